@@ -1,0 +1,1 @@
+"""The vocabulary: messages, events, errors and the three ports."""

@@ -1,0 +1,162 @@
+"""What the agent tells its front end, in the order it happens."""
+
+from collections.abc import Callable
+from typing import Literal
+
+from pydantic import Field
+
+from nub_lsp.core.messages import Todo, Usage
+from nub_lsp.core.prompt import Prompt
+from nub_lsp.core.record import Record, Text
+
+Delivery = Literal["steer", "followUp"]
+
+
+class Queued(Record):
+    id: str
+    text: Text
+    delivery: Delivery
+
+
+class TurnStarted(Record):
+    """A message or a slash command is being worked on."""
+
+    type: Literal["turnStarted"] = "turnStarted"
+    text: Text
+
+
+class Steered(Record):
+    """A steering message entered the running turn."""
+
+    type: Literal["steered"] = "steered"
+    text: Text
+
+
+class TextDelta(Record):
+    """More of the answer, or of a slash command's output."""
+
+    type: Literal["text"] = "text"
+    text: Text
+
+
+class ReasoningDelta(Record):
+    """More of the model's reasoning."""
+
+    type: Literal["reasoning"] = "reasoning"
+    text: Text
+
+
+class Retrying(Record):
+    """The request failed and will be repeated; text and reasoning of the failed reply are void."""
+
+    type: Literal["retrying"] = "retrying"
+    reason: Text
+    attempt: int
+    seconds: float
+
+
+class Replied(Record):
+    """One reply of the model is complete."""
+
+    type: Literal["replied"] = "replied"
+    usage: Usage | None
+
+
+class ToolStarted(Record):
+    """The model called a tool."""
+
+    type: Literal["toolStarted"] = "toolStarted"
+    call_id: Text
+    name: Text
+    arguments: Text
+    summary: Text = Field(description="One line, such as `read a.py`.")
+
+
+class ToolOutput(Record):
+    """Live output of a running command."""
+
+    type: Literal["toolOutput"] = "toolOutput"
+    call_id: Text
+    text: Text
+
+
+class ToolEnded(Record):
+    """A call has its result."""
+
+    type: Literal["toolEnded"] = "toolEnded"
+    call_id: Text
+    name: Text
+    text: Text
+    is_error: bool
+    diff: Text
+
+
+class TodosChanged(Record):
+    """The model rewrote its task list."""
+
+    type: Literal["todos"] = "todos"
+    items: tuple[Todo, ...]
+
+
+class PromptChanged(Record):
+    """A prompt is pending, or (null) no longer."""
+
+    type: Literal["prompt"] = "prompt"
+    prompt: Prompt | None
+
+
+class QueueChanged(Record):
+    """The messages that wait."""
+
+    type: Literal["queue"] = "queue"
+    queued: tuple[Queued, ...]
+
+
+class SessionChanged(Record):
+    """Another session or branch is current; a client that shows the history fetches it anew."""
+
+    type: Literal["session"] = "session"
+
+
+class Notice(Record):
+    """Something that the user should know, from nub itself."""
+
+    type: Literal["notice"] = "notice"
+    level: Literal["info", "warning"] = "info"
+    text: Text
+
+
+class TurnEnded(Record):
+    """The last event of a turn."""
+
+    type: Literal["turnEnded"] = "turnEnded"
+    reason: Literal["done", "cancelled", "error"]
+    error: Text | None = None
+    usage_error: bool = Field(default=False, description="Wrong usage or configuration.")
+    returned: tuple[Text, ...] = Field(default=(), description="Queued texts that were not sent.")
+
+
+Event = (
+    TurnStarted
+    | Steered
+    | TextDelta
+    | ReasoningDelta
+    | Retrying
+    | Replied
+    | ToolStarted
+    | ToolOutput
+    | ToolEnded
+    | TodosChanged
+    | PromptChanged
+    | QueueChanged
+    | SessionChanged
+    | Notice
+    | TurnEnded
+)
+
+Emit = Callable[[Event], None]
+"""Never blocks and never raises."""
+
+
+def warning(text: str) -> Notice:
+    return Notice(level="warning", text=text)

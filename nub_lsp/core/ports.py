@@ -1,0 +1,66 @@
+"""The three protocols through which the loop meets the world."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from nub_lsp.core.events import Emit
+from nub_lsp.core.messages import AssistantMessage, Message, ToolSpec
+from nub_lsp.core.prompt import Prompt
+
+
+@dataclass(frozen=True)
+class Request:
+    system: str
+    tools: Sequence[ToolSpec]
+    messages: Sequence[Message]  # every call is followed by its result
+    cache_key: str = ""  # the same for all requests of a session
+
+
+@dataclass(frozen=True)
+class Capabilities:
+    """What is known of a model; None where nothing is."""
+
+    max_context: int | None = None  # the budget: configured, served or catalogued
+    served_context: int | None = None  # what the server itself reports, a hard limit
+    max_output: int | None = None
+    images: bool | None = None
+
+
+class Model(Protocol):
+    @property
+    def name(self) -> str:
+        """ENDPOINT/MODEL."""
+
+    async def capabilities(self) -> Capabilities:
+        """Cheap after the first call, and never raises."""
+
+    async def reply(self, request: Request, emit: Emit) -> AssistantMessage:
+        """Stream one whole reply, retrying what may pass. Raises ModelError."""
+
+    async def aclose(self) -> None: ...
+
+
+class Workspace(Protocol):
+    """Files as the user sees them, by real path. Failures are ToolErrors."""
+
+    async def read(self, path: Path) -> bytes | None:
+        """None when there is no such file."""
+
+    async def replace(self, path: Path, old: bytes | None, new: bytes) -> bool:
+        """Change the file only if it still reads as `old`; False when it has moved on."""
+
+    def unsaved(self) -> Mapping[Path, str]:
+        """The text of each file that differs from the disk."""
+
+    async def before_command(self) -> None:
+        """Get nub's changes onto the disk, which is all that a command sees."""
+
+
+class User(Protocol):
+    @property
+    def can_answer(self) -> bool: ...
+
+    async def ask(self, prompt: Prompt) -> str | None:
+        """The answer, or None for a dismissal. Cancelled once it is answered another way."""

@@ -1,0 +1,1 @@
+"""One adapter per model API. Knows nothing of files, tools or sessions."""

@@ -1,0 +1,1 @@
+"""Decides what may run. Never asks, and never acts."""

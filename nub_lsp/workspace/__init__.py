@@ -1,0 +1,1 @@
+"""Text, files, search and processes. Knows nothing of models or permissions."""
