@@ -1,0 +1,105 @@
+"""Requests for Chat Completions, in each provider's dialect."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from nub_lsp.core.messages import AssistantMessage, Image, Message, ToolCall
+from nub_lsp.core.ports import Request
+from nub_lsp.core.record import Json
+from nub_lsp.model.apis.target import Target, data_url, function, present
+
+# What Gemini takes in place of its own signature, on a call that another model made.
+_UNSIGNED = {"extra_content": {"google": {"thought_signature": "skip_thought_signature_validator"}}}
+
+
+def body(target: Target, request: Request) -> Json:
+    preset, caps = target.preset, target.caps
+    wants_usage = preset.usage_option if caps.usage_in_stream is None else caps.usage_in_stream
+    caches_on_request = preset.name == "openrouter" and target.is_called("claude")
+    system = [{"role": "system", "content": request.system}] if request.system else []
+    return present(
+        model=target.model,
+        stream=True,
+        stream_options={"include_usage": True} if wants_usage else None,
+        **{preset.output_cap: caps.max_output},
+        **_effort(target),
+        prompt_cache_key=request.cache_key if preset.name == "openai" else None,
+        cache_control={"type": "ephemeral"} if caches_on_request else None,
+        tools=[{"type": "function", "function": function(tool)} for tool in request.tools],
+        messages=[*system, *_messages(target, request.messages)],
+    )
+
+
+def _effort(target: Target) -> Json:
+    match target.preset.effort, target.effort:
+        case "reasoning", str(effort):
+            return {"reasoning": {"effort": effort}}
+        case "thinking", "none":
+            return {"thinking": {"type": "disabled"}}
+    return {"reasoning_effort": target.effort}
+
+
+def _messages(target: Target, history: Sequence[Message]) -> Iterator[Json]:
+    last_role = ""
+    for message in _translated(target, history):
+        if target.is_mistral and (last_role, message["role"]) == ("tool", "user"):
+            yield {"role": "assistant", "content": "Noted."}
+        last_role = message["role"]
+        yield message
+
+
+def _translated(target: Target, history: Sequence[Message]) -> Iterator[Json]:
+    for _, run in groupby(history, lambda message: message.role):
+        images: list[Image] = []
+        for message in run:
+            if message.role == "user":
+                yield _user(message.content, message.images)
+            elif message.role == "assistant":
+                yield _assistant(target, message)
+            else:
+                yield {"role": "tool", "tool_call_id": message.call_id, "content": message.text}
+                images += message.images
+        if images:  # a result holds only text, and nothing may come between results
+            yield _user("The images from the tool results above:", images)
+
+
+def _user(text: str, images: Sequence[Image]) -> Json:
+    if not images:
+        return {"role": "user", "content": text}
+    parts: list[Json] = [{"type": "text", "text": text}] if text else []
+    parts += [{"type": "image_url", "image_url": {"url": data_url(image)}} for image in images]
+    return {"role": "user", "content": parts}
+
+
+def _assistant(target: Target, message: AssistantMessage) -> Json:
+    calls = [_call(call) for call in message.calls]
+    if calls and target.preset.name == "gemini" and "extra_content" not in calls[0]:
+        calls[0] |= _UNSIGNED
+    plain = {"role": "assistant", "content": message.text} | present(tool_calls=calls)
+    return plain | _reasoning(target, message)
+
+
+def _reasoning(target: Target, message: AssistantMessage) -> Json:
+    """Reasoning goes back in the field that it came in."""
+    if target.preset.wants_reasoning == "always":
+        return {"reasoning_content": message.reasoning}
+    match message.opaque:
+        case _ if target.preset.wants_reasoning == "never":
+            return {}
+        case [{"reasoning_details": details}]:
+            return {"reasoning_details": details}
+        case [{"field": "content"}]:
+            thought = {
+                "type": "thinking",
+                "thinking": [{"type": "text", "text": message.reasoning}],
+            }
+            said = [{"type": "text", "text": message.text}] if message.text else []
+            return {"content": [thought, *said]}
+        case [{"field": str(field)}]:
+            return {field: message.reasoning}
+    return {}
+
+
+def _call(call: ToolCall) -> Json:
+    called = {"name": call.name, "arguments": call.arguments}
+    return {"id": call.id, "type": "function", "function": called} | call.opaque

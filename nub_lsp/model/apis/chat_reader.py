@@ -1,0 +1,134 @@
+"""Reads a Chat Completions stream, in any provider's dialect."""
+
+from nub_lsp.core.events import Emit
+from nub_lsp.core.messages import Stop, Usage
+from nub_lsp.core.record import Json
+from nub_lsp.model.draft import Aborted, Draft, PartialCall, as_text
+from nub_lsp.model.history import is_object
+
+_STOPS: dict[str, Stop] = {
+    "length": "length",
+    "model_length": "length",
+    "content_filter": "refused",
+}
+
+
+class Reader(Draft):
+    def __init__(self, emit: Emit) -> None:
+        super().__init__(emit)
+        self._reasoning_field = ""
+        self._details: list[Json] | None = None
+        self._refused = False
+
+    def read(self, event: Json) -> None:
+        for choice in event.get("choices") or ():
+            if delta := choice.get("delta") or choice.get("message"):
+                self._read_delta(delta)
+            if finish := choice.get("finish_reason"):
+                if finish in ("error", "insufficient_system_resource"):
+                    raise Aborted(choice.get("error") or f"the reply was broken off ({finish})")
+                self.stop = _STOPS.get(
+                    finish, self.stop or ("refused" if self._refused else "done")
+                )
+                self.may_truncate = event.get("system_fingerprint") == "fp_ollama"
+            if usage := choice.get("usage"):
+                self.usage = _usage(usage)
+        groq = event.get("x_groq") or {}
+        if groq.get("error"):
+            raise Aborted(groq["error"])
+        if usage := event.get("usage") or groq.get("usage"):
+            self.usage = _usage(usage)
+
+    def opaque(self) -> list[Json]:
+        if self._details is not None:
+            return [{"reasoning_details": [d for d in self._details if not _lacks_signature(d)]}]
+        return [{"field": self._reasoning_field}] if self._reasoning_field else []
+
+    def _read_delta(self, delta: Json) -> None:
+        for field in ("reasoning_content", "reasoning"):  # some servers fill both alike
+            if delta.get(field):
+                self._reasoning_field = field
+                self.think(delta[field])
+                break
+        if (details := delta.get("reasoning_details")) is not None:
+            self._read_details(details)
+        if isinstance(content := delta.get("content"), list):
+            self._read_parts(content)
+        else:
+            self.say(content)
+        if refusal := delta.get("refusal"):
+            self._refused = True
+            self.say(refusal)
+        for fragment in delta.get("tool_calls") or ():
+            self._read_call(fragment)
+        if self.calls and delta.get("extra_content"):
+            self.calls[-1].opaque.setdefault("extra_content", delta["extra_content"])
+
+    def _read_parts(self, parts: list[Json]) -> None:
+        for part in parts:
+            self.say(part.get("text"))
+            for thought in part.get("thinking") or ():
+                self._reasoning_field = "content"
+                self.think(thought.get("text"))
+
+    def _read_details(self, details: list[Json]) -> None:
+        """Join the fragments of each block; its signature may come alone and late."""
+        blocks = self._details = self._details or []
+        for detail in details:
+            field = {"reasoning.text": "text", "reasoning.summary": "summary"}.get(detail["type"])
+            last = blocks[-1] if blocks else {}
+            if field and all(last.get(key) == detail.get(key) for key in ("type", "index")):
+                text = (last.get(field) or "") + (detail.get(field) or "")
+                last |= {key: value for key, value in detail.items() if value} | {field: text}
+            else:
+                blocks.append(detail)
+
+    def _read_call(self, fragment: Json) -> None:
+        function = fragment.get("function") or {}
+        call_id = "" if fragment.get("id") in (None, "null") else str(fragment["id"])
+        name, arguments = function.get("name") or "", as_text(function.get("arguments"))
+        call = self._continued(fragment.get("index"), call_id, name, arguments)
+        if call is None:
+            if not (call_id or name or arguments):
+                return
+            self.calls.append(call := PartialCall(index=fragment.get("index")))
+        call.id = call.id or call_id
+        if name != call.name:  # it may be repeated whole, or come in pieces
+            call.name += name
+        call.arguments += arguments
+        if extra := fragment.get("extra_content"):
+            call.opaque["extra_content"] = extra
+
+    def _continued(
+        self, index: int | None, call_id: str, name: str, arguments: str
+    ) -> PartialCall | None:
+        """The call that a fragment belongs to. Neither index nor id can be relied on."""
+        candidates = [call for call in self.calls if index is None or call.index == index]
+        same_id = [call for call in candidates if call_id and call.id == call_id]
+        if not candidates:
+            return None
+        call = (same_id or candidates)[-1]
+        if call_id and call.id and not same_id:
+            return None if name or _is_complete(call) else call
+        begins_another = name and (arguments.strip() or name != call.name) and _is_complete(call)
+        return None if begins_another else call
+
+
+def _is_complete(call: PartialCall) -> bool:
+    return call.arguments.rstrip().endswith("}") and is_object(call.arguments)
+
+
+def _lacks_signature(detail: Json) -> bool:
+    is_claudes = str(detail.get("format")).startswith("anthropic")
+    return is_claudes and detail["type"] == "reasoning.text" and not detail.get("signature")
+
+
+def _usage(usage: Json) -> Usage:
+    details = usage.get("prompt_tokens_details") or {}
+    return Usage(
+        input=usage.get("prompt_tokens") or 0,
+        output=usage.get("completion_tokens") or 0,
+        cache_read=details.get("cached_tokens") or usage.get("prompt_cache_hit_tokens") or 0,
+        cache_write=details.get("cache_write_tokens") or 0,
+        cost=usage["cost"] if isinstance(usage.get("cost"), int | float) else None,
+    )

@@ -1,0 +1,152 @@
+"""OpenAI's Responses API, stateless: the provider stores nothing, and reasoning comes encrypted."""
+
+from collections.abc import Iterator, Sequence
+
+from nub_lsp.core.events import Emit
+from nub_lsp.core.messages import AssistantMessage, Image, Message, ToolCall, Usage
+from nub_lsp.core.ports import Request
+from nub_lsp.core.record import Json
+from nub_lsp.model.apis.target import Target, data_url, function, present
+from nub_lsp.model.draft import Aborted, Draft, PartialCall, as_text
+
+
+def body(target: Target, request: Request) -> Json:
+    reasons = not target.is_called(r"^(chat)?gpt-[34]")
+    return present(
+        model=target.model,
+        stream=True,
+        store=False,
+        include=["reasoning.encrypted_content"] if reasons else None,
+        reasoning=present(effort=target.effort, summary="auto" if reasons else None),
+        max_output_tokens=target.caps.max_output,
+        prompt_cache_key=request.cache_key,
+        instructions=request.system,
+        # Left to itself, the API makes every optional argument a required one.
+        tools=[{"type": "function", **function(tool), "strict": False} for tool in request.tools],
+        input=[item for message in request.messages for item in _items(message)],
+    )
+
+
+def _items(message: Message) -> Iterator[Json]:
+    if message.role == "user":
+        yield {"role": "user", "content": _content(message.content, message.images)}
+    elif message.role == "tool":
+        output = _content(message.text, message.images)
+        yield {"type": "function_call_output", "call_id": message.call_id, "output": output}
+    else:
+        yield from _output(message)
+
+
+def _content(text: str, images: Sequence[Image]) -> str | list[Json]:
+    if not images:
+        return text
+    pictures = [{"type": "input_image", "image_url": data_url(i), "detail": "auto"} for i in images]
+    return [{"type": "input_text", "text": text}, *pictures] if text else pictures
+
+
+def _output(message: AssistantMessage) -> Iterator[Json]:
+    """The stored items in their order, or else items without ids, which need no reasoning."""
+    items = [item["item"] for item in message.opaque if "item" in item]
+    if not items and message.text:
+        yield {"role": "assistant", "content": message.text}
+    calls = iter(message.calls)
+    for item in items:
+        if item.get("type") != "function_call":
+            yield item
+        elif call := next(calls, None):
+            yield item | _call(call)
+    yield from map(_call, calls)
+
+
+def _call(call: ToolCall) -> Json:
+    called = {"name": call.name, "arguments": call.arguments}
+    return {"type": "function_call", "call_id": call.id, **called}
+
+
+class Reader(Draft):
+    def __init__(self, emit: Emit) -> None:
+        super().__init__(emit)
+        self._items: list[Json] = []
+
+    def read(self, event: Json) -> None:
+        match event.get("type") or event.get("object"):
+            case "response.output_text.delta" | "response.refusal.delta":
+                self.say(event["delta"])
+            case "response.reasoning_summary_text.delta" | "response.reasoning_text.delta":
+                self.think(event["delta"])
+            case "response.reasoning_summary_part.added" if self.reasoning:
+                self.think("\n\n")
+            case "response.output_item.added" if self.text and event["item"]["type"] == "message":
+                self.say("\n\n")
+            case "response.output_item.done":
+                self._items.append(event["item"])
+            case "response.completed" | "response.incomplete":
+                self._end(event["response"])
+            case "response.failed":
+                raise Aborted(event["response"].get("error") or "the response failed")
+            case "response":  # not streamed
+                self._end(event)
+
+    def opaque(self) -> list[Json]:
+        """Ids tie items to the reasoning before them, so they go wherever that must."""
+        thoughts = [item for item in self._items if item["type"] == "reasoning"]
+        tied = (
+            self.stop == "done"
+            and all(item.get("encrypted_content") for item in thoughts)
+            and bool(thoughts)
+        )
+        items: list[Json] = []
+        for item in self._items:
+            if item["type"] == "reasoning" and tied:
+                kept = {name: item[name] for name in ("type", "id", "encrypted_content")}
+                items.append(kept | {"summary": item.get("summary") or []})
+            elif item["type"] == "function_call":
+                items.append(present(type="function_call", id=item.get("id") if tied else None))
+            elif item["type"] == "message" and (tied or _text(item)):
+                items.append(_message(item, tied))
+        while items and items[-1].get("type") == "reasoning":  # it needs an item to follow it
+            items.pop()
+        has_text = any(item.get("role") for item in items)
+        return [{"item": item} for item in items] if has_text or not self.text else []
+
+    def _end(self, response: Json) -> None:
+        self._items = self._items or response.get("output") or []
+        if not self.text:
+            self.say("\n\n".join(_text(item) for item in self._items if item["type"] == "message"))
+        self.calls = [
+            PartialCall(item.get("call_id") or "", item["name"], as_text(item.get("arguments")))
+            for item in self._items
+            if item["type"] == "function_call"
+        ]
+        reason = (response.get("incomplete_details") or {}).get("reason")
+        parts = (part for item in self._items for part in item.get("content") or ())
+        if reason == "content_filter" or any(part.get("refusal") for part in parts):
+            self.stop = "refused"
+        else:
+            self.stop = "length" if reason or response.get("status") == "incomplete" else "done"
+        if usage := response.get("usage"):
+            details = usage.get("input_tokens_details") or {}
+            self.usage = Usage(
+                input=usage.get("input_tokens") or 0,
+                output=usage.get("output_tokens") or 0,
+                cache_read=details.get("cached_tokens") or 0,
+                cache_write=details.get("cache_write_tokens") or 0,
+            )
+
+
+def _message(item: Json, tied: bool) -> Json:
+    message = present(role="assistant", content=_text(item), phase=item.get("phase"))
+    if not (tied and item.get("id")):
+        return message
+    content = [{"type": "output_text", "text": _text(item), "annotations": []}]
+    return message | {
+        "type": "message",
+        "id": item["id"],
+        "status": "completed",
+        "content": content,
+    }
+
+
+def _text(item: Json) -> str:
+    parts = item.get("content") or ()
+    return "".join(part.get("text") or part.get("refusal") or "" for part in parts)

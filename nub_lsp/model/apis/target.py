@@ -1,0 +1,42 @@
+"""What every API needs to know to write a request."""
+
+import re
+from dataclasses import dataclass
+
+from nub_lsp.config.endpoint import Caps
+from nub_lsp.core.messages import Image, ToolSpec
+from nub_lsp.core.record import Json
+from nub_lsp.model.presets import Preset
+from nub_lsp.model.probe import Told
+
+
+@dataclass(frozen=True)
+class Target:
+    model: str
+    preset: Preset
+    caps: Caps
+    effort: str | None
+    told: Told
+
+    @property
+    def is_mistral(self) -> bool:
+        """Its rules are in the models' templates, so they hold on other servers too."""
+        return self.preset.name == "mistral" or self.is_called(
+            "(mi[sx]|devs|codes|magis|minis)tral"
+        )
+
+    def is_called(self, pattern: str) -> bool:
+        return bool(re.search(pattern, self.model, re.IGNORECASE))
+
+
+def present(**fields: object) -> Json:
+    """The fields that have a value; providers refuse nulls and empty lists."""
+    return {name: value for name, value in fields.items() if value or value is False}
+
+
+def function(tool: ToolSpec) -> Json:
+    return {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
+
+
+def data_url(image: Image) -> str:
+    return f"data:{image.media_type};base64,{image.data}"

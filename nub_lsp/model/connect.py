@@ -1,0 +1,139 @@
+"""From a model's name, the configuration and the environment to a `Model`.
+
+Importing this is cheap: HTTP is loaded only once a model is wanted.
+"""
+
+import asyncio
+from collections.abc import Callable, Mapping, Sequence
+
+from nub_lsp.config.endpoint import Endpoint
+from nub_lsp.core.errors import NubError, UsageError
+from nub_lsp.core.ports import Model
+from nub_lsp.model import catalogue
+from nub_lsp.model.presets import PRESETS, Preset
+from nub_lsp.model.provider import Provider, resolve, secret_settings, secret_values
+
+EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
+
+NO_MODEL = """\
+no model is set up. Do one of these:
+  - set a provider's key, such as OPENAI_API_KEY, ANTHROPIC_API_KEY or GEMINI_API_KEY
+  - start Ollama, llama.cpp or LM Studio (`nub setup local` prepares Ollama)
+  - add an [[endpoint]] to ~/.config/nub/config.toml
+To see nub work without a model, run `nub demo`."""
+
+_LIST_SECONDS = 10.0
+_SEARCH_SECONDS = 2.0
+
+
+async def connect(
+    name: str | None,
+    endpoints: Sequence[Endpoint],
+    environ: Mapping[str, str],
+    effort: str | None = None,
+) -> Model:
+    """`name` is ENDPOINT/MODEL, MODEL on the first endpoint, or None for its default."""
+    if effort and effort not in EFFORTS:
+        raise UsageError(f'"{effort}" is no reasoning effort; use one of {", ".join(EFFORTS)}')
+    provider, model = await _choose(name or "", endpoints, environ)
+    model = model or provider.preset.default_model or await _first_model(provider)
+
+    from nub_lsp.model.remote import RemoteModel
+
+    return RemoteModel(provider, model, effort)
+
+
+async def list_models(
+    endpoints: Sequence[Endpoint], environ: Mapping[str, str], warn: Callable[[str], None]
+) -> list[str]:
+    """Every ENDPOINT/MODEL that `connect` could reach."""
+
+    async def listed(endpoint: Endpoint) -> list[str]:
+        try:
+            models = await _models(resolve(endpoint, environ), _LIST_SECONDS)
+        except NubError as error:
+            warn(str(error))
+            return []
+        return [f"{endpoint.name}/{model}" for model in models]
+
+    if not endpoints:
+        running = [provider.endpoint for provider, _ in await _running_servers(environ)]
+        endpoints = [*_in_environment(environ), *running]
+    if not endpoints:
+        warn(NO_MODEL)
+    return [name for names in await asyncio.gather(*map(listed, endpoints)) for name in names]
+
+
+def key_variables(endpoints: Sequence[Endpoint]) -> set[str]:
+    """The names of the environment variables that may hold a key."""
+    settings = (setting for endpoint in endpoints for setting in secret_settings(endpoint))
+    configured = {setting[4:] for setting in settings if setting.startswith("env:")}
+    usual = {variable for preset in PRESETS.values() for variable in preset.key_variables}
+    return configured | usual | {"NUB_API_KEY"}
+
+
+def secrets(endpoints: Sequence[Endpoint], environ: Mapping[str, str]) -> set[str]:
+    """The keys themselves."""
+    settings = [setting for endpoint in endpoints for setting in secret_settings(endpoint)]
+    return secret_values(settings + [f"env:{name}" for name in key_variables(())], environ)
+
+
+async def _choose(
+    name: str, configured: Sequence[Endpoint], environ: Mapping[str, str]
+) -> tuple[Provider, str]:
+    # Beside configured endpoints, presets do not count: `openai/gpt-oss-20b` is then the name
+    # of a model, and the user's code must not go to OpenAI for it.
+    prefix, _, rest = name.partition("/")
+    if configured:
+        named = next((endpoint for endpoint in configured if endpoint.name == prefix), None)
+        if named and "/" in name:
+            return resolve(named, environ), rest
+        return resolve(configured[0], environ), name
+    if prefix in PRESETS and "/" in name:
+        return resolve(Endpoint(name=prefix), environ), rest
+    if found := _in_environment(environ):
+        moved = environ.get("OPENAI_BASE_URL")
+        makers = [e for e in found if not moved and name and catalogue.lists(e.name, name)]
+        return resolve((makers or found)[0], environ), name
+    if servers := await _running_servers(environ):
+        having = [provider for provider, models in servers if {name, f"{name}:latest"} & {*models}]
+        stocked = [provider for provider, models in servers if models]
+        return (having or stocked or [servers[0][0]])[0], name
+    raise UsageError(NO_MODEL)
+
+
+def _in_environment(environ: Mapping[str, str]) -> list[Endpoint]:
+    def is_set_up(preset: Preset) -> bool:
+        keyless = ("OPENAI_BASE_URL",) if preset.name == "openai" else ()
+        return any(environ.get(name, "").strip() for name in preset.key_variables + keyless)
+
+    return [Endpoint(name=p.name) for p in PRESETS.values() if p.hosted and is_set_up(p)]
+
+
+async def _running_servers(environ: Mapping[str, str]) -> list[tuple[Provider, list[str]]]:
+    async def look(name: str) -> tuple[Provider, list[str]] | None:
+        provider = resolve(Endpoint(name=name), environ)
+        try:
+            return provider, await _models(provider, _SEARCH_SECONDS)
+        except NubError:
+            return None
+
+    return list(filter(None, await asyncio.gather(*map(look, ("ollama", "llamacpp", "lmstudio")))))
+
+
+async def _first_model(provider: Provider) -> str:
+    from nub_lsp.model.listing import first_usable
+
+    if provider.preset.name != "azure" and (model := await first_usable(provider, _LIST_SECONDS)):
+        return model
+    remedy = "run `nub setup local`" if provider.api == "ollama" else "load one there"
+    raise UsageError(
+        f'endpoint "{provider.name}" lists no model to choose: {remedy}, '
+        f"or name one with --model {provider.name}/MODEL"
+    )
+
+
+async def _models(provider: Provider, seconds: float) -> list[str]:
+    from nub_lsp.model.listing import model_names
+
+    return await model_names(provider, seconds)

@@ -1,0 +1,88 @@
+"""From the bytes of a response to the JSON objects in it."""
+
+import codecs
+import json
+from collections.abc import Iterator
+
+from nub_lsp.core.record import Json
+
+_decode = json.JSONDecoder(strict=False).raw_decode  # some servers leave tabs unescaped
+
+
+class Garbled(ValueError):
+    """Holds text that should have been a JSON object."""
+
+
+class Frames:
+    """Reads server-sent events, lines of JSON, or one plain JSON document.
+
+    Lines are split as bytes: text would also split at U+2028 and its like, which JSON may hold.
+    """
+
+    def __init__(self) -> None:
+        self._unfinished: list[bytes] = []
+        self._after_cr = False
+        self._data: list[bytes] = []
+        self._is_error = False
+        self._document: list[bytes] = []
+
+    def feed(self, chunk: bytes) -> Iterator[Json]:
+        if self._after_cr:
+            chunk = chunk.removeprefix(b"\n")
+        self._after_cr = chunk.endswith(b"\r")
+        lines = chunk.splitlines()
+        rest = lines.pop() if lines and not chunk.endswith((b"\n", b"\r")) else b""
+        if lines and self._unfinished:
+            lines[0] = b"".join([*self._unfinished, lines[0]])
+            self._unfinished.clear()
+        if rest:
+            self._unfinished.append(rest)
+        for line in lines:
+            yield from self._read(line.removeprefix(codecs.BOM_UTF8))
+
+    def end(self) -> Iterator[Json]:
+        """What the server sent last, without the line ends that should follow."""
+        self._after_cr = False
+        yield from self.feed(b"\n\n")
+        yield from _objects(b"\n".join(self._document))
+
+    def _read(self, line: bytes) -> list[Json]:
+        if self._document:
+            self._document.append(line)
+        elif line.startswith(b"data:"):
+            self._data.append(line[5:])
+        elif not line:
+            data, is_error = b"\n".join(self._data), self._is_error
+            self._data, self._is_error = [], False
+            return [_error(data)] if is_error else _objects(data)
+        elif line.startswith(b"event:"):
+            self._is_error = line[6:].strip() == b"error"
+        elif line.lstrip().startswith((b"{", b"[")):
+            try:
+                return _objects(line)
+            except Garbled:  # the first line of several
+                self._document.append(line)
+        return []
+
+
+def _objects(data: bytes) -> list[Json]:
+    """Usually one; more where a server leaves out the blank line between events."""
+    text, found = data.decode(errors="replace").strip(), []
+    while text and not text.startswith("[DONE]"):
+        try:
+            value, end = _decode(text)
+        except (ValueError, RecursionError):
+            raise Garbled(text) from None
+        for item in value if isinstance(value, list) else [value]:
+            if isinstance(item, dict):
+                found.append(item)
+        text = text[end:].lstrip()
+    return found
+
+
+def _error(data: bytes) -> Json:
+    try:
+        (event,) = _objects(data)
+    except ValueError:
+        return {"error": data.decode(errors="replace").strip() or "no reason given"}
+    return event if event.get("error") else {"error": event}

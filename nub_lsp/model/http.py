@@ -1,0 +1,163 @@
+"""The one place that uses httpx. Its exceptions end here."""
+
+import asyncio
+import json
+import ssl
+import sys
+from collections.abc import AsyncGenerator, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
+
+from nub_lsp.core.display import one_line
+from nub_lsp.core.errors import UsageError
+from nub_lsp.core.record import Json, encodable
+from nub_lsp.model.faults import Failure, classify
+from nub_lsp.model.framing import Frames, Garbled
+from nub_lsp.model.provider import Provider
+
+# Otherwise httpx loads its command line, and with it rich and click where they are installed.
+sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
+
+import httpx
+
+_CONNECT_SECONDS = 10.0
+
+
+class Http:
+    def __init__(self, provider: Provider) -> None:
+        self._provider = provider
+        proxy = _proxy(provider)
+        tls = _tls(provider, needed="https:" in (provider.base_url[:6], (proxy or "")[:6]))
+        try:
+            self._client = httpx.AsyncClient(
+                headers={"content-type": "application/json", "user-agent": "nub"}
+                | provider.headers(),
+                timeout=httpx.Timeout(provider.endpoint.timeout, connect=_CONNECT_SECONDS),
+                verify=tls,
+                proxy=proxy and httpx.Proxy(proxy, ssl_context=tls if "https:" in proxy else None),
+                trust_env=False,
+            )
+        except (ValueError, ImportError, httpx.InvalidURL):
+            raise UsageError(
+                f'the proxy for endpoint "{provider.name}" must be http://HOST:PORT or '
+                "https://HOST:PORT; a SOCKS proxy needs the package socksio"
+            ) from None
+        self._route = provider.address + (" through the proxy" if proxy else "")
+
+    async def stream(self, path: str, body: Json) -> AsyncGenerator[Json]:
+        """The events of a streamed answer. Raises Failure, also for an error among them."""
+        with self._translated():
+            url = self._provider.url(path)
+            async with self._client.stream("POST", url, content=_encode(body)) as response:
+                await self._check(response)
+                frames = Frames()
+                async for chunk in response.aiter_bytes():
+                    for event in frames.feed(chunk):
+                        yield self._unless_error(event)
+                for event in frames.end():
+                    yield self._unless_error(event)
+
+    async def fetch(self, path: str, seconds: float, **body: object) -> Any:
+        """A page of JSON. Raises Failure."""
+        with self._translated(seconds):
+            async with asyncio.timeout(seconds):
+                method, content = ("POST", _encode(body)) if body else ("GET", None)
+                url = self._provider.url(path)
+                response = await self._client.request(method, url, content=content)
+            await self._check(response)
+            try:
+                return response.json()
+            except ValueError:
+                raise Garbled(response.text) from None
+
+    async def peek(self, path: str, seconds: float, **body: object) -> Json:
+        """A page that the server may well not have; empty then."""
+        try:
+            page = await self.fetch(path, seconds, **body)
+        except Failure:
+            return {}
+        return page if isinstance(page, dict) and "error" not in page else {}
+
+    async def aclose(self) -> None:
+        await self._client.aclose()
+
+    async def _check(self, response: httpx.Response) -> None:
+        if not response.is_success:
+            await response.aread()
+            raise classify(self._provider, response.status_code, response.text, response.headers)
+        if "text/html" in response.headers.get("content-type", ""):
+            raise self._failure(f"{self._route} is a web page, not a model's API; check base_url")
+
+    def _unless_error(self, event: Json) -> Json:
+        if event.get("error") or "error" in (event.get("type"), event.get("object")):
+            raise classify(self._provider, None, json.dumps(event), {})
+        return event
+
+    @contextmanager
+    def _translated(self, seconds: float | None = None) -> Iterator[None]:
+        try:
+            yield
+        except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
+            if "CERTIFICATE_VERIFY_FAILED" in str(error):
+                remedy = "for a private CA, set ca_file on the endpoint"
+                raise self._failure(f"{self._route} is not trusted ({error}); {remedy}") from None
+            reason = f"cannot connect to {self._route} ({str(error) or 'timed out'})"
+            remedy = "check that the server is running and that its address is right"
+            raise self._failure(f"{reason}; {remedy}", retries=2) from None
+        except (httpx.TimeoutException, TimeoutError):
+            silence = (
+                f"{self._route} was silent for {seconds or self._provider.endpoint.timeout:g} s"
+            )
+            remedy = "" if seconds else "; if it needs longer, raise timeout on the endpoint"
+            raise self._failure(silence + remedy, retries=2) from None
+        except (httpx.InvalidURL, httpx.LocalProtocolError, UnicodeError) as error:
+            reason = f"cannot make a request ({type(error).__name__})"
+            raise self._failure(f"{reason}; check base_url and headers") from None
+        except (httpx.HTTPError, OSError) as error:
+            reason = f"the connection broke ({str(error) or type(error).__name__})"
+            raise self._failure(reason, retries=None) from None
+        except Garbled as error:
+            text = one_line(self._provider.redact(str(error)), 200)
+            raise self._failure(f"the answer is not valid JSON: {text}", retries=None) from None
+
+    def _failure(self, reason: str, retries: int | None = 0) -> Failure:
+        message = self._provider.redact(f"{self._provider.name}: {reason}")
+        return Failure(message, "rejected" if retries == 0 else "passing", retries=retries)
+
+
+def _encode(body: Json) -> bytes:
+    return encodable(json.dumps(body, ensure_ascii=False, separators=(",", ":"))).encode()
+
+
+def _proxy(provider: Provider) -> str | None:
+    def variable(name: str) -> str:
+        return provider.environ.get(name) or provider.environ.get(name.upper(), "")
+
+    url = urlsplit(provider.base_url)
+    host = url.hostname or ""
+    proxy = provider.endpoint.proxy
+    if proxy is None and not (host in ("localhost", "::1") or host.startswith("127.")):
+        exempt = proxy_bypass_environment(f"{host}:{url.port or ''}", {"no": variable("no_proxy")})
+        proxy = None if exempt else variable(f"{url.scheme}_proxy") or variable("all_proxy")
+    if not proxy:
+        return None
+    return proxy if "://" in proxy else f"http://{proxy}"
+
+
+def _tls(provider: Provider, needed: bool) -> ssl.SSLContext:
+    if not needed:  # loading certificates is slow
+        return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    ca_file = provider.endpoint.ca_file
+    try:
+        context = httpx.create_ssl_context()
+    except OSError as error:
+        raise UsageError(f"cannot load the certificates of SSL_CERT_FILE: {error}") from None
+    try:
+        if ca_file:
+            context.load_verify_locations(Path(ca_file).expanduser())
+    except OSError as error:
+        raise UsageError(f"cannot load ca_file {ca_file}, a file in PEM format: {error}") from None
+    return context
