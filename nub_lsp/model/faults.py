@@ -28,7 +28,7 @@ _OVERFLOW = (
     r"|input length exceeds|context (size|window) (has been )?exceeded"
 )
 _NAMED_LIMIT = (
-    r'(?:"n_ctx": ?|(?:context|prompt) length (?:is|of only) |tokens > |exceeds the limit of '
+    r'(?:"n_ctx": ?|(?:context|prompt) length (?:is|of only) |tokens > |(?:the|configured) limit of '
     r"|model with |tokens allowed \(|limit:? (?=\d+, requested))(\d+)"
 )
 _TOOLS_UNSUPPORTED = r"not support tool|support tool use|enable-auto-tool-choice|requires --jinja"

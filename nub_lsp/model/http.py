@@ -21,7 +21,7 @@ from nub_lsp.model.provider import Provider
 # Otherwise httpx loads its command line, and with it rich and click where they are installed.
 sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
 
-import httpx
+import httpx  # noqa: E402
 
 _CONNECT_SECONDS = 10.0
 
