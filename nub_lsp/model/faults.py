@@ -28,8 +28,8 @@ _OVERFLOW = (
     r"|input length exceeds|context (size|window) (has been )?exceeded"
 )
 _NAMED_LIMIT = (
-    r'(?:"n_ctx": ?|(?:context|prompt) length (?:is|of only) |tokens > |(?:the|configured) limit of '
-    r"|model with |tokens allowed \(|limit:? (?=\d+, requested))(\d+)"
+    r'(?:"n_ctx": ?|(?:context|prompt) length (?:is|of only) |tokens > '
+    r"|(?:the|configured) limit of |model with |tokens allowed \(|limit:? (?=\d+, requested))(\d+)"
 )
 _TOOLS_UNSUPPORTED = r"not support tool|support tool use|enable-auto-tool-choice|requires --jinja"
 # The status that an error in mid-stream would have had, by its type or code.

@@ -34,7 +34,7 @@ _ALL = (
         "responses",
         key_variables=("OPENAI_API_KEY",),
         url_variable="OPENAI_BASE_URL",
-        default_model="gpt-5.5",
+        default_model="gpt-6.2-sol",
         output_cap="max_completion_tokens",
     ),
     Preset(
@@ -43,14 +43,14 @@ _ALL = (
         "anthropic",
         key_variables=("ANTHROPIC_API_KEY",),
         url_variable="ANTHROPIC_BASE_URL",
-        default_model="claude-sonnet-5",
+        default_model="claude-sonnet-5-5",
         tells_limits=True,
     ),
     Preset(
         "gemini",
         "https://generativelanguage.googleapis.com/v1beta/openai",
         key_variables=("GEMINI_API_KEY", "GOOGLE_API_KEY"),
-        default_model="gemini-3.5-flash",
+        default_model="gemini-3.8-flash",
         wants_reasoning="never",
     ),
     Preset(

@@ -9,13 +9,20 @@ from collections import deque
 from http.server import BaseHTTPRequestHandler
 from socketserver import ThreadingTCPServer
 
-from tests.support.endpoint import chat
+from tests.support.endpoint import anthropic, chat, ollama, responses
 from tests.support.endpoint.script import Call, Failure, Raw, Refusal, Reply
 
-APIS = {"/chat/completions": chat}
+APIS = {
+    "/chat/completions": chat,
+    "/responses": responses,
+    "/messages": anthropic,
+    "/api/chat": ollama,
+}
 
 
 class ScriptedEndpoint:
+    """Speaks whichever API it is asked in."""
+
     def __init__(self, tls=None):
         self.requests, self.bodies, self.headers, self.paths = [], [], [], []
         self.lookups = []  # the paths of all other requests
@@ -91,6 +98,8 @@ class ScriptedEndpoint:
         if path == "/v1/models":
             meta = {"meta": {"n_ctx": self.served_context}} if self.served_context else {}
             return {"object": "list", "data": [{"id": "scripted", "object": "model", **meta}]}
+        if path == "/api/tags":
+            return {"models": [{"name": "scripted"}]}
         if path == "/props" and self.served_context:
             return {"default_generation_settings": {"n_ctx": self.served_context}}
         return Failure(404, {"error": {"message": f"no such path: {path}"}})
