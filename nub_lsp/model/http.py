@@ -137,10 +137,11 @@ def _proxy(provider: Provider) -> str | None:
         return provider.environ.get(name) or provider.environ.get(name.upper(), "")
 
     url = urlsplit(provider.base_url)
-    host = url.hostname or ""
     proxy = provider.endpoint.proxy
-    if proxy is None and not (host in ("localhost", "::1") or host.startswith("127.")):
-        exempt = proxy_bypass_environment(f"{host}:{url.port or ''}", {"no": variable("no_proxy")})
+    if proxy is None and not provider.is_on_this_machine:
+        exempt = proxy_bypass_environment(
+            url.netloc.rpartition("@")[2], {"no": variable("no_proxy")}
+        )
         proxy = None if exempt else variable(f"{url.scheme}_proxy") or variable("all_proxy")
     if not proxy:
         return None

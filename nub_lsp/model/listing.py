@@ -36,7 +36,11 @@ async def first_usable(provider: Provider, seconds: float) -> str | None:
 
 
 async def with_tools(ollama: Provider, names: list[str], seconds: float) -> list[str]:
+    """Without its cloud models: whoever runs Ollama expects their code to stay with them."""
     async with aclosing(Http(ollama)) as http:
         pages = await asyncio.gather(*(http.peek("/api/show", seconds, model=n) for n in names))
-    abilities = (page.get("capabilities") or () for page in pages)
-    return [name for name, able in zip(names, abilities, strict=True) if "tools" in able]
+    return [
+        name
+        for name, page in zip(names, pages, strict=True)
+        if "tools" in (page.get("capabilities") or ()) and not name.endswith(("-cloud", ":cloud"))
+    ]

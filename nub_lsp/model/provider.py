@@ -34,6 +34,12 @@ class Provider:
         parts = urlsplit(self.base_url)
         return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
 
+    @property
+    def is_on_this_machine(self) -> bool:
+        return bool(
+            re.fullmatch(r"localhost|::1|127[.\d]+", urlsplit(self.base_url).hostname or "")
+        )
+
     def url(self, path: str) -> str:
         """`models` is under the base URL; `/props` is beside its `/v1`."""
         parts = urlsplit(self.base_url)

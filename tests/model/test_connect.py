@@ -82,7 +82,7 @@ async def test_a_server_is_found_without_configuration(variable, name, path, end
 
 async def test_ollamas_first_model_with_tools_is_chosen(endpoint, bare):
     endpoint.pages = {
-        "/api/tags": {"models": [{"name": name} for name in ("embedder", "plain", "able")]},
+        "/api/tags": {"models": [{"name": name} for name in ("embed", "plain", "a:cloud", "able")]},
         "/api/show": lambda asked: {"capabilities": ["tools"] * (asked["model"] != "plain")},
     }
     assert await chosen(None, [], bare | {"OLLAMA_HOST": endpoint.origin}) == "ollama/able"

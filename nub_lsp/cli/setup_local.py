@@ -1,0 +1,113 @@
+"""`nub setup local`: gives Ollama a model that can work with tools."""
+
+import asyncio
+import os
+import shutil
+import sys
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from nub_lsp.core.display import harmless, one_line
+from nub_lsp.core.errors import NubError, UsageError
+from nub_lsp.model.local import Ollama, memory_gb, suggestion
+from nub_lsp.workspace.process import Process
+
+_START_SECONDS = 60
+_BAR_WIDTH = 30
+
+
+async def setup_local(yes: bool) -> int:
+    """Raises UsageError when it cannot begin, and NubError when it fails."""
+    ollama = Ollama(os.environ)
+    models = await ollama.suitable_models()
+    if models:
+        _report(models[0])
+        return 0
+    is_running = models is not None
+    if not is_running and not ollama.provider.is_on_this_machine:
+        raise UsageError(f"Ollama does not answer at {ollama.provider.address}; check OLLAMA_HOST")
+    if not is_running and not shutil.which("ollama"):
+        raise UsageError("Ollama is not installed; get it from https://ollama.com/download")
+
+    wanted = suggestion(memory := memory_gb())
+    download = f"download {wanted.name} ({wanted.download_gb:g} GB)"
+    print(f"This machine has {memory:.0f} GB of memory.")
+    if is_running:
+        print(f"Ollama has no model that can call tools, so nub will {download}.")
+    else:
+        print(f"nub will start Ollama for a while and, if it has no suitable model, {download}.")
+    if not yes and not await _confirmed():
+        print("Nothing was changed.")
+        return 2
+
+    if is_running:
+        _report(await _download(ollama, wanted.name))
+        return 0
+    async with _serving(ollama) as models:
+        model = models[0] if models else await _download(ollama, wanted.name)
+    print("Ollama is stopped again, as nothing that nub starts outlives it.")
+    print("Keep `ollama serve` running, or Ollama's own app or service.")
+    _report(model)
+    return 0
+
+
+def _report(model: str) -> None:
+    print(f"{harmless(model)} is ready: nub --model ollama/{harmless(model)}")
+
+
+async def _confirmed() -> bool:
+    if not sys.stdin.isatty():
+        raise UsageError("nothing was changed; to go on, run `nub setup local --yes`")
+    print("Go on? [y/N] ", end="", flush=True)
+    loop, typed = asyncio.get_running_loop(), asyncio.Event()
+    loop.add_reader(sys.stdin, typed.set)  # `input` would hold off Ctrl+C
+    try:
+        await typed.wait()
+    finally:
+        loop.remove_reader(sys.stdin)
+    return sys.stdin.readline().strip().lower() in ("y", "yes")
+
+
+@asynccontextmanager
+async def _serving(ollama: Ollama) -> AsyncIterator[list[str]]:
+    """Runs `ollama serve` for the length of the block, and gives its suitable models."""
+    server = await Process.start(["ollama", "serve"], Path.home(), os.environ)
+    log = asyncio.create_task(_last_words(server))
+    try:
+        deadline = asyncio.get_running_loop().time() + _START_SECONDS
+        while (models := await ollama.suitable_models()) is None:
+            if (await asyncio.wait([log], timeout=0.1))[0]:
+                raise NubError(f"`ollama serve` ended at once: {log.result()}")
+            if asyncio.get_running_loop().time() > deadline:
+                raise NubError("Ollama did not start; run `ollama serve` to see why")
+        yield models
+    finally:
+        log.cancel()
+        await asyncio.wait([log])
+        await server.stop()
+
+
+async def _last_words(server: Process) -> str:
+    """Reads all its output, as a full pipe would stop it."""
+    tail = b""
+    while chunk := await server.stdout.read(2**16):
+        tail = (tail + chunk)[-1000:]
+    return one_line(tail.decode(errors="replace").strip().rpartition("\n")[2], 300)
+
+
+async def _download(ollama: Ollama, model: str) -> str:
+    """The bar is redrawn on a terminal; a log gets a line for each tenth."""
+    live, last_step = sys.stdout.isatty(), None
+    try:
+        async for done, total in ollama.pull(model):
+            step = done * (1000 if live else 10) // total
+            if step != last_step:
+                last_step = step
+                bar = ("#" * (done * _BAR_WIDTH // total)).ljust(_BAR_WIDTH, "-")
+                line = f"[{bar}] {done * 100 // total:3}% of {total / 1e9:.1f} GB"
+                print(f"\r{line}" if live else line, end="" if live else "\n", flush=True)
+    finally:
+        if live and last_step is not None:
+            print()
+    return model
