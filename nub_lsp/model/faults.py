@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import math
 import re
 import time
 from collections.abc import Mapping
@@ -24,13 +25,14 @@ _OVERFLOW = (
     r"context[_ ]length[_ ]exceeded|exceeds? (the )?(available )?context|maximum context length"
     r"|(prompt|input) is too long|request_too_large|input token count.*exceeds the maximum"
     r"|(greater|longer) than the context length|context length of only|exceed_context_size"
-    r"|reduce the length of the messages|maximum prompt length|exceeds the limit of \d+"
+    r"|reduce the length of the messages|maximum prompt length|token.{0,40}exceeds the limit"
     r"|input length exceeds|context (size|window) (has been )?exceeded"
 )
 _NAMED_LIMIT = (
     r'(?:"n_ctx": ?|(?:context|prompt) length (?:is|of only) |tokens > '
     r"|(?:the|configured) limit of |model with |tokens allowed \(|limit:? (?=\d+, requested))(\d+)"
 )
+_OUT_OF_MEMORY = r"requires more system memory"
 _TOOLS_UNSUPPORTED = r"not support tool|support tool use|enable-auto-tool-choice|requires --jinja"
 # The status that an error in mid-stream would have had, by its type or code.
 _STATUSES = {
@@ -49,7 +51,7 @@ class Failure(ModelError):
         message: str,
         fault: Fault = "rejected",
         *,
-        retries: int | None = None,  # the most that make sense, if fewer than usual
+        retries: float = math.inf,  # the most that make sense, if fewer than usual
         status: int = 0,
         body: str = "",
         wait: float | None = None,
@@ -83,7 +85,8 @@ def classify(
     fault = _fault(status, body, wait, headers.get("x-should-retry"))
     if remedy := _remedy(provider, fault, status, body, wait):
         message += f"; {remedy}"
-    retries = 0 if (wait or 0) > LONGEST_WAIT or headers.get("x-should-retry") == "false" else None
+    is_final = (wait or 0) > LONGEST_WAIT or headers.get("x-should-retry") == "false"
+    retries = 0 if is_final else math.inf
     return Failure(message, fault, retries=retries, status=status, body=body, wait=wait)
 
 
@@ -101,7 +104,9 @@ def _fault(status: int, body: str, wait: float | None, should_retry: str | None)
         return "authentication"
     if status == 403:
         return "rejected" if _find("moderation|flagged", body) else "authentication"
-    if status == 501 or _find(f"{_TOOLS_UNSUPPORTED}|failed to parse tool call arg", body):
+    if status == 501 or _find(
+        f"{_TOOLS_UNSUPPORTED}|{_OUT_OF_MEMORY}|failed to parse tool call arg", body
+    ):
         return "rejected"
     if status in (408, 409) or status >= 500 or should_retry == "true":
         return "passing"
@@ -118,6 +123,8 @@ def _remedy(provider: Provider, fault: Fault, status: int, body: str, wait: floa
         return f"{'check the key in' if provider.key else 'set'} {provider.key_source}"
     if _find(_TOOLS_UNSUPPORTED, body):
         return NO_TOOLS
+    if _find(_OUT_OF_MEMORY, body):
+        return "lower caps.max_context on the endpoint, or choose a smaller model"
     if status == 404 and _find(r"model.{0,200}(not.found|not exist)|\"model: ", body):
         return "`nub models` lists the models there are"
     if status in (404, 405) or 300 <= status < 400:
@@ -171,10 +178,10 @@ def _wait_in_text(body: str) -> float | None:
     if found := _find(lead + r"(\d{4}-\d\d-\d\d[T ][\d:.]*\d(?:Z|[+-]\d\d:\d\d)?)", body):
         with contextlib.suppress(ValueError):
             return _until(datetime.fromisoformat(found[1]))
-    amount = r"(\d+(?:\.\d+)?) ?(ms|millis|[smhd])[a-z]* ?"
+    amount = r"(\d+(?:\.\d+)?) ?(ms|[smhd])(?:ec(?:ond)?|in(?:ute)?|o?u?r|ay)?s?(?![a-z]) ?"
     if found := _find(f"{lead}((?:{amount})+)", body):
         parts = re.findall(amount, found[1].lower())
-        return sum(float(number) * _UNITS.get(unit, 0.001) for number, unit in parts)
+        return sum(float(number) * _UNITS[unit] for number, unit in parts)
     return None
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import math
 import ssl
 import sys
 from collections.abc import AsyncGenerator, Iterator
@@ -30,14 +31,15 @@ class Http:
     def __init__(self, provider: Provider) -> None:
         self._provider = provider
         proxy = _proxy(provider)
-        tls = _tls(provider, needed="https:" in (provider.base_url[:6], (proxy or "")[:6]))
+        tls_to_proxy = bool(proxy and proxy.startswith("https:"))
+        tls = _tls(provider, needed=tls_to_proxy or provider.base_url.startswith("https:"))
         try:
             self._client = httpx.AsyncClient(
                 headers={"content-type": "application/json", "user-agent": "nub"}
                 | provider.headers(),
                 timeout=httpx.Timeout(provider.endpoint.timeout, connect=_CONNECT_SECONDS),
                 verify=tls,
-                proxy=proxy and httpx.Proxy(proxy, ssl_context=tls if "https:" in proxy else None),
+                proxy=proxy and httpx.Proxy(proxy, ssl_context=tls if tls_to_proxy else None),
                 trust_env=False,
             )
         except (ValueError, ImportError, httpx.InvalidURL):
@@ -118,12 +120,12 @@ class Http:
             raise self._failure(f"{reason}; check base_url and headers") from None
         except (httpx.HTTPError, OSError) as error:
             reason = f"the connection broke ({str(error) or type(error).__name__})"
-            raise self._failure(reason, retries=None) from None
+            raise self._failure(reason, retries=math.inf) from None
         except Garbled as error:
             text = one_line(self._provider.redact(str(error)), 200)
-            raise self._failure(f"the answer is not valid JSON: {text}", retries=None) from None
+            raise self._failure(f"the answer is not valid JSON: {text}", retries=math.inf) from None
 
-    def _failure(self, reason: str, retries: int | None = 0) -> Failure:
+    def _failure(self, reason: str, retries: float = 0) -> Failure:
         message = self._provider.redact(f"{self._provider.name}: {reason}")
         return Failure(message, "rejected" if retries == 0 else "passing", retries=retries)
 

@@ -2,11 +2,11 @@
 
 import asyncio
 import re
-from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote
 
 from nub_lsp.core.record import Json
+from nub_lsp.model.apis.target import Told
 from nub_lsp.model.http import Http
 from nub_lsp.model.provider import Provider
 
@@ -14,19 +14,6 @@ _SECONDS = 2.0
 # Ollama's own default of 4,096 is too small for an agent; all that a model was trained for
 # would take more memory than most machines have.
 OLLAMA_WINDOW = 32_768
-
-
-@dataclass(frozen=True)
-class Told:
-    """What the server told; None where it did not."""
-
-    window: int | None = None
-    max_output: int | None = None
-    images: bool | None = None
-    tools: bool | None = None
-    thinks: bool | None = None
-    adaptive: bool | None = None  # Anthropic's newer way to think
-    may_change: bool = False  # the user can load the model anew, with another window
 
 
 async def probe(http: Http, provider: Provider, model: str) -> Told:
@@ -98,10 +85,12 @@ async def _ollama(http: Http, model: str, provider: Provider) -> Told:
     info = shown["model_info"] if isinstance(shown.get("model_info"), dict) else {}
     trained = [size for name, size in info.items() if name.endswith(".context_length")]
     in_modelfile = re.search(r"^num_ctx\s+(\d+)", str(shown.get("parameters")), re.MULTILINE)
+    in_environment = provider.environ.get("OLLAMA_CONTEXT_LENGTH", "")
     wanted = (
         _number(provider.endpoint.body, "options.num_ctx")
         or provider.endpoint.caps.max_context
         or (in_modelfile and int(in_modelfile[1]))
+        or (in_environment.isdecimal() and int(in_environment))
         or max(OLLAMA_WINDOW, _number(_entry(running, model), "context_length") or 0)
     )
     abilities = shown.get("capabilities")
@@ -110,7 +99,7 @@ async def _ollama(http: Http, model: str, provider: Provider) -> Told:
         images=_has(abilities, "vision"),
         tools=_has(abilities, "tools"),
         thinks=_has(abilities, "thinking"),
-        may_change=True,
+        may_change=not shown,  # once known it stays, as another window reloads the model
     )
 
 

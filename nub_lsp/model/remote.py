@@ -15,13 +15,13 @@ from nub_lsp.core.ports import Capabilities, Request
 from nub_lsp.core.record import Json
 from nub_lsp.model import catalogue
 from nub_lsp.model.apis import APIS
-from nub_lsp.model.apis.target import Target
+from nub_lsp.model.apis.target import Target, Told
 from nub_lsp.model.concessions import Concessions, merged, without
 from nub_lsp.model.draft import Aborted, Draft
 from nub_lsp.model.faults import NO_TOOLS, Failure, classify
 from nub_lsp.model.history import portable
 from nub_lsp.model.http import Http
-from nub_lsp.model.probe import Told, probe
+from nub_lsp.model.probe import probe
 from nub_lsp.model.provider import Provider
 
 _PROBE_LIFETIME = 10.0  # seconds, for a server whose window the user may change
@@ -38,16 +38,17 @@ class RemoteModel:
         self._http = Http(provider)
         self._concessions = Concessions()
         self._probe_due = -math.inf
+        self._named_limit: int | None = None  # by an overflow
 
     async def capabilities(self) -> Capabilities:
         if time.monotonic() >= self._probe_due:
             told = await probe(self._http, self._provider, self._target.model)
-            if told.window or not self._target.told.window:
+            if told.window or not self._target.told.window:  # a busy server may not answer
                 self._target = replace(self._target, told=told)
             lifetime = _PROBE_LIFETIME if self._target.told.may_change else math.inf
             self._probe_due = time.monotonic() + lifetime
         caps, told = self._target.caps, self._target.told
-        window = min(filter(None, (caps.max_context, told.window)), default=None)
+        window = min(filter(None, (caps.max_context, told.window, self._named_limit)), default=None)
         if not (window or told.may_change):  # a local server seldom loads the whole window
             window = catalogue.window(self._provider.preset.name, self._target.model)
         return Capabilities(
@@ -77,12 +78,7 @@ class RemoteModel:
                 attempt += 1
                 emit(Retrying(reason=str(failure), attempt=attempt, seconds=seconds))
             await asyncio.sleep(seconds)
-        # Only a concession that helped is kept.
-        for text in concessions.warnings:
-            emit(warning(text))
-        self._concessions = replace(concessions, warnings=())
-        if self._target.told.may_change and not self._target.told.window:
-            self._probe_due = -math.inf  # the model is loaded now, so its window can be seen
+        self._learn(draft, concessions, emit)
         return self._finish(draft, request, emit)
 
     async def aclose(self) -> None:
@@ -109,7 +105,7 @@ class RemoteModel:
             async with aclosing(events), asyncio.timeout(None) as deadline:
                 async for event in events:
                     draft.read(event)
-                    if draft.stop and deadline.when() is None:
+                    if draft.stop:
                         deadline.reschedule(asyncio.get_running_loop().time() + _TRAILER_SECONDS)
         except Aborted as error:
             raise classify(self._provider, None, str(error), {}) from None
@@ -131,16 +127,25 @@ class RemoteModel:
     def _pause(self, failure: Failure, retried: int) -> float:
         """Seconds until the next try. Raises the failure when there is to be none."""
         if failure.limit:
-            told = replace(self._target.told, window=failure.limit)
-            self._target = replace(self._target, told=told)
-        elif not failure.status and not self._target.told.window:
-            self._probe_due = -math.inf  # the server may have been down when it was asked
-        if retried in (self._provider.endpoint.retries, failure.retries) or failure.retries == 0:
+            self._named_limit = failure.limit
+        elif failure.fault == "passing" and not self._target.told.window:
+            self._probe_due = -math.inf  # it may have been down or loading when it was asked
+        if retried >= min(self._provider.endpoint.retries, failure.retries):
             raise failure
         if failure.wait is not None:
             return failure.wait
         first = 1.0 if failure.fault == "rate_limit" else 0.25
         return round(min(first * 2.0**retried, 30) * random.uniform(1, 1.25), 2)
+
+    def _learn(self, draft: Draft, concessions: Concessions, emit: Emit) -> None:
+        """From a request that passed; a concession that did not help is not kept."""
+        for text in concessions.warnings:
+            emit(warning(text))
+        self._concessions = replace(concessions, warnings=())
+        if draft.usage and draft.usage.input > (self._named_limit or math.inf):
+            self._named_limit = None
+        if self._target.told.may_change and not self._target.told.window:
+            self._probe_due = -math.inf  # the model is loaded now, so its window can be seen
 
     def _finish(self, draft: Draft, request: Request, emit: Emit) -> AssistantMessage:
         if draft.usage and draft.usage.cost is None and self._provider.preset.hosted:

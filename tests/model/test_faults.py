@@ -8,7 +8,8 @@ from email.utils import formatdate
 import pytest
 
 from nub_lsp.core.errors import ModelError
-from tests.support.endpoint import Failure, Raw, sse
+from nub_lsp.core.ports import Capabilities
+from tests.support.endpoint import Failure, Raw, Reply, sse
 from tests.support.endpoint.chat import chunk
 
 
@@ -42,6 +43,8 @@ FINAL = [
     (error(503, "Down", {"retry-after": "600"}), "passing", "10 minutes"),
     (error(404, "Not Found"), "rejected", "base_url"),
     (error(400, '"auto" tool choice requires --enable-auto-tool-choice'), "rejected", "call tools"),
+    (Failure(500, {"error": "model requires more system memory"}), "rejected", "caps.max_context"),
+    (error(400, "130 tools exceeds the limit of 128"), "rejected", "130 tools"),
     (Failure(400, {"error": "Plain text"}), "rejected", "test: Plain text"),
     (Failure(400, {"detail": "In detail"}), "rejected", "test: In detail"),
     (Failure(400, "<html><h1>Bad\n gateway</h1></html>"), "rejected", "test: Bad gateway"),
@@ -92,7 +95,16 @@ async def test_an_overflow_is_not_retried_and_its_limit_is_kept(answer, limit, e
     with pytest.raises(ModelError) as raised:
         await chat.ask("hi")
     assert (raised.value.fault, len(endpoint.requests)) == ("overflow", 1)
-    assert (await chat.model.capabilities()).max_context == limit
+    assert await chat.model.capabilities() == Capabilities(max_context=limit)
+
+
+async def test_a_limit_is_forgotten_once_a_longer_prompt_passes(endpoint, talk):
+    endpoint.script(OVERFLOWS[0][0], Reply("Hello", usage=(9000, 1, 0)))
+    chat = await talk()
+    with pytest.raises(ModelError):
+        await chat.ask("hi")
+    await chat.ask()
+    assert await chat.model.capabilities() == Capabilities()
 
 
 HE = chunk(content="He")

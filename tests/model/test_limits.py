@@ -1,6 +1,11 @@
 """Windows and prices."""
 
+import os
+import re
+import subprocess
+import sys
 import threading
+from pathlib import Path
 
 import pytest
 
@@ -9,7 +14,7 @@ from nub_lsp.core.messages import Usage
 from nub_lsp.core.ports import Capabilities
 from nub_lsp.model import catalogue
 from nub_lsp.model.presets import PRESETS
-from tests.support.endpoint import Raw, Reply, sse
+from tests.support.endpoint import Failure, Raw, Reply, sse
 from tests.support.endpoint.chat import chunk
 
 
@@ -55,6 +60,11 @@ TOLD = {
     "Ollama, long model": (NATIVE, shown(262_144), served(32_768, images=False)),
     "Ollama, short model": (NATIVE, shown(8192), served(8192, images=False)),
     "Ollama, Modelfile": (NATIVE, shown(8192, "stop x\nnum_ctx  4096"), served(4096, images=False)),
+    "Ollama, environment": (
+        NATIVE | {"environ": {"OLLAMA_CONTEXT_LENGTH": "9000"}},
+        {},
+        served(9000),
+    ),
     "Ollama, loaded larger": (
         NATIVE,
         {"/api/ps": {"models": [{"name": "m:latest", "context_length": 65_536}]}},
@@ -83,6 +93,22 @@ async def test_what_a_server_tells(name, endpoint, talk):
     assert len(endpoint.lookups) == asked
 
 
+def test_a_window_too_small_for_the_prompt(endpoint, tmp_path):
+    endpoint.served_context = 4096
+    (project := tmp_path / "project").mkdir()
+    (project / "AGENTS.md").write_text("A rule to follow.\n" * 1300)
+    run = subprocess.run(
+        [Path(sys.executable).with_name("nub"), "-p", "hi"],
+        cwd=project,
+        env=os.environ | {"OPENAI_BASE_URL": endpoint.url},
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+    )
+    assert re.search(r"4096.*\d{4}.*--ctx-size", run.stderr)
+    assert (run.returncode, endpoint.requests) == (2, [])
+
+
 async def test_a_page_that_never_comes_is_given_up(endpoint, talk):
     endpoint.served_context = 4096
     endpoint.pages["/api/ps"] = Raw([threading.Event()])
@@ -96,6 +122,14 @@ async def test_a_model_that_loads_on_demand_is_asked_about_again(endpoint, talk)
     assert await chat.model.capabilities() == Capabilities()
     await chat.ask("hi")
     endpoint.pages["/api/ps"] = {"models": [{"name": "gpt-oss-20b", "context_length": 4096}]}
+    assert await chat.model.capabilities() == served(4096)
+
+
+async def test_a_server_that_was_still_loading_is_asked_again(endpoint, talk):
+    endpoint.script(Failure(503, {"error": "Loading model"}, {"retry-after": "0"}), "Hello")
+    chat = await talk()
+    await chat.ask("hi")
+    endpoint.served_context = 4096
     assert await chat.model.capabilities() == served(4096)
 
 

@@ -7,7 +7,19 @@ from nub_lsp.config.endpoint import Caps
 from nub_lsp.core.messages import Image, ToolSpec
 from nub_lsp.core.record import Json
 from nub_lsp.model.presets import Preset
-from nub_lsp.model.probe import Told
+
+
+@dataclass(frozen=True)
+class Told:
+    """What the server told; None where it did not."""
+
+    window: int | None = None
+    max_output: int | None = None
+    images: bool | None = None
+    tools: bool | None = None
+    thinks: bool | None = None
+    adaptive: bool | None = None  # Anthropic's newer way to think
+    may_change: bool = False  # the user can load the model anew, with another window
 
 
 @dataclass(frozen=True)
