@@ -2,7 +2,9 @@ import os
 
 import pytest
 
-from tests.support.endpoint import Endpoint
+from tests.support.driver import Driver
+from tests.support.endpoint import ScriptedEndpoint
+from tests.support.project import Project
 
 KEPT = ("PATH", "LANG", "TMPDIR", "PYTEST_", "NUB_TEST_", "SSL_CERT_")
 
@@ -21,5 +23,63 @@ def home(tmp_path, monkeypatch):
 
 @pytest.fixture
 def endpoint():
-    with Endpoint() as endpoint:
+    with ScriptedEndpoint() as endpoint:
         yield endpoint
+
+
+@pytest.fixture
+def project(tmp_path, home, endpoint):
+    """An empty folder, whose user has configured the scripted endpoint."""
+    project = Project(tmp_path / "project", home, endpoint)
+    yield project
+    project.end_processes()
+
+
+@pytest.fixture
+async def start_agent(project):
+    started = []
+
+    def start(**options):
+        started.append(Driver(project, **options))
+        return started[-1]
+
+    yield start
+    for driver in started:
+        await driver.agent.aclose()
+
+
+@pytest.fixture
+async def nub(start_agent):
+    """The agent in this process, with somebody there to answer."""
+    return start_agent()
+
+
+@pytest.fixture
+async def open_editor(project):
+    from tests.support.editor import Editor
+
+    opened = []
+
+    async def open_editor(*arguments, **options):
+        opened.append(editor := Editor(project, *arguments, **options))
+        await editor.start()
+        return editor
+
+    yield open_editor
+    for editor in opened:
+        await editor.close()
+
+
+def pytest_terminal_summary(terminalreporter):
+    if _skipped_where_required(terminalreporter.config):
+        terminalreporter.write_line("NUB_TEST_NO_SKIPS is set, so a skip is a failure", red=True)
+
+
+def pytest_sessionfinish(session):
+    if _skipped_where_required(session.config):
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+
+def _skipped_where_required(config):
+    reporter = config.pluginmanager.get_plugin("terminalreporter")
+    return os.environ.get("NUB_TEST_NO_SKIPS") and reporter and reporter.stats.get("skipped")

@@ -16,6 +16,14 @@ def one_line(text: str, width: int = 80) -> str:
     return line if len(line) <= width else line[: width - 1] + "…"
 
 
+def clipped(text: str, size: int) -> str:
+    """Its start and its end."""
+    if len(text) <= size:
+        return text
+    half = max(size // 2, 1)
+    return f"{text[:half]}\n[… {len(text) - 2 * half} characters cut …]\n{text[-half:]}"
+
+
 def fenced(text: str, language: str = "") -> str:
     """A Markdown code block that no backticks in `text` can close."""
     fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))

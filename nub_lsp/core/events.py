@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from nub_lsp.core.messages import Todo, Usage
+from nub_lsp.core.messages import Todo, ToolResult, Usage
 from nub_lsp.core.prompt import Prompt
 from nub_lsp.core.record import Record, Text
 
@@ -16,6 +16,20 @@ class Queued(Record):
     id: str
     text: Text
     delivery: Delivery
+
+
+class Hunk(Record):
+    """One of nub's changes that the user has not yet kept, where it is now."""
+
+    id: str
+    line: int = Field(description="Its first line, from 0.")
+    count: int = Field(description="How many lines; 0 where lines were removed before `line`.")
+    old: Text = Field(description="The lines that it replaced.")
+
+
+class ChangedFile(Record):
+    path: Text = Field(description="Absolute, with links followed.")
+    hunks: tuple[Hunk, ...]
 
 
 class TurnStarted(Record):
@@ -37,6 +51,7 @@ class TextDelta(Record):
 
     type: Literal["text"] = "text"
     text: Text
+    plain: bool = Field(default=False, description="Preformatted text, not Markdown.")
 
 
 class ReasoningDelta(Record):
@@ -90,6 +105,10 @@ class ToolEnded(Record):
     is_error: bool
     diff: Text
 
+    @classmethod
+    def of(cls, result: ToolResult) -> "ToolEnded":
+        return cls(**{name: getattr(result, name) for name in cls.model_fields if name != "type"})
+
 
 class TodosChanged(Record):
     """The model rewrote its task list."""
@@ -110,6 +129,13 @@ class QueueChanged(Record):
 
     type: Literal["queue"] = "queue"
     queued: tuple[Queued, ...]
+
+
+class ChangesChanged(Record):
+    """The changes under review, after an edit, a keep or a revert, or typing that moved them."""
+
+    type: Literal["changes"] = "changes"
+    files: tuple[ChangedFile, ...]
 
 
 class SessionChanged(Record):
@@ -149,6 +175,7 @@ Event = (
     | TodosChanged
     | PromptChanged
     | QueueChanged
+    | ChangesChanged
     | SessionChanged
     | Notice
     | TurnEnded

@@ -82,6 +82,7 @@ class ToolResult(Record):
     is_error: bool = False
     images: tuple[Image, ...] = ()
     diff: Text = Field(default="", description="For display; the model does not get it.")
+    changed: Text = Field(default="", description="The file that the call changed.")
     todos: tuple[Todo, ...] | None = Field(default=None, description="Set when the list changed.")
 
     @classmethod

@@ -48,8 +48,8 @@ class Workspace(Protocol):
     async def read(self, path: Path) -> bytes | None:
         """None when there is no such file."""
 
-    async def replace(self, path: Path, old: bytes | None, new: bytes) -> bool:
-        """Change the file only if it still reads as `old`; False when it has moved on."""
+    async def replace(self, path: Path, old: bytes | None, new: bytes | None) -> bool:
+        """Change, or with None delete, the file if it still reads as `old`; else return False."""
 
     def unsaved(self) -> Mapping[Path, str]:
         """The text of each file that differs from the disk."""

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from nub_lsp.core.record import Record, Text
 
-DENY, ALLOW, ALWAYS_ALLOW, SKIP = "Deny", "Allow", "Always allow", "Skip"
+DENY, ALLOW, ALWAYS_ALLOW, SKIP, CANCEL = "Deny", "Allow", "Always allow", "Skip", "Cancel"
 
 
 class Prompt(Record):
@@ -16,6 +16,12 @@ class Prompt(Record):
         description="Only a question takes free text."
     )
     title: Text
+    subject: Text = Field(default="", description="What a permission is for, in one line.")
     detail: Text = Field(default="", description="The whole command or diff.")
     rule: Text = Field(default="", description="What `Always allow` would remember.")
     choices: tuple[Text, ...] = Field(description="The first is the safe one.")
+
+    @property
+    def text(self) -> str:
+        rule = self.rule and f"{ALWAYS_ALLOW} remembers {self.rule}."
+        return "\n".join(filter(None, (self.title, self.detail.removesuffix("\n"), rule)))

@@ -1,0 +1,56 @@
+"""Gathers the layers. They are read anew for each turn, so a mended file needs no restart."""
+
+import os
+from dataclasses import dataclass
+
+from nub_lsp.config.places import Project, config_home
+from nub_lsp.config.reading import parse_layer, read_layer
+from nub_lsp.config.schema import Layer, Permissions
+from nub_lsp.core.record import Json
+
+PROJECT_FILE = ".nub/config.toml"
+
+
+@dataclass(frozen=True)
+class Flags:
+    model: str | None = None
+    profile: str | None = None
+    effort: str | None = None
+    yes: bool = False
+    trust: bool = False
+
+
+@dataclass(frozen=True)
+class Layers:
+    user: Layer
+    foreign: dict[str, Layer]  # by source: what may have come with a clone
+    overrides: tuple[Layer, ...]
+
+
+def read_layers(project: Project, editor: Json, flags: Flags) -> Layers:
+    foreign = {}
+    if project.root:
+        foreign[PROJECT_FILE] = read_layer(project.root / PROJECT_FILE)
+    for folder in project.folders[1:]:  # a further folder keeps its secrets and sets nothing else
+        if theirs := read_layer(folder / PROJECT_FILE).permissions:
+            denials = Permissions(deny_paths=theirs.deny_paths, deny_bash=theirs.deny_bash)
+            foreign[str(folder / PROJECT_FILE)] = Layer(permissions=denials)
+    foreign["the editor's settings"] = parse_layer(editor, "the editor's settings")
+    return Layers(
+        user=read_layer(config_home() / "config.toml"),
+        foreign=foreign,
+        overrides=(
+            _from_environment(),
+            Layer(model=flags.model, default_profile=flags.profile, effort=flags.effort),
+        ),
+    )
+
+
+def _from_environment() -> Layer:
+    keys = {"model": "MODEL", "default_profile": "PROFILE", "effort": "EFFORT"}
+    keys |= {"max_steps": "MAX_STEPS", "compaction_model": "COMPACTION_MODEL"}
+    data: Json = {key: os.environ.get(f"NUB_{name}") or None for key, name in keys.items()}
+    if url := os.environ.get("NUB_BASE_URL"):
+        key = "env:NUB_API_KEY" if os.environ.get("NUB_API_KEY") else None
+        data["endpoint"] = [{"name": "env", "base_url": url, "api_key": key}]
+    return parse_layer(data, "the NUB_* variables")

@@ -1,0 +1,83 @@
+"""Where the project is, and where nub keeps things."""
+
+import hashlib
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+
+def config_home() -> Path:
+    return _xdg("XDG_CONFIG_HOME", ".config")
+
+
+def state_home() -> Path:
+    return _xdg("XDG_STATE_HOME", ".local/state")
+
+
+def _xdg(variable: str, default: str) -> Path:
+    chosen = os.environ.get(variable, "")
+    return (Path(chosen) if os.path.isabs(chosen) else Path.home() / default).resolve() / "nub"
+
+
+def real(path: Path) -> Path:
+    """Unlike `Path.resolve`, this does not raise at a loop of links."""
+    return Path(os.path.realpath(path))
+
+
+@dataclass(frozen=True)
+class Project:
+    """All paths are real paths."""
+
+    root: Path | None  # holds `.nub/`; None with no folder, or with the home folder or above
+    cwd: Path
+    folders: tuple[Path, ...]  # where the file tools work freely
+
+    @classmethod
+    def at(cls, cwd: Path) -> "Project":
+        """The project around a terminal's working folder."""
+        root = _find_root(cwd := real(cwd))
+        return cls(root, cwd, (root or cwd,))
+
+    @classmethod
+    def of(cls, folders: Sequence[Path]) -> "Project":
+        """The project of an editor's workspace folders; the first one leads."""
+        paths = tuple(map(real, folders))
+        return cls(_find_root(paths[0]), paths[0], paths)
+
+    @property
+    def records(self) -> Path:
+        """The parent of sessions, the journal and saved output."""
+        return self.root / ".nub" if self.root else state_home()
+
+    @property
+    def output(self) -> Path:
+        return self.records / "output"
+
+    @property
+    def approvals(self) -> Path:
+        """Outside the project, so that a clone cannot approve itself."""
+        key = hashlib.sha256(os.fsencode(self.root or self.cwd)).hexdigest()[:16]
+        return state_home() / "projects" / f"{key}.json"
+
+    def contains(self, path: Path) -> bool:
+        return any(path.is_relative_to(folder) for folder in self.folders)
+
+    def absolute(self, name: str) -> Path:
+        """A name from the model or the user, with links not yet followed."""
+        return self.cwd / os.path.expanduser(name)
+
+    def name_of(self, path: Path) -> str:
+        return path.relative_to(self.cwd).as_posix() if path.is_relative_to(self.cwd) else str(path)
+
+
+def _find_root(cwd: Path) -> Path | None:
+    home = real(Path.home())
+    candidates = [folder for folder in (cwd, *cwd.parents) if not home.is_relative_to(folder)]
+    for folder in candidates:
+        if os.path.exists(folder / ".git"):
+            return folder
+        # A bare `.nub/` counts only here: one run in ~/code must not claim all that is below it.
+        if os.path.exists(folder / ".nub" / ("" if folder == cwd else "config.toml")):
+            return folder
+    return cwd if candidates else None

@@ -1,0 +1,87 @@
+"""From a file or an editor's settings to a Layer, with errors that say what to change."""
+
+import tomllib
+import typing
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from nub_lsp.config.schema import BUILT_IN_TOOLS, VERSION, Layer, Permissions
+from nub_lsp.core.errors import UsageError
+from nub_lsp.core.record import Json
+from nub_lsp.core.spelling import nearest
+from nub_lsp.core.textfile import read_text
+
+_EXPECTED = {
+    "tuple_type": "should be a list, in square brackets",
+    "model_type": "should be a table",
+    "dict_type": "should be a table",
+    "string_type": "should be text, in quotes",
+    "missing": "is missing",
+}
+
+
+def read_layer(path: Path) -> Layer:
+    try:
+        return parse_layer(tomllib.loads(read_text(path) or ""), str(path))
+    except tomllib.TOMLDecodeError as error:
+        raise UsageError(f"{path} is not valid TOML: {error}") from None
+
+
+def parse_layer(data: Json, source: str) -> Layer:
+    version = data.get("version", VERSION)
+    if isinstance(version, int) and version > VERSION:
+        raise UsageError(f"{source} is version {version}; this nub reads {VERSION}. Upgrade nub.")
+    problems = list(_misspelt_permissions(data))
+    try:
+        layer = Layer.model_validate(data)
+    except ValidationError as error:
+        problems = problems or [_explain(details) for details in error.errors()]
+    if problems:
+        raise UsageError("\n".join(f"{source}: {problem}" for problem in problems))
+    return layer
+
+
+def _misspelt_permissions(data: Json) -> Iterator[str]:
+    """The table is open to any tool's name, so a slip would silently protect nothing."""
+    profiles = data.get("profile")
+    owners = {"": data}
+    if isinstance(profiles, dict):
+        owners |= {f"profile.{name}.": profile for name, profile in profiles.items()}
+    valid = [*Permissions.model_fields, *BUILT_IN_TOOLS]
+    for prefix, owner in owners.items():
+        table = owner.get("permissions") if isinstance(owner, dict) else None
+        for key in table if isinstance(table, dict) else ():
+            if key not in valid and not key.startswith("mcp__") and not set(key) & set("*?["):
+                yield _unknown(f"{prefix}permissions.{key}", key, valid)
+
+
+def _explain(error: ErrorDetails) -> str:
+    steps = error["loc"]
+    key = "".join(f"[{step + 1}]" if isinstance(step, int) else f".{step}" for step in steps)[1:]
+    if error["type"] == "extra_forbidden":
+        return _unknown(key, str(steps[-1]), _table_at(steps[:-1]).model_fields)
+    if error["type"] == "tuple_type" and isinstance(error["input"], dict):
+        return f"`{key}` is a list of tables; write [[{key}]]"
+    if expected := _EXPECTED.get(error["type"]):
+        return f"`{key}` {expected}"
+    return f"`{key}`: {error['msg'].removeprefix('Value error, ').removeprefix('Input ')}"
+
+
+def _unknown(key: str, last_part: str, valid: Iterable[str]) -> str:
+    return f"unknown key `{key}`; the nearest valid key is `{nearest(last_part, valid)}`"
+
+
+def _table_at(steps: Sequence[str | int]) -> type[BaseModel]:
+    table: type[BaseModel] = Layer
+    for step in steps:
+        if isinstance(step, str) and (field := table.model_fields.get(step)):
+            kinds = (field.annotation, *typing.get_args(field.annotation))
+            table = next((kind for kind in kinds if _is_table(kind)), table)
+    return table
+
+
+def _is_table(kind: object) -> typing.TypeGuard[type[BaseModel]]:
+    return isinstance(kind, type) and issubclass(kind, BaseModel)

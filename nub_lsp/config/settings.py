@@ -1,0 +1,109 @@
+"""The layers folded into the settings of one turn."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from typing import TypeVar
+
+from nub_lsp.config.endpoint import Endpoint
+from nub_lsp.config.schema import Layer, Mode, Permissions, Profile
+from nub_lsp.core.errors import UsageError
+
+MAX_STEPS = 100
+FULL_PROFILE = "default"
+BUILT_IN_PROFILES = {
+    FULL_PROFILE: {},
+    "plan": {"tools": ["read", "glob", "grep", "todo", "question", "read_skill"], "mcp": []},
+}
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Rules:
+    """The `[permissions]` of all layers."""
+
+    modes: tuple[Mapping[str, Mode], ...] = ()
+    deny_paths: tuple[str, ...] = ()
+    deny_bash: tuple[str, ...] = ()
+    allow_bash: tuple[str, ...] = ()
+    pass_env: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, tables: Iterable[Permissions | None]) -> "Rules":
+        present = [table for table in tables if table]
+        return cls(
+            modes=tuple(table.modes for table in present),
+            deny_paths=tuple(pattern for table in present for pattern in table.deny_paths),
+            deny_bash=tuple(pattern for table in present for pattern in table.deny_bash),
+            allow_bash=_last(table.allow_bash for table in present) or (),
+            pass_env=_last(table.pass_env for table in present) or (),
+        )
+
+    def mode(self, tool: str) -> Mode | None:
+        """The later layer wins; within one, a name beats a glob and a longer glob a shorter."""
+        names = [tool]
+        if tool == "write" and not any("write" in modes for modes in self.modes):
+            names = ["edit", "write"]
+        for modes in reversed(self.modes):
+            if names[0] in modes:
+                return modes[names[0]]
+            if globs := [key for key in modes if any(fnmatchcase(name, key) for name in names)]:
+                return modes[max(globs, key=len)]
+        return None
+
+
+@dataclass(frozen=True)
+class Settings:
+    model: str | None
+    compaction_model: str | None
+    effort: str | None
+    max_steps: int
+    endpoints: tuple[Endpoint, ...]
+    rules: Rules
+    profile_name: str
+    profiles: Mapping[str, Profile]
+
+    @property
+    def profile(self) -> Profile:
+        return self.profiles[self.profile_name]
+
+
+def fold(files: Sequence[Layer], overrides: Sequence[Layer]) -> Settings:
+    """The chosen profile goes between the files and the variables and flags."""
+    layers = [*files, *overrides]
+    profiles = {name: Profile.model_validate(data) for name, data in BUILT_IN_PROFILES.items()}
+    for layer in layers:
+        profiles |= layer.profile
+    name = _last(layer.default_profile for layer in layers) or FULL_PROFILE
+    if name not in profiles:
+        raise UsageError(f'there is no profile "{name}"; choose from {", ".join(profiles)}')
+    chosen: list[Layer | Profile] = [*files, profiles[name], *overrides]
+    return Settings(
+        model=_last(layer.model for layer in chosen),
+        compaction_model=_last(layer.compaction_model for layer in layers),
+        effort=_last(layer.effort for layer in layers),
+        max_steps=_last(layer.max_steps for layer in layers) or MAX_STEPS,
+        endpoints=_by_name(layer.endpoint for layer in layers),
+        rules=Rules.of(layer.permissions for layer in chosen),
+        profile_name=name,
+        profiles=profiles,
+    )
+
+
+def selected(name: str, patterns: Sequence[str] | None) -> bool:
+    """Whether one of a profile's lists keeps `name`."""
+    return patterns is None or any(fnmatchcase(name, pattern) for pattern in patterns)
+
+
+def _last(values: Iterable[T | None]) -> T | None:
+    return next((value for value in reversed(list(values)) if value is not None), None)
+
+
+def _by_name(lists: Iterable[Sequence[Endpoint]]) -> tuple[Endpoint, ...]:
+    """A later layer's tables come first, and replace earlier ones of the same name."""
+    found: dict[str, Endpoint] = {}
+    for tables in reversed(list(lists)):
+        for table in tables:
+            found.setdefault(table.name, table)
+    return tuple(found.values())

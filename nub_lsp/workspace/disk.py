@@ -1,0 +1,114 @@
+"""The Workspace port on plain files."""
+
+import contextlib
+import os
+import secrets
+import shutil
+import stat
+import time
+from collections.abc import Mapping
+from pathlib import Path
+
+from nub_lsp.core.errors import ToolError
+
+MAX_FILE_BYTES = 64 * 2**20
+
+
+class Disk:
+    async def read(self, path: Path) -> bytes | None:
+        return read_file(path)
+
+    async def replace(self, path: Path, old: bytes | None, new: bytes | None) -> bool:
+        if read_file(path) != old:
+            return False
+        try:
+            if new is None:
+                path.unlink(missing_ok=True)
+            else:
+                write_file(path, new)
+        except OSError as error:
+            raise ToolError(f"cannot write {path}: {error.strerror}") from error
+        return True
+
+    def unsaved(self) -> Mapping[Path, str]:
+        return {}
+
+    async def before_command(self) -> None:
+        pass
+
+
+def read_file(path: Path) -> bytes | None:
+    try:
+        status = path.stat()
+        if stat.S_ISDIR(status.st_mode):
+            raise ToolError(f"{path} is a folder; list it with glob")
+        if not stat.S_ISREG(status.st_mode):  # opening a pipe or a device can block for ever
+            raise ToolError(f"{path} is not a regular file")
+        if status.st_size > MAX_FILE_BYTES:
+            raise ToolError(f"{path} is over {MAX_FILE_BYTES >> 20} MiB; use bash on a part of it")
+        return path.read_bytes()
+    except FileNotFoundError:
+        return None
+    except OSError as error:
+        raise ToolError(f"cannot read {path}: {error.strerror}") from error
+
+
+def write_file(path: Path, data: bytes, mode: int = 0o666) -> None:
+    """Write all or nothing. `mode` is for a new file; an old one keeps mode, owner and links."""
+    try:
+        before = path.stat()
+    except FileNotFoundError:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        _write_and_rename(path, data, mode, None)
+        return
+    if not before.st_mode & 0o222 or not os.access(path, os.W_OK):
+        raise PermissionError(0, "it is read-only")
+    try:
+        if before.st_nlink > 1:
+            _write_in_place(path, data)
+        else:
+            _write_and_rename(path, data, 0o600, before)
+    except PermissionError:  # the folder is not ours, or the file's owner is someone else
+        _write_in_place(path, data)
+    _outdate_bytecode(path, before)
+
+
+def _write_and_rename(path: Path, data: bytes, mode: int, before: os.stat_result | None) -> None:
+    draft = path.with_name(f".nub-{secrets.token_hex(4)}.tmp")
+    try:
+        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        if before:
+            made = draft.stat()
+            if (made.st_uid, made.st_gid) != (before.st_uid, before.st_gid):
+                shutil.chown(draft, before.st_uid, before.st_gid)
+            shutil.copystat(path, draft)
+            os.utime(draft)
+        draft.replace(path)
+    finally:
+        with contextlib.suppress(OSError):
+            draft.unlink()
+
+
+def _write_in_place(path: Path, data: bytes) -> None:
+    with path.open("r+b") as file:
+        size = file.seek(0, os.SEEK_END)
+        try:  # grow first, so that a full disk fails before any old byte is overwritten
+            file.write(data[size:])
+            file.flush()
+        except OSError:
+            os.truncate(path, size)
+            raise
+        file.seek(0)
+        file.write(data[:size])
+        file.truncate(len(data))
+
+
+def _outdate_bytecode(path: Path, before: os.stat_result) -> None:
+    """Python reuses a .pyc while the source has the same size and the same whole second."""
+    if path.suffix == ".py" and path.stat().st_size == before.st_size:
+        now, next_second = time.time(), int(before.st_mtime) + 1
+        if now < next_second < now + 10:
+            os.utime(path, (now, next_second))

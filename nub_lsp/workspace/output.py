@@ -1,0 +1,65 @@
+"""A command's output, kept within bounds: start and end in memory, the whole in a file."""
+
+import contextlib
+import secrets
+from pathlib import Path
+from typing import BinaryIO
+
+from nub_lsp.workspace.disk import MAX_FILE_BYTES
+from nub_lsp.workspace.records import private_folder
+
+HEAD_BYTES = 8_000
+TAIL_BYTES = 16_000  # more than the head, as verdicts come last
+KEPT_FILES = 20
+
+
+class Output:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._kept = bytearray()
+        self._size = 0
+        self._path: Path | None = None
+        self._file: BinaryIO | None = None
+
+    def add(self, chunk: bytes) -> None:
+        before, self._size = self._size, self._size + len(chunk)
+        self._kept += chunk
+        if self._size <= HEAD_BYTES + TAIL_BYTES:
+            return
+        try:
+            if before <= HEAD_BYTES + TAIL_BYTES:
+                self._open().write(self._kept)
+            elif self._file and before < MAX_FILE_BYTES:
+                self._file.write(chunk[: MAX_FILE_BYTES - before])
+        except OSError:  # the command matters more than the copy of its output
+            self.close()
+            self._path = None
+        del self._kept[HEAD_BYTES:-TAIL_BYTES]
+
+    def close(self) -> None:
+        if self._file:
+            with contextlib.suppress(OSError):
+                self._file.close()
+            self._file = None
+
+    def text(self) -> str:
+        if self._size == len(self._kept):
+            return self._kept.decode(errors="replace")
+        head, tail = bytes(self._kept[:HEAD_BYTES]), bytes(self._kept[HEAD_BYTES:])
+        head = head.rpartition(b"\n")[0] or head
+        tail = tail.partition(b"\n")[2] or tail
+        note = f"{self._size - len(head) - len(tail)} bytes cut"
+        if self._path:
+            part = (
+                "all" if self._size <= MAX_FILE_BYTES else f"the first {MAX_FILE_BYTES >> 20} MiB"
+            )
+            note += f"; {part} of the output is in {self._path}"
+        return f"{head.decode(errors='replace')}\n[… {note} …]\n{tail.decode(errors='replace')}"
+
+    def _open(self) -> BinaryIO:
+        folder = private_folder(self._folder)
+        for old in sorted(folder.glob("*.log"), key=lambda log: log.stat().st_mtime)[:-KEPT_FILES]:
+            old.unlink()
+        self._path = folder / f"{secrets.token_hex(4)}.log"
+        self._file = self._path.open("xb")
+        return self._file

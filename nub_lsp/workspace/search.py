@@ -1,0 +1,128 @@
+"""Finding files by name and by content.
+
+ripgrep only narrows down the files. Lines are always matched here, so that the results are the
+same without it, and unsaved text is searched like any other.
+"""
+
+import asyncio
+import os
+import shutil
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import islice, takewhile
+from pathlib import Path
+from subprocess import DEVNULL
+from typing import TYPE_CHECKING, TypeVar
+
+from nub_lsp.core.errors import ToolError
+from nub_lsp.workspace.disk import read_file
+from nub_lsp.workspace.encoding import decode
+from nub_lsp.workspace.process import Process
+from nub_lsp.workspace.walk import NEVER_ENTERED, glob_matcher, walk
+
+if TYPE_CHECKING:
+    from regex import Pattern
+
+SECONDS_PER_MATCH = 5
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Match:
+    path: Path
+    number: int
+    line: str
+    column: int
+
+
+@dataclass(frozen=True)
+class Search:
+    base: Path  # a folder, or one file
+    glob: str
+    allowed: Callable[[Path], bool]
+    unsaved: Mapping[Path, str]
+
+    async def files(self, limit: int) -> list[Path]:
+        return await self._in_thread(self._walk(), iter, limit)
+
+    async def lines(self, pattern: str, limit: int) -> list[Match]:
+        import regex
+
+        try:
+            compiled = regex.compile(pattern, regex.MULTILINE)
+        except regex.error as error:
+            raise ToolError(
+                f"the pattern is not a valid regular expression ({error}); "
+                "put a backslash before characters that are meant literally"
+            ) from None
+        candidates = await self._ripgrep(pattern)
+        if candidates is None:
+            candidates = (path for path in self._walk() if not path.is_symlink())
+        return await self._in_thread(candidates, lambda paths: self._scan(paths, compiled), limit)
+
+    def _walk(self) -> Iterable[Path]:
+        return walk(self.base) if self.base.is_dir() else [self.base]
+
+    async def _in_thread(
+        self, candidates: Iterable[Path], find: Callable[[Iterable[Path]], Iterator[T]], limit: int
+    ) -> list[T]:
+        abandoned = threading.Event()
+        start = len(str(self.base if self.base.is_dir() else self.base.parent).rstrip(os.sep)) + 1
+        matches = glob_matcher(self.glob) if self.glob else bool
+
+        def wanted(paths: Iterable[Path]) -> Iterable[Path]:
+            return takewhile(lambda _: not abandoned.is_set(), paths)
+
+        def work() -> list[T]:
+            names = {str(path) for path in wanted(candidates)}
+            names |= {str(path) for path in self.unsaved if path.is_relative_to(self.base)}
+            paths = (Path(name) for name in sorted(names) if matches(name[start:]))
+            return list(islice(find(filter(self.allowed, wanted(paths))), limit))
+
+        try:
+            return await asyncio.to_thread(work)
+        finally:
+            abandoned.set()
+
+    def _scan(self, paths: Iterable[Path], pattern: "Pattern[str]") -> Iterator[Match]:
+        for path in paths:
+            text = self.unsaved[path] if path in self.unsaved else _text_on_disk(path)
+            try:
+                if text and pattern.search(text, timeout=SECONDS_PER_MATCH, concurrent=True):
+                    for number, line in enumerate(text.removesuffix("\n").split("\n"), 1):
+                        if found := pattern.search(line, timeout=SECONDS_PER_MATCH):
+                            yield Match(path, number, line, found.start())
+            except TimeoutError:
+                raise ToolError(f"the pattern is too slow on {path.name}; simplify it") from None
+
+    async def _ripgrep(self, pattern: str) -> Iterable[Path] | None:
+        """The files that may match; None when ripgrep is missing or cannot tell."""
+        if not (program := shutil.which("rg")) or not self.base.is_dir():
+            return None
+        # To ripgrep, the accents of a Latin-1 file are stray bytes.
+        accents = [f"(?-u:\\x{ord(sign):x})" for sign in set(pattern) if "\x80" <= sign <= "\xff"]
+        argv = [
+            *(program, "--no-config", "--no-require-git", "--hidden", "--crlf"),
+            *("--files-with-matches", "--null"),
+            *(f"--glob=!{name}" for name in NEVER_ENTERED),
+            *(f"--regexp={each}" for each in (pattern, *accents)),
+            str(self.base),
+        ]
+        process = await Process.start(argv, self.base, os.environ, stderr=DEVNULL)
+        try:
+            listing = await process.stdout.read()
+            if await process.status() > 1 and not listing:
+                return None
+        finally:
+            await process.stop()
+        return (Path(name) for name in listing.decode(errors="replace").split("\0")[:-1])
+
+
+def _text_on_disk(path: Path) -> str:
+    try:
+        file = decode(read_file(path) or b"")
+    except ToolError:
+        return ""
+    return file.text if file else ""

@@ -1,0 +1,50 @@
+"""Differences between texts, character by character."""
+
+from collections.abc import Iterator
+from itertools import accumulate
+from typing import NamedTuple
+
+from nub_lsp.workspace.diff import hunks, split_lines
+
+
+class Splice(NamedTuple):
+    """The old characters `start:end` become `text`."""
+
+    start: int
+    end: int
+    text: str
+
+
+def splices(old: str, new: str) -> list[Splice]:
+    """One for each run of changed lines, without what its two ends have in common."""
+    from rapidfuzz.distance import Postfix, Prefix
+
+    lines = split_lines(old)
+    starts = [0, *accumulate(map(len, lines))]
+    found = []
+    for hunk in hunks(lines, split_lines(new)):
+        start, end, text = starts[hunk.start], starts[hunk.end], "".join(hunk.lines)
+        # No position lies within a CRLF, so neither end may be cut there.
+        head = Prefix.similarity(old[start:end], text)
+        head -= text[:head].endswith("\r")
+        start, text = start + head, text[head:]
+        tail = Postfix.similarity(old[start:end], text)
+        if tail and "\r\n" in (old[end - tail - 1 : end - tail + 1], text[-tail - 1 :][:2]):
+            tail -= 1
+        found.append(Splice(start, end - tail, text[: len(text) - tail]))
+    return found
+
+
+def combine(base: str, ours: str, theirs: str) -> str:
+    """`base` without what either side removed and with what either added. It never conflicts."""
+    pieces, done = [], 0
+    for start, end, text in sorted({*_finest(base, ours), *_finest(base, theirs)}):
+        pieces += [base[done:start], text]
+        done = max(done, end)
+    return "".join(pieces) + base[done:]
+
+
+def _finest(old: str, new: str) -> Iterator[Splice]:
+    for start, end, text in splices(old, new):
+        for hunk in hunks(old[start:end], text):
+            yield Splice(start + hunk.start, start + hunk.end, "".join(hunk.lines))
