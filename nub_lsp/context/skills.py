@@ -1,0 +1,81 @@
+"""Skills: folders with a SKILL.md, of which the prompt holds only an index."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from nub_lsp.config.places import Project, config_home, real
+from nub_lsp.context import frontmatter
+from nub_lsp.core.errors import UsageError
+from nub_lsp.core.textfile import read_text
+
+FOLDERS = (".nub/skills", ".agents/skills", ".claude/skills")
+VALID_NAME = re.compile(r"(?=.{1,64}$)[a-z0-9]+(-[a-z0-9]+)*")
+MAX_DESCRIPTION = 1024
+
+TEMPLATE = """\
+---
+name: {name}
+description: Say here what this skill does and when to use it. The model sees only this line until it loads the skill.
+---
+
+Write the instructions here. They can name other files in this folder by relative path.
+"""  # noqa: E501
+
+
+@dataclass(frozen=True)
+class Skill:
+    name: str
+    description: str
+    body: str
+    folder: Path
+    for_model: bool  # otherwise it is only a slash command
+
+    @property
+    def text(self) -> str:
+        return f'Skill "{self.name}". Its relative paths start at {self.folder}\n\n{self.body}'
+
+
+def find_skills(
+    project: Project, shareable: Callable[[Path], bool], warn: Callable[[str], None]
+) -> dict[str, Skill]:
+    skills: dict[str, Skill] = {}
+    for folder, own in _folders(project):
+        for path in sorted(folder.glob("*/SKILL.md")):
+            try:
+                if not own and not shareable(path):
+                    raise UsageError("it is denied, or links to a file outside the project")
+                skill = _load(path, warn)
+            except UsageError as error:
+                warn(f"skill {path} was skipped: {error}")
+                continue
+            if (winner := skills.setdefault(skill.name, skill)).folder != skill.folder:
+                warn(f'skill "{skill.name}" in {winner.folder} hides the one in {skill.folder}')
+    return dict(sorted(skills.items()))
+
+
+def index(skills: Mapping[str, Skill]) -> str:
+    lines = [f"- {each.name}: {each.description}" for each in skills.values() if each.for_model]
+    heading = "Skills. When one fits the task, load it with read_skill first:"
+    return "\n".join([heading, *lines]) if lines else ""
+
+
+def _folders(project: Project) -> Iterator[tuple[Path, bool]]:
+    """Each folder, the winning ones first, and whether it is the user's own."""
+    if project.root:
+        for base in dict.fromkeys((project.cwd, project.root)):
+            yield from ((base / name, False) for name in FOLDERS)
+    yield config_home() / "skills", True
+    yield from ((Path.home() / name, True) for name in FOLDERS)
+
+
+def _load(path: Path, warn: Callable[[str], None]) -> Skill:
+    fields, body = frontmatter.split(read_text(path) or "")
+    if not (description := fields.get("description")):
+        raise UsageError("it needs a `description:` line between two `---` lines at its top")
+    name = "-".join((fields.get("name") or path.parent.name).partition(" #")[0].split())
+    if not VALID_NAME.fullmatch(name):
+        warn(f'skill "{name}" should be named in lower-case letters, digits and hyphens')
+    for_model = fields.get("disable-model-invocation", "").lower() not in ("true", "yes")
+    return Skill(name, description[:MAX_DESCRIPTION], body.strip(), real(path.parent), for_model)

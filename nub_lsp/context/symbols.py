@@ -1,0 +1,71 @@
+"""What a source file defines and mentions, by tree-sitter."""
+
+import importlib
+import re
+from dataclasses import dataclass
+from functools import cache
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from tree_sitter import Parser, Query
+
+_SUFFIXES = {
+    "python": ".py .pyi",
+    "javascript": ".js .jsx .mjs .cjs",
+    "typescript": ".ts .mts .cts",
+    "tsx": ".tsx",
+    "go": ".go",
+    "rust": ".rs",
+    "java": ".java",
+    "c": ".c",
+    "cpp": ".cc .cpp .cxx .h .hh .hpp .hxx",
+}
+LANGUAGES = {suffix: name for name, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
+
+# The grammars' own queries leave these out.
+_MORE_DEFINITIONS = {
+    "typescript": """
+        (type_alias_declaration name: (_) @name) @definition.type
+        (enum_declaration name: (_) @name) @definition.type""",
+    "java": """
+        (enum_declaration name: (_) @name) @definition.type
+        (record_declaration name: (_) @name) @definition.type""",
+}
+_WORD = re.compile(rb"[A-Za-z_\x80-\xff][\w\x80-\xff]*")
+
+
+@dataclass(frozen=True)
+class Symbols:
+    defined: list[str]
+    mentioned: set[str]
+
+
+def symbols(source: bytes, language: str) -> Symbols:
+    """Mentions are plain words: the grammars' queries miss most references, and C's has none."""
+    from tree_sitter import QueryCursor
+
+    parser, query = _grammar(language)
+    names = [
+        captures["name"][0]
+        for _, captures in QueryCursor(query).matches(parser.parse(source).root_node)
+        if "name" in captures and any(key.startswith("definition") for key in captures)
+    ]
+    names.sort(key=lambda node: node.start_byte)
+    defined = dict.fromkeys((node.text or b"").decode(errors="replace") for node in names)
+    mentioned = {word.decode(errors="replace") for word in set(_WORD.findall(source))}
+    return Symbols([name for name in defined if name in mentioned], mentioned)
+
+
+@cache
+def _grammar(language: str) -> tuple["Parser", "Query"]:
+    from tree_sitter import Language, Parser, Query
+
+    family = "typescript" if language == "tsx" else language
+    module = importlib.import_module(f"tree_sitter_{family}")
+    tags = module.TAGS_QUERY + _MORE_DEFINITIONS.get(family, "")
+    if family == "typescript":
+        grammar = Language(getattr(module, f"language_{language}")())
+        tags += importlib.import_module("tree_sitter_javascript").TAGS_QUERY
+    else:
+        grammar = Language(module.language())
+    return Parser(grammar), Query(grammar, tags)

@@ -1,0 +1,65 @@
+"""What the user approved for one project: parts of its configuration, and `Always allow` rules."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Literal
+
+from pydantic import ValidationError
+
+from nub_lsp.core.errors import StorageError, UsageError
+from nub_lsp.core.record import Record, Text
+from nub_lsp.core.textfile import read_text
+from nub_lsp.workspace.disk import write_file
+
+
+class Grant(Record):
+    kind: Literal["tool", "command", "folder", "setting"]
+    text: Text  # a tool's name, a glob for commands, a folder to read, or a setting's description
+    digest: str = ""  # of a setting's whole value
+
+    def __str__(self) -> str:
+        return {
+            "tool": "every use of {}",
+            "command": "the command `{}`",
+            "folder": "reading below {}",
+            "setting": "{}",
+        }[self.kind].format(self.text)
+
+
+class _Stored(Record):
+    version: Literal[1] = 1
+    grants: tuple[Grant, ...] = ()
+
+
+class Approvals:
+    """Always reads the file, as another nub may have changed it."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+
+    def all(self) -> tuple[Grant, ...]:
+        if not (text := read_text(self._path)):
+            return ()
+        try:
+            return _Stored.model_validate_json(text).grants
+        except ValidationError:
+            raise UsageError(
+                f"{self._path} is damaged or from a newer nub; delete it to be asked again"
+            ) from None
+
+    def texts(self, kind: str) -> list[str]:
+        return [grant.text for grant in self.all() if grant.kind == kind]
+
+    def add(self, grants: Iterable[Grant]) -> None:
+        self._store(dict.fromkeys([*self.all(), *grants]))
+
+    def revoke(self, grants: Iterable[Grant]) -> None:
+        revoked = set(grants)
+        self._store(grant for grant in self.all() if grant not in revoked)
+
+    def _store(self, grants: Iterable[Grant]) -> None:
+        try:
+            text = _Stored(grants=tuple(grants)).model_dump_json(indent=2)
+            write_file(self._path, text.encode(), 0o600)
+        except OSError as error:
+            raise StorageError(f"cannot write {self._path}: {error.strerror}") from error

@@ -1,0 +1,82 @@
+"""Which files are secret, and which make something run later."""
+
+import os
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from nub_lsp.config.places import Project, config_home, real, state_home
+
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
+
+SECRETS = (
+    *(".env", ".env.*", "!.env/", "!.env.example", "!.env.sample", "!.env.template"),
+    *("id_rsa", "id_dsa", "id_ecdsa", "id_ecdsa_sk", "id_ed25519", "id_ed25519_sk"),
+    *("*.pem", "*.key", "*.p12", "*.pfx", "*.ppk", "**/.ssh/*", "**/.gnupg/*"),
+)
+RUN_LATER = frozenset((
+    ".git", ".hg", ".husky", ".githooks", ".pre-commit-config.yaml", ".gitconfig",
+    ".nub", ".mcp.json", ".envrc",
+    ".vscode", ".devcontainer", ".idea", ".helix", ".zed", ".dir-locals.el", ".dir-locals-2.el",
+    ".nvim.lua", ".nvimrc", ".exrc", ".lazy.lua", ".vimrc",
+    ".bashrc", ".bash_profile", ".profile", ".zshrc", ".zshenv", ".zprofile",
+))  # fmt: skip
+
+
+class Paths:
+    """Judges a path both as written and with its links followed.
+
+    Case is ignored, as it is by the usual file systems of macOS and Windows.
+    """
+
+    def __init__(self, project: Project, deny_paths: Sequence[str]) -> None:
+        self._project = project
+        self._patterns = (*SECRETS, *deny_paths)
+
+    def is_denied(self, path: Path) -> bool:
+        folder = "/" if os.path.isdir(path) else ""
+        return any(self._denied.match_file(name + folder) for name in self._names(path))
+
+    def is_open(self, path: Path) -> bool:
+        return not self.is_denied(path)
+
+    def is_shareable(self, path: Path) -> bool:
+        """Whether nub may send a file of the project unasked: a clone can link it to anything."""
+        bases = (*self._project.folders, self._project.root or self._project.cwd)
+        return any(map(real(path).is_relative_to, bases)) and self.is_open(path)
+
+    def runs_later(self, path: Path) -> bool:
+        if any(real(path).is_relative_to(own) for own in (config_home(), state_home())):
+            return True
+        return any(
+            RUN_LATER.intersection(name.split("/")) or name.endswith(".code-workspace")
+            for name in self._names(path)
+        )
+
+    def _names(self, path: Path) -> set[str]:
+        bases = {*self._project.folders, self._project.root or self._project.cwd}
+        names = set()
+        for form in {Path(os.path.abspath(path)), real(path)}:
+            inside = {form.relative_to(base) for base in bases if form.is_relative_to(base)}
+            names |= {name.as_posix().lower() for name in inside}
+            if not inside:
+                names.add(form.as_posix().lower().lstrip("/"))
+        return names - {"."}
+
+    @cached_property
+    def _denied(self) -> "GitIgnoreSpec":
+        from pathspec import GitIgnoreSpec
+
+        return GitIgnoreSpec.from_lines(map(self._as_ignore_line, self._patterns))
+
+    def _as_ignore_line(self, pattern: str) -> str:
+        """People also write `./x`, `~/x` and absolute paths, which .gitignore would never match."""
+        pattern = os.path.expanduser(pattern)
+        if pattern.startswith("./"):
+            pattern = pattern[1:]
+        for base in self._project.folders:
+            if pattern.startswith(f"{base}/"):
+                pattern = pattern.removeprefix(str(base))
+        return pattern.lower()

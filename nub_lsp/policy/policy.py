@@ -1,0 +1,186 @@
+"""Whether a call runs, asks or is refused."""
+
+import glob
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from nub_lsp.config.places import Project, real
+from nub_lsp.config.schema import BUILT_IN_TOOLS, Mode
+from nub_lsp.config.settings import Rules
+from nub_lsp.policy import commands
+from nub_lsp.policy.approvals import Approvals, Grant
+from nub_lsp.policy.paths import Paths
+from nub_lsp.policy.script import Part, Script, parse
+
+MAX_FOLDERS = 32  # each `cd` doubles the places where a command may be
+
+
+@dataclass(frozen=True)
+class Access:
+    """What a call would touch. Paths are absolute, with links not yet followed."""
+
+    reads: Path | None = None
+    writes: Path | None = None
+    command: str | None = None
+
+
+@dataclass(frozen=True)
+class Verdict:
+    mode: Mode
+    reason: str = ""
+    grants: tuple[Grant, ...] = ()  # what `Always allow` remembers; none if it must always ask
+
+
+ALLOWED = Verdict("auto")
+
+
+class Policy:
+    def __init__(
+        self,
+        project: Project,
+        rules: Rules,
+        *,
+        yes: bool,
+        attended: bool,
+        readable: Sequence[Path] = (),
+    ) -> None:
+        self.paths = Paths(project, rules.deny_paths)
+        self.approvals = Approvals(project.approvals)
+        self._project = project
+        self._rules = rules
+        self._yes = yes
+        self._attended = attended
+        self._readable = (project.output, *readable)
+
+    def mode(self, tool: str) -> Mode:
+        if configured := self._rules.mode(tool):
+            return configured
+        if tool in ("edit", "write"):
+            return "auto" if self._project.root else "ask"
+        acts_unseen = tool == "bash" or tool not in BUILT_IN_TOOLS
+        return "ask" if acts_unseen and self._attended else "auto"
+
+    def judge(self, tool: str, access: Access) -> Verdict:
+        if self.mode(tool) == "deny":
+            return Verdict("deny")
+        if access.command is not None:
+            return _strictest(self._judge_command(access.command))
+        return _strictest([
+            self._judge_tool(tool),
+            self.judge_read(access.reads) if access.reads else ALLOWED,
+            self._judge_write(access.writes) if access.writes else ALLOWED,
+        ])  # fmt: skip
+
+    def judge_read(self, path: Path) -> Verdict:
+        if self.paths.is_denied(path):
+            return self._denied_path(path)
+        target = real(path)
+        if self._project.contains(target) or any(map(target.is_relative_to, self._readable)):
+            return ALLOWED
+        if any(map(target.is_relative_to, self.approvals.texts("folder"))):
+            return ALLOWED
+        folder = target if os.path.isdir(target) else target.parent
+        return self._ask(f"{target} is outside the project", Grant(kind="folder", text=str(folder)))
+
+    def _judge_tool(self, tool: str) -> Verdict:
+        mode = self.mode(tool)
+        if mode == "ask" and tool not in self.approvals.texts("tool"):
+            return self._ask("", Grant(kind="tool", text=tool))
+        return Verdict("deny", f"{tool} is denied") if mode == "deny" else ALLOWED
+
+    def _judge_write(self, path: Path) -> Verdict:
+        if self.paths.is_denied(path):
+            return self._denied_path(path)
+        if not self._project.contains(real(path)):
+            return Verdict("deny", f"{real(path)} is outside the project")
+        return self._judge_consequences(path)
+
+    def _judge_consequences(self, path: Path) -> Verdict:
+        if self.paths.runs_later(path):
+            return Verdict("ask", f"{self._project.name_of(path)} can make something run later")
+        return ALLOWED
+
+    def _judge_command(self, command: str) -> Iterator[Verdict]:
+        script = parse(command)
+        folders = self._folders_visited(script)
+        for part in script.parts:
+            if pattern := commands.denied_by(part, self._rules.deny_bash):
+                yield Verdict("deny", f'`{part.source}` matches "{pattern}" in deny_bash')
+        named = [w for part in script.parts for w in _operands(part)] + script.reads
+        for path in _everywhere(named, folders):
+            if os.path.isfile(path) and self.paths.is_denied(path):
+                yield self._denied_path(path)
+        written = _everywhere(script.writes, folders)
+        for path in written:
+            if self.paths.is_denied(path):
+                yield self._denied_path(path)
+            yield self._judge_consequences(path)
+            yield self._judge_tool("write")
+        if self.mode("bash") == "ask":
+            touched = written + _everywhere(script.reads, folders)
+            clear = script.plain and len(folders) < MAX_FOLDERS
+            if clear and all(self._project.contains(real(path)) for path in touched):
+                yield from (self._judge_part(part, script, folders) for part in script.parts)
+                if script.parts:
+                    return
+            yield self._judge_whole(command)
+
+    def _judge_part(self, part: Part, script: Script, folders: Sequence[Path]) -> Verdict:
+        if commands.is_allowed(part, [*self._rules.allow_bash, *self.approvals.texts("command")]):
+            return ALLOWED
+        operands = commands.read_only_operands(part)
+        if operands is not None and not script.writes and self._rules.mode("bash") is None:
+            paths = _everywhere([".", *operands], folders)
+            verdicts = [self.judge("read", Access(reads=path)) for path in paths]
+            if all(verdict.mode == "auto" for verdict in verdicts):
+                return ALLOWED
+        return self._ask("", Grant(kind="command", text=commands.rule_for(part)))
+
+    def _judge_whole(self, command: str) -> Verdict:
+        """What cannot be taken apart is only ever allowed to the letter."""
+        exact = glob.escape(command)
+        if exact in self.approvals.texts("command"):
+            return ALLOWED
+        return self._ask("", Grant(kind="command", text=exact))
+
+    def _folders_visited(self, script: Script) -> list[Path]:
+        """Any `cd` may fail or be skipped, so a relative path is judged in every one of these."""
+        folders = [self._project.cwd]
+        for part in script.parts:
+            if part.words[:1] in (("cd",), ("pushd",)) and len(folders) < MAX_FOLDERS:
+                target = part.words[-1] if len(part.words) > 1 else "~"
+                # `cd -` leads to a place that only the shell knows.
+                folders += _everywhere(["/" if target.startswith("-") else target], folders)
+        return folders
+
+    def _ask(self, reason: str, grant: Grant) -> Verdict:
+        return ALLOWED if self._yes else Verdict("ask", reason, (grant,))
+
+    def _denied_path(self, path: Path) -> Verdict:
+        return Verdict("deny", f"{self._project.name_of(path)} is a denied path")
+
+
+def _operands(part: Part) -> Sequence[str]:
+    return () if part.words[:1] in (("echo",), ("printf",)) else part.words[1:]
+
+
+def _everywhere(names: Iterable[str], folders: Sequence[Path]) -> list[Path]:
+    paths = (folder / os.path.expanduser(name) for name in names for folder in folders)
+    return list(dict.fromkeys(paths))
+
+
+def _strictest(verdicts: Iterable[Verdict]) -> Verdict:
+    asking = []
+    for verdict in verdicts:
+        if verdict.mode == "deny":
+            return verdict
+        if verdict.mode == "ask":
+            asking.append(verdict)
+    if not asking:
+        return ALLOWED
+    reason = "; ".join(dict.fromkeys(verdict.reason for verdict in asking if verdict.reason))
+    grants = dict.fromkeys(grant for verdict in asking for grant in verdict.grants)
+    rememberable = all(verdict.grants for verdict in asking)
+    return Verdict("ask", reason, tuple(grants) if rememberable else ())

@@ -1,0 +1,129 @@
+"""Takes a shell command apart with tree-sitter-bash."""
+
+import re
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cache
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from tree_sitter import Node, Parser
+
+# The parser misreads some of bash without an error, so only this much counts as understood.
+_PLAIN_NODES = frozenset((
+    "program", "list", "pipeline", "redirected_statement", "command", "command_name", "comment",
+    "word", "number", "string", "string_content", "raw_string", "concatenation",
+    "variable_assignment", "variable_name", "file_redirect", "file_descriptor",
+))  # fmt: skip
+_EXPANDS = re.compile(r"[$`\\*?\[{]|^~|[=:]~")
+_UNCLEAR_ANYWHERE = re.compile(r"[^\S \t\n]|[\x00-\x08]")
+_SUBSTITUTION = re.compile(r"`([^`]*)`|\$\(([^()]*)\)")
+
+
+@dataclass(frozen=True)
+class Part:
+    """One simple command."""
+
+    source: str  # as written, with its leading assignments
+    words: tuple[str, ...]  # unquoted, without them
+    assigns: bool
+
+
+@dataclass
+class Script:
+    parts: list[Part] = field(default_factory=list)
+    reads: list[str] = field(default_factory=list)  # by redirection
+    writes: list[str] = field(default_factory=list)
+    plain: bool = True  # the fields above are all that it does, to the letter
+
+
+def parse(command: str) -> Script:
+    joined = command.replace("\\\n", "")
+    # Joining is wrong inside quotes and comments, so both readings are searched.
+    script = Script(plain=joined == command and not _UNCLEAR_ANYWHERE.search(command))
+    for reading in dict.fromkeys((joined, command)):
+        root = _parser().parse(reading.encode(errors="replace")).root_node
+        script.plain &= not root.has_error
+        for node in _descend(root):
+            _note(node, script)
+    return script
+
+
+@cache
+def _parser() -> "Parser":
+    import tree_sitter_bash
+    from tree_sitter import Language, Parser
+
+    return Parser(Language(tree_sitter_bash.language()))
+
+
+def _descend(root: "Node") -> Iterator["Node"]:
+    waiting = [root]
+    while waiting:
+        node = waiting.pop()
+        yield node
+        waiting += reversed(node.named_children)
+
+
+def _note(node: "Node", script: Script) -> None:
+    script.plain &= node.type in _PLAIN_NODES
+    match node.type:
+        case "command":
+            words = [child for child in node.named_children if "redirect" not in child.type]
+            said = [word for word in words if word.type != "variable_assignment"]
+            said += _words_after_redirects(node)
+            source = " ".join(map(_text, words))
+            script.parts.append(Part(source, tuple(map(_unquoted, said)), said[:1] != words[:1]))
+        case "declaration_command" | "unset_command":
+            script.parts.append(Part(_text(node), tuple(map(_unquoted, node.children)), False))
+        case "variable_assignment":  # on its own, it changes what later commands mean
+            script.plain &= node.parent is not None and node.parent.type == "command"
+        case "file_redirect":
+            _note_redirect(node, script)
+        case "word":
+            script.plain &= not _EXPANDS.search(_text(node))
+        case "string":
+            script.plain &= not re.search(r"[$`\\]", _text(node))
+        case "heredoc_body" | "expansion" if not _is_quoted_heredoc(node):
+            # The parser sees no backticks in these.
+            for found in _SUBSTITUTION.finditer(_text(node)):
+                script.parts += parse(found[1] or found[2] or "").parts
+
+
+def _note_redirect(node: "Node", script: Script) -> None:
+    targets = node.children_by_field_name("destination")
+    script.plain &= len(targets) <= 1
+    operator = next((child.type for child in node.children if not child.is_named), "")
+    if not targets or (operator in (">&", "<&") and targets[0].type == "number"):
+        return
+    if (target := _unquoted(targets[0])) not in ("/dev/null", "/dev/stdout", "/dev/stderr"):
+        (script.reads if operator == "<" else script.writes).append(target)
+
+
+def _words_after_redirects(command: "Node") -> list["Node"]:
+    """In `git >log push`, the parser takes `push` for a second target."""
+    statement: Node | None = command
+    while statement and statement.type != "redirected_statement":
+        statement = statement.parent
+    if statement is None:
+        return []
+    redirects = statement.children_by_field_name("redirect")
+    return [word for each in redirects for word in each.children_by_field_name("destination")[1:]]
+
+
+def _is_quoted_heredoc(node: "Node") -> bool:
+    siblings = node.parent.children if node.parent else []
+    return any(each.type == "heredoc_start" and _text(each)[0] in "'\"\\" for each in siblings)
+
+
+def _text(node: "Node") -> str:
+    return (node.text or b"").decode(errors="replace")
+
+
+def _unquoted(node: "Node") -> str:
+    text = re.sub(r"\$(?=['\"])", "", _text(node)) if node.type != "raw_string" else _text(node)
+    try:
+        return " ".join(shlex.split(text))
+    except ValueError:
+        return text

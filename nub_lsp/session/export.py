@@ -1,0 +1,46 @@
+"""The current branch as Markdown in which nothing that was said can become markup of ours."""
+
+import re
+from collections.abc import Iterator
+
+from nub_lsp.core.display import fenced, harmless, one_line
+from nub_lsp.core.markdown import inert
+from nub_lsp.core.messages import AssistantMessage, ToolResult, UserMessage
+from nub_lsp.session.nodes import Compaction, Node, Said
+from nub_lsp.session.session import Session
+
+
+def markdown(session: Session) -> str:
+    usage = session.usage
+    blocks = [
+        f"# {_literal(session.title)}",
+        f"Session `{session.id}`, {usage.input:,} tokens in and {usage.output:,} out.",
+        *(block for node in session.branch for block in _blocks(node)),
+    ]
+    return harmless("\n\n".join(blocks)) + "\n"
+
+
+def _blocks(node: Node) -> Iterator[str]:
+    match node:
+        case Said(message=UserMessage() as message):
+            yield "## User" if message.text else "## Note from nub"
+            if message.text:
+                yield inert(message.text)
+            yield from map(fenced, message.context)
+        case Said(message=AssistantMessage() as message):
+            yield "## Assistant"
+            if message.text:
+                yield inert(message.text)
+            for call in message.calls:
+                yield f"**→ {_literal(call.name)}**"
+                yield fenced(call.arguments, "json")
+        case Said(message=ToolResult() as result):
+            yield f"**← {_literal(result.name)}**{' (error)' * result.is_error}"
+            yield fenced(result.diff, "diff") if result.diff else fenced(result.text)
+        case Compaction():
+            yield "## Summary of the conversation so far"
+            yield inert(node.summary)
+
+
+def _literal(text: str) -> str:
+    return re.sub(r"([\\`*\[\]#])", r"\\\1", one_line(text)).replace("<", "&lt;")

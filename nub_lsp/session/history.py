@@ -1,0 +1,78 @@
+"""What a branch means: the messages for the model, and the state that they imply."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from nub_lsp.core.messages import AssistantMessage, Message, Todo, ToolCall, ToolResult, UserMessage
+from nub_lsp.session.nodes import Compaction, Node, Said, Setup
+
+INTERRUPTED = (
+    "interrupted, outcome unknown: check whether this call took effect before repeating it"
+)
+
+
+def live_nodes(branch: Sequence[Node]) -> tuple[Compaction | None, list[Said]]:
+    """The latest summary, and the messages that it does not stand in for."""
+    compaction = next((node for node in reversed(branch) if isinstance(node, Compaction)), None)
+    start = 0
+    if compaction:
+        cuts = (compaction.keep_from, compaction.id)
+        start = next(index for index, node in enumerate(branch) if node.id in cuts)
+    return compaction, [node for node in branch[start:] if isinstance(node, Said)]
+
+
+def messages(branch: Sequence[Node]) -> list[Message]:
+    compaction, said = live_nodes(branch)
+    summary = [UserMessage(context=(compaction.summary,))] if compaction else []
+    return [*summary, *_paired(node.message for node in said)]
+
+
+def setup(branch: Sequence[Node]) -> Setup | None:
+    """None before the first request, and after a compaction, which is a chance to renew it."""
+    latest = next((node for node in reversed(branch) if isinstance(node, Setup | Compaction)), None)
+    return latest if isinstance(latest, Setup) else None
+
+
+def known_parts(branch: Sequence[Node]) -> dict[str, str]:
+    for node in reversed(branch):
+        if isinstance(node, Setup | Said) and node.parts is not None:
+            return node.parts
+    return {}
+
+
+def todos(branch: Sequence[Node]) -> tuple[Todo, ...]:
+    for node in reversed(branch):
+        match node:
+            case Said(message=ToolResult(todos=tuple() as items)):
+                return items
+    return ()
+
+
+def changed(branch: Sequence[Node]) -> list[str]:
+    """The files that `edit` and `write` changed."""
+    said = (node.message for node in branch if isinstance(node, Said))
+    names = (message.changed for message in said if isinstance(message, ToolResult))
+    return list(dict.fromkeys(filter(None, names)))
+
+
+def is_request(node: Node) -> bool:
+    """Whether the user typed this."""
+    return (
+        isinstance(node, Said) and isinstance(node.message, UserMessage) and bool(node.message.text)
+    )
+
+
+def _paired(stored: Iterable[Message]) -> Iterator[Message]:
+    """Each call with exactly one result, whatever a crash, a branch or a lost line left."""
+    waiting: dict[str, ToolCall] = {}
+    for message in stored:
+        if isinstance(message, ToolResult):
+            if waiting.pop(message.call_id, None):
+                yield message
+            continue
+        for call in waiting.values():
+            yield ToolResult.failure(call, INTERRUPTED)
+        calls = message.calls if isinstance(message, AssistantMessage) else ()
+        waiting = {call.id: call for call in calls}
+        yield message
+    for call in waiting.values():
+        yield ToolResult.failure(call, INTERRUPTED)

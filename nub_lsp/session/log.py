@@ -1,0 +1,120 @@
+"""One session's file: reading what has been added, and adding to it."""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from functools import cache
+from pathlib import Path
+from typing import BinaryIO
+
+from pydantic import TypeAdapter, ValidationError
+
+from nub_lsp.core.errors import NubError, StorageError, UsageError
+from nub_lsp.core.record import Record
+from nub_lsp.session.nodes import VERSION, Header, Mark, Node
+from nub_lsp.workspace.records import append, open_log, try_lock
+
+LINK = re.compile(rb'\{"id": ?"(n\d+)"(?:, ?"parent": ?"(n\d+)")?')
+
+
+class Log:
+    def __init__(self, path: Path, warn: Callable[[str], None]) -> None:
+        self.path = path
+        self.header: Header | None = None  # None until the file exists
+        self._warn = warn
+        self._file: BinaryIO | None = None
+        self._offset = 0
+        self._lines = 0
+        self._at_line_start = True
+
+    @property
+    def is_locked(self) -> bool:
+        return self._file is not None
+
+    def read_on(self) -> Iterator[Node]:
+        """The nodes added since the last call. A damaged line becomes an empty mark if it can."""
+        try:
+            with self.path.open("rb") as file:
+                file.seek(self._offset)
+                for line in file:
+                    self._lines += self._at_line_start
+                    if self.header is None:
+                        self.header = parse_header(self.path, line)
+                    if line.strip() and (node := self._parse(line)):
+                        yield node
+                    self._offset += len(line)
+                    self._at_line_start = line.endswith(b"\n")
+        except FileNotFoundError:
+            if self.header:
+                raise UsageError(f"{self.path} was deleted; start again with /new") from None
+        except OSError as error:
+            raise StorageError(f"cannot read {self.path}: {error.strerror}") from error
+
+    def lock(self) -> None:
+        if self._file:
+            return
+        try:
+            file = open_log(self.path)
+        except OSError as error:
+            raise self._unwritable(error) from error
+        if not try_lock(file):
+            file.close()
+            raise NubError(
+                f"session {self.path.stem} is in use by another nub process; "
+                "wait for its turn to end, or start a new session"
+            )
+        self._file = file
+
+    def unlock(self) -> None:
+        if self._file:
+            self._file.close()
+            self._file = None
+
+    def write(self, *records: Record) -> None:
+        assert self._file, "lock first"
+        data = b"" if self._at_line_start else b"\n"
+        data += b"".join(record.model_dump_json().encode() + b"\n" for record in records)
+        try:
+            append(self._file, data)
+        except OSError as error:
+            raise self._unwritable(error) from error
+        self._offset += len(data)
+        self._lines += len(records)
+        self._at_line_start = True
+
+    def _parse(self, line: bytes) -> Node | None:
+        link = LINK.match(line)
+        if self._lines == 1 and not link:
+            return None
+        try:
+            if (node := _nodes().validate_json(line)).id:
+                return node
+        except ValidationError:
+            pass
+        self._warn(f"line {self._lines} of {self.path} is damaged and was left out")
+        return Mark(id=link[1].decode(), parent=link[2].decode()) if link and link[2] else None
+
+    def _unwritable(self, error: OSError) -> StorageError:
+        return StorageError(
+            f"cannot write the session to {self.path}: {error.strerror}. Nothing runs unrecorded; "
+            "make room or mend the permissions there, then go on."
+        )
+
+
+def parse_header(path: Path, line: bytes) -> Header:
+    """A damaged header costs only the title."""
+    try:
+        data = json.loads(line)
+        if data["version"] > VERSION:
+            raise UsageError(
+                f"session {path.stem} is version {data['version']}, and this nub reads version "
+                f"{VERSION}; upgrade nub to open it"
+            )
+        return Header.model_validate(data)
+    except (ValueError, LookupError, TypeError):
+        return Header(id=path.stem, title="(its first line is damaged)")
+
+
+@cache
+def _nodes() -> TypeAdapter[Node]:
+    return TypeAdapter(Node)

@@ -1,0 +1,65 @@
+"""The lines of a session file."""
+
+from datetime import UTC, datetime
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from nub_lsp.core.messages import Message, ToolSpec, Usage
+from nub_lsp.core.record import Record, Text
+
+VERSION = 1
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")
+
+
+class Header(Record):
+    version: int = VERSION
+    id: str
+    title: Text = ""
+    created: str = Field(default_factory=now)
+
+
+class _Node(Record):
+    # These two come first on each line, where they are found without parsing it.
+    id: str = Field(default="", pattern=r"^n\d+$")
+    parent: str | None = None
+    time: str = Field(default_factory=now)
+
+
+class Setup(_Node):
+    """The fixed start of every request from here on."""
+
+    type: Literal["setup"] = "setup"
+    system: Text
+    tools: tuple[ToolSpec, ...]
+    basis: str  # the user's choices that it was made for
+    parts: dict[Text, str]  # a digest of each part of `system`
+
+
+class Said(_Node):
+    type: Literal["message"] = "message"
+    message: Message
+    parts: dict[Text, str] | None = None  # all digests anew, where the message updates the setup
+
+
+class Compaction(_Node):
+    """Stands in for the messages before `keep_from`, or for all before it."""
+
+    type: Literal["compaction"] = "compaction"
+    summary: Text
+    keep_from: str | None = None
+    usage: Usage | None = None
+
+
+class Mark(_Node):
+    """Moves the head to its parent, and may record a choice for the whole session."""
+
+    type: Literal["mark"] = "mark"
+    model: Text | None = None
+    profile: Text | None = None
+
+
+Node = Annotated[Setup | Said | Compaction | Mark, Field(discriminator="type")]

@@ -1,0 +1,120 @@
+"""A tree of nodes, whose head is the last one written."""
+
+import secrets
+from collections.abc import Callable
+from datetime import datetime
+from pathlib import Path
+
+from nub_lsp.core.display import one_line
+from nub_lsp.core.errors import UsageError
+from nub_lsp.core.messages import AssistantMessage, Message, Usage
+from nub_lsp.session.log import Log
+from nub_lsp.session.nodes import Compaction, Header, Mark, Node, Said
+
+
+class Session:
+    """Nothing is written before the first message, so that no empty sessions pile up."""
+
+    def __init__(self, path: Path, warn: Callable[[str], None]) -> None:
+        self.id = path.stem
+        self.nodes: dict[str, Node] = {}
+        self.branch: list[Node] = []  # from the root to the head
+        self.usage = Usage()  # of all branches
+        self.model: str | None = None
+        self.profile: str | None = None
+        self._log = Log(path, warn)
+        self._highest = 0
+        self.refresh()
+
+    @classmethod
+    def new(cls, folder: Path, warn: Callable[[str], None]) -> "Session":
+        return cls(folder / f"{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(2)}.jsonl", warn)
+
+    @property
+    def path(self) -> Path:
+        return self._log.path
+
+    @property
+    def title(self) -> str:
+        return self._log.header.title if self._log.header else ""
+
+    @property
+    def is_stored(self) -> bool:
+        return self._log.header is not None
+
+    @property
+    def head(self) -> str | None:
+        return self.branch[-1].id if self.branch else None
+
+    def refresh(self) -> bool:
+        """Take in what another process has added, and say whether it had."""
+        head = self.head
+        for node in self._log.read_on():
+            self._link(node)
+        return self.head != head
+
+    def relocate(self, folder: Path) -> None:
+        assert not self.is_stored
+        self._log.path = folder / self.path.name
+
+    def claim(self) -> None:
+        """Be the one process that writes this session, until `release`."""
+        if self.is_stored:
+            self._log.lock()
+            self.refresh()
+
+    def release(self) -> None:
+        self._log.unlock()
+
+    def say(self, message: Message, parts: dict[str, str] | None = None) -> None:
+        self.add(Said(message=message, parts=parts))
+
+    def add(self, node: Node) -> None:
+        """Append a child of the head, unless the node names another parent."""
+        if not self._log.is_locked:
+            self.claim()
+        place = {"id": f"n{self._highest + 1}", "parent": node.parent or self.head}
+        node = node.model_copy(update=place)
+        if self.is_stored:
+            self._log.write(node)
+        elif isinstance(node, Said):
+            header = Header(id=self.id, title=one_line(node.message.text))
+            self._log.lock()
+            self._log.write(header, *self.nodes.values(), node)
+            self._log.header = header
+        self._link(node)
+
+    def move_to(self, name: str) -> None:
+        self.add(Mark(parent=self.find(name).id))
+
+    def find(self, name: str) -> Node:
+        if node := self.nodes.get(name) or self.nodes.get(f"n{name}"):
+            return node
+        raise UsageError(f'session {self.id} has no node "{name}"; `nub tree {self.id}` lists them')
+
+    def _link(self, node: Node) -> None:
+        if node.id in self.nodes:
+            return  # a line that was copied twice
+        if node.parent not in self.nodes and node.parent != self.head:
+            # Its parent's line is lost, and most likely followed the line before it.
+            node = node.model_copy(update={"parent": self.head})
+        if node.parent != self.head:
+            self.branch = self._path_to(node.parent)
+        self.nodes[node.id] = node
+        self.branch.append(node)
+        self._highest = max(self._highest, int(node.id[1:]))
+        match node:
+            case Mark():
+                self.model, self.profile = node.model or self.model, node.profile or self.profile
+            case (
+                Said(message=AssistantMessage(usage=Usage() as usage))
+                | Compaction(usage=Usage() as usage)
+            ):
+                self.usage += usage
+
+    def _path_to(self, last: str | None) -> list[Node]:
+        path = []
+        while last:
+            path.append(self.nodes[last])
+            last = path[-1].parent
+        return path[::-1]

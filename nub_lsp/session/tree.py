@@ -1,0 +1,73 @@
+"""The tree of a session, for display."""
+
+from collections import defaultdict
+from typing import Literal
+
+from pydantic import Field
+
+from nub_lsp.core.display import counted, one_line
+from nub_lsp.core.messages import AssistantMessage, ToolResult, UserMessage
+from nub_lsp.core.record import Record
+from nub_lsp.session.nodes import Compaction, Mark, Node, Said, Setup
+from nub_lsp.session.session import Session
+
+Kind = Literal["start", "user", "note", "assistant", "tool", "compaction"]
+MAX_STAIRS = 8  # a long branch would otherwise run off the screen
+
+
+class Row(Record):
+    id: str
+    parent: str | None
+    indent: str = Field(description="The lines and spaces that draw its place in the tree.")
+    kind: Kind
+    label: str
+    head: bool
+
+    def __str__(self) -> str:
+        return f"{self.indent}{self.id} {self.kind}: {self.label}{'  ← head' * self.head}"
+
+
+def rows(session: Session) -> list[Row]:
+    """Depth first. The first steps of each branch are indented one by one, later ones no more."""
+    shown_as: dict[str | None, str | None] = {None: None}
+    children: dict[str | None, list[Node]] = defaultdict(list)
+    for node in session.nodes.values():
+        shown_as[node.id] = shown_as[node.parent] if isinstance(node, Mark) else node.id
+        if not isinstance(node, Mark):
+            children[shown_as[node.parent]].append(node)
+
+    found = []
+    waiting = [(root, "", "", 0) for root in reversed(children[None])]
+    while waiting:
+        node, indent, below, depth = waiting.pop()
+        kind, label = _describe(node)
+        parent, head = shown_as[node.parent], node.id == shown_as[session.head]
+        found.append(
+            Row(id=node.id, parent=parent, indent=indent, kind=kind, label=label, head=head)
+        )
+        siblings = children[node.id]
+        for child in reversed(siblings):
+            if len(siblings) == 1 and depth >= MAX_STAIRS:
+                waiting.append((child, below, below, depth))
+            elif child is siblings[-1]:
+                waiting.append((child, below + "└ ", below + "  ", depth + 1))
+            else:
+                waiting.append((child, below + "├ ", below + "│ ", depth + 1))
+    return found
+
+
+def _describe(node: Node) -> tuple[Kind, str]:
+    match node:
+        case Said(message=UserMessage() as message):
+            return "user" if message.text else "note", one_line(message.text or message.content, 60)
+        case Said(message=AssistantMessage() as message):
+            calls = "".join(f" → {call.name}" for call in message.calls)
+            return "assistant", one_line(one_line(message.text, 60) + calls)
+        case Said(message=ToolResult() as result):
+            return "tool", one_line(
+                f"{result.name}{' [error]' * result.is_error} {result.text}", 60
+            )
+        case Compaction():
+            return "compaction", "a summary of what came before"
+    assert isinstance(node, Setup)
+    return "start", f"system prompt and {counted(len(node.tools), 'tool')}"

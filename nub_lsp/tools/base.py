@@ -1,0 +1,126 @@
+"""What a tool is, and what it works with."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, ClassVar
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
+
+from nub_lsp.config.places import Project, real
+from nub_lsp.context.skills import Skill
+from nub_lsp.core.errors import ToolError
+from nub_lsp.core.messages import Image, Todo, ToolSpec
+from nub_lsp.core.ports import User
+from nub_lsp.core.record import Json
+from nub_lsp.policy.policy import Access, Policy
+from nub_lsp.workspace.files import Files
+from nub_lsp.workspace.shell import Shell
+
+
+def _without_nul(text: str) -> str:
+    if "\0" in text:
+        raise ValueError("must not hold a NUL character")
+    return text
+
+
+SystemText = Annotated[str, AfterValidator(_without_nul)]
+
+
+@dataclass(frozen=True)
+class Bench:
+    project: Project
+    policy: Policy
+    files: Files
+    shell: Shell
+    environ: Mapping[str, str]  # for commands
+    user: User
+    skills: Mapping[str, Skill]
+    show: Callable[[str], None] = lambda text: None  # live output of the running call
+
+    def locate(self, name: str) -> Path:
+        return real(self.project.absolute(name))
+
+
+@dataclass(frozen=True)
+class Outcome:
+    text: str
+    is_error: bool = False
+    diff: str = ""
+    changed: str = ""  # the file's name
+    images: tuple[Image, ...] = ()
+    todos: tuple[Todo, ...] | None = None
+
+
+class Action(BaseModel):
+    """One call. A subclass's fields are its tool's arguments, its docstring the description."""
+
+    model_config = ConfigDict(extra="forbid", defer_build=True)
+
+    tool: ClassVar[str]
+    concurrent: ClassVar[bool] = False  # it only reads, so it may run beside others that do
+
+    @property
+    def subject(self) -> str:
+        """What it acts on, for display."""
+        return ""
+
+    def access(self, bench: Bench) -> Access:
+        return Access()
+
+    async def preview(self, bench: Bench) -> str:
+        """All that the user would be approving."""
+        return self.model_dump_json(exclude_unset=True)
+
+    async def run(self, bench: Bench) -> Outcome:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Tool:
+    spec: Callable[[], ToolSpec]  # a resumed session has it stored, and never asks
+    parse: Callable[[Json], Action]  # raises ToolError
+
+    @classmethod
+    def of(cls, action: type[Action]) -> "Tool":
+        return cls(lambda: _spec(action), lambda arguments: _parse(action, arguments))
+
+
+def _spec(action: type[Action]) -> ToolSpec:
+    schema = action.model_json_schema()
+    description = " ".join(schema.pop("description").split())
+    parameters = _flattened(schema, schema.get("$defs", {}))
+    return ToolSpec(name=action.tool, description=description, parameters=parameters)
+
+
+def _flattened(schema: Json, definitions: Json) -> Json:
+    """Only the keywords that every server keeps, and no references."""
+    if "$ref" in schema:
+        schema = definitions[schema["$ref"].rpartition("/")[2]]
+    flat = {
+        key: schema[key] for key in ("type", "description", "enum", "required") if key in schema
+    }
+    if "items" in schema:
+        flat["items"] = _flattened(schema["items"], definitions)
+    if "properties" in schema:
+        fields = schema["properties"].items()
+        flat["properties"] = {name: _flattened(field, definitions) for name, field in fields}
+    return flat
+
+
+def _parse(action: type[Action], arguments: Json) -> Action:
+    try:
+        # Many models send null for an argument that they mean to leave out.
+        return action.model_validate({k: v for k, v in arguments.items() if v is not None})
+    except ValidationError as error:
+        problems = "; ".join(map(_problem, error.errors()))
+        fields = action.model_fields.items()
+        usage = ", ".join(name + "?" * (not field.is_required()) for name, field in fields)
+        raise ToolError(f"bad arguments: {problems}. Call {action.tool}({usage}).") from None
+
+
+def _problem(error: Any) -> str:
+    name = ".".join(map(str, error["loc"]))
+    known = {"missing": "is missing", "extra_forbidden": "is not an argument"}
+    said = error["msg"].removeprefix("Value error, ").removeprefix("Input ")
+    return f"`{name}` {known.get(error['type'], said)}"

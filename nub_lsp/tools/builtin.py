@@ -1,0 +1,19 @@
+"""The tools that nub brings, in the order that the model sees them."""
+
+from nub_lsp.tools.base import Action, Tool
+from nub_lsp.tools.bash import Bash
+from nub_lsp.tools.edit import Edit
+from nub_lsp.tools.glob import Glob
+from nub_lsp.tools.grep import Grep
+from nub_lsp.tools.question import Question
+from nub_lsp.tools.read import Read
+from nub_lsp.tools.read_skill import ReadSkill
+from nub_lsp.tools.todo import SetTodos
+from nub_lsp.tools.write import Write
+
+
+def built_in_tools(with_skills: bool) -> dict[str, Tool]:
+    actions: list[type[Action]] = [Read, Glob, Grep, Write, Edit, Bash, SetTodos, Question]
+    if with_skills:
+        actions.append(ReadSkill)
+    return {action.tool: Tool.of(action) for action in actions}

@@ -1,0 +1,42 @@
+"""What `edit` and `write` share."""
+
+from pathlib import Path
+
+from nub_lsp.policy.policy import Access
+from nub_lsp.tools.base import Action, Bench, Outcome, SystemText
+from nub_lsp.workspace.diff import unified
+from nub_lsp.workspace.files import Change
+
+
+class FileChange(Action):
+    path: SystemText
+
+    def rewrite(self, bench: Bench, path: Path, text: str | None) -> str:
+        """The new text. It runs again if the user types meanwhile."""
+        raise NotImplementedError
+
+    def report(self, bench: Bench, path: Path, change: Change) -> str:
+        """Note what the model now knows of the file, and tell it what happened."""
+        raise NotImplementedError
+
+    @property
+    def subject(self) -> str:
+        return self.path
+
+    def access(self, bench: Bench) -> Access:
+        return Access(writes=bench.project.absolute(self.path))
+
+    async def preview(self, bench: Bench) -> str:
+        path = bench.locate(self.path)
+        text = await bench.files.read(path)
+        return unified(bench.project.name_of(path), text, self.rewrite(bench, path, text))
+
+    async def run(self, bench: Bench) -> Outcome:
+        path = bench.locate(self.path)
+        change = await bench.files.change(path, lambda text: self.rewrite(bench, path, text))
+        name = bench.project.name_of(path)
+        return Outcome(
+            self.report(bench, path, change),
+            diff=unified(name, change.before, change.after),
+            changed=name if change.before != change.after else "",
+        )

@@ -1,0 +1,32 @@
+from pydantic import Field
+
+from nub_lsp.policy.policy import Access
+from nub_lsp.tools.base import Action, Bench, Outcome, SystemText
+from nub_lsp.tools.searching import search_in, split_glob
+
+MAX_FILES = 300
+
+
+class Glob(Action):
+    """List files by a pattern such as `*.py` (at any depth) or `src/**/*.{ts,tsx}`. Ignored files
+    are left out."""
+
+    tool = "glob"
+    concurrent = True
+
+    pattern: SystemText
+    path: SystemText = Field(default=".", description="Folder to search")
+
+    @property
+    def subject(self) -> str:
+        return self.pattern
+
+    def access(self, bench: Bench) -> Access:
+        return Access(reads=bench.project.absolute(split_glob(self.path, self.pattern)[0]))
+
+    async def run(self, bench: Bench) -> Outcome:
+        search = await search_in(bench, *split_glob(self.path, self.pattern))
+        names = list(map(bench.project.name_of, await search.files(MAX_FILES + 1)))
+        if len(names) > MAX_FILES:
+            names[-1] = f"[more than {MAX_FILES} files; narrow the pattern or the path]"
+        return Outcome("\n".join(names) or "no files match")

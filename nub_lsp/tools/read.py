@@ -1,0 +1,58 @@
+from pydantic import Field
+
+from nub_lsp.core.display import counted
+from nub_lsp.core.errors import ToolError
+from nub_lsp.policy.policy import Access
+from nub_lsp.tools.base import Action, Bench, Outcome, SystemText
+from nub_lsp.tools.missing import no_such_file
+from nub_lsp.workspace.diff import split_lines
+
+PAGE_LINES = 2_000
+PAGE_CHARACTERS = 50_000
+LINE_CHARACTERS = 2_000
+
+
+class Read(Action):
+    """Read a text file, unsaved changes included. Each line starts with its number and a tab,
+    which are not part of the file."""
+
+    tool = "read"
+    concurrent = True
+
+    path: SystemText
+    offset: int = Field(default=1, ge=0, description="First line, from 1")
+    limit: int = Field(default=PAGE_LINES, ge=1, description=f"Lines, default {PAGE_LINES}")
+
+    @property
+    def subject(self) -> str:
+        return self.path
+
+    def access(self, bench: Bench) -> Access:
+        return Access(reads=bench.project.absolute(self.path))
+
+    async def run(self, bench: Bench) -> Outcome:
+        path = bench.locate(self.path)
+        if (text := await bench.files.read(path)) is None:
+            raise await no_such_file(bench, self.path)
+        lines = split_lines(text)
+        start = max(self.offset - 1, 0)
+        if lines and start >= len(lines):
+            raise ToolError(f"offset is past the end: the file has {counted(len(lines), 'line')}")
+
+        page, room = [], PAGE_CHARACTERS
+        for number, line in enumerate(lines[start : start + self.limit], start + 1):
+            page.append(numbered(number, line))
+            if (room := room - len(page[-1])) <= 0:
+                break
+        end = start + len(page)
+        bench.files.knowledge.saw(path, text, range(start, end), len(lines))
+        if end < len(lines):
+            page.append(f"[lines {start + 1}-{end} of {len(lines)}; go on with offset={end + 1}]")
+        return Outcome("\n".join(page) or "[the file is empty]")
+
+
+def numbered(number: int, line: str) -> str:
+    line = line.removesuffix("\n")
+    if (excess := len(line) - LINE_CHARACTERS) > 0:
+        line = f"{line[:LINE_CHARACTERS]} [{excess} more characters; see them with grep or bash]"
+    return f"{number}\t{line}"

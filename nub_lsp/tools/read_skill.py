@@ -1,0 +1,21 @@
+from nub_lsp.core.errors import ToolError
+from nub_lsp.tools.base import Action, Bench, Outcome
+
+
+class ReadSkill(Action):
+    """Load the instructions of a listed skill."""
+
+    tool = "read_skill"
+    concurrent = True
+
+    name: str
+
+    @property
+    def subject(self) -> str:
+        return self.name
+
+    async def run(self, bench: Bench) -> Outcome:
+        offered = {name: skill for name, skill in bench.skills.items() if skill.for_model}
+        if self.name not in offered:
+            raise ToolError(f'there is no skill "{self.name}"; there are: {", ".join(offered)}')
+        return Outcome(offered[self.name].text)

@@ -1,0 +1,44 @@
+from pathlib import Path
+
+from nub_lsp.core.display import clipped
+from nub_lsp.core.errors import ToolError
+from nub_lsp.tools.base import Bench
+from nub_lsp.tools.changing import FileChange
+from nub_lsp.workspace.diff import merge, unified
+from nub_lsp.workspace.encoding import to_lf
+from nub_lsp.workspace.files import Change
+
+MAX_DIFF_CHARACTERS = 4_000
+
+
+class Write(FileChange):
+    """Create a file with its folders, or replace one that you have read. For a part, use edit."""
+
+    tool = "write"
+
+    content: str
+
+    def rewrite(self, bench: Bench, path: Path, text: str | None) -> str:
+        if not text:
+            return self.content
+        if (known := bench.files.knowledge.whole(path)) is None:
+            raise ToolError(
+                f"{self.path} exists, and you have not read all of it; read it first, or use edit"
+            )
+        if (merged := merge(known, to_lf(self.content), text)) is None:
+            raise ToolError(
+                f"nothing was written: since you read {self.path}, the user changed lines that you "
+                f"change too. Read it again and keep their changes:\n{self._diff(known, text)}"
+            )
+        return merged
+
+    def report(self, bench: Bench, path: Path, change: Change) -> str:
+        wanted, actual = to_lf(self.content), to_lf(change.after)
+        bench.files.knowledge.wrote(path, wanted)
+        if actual != wanted:
+            theirs = self._diff(wanted, actual)
+            return f"wrote {self.path}, keeping the user's changes since you read it:\n{theirs}"
+        return f"{'created' if change.before is None else 'wrote'} {self.path}"
+
+    def _diff(self, before: str, after: str) -> str:
+        return clipped(unified(self.path, before, after, context=1), MAX_DIFF_CHARACTERS)
