@@ -1,0 +1,5 @@
+import sys
+
+from nub_lsp.cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,63 @@
+"""Commands for what the model is given."""
+
+from nub_lsp.agent.briefing import brief, check_map
+from nub_lsp.agent.commands.base import Command, table
+from nub_lsp.agent.compaction import compact
+from nub_lsp.agent.conversation import Conversation
+from nub_lsp.agent.turn import prepare
+from nub_lsp.context.tokens import Calibration, guess, guess_message, guess_tools
+from nub_lsp.core.display import counted
+from nub_lsp.core.errors import ModelError, UsageError
+from nub_lsp.core.ports import Capabilities
+from nub_lsp.session import history
+
+
+async def _compact(conversation: Conversation, focus: str) -> str:
+    session = conversation.session
+    session.claim()
+    if not (live := history.live_nodes(session.branch)[1]):
+        return "nothing to compact"
+    return await compact(await prepare(conversation), len(live), focus)
+
+
+async def _context(conversation: Conversation, _: str) -> str:
+    project, session = conversation.host.project(), conversation.session
+    settings = (await conversation.configuration()).settings
+    name, capabilities = "none", Capabilities()
+    try:
+        settings = await conversation.trusted_settings()
+        model = await conversation.model(settings, settings.model)
+        name, capabilities = model.name, await model.capabilities()
+    except (UsageError, ModelError) as error:
+        conversation.warn(str(error))
+    briefing = brief(project, settings, conversation.warn)
+    await check_map(project, settings, briefing, conversation.warn)
+
+    tools, messages = briefing.setup_for(session).tools, history.messages(session.branch)
+    sizes = [(part, guess(text), "") for part, text in briefing.parts.items()]
+    sizes.append(("tools", guess_tools(tools), ", ".join(tool.name for tool in tools)))
+    sizes.append(("history", sum(map(guess_message, messages)), counted(len(messages), "message")))
+    sizes.append(("total", sum(size for _, size, _ in sizes), ""))
+    notes = {"skills index": ", ".join(n for n, each in briefing.skills.items() if each.for_model)}
+    calibration = Calibration(name)
+    rows = [
+        (part, f"{calibration.tokens(size):>6} tokens", notes.get(part, note))
+        for part, size, note in sizes
+    ]
+    facts = {
+        "model": name,
+        "profile": settings.profile_name,
+        "max_context": capabilities.max_context,
+        "served context": capabilities.served_context,
+        "max_output": capabilities.max_output,
+        "images": capabilities.images,
+        "calibration": f"estimates × {calibration.ratio:g}",
+    }
+    words: dict[object, str] = {None: "unknown", True: "yes", False: "no"}
+    return f"{table(rows)}\n\n{table([(k, words.get(v, str(v))) for k, v in facts.items()])}"
+
+
+COMMANDS = (
+    Command("/compact [FOCUS]", "replace the conversation with a summary", _compact),
+    Command("/context", "show what the model is given, in tokens", _context),
+)

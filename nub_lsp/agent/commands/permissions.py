@@ -1,0 +1,43 @@
+"""The command that shows what is allowed, and takes approvals back."""
+
+from nub_lsp.agent.commands.base import Command, table
+from nub_lsp.agent.conversation import Conversation
+from nub_lsp.config.schema import BUILT_IN_TOOLS
+from nub_lsp.core.errors import UsageError
+from nub_lsp.policy.approvals import Approvals
+from nub_lsp.policy.policy import Policy
+
+
+async def _permissions(conversation: Conversation, argument: str) -> str:
+    approvals = Approvals(conversation.host.project().approvals)
+    numbered = {str(number): grant for number, grant in enumerate(approvals.all(), 1)}
+    match argument.split():
+        case []:
+            approved = table([(number, str(grant)) for number, grant in numbered.items()])
+            heading = "Approved for this project (/permissions revoke NUMBER|all):"
+            return f"{await _rules(conversation)}\n\n{heading}\n{approved or 'nothing'}"
+        case ["revoke", which] if which == "all" or which in numbered:
+            revoked = [grant for number, grant in numbered.items() if which in (number, "all")]
+            approvals.revoke(revoked)
+            return "\n".join(f"revoked {grant}" for grant in revoked) or "nothing to revoke"
+    raise UsageError("usage: /permissions [revoke NUMBER|all], with a number from /permissions")
+
+
+async def _rules(conversation: Conversation) -> str:
+    host, vetted = conversation.host, await conversation.configuration()
+    rules = vetted.settings.rules
+    policy = Policy(host.project(), rules, yes=host.flags.yes, attended=host.prompts.can_answer)
+    names = dict.fromkeys([*BUILT_IN_TOOLS, *(name for modes in rules.modes for name in modes)])
+    rows: list[tuple[str, str]] = [(name, policy.mode(name)) for name in names]
+    for key in ("deny_paths", "deny_bash", "allow_bash", "pass_env"):
+        if patterns := getattr(rules, key):
+            rows.append((key, ", ".join(patterns)))
+    rows += [("not approved", str(grant)) for grant in vetted.withheld]
+    return table(rows)
+
+
+COMMANDS = (
+    Command(
+        "/permissions [revoke NUMBER|all]", "show rules and approvals, or revoke", _permissions
+    ),
+)

@@ -1,0 +1,133 @@
+"""All that lasts from one turn to the next."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+
+from nub_lsp.agent.configuring import Configuring
+from nub_lsp.agent.host import Host
+from nub_lsp.agent.queue import Queue
+from nub_lsp.config.layers import Flags
+from nub_lsp.config.settings import Settings
+from nub_lsp.core.errors import UsageError
+from nub_lsp.core.events import Notice, SessionChanged, warning
+from nub_lsp.core.ports import Model
+from nub_lsp.core.record import Record
+from nub_lsp.model.connect import connect
+from nub_lsp.policy.trust import Vetted
+from nub_lsp.session import catalog
+from nub_lsp.session.nodes import Mark
+from nub_lsp.session.session import Session
+from nub_lsp.workspace.files import Files
+from nub_lsp.workspace.journal import Journal
+from nub_lsp.workspace.shell import Shell
+
+
+class ContextUse(Record):
+    tokens: int
+    window: int | None
+
+
+class Conversation:
+    def __init__(self, host: Host) -> None:
+        self.host = host
+        self.queue = Queue(host.emit)
+        self.shell = Shell()
+        self.files = Files(host.workspace, self._journal)
+        self.model_name: str | None = None
+        self.context_use: ContextUse | None = None
+        self._flags = host.flags
+        self._configuring = Configuring(host)
+        self._models: dict[str | None, tuple[object, Model]] = {}
+        self._warned: set[str] = set()
+        self.session = Session.new(self.sessions_folder, self.warn)
+
+    @property
+    def sessions_folder(self) -> Path:
+        return self.host.project().records / "sessions"
+
+    @property
+    def flags(self) -> Flags:
+        """A resumed session keeps its model and profile, unless a flag says otherwise."""
+        return replace(
+            self._flags,
+            model=self._flags.model or self.session.model,
+            profile=self._flags.profile or self.session.profile,
+        )
+
+    def warn(self, text: str) -> None:
+        """Once, however many turns meet the same thing."""
+        if text not in self._warned:
+            self._warned.add(text)
+            self.host.emit(warning(text))
+
+    def start_session(self) -> None:
+        self._enter(Session.new(self.sessions_folder, self.warn))
+
+    def open_session(self, name: str | None) -> None:
+        self._enter(Session(catalog.locate(self.sessions_folder, name), self.warn))
+
+    def move_to(self, node: str) -> None:
+        self.session.move_to(node)
+        self._branch_changed()
+
+    def catch_up(self) -> None:
+        """With what another process added to the session, or a change of the editor's folders."""
+        if self.session.refresh():
+            self._branch_changed()
+        if not self.session.is_stored:
+            self.session.relocate(self.sessions_folder)
+
+    def choose(self, *, model: str | None = None, profile: str | None = None) -> None:
+        self.session.add(Mark(model=model, profile=profile))
+        flags = self._flags
+        self._flags = replace(flags, model=model or flags.model, profile=profile or flags.profile)
+
+    async def configuration(self, flags: Flags | None = None, *, ask: bool = False) -> Vetted:
+        return await self._configuring.read(flags or self.flags, ask=ask)
+
+    async def trusted_settings(self) -> Settings:
+        """The settings for anything that contacts a model."""
+        vetted = await self.configuration(ask=True)
+        for grant in vetted.withheld:
+            self.warn(f"skipped {grant}: it is not approved; run `nub trust` to approve it")
+        if vetted.endpoint_withheld:
+            raise UsageError(
+                "this project sets an endpoint that you have not approved, so nothing was sent. "
+                "Approve it with `nub trust`, or for one run with --trust."
+            )
+        return vetted.settings
+
+    async def model(self, settings: Settings, name: str | None) -> Model:
+        """Kept while its settings stand, along with its connection and all that it has learnt."""
+        basis = settings.endpoints, settings.effort
+        if known := self._models.get(name):
+            if known[0] == basis:
+                return known[1]
+            await self._models.pop(name)[1].aclose()
+        model = await connect(name, settings.endpoints, os.environ, settings.effort)
+        self._models[name] = basis, model
+        if name is None:
+            self.host.emit(
+                Notice(text=f"using {model.name}; choose another with --model or /model")
+            )
+        return model
+
+    async def aclose(self) -> None:
+        await self.shell.aclose()
+        for _, model in self._models.values():
+            await model.aclose()
+
+    def _enter(self, session: Session) -> None:
+        self.session.release()
+        self.session = session
+        self._branch_changed()
+
+    def _branch_changed(self) -> None:
+        self.files.knowledge.forget()
+        self.context_use = None
+        self.host.emit(SessionChanged())
+
+    def _journal(self, path: Path, before: bytes | None, after: bytes) -> None:
+        if self.host.project().root:
+            Journal.of(self.session.path).record(self.session.head or "", path, before, after)

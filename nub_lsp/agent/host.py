@@ -1,0 +1,25 @@
+"""What a front end gives the agent."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+
+from nub_lsp.agent.prompts import Prompts
+from nub_lsp.config.layers import Flags
+from nub_lsp.config.places import Project
+from nub_lsp.core.events import Emit
+from nub_lsp.core.ports import Workspace
+from nub_lsp.core.record import Json
+
+
+async def _no_settings() -> Json:
+    return {}
+
+
+@dataclass(frozen=True)
+class Host:
+    project: Callable[[], Project]  # an editor's folders can change
+    workspace: Workspace
+    prompts: Prompts
+    emit: Emit
+    flags: Flags = field(default_factory=Flags)
+    editor_settings: Callable[[], Awaitable[Json]] = _no_settings

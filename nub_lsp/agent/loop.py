@@ -1,0 +1,76 @@
+"""The loop: ask the model, run what it calls, and go round again until it has nothing to call."""
+
+import asyncio
+
+from nub_lsp.agent.attachments import compose
+from nub_lsp.agent.calls import run_calls
+from nub_lsp.agent.guard import Guard
+from nub_lsp.agent.queue import Submission
+from nub_lsp.agent.turn import Turn
+from nub_lsp.agent.window import Window
+from nub_lsp.core.errors import ModelError
+from nub_lsp.core.events import Event, Replied, Retrying, Steered, TextDelta, warning
+from nub_lsp.core.messages import AssistantMessage, UserMessage
+
+STOPPED_SHORT = {
+    "length": "the reply was cut off by the token limit",
+    "refused": "the provider refused to go on with this reply",
+}
+
+
+async def run_turn(turn: Turn, submission: Submission) -> None:
+    session, queue = turn.session, turn.conversation.queue
+    guard, window = Guard(turn.settings.max_steps), Window(turn)
+
+    session.claim()
+    message = await compose(turn, submission)
+    turn.briefing.bring_up_to_date(session)
+    session.say(message)
+
+    while True:
+        reply = await _next_reply(turn, window)
+        session.say(reply)  # a call is on disk before it runs
+        turn.emit(Replied(usage=reply.usage))
+        if reply.stop in STOPPED_SHORT:
+            turn.emit(warning(STOPPED_SHORT[reply.stop]))
+
+        results = await run_calls(turn, reply)
+        if not reply.calls and not queue.steering:
+            return
+        if advice := guard.check(reply.calls, results):
+            session.say(UserMessage(context=(advice,)))
+        while queue.steering:
+            (steering,) = queue.take(queue.steering[0])
+            session.say(await compose(turn, steering))
+            turn.emit(Steered(text=steering.text))
+
+
+async def _next_reply(turn: Turn, window: Window) -> AssistantMessage:
+    await window.make_room()
+    try:
+        return await _stream(turn, window)
+    except ModelError as error:
+        if error.fault != "overflow" or not await window.recover_from_overflow():
+            raise
+    return await _stream(turn, window)
+
+
+async def _stream(turn: Turn, window: Window) -> AssistantMessage:
+    shown: list[str] = []
+
+    def relay(event: Event) -> None:
+        if isinstance(event, TextDelta):
+            shown.append(event.text)
+        elif isinstance(event, Retrying):
+            shown.clear()
+        turn.emit(event)
+
+    request = turn.request()
+    try:
+        reply = await turn.model.reply(request, relay)
+    except asyncio.CancelledError:
+        if (text := "".join(shown)).strip():  # the user has read this much, and may refer to it
+            turn.session.say(AssistantMessage(text=text, stop="cancelled", model=turn.model.name))
+        raise
+    window.observe(request, reply)
+    return reply

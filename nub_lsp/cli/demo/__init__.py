@@ -1,0 +1,1 @@
+"""`nub demo`: the real loop and the real tools, with a scripted model."""

@@ -1,0 +1,102 @@
+"""Carries out a parsed command line. Most commands are a slash command with another spelling."""
+
+import argparse
+import asyncio
+import io
+import json
+import signal
+import sys
+from pathlib import Path
+
+from nub_lsp.agent.queue import Submission
+from nub_lsp.cli import stdin
+from nub_lsp.cli.console import Console, Nobody, Terminal
+from nub_lsp.cli.printer import ABORTED, FAILED, WRONG_USAGE, say
+from nub_lsp.config.layers import Flags
+from nub_lsp.config.places import Project
+from nub_lsp.core.display import harmless
+from nub_lsp.core.errors import NubError, UsageError
+from nub_lsp.policy.approvals import Approvals
+from nub_lsp.session import catalog, export, tree
+
+
+def dispatch(arguments: argparse.Namespace) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
+    try:
+        return asyncio.run(_until_signalled(arguments))
+    except NubError as error:
+        say(f"error: {error}")
+        return WRONG_USAGE if isinstance(error, UsageError) else FAILED
+
+
+async def _until_signalled(arguments: argparse.Namespace) -> int:
+    work = asyncio.create_task(_run(arguments))
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        asyncio.get_running_loop().add_signal_handler(number, work.cancel)
+    try:
+        return await work
+    except asyncio.CancelledError:
+        say("aborted")
+        return ABORTED
+
+
+async def _run(arguments: argparse.Namespace) -> int:
+    if arguments.command == "demo":
+        from nub_lsp.cli.demo.run import run_demo
+
+        return await run_demo(serve=arguments.serve)
+    try:
+        project = Project.at(Path.cwd())
+    except FileNotFoundError:
+        raise UsageError("the working folder no longer exists; change to another") from None
+    flags = Flags(
+        arguments.model, arguments.profile, arguments.effort, arguments.yes, arguments.trust
+    )
+    talking = arguments.command in (None, "resume")
+    user = Terminal() if not talking and stdin.is_terminal() else Nobody()
+    async with Console(project, flags, user, as_json=arguments.json) as console:
+        if arguments.command in ("resume", "tree", "export") or getattr(arguments, "id", None):
+            console.agent.switch(arguments.id, getattr(arguments, "branch", None))
+        if talking:
+            return await _talk(console, arguments.prompt)
+        return await _command(console, arguments)
+
+
+async def _talk(console: Console, prompt: str | None) -> int:
+    if prompt:
+        piped = await stdin.piped(stdin.PATIENCE_BESIDE_A_PROMPT)
+        return await console.run(Submission(prompt, (piped,) if piped.strip() else ()))
+    if stdin.is_terminal():
+        status = 0
+        while (line := await stdin.line("> ")) is not None:
+            if line.strip():
+                status = await console.run(Submission(line))
+        return status
+    if not (text := (await stdin.piped(stdin.PATIENCE)).strip()):
+        raise UsageError('there is no prompt; pass one, as in nub -p "fix the tests", or pipe it')
+    return await console.run(Submission(text))
+
+
+async def _command(console: Console, arguments: argparse.Namespace) -> int:
+    conversation = console.agent.conversation
+    match arguments.command:
+        case "sessions" if arguments.json and not arguments.action:
+            summaries = catalog.summaries(conversation.sessions_folder)
+            print(json.dumps([summary.model_dump() for summary in summaries], indent=2))
+        case "tree" if arguments.json:
+            print(
+                json.dumps([row.model_dump() for row in tree.rows(conversation.session)], indent=2)
+            )
+        case "export":
+            print(export.markdown(conversation.session), end="")
+        case "trust":  # no slash command, so that no piped prompt can approve anything
+            withheld = (await conversation.configuration()).withheld
+            Approvals(conversation.host.project().approvals).add(withheld)
+            report = "\n".join(f"approved {grant}" for grant in withheld)
+            print(harmless(report) or "nothing here needs approval")
+        case name:
+            words = [f"/{name}", getattr(arguments, "action", ""), getattr(arguments, "target", "")]
+            return await console.run(Submission(" ".join(filter(None, words))))
+    return 0

@@ -1,0 +1,109 @@
+"""`nub`: parses the command line, and imports only what the command needs."""
+
+import argparse
+import gc
+import os
+import sys
+from collections.abc import Sequence
+
+DESCRIPTION = "A coding agent that is a language server. With no command, it chats."
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = parse(sys.argv[1:] if argv is None else list(argv))
+    if arguments.command == "lsp":
+        from nub_lsp.lsp.main import main as serve
+
+        return serve([])
+    try:
+        gc.disable()  # imports make many objects and no garbage
+        from nub_lsp.cli.dispatch import dispatch
+
+        gc.freeze()
+        gc.enable()
+        return dispatch(arguments)
+    except KeyboardInterrupt:
+        print("aborted", file=sys.stderr)
+        return 3
+    except BrokenPipeError:  # as after `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+
+
+def parse(argv: list[str]) -> argparse.Namespace:
+    parser = _parser()
+    defaults = argparse.Namespace(
+        prompt=None, model=None, profile=None, effort=None, yes=False, trust=False, json=False
+    )
+    arguments = parser.parse_args(_prompt_beside_its_flag(argv), defaults)
+    if arguments.prompt is not None and arguments.command not in (None, "resume"):
+        parser.error(f"-p does not go with `nub {arguments.command}`")
+    return arguments
+
+
+def _prompt_beside_its_flag(argv: list[str]) -> list[str]:
+    """People write `nub -p --yes PROMPT`, where argparse would take PROMPT for a command."""
+    for index, word in enumerate(argv):
+        if word in ("-p", "--print"):
+            end = index + 1
+            while end < len(argv) and argv[end].startswith("-") and " " not in argv[end]:
+                end += 2 if argv[end] in ("--model", "--profile", "--effort", "--branch") else 1
+            return [*argv[:index], *argv[index + 1 : end], word, *argv[end:]]
+    return argv
+
+
+def _parser() -> argparse.ArgumentParser:
+    # Suppressed defaults let a flag stand before or after the command.
+    shared = argparse.ArgumentParser(add_help=False, argument_default=argparse.SUPPRESS)
+    flag = shared.add_argument
+    flag("--model", metavar="NAME", help="ENDPOINT/MODEL, or MODEL on the first endpoint")
+    flag("--profile", metavar="NAME", help="a profile, such as the read-only `plan`")
+    flag("--effort", metavar="LEVEL", help="how hard the model reasons, such as low or high")
+    flag("--yes", action="store_true", help="confirm, and run what would ask (deny stays)")
+    flag("--trust", action="store_true", help="use the project's unapproved settings this once")
+    flag("--json", action="store_true", help="print JSON")
+    talk = argparse.ArgumentParser(add_help=False, argument_default=argparse.SUPPRESS)
+    talk.add_argument(
+        *("-p", "--print"),
+        dest="prompt",
+        nargs="?",
+        const="",
+        help="answer on stdout and exit; piped input is attached, or is the prompt",
+    )
+
+    parser = argparse.ArgumentParser("nub", description=DESCRIPTION, parents=[talk, shared])
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND")
+
+    def command(name: str, help: str, *more: argparse.ArgumentParser) -> argparse.ArgumentParser:
+        return commands.add_parser(name, help=help, description=help, parents=[*more, shared])
+
+    resume = command("resume", "go on with a session; without ID, the latest", talk)
+    resume.add_argument("id", nargs="?", metavar="ID")
+    resume.add_argument("--branch", metavar="NODE", help="go on from this node")
+    sessions = command("sessions", "list the sessions, or delete one")
+    sessions.add_argument("action", nargs="?", choices=["delete"])
+    sessions.add_argument("target", nargs="?", metavar="ID")
+    command("tree", "show a session's nodes").add_argument("id", nargs="?", metavar="ID")
+    command("export", "print a session as Markdown").add_argument("id", nargs="?", metavar="ID")
+    command("context", "show what the model is given").add_argument("id", nargs="?", metavar="ID")
+    command("models", "list the models on offer")
+    command("init", "create .nub/config.toml and AGENTS.md")
+    command("map", "write .nub/REPOMAP.md")
+    skill = command("skill", "create a skill")
+    skill.add_argument("action", choices=["init"])
+    skill.add_argument("target", metavar="NAME")
+    command("trust", "approve the project's endpoints, servers and permissions")
+    demo = command("demo", "fix a failing test with a scripted model; needs no key")
+    demo.add_argument("--serve", action="store_true", help="serve the model for an editor to try")
+    lsp = commands.add_parser("lsp", help="run the language server, as nub-lsp does")
+    lsp.add_argument("--stdio", action="store_true", help="the only transport")
+    return parser
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        from importlib.metadata import version
+
+        print("nub", version("nub-lsp"))
+        parser.exit()

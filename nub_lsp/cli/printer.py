@@ -1,0 +1,79 @@
+"""Events as text: the answer on stdout, all else on stderr."""
+
+import json
+import os
+import sys
+from collections.abc import Callable
+
+from nub_lsp.agent.state import describe_usage
+from nub_lsp.agent.wire import Numbering
+from nub_lsp.core import events
+from nub_lsp.core.display import harmless, one_line
+from nub_lsp.core.messages import Usage
+
+DONE, FAILED, WRONG_USAGE, ABORTED = range(4)
+ARGUMENTS_WIDTH = 300
+
+
+def say(text: str) -> None:
+    print(harmless(text), file=sys.stderr, flush=True)
+
+
+class Printer:
+    def __init__(self, as_json: bool, session: Callable[[], str], stop: Callable[[], None]) -> None:
+        self.status = DONE
+        self._numbering = Numbering() if as_json else None
+        self._session = session
+        self._stop = stop
+        self._usage: Usage | None = None
+        self._mid_line = False
+        self._held = ""
+
+    def show(self, event: events.Event) -> None:
+        if isinstance(event, events.TurnEnded):
+            failed = WRONG_USAGE if event.usage_error else FAILED
+            self.status = DONE if event.reason == "done" else failed
+        try:
+            if self._numbering:
+                print(json.dumps(self._numbering.stamp(self._session(), event)), flush=True)
+            else:
+                self._describe(event)
+            if isinstance(event, events.TurnEnded) and event.error:
+                say(f"error: {event.error}")
+        except OSError:  # nobody is reading any more, as after `| head`
+            for stream in (1, 2):
+                os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
+            self._stop()
+
+    def _describe(self, event: events.Event) -> None:
+        if isinstance(event, events.TextDelta):
+            self._write(event.text)
+            return
+        if isinstance(event, events.Replied | events.Retrying | events.TurnEnded):
+            self._write("\n" * self._mid_line)
+        match event:
+            case events.Replied(usage=Usage() as usage):
+                self._usage = (self._usage or Usage()) + usage
+            case events.ToolStarted():
+                arguments = event.arguments.replace("\n", " ")
+                cut = "…" * (len(arguments) > ARGUMENTS_WIDTH)
+                say(f"→ {one_line(event.name)} {arguments[:ARGUMENTS_WIDTH]}{cut}")
+            case events.ToolEnded():
+                # A command's verdict is on its last line, and any other error's on its first.
+                cause = event.text.split("\n")[-1 if event.text.endswith("]") else 0]
+                failure = f" [error] {one_line(cause, ARGUMENTS_WIDTH)}" * event.is_error
+                say(f"← {one_line(event.name)}{failure}")
+            case events.Retrying():
+                say(f"warning: {event.reason}; retrying in {event.seconds:.1f} s")
+            case events.Notice():
+                say(f"warning: {event.text}" if event.level == "warning" else event.text)
+            case events.TurnEnded() if self._usage:
+                say(describe_usage(self._usage))
+                self._usage = None
+
+    def _write(self, text: str) -> None:
+        if text:
+            # A CRLF may arrive in two pieces, and a lone CR would be spelt out.
+            text, self._held = self._held + text.removesuffix("\r"), "\r" * text.endswith("\r")
+            self._mid_line = not text.endswith("\n")
+            print(harmless(text), end="", flush=True)

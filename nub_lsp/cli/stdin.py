@@ -1,0 +1,60 @@
+"""Standard input, read without blocking the loop and without hanging on a pipe that stays idle."""
+
+import asyncio
+import os
+import stat
+import sys
+
+from nub_lsp.cli.printer import say
+from nub_lsp.core.textfile import as_text
+
+# Seconds to wait for the first byte. Many programs start nub with a pipe that they never use.
+PATIENCE_BESIDE_A_PROMPT = 1.0
+PATIENCE = 3.0
+# Once it has begun, input is read to its end, unless it falls silent for this long.
+PATIENCE_BETWEEN_WRITES = 10.0
+MAX_BYTES = 16 * 2**20
+
+
+def is_terminal() -> bool:
+    return sys.stdin is not None and sys.stdin.isatty()
+
+
+async def line(prompt: str) -> str | None:
+    """From a terminal; None at Ctrl+D."""
+    print(prompt, end="", file=sys.stderr, flush=True)
+    await _readable(None)
+    if data := os.read(0, 2**16):
+        return data.decode(errors="replace").removesuffix("\n")
+    print(file=sys.stderr)
+    return None
+
+
+async def piped(patience: float) -> str:
+    if sys.stdin is None or is_terminal():
+        return ""
+    mode, data = os.fstat(0).st_mode, bytearray()
+    may_block = stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode)
+    while len(data) < MAX_BYTES:
+        if may_block and not await _readable(patience):
+            say(f"warning: stdin was silent for {patience:g} s, so nub stopped waiting for it")
+            break
+        if not (chunk := os.read(0, 2**16)):
+            break
+        data += chunk
+        patience = PATIENCE_BETWEEN_WRITES
+    else:
+        say(f"warning: only the first {MAX_BYTES >> 20} MiB of stdin were read")
+    return as_text(bytes(data))
+
+
+async def _readable(seconds: float | None) -> bool:
+    loop, ready = asyncio.get_running_loop(), asyncio.Event()
+    loop.add_reader(0, ready.set)
+    try:
+        async with asyncio.timeout(seconds):
+            return await ready.wait()
+    except TimeoutError:
+        return False
+    finally:
+        loop.remove_reader(0)

@@ -1,0 +1,43 @@
+"""Polling with a deadline, and a look at the processes of a test."""
+
+import asyncio
+import contextlib
+import shutil
+import time
+from pathlib import Path
+
+import pytest
+
+SECONDS = 20
+
+
+async def until(condition, expectation, seconds=SECONDS):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, f"expected {expectation} within {seconds} s"
+        await asyncio.sleep(0.005)
+    return found
+
+
+def wait_until(condition, expectation, seconds=SECONDS):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, f"expected {expectation} within {seconds} s"
+        time.sleep(0.01)
+    return found
+
+
+def processes_in(folder):
+    """The command lines of those that work in `folder`."""
+    if not Path("/proc/self/cwd").exists():
+        pytest.skip("looking for leftover processes needs Linux's /proc")
+    found = []
+    for entry in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            if (entry / "cwd").readlink().is_relative_to(folder):
+                found.append((entry / "cmdline").read_text().replace("\0", " ").strip())
+    return found
+
+
+def program(name, remedy):
+    return shutil.which(name) or pytest.skip(f"needs `{name}` on PATH: {remedy}")
