@@ -1,0 +1,86 @@
+"""The User port: `window/showMessageRequest`, or a diagnostic where an editor has none."""
+
+import asyncio
+import contextlib
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from lsprotocol import types
+
+from nub_lsp.config.places import Project
+from nub_lsp.core.display import harmless
+from nub_lsp.core.prompt import Prompt
+from nub_lsp.lsp.capabilities import Client, dig
+from nub_lsp.lsp.documents import Documents
+from nub_lsp.lsp.rpc import Refused, Rpc
+from nub_lsp.lsp.showing import Showing, toast
+from nub_lsp.workspace.disk import write_file
+from nub_lsp.workspace.records import private_folder
+
+TOAST_CHARACTERS = 800  # VS Code cuts near 1,000, and flattens line breaks
+
+
+class Asking:
+    can_answer = True
+
+    def __init__(
+        self,
+        rpc: Rpc,
+        client: Client,
+        documents: Documents,
+        showing: Showing,
+        project: Callable[[], Project],
+    ) -> None:
+        self._rpc = rpc
+        self._client = client
+        self._documents = documents
+        self._showing = showing
+        self._project = project
+
+    async def ask(self, prompt: Prompt) -> str | None:
+        text = prompt.text
+        with contextlib.ExitStack() as shown:
+            if not self._client.chat and ("\n" in prompt.detail or len(text) > TOAST_CHARACTERS):
+                path = shown.enter_context(self._written(prompt))
+                await self._showing.document(path)
+                text = f"(Shown whole in {self._project().name_of(path)}) {text}"
+            actions = [types.MessageActionItem(title) for title in prompt.choices]
+            params = types.ShowMessageRequestParams(
+                types.MessageType.Info, toast(f"nub: {text}"), actions
+            )
+            with contextlib.suppress(Refused):
+                title = dig(await self._rpc.ask(types.WINDOW_SHOW_MESSAGE_REQUEST, params), "title")
+                return title if title in prompt.choices else None
+            shown.enter_context(self._as_diagnostic(prompt))
+            return await asyncio.Future[str]()  # until a code action or a command answers it
+
+    @contextlib.contextmanager
+    def _written(self, prompt: Prompt) -> Iterator[Path]:
+        suffix = "diff" if prompt.detail.startswith("--- ") else "txt"
+        path = private_folder(self._project().output) / f"prompt-{prompt.id}.{suffix}"
+        write_file(path, harmless(prompt.text + "\n").encode(), 0o600)
+        try:
+            yield path
+        finally:
+            path.unlink(missing_ok=True)
+
+    @contextlib.contextmanager
+    def _as_diagnostic(self, prompt: Prompt) -> Iterator[None]:
+        how = f"Answer with a code action: {', '.join(prompt.choices)}."
+        self._showing.message(f"{prompt.title} {how}", types.MessageType.Warning)
+        if not (document := self._documents.active):
+            yield
+            return
+        line = min(self._documents.cursor_line, len(document.text.lines) - 1)
+        width = document.text.width(document.text.lines[line].rstrip("\r\n"))
+        diagnostic = types.Diagnostic(
+            types.Range(types.Position(line, 0), types.Position(line, width)),
+            harmless(f"{prompt.text}\n{how}"),
+            types.DiagnosticSeverity.Warning,
+            source="nub",
+        )
+        self._showing.diagnostics(document.uri, "prompt", [diagnostic])
+        try:
+            yield
+        finally:
+            self._showing.diagnostics(document.uri, "prompt", [])

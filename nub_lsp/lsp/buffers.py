@@ -1,0 +1,136 @@
+"""The Workspace port with the editor's buffers laid over the disk."""
+
+import asyncio
+from collections.abc import Mapping
+from pathlib import Path
+
+from nub_lsp.core.errors import ToolError
+from nub_lsp.lsp import edits
+from nub_lsp.lsp.capabilities import Client
+from nub_lsp.lsp.document import BOM, Document, Standing
+from nub_lsp.lsp.documents import Documents
+from nub_lsp.lsp.rpc import Rpc
+from nub_lsp.lsp.syncing import Syncing
+from nub_lsp.lsp.text import Text
+from nub_lsp.workspace.disk import Disk, read_file
+from nub_lsp.workspace.encoding import Decoded, decode, with_endings_of
+
+MAX_BYTES_THROUGH_EDITOR = 2**20
+
+
+class Buffers:
+    def __init__(self, rpc: Rpc, client: Client, documents: Documents, syncing: Syncing) -> None:
+        self._rpc = rpc
+        self._client = client
+        self._documents = documents
+        self._syncing = syncing
+        self._disk = Disk()
+        self._one_edit_at_a_time = asyncio.Lock()
+
+    async def read(self, path: Path) -> bytes | None:
+        document = self._documents.at(path)
+        standing = document and document.standing()
+        if document is None or standing is Standing.STALE or document.is_misread:
+            return read_file(path)
+        if standing is Standing.CLEAN and document.disk is None:
+            return None  # an empty buffer for a file yet to be
+        return _as_saved(document)
+
+    async def replace(self, path: Path, old: bytes | None, new: bytes | None) -> bool:
+        async with self._one_edit_at_a_time:
+            if await self.read(path) != old:
+                return False
+            document = self._documents.at(path)
+            if document is None:
+                return await self._replace_closed(path, old, new)
+            if new is None:
+                document.disown()
+                return await self._disk.replace(path, document.disk, None)
+            if document.standing() is Standing.STALE and document.disk is None:
+                return await self._disk.replace(path, None, new)  # there is nothing to reload
+            return await self._replace_open(document, new)
+
+    def unsaved(self) -> Mapping[Path, str]:
+        return {
+            document.path: document.content
+            for document in self._documents
+            if document.standing() in (Standing.UNSAVED, Standing.DIVERGED)
+        }
+
+    async def before_command(self) -> None:
+        await self._syncing.save_edited()
+
+    async def _replace_open(self, document: Document, new: bytes) -> bool:
+        name, standing = document.path.name, document.standing()
+        if document.is_misread:
+            raise ToolError(
+                f"{name} is not UTF-8, but the editor opened it as that and would damage it; "
+                "ask the user to close it, or to reopen it with its own encoding"
+            )
+        if standing is Standing.DIVERGED:
+            raise ToolError(
+                f"{name} has unsaved changes in the editor and has also changed on disk, so "
+                "nothing was changed; ask the user to save or reload it"
+            )
+        if standing is Standing.STALE:
+            await self._syncing.reload(document)
+            return False
+        if (file := decode(new)) is None:
+            raise ToolError(f"{name} is open as text in the editor, and this is not text")
+        buffer = str(document.text)
+        wanted = BOM * buffer.startswith(BOM) + with_endings_of(buffer.removeprefix(BOM), file.text)
+        self._syncing.edited.add(document.path)
+        if not await edits.edit_buffer(self._rpc, self._documents, document, wanted):
+            return False
+        # If it came back as anything else, the user has typed, and saving is theirs to choose.
+        if standing is Standing.CLEAN and document.content == file.text:
+            await self._syncing.save([document.uri])
+        return True
+
+    async def _replace_closed(self, path: Path, old: bytes | None, new: bytes | None) -> bool:
+        """Through the editor where it can, so that the change is in its undo history."""
+        if not (self._client.save and old and new and _survives_editors(path, old, new)):
+            return await self._disk.replace(path, old, new)
+        uri, planned = (
+            path.as_uri(),
+            edits.plan(Text(old.decode(), self._client.encoding), new.decode()),
+        )
+        with self._documents.unattended(path):
+            if await edits.request(self._rpc, uri, None, planned):
+                return not self._documents.at(path) and await self._disk.replace(path, old, new)
+            self._syncing.edited.add(path)
+            await self._syncing.save([uri])
+            if read_file(path) != old:
+                return True
+            await self._documents.until(lambda: self._holds(path, new), edits.STRAGGLER_SECONDS)
+        if self._documents.at(path):
+            return self._holds(path, new)
+        return await self._disk.replace(path, old, new)
+
+    def _holds(self, path: Path, data: bytes) -> bool:
+        document = self._documents.at(path)
+        return document is not None and document.content == Decoded(data.decode()).text
+
+
+def _as_saved(document: Document) -> bytes:
+    try:
+        return document.file.encode(document.content)
+    except ToolError:  # the user typed something that the file's encoding cannot hold
+        return document.content.encode(errors="replace")
+
+
+def _survives_editors(path: Path, *versions: bytes) -> bool:
+    """Editors even out line endings, add a last one, and guess at encodings."""
+    status = path.stat()
+    if status.st_nlink > 1 or not status.st_mode & 0o200:
+        return False
+    for data in versions:
+        try:
+            text = data.decode()
+        except UnicodeDecodeError:
+            return False
+        uniform = text.count("\r") == text.count("\r\n") in (0, text.count("\n"))
+        unusual = any(sign in text for sign in (BOM, "\0", "\u2028", "\u2029"))
+        if unusual or not uniform or text[-1] != "\n" or len(data) > MAX_BYTES_THROUGH_EDITOR:
+            return False
+    return True

@@ -1,0 +1,72 @@
+"""What the editor can do, as named flags, and what nub offers. Neither may fail on odd input."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from lsprotocol import types
+
+# Named here because `initialize` is answered before the modules that handle them are loaded.
+REQUESTS = (
+    "prompt",
+    "cancel",
+    "answer",
+    "state",
+    "dequeue",
+    "history",
+    "sessions",
+    "tree",
+    "complete",
+)
+COMMANDS = ("nub.ask", *(f"nub.{name}" for name in REQUESTS))
+ENCODINGS = ("utf-8", "utf-16", "utf-32")
+
+
+def dig(data: Any, *keys: str) -> Any:
+    for key in keys:
+        data = data.get(key) if isinstance(data, dict) else None
+    return data
+
+
+@dataclass(frozen=True)
+class Client:
+    encoding: str
+    progress: bool
+    configuration: bool
+    plugin: bool  # it announced `experimental.nub`
+    chat: bool
+    save: bool
+    diagnostics: bool
+
+    @classmethod
+    def of(cls, capabilities: Any) -> "Client":
+        offered = dig(capabilities, "general", "positionEncodings")
+        known = [each for each in offered if each in ENCODINGS] if isinstance(offered, list) else []
+        nub = dig(capabilities, "experimental", "nub")
+        return cls(
+            encoding=known[0] if known else "utf-16",
+            progress=bool(dig(capabilities, "window", "workDoneProgress")),
+            configuration=bool(dig(capabilities, "workspace", "configuration")),
+            plugin=nub not in (None, False),
+            chat=bool(dig(nub, "chat")),
+            save=bool(dig(nub, "save")),
+            diagnostics=bool(dig(nub, "diagnostics")),
+        )
+
+
+def offered_to(client: Client) -> types.ServerCapabilities:
+    return types.ServerCapabilities(
+        position_encoding=client.encoding,
+        text_document_sync=types.TextDocumentSyncOptions(
+            open_close=True, change=types.TextDocumentSyncKind.Incremental, save=True
+        ),
+        code_action_provider=types.CodeActionOptions(
+            code_action_kinds=[types.CodeActionKind.QuickFix, types.CodeActionKind.Refactor]
+        ),
+        execute_command_provider=types.ExecuteCommandOptions(commands=COMMANDS),
+        workspace=types.WorkspaceOptions(
+            workspace_folders=types.WorkspaceFoldersServerCapabilities(
+                supported=True, change_notifications=True
+            )
+        ),
+        experimental={"nub": {"version": 1}},
+    )

@@ -1,0 +1,23 @@
+"""`nub-lsp`: the language server on the standard streams."""
+
+import argparse
+import asyncio
+import gc
+import logging
+from collections.abc import Sequence
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser("nub-lsp", description="nub's language server, for editors.")
+    parser.add_argument("--stdio", action="store_true", help="the only transport")
+    parser.add_argument("--clientProcessId", help=argparse.SUPPRESS)  # `initialize` has it too
+    parser.parse_args(argv)
+
+    logging.basicConfig(format="nub: %(message)s")
+    logging.getLogger("pygls").setLevel(logging.CRITICAL)  # it logs each refusal as a crash
+    gc.disable()  # imports make many objects and no garbage
+    from nub_lsp.lsp.server import Server
+
+    gc.freeze()
+    gc.enable()
+    return asyncio.run(Server().serve())

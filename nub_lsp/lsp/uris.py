@@ -1,0 +1,23 @@
+"""File URIs to real paths. Unlike pygls's, it takes `localhost` and names that are not UTF-8."""
+
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+from nub_lsp.config.places import real
+
+
+def written_path(uri: str) -> Path | None:
+    """With its links not followed; None for anything but a local file."""
+    try:
+        parts = urlsplit(uri)
+    except ValueError:
+        return None
+    name = unquote(parts.path, errors="surrogateescape")
+    if parts.scheme != "file" or parts.netloc not in ("", "localhost") or "\0" in name:
+        return None
+    return Path(name) if name.startswith("/") else None
+
+
+def real_path(uri: str) -> Path | None:
+    path = written_path(uri)
+    return path and real(path)
