@@ -29,8 +29,7 @@ class Terminal:
 
     async def ask(self, prompt: Prompt) -> str | None:
         say(prompt.text)
-        line = await stdin.line(f"{prompt.choices[1]}? [y/N] ") or ""
-        return prompt.choices[1] if line.strip().lower() in ("y", "yes") else None
+        return prompt.choices[1] if await stdin.agrees(f"{prompt.choices[1]}?") else None
 
 
 class Console:

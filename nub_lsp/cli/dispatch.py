@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import importlib
 import io
 import json
 import signal
@@ -47,6 +48,9 @@ async def _run(arguments: argparse.Namespace) -> int:
         from nub_lsp.cli.demo.run import run_demo
 
         return await run_demo(serve=arguments.serve)
+    if arguments.command == "setup":
+        module = importlib.import_module(f"nub_lsp.cli.setup.{arguments.what}")
+        return int(await module.set_up(arguments.yes, arguments.undo))
     try:
         project = Project.at(Path.cwd())
     except FileNotFoundError:

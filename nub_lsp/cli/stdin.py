@@ -24,10 +24,14 @@ async def line(prompt: str) -> str | None:
     """From a terminal; None at Ctrl+D."""
     print(prompt, end="", file=sys.stderr, flush=True)
     await _readable(None)
-    if data := os.read(0, 2**16):
+    if data := os.read(sys.stdin.fileno(), 2**16):
         return data.decode(errors="replace").removesuffix("\n")
     print(file=sys.stderr)
     return None
+
+
+async def agrees(question: str) -> bool:
+    return (await line(f"{question} [y/N] ") or "").strip().lower() in ("y", "yes")
 
 
 async def piped(patience: float) -> str:
@@ -50,11 +54,11 @@ async def piped(patience: float) -> str:
 
 async def _readable(seconds: float | None) -> bool:
     loop, ready = asyncio.get_running_loop(), asyncio.Event()
-    loop.add_reader(0, ready.set)
+    loop.add_reader(sys.stdin, ready.set)
     try:
         async with asyncio.timeout(seconds):
             return await ready.wait()
     except TimeoutError:
         return False
     finally:
-        loop.remove_reader(0)
+        loop.remove_reader(sys.stdin)

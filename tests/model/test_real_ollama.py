@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from nub_lsp.cli.setup_local import setup_local
+from nub_lsp.cli.setup.local import set_up
 from nub_lsp.core.errors import ModelError
 from tests.support.ollama import MODEL, free_port, real_ollama
 
@@ -63,7 +63,7 @@ async def test_setup_starts_ollama_and_stops_it_again(ollama, monkeypatch, capsy
     port = free_port()
     for name, value in (ollama | {"OLLAMA_HOST": f"127.0.0.1:{port}"}).items():
         monkeypatch.setenv(name, value)
-    assert await setup_local(yes=True) == 0
+    assert await set_up(yes=True) == 0
     assert f"{MODEL}:latest is ready" in capsys.readouterr().out
     with pytest.raises(ConnectionRefusedError):
         socket.create_connection(("127.0.0.1", port))

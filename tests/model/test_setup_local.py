@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from nub_lsp.cli.setup_local import setup_local
+from nub_lsp.cli.setup.local import set_up
 from nub_lsp.core.errors import NubError, UsageError
 from nub_lsp.model.local import memory_gb, suggestion
 from tests.support.endpoint import Failure, Raw
@@ -71,13 +71,13 @@ def test_the_model_fits_the_memory(memory, name):
 
 async def test_nothing_to_do(ollama, capsys):
     ollama.running, ollama.models["able"] = True, ["tools"]
-    assert await setup_local(yes=False) == 0
+    assert await set_up(yes=False) == 0
     assert "nub --model ollama/able" in capsys.readouterr().out
     assert not ollama.pulled
 
 
 async def test_ollama_is_started_for_the_download_only(ollama, capsys):
-    assert await setup_local(yes=True) == 0
+    assert await set_up(yes=True) == 0
     said = capsys.readouterr().out
     assert ollama.pulled == [WANTED]
     assert all(words in said for words in ("50% of 4.0 GB", "100%", "`ollama serve`", WANTED))
@@ -90,13 +90,13 @@ async def test_ollama_is_started_for_the_download_only(ollama, capsys):
 async def test_a_failed_download_stops_ollama_too(ending, words, ollama):
     ollama.ending = ending
     with pytest.raises(NubError, match=words):
-        await setup_local(yes=True)
+        await set_up(yes=True)
     assert_ended(ollama.pid)
 
 
 async def test_nothing_happens_unasked(ollama):
     with pytest.raises(UsageError, match="--yes"):
-        await setup_local(yes=False)
+        await set_up(yes=False)
     assert (ollama.pid, ollama.pulled) == (0, [])
 
 
@@ -107,16 +107,16 @@ async def test_a_terminal_is_asked(typed, code, pulled, ollama, monkeypatch):
     with open(keyboard, "wb", 0) as keys, open(terminal) as stdin:
         monkeypatch.setattr(sys, "stdin", stdin)
         keys.write(typed)
-        assert (await setup_local(yes=False), ollama.pulled, ollama.pid) == (code, pulled, 0)
+        assert (await set_up(yes=False), ollama.pulled, ollama.pid) == (code, pulled, 0)
 
 
 async def test_ollama_that_cannot_start(ollama):
     ollama.install("echo starting; echo 'Error: address in use'; exit 1")
     with pytest.raises(NubError, match="ended at once: Error: address in use"):
-        await setup_local(yes=True)
+        await set_up(yes=True)
 
 
 async def test_ollama_that_is_not_installed(ollama):
     ollama.program.unlink()
     with pytest.raises(UsageError, match="not installed"):
-        await setup_local(yes=True)
+        await set_up(yes=True)

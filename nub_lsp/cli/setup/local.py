@@ -8,6 +8,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
 
+from nub_lsp.cli.setup.changes import confirmed
 from nub_lsp.core.display import harmless, one_line
 from nub_lsp.core.errors import NubError, UsageError
 from nub_lsp.model.local import Ollama, memory_gb, suggestion
@@ -17,8 +18,10 @@ _START_SECONDS = 60
 _BAR_WIDTH = 30
 
 
-async def setup_local(yes: bool) -> int:
+async def set_up(yes: bool, undo: bool = False) -> int:
     """Raises UsageError when it cannot begin, and NubError when it fails."""
+    if undo:
+        raise UsageError("to remove a model, run `ollama rm NAME`")
     ollama = Ollama(os.environ)
     models = await ollama.suitable_models()
     if models:
@@ -37,7 +40,7 @@ async def setup_local(yes: bool) -> int:
         print(f"Ollama has no model that can call tools, so nub will {download}.")
     else:
         print(f"nub will start Ollama for a while and, if it has no suitable model, {download}.")
-    if not yes and not await _confirmed():
+    if not await confirmed("Go on?", yes):
         print("Nothing was changed.")
         return 2
 
@@ -54,19 +57,6 @@ async def setup_local(yes: bool) -> int:
 
 def _report(model: str) -> None:
     print(f"{harmless(model)} is ready: nub --model ollama/{harmless(model)}")
-
-
-async def _confirmed() -> bool:
-    if not sys.stdin.isatty():
-        raise UsageError("nothing was changed; to go on, run `nub setup local --yes`")
-    print("Go on? [y/N] ", end="", flush=True)
-    loop, typed = asyncio.get_running_loop(), asyncio.Event()
-    loop.add_reader(sys.stdin, typed.set)  # `input` would hold off Ctrl+C
-    try:
-        await typed.wait()
-    finally:
-        loop.remove_reader(sys.stdin)
-    return sys.stdin.readline().strip().lower() in ("y", "yes")
 
 
 @asynccontextmanager
