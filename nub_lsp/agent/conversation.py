@@ -1,6 +1,7 @@
 """All that lasts from one turn to the next."""
 
 import os
+from contextlib import AsyncExitStack
 from dataclasses import replace
 from pathlib import Path
 
@@ -32,7 +33,9 @@ class Conversation:
     def __init__(self, host: Host) -> None:
         self.host = host
         self.queue = Queue(host.emit)
+        self.resources = AsyncExitStack()  # closed with the conversation
         self.shell = Shell()
+        self.resources.push_async_callback(self.shell.aclose)
         self.files = Files(host.workspace, self._journal)
         self.model_name: str | None = None
         self.context_use: ContextUse | None = None
@@ -114,7 +117,7 @@ class Conversation:
         return model
 
     async def aclose(self) -> None:
-        await self.shell.aclose()
+        await self.resources.aclose()
         for _, model in self._models.values():
             await model.aclose()
 

@@ -11,6 +11,14 @@ from nub_lsp.workspace.diff import unified
 from nub_lsp.workspace.disk import read_file, write_file
 
 
+def bundled(editor: str) -> Path:
+    """One of the folders in `editors/`: inside the package, or beside it in a checkout."""
+    package = Path(__file__).parents[2]
+    beside = package.parent / "editors" / editor
+    is_checkout = (package.parent / "pyproject.toml").is_file() and beside.is_dir()
+    return beside if is_checkout else package / "editors" / editor
+
+
 async def confirmed(question: str, yes: bool) -> bool:
     if yes:
         return True

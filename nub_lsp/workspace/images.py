@@ -1,0 +1,67 @@
+"""Any image, in a format and at a size that every model API accepts."""
+
+import base64
+import io
+import re
+import warnings
+
+from nub_lsp.core.errors import ToolError
+from nub_lsp.core.messages import Image
+
+MAX_SIDE = 2_000  # the lowest limit among the providers
+MAX_BYTES = 3 * 2**20  # under 5 MB once it is base64
+MAX_PIXELS = 80_000_000
+PASSED_ON = {"PNG": "image/png", "JPEG": "image/jpeg"}
+FORMATS = (*PASSED_ON, "GIF", "WEBP", "BMP", "TIFF", "PPM")
+
+_SIGNATURE = re.compile(
+    rb"\x89PNG\r\n|\xff\xd8\xff|GIF8[79]a|RIFF.{4}WEBP|BM.{4}\0\0\0\0|II\*\0|MM\0\*"
+    rb"|P[1-6]\s+(#[^\n]*\n\s*)*\d+\s+\d+\s",
+    re.DOTALL,
+)
+
+
+def is_image(data: bytes) -> bool:
+    """By content: headless programs give their screenshots any name."""
+    return _SIGNATURE.match(data[:1024]) is not None
+
+
+def prepare_image(data: bytes) -> Image:
+    return prepare_and_describe(data)[0]
+
+
+def prepare_and_describe(data: bytes) -> tuple[Image, str]:
+    from PIL import Image as Pillow
+    from PIL import ImageOps
+
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            original = Pillow.open(io.BytesIO(data), formats=FORMATS)
+        size = f"{original.width}×{original.height}"
+        if original.width * original.height > MAX_PIXELS:
+            raise ToolError(f"the image is {size}, which is over {MAX_PIXELS:,} pixels; crop it")
+        original.load()
+        picture = ImageOps.exif_transpose(original)
+    except (OSError, ValueError, SyntaxError, Pillow.DecompressionBombError) as error:
+        raise ToolError(
+            f"the image is damaged, too large or in an unknown format: {error}"
+        ) from None
+
+    description, kind = f"{original.format} image, {size}", PASSED_ON.get(original.format or "")
+    if kind and max(original.size) <= MAX_SIDE and len(data) <= MAX_BYTES:
+        return _encoded(kind, data), description
+    if picture.mode.startswith("I"):  # 16 bits a sample, which `convert` would clip to white
+        picture = picture.convert("I").point(lambda value: value / 256)
+    picture = picture.convert("RGBA" if picture.has_transparency_data else "RGB")
+    if max(picture.size) > MAX_SIDE:
+        picture.thumbnail((MAX_SIDE, MAX_SIDE))
+        description += f", scaled to {picture.width}×{picture.height}"
+    picture.save(output := io.BytesIO(), "PNG", compress_level=3)
+    if output.tell() <= MAX_BYTES:
+        return _encoded("image/png", output.getvalue()), description
+    picture.convert("RGB").save(output := io.BytesIO(), "JPEG", quality=80)
+    return _encoded("image/jpeg", output.getvalue()), description
+
+
+def _encoded(media_type: str, data: bytes) -> Image:
+    return Image(media_type=media_type, data=base64.b64encode(data).decode())
