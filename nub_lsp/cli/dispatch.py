@@ -5,6 +5,7 @@ import asyncio
 import importlib
 import io
 import json
+import os
 import signal
 import sys
 from pathlib import Path
@@ -59,6 +60,13 @@ async def _run(arguments: argparse.Namespace) -> int:
         arguments.model, arguments.profile, arguments.effort, arguments.yes, arguments.trust
     )
     talking = arguments.command in (None, "resume")
+    if talking and arguments.prompt is None and not arguments.json and stdin.is_terminal():
+        if not (obstacle := _obstacle_to_chat()):
+            from nub_lsp.cli.chat.run import run_chat
+
+            resume = (arguments.id, arguments.branch) if arguments.command else None
+            return await run_chat(project, flags, resume)
+        say(f"{obstacle}, so each line is a message, as with `nub -p`; Ctrl+D leaves")
     user = Terminal() if not talking and stdin.is_terminal() else Nobody()
     async with Console(project, flags, user, as_json=arguments.json) as console:
         if arguments.command in ("resume", "tree", "export") or getattr(arguments, "id", None):
@@ -66,6 +74,16 @@ async def _run(arguments: argparse.Namespace) -> int:
         if talking:
             return await _talk(console, arguments.prompt)
         return await _command(console, arguments)
+
+
+def _obstacle_to_chat() -> str | None:
+    if not (sys.stdout and sys.stdout.isatty()):
+        return "the output is not a terminal"
+    if os.environ.get("TERM") in ("dumb", "unknown"):
+        return "this terminal cannot move its cursor"
+    if not Path(__file__).with_name("chat").joinpath("run.py").exists():
+        return "the terminal chat is not installed"
+    return None
 
 
 async def _talk(console: Console, prompt: str | None) -> int:
