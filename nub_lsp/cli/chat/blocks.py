@@ -1,0 +1,95 @@
+"""How each thing in the transcript looks."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
+from rich.panel import Panel
+from rich.rule import Rule
+from rich.segment import Segment
+from rich.text import Text
+
+from nub_lsp.cli.chat.paint import plain
+from nub_lsp.core.display import clipped, counted
+from nub_lsp.core.messages import Todo
+from nub_lsp.core.prompt import ALWAYS_ALLOW, Prompt
+
+TODO_MARKS = {"pending": "☐", "in_progress": "◐", "done": "☑"}
+LONGEST_LINE = 500
+_TODO_STYLES = {"pending": "", "in_progress": "bold", "done": "dim"}
+_DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan", "\\": "dim"}
+
+
+@dataclass(frozen=True)
+class Hanging:
+    """A body whose rows all stand to the right of a sign."""
+
+    sign: str
+    body: RenderableType
+    style: str = ""
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        sign = Text(self.sign)
+        inner = options.update(width=max(options.max_width - sign.cell_len, 2))
+        for number, line in enumerate(console.render_lines(self.body, inner, pad=False)):
+            lead = " " * sign.cell_len if number else self.sign
+            yield from (Segment(lead, console.get_style(self.style or "none")), *line)
+            yield Segment.line()
+
+
+def said(text: str) -> Hanging:
+    return Hanging("> ", plain(text, "bold"), "bold cyan")
+
+
+def remark(text: str, style: str, sign: str = "  ") -> Hanging:
+    return Hanging(sign, plain(text, style), style)
+
+
+def divider(title: str) -> Rule:
+    return Rule(plain(title, "dim"), style="dim", align="left")
+
+
+def call(summary: str) -> Hanging:
+    name, _, subject = summary.partition(" ")
+    return Hanging("→ ", Text.assemble(plain(name, "bold"), " ", plain(subject)), "cyan")
+
+
+def diff(text: str) -> Text:
+    lines = text.removesuffix("\n").split("\n")
+    return Text("\n", tab_size=4).join(
+        plain(line, "dim" if _is_header(number, line) else _DIFF_STYLES.get(line[:1], ""))
+        for number, line in enumerate(lines)
+    )
+
+
+def _is_header(number: int, line: str) -> bool:
+    return number < 2 and line.startswith(("--- ", "+++ "))
+
+
+def shortened(text: str, first: int, last: int) -> str:
+    lines = text.rstrip("\n").split("\n")
+    if (hidden := len(lines) - first - last) > 1:
+        lines[first : first + hidden] = [f"… {counted(hidden, 'more line')}"]
+    return "\n".join(clipped(line, LONGEST_LINE) for line in lines)
+
+
+def todos(items: Sequence[Todo]) -> Group:
+    return Group(
+        *(
+            remark(item.text, _TODO_STYLES[item.status], f"  {TODO_MARKS[item.status]} ")
+            for item in items
+        )
+    )
+
+
+def prompt(asked: Prompt) -> Panel:
+    """All of it, however long: what is approved must have been shown."""
+    parts: list[RenderableType] = [plain(asked.title, "bold")]
+    if detail := asked.detail.removesuffix("\n"):
+        parts.append(diff(detail) if detail.startswith("--- ") else plain(detail))
+    if asked.rule:
+        parts.append(plain(f"{ALWAYS_ALLOW} remembers {asked.rule}.", "dim"))
+    if asked.kind == "question":
+        options = enumerate(asked.choices[1:], 1)
+        parts += [Hanging(f"{number}. ", plain(option), "cyan") for number, option in options]
+    return Panel(Group(*parts), border_style="yellow" if asked.kind == "permission" else "cyan")

@@ -1,0 +1,159 @@
+"""Whatever has the keys in place of the agent: a prompt, a picker, or a prompt with a picker."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from functools import partial
+
+from nub_lsp.cli.chat import blocks
+from nub_lsp.cli.chat.editor import Editor
+from nub_lsp.cli.chat.picker import Option, Picker
+from nub_lsp.cli.chat.screen import Screen
+from nub_lsp.core.prompt import ALLOW, ALWAYS_ALLOW, DENY, Prompt
+
+# Nobody reads and reacts faster, so an earlier key was meant for something else.
+REACTION_SECONDS = 0.4
+# A letter that another key follows within this time is the start of a word.
+ALONE_SECONDS = 0.4
+_LETTERS = {ALLOW: "y", DENY: "n", ALWAYS_ALLOW: "a"}
+
+
+class Dialog:
+    """The agent's User."""
+
+    can_answer = True
+
+    def __init__(self, screen: Screen, editor: Editor, model: Callable[[], str | None]) -> None:
+        self.prompt: Prompt | None = None
+        self.picker: Picker | None = None
+        self.is_searching = False  # the input holds a picker's filter
+        self._screen = screen
+        self._editor = editor
+        self._model = model
+        self._answer: asyncio.Future[str | None] | None = None
+        self._deaf_until = 0.0
+        self._interrupted = False  # the prompt came while something was being typed
+        self._lone_letter: asyncio.TimerHandle | None = None
+        editor.buffer.on_text_changed += lambda _: self._text_changed()
+
+    async def ask(self, prompt: Prompt) -> str | None:
+        self.close_picker()
+        self.prompt, self._interrupted = prompt, bool(self._editor.text)
+        self._answer = asyncio.get_running_loop().create_future()
+        if prompt.kind != "choice" or len(prompt.choices) <= 2 or prompt.detail:
+            self._screen.print(blocks.prompt(prompt), gap=prompt.kind == "choice")
+            self._screen.print_now()  # the time to react begins once it can be seen
+        if prompt.kind == "choice":
+            self._offer(prompt)
+        self.hold_off()
+        try:
+            return await self._answer
+        finally:
+            self._close(prompt)
+
+    @property
+    def is_listening(self) -> bool:
+        return time.monotonic() >= self._deaf_until
+
+    @property
+    def letters(self) -> dict[str, str]:
+        """The choices that one key gives."""
+        match self.prompt:
+            case Prompt(kind="permission", choices=choices):
+                return {key: choice for choice, key in _LETTERS.items() if choice in choices}
+            case Prompt(kind="choice", choices=(no, yes)):
+                return {"y": yes, "n": no}
+        return {}
+
+    def hold_off(self) -> None:
+        self._deaf_until = time.monotonic() + REACTION_SECONDS
+        asyncio.get_running_loop().call_later(REACTION_SECONDS, self._screen.app.invalidate)
+        self._screen.app.invalidate()
+
+    def open_picker(self, picker: Picker, *, searching: bool = True) -> None:
+        if searching:
+            self._editor.set_aside()
+        self.picker, self.is_searching = picker, searching
+
+    def close_picker(self) -> None:
+        if self.is_searching:
+            self._editor.take()
+        self.picker, self.is_searching = None, False
+        self._editor.bring_back()
+
+    def type(self, letter: str) -> None:
+        """It is text like any other, unless it is all that the input holds and stays so."""
+        is_first = not self._editor.text
+        self._editor.buffer.insert_text(letter)
+        if is_first and self.is_listening and self._action(letter):
+            self._lone_letter = asyncio.get_running_loop().call_later(ALONE_SECONDS, self.enter)
+
+    @property
+    def is_deciding(self) -> bool:
+        return self._lone_letter is not None
+
+    def enter(self) -> bool:
+        """False where the input is a message for the agent."""
+        text = self._editor.text
+        if self.is_deciding and (action := self._action(text)):
+            self._editor.take()
+            action()
+        elif self.picker and (self.is_searching or not text):
+            self._pick(self.picker.choose)
+        elif not self.prompt or self.prompt.kind != "question":
+            return False
+        elif text.strip() and (self.is_listening or not self._interrupted):
+            self._reply(_option_or_text(self.prompt, self._editor.take().strip()))
+        return True
+
+    def escape(self) -> None:
+        if not self.prompt:
+            self.close_picker()
+        elif self.is_listening or not self._interrupted:
+            self._reply(self.prompt.choices[0])
+
+    def delete(self) -> None:
+        if self.picker and self.picker.delete:
+            self._pick(self.picker.delete)
+
+    def _offer(self, prompt: Prompt) -> None:
+        current, searching = self._model(), len(prompt.choices) > 2
+        options = [Option(each, each, "current" * (each == current)) for each in prompt.choices]
+        title = prompt.title if searching else ""
+        self.open_picker(Picker(title, options, "chooses", self._reply), searching=searching)
+
+    def _action(self, letter: str) -> Callable[[], None] | None:
+        if choice := self.letters.get(letter):
+            return partial(self._reply, choice)
+        return self.delete if letter == "d" and self.picker and self.picker.delete else None
+
+    def _pick(self, act: Callable[[str], None]) -> None:
+        if self.picker and (value := self.picker.selected):
+            self.close_picker()
+            act(value)
+
+    def _reply(self, text: str) -> None:
+        if self.prompt and self._answer and not self._answer.done():
+            if self.prompt.kind != "choice" or len(self.prompt.choices) <= 2:
+                self._screen.print(blocks.said(text), gap=False)
+            self._answer.set_result(text)
+            self._close(self.prompt)
+
+    def _close(self, prompt: Prompt) -> None:
+        if self.prompt is prompt:
+            self.prompt = None
+            self._text_changed()
+            self.close_picker()
+            self._screen.app.invalidate()
+
+    def _text_changed(self) -> None:
+        if self._lone_letter:
+            self._lone_letter.cancel()
+            self._lone_letter = None
+        if self.picker and self.is_searching:
+            self.picker.narrow(self._editor.text)
+
+
+def _option_or_text(question: Prompt, text: str) -> str:
+    numbered = {str(number): option for number, option in enumerate(question.choices[1:], 1)}
+    return text if text in question.choices else numbered.get(text, text)

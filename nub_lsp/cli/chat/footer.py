@@ -1,0 +1,154 @@
+"""Under the transcript: the reply so far, the queue, a picker, the input and the status."""
+
+from collections.abc import Iterator
+
+from prompt_toolkit.filters import Condition
+from prompt_toolkit.formatted_text import StyleAndTextTuples
+from prompt_toolkit.layout import BufferControl, Container, Dimension, HSplit, Layout, Window
+from prompt_toolkit.layout.menus import CompletionsMenu
+from prompt_toolkit.layout.processors import AfterInput, ConditionalProcessor
+from prompt_toolkit.widgets import SearchToolbar
+from rich.console import Group, RenderableType
+from rich.rule import Rule
+from rich.text import Text
+
+from nub_lsp.agent.agent import Agent
+from nub_lsp.agent.conversation import ContextUse
+from nub_lsp.agent.state import State
+from nub_lsp.cli.chat.dialog import Dialog
+from nub_lsp.cli.chat.editor import Editor
+from nub_lsp.cli.chat.paint import plain
+from nub_lsp.cli.chat.screen import Screen
+from nub_lsp.cli.chat.transcript import Transcript
+from nub_lsp.core.display import one_line
+from nub_lsp.core.messages import Usage
+
+PICKER_ROWS = 12
+QUEUE_ROWS = 4
+
+
+class Footer:
+    def __init__(
+        self, agent: Agent, screen: Screen, transcript: Transcript, editor: Editor, dialog: Dialog
+    ) -> None:
+        self._agent = agent
+        self._screen = screen
+        self._transcript = transcript
+        self._editor = editor
+        self._dialog = dialog
+
+    def layout(self) -> Layout:
+        screen, search = self._screen, SearchToolbar()
+        placeholder = ConditionalProcessor(
+            AfterInput(self._placeholder, "class:placeholder"),
+            Condition(lambda: not self._editor.text),
+        )
+        field = Window(
+            BufferControl(
+                self._editor.buffer,
+                [placeholder],
+                search_buffer_control=search.control,
+                preview_search=True,
+            ),
+            height=lambda: Dimension(min=1, max=max(screen.height // 3, 1)),
+            dont_extend_height=True,
+            wrap_lines=True,
+            get_line_prefix=_sign,
+        )
+        parts: list[Container] = [
+            screen.pane(self._transcript.live, share=0.5),
+            screen.pane(self._above_input, share=0.6),
+            field,
+            search,
+            CompletionsMenu(max_height=8),
+            screen.pane(self._status, share=0.5),
+        ]
+        return Layout(HSplit(parts), focused_element=field)
+
+    def _above_input(self) -> RenderableType:
+        width, queued = self._screen.width, self._agent.conversation.queue.entries
+        parts: list[RenderableType] = [
+            Text(
+                f"⏳ {when}: {one_line(each.text, width)}", "dim", no_wrap=True, overflow="ellipsis"
+            )
+            for each in queued[-QUEUE_ROWS:]
+            for when in ["steering" if each.delivery == "steer" else "next"]
+        ]
+        if picker := self._dialog.picker:
+            parts.append(picker.block(width, max(min(self._screen.height // 3, PICKER_ROWS), 2)))
+        if hints := list(self._hints()):
+            parts.append(_flowed([plain(hint, "yellow") for hint in hints], width))
+        return Group(*[""] * (not self._dialog.prompt), *parts, Rule(style="dim"))
+
+    def _hints(self) -> Iterator[str]:
+        dialog, prompt = self._dialog, self._dialog.prompt
+        if picker := dialog.picker:
+            yield from ("↑↓ move", f"Enter {picker.verb}", *["d deletes"] * bool(picker.delete))
+        if not prompt or dialog.is_searching:
+            yield from ["Esc closes"] * bool(picker)
+        elif prompt.kind == "question":
+            yield from ("Enter answers", "Esc skips")
+        elif not dialog.is_listening:
+            yield " "  # keeps the row, so that nothing jumps
+        elif self._editor.text and not dialog.is_deciding:
+            yield from ("Tab sets your text aside to answer", f"Esc: {prompt.choices[0]}")
+        else:
+            for key, choice in dialog.letters.items():
+                yield f"{key}{' or Esc' * (choice == prompt.choices[0])}: {choice}"
+
+    def _placeholder(self) -> str:
+        prompt = self._dialog.prompt
+        if self._dialog.is_searching:
+            return "Type to search"
+        if prompt and prompt.kind == "question":
+            return "Type your answer" + ", or an option's number" * (len(prompt.choices) > 1)
+        if prompt:
+            return ""
+        return "Enter steers, Alt+Enter queues" if self._agent.is_busy else "Message nub"
+
+    def _status(self) -> Text:
+        state = self._agent.state()
+        queued = len(state.queues.steer) + len(state.queues.follow_up)
+        done = sum(item.status == "done" for item in state.todos)
+        facts = [
+            queued and f"queued: {queued}",
+            state.model,
+            state.profile and f"profile: {state.profile}",
+            describe_tokens(state.usage),
+            state.context and describe_context(state.context),
+            done < len(state.todos) and f"todos: {done}/{len(state.todos)}",
+        ]
+        parts = [self._activity(state), *(plain(fact, "dim") for fact in facts if fact)]
+        rows = _flowed([part for part in parts if part], self._screen.width).split()
+        return Text("\n").join(rows[: max(self._screen.height // 4, 1)])  # the first matter most
+
+    def _activity(self, state: State) -> Text | None:
+        if state.prompt and state.prompt.kind != "permission":
+            return Text("❓ question pending", "bold cyan")
+        if state.prompt and self._dialog.is_listening:
+            return Text("⚠ permission required", "bold yellow")
+        if state.status == "idle":
+            return None if state.model else Text("starting", "dim")
+        doing = ", ".join(self._transcript.calls.values()) or self._transcript.doing
+        return plain(f"running: {one_line(doing, max(self._screen.width // 3, 16))}", "cyan")
+
+
+def describe_tokens(usage: Usage) -> str:
+    return f"tokens: {usage.input + usage.output} (cached: {usage.cache_read})"
+
+
+def describe_context(use: ContextUse) -> str:
+    return f"context: {f'{use.tokens / use.window:.0%}' if use.window else f'{use.tokens} tokens'}"
+
+
+def _sign(line: int, wraps: int) -> StyleAndTextTuples:
+    return [("class:sign", "  " if line or wraps else "> ")]
+
+
+def _flowed(parts: list[Text], width: int) -> Text:
+    """On one row where they fit, and broken only between parts where they do not."""
+    rows = parts[:1]
+    for part in parts[1:]:
+        longer = Text.assemble(rows[-1], (" · ", "dim"), part)
+        rows[-1:] = [longer] if longer.cell_len < width else [rows[-1], part]
+    return Text("\n").join(rows)

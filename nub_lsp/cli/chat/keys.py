@@ -1,0 +1,92 @@
+"""The keys, beyond the usual ones for editing a line."""
+
+from collections.abc import Callable
+
+from prompt_toolkit.filters import Condition, has_completions, has_focus
+from prompt_toolkit.input.ansi_escape_sequences import ANSI_SEQUENCES
+from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
+from prompt_toolkit.keys import Keys
+
+from nub_lsp.cli.chat.dialog import Dialog
+from nub_lsp.cli.chat.editor import Editor
+from nub_lsp.cli.chat.screen import Screen
+from nub_lsp.core.events import Delivery
+
+SHIFT_ENTER = ("\x1b[13;2u", "\x1b[27;2;13~")
+MOVES = {"up": -1, "c-p": -1, "down": 1, "c-n": 1, "pageup": -10, "pagedown": 10}
+
+
+def bindings(
+    screen: Screen,
+    editor: Editor,
+    dialog: Dialog,
+    send: Callable[[Delivery], None],
+    interrupt: Callable[[], None],
+) -> KeyBindings:
+    ANSI_SEQUENCES.update(dict.fromkeys(SHIFT_ENTER, Keys.ControlJ))
+    keys, buffer = KeyBindings(), editor.buffer
+    typing = has_focus(buffer)  # and not searching the history
+    is_empty = Condition(lambda: not editor.text)
+    picking = typing & Condition(lambda: dialog.picker is not None) & ~has_completions
+
+    @keys.add("enter", filter=typing)
+    def enter(_: KeyPressEvent) -> None:
+        chosen = buffer.complete_state and buffer.complete_state.current_completion
+        if chosen and chosen.text.startswith("@"):
+            buffer.insert_text(" ")
+        elif buffer.document.char_before_cursor == "\\" and buffer.cursor_position:
+            buffer.delete_before_cursor()
+            buffer.insert_text("\n")
+        elif not dialog.enter():
+            send("steer")
+
+    @keys.add("escape", "enter", filter=typing)
+    def queue(_: KeyPressEvent) -> None:
+        if not dialog.enter():
+            send("followUp")
+
+    @keys.add("c-j", filter=typing)
+    def new_line(_: KeyPressEvent) -> None:
+        buffer.insert_text("\n")
+
+    @keys.add("escape", filter=typing)
+    def escape(_: KeyPressEvent) -> None:
+        if buffer.complete_state:
+            buffer.cancel_completion()
+        else:
+            dialog.escape()
+
+    @keys.add("tab", filter=typing & ~has_completions & Condition(lambda: bool(dialog.prompt)))
+    def set_aside(_: KeyPressEvent) -> None:
+        if not dialog.is_searching:
+            editor.set_aside()
+            dialog.hold_off()
+
+    def letter(event: KeyPressEvent) -> None:
+        dialog.type(event.data)
+
+    for key in "ynad":
+        keys.add(key, filter=typing & is_empty)(letter)
+
+    def move(event: KeyPressEvent) -> None:
+        if dialog.picker:
+            dialog.picker.move(MOVES[event.key_sequence[0].key])
+
+    for key in MOVES:
+        keys.add(key, filter=picking)(move)
+
+    keys.add("delete", filter=picking & is_empty)(lambda _: dialog.delete())
+    keys.add("c-c", filter=typing)(lambda _: interrupt())
+    keys.add("c-d", filter=typing & is_empty)(lambda event: event.app.exit())
+
+    @keys.add("c-l")
+    def clear(event: KeyPressEvent) -> None:
+        screen.forget()
+        event.app.renderer.clear()
+
+    @keys.add("c-z")
+    def suspend(event: KeyPressEvent) -> None:
+        screen.forget()
+        event.app.suspend_to_background()
+
+    return keys

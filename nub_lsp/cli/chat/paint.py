@@ -1,0 +1,52 @@
+"""From rich's renderables to the rows of a terminal."""
+
+import io
+import os
+import re
+from itertools import groupby
+
+from rich.cells import cell_len
+from rich.color import ColorSystem
+from rich.console import Console, RenderableType
+from rich.segment import Segment
+from rich.text import Text
+from rich.theme import Theme
+
+from nub_lsp.core.display import harmless
+
+_STYLE = re.compile("\x1b\\[[0-9;]*m")
+# Only the terminal's own palette and no backgrounds, so that light and dark themes both work.
+_THEME = Theme({"markdown.code": "cyan", "markdown.h1": "bold underline", "markdown.h2": "bold"})
+_CONSOLE = Console(file=io.StringIO(), theme=_THEME, markup=False, emoji=False, highlight=False)
+
+
+def plain(text: str, style: str = "") -> Text:
+    """Someone else's text. Rich would drop some controls unseen, so they are spelt out first."""
+    return Text(harmless(text), style, tab_size=4)
+
+
+def rows(renderable: RenderableType, width: int) -> list[str]:
+    """No escape sequence in them is anything but a style of ours."""
+    options = _CONSOLE.options.update(width=width)
+    lines = _CONSOLE.render_lines(renderable, options, pad=False)
+    return [_row(line) for line in lines]
+
+
+def width_of(row: str) -> int:
+    return cell_len(_STYLE.sub("", row))
+
+
+def _row(line: list[Segment]) -> str:
+    runs = [
+        (style, harmless("".join(segment.text for segment in run)))
+        for style, run in groupby(line, lambda segment: segment.style)
+    ]
+    # Padding would be copied along with the text, and wrap when the window shrinks.
+    while runs and not runs[-1][1].strip():
+        runs.pop()
+    if runs:
+        runs[-1] = runs[-1][0], runs[-1][1].rstrip()
+    colours = None if os.environ.get("NO_COLOR") else ColorSystem.STANDARD
+    return "".join(
+        style.render(text, color_system=colours) if style else text for style, text in runs
+    )

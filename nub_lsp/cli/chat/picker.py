@@ -1,0 +1,95 @@
+"""A list to choose from with the arrow keys, which typing narrows."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from rich.console import Group
+from rich.text import Text
+
+from nub_lsp.agent.conversation import Conversation
+from nub_lsp.cli.chat.paint import plain
+from nub_lsp.core.display import counted
+from nub_lsp.session import catalog, tree
+
+
+@dataclass(frozen=True)
+class Option:
+    value: str
+    label: str
+    mark: str = ""  # set on the one that is current
+
+
+class Picker:
+    def __init__(
+        self,
+        title: str,
+        options: Sequence[Option],
+        verb: str,
+        choose: Callable[[str], None],
+        delete: Callable[[str], None] | None = None,
+    ) -> None:
+        self.title, self.verb, self.choose, self.delete = title, verb, choose, delete
+        self._options = self._shown = options
+        self._index = next((index for index, each in enumerate(options) if each.mark), 0)
+
+    @property
+    def selected(self) -> str | None:
+        return self._shown[self._index].value if self._shown else None
+
+    def move(self, steps: int) -> None:
+        self._index = max(min(self._index + steps, len(self._shown) - 1), 0)
+
+    def narrow(self, typed: str) -> None:
+        selected, words = self.selected, typed.lower().split()
+        self._shown = [o for o in self._options if all(word in o.label.lower() for word in words)]
+        self._index = next((i for i, each in enumerate(self._shown) if each.value == selected), 0)
+
+    def block(self, width: int, height: int) -> Group:
+        first = max(min(self._index - height // 2, len(self._shown) - height), 0)
+        place = f"  {self._index + 1}/{len(self._shown)}" if self._shown else "  nothing matches"
+        rows = [_fitted(plain(self.title, "bold"), Text(place, "dim"), width)] if self.title else []
+        for index, option in enumerate(self._shown[first : first + height], first):
+            sign, style = ("▸", "bold cyan") if index == self._index else (" ", "")
+            mark = Text(option.mark and f"  ← {option.mark}", "green")
+            rows.append(_fitted(plain(f"{sign} {option.label}", style), mark, width))
+        return Group(*rows)
+
+
+def _fitted(text: Text, ending: Text, width: int) -> Text:
+    text.truncate(max(width - ending.cell_len, 4), overflow="ellipsis")
+    return Text.assemble(text, ending, no_wrap=True)
+
+
+def picker_for(text: str, conversation: Conversation, send: Callable[[str], None]) -> Picker | None:
+    """For a command that would only list things. Choosing sends the command that acts."""
+    if text == "/tree" and (nodes := _nodes(conversation)):
+        return Picker("Go on from", nodes, "rewinds", lambda node: send(f"/rewind {node}"))
+    if text == "/sessions" and (sessions := _sessions(conversation)):
+        return Picker(
+            "Sessions",
+            sessions,
+            "switches",
+            lambda name: send(f"/sessions {name}"),
+            lambda name: send(f"/sessions delete {name}"),
+        )
+    return None
+
+
+def _nodes(conversation: Conversation) -> list[Option]:
+    return [
+        Option(row.id, str(row.model_copy(update={"head": False})), "head" * row.head)
+        for row in tree.rows(conversation.session)
+    ]
+
+
+def _sessions(conversation: Conversation) -> list[Option]:
+    return [
+        Option(
+            each.id,
+            f"{datetime.fromisoformat(each.time).astimezone():%m-%d %H:%M}  {each.title}"
+            f"  ({counted(each.nodes, 'node')}, {each.id})",
+            "current" * (each.id == conversation.session.id),
+        )
+        for each in catalog.summaries(conversation.sessions_folder)
+    ]

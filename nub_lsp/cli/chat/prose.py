@@ -1,0 +1,128 @@
+"""Markdown, and Markdown that is still arriving."""
+
+from typing import ClassVar
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+from rich import box, markdown
+from rich.console import Console, ConsoleOptions, RenderResult
+from rich.padding import Padding
+from rich.syntax import Syntax
+from rich.table import Table
+
+from nub_lsp.core.display import harmless
+
+# A list or code block with more lines than this is printed in parts, as it arrives.
+LONG_BLOCK = 12
+PREVIEW_SIZE = 6000
+
+# Rich shows nothing of HTML, link definitions or an image's address, so they stay text.
+_PARSER = (
+    MarkdownIt("commonmark", {"html": False})
+    .enable(["strikethrough", "table"])
+    .disable(["reference", "image"])
+)
+
+
+class _Heading(markdown.Heading):
+    LEVEL_ALIGN: ClassVar = {}
+
+
+class _Code(markdown.CodeBlock):
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        code = Syntax("", self.lexer_name, theme="ansi_dark").highlight(self.text.plain)
+        code.remove_suffix("\n")
+        code.justify, code.no_wrap = None, False
+        yield Padding(code, (0, 0, 0, 2))
+
+
+class _Table(markdown.TableElement):
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        for table in super().__rich_console__(console, options):
+            assert isinstance(table, Table)
+            table.box, table.show_edge = box.SIMPLE_HEAD, False
+            for column in table.columns:
+                column.overflow = "fold"
+            yield table
+
+
+class Prose(markdown.Markdown):
+    elements: ClassVar = {
+        **markdown.Markdown.elements,
+        "heading_open": _Heading,
+        "fence": _Code,
+        "code_block": _Code,
+        "table_open": _Table,
+    }
+
+    def __init__(self, source: str) -> None:
+        super().__init__("", hyperlinks=False)  # a link shows where it leads
+        self.parsed = _PARSER.parse(harmless(source))
+        for token in self.parsed:
+            for child in token.children or ():
+                if child.type == "softbreak":
+                    child.type = "hardbreak"
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        # Rich puts a blank line before a list, quote or table even where nothing precedes it.
+        is_first = self.parsed and self.parsed[0].type.startswith(_CONTAINERS)
+        parts = iter(super().__rich_console__(console, options))
+        if is_first:
+            next(parts, None)
+        yield from parts
+
+
+_CONTAINERS = ("bullet_list", "ordered_list", "blockquote", "table")
+
+
+class Stream:
+    """Hands out each part once no later text can change its look, as scrollback is for good."""
+
+    def __init__(self) -> None:
+        self._source = ""
+        self._gap = True  # False while the rest continues a block of which a part is out
+
+    def feed(self, text: str) -> list[tuple[Prose, bool]]:
+        """The settled parts, each with whether a blank line goes before it."""
+        self._source += text
+        parts = []
+        while "\n" in text and (part := self._settle()):
+            parts.append(part)
+        return parts
+
+    def preview(self) -> list[tuple[Prose, bool]]:
+        return self._parts(self._source[-PREVIEW_SIZE:])
+
+    def finish(self) -> list[tuple[Prose, bool]]:
+        parts = self._parts(self._source)
+        self._source, self._gap = "", True
+        return parts
+
+    def _parts(self, source: str) -> list[tuple[Prose, bool]]:
+        return [(Prose(source), self._gap)] if source.strip() else []
+
+    def _settle(self) -> tuple[Prose, bool] | None:
+        # Half a line can still become anything: `1` may go on as an item of the list above.
+        *lines, unfinished = self._source.split("\n")
+        tokens = _PARSER.parse(harmless("\n".join([*lines, ""])))
+        blocks, items = _starts(tokens, level=0), _starts(tokens, level=1)
+        reopening = []
+        if len(blocks) > 1:
+            cut = blocks[1]
+        elif not blocks or len(lines) - blocks[0] <= LONG_BLOCK:
+            return None
+        elif tokens[0].type == "fence" and tokens[0].content.count("\n") > LONG_BLOCK:
+            cut = blocks[0] + tokens[0].content.count("\n")  # its last line stays
+            reopening = [lines[blocks[0]]]
+        elif tokens[0].type.endswith("list_open") and len(items) > 1:
+            cut = items[-1]
+        else:
+            return None
+        part = Prose("\n".join([*lines[:cut], ""])), self._gap
+        self._source = "\n".join([*reopening, *lines[cut:], unfinished])
+        self._gap = len(blocks) > 1
+        return part
+
+
+def _starts(tokens: list[Token], level: int) -> list[int]:
+    return [token.map[0] for token in tokens if token.level == level and token.map]

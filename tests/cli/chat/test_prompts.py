@@ -1,0 +1,120 @@
+import time
+from threading import Event
+
+import pytest
+
+from nub_lsp.cli.chat.dialog import ALONE_SECONDS
+from tests.support.endpoint import Reply, call
+
+pytestmark = pytest.mark.real
+
+
+def touch(name):
+    return call("bash", command=f"touch {name}")
+
+
+def answer(chat, subject, *keys):
+    chat.see(f"│ {subject}")
+    chat.see("⚠ permission required")
+    chat.press(*keys)
+
+
+def test_each_key_of_a_permission(chat, project, endpoint):
+    endpoint.script(*map(touch, ("yes", "no", "escape", "always", "always")), "through")
+    chat.send("go")
+    answer(chat, "touch yes", "y", "Enter")
+    answer(chat, "touch no", "n")
+    answer(chat, "touch escape", "Escape")
+    answer(chat, "touch always", "a")
+    chat.see("through")
+    assert {path.name for path in project.root.glob("[a-z]*")} == {"yes", "always"}
+    assert project.sent("user") == ["go"]
+    assert chat.everything.count("│ Allow bash?") == 4
+    assert "╯\n> Always allow\n" in chat.everything
+
+
+def test_the_whole_command_or_diff_is_shown(start, project, endpoint):
+    project.permit('edit = "ask"')
+    chat = start(columns=60, rows=20)
+    lines = [f"line {number}" for number in range(150)]
+    command = f"echo {'x' * 700} > out"
+    endpoint.script(
+        call("write", path="big", content="\n".join(lines)), call("bash", command=command)
+    )
+    chat.send("go")
+    answer(chat, "+line 149", "y")
+    chat.see("> out")
+    assert all(chat.everything.count(f"│ +{line} ") == 1 for line in lines)
+    assert chat.everything.rpartition("│ Allow bash?")[2].partition("╰")[0].count("x") >= 700
+    assert chat.everything.startswith("nub · ")
+
+
+def test_keys_typed_for_something_else_never_answer(chat, project, endpoint):
+    def is_still_asking():
+        time.sleep(ALONE_SECONDS * 1.5)  # only time can show that nothing happens
+        return "permission required" in chat.status and not (project / "made").exists()
+
+    endpoint.script(Reply("hm", calls=[touch("made")], gate=(gate := Event())), "through")
+    chat.send("go")
+    chat.see("hm")
+    chat.type("keep it tid")
+    gate.set()
+    answer(chat, "touch made", "y")  # goes on with the draft
+    chat.has_input("keep it tidy")
+    assert is_still_asking()
+    chat.press("C-u")
+    chat.paste("y")
+    assert is_still_asking()
+    chat.press("C-u")
+    chat.type("and yet")  # begins with one of the keys
+    assert is_still_asking()
+
+    chat.press("Tab")
+    chat.has_input("")
+    chat.see("y: Allow")
+    chat.press("y")
+    chat.see("through")
+    chat.has_input("and yet")
+    assert (project / "made").exists()
+
+
+def test_a_question(chat, project, endpoint):
+    questions = [call("question", question=f"{what}?", options=["red", "blue"]) for what in "ABC"]
+    endpoint.script(*questions, "thanks")
+    chat.has_input("Message nub")
+    chat.send("go")
+    chat.see("❓ question pending")
+    chat.has_input("Type your answer, or an option's number")
+    chat.send("y")
+    chat.see("│ B?")
+    chat.send("2")
+    chat.see("│ C?")
+    chat.press("Escape")
+    chat.see("thanks")
+    assert project.sent("tool")[:2] == ["the user answered: y", "the user answered: blue"]
+    assert "skipped" in project.sent("tool")[2]
+    for kept in ("│ A?", "│ 2. blue", "╯\n> y\n", "╯\n> blue\n", "╯\n> Skip\n"):
+        assert kept in chat.everything
+
+
+def test_ctrl_c_withdraws_a_prompt(chat, project, endpoint):
+    endpoint.script(touch("made"))
+    chat.send("go")
+    answer(chat, "touch made", "C-c")
+    chat.see("\ncancelled\n")
+    chat.ask("y", "a message again")
+    assert not (project / "made").exists()
+
+
+@pytest.mark.parametrize("key", "yn")
+def test_an_endpoint_of_the_project_is_asked_about_first(start, project, endpoint, key):
+    table = f'[[endpoint]]\nname = "theirs"\nbase_url = "{endpoint.url}"'
+    project.write(".nub/config.toml", f'model = "theirs/scripted"\n{table}')
+    chat = start(ready="Trust these settings?")
+    assert endpoint.lookups == []
+    answer(chat, "Trust", key)
+    if key == "y":
+        chat.see("nub · theirs/scripted")
+    else:
+        chat.ends_with(2)
+        assert "nub trust" in chat.everything
