@@ -9,7 +9,7 @@ from nub_lsp.agent.conversation import Conversation
 from nub_lsp.agent.host import Host
 from nub_lsp.agent.loop import run_turn
 from nub_lsp.agent.queue import Submission
-from nub_lsp.agent.state import ChangedFile, Queues, SessionInfo, State
+from nub_lsp.agent.state import Queues, SessionInfo, State
 from nub_lsp.agent.turn import prepare
 from nub_lsp.core.errors import NubError, UsageError
 from nub_lsp.core.events import Delivery, Notice, TurnEnded, TurnStarted
@@ -31,7 +31,7 @@ class Agent:
         if not submission.text.strip():
             raise UsageError("the prompt is empty; say what nub should do")
         pending = self._host.prompts.pending
-        if pending and pending.kind == "question":
+        if pending and pending.kind == "question" and not submission.is_task:
             self._host.prompts.answer(pending.id, submission.text)
         elif not self._turn:
             self._start(submission)
@@ -93,7 +93,7 @@ class Agent:
             todos=history.todos(session.branch),
             usage=session.usage,
             context=conversation.context_use,
-            changes=tuple(ChangedFile(path=name) for name in history.changed(session.branch)),
+            changes=conversation.files.review.shown.files,
         )
 
     def _start(self, submission: Submission) -> None:

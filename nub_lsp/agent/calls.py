@@ -33,8 +33,11 @@ class _Job:
     outcome: Outcome | None = None
 
 
-async def run_calls(turn: Turn, reply: AssistantMessage) -> list[ToolResult]:
+async def run_calls(turn: Turn, reply: AssistantMessage, read_only: bool) -> list[ToolResult]:
     jobs = [_Job(call, _action_for(turn, call, reply)) for call in reply.calls]
+    for job in jobs:  # refused here, as a shorter list of tools would void the provider's cache
+        if read_only and isinstance(job.action, Action) and not job.action.concurrent:
+            job.action = ToolError("permission denied: this turn may only read and search")
     results: list[ToolResult] = []
     try:
         for batch in _batches(jobs):

@@ -9,18 +9,21 @@ from nub_lsp.agent.configuring import Configuring
 from nub_lsp.agent.host import Host
 from nub_lsp.agent.queue import Queue
 from nub_lsp.config.layers import Flags
-from nub_lsp.config.settings import Settings
+from nub_lsp.config.settings import Rules, Settings
 from nub_lsp.core.errors import UsageError
 from nub_lsp.core.events import Notice, SessionChanged, warning
 from nub_lsp.core.ports import Model
 from nub_lsp.core.record import Record
 from nub_lsp.model.connect import connect
+from nub_lsp.policy.paths import Paths
 from nub_lsp.policy.trust import Vetted
 from nub_lsp.session import catalog
-from nub_lsp.session.nodes import Mark
+from nub_lsp.session.nodes import Mark, number_of
 from nub_lsp.session.session import Session
+from nub_lsp.tools.mcp.servers import Servers
 from nub_lsp.workspace.files import Files
-from nub_lsp.workspace.journal import Journal
+from nub_lsp.workspace.journal import Journal, Moment
+from nub_lsp.workspace.recorder import Recorder
 from nub_lsp.workspace.shell import Shell
 
 
@@ -36,7 +39,13 @@ class Conversation:
         self.resources = AsyncExitStack()  # closed with the conversation
         self.shell = Shell()
         self.resources.push_async_callback(self.shell.aclose)
-        self.files = Files(host.workspace, self._journal)
+        self.servers = Servers(self.warn)
+        self.resources.push_async_callback(self.servers.aclose)
+        self.files = Files(
+            host.workspace, Recorder(host.workspace, self._moment, self.warn), host.emit
+        )
+        self.resources.push_async_callback(self.files.aclose)
+        self._turn_start = 0
         self.model_name: str | None = None
         self.context_use: ContextUse | None = None
         self._flags = host.flags
@@ -48,6 +57,11 @@ class Conversation:
     @property
     def sessions_folder(self) -> Path:
         return self.host.project().records / "sessions"
+
+    @property
+    def journal(self) -> Journal | None:
+        project = self.host.project()
+        return Journal(project.records / "journal") if project.root else None
 
     @property
     def flags(self) -> Flags:
@@ -80,6 +94,12 @@ class Conversation:
             self._branch_changed()
         if not self.session.is_stored:
             self.session.relocate(self.sessions_folder)
+
+    def begin_changes(self, paths: Paths, rules: Rules) -> None:
+        """What changes from here on is one turn to `/undo`."""
+        self._turn_start = number_of(self.session.head)
+        folders = self.host.project().folders
+        self.files.recorder.aim(self.journal, folders, paths.is_open, rules.deny_paths)
 
     def choose(self, *, model: str | None = None, profile: str | None = None) -> None:
         self.session.add(Mark(model=model, profile=profile))
@@ -131,6 +151,5 @@ class Conversation:
         self.context_use = None
         self.host.emit(SessionChanged())
 
-    def _journal(self, path: Path, before: bytes | None, after: bytes) -> None:
-        if self.host.project().root:
-            Journal.of(self.session.path).record(self.session.head or "", path, before, after)
+    def _moment(self) -> Moment:
+        return Moment(self.session.id, self._turn_start, number_of(self.session.head))

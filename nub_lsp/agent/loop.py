@@ -5,12 +5,13 @@ import asyncio
 from nub_lsp.agent.attachments import compose
 from nub_lsp.agent.calls import run_calls
 from nub_lsp.agent.guard import Guard
+from nub_lsp.agent.news import tell_news
 from nub_lsp.agent.queue import Submission
 from nub_lsp.agent.turn import Turn
 from nub_lsp.agent.window import Window
 from nub_lsp.core.errors import ModelError
 from nub_lsp.core.events import Event, Replied, Retrying, Steered, TextDelta, warning
-from nub_lsp.core.messages import AssistantMessage, UserMessage
+from nub_lsp.core.messages import AssistantMessage, ToolResult, UserMessage
 
 STOPPED_SHORT = {
     "length": "the reply was cut off by the token limit",
@@ -25,8 +26,11 @@ async def run_turn(turn: Turn, submission: Submission) -> None:
     session.claim()
     message = await compose(turn, submission)
     turn.briefing.bring_up_to_date(session)
+    await tell_news(turn)
     session.say(message)
+    turn.conversation.begin_changes(turn.bench.policy.paths, turn.settings.rules)
 
+    made: list[ToolResult] = []
     while True:
         reply = await _next_reply(turn, window)
         session.say(reply)  # a call is on disk before it runs
@@ -34,15 +38,21 @@ async def run_turn(turn: Turn, submission: Submission) -> None:
         if reply.stop in STOPPED_SHORT:
             turn.emit(warning(STOPPED_SHORT[reply.stop]))
 
-        results = await run_calls(turn, reply)
+        results = await run_calls(turn, reply, submission.read_only)
+        made += results
         if not reply.calls and not queue.steering:
-            return
+            break
         if advice := guard.check(reply.calls, results):
             session.say(UserMessage(context=(advice,)))
+        await tell_news(turn)
         while queue.steering:
             (steering,) = queue.take(queue.steering[0])
             session.say(await compose(turn, steering))
             turn.emit(Steered(text=steering.text))
+
+    was_thwarted = any(each.is_error for each in made) and not any(each.changed for each in made)
+    if submission.afterwards and not was_thwarted:
+        await submission.afterwards(turn.bench)
 
 
 async def _next_reply(turn: Turn, window: Window) -> AssistantMessage:

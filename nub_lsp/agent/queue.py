@@ -1,12 +1,14 @@
 """What the user sends, and where it waits while a turn runs."""
 
 import re
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
 from nub_lsp.core.events import Delivery, Emit, QueueChanged, Queued
 from nub_lsp.core.messages import Image
+from nub_lsp.tools.base import Bench
 
 _COMMAND = re.compile(r"/([\w:-]+)(?:\s+(.*))?", re.DOTALL)
 
@@ -25,12 +27,15 @@ class Submission:
     attachments: tuple[Excerpt | Image | str, ...] = ()
     focus: Excerpt | None = None  # where the user is; named to the model, not attached
     instructions: str = ""  # what a slash command stands for
+    is_task: bool = False  # picked, not typed: never a command or an answer
+    read_only: bool = False
+    afterwards: Callable[[Bench], Awaitable[None]] | None = None  # once the work is done
 
     @property
     def command(self) -> tuple[str, str] | None:
         """A slash command's name, and the rest of the text."""
         found = _COMMAND.fullmatch(self.text.rstrip())
-        return (found[1], found[2] or "") if found else None
+        return (found[1], found[2] or "") if found and not self.is_task else None
 
 
 class Queue:

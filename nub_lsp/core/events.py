@@ -32,6 +32,15 @@ class ChangedFile(Record):
     hunks: tuple[Hunk, ...]
 
 
+class Finding(Record):
+    """A remark from `/review`, where its line is now."""
+
+    id: str
+    path: Text
+    line: int = Field(description="From 0.")
+    message: Text
+
+
 class TurnStarted(Record):
     """A message or a slash command is being worked on."""
 
@@ -136,6 +145,7 @@ class ChangesChanged(Record):
 
     type: Literal["changes"] = "changes"
     files: tuple[ChangedFile, ...]
+    findings: tuple[Finding, ...] = ()
 
 
 class SessionChanged(Record):

@@ -1,6 +1,6 @@
 """The three protocols through which the loop meets the world."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -28,6 +28,17 @@ class Capabilities:
     images: bool | None = None
 
 
+@dataclass(frozen=True)
+class Problem:
+    line: int  # from 1
+    message: str
+    is_error: bool
+
+
+Problems = Mapping[Path, Sequence[Problem]]
+"""A file that is left out is unknown, which is not the same as free of problems."""
+
+
 class Model(Protocol):
     @property
     def name(self) -> str:
@@ -51,11 +62,23 @@ class Workspace(Protocol):
     async def replace(self, path: Path, old: bytes | None, new: bytes | None) -> bool:
         """Change, or with None delete, the file if it still reads as `old`; else return False."""
 
+    def stamp(self, path: Path) -> object:
+        """Cheap, and different whenever `read` would be."""
+
     def unsaved(self) -> Mapping[Path, str]:
         """The text of each file that differs from the disk."""
 
     async def before_command(self) -> None:
         """Get nub's changes onto the disk, which is all that a command sees."""
+
+    async def saved_during_command(self, changed: Collection[Path]) -> Mapping[Path, bytes]:
+        """What the user's editor last wrote to any of these since `before_command`."""
+
+    async def problems(self) -> Problems:
+        """What other language servers report now."""
+
+    async def problems_after_edit(self, path: Path, before: Problems) -> Problems:
+        """The same, after a short wait for them to catch up."""
 
 
 class User(Protocol):

@@ -1,19 +1,22 @@
 """Code actions. Each is a `nub.*` command, so choosing one is the same as sending its request."""
 
-from collections.abc import Iterator
+import contextlib
+from collections.abc import Iterable, Iterator
 
 from lsprotocol import types
+from pydantic import ValidationError
 
 from nub_lsp.agent.agent import Agent
 from nub_lsp.core.display import one_line
 from nub_lsp.core.prompt import ALWAYS_ALLOW, Prompt
 from nub_lsp.core.record import Record
 from nub_lsp.lsp import protocol
-from nub_lsp.lsp.standard import ActionsWanted, Range
+from nub_lsp.lsp.standard import ActionsWanted, Position, Range
+from nub_lsp.lsp.uris import written_path
 
 ON_A_SELECTION = {
     "Explain": "Explain the attached code. Change nothing.",
-    "Fix": "Find and fix the bugs in the attached code. If there are none, say so.",
+    "Fix bugs": "Find and fix the bugs in the attached code. If there are none, say so.",
     "Document": "Document the attached code, in the style of its file. Change no behaviour.",
     "Write tests": "Write tests for the attached code, where and how this project does. Run them.",
 }
@@ -30,18 +33,21 @@ def task(title: str, text: str, uri: str, span: Range) -> types.Command:
     return command(title, "prompt", params)
 
 
-def code_actions(agent: Agent, params: ActionsWanted) -> list[types.CodeAction]:
+def code_actions(
+    agent: Agent, params: ActionsWanted, on_marks: Iterable[types.Command]
+) -> list[types.CodeAction]:
     prompt = agent.conversation.host.prompts.pending
-    offers = {
-        types.CodeActionKind.QuickFix: [*_answers(prompt), *_cancel(agent)],
-        # While a question is open, a task's text would be taken for the answer.
-        types.CodeActionKind.Refactor: [] if prompt else list(_on_selection(params)),
-    }
+    offers = {"quickfix": [*_answers(prompt), *on_marks, *_cancel(agent)]}
+    if not prompt:  # while a question is open, a task's text would be taken for the answer
+        offers["quickfix"] += _on_diagnostics(params)
+        offers["refactor"] = list(_on_selection(params))
+        offers["source.nub"] = [_slash("Review uncommitted changes", "/review")]
+    # `only: ["source"]` may be an editor that runs actions on save, so ours must be named whole.
     only = params.context and params.context.only
     return [
         types.CodeAction(each.title, kind, command=each)
         for kind, commands in offers.items()
-        if not only or kind.value in only or "" in only
+        if not only or kind in only
         for each in commands
     ]
 
@@ -61,6 +67,34 @@ def _cancel(agent: Agent) -> Iterator[types.Command]:
 
 
 def _on_selection(params: ActionsWanted) -> Iterator[types.Command]:
-    if params.range.start != params.range.end and params.text_document.uri.startswith("file:"):
+    if params.range.start != params.range.end and written_path(params.text_document.uri):
         for title, text in ON_A_SELECTION.items():
             yield task(title, text, params.text_document.uri, params.range)
+        first, last = params.range.lines
+        mention = f'@"{written_path(params.text_document.uri)}":{first}-{last}'
+        yield _slash("Review the selection", f"/review {mention}")
+
+
+def _on_diagnostics(params: ActionsWanted) -> Iterator[types.Command]:
+    found = []
+    for raw in (params.context and params.context.diagnostics) or ():
+        with contextlib.suppress(ValidationError):
+            if (diagnostic := protocol.ForeignDiagnostic.model_validate(raw)).source != "nub":
+                found.append(diagnostic)
+    if found and written_path(params.text_document.uri):
+        listing = "\n".join(f"line {each.range.start.line + 1}: {each.described}" for each in found)
+        line = found[0].range.start.line
+        around = (Position(line=line + offset, character=0) for offset in (-20, 21))
+        attachments = (
+            protocol.Attachment(text=listing),
+            protocol.Attachment(
+                uri=params.text_document.uri, range=Range(start=next(around), end=next(around))
+            ),
+        )
+        text = "Fix the cause of what the editor reports in the attached code."
+        prompt = protocol.PromptParams(text=text, attachments=attachments, delivery="followUp")
+        yield command("Fix this", "prompt", prompt)
+
+
+def _slash(title: str, text: str) -> types.Command:
+    return command(title, "prompt", protocol.PromptParams(text=text))

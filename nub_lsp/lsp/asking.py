@@ -71,10 +71,8 @@ class Asking:
         if not (document := self._documents.active):
             yield
             return
-        line = min(self._documents.cursor_line, len(document.text.lines) - 1)
-        width = document.text.width(document.text.lines[line].rstrip("\r\n"))
         diagnostic = types.Diagnostic(
-            types.Range(types.Position(line, 0), types.Position(line, width)),
+            document.text.span(self._documents.cursor_line, 1),
             harmless(f"{prompt.text}\n{how}"),
             types.DiagnosticSeverity.Warning,
             source="nub",

@@ -1,19 +1,20 @@
 """The Workspace port with the editor's buffers laid over the disk."""
 
-import asyncio
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from nub_lsp.core.errors import ToolError
+from nub_lsp.core.ports import Problems
 from nub_lsp.lsp import edits
 from nub_lsp.lsp.capabilities import Client
 from nub_lsp.lsp.document import BOM, Document, Standing
 from nub_lsp.lsp.documents import Documents
+from nub_lsp.lsp.foreign import Foreign
 from nub_lsp.lsp.rpc import Rpc
 from nub_lsp.lsp.syncing import Syncing
 from nub_lsp.lsp.text import Text
-from nub_lsp.workspace.disk import Disk, read_file
-from nub_lsp.workspace.encoding import Decoded, decode, with_endings_of
+from nub_lsp.workspace.disk import Disk, read_file, stamp_of
+from nub_lsp.workspace.encoding import decode, with_endings_of
 
 MAX_BYTES_THROUGH_EDITOR = 2**20
 
@@ -25,7 +26,7 @@ class Buffers:
         self._documents = documents
         self._syncing = syncing
         self._disk = Disk()
-        self._one_edit_at_a_time = asyncio.Lock()
+        self._foreign = Foreign(rpc, client, documents)
 
     async def read(self, path: Path) -> bytes | None:
         document = self._documents.at(path)
@@ -34,21 +35,25 @@ class Buffers:
             return read_file(path)
         if standing is Standing.CLEAN and document.disk is None:
             return None  # an empty buffer for a file yet to be
-        return _as_saved(document)
+        return document.as_saved()
 
     async def replace(self, path: Path, old: bytes | None, new: bytes | None) -> bool:
-        async with self._one_edit_at_a_time:
-            if await self.read(path) != old:
-                return False
-            document = self._documents.at(path)
-            if document is None:
-                return await self._replace_closed(path, old, new)
-            if new is None:
-                document.disown()
-                return await self._disk.replace(path, document.disk, None)
-            if document.standing() is Standing.STALE and document.disk is None:
-                return await self._disk.replace(path, None, new)  # there is nothing to reload
-            return await self._replace_open(document, new)
+        if await self.read(path) != old:
+            return False
+        document = self._documents.at(path)
+        if document is None:
+            return await self._replace_closed(path, old, new)
+        if new is None:
+            document.disown()
+            return await self._disk.replace(path, document.disk, None)
+        # With no file to reload, or with one that is to be as the buffer is, no buffer changes.
+        if document.standing() is Standing.STALE and (old is None or document.shows(new)):
+            return await self._disk.replace(path, old, new)
+        return await self._replace_open(document, new)
+
+    def stamp(self, path: Path) -> object:
+        document = self._documents.at(path)
+        return stamp_of(path), document, document and document.revision
 
     def unsaved(self) -> Mapping[Path, str]:
         return {
@@ -58,7 +63,16 @@ class Buffers:
         }
 
     async def before_command(self) -> None:
-        await self._syncing.save_edited()
+        await self._syncing.before_command()
+
+    async def saved_during_command(self, changed: Collection[Path]) -> Mapping[Path, bytes]:
+        return await self._syncing.saved_since_command(changed)
+
+    async def problems(self) -> Problems:
+        return await self._foreign.problems()
+
+    async def problems_after_edit(self, path: Path, before: Problems) -> Problems:
+        return await self._foreign.after_edit(path, before)
 
     async def _replace_open(self, document: Document, new: bytes) -> bool:
         name, standing = document.path.name, document.standing()
@@ -109,14 +123,7 @@ class Buffers:
 
     def _holds(self, path: Path, data: bytes) -> bool:
         document = self._documents.at(path)
-        return document is not None and document.content == Decoded(data.decode()).text
-
-
-def _as_saved(document: Document) -> bytes:
-    try:
-        return document.file.encode(document.content)
-    except ToolError:  # the user typed something that the file's encoding cannot hold
-        return document.content.encode(errors="replace")
+        return document is not None and document.shows(data)
 
 
 def _survives_editors(path: Path, *versions: bytes) -> bool:

@@ -16,6 +16,9 @@ REQUESTS = (
     "sessions",
     "tree",
     "complete",
+    "review",
+    "original",
+    "instruct",
 )
 COMMANDS = ("nub.ask", *(f"nub.{name}" for name in REQUESTS))
 ENCODINGS = ("utf-8", "utf-16", "utf-32")
@@ -32,6 +35,7 @@ class Client:
     encoding: str
     progress: bool
     configuration: bool
+    lens_refresh: bool
     plugin: bool  # it announced `experimental.nub`
     chat: bool
     save: bool
@@ -46,6 +50,7 @@ class Client:
             encoding=known[0] if known else "utf-16",
             progress=bool(dig(capabilities, "window", "workDoneProgress")),
             configuration=bool(dig(capabilities, "workspace", "configuration")),
+            lens_refresh=bool(dig(capabilities, "workspace", "codeLens", "refreshSupport")),
             plugin=nub not in (None, False),
             chat=bool(dig(nub, "chat")),
             save=bool(dig(nub, "save")),
@@ -60,8 +65,10 @@ def offered_to(client: Client) -> types.ServerCapabilities:
             open_close=True, change=types.TextDocumentSyncKind.Incremental, save=True
         ),
         code_action_provider=types.CodeActionOptions(
-            code_action_kinds=[types.CodeActionKind.QuickFix, types.CodeActionKind.Refactor]
+            code_action_kinds=["quickfix", "refactor", "source.nub"]
         ),
+        code_lens_provider=types.CodeLensOptions(),
+        hover_provider=True,
         execute_command_provider=types.ExecuteCommandOptions(commands=COMMANDS),
         workspace=types.WorkspaceOptions(
             workspace_folders=types.WorkspaceFoldersServerCapabilities(

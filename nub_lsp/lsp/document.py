@@ -8,7 +8,7 @@ from pathlib import Path
 from nub_lsp.core.errors import ToolError
 from nub_lsp.lsp.standard import ContentChange
 from nub_lsp.lsp.text import Text
-from nub_lsp.workspace.disk import read_file
+from nub_lsp.workspace.disk import read_file, stamp_of
 from nub_lsp.workspace.encoding import Decoded, decode, to_lf
 
 BOM = "\ufeff"
@@ -30,6 +30,8 @@ class Document:
         self.version = version
         self.text = text
         self.is_open = True
+        self.revision = 0  # unlike `version`, ours and never missing
+        self.was_reloaded = False  # its last change came from the file, not from the user
         self.recording: list[str] | None = None
         self._stamp: object = ()
         self._look_at_disk()
@@ -39,6 +41,11 @@ class Document:
     def content(self) -> str:
         """As the model sees it."""
         return to_lf(str(self.text).removeprefix(BOM))
+
+    @property
+    def is_behind_disk(self) -> bool:
+        self._look_at_disk()
+        return self.disk is not self._agreed_disk and self.standing() is Standing.STALE
 
     @property
     def is_misread(self) -> bool:
@@ -54,9 +61,21 @@ class Document:
             if self.recording is not None:
                 self.recording.append(str(self.text))
         self.version = version
+        self.revision += 1
         self._look_at_disk()
-        if self.disk is not self._agreed_disk:
-            self.standing()  # this may be a reload, which the next keystroke would hide
+        # Noted now, as the next keystroke would hide a reload.
+        has_moved = self.disk is not self._agreed_disk
+        self.was_reloaded = has_moved and self.standing() is Standing.CLEAN
+
+    def shows(self, data: bytes) -> bool:
+        file = decode(data)
+        return file is not None and _comparable(file.text) == _comparable(self.content)
+
+    def as_saved(self) -> bytes:
+        try:
+            return self.file.encode(self.content)
+        except ToolError:  # the user typed something that the file's encoding cannot hold
+            return self.content.encode(errors="replace")
 
     def saved(self) -> None:
         # If we saw this save on the disk already, the file may have moved on since.
@@ -77,7 +96,9 @@ class Document:
         if self.disk == self._agreed_disk:
             self._agreed_disk = self.disk
             return Standing.UNSAVED if typed else Standing.CLEAN
-        return Standing.DIVERGED if typed and self.disk is not None else _only(typed)
+        if not typed:
+            return Standing.STALE
+        return Standing.UNSAVED if self.disk is None else Standing.DIVERGED
 
     @contextlib.contextmanager
     def recorded(self) -> Iterator[list[str]]:
@@ -89,11 +110,7 @@ class Document:
             self.recording = None
 
     def _look_at_disk(self, force: bool = False) -> None:
-        try:
-            status = self.path.stat()
-            stamp: object = status.st_mtime_ns, status.st_size, status.st_ino
-        except OSError:
-            stamp = None
+        stamp = stamp_of(self.path)
         if stamp == self._stamp and not force:
             return
         try:
@@ -105,10 +122,6 @@ class Document:
             self.file = decode(disk or b"") or Decoded("")
             self._disk_text = _comparable(self.file.text)
         self._stamp = stamp
-
-
-def _only(typed: bool) -> Standing:
-    return Standing.UNSAVED if typed else Standing.STALE
 
 
 def _comparable(text: str) -> str:

@@ -14,6 +14,7 @@ from nub_lsp.lsp.asking import Asking
 from nub_lsp.lsp.buffers import Buffers
 from nub_lsp.lsp.capabilities import Client, dig
 from nub_lsp.lsp.documents import Documents
+from nub_lsp.lsp.marking import Marking
 from nub_lsp.lsp.progress import Progress
 from nub_lsp.lsp.requests import Requests
 from nub_lsp.lsp.routes import Routes
@@ -38,7 +39,8 @@ class Editor:
 
         stream = Stream(rpc, lambda: agent.conversation.session.id, wanted=client.plugin)
         progress = Progress(rpc)
-        self._listeners: list[Emit] = [stream.emit]
+        marking = Marking(rpc, client, documents, showing, agent.conversation.files.review)
+        self._listeners: list[Emit] = [stream.emit, marking.emit]
         if client.progress:
             self._listeners.append(progress.emit)
         if not client.chat:
@@ -47,11 +49,21 @@ class Editor:
         def actions(params: standard.ActionsWanted) -> list[types.CodeAction]:
             if not (params.context and params.context.only):  # or else it is not the user asking
                 documents.visit(params.text_document.uri, params.range)
-            return code_actions(agent, params)
+            return code_actions(
+                agent, params, marking.actions(params.text_document.uri, params.range)
+            )
+
+        def did_open(params: standard.AboutDocument) -> None:
+            documents.did_open(params)
+            marking.catch_up_soon()
+
+        def did_change(params: standard.DidChange) -> None:
+            documents.did_change(params)
+            marking.catch_up_soon()
 
         def did_save(params: standard.AboutDocument) -> None:
             documents.did_save(params)
-            syncing.note_saves()
+            syncing.did_save(params.text_document.uri)
 
         def cancel_progress(params: Any) -> None:
             if progress.token and dig(params, "token") == progress.token:
@@ -61,11 +73,13 @@ class Editor:
         routes.add(types.INITIALIZED, settings.did_change)
         routes.add(types.WORKSPACE_DID_CHANGE_CONFIGURATION, settings.did_change)
         routes.add(types.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS, folders.did_change)
-        routes.add(types.TEXT_DOCUMENT_DID_OPEN, documents.did_open, standard.AboutDocument)
-        routes.add(types.TEXT_DOCUMENT_DID_CHANGE, documents.did_change, standard.DidChange)
+        routes.add(types.TEXT_DOCUMENT_DID_OPEN, did_open, standard.AboutDocument)
+        routes.add(types.TEXT_DOCUMENT_DID_CHANGE, did_change, standard.DidChange)
         routes.add(types.TEXT_DOCUMENT_DID_SAVE, did_save, standard.AboutDocument)
         routes.add(types.TEXT_DOCUMENT_DID_CLOSE, documents.did_close, standard.AboutDocument)
         routes.add(types.TEXT_DOCUMENT_CODE_ACTION, actions, standard.ActionsWanted)
+        routes.add(types.TEXT_DOCUMENT_CODE_LENS, marking.lenses, standard.AboutDocument)
+        routes.add(types.TEXT_DOCUMENT_HOVER, marking.hover, standard.AtPosition)
         routes.add(types.WINDOW_WORK_DONE_PROGRESS_CANCEL, cancel_progress)
 
     async def aclose(self) -> None:

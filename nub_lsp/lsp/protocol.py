@@ -94,10 +94,20 @@ class CompleteResult(Record):
     items: tuple[Completion, ...]
 
 
+Verdict = Literal["keep", "revert", "fix", "dismiss"]
+
+
 class ReviewParams(Record):
-    action: Literal["keep", "revert"]
+    action: Verdict = Field(description="The last two are for a finding, whose id goes in `hunk`.")
     uri: str | None = Field(default=None, description="Without it, all files.")
     hunk: str | None = Field(default=None, description="Without it, all of the file's.")
+
+
+class InstructParams(Record):
+    uri: str
+    line: int = Field(description="From 0.")
+    source: Text = Field(description="The comment with its delimiters.")
+    instruction: Text
 
 
 class OriginalParams(Record):
@@ -125,6 +135,10 @@ class ForeignDiagnostic(Record):
     message: Text
     severity: int | None = None
     source: Text | None = None
+
+    @property
+    def described(self) -> str:
+        return f"{self.message} ({self.source})" if self.source else self.message
 
 
 class FileDiagnostics(Record):
@@ -157,6 +171,7 @@ METHODS = {
     "complete": Method(CompleteParams, CompleteResult, "Commands, skills and `@files`."),
     "review": Method(ReviewParams, Nothing, "Keep or revert changes; a `changes` event follows."),
     "original": Method(OriginalParams, OriginalResult, "A file without the changes under review."),
+    "instruct": Method(InstructParams, PromptResult, "Do what a `nub:` comment says."),
     "save": Method(Uris, Failed, "Save these, without running formatters.", "client"),
     "reload": Method(Uris, Failed, "Reload these from the disk.", "client"),
     "diagnostics": Method(DiagnosticsParams, DiagnosticsResult, "Other servers'.", "client"),

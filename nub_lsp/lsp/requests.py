@@ -1,14 +1,20 @@
 """The `nub/*` requests, one method each under its name."""
 
+import asyncio
+from pathlib import Path
+
+from nub_lsp.agent import hunks
 from nub_lsp.agent.agent import Agent
+from nub_lsp.agent.comments import Comment, task_for
 from nub_lsp.agent.completion import complete
 from nub_lsp.agent.queue import Excerpt, Submission
+from nub_lsp.agent.reviewing import task_for_finding
 from nub_lsp.agent.state import State
 from nub_lsp.core.errors import UsageError
 from nub_lsp.core.messages import Image
 from nub_lsp.lsp import protocol
 from nub_lsp.lsp.documents import Documents
-from nub_lsp.lsp.uris import written_path
+from nub_lsp.lsp.uris import real_path, written_path
 from nub_lsp.session import catalog, tree
 from nub_lsp.session.nodes import Said
 
@@ -18,6 +24,7 @@ class Requests:
         self._agent = agent
         self._conversation = agent.conversation
         self._documents = documents
+        self._reverting: set[asyncio.Task[None]] = set()
 
     def prompt(self, params: protocol.PromptParams) -> protocol.PromptResult:
         attachments = tuple(map(_attachment, params.attachments))
@@ -61,6 +68,41 @@ class Requests:
 
     async def complete(self, params: protocol.CompleteParams) -> protocol.CompleteResult:
         return protocol.CompleteResult(items=tuple(await complete(self._conversation, params.text)))
+
+    def review(self, params: protocol.ReviewParams) -> protocol.Nothing:
+        path = _local(params.uri) if params.uri else None
+        review = self._conversation.files.review
+        if params.action == "keep":
+            hunks.keep(self._conversation, path, params.hunk)
+        elif params.action == "revert":
+            # Emacs blocks until this is answered, and so could not apply the edit.
+            task = asyncio.create_task(hunks.revert(self._conversation, path, params.hunk))
+            self._reverting.add(task)
+            task.add_done_callback(self._reverting.discard)
+        else:
+            for finding in review.shown.findings:
+                if params.hunk in (None, finding.id) and path in (None, Path(finding.path)):
+                    if params.action == "fix":
+                        self._agent.submit(task_for_finding(finding), "followUp")
+                    review.drop([finding.id])
+        return protocol.Nothing()
+
+    async def original(self, params: protocol.OriginalParams) -> protocol.OriginalResult:
+        files, path = self._conversation.files, _local(params.uri)
+        files.review.follow(path, text := await files.read(path))
+        marked = files.review.files.get(path)
+        return protocol.OriginalResult(text=marked.original if marked else text or "")
+
+    def instruct(self, params: protocol.InstructParams) -> protocol.PromptResult:
+        comment = Comment(params.line, params.source, params.instruction)
+        self._agent.submit(task_for(_local(params.uri), comment), "followUp")
+        return protocol.PromptResult(session_id=self._conversation.session.id)
+
+
+def _local(uri: str) -> Path:
+    if path := real_path(uri):
+        return path
+    raise UsageError(f"{uri} is not a local file")
 
 
 def _attachment(item: protocol.Attachment) -> Excerpt | Image | str:

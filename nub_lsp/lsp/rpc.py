@@ -62,6 +62,10 @@ class Rpc(JsonRPCProtocol):
         """The reply as plain JSON. Raises Refused; a caller that cannot wait sets a timeout."""
         return await self.send_request_async(method, params)
 
+    def tell(self, method: str) -> None:
+        """A request whose answer does not matter."""
+        self.send_request(method).cancel()
+
     def _out_of_turn(self, method: str) -> tuple[Codes, str] | None:
         if self.shutting_down:
             return Codes.InvalidRequest, "the server is shutting down"

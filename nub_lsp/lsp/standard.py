@@ -41,6 +41,10 @@ class AboutDocument(Record):
     text_document: TextDocument
 
 
+class AtPosition(AboutDocument):
+    position: Position
+
+
 class ContentChange(Record):
     range: Range | None = None
     text: str

@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 
 from nub_lsp.core.errors import ToolError
@@ -15,12 +15,14 @@ from nub_lsp.lsp.rpc import Refused, Rpc
 
 RUN_ANYWAY = "Run anyway"
 PLUGIN_SECONDS = 10
+REPORT_SECONDS = 0.3
 BY_ITSELF_SECONDS = 1  # for an auto-save or an auto-reload
 
 
 class Syncing:
     def __init__(self, rpc: Rpc, client: Client, documents: Documents, user: User) -> None:
         self.edited: set[Path] = set()  # the buffers that hold unsaved edits of nub's
+        self._saves: dict[Path, bytes] = {}
         self._rpc = rpc
         self._client = client
         self._documents = documents
@@ -29,9 +31,13 @@ class Syncing:
     async def save(self, uris: list[str]) -> None:
         await self._ask_plugin("nub/save", uris)
 
-    async def save_edited(self) -> None:
-        if not self._unsaved():
-            return
+    async def before_command(self) -> None:
+        if self._unsaved():
+            await self._save_edited()
+        self.edited = {document.path for document in self._unsaved()}
+        self._saves.clear()
+
+    async def _save_edited(self) -> None:
         await self.save([document.uri for document in self._unsaved()])
         if await self._documents.until(lambda: not self._unsaved(), BY_ITSELF_SECONDS):
             return
@@ -57,9 +63,25 @@ class Syncing:
                 "was changed; the user has to reload it first"
             )
 
-    def note_saves(self) -> None:
-        """Once nub's edit is on disk, whatever else is unsaved is the user's own affair."""
+    def did_save(self, uri: str) -> None:
+        if document := self._documents.named(uri):
+            is_clean = document.standing() is Standing.CLEAN
+            self._saves[document.path] = (is_clean and document.disk) or document.as_saved()
+        # Once nub's edit is on disk, whatever else is unsaved is the user's own affair.
         self.edited = {document.path for document in self._unsaved()}
+
+    async def saved_since_command(self, changed: Collection[Path]) -> Mapping[Path, bytes]:
+        documents = list(filter(None, map(self._documents.at, changed)))
+        # The disk can show a save before the editor's messages about it arrive.
+        await self._documents.until(
+            lambda: all(each.path in self._saves for each in documents), REPORT_SECONDS
+        )
+        unannounced = {
+            each.path: each.disk
+            for each in documents
+            if each.standing() is Standing.CLEAN and not each.was_reloaded and each.disk is not None
+        }
+        return self._saves | unannounced
 
     def _unsaved(self) -> list[Document]:
         found = filter(None, map(self._documents.at, sorted(self.edited)))

@@ -5,6 +5,8 @@ from bisect import bisect_right
 from collections.abc import Iterable
 from itertools import accumulate
 
+from lsprotocol import types
+
 from nub_lsp.lsp.standard import Position, Range
 
 _AFTER_BREAK = re.compile(r"(?<=\n)|(?<=\r)(?!\n)")
@@ -43,6 +45,13 @@ class Text:
             return Position(line=line, character=self.width(before))
 
         return [Range(start=position(start), end=position(end)) for start, end in spans]
+
+    def span(self, line: int, count: int) -> types.Range:
+        """Whole lines without their last break: at least one, and within the text."""
+        end = len(self.lines) - 1 - (len(self.lines) > 1 and not self.lines[-1])
+        first, last = min(line, end), min(line + max(count, 1) - 1, end)
+        width = self.width(self.lines[last].rstrip("\r\n"))
+        return types.Range(types.Position(first, 0), types.Position(last, width))
 
     def width(self, string: str) -> int:
         codec, size = _CODE_UNITS[self.encoding]

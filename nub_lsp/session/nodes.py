@@ -15,6 +15,11 @@ def now() -> str:
     return datetime.now(UTC).isoformat(timespec="seconds")
 
 
+def number_of(node: str | None) -> int:
+    """Ids count up through a session, across its branches."""
+    return int(node[1:]) if node else 0
+
+
 class Header(Record):
     version: int = VERSION
     id: str

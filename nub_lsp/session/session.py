@@ -9,7 +9,7 @@ from nub_lsp.core.display import one_line
 from nub_lsp.core.errors import UsageError
 from nub_lsp.core.messages import AssistantMessage, Message, Usage
 from nub_lsp.session.log import Log
-from nub_lsp.session.nodes import Compaction, Header, Mark, Node, Said
+from nub_lsp.session.nodes import Compaction, Header, Mark, Node, Said, number_of
 
 
 class Session:
@@ -102,7 +102,7 @@ class Session:
             self.branch = self._path_to(node.parent)
         self.nodes[node.id] = node
         self.branch.append(node)
-        self._highest = max(self._highest, int(node.id[1:]))
+        self._highest = max(self._highest, number_of(node.id))
         match node:
             case Mark():
                 self.model, self.profile = node.model or self.model, node.profile or self.profile

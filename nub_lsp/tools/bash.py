@@ -29,16 +29,16 @@ class Bash(Action):
         return self.command
 
     async def run(self, bench: Bench) -> Outcome:
-        await bench.files.workspace.before_command()
         seconds = min(self.timeout, MAX_SECONDS)
-        finished = await bench.shell.run(
-            self.command,
-            cwd=bench.project.cwd,
-            environ=bench.environ,
-            timeout=seconds,
-            overflow=bench.project.output,
-            show=bench.show,
-        )
+        async with bench.files.recorder.around_command():
+            finished = await bench.shell.run(
+                self.command,
+                cwd=bench.project.cwd,
+                environ=bench.environ,
+                timeout=seconds,
+                overflow=bench.project.output,
+                show=bench.show,
+            )
         ending = f"[exit status {finished.status}]"
         if finished.status is None:
             ending = (

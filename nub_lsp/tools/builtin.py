@@ -2,6 +2,7 @@
 
 from nub_lsp.tools.base import Action, Tool
 from nub_lsp.tools.bash import Bash
+from nub_lsp.tools.diagnostics import Diagnostics
 from nub_lsp.tools.edit import Edit
 from nub_lsp.tools.glob import Glob
 from nub_lsp.tools.grep import Grep
@@ -14,6 +15,5 @@ from nub_lsp.tools.write import Write
 
 def built_in_tools(with_skills: bool) -> dict[str, Tool]:
     actions: list[type[Action]] = [Read, Glob, Grep, Write, Edit, Bash, SetTodos, Question]
-    if with_skills:
-        actions.append(ReadSkill)
+    actions += [Diagnostics, ReadSkill] if with_skills else [Diagnostics]
     return {action.tool: Tool.of(action) for action in actions}

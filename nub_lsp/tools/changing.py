@@ -4,6 +4,7 @@ from pathlib import Path
 
 from nub_lsp.policy.policy import Access
 from nub_lsp.tools.base import Action, Bench, Outcome, SystemText
+from nub_lsp.tools.diagnostics import new_errors
 from nub_lsp.workspace.diff import unified
 from nub_lsp.workspace.files import Change
 
@@ -32,11 +33,13 @@ class FileChange(Action):
         return unified(bench.project.name_of(path), text, self.rewrite(bench, path, text))
 
     async def run(self, bench: Bench) -> Outcome:
-        path = bench.locate(self.path)
+        path, workspace = bench.locate(self.path), bench.files.workspace
+        before = await workspace.problems()
         change = await bench.files.change(path, lambda text: self.rewrite(bench, path, text))
-        name = bench.project.name_of(path)
+        report, name = self.report(bench, path, change), bench.project.name_of(path)
+        after = await workspace.problems_after_edit(path, before)
         return Outcome(
-            self.report(bench, path, change),
+            report + new_errors(bench, path, before, after),
             diff=unified(name, change.before, change.after),
             changed=name if change.before != change.after else "",
         )

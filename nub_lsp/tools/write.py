@@ -34,7 +34,7 @@ class Write(FileChange):
 
     def report(self, bench: Bench, path: Path, change: Change) -> str:
         wanted, actual = to_lf(self.content), to_lf(change.after)
-        bench.files.knowledge.wrote(path, wanted)
+        bench.files.knowledge.wrote(path, wanted, actual)
         if actual != wanted:
             theirs = self._diff(wanted, actual)
             return f"wrote {self.path}, keeping the user's changes since you read it:\n{theirs}"

@@ -39,31 +39,58 @@ def hunks(old: Sequence[str], new: Sequence[str]) -> list[Hunk]:
     return found
 
 
+def changed_lines(old: str, new: str) -> list[Hunk]:
+    """Splits only the part that differs, so one keystroke in a large text is cheap."""
+    from rapidfuzz.distance import Postfix, Prefix
+
+    start = old.rfind("\n", 0, Prefix.similarity(old, new)) + 1
+    common = Postfix.similarity(old[start:], new[start:])
+    line_end = old.find("\n", len(old) - common)
+    tail = len(old) - line_end - 1 if line_end >= 0 else 0
+    middles = (split_lines(text[start : len(text) - tail]) for text in (old, new))
+    skipped = old.count("\n", 0, start)
+    return [Hunk(h.start + skipped, h.end + skipped, h.lines) for h in hunks(*middles)]
+
+
+def terminated(text: str) -> str:
+    return text if text[-1:] in ("", "\n") else text + "\n"
+
+
 def merge(base: str, ours: str, theirs: str) -> str | None:
     """Both sides' changes to `base`, or None where they changed the same lines differently."""
     if base in (ours, theirs) or ours == theirs:
         return theirs if ours == base else ours
+    # The last newline is merged by itself, since editors add it unasked.
+    was_open, ours_open, theirs_open = (text != terminated(text) for text in (base, ours, theirs))
+    stays_open = theirs_open if ours_open == was_open else ours_open
+    base, ours, theirs = map(terminated, (base, ours, theirs))
+
     lines = split_lines(base)
-    changes = sorted({*hunks(lines, split_lines(ours)), *hunks(lines, split_lines(theirs))})
     merged: list[str] = []
     previous = Hunk(-1, 0, ())
-    for hunk in changes:
-        both_insert_here = previous.start == previous.end == hunk.start == hunk.end
-        if hunk.start < previous.end or both_insert_here:
+    for hunk in sorted({*changed_lines(base, ours), *changed_lines(base, theirs)}):
+        if _collide(previous, hunk):
             return None
         merged += [*lines[previous.end : hunk.start], *hunk.lines]
         previous = hunk
-    merged += lines[previous.end :]
-    if not all(line.endswith("\n") for line in merged[:-1]):
-        return None  # one side dropped the final newline and the other wrote on after it
-    return "".join(merged)
+    text = "".join([*merged, *lines[previous.end :]])
+    return text.removesuffix("\n") if stays_open else text
+
+
+def _collide(first: Hunk, second: Hunk) -> bool:
+    if second.start != first.end:
+        return second.start < first.end
+    inserting = [hunk.start == hunk.end for hunk in (first, second)]
+    # One side may have taken the other's new lines into its own change: merged, they would double.
+    doubled = any(inserting) and any(line.strip() for line in {*first.lines} & {*second.lines})
+    return all(inserting) or doubled
 
 
 def unified(name: str, before: str | None, after: str | None, context: int = 3) -> str:
     """A unified diff; None stands for a file that does not exist."""
     old = split_lines(before or "")
     groups: list[list[Hunk]] = []
-    for hunk in hunks(old, split_lines(after or "")):
+    for hunk in changed_lines(before or "", after or ""):
         if groups and hunk.start - groups[-1][-1].end <= 2 * context:
             groups[-1].append(hunk)
         else:

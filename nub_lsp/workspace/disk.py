@@ -6,10 +6,11 @@ import secrets
 import shutil
 import stat
 import time
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from nub_lsp.core.errors import ToolError
+from nub_lsp.core.ports import Problems
 
 MAX_FILE_BYTES = 64 * 2**20
 
@@ -30,11 +31,31 @@ class Disk:
             raise ToolError(f"cannot write {path}: {error.strerror}") from error
         return True
 
+    def stamp(self, path: Path) -> object:
+        return stamp_of(path)
+
     def unsaved(self) -> Mapping[Path, str]:
         return {}
 
     async def before_command(self) -> None:
         pass
+
+    async def saved_during_command(self, changed: Collection[Path]) -> Mapping[Path, bytes]:
+        return {}
+
+    async def problems(self) -> Problems:
+        return {}
+
+    async def problems_after_edit(self, path: Path, before: Problems) -> Problems:
+        return {}
+
+
+def stamp_of(path: Path) -> tuple[int, ...] | None:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino
 
 
 def read_file(path: Path) -> bytes | None:

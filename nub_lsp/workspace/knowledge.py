@@ -1,4 +1,4 @@
-"""What the model has seen of each file, which is all that it may overwrite."""
+"""What the model has seen of each file: all that it may overwrite, and what it has yet to hear."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,19 +12,31 @@ class _Seen:
     unread: list[range]  # of line indexes
 
 
+@dataclass
+class Told:
+    """A file when the model last had news of it."""
+
+    text: str
+    stamp: object = ()  # of the last look that found no news
+
+
 class Knowledge:
+    """Being told of a change does not make it seen: a `write` that leaves it out is merged."""
+
     def __init__(self) -> None:
-        self._files: dict[Path, _Seen] = {}
+        self.told: dict[Path, Told] = {}
+        self.notes: list[str] = []  # for the model's next step
+        self._seen: dict[Path, _Seen] = {}
 
     def whole(self, path: Path) -> str | None:
         """The text as the model believes it to be, if it has seen every line."""
-        seen = self._files.get(path)
+        seen = self._seen.get(path)
         return seen.text if seen and not seen.unread else None
 
     def saw(self, path: Path, text: str, shown: range, line_count: int) -> None:
-        seen = self._files.get(path)
+        seen = self._seen.get(path)
         if seen is None or seen.text != text:
-            seen = self._files[path] = _Seen(text, [range(line_count)])
+            seen = self._seen[path] = _Seen(text, [range(line_count)])
         seen.unread = [
             rest
             for gap in seen.unread
@@ -34,17 +46,22 @@ class Knowledge:
             )
             if rest
         ]
+        if not seen.unread or path not in self.told:
+            self.told[path] = Told(text)
 
-    def wrote(self, path: Path, text: str) -> None:
-        self._files[path] = _Seen(text, [])
+    def wrote(self, path: Path, wanted: str, actual: str) -> None:
+        self._seen[path], self.told[path] = _Seen(wanted, []), Told(actual)
 
     def edited(self, path: Path, before: str, after: str) -> None:
         """The model knows its own edit, but not what else may have changed since it read."""
-        known = self.whole(path)
+        known, told = self.whole(path), self.told.get(path, Told(before))
+        self.told[path] = Told(merge(before, after, told.text) or after)
         if known is not None and (merged := merge(before, after, known)) is not None:
-            self.wrote(path, merged)
+            self._seen[path] = _Seen(merged, [])
         else:
-            self._files.pop(path, None)
+            self._seen.pop(path, None)
 
-    def forget(self) -> None:
-        self._files.clear()
+    def forget(self, path: Path | None = None) -> None:
+        for each in [path] if path else list(self.told):
+            self._seen.pop(each, None)
+            self.told.pop(each, None)

@@ -87,6 +87,16 @@ class Process:
             pass  # one that we may not signal, such as a child of sudo, holds the pipe
 
 
+async def run_to_end(argv: Sequence[str], cwd: Path) -> tuple[int, bytes]:
+    """The status and the standard output of one of nub's own helpers, such as git."""
+    process = await Process.start(argv, cwd, os.environ, stderr=DEVNULL)
+    try:
+        output = await process.stdout.read()
+        return await process.status(), output
+    finally:
+        await process.stop()
+
+
 async def until_gone(pid: int, then: Callable[[], None]) -> None:
     """Call `then` when another process ends. One that we never saw may be outside our container."""
     if pid <= 0 or not _exists(pid):

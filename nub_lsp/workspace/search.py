@@ -12,13 +12,12 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice, takewhile
 from pathlib import Path
-from subprocess import DEVNULL
 from typing import TYPE_CHECKING, TypeVar
 
 from nub_lsp.core.errors import ToolError
 from nub_lsp.workspace.disk import read_file
 from nub_lsp.workspace.encoding import decode
-from nub_lsp.workspace.process import Process
+from nub_lsp.workspace.process import run_to_end
 from nub_lsp.workspace.walk import NEVER_ENTERED, glob_matcher, walk
 
 if TYPE_CHECKING:
@@ -110,13 +109,9 @@ class Search:
             *(f"--regexp={each}" for each in (pattern, *accents)),
             str(self.base),
         ]
-        process = await Process.start(argv, self.base, os.environ, stderr=DEVNULL)
-        try:
-            listing = await process.stdout.read()
-            if await process.status() > 1 and not listing:
-                return None
-        finally:
-            await process.stop()
+        status, listing = await run_to_end(argv, self.base)
+        if status > 1 and not listing:
+            return None
         return (Path(name) for name in listing.decode(errors="replace").split("\0")[:-1])
 
 

@@ -8,7 +8,12 @@ NEVER_ENTERED = (".git", ".hg", ".svn", ".jj")
 
 
 def walk(folder: Path) -> Iterator[Path]:
-    """Regular files and links; links to folders are not followed."""
+    """Regular files and links to them."""
+    return filter(os.path.isfile, entries_below(folder))
+
+
+def entries_below(folder: Path) -> Iterator[Path]:
+    """Folders too; links to folders are not followed."""
     import rignore
 
     entries = rignore.walk(
@@ -24,7 +29,7 @@ def walk(folder: Path) -> Iterator[Path]:
             return
         except (OSError, ValueError):
             continue  # an unreadable folder, or a name that is not UTF-8
-        if path is not None and os.path.isfile(path):
+        if path is not None:
             yield path
 
 

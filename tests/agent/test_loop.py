@@ -1,10 +1,10 @@
-import asyncio
 import threading
 
 import pytest
 
 from nub_lsp.workspace.disk import Disk
 from tests.support.endpoint import Call, Failure, Reply, call
+from tests.support.waiting import until
 
 
 @pytest.mark.parametrize(
@@ -24,11 +24,12 @@ async def test_a_bad_call_is_explained_and_the_turn_goes_on(nub, project, reply,
 
 
 async def test_reads_run_side_by_side(start_agent, project):
-    barrier = asyncio.Barrier(3)
+    begun = set()
 
     class Meeting(Disk):
         async def read(self, path):
-            await asyncio.wait_for(barrier.wait(), 10)
+            begun.add(path)
+            await until(lambda: len(begun) == 3, "all three reads to have begun")
             return path.name.encode()
 
     nub = start_agent(workspace=Meeting())

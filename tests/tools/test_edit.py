@@ -1,4 +1,3 @@
-import json
 import os
 import subprocess
 import sys
@@ -92,14 +91,13 @@ async def test_python_does_not_run_the_old_bytecode_after_a_quick_edit(nub, proj
 async def test_the_old_bytes_are_journalled(nub, project):
     project.write("f", b"caf\xe9\r\n")
     await nub.tool("edit", path="f", old_string="caf", new_string="th")
-    (journal,) = project.root.glob(".nub/journal/*.jsonl")
-    entry = json.loads(journal.read_text())
-    assert (project / ".nub/journal/blobs" / entry["before"]).read_bytes() == b"caf\xe9\r\n"
+    await nub.ask("/undo")
+    assert (project / "f").read_bytes() == b"caf\xe9\r\n"
 
 
 async def test_nothing_changes_if_the_journal_cannot_be_written(nub, project):
     project.write("f", "a\n")
     project.write(".nub/journal", "in the way")
     end = await nub.attempt("go", call("edit", path="f", old_string="a", new_string="b"))
-    assert "was not changed" in end.error
+    assert "Nothing was changed" in end.error
     assert project.read("f") == "a\n"

@@ -5,12 +5,12 @@ from datetime import datetime
 
 from nub_lsp.agent.commands.base import Command, confirm, table
 from nub_lsp.agent.conversation import Conversation
+from nub_lsp.agent.undoing import Undoing
 from nub_lsp.core.display import counted
 from nub_lsp.core.errors import UsageError
 from nub_lsp.session import catalog, export, history, tree
-from nub_lsp.session.nodes import Said
+from nub_lsp.session.nodes import Said, number_of
 from nub_lsp.workspace.disk import write_file
-from nub_lsp.workspace.journal import Journal
 from nub_lsp.workspace.records import private_folder
 
 EMPTY = "this session has no messages yet"
@@ -51,7 +51,8 @@ async def _delete(conversation: Conversation, name: str) -> str:
     if not await confirm(conversation, f"Delete session {path.stem} for good?", "Delete"):
         return "nothing was deleted"
     catalog.delete(path)
-    Journal.of(path).delete()
+    if journal := conversation.journal:
+        journal.forget(path.stem)
     if path.stem == conversation.session.id:
         conversation.start_session()
     return f"deleted session {path.stem}"
@@ -70,13 +71,27 @@ async def _branch(conversation: Conversation, node: str) -> str:
     return "\n".join(map(str, tips)) or EMPTY
 
 
-async def _rewind(conversation: Conversation, node: str) -> str:
-    if node:
-        return _go_to(conversation, node)
-    request = next(filter(history.is_request, reversed(conversation.session.branch)), None)
-    if not isinstance(request, Said) or not request.parent:
-        raise UsageError("there is no message to take back")
-    return f"{_go_to(conversation, request.parent)}\nTaken back: {request.message.text}"
+async def _rewind(conversation: Conversation, argument: str) -> str:
+    words, taken_back = [word for word in argument.split() if word != "--files"], ""
+    if len(words) > 1:
+        raise UsageError("usage: /rewind [NODE] [--files]")
+    if not words:
+        request = next(filter(history.is_request, reversed(conversation.session.branch)), None)
+        if not isinstance(request, Said) or not request.parent:
+            raise UsageError("there is no message to take back")
+        words, taken_back = [request.parent], f"\nTaken back: {request.message.text}"
+    node = conversation.session.find(words[0]).id
+    if "--files" not in argument.split():
+        return _go_to(conversation, node) + taken_back
+
+    undoing = await Undoing.begin(conversation)
+    entries = [entry for entry in undoing.in_effect if entry.node >= number_of(node)]
+    if not await undoing.confirmed(entries):
+        return "nothing was rewound"
+    await undoing.undo(entries)
+    conversation.move_to(node)
+    undoing.report("undid", tell_model=False)
+    return f"going on from {node}{taken_back}"
 
 
 def _go_to(conversation: Conversation, name: str) -> str:
@@ -104,6 +119,8 @@ COMMANDS = (
     Command("/sessions [ID | delete ID]", "list sessions, switch to one or delete one", _sessions),
     Command("/tree", "show this session's nodes", _tree),
     Command("/branch [NODE]", "list the ends of all branches, or go on from a node", _branch),
-    Command("/rewind [NODE]", "take back your last message, or all after a node", _rewind),
+    Command(
+        "/rewind [NODE] [--files]", "take back your last message, or all after a node", _rewind
+    ),
     Command("/export [FILE]", "write this branch as Markdown", _export),
 )

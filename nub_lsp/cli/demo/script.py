@@ -48,8 +48,13 @@ FAILED = "The script is at its end, but its last test run did not pass:"
 
 
 def next_message(messages: list[Json]) -> Json:
-    """Whatever the user says, the script starts over."""
-    start = max(index for index, message in enumerate(messages) if message["role"] == "user")
+    """After its last answer, the script starts over."""
+    answers = (
+        index
+        for index, message in enumerate(messages)
+        if message["role"] == "assistant" and not message.get("tool_calls")
+    )
+    start = max(answers, default=0)
     results = [message["content"] for message in messages[start:] if message["role"] == "tool"]
     if len(results) >= len(_STEPS):
         passed = results[-1].endswith("[exit status 0]")

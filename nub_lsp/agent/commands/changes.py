@@ -1,0 +1,57 @@
+"""Commands for what nub changed in files."""
+
+from nub_lsp.agent import hunks
+from nub_lsp.agent.commands.base import Command
+from nub_lsp.agent.conversation import Conversation
+from nub_lsp.agent.reviewing import review
+from nub_lsp.agent.undoing import Undoing
+from nub_lsp.config.places import real
+from nub_lsp.core.errors import UsageError
+from nub_lsp.workspace import undo
+
+
+async def _diff(conversation: Conversation, scope: str) -> str:
+    if scope not in ("", "turn", "session", "all"):
+        raise UsageError("usage: /diff [session]")
+    undoing, project = await Undoing.begin(conversation), conversation.host.project()
+    entries = undoing.in_effect if scope in ("session", "all") else undoing.last_turn
+    diffs = [
+        undo.diff(undoing.journal, project.name_of(path), each)
+        for path, each in undo.by_file(entries).items()
+    ]
+    return "".join(diffs).removesuffix("\n") or "no changes"
+
+
+async def _undo(conversation: Conversation, _: str) -> str:
+    undoing = await Undoing.begin(conversation)
+    if not (entries := undoing.last_turn):
+        return "nothing to undo"
+    if not await undoing.confirmed(entries):
+        return "nothing was undone"
+    await undoing.undo(entries)
+    undoing.report("undid")
+    return ""
+
+
+async def _redo(conversation: Conversation, _: str) -> str:
+    undoing = await Undoing.begin(conversation)
+    if not await undoing.redo():
+        return "nothing to redo"
+    undoing.report("redid")
+    return ""
+
+
+async def _keep(conversation: Conversation, name: str) -> str:
+    path = real(conversation.host.project().absolute(name)) if name else None
+    marked = conversation.files.review.hunks_of(path, None)
+    hunks.keep(conversation, path, None)
+    return "kept" if marked else "nothing there is marked"
+
+
+COMMANDS = (
+    Command("/diff [session]", "show the last turn's changes, or the session's", _diff),
+    Command("/undo", "take back the last turn's changes to files", _undo),
+    Command("/redo", "reverse the last /undo", _redo),
+    Command("/keep [FILE]", "clear the marks on nub's changes", _keep),
+    Command("/review [@FILE:LINES]", "have the uncommitted changes reviewed, or a file", review),
+)

@@ -1,0 +1,85 @@
+"""Instructions that the user writes into the code, such as `# nub: handle the empty list`."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from nub_lsp.agent.permission import obtain_permission
+from nub_lsp.agent.queue import Excerpt, Submission
+from nub_lsp.core.errors import ToolError
+from nub_lsp.tools.base import Bench
+from nub_lsp.tools.changing import FileChange
+from nub_lsp.workspace.diff import split_lines
+
+CONTEXT_LINES = 40
+
+_COMMENT = re.compile(
+    r"""(?:(?:^|(?<=\s))(?:\#+|//+!?|--+|;+|%+|!|\.\.)  # to the end of the line, after any code
+        | ^\s*(?:\*|(?i:rem)\s|::|["'](?!.*["']))       # the same, but only on a line of its own
+       )\s*nub:\s*(?P<line>\S.*?)\s*$
+     | (?:\{?/\*+|<!--|\(\*|\{-|\{\#|<%\#|--\[\[|\#\|)
+       \s*nub:\s*(?P<block>\S.*?)\s*(?:\*+/\}?|-->|\*\)|-\}|\#\}|%>|\]\]|\|\#)""",
+    re.VERBOSE,
+)
+
+
+@dataclass(frozen=True)
+class Comment:
+    line: int  # from 0
+    source: str  # with its delimiters
+    instruction: str
+
+
+def comment_on(number: int, line: str) -> Comment | None:
+    found = "nub:" in line and len(line) < 2_000 and _COMMENT.search(line.rstrip("\r\n"))
+    return Comment(number, found[0].strip(), found["line"] or found["block"]) if found else None
+
+
+def comments_in(text: str) -> Iterator[Comment]:
+    number, done = 0, 0
+    for found in re.finditer(r"nub:.*", text):
+        start = text.rfind("\n", 0, found.start()) + 1
+        number, done = number + text.count("\n", done, start), start
+        if comment := comment_on(number, text[start : found.end()]):
+            yield comment
+
+
+def task_for(path: Path, comment: Comment) -> Submission:
+    lines = max(comment.line + 1 - CONTEXT_LINES, 1), comment.line + 1 + CONTEXT_LINES
+    return Submission(
+        comment.instruction,
+        (Excerpt(path, lines),),
+        is_task=True,
+        instructions=f"The user wrote this as a comment at line {comment.line + 1} of the attached "
+        "file, about the code there. Leave the comment: nub removes it when you are done.",
+        afterwards=lambda bench: _remove(bench, path, comment),
+    )
+
+
+async def _remove(bench: Bench, path: Path, comment: Comment) -> None:
+    action = _Removal(path=str(path), comment=comment)
+    await obtain_permission(action.tool, action, bench)
+    change = await bench.files.change(path, lambda text: action.rewrite(bench, path, text))
+    bench.files.knowledge.edited(path, change.before or "", change.after)
+
+
+class _Removal(FileChange):
+    tool = "edit"
+
+    comment: Comment
+
+    def rewrite(self, bench: Bench, path: Path, text: str | None) -> str:
+        if text is None:
+            raise ToolError(f"{path.name} no longer exists")
+        # One that the user has reworded since is a new instruction, and stays.
+        twins = [each for each in comments_in(text) if each.source == self.comment.source]
+        if not twins:
+            return text
+        lines = split_lines(text)
+        number = min((each.line for each in twins), key=lambda line: abs(line - self.comment.line))
+        code, _, rest = lines[number].rpartition(self.comment.source)
+        lines[number] = code.rstrip() + rest if code.strip() else code + rest.lstrip(" \t")
+        if not lines[number].strip():
+            del lines[number]
+        return "".join(lines)

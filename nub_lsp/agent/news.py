@@ -1,0 +1,44 @@
+"""Tells the model, before each step, what has changed in the files that it knows."""
+
+from nub_lsp.agent.turn import Turn
+from nub_lsp.core.display import clipped, fenced
+from nub_lsp.core.errors import ToolError
+from nub_lsp.core.messages import UserMessage
+from nub_lsp.workspace.diff import terminated, unified
+from nub_lsp.workspace.knowledge import Told
+
+DIFF_CHARACTERS = 1_500
+MAX_DIFFS = 8
+HEADING = (
+    "These files changed since you last saw them. Unless a command of yours did it, "
+    "the user did: keep their changes."
+)
+
+
+async def tell_news(turn: Turn) -> None:
+    files, project = turn.bench.files, turn.bench.project
+    knowledge = files.knowledge
+    diffs: list[str] = []
+    for path, told in list(knowledge.told.items()):
+        if (stamp := files.workspace.stamp(path)) == told.stamp:
+            continue
+        try:
+            text = await files.read(path)
+        except ToolError:
+            text = None
+        files.review.follow(path, text)
+        knowledge.told[path], name = Told(text or "", stamp), project.name_of(path)
+        if text is not None and terminated(text) == terminated(told.text):
+            continue
+        if text is None or turn.bench.policy.paths.is_denied(path):
+            knowledge.forget(path)
+            diffs.append(f"{name} can no longer be read\n")
+        elif len(diffs) >= MAX_DIFFS:
+            diffs.append(f"{name} changed too\n")
+        else:
+            diffs.append(clipped(unified(name, told.text, text, context=1), DIFF_CHARACTERS))
+    notes, knowledge.notes = knowledge.notes, []
+    if diffs:
+        notes.append(turn.without_keys(f"{HEADING}\n{fenced(''.join(diffs), 'diff')}"))
+    if notes:
+        turn.session.say(UserMessage(context=tuple(notes)))

@@ -1,0 +1,151 @@
+"""Shows nub's hunks, a review's findings and `nub:` comments in buffers, by standard LSP."""
+
+import asyncio
+from collections.abc import Iterator
+from pathlib import Path
+
+from lsprotocol import types
+
+from nub_lsp.agent.comments import comment_on, comments_in
+from nub_lsp.core.display import counted, fenced, harmless
+from nub_lsp.core.events import ChangesChanged, Event, Finding, Hunk
+from nub_lsp.lsp import protocol
+from nub_lsp.lsp.actions import command
+from nub_lsp.lsp.capabilities import Client
+from nub_lsp.lsp.document import Document
+from nub_lsp.lsp.documents import Documents
+from nub_lsp.lsp.rpc import Rpc
+from nub_lsp.lsp.showing import Showing
+from nub_lsp.lsp.standard import AboutDocument, AtPosition, Range
+from nub_lsp.workspace.review import Review
+
+PAUSE_SECONDS = 0.1  # marks catch up when typing pauses, or when they are asked for
+
+
+class Marking:
+    def __init__(
+        self, rpc: Rpc, client: Client, documents: Documents, showing: Showing, review: Review
+    ) -> None:
+        self._rpc = rpc
+        self._client = client
+        self._documents = documents
+        self._showing = showing
+        self._review = review
+        self._published: set[str] = set()
+        self._timer: asyncio.TimerHandle | None = None
+
+    def emit(self, event: Event) -> None:
+        if isinstance(event, ChangesChanged):
+            self._publish()
+            self.catch_up_soon()  # with whatever was typed while an edit was under way
+            if self._client.lens_refresh:
+                self._rpc.tell(types.WORKSPACE_CODE_LENS_REFRESH)
+
+    def catch_up_soon(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+        if self._review.files:
+            self._timer = asyncio.get_running_loop().call_later(PAUSE_SECONDS, self.catch_up)
+
+    def catch_up(self) -> None:
+        for path in list(self._review.files):
+            if (document := self._documents.at(path)) and not document.is_behind_disk:
+                self._review.follow(path, document.content)
+        self._publish()
+
+    def actions(self, uri: str, span: Range) -> Iterator[types.Command]:
+        if not (document := self._documents.named(uri)):
+            return
+        first, last = (line - 1 for line in span.lines)
+        if first < len(document.text.lines) and (
+            found := comment_on(first, document.text.lines[first])
+        ):
+            yield command("Do this", "instruct", protocol.InstructParams(uri=uri, **vars(found)))
+        self.catch_up()
+        for finding in self._findings(document.path):
+            if first <= finding.line <= last:
+                yield _review("Fix this finding", "fix", uri, finding.id)
+                yield _review("Dismiss this finding", "dismiss", uri, finding.id)
+        hunks = self._hunks(document.path)
+        for hunk in [each for each in hunks if _covers(document, each, first, last)][:1]:
+            yield from _keep_and_revert("this hunk", uri, hunk.id)
+        if hunks:
+            yield from _keep_and_revert("this file", uri, None)
+        if self._review.shown.files:
+            yield from _keep_and_revert("everything", None, None)
+
+    def lenses(self, params: AboutDocument) -> list[types.CodeLens]:
+        if not (document := self._documents.named(uri := params.text_document.uri)):
+            return []
+        self.catch_up()
+        commands = [
+            (hunk.line, each)
+            for hunk in self._hunks(document.path)
+            for each in _keep_and_revert("", uri, hunk.id)
+        ]
+        for found in comments_in(document.content):
+            instruct = protocol.InstructParams(uri=uri, **vars(found))
+            commands.append((found.line, command("Do this", "instruct", instruct)))
+        return [types.CodeLens(document.text.span(line, 1), each) for line, each in commands]
+
+    def hover(self, params: AtPosition) -> types.Hover | None:
+        if document := self._documents.named(params.text_document.uri):
+            self.catch_up()
+            line = params.position.line
+            for hunk in self._hunks(document.path):
+                if _covers(document, hunk, line, line):
+                    was = f" Before:\n\n{fenced(harmless(hunk.old))}" if hunk.old else ""
+                    text = f"{_summary(hunk)}.{was}"
+                    return types.Hover(types.MarkupContent(types.MarkupKind.Markdown, text))
+        return None
+
+    def _publish(self) -> None:
+        wanted = {}
+        for path in self._review.files:
+            document = self._documents.at(path)
+            wanted[document.uri if document else path.as_uri()] = list(self._diagnostics(path))
+        for uri in self._published | wanted.keys():
+            self._showing.diagnostics(uri, "review", wanted.get(uri, []))
+        self._published = set(wanted)
+
+    def _diagnostics(self, path: Path) -> Iterator[types.Diagnostic]:
+        document = self._documents.at(path)
+        for hunk in self._hunks(path) if document else ():
+            assert document
+            span = document.text.span(hunk.line, hunk.count)
+            yield types.Diagnostic(
+                span, _summary(hunk), types.DiagnosticSeverity.Hint, source="nub"
+            )
+        for finding in self._findings(path):
+            start = types.Position(finding.line, 0)
+            span = document.text.span(finding.line, 1) if document else types.Range(start, start)
+            message = harmless(finding.message)
+            yield types.Diagnostic(span, message, types.DiagnosticSeverity.Warning, source="nub")
+
+    def _hunks(self, path: Path) -> tuple[Hunk, ...]:
+        return next((file.hunks for file in self._review.shown.files if file.path == str(path)), ())
+
+    def _findings(self, path: Path) -> list[Finding]:
+        return [finding for finding in self._review.shown.findings if finding.path == str(path)]
+
+
+def _covers(document: Document, hunk: Hunk, first: int, last: int) -> bool:
+    span = document.text.span(hunk.line, hunk.count)
+    return span.start.line <= last and first <= span.end.line
+
+
+def _summary(hunk: Hunk) -> str:
+    if not hunk.count:
+        return f"nub removed {counted(hunk.old.count(chr(10)), 'line')} here"
+    return f"nub {'changed' if hunk.old else 'added'} {counted(hunk.count, 'line')}"
+
+
+def _keep_and_revert(scope: str, uri: str | None, hunk: str | None) -> Iterator[types.Command]:
+    yield _review(f"Keep {scope}", "keep", uri, hunk)
+    yield _review(f"Revert {scope}", "revert", uri, hunk)
+
+
+def _review(
+    title: str, action: protocol.Verdict, uri: str | None, hunk: str | None
+) -> types.Command:
+    return command(title, "review", protocol.ReviewParams(action=action, uri=uri, hunk=hunk))
