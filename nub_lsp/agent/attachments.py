@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from nub_lsp.agent.permission import obtain_permission
 from nub_lsp.agent.queue import Excerpt, Submission
@@ -11,19 +12,30 @@ from nub_lsp.core.display import clipped, fenced
 from nub_lsp.core.errors import ToolError
 from nub_lsp.core.events import warning
 from nub_lsp.core.messages import Image, UserMessage
+from nub_lsp.core.record import encodable
+from nub_lsp.tools.base import Outcome
 from nub_lsp.tools.glob import Glob
+from nub_lsp.tools.mcp.server import Server
 from nub_lsp.tools.read import Read
 
 MAX_TEXT_CHARACTERS = 400_000
 _MENTION = re.compile(r"""(?<![^\s(\[])@(?:"([^"\n\0]+)"|([^\s"\0:]+))(?::(\d+)(?:-(\d+))?)?""")
+_RESOURCE = re.compile(r"(?<![^\s(\[])@([\w-]+):([A-Za-z]\S*)")  # a URI starts with a letter
+_PUNCTUATION = ".,;!?)]'`"
 
 
 async def compose(turn: Turn, submission: Submission) -> UserMessage:
-    context, images = [submission.instructions] if submission.instructions else [], []
+    context = [submission.instructions] if submission.instructions else []
+    images: list[Image] = []
     if focus := submission.focus:
         selection = f", with {_lines(focus)} selected" if focus.lines else ""
         context.append(f"The user is in {turn.bench.project.name_of(focus.path)}{selection}.")
-    for item in dict.fromkeys([*submission.attachments, *_mentions(turn, submission.text)]):
+    resources, rest = _resource_mentions(turn, submission.text)
+    fetched = [await _prompt(turn, submission), *[await _resource(turn, *r) for r in resources]]
+    for outcome in filter(None, fetched):
+        context.append(outcome.text)
+        images += outcome.images
+    for item in dict.fromkeys([*submission.attachments, *_mentions(turn, rest)]):
         if isinstance(item, Image):
             images.append(item)
         elif isinstance(item, Excerpt):
@@ -39,9 +51,44 @@ async def compose(turn: Turn, submission: Submission) -> UserMessage:
     )
 
 
+async def _prompt(turn: Turn, submission: Submission) -> Outcome | None:
+    name, typed = submission.command or ("", "")
+    if submission.instructions or name not in turn.conversation.servers.prompts:
+        return None
+    server, prompt = turn.conversation.servers.prompts[name]
+    values = prompt.bind(encodable(typed))
+    return await server.use(
+        lambda link: link.prompt(prompt.name, values, turn.bench.project.output)
+    )
+
+
+def _resource_mentions(turn: Turn, text: str) -> tuple[list[tuple[Server, str]], str]:
+    """Those of the form `@SERVER:URI`, and the text without them."""
+    servers, found = turn.conversation.servers, []
+
+    def take(mention: re.Match[str]) -> str:
+        if not (server := servers.named(mention[1])):
+            return mention[0]
+        listed = mention[0][1:] in servers.resources
+        found.append((server, mention[2] if listed else mention[2].rstrip(_PUNCTUATION)))
+        return ""
+
+    rest = _RESOURCE.sub(take, encodable(text))
+    return list(dict.fromkeys(found)), rest
+
+
+async def _resource(turn: Turn, server: Server, uri: str) -> Outcome:
+    try:
+        outcome = await server.use(lambda link: link.resource(uri, turn.bench.project.output))
+    except ToolError as error:
+        turn.emit(warning(refusal := f"{uri} was not attached: {error}"))
+        return Outcome(refusal)
+    return replace(outcome, text=f"Attached {uri}:\n{fenced(outcome.text)}")
+
+
 def _mentions(turn: Turn, text: str) -> Iterator[Excerpt]:
     for quoted, bare, first, last in _MENTION.findall(text):
-        names = [quoted] if quoted else [bare, bare.rstrip(".,;!?)]'`")]
+        names = [quoted] if quoted else [bare, bare.rstrip(_PUNCTUATION)]
         paths = [turn.bench.project.absolute(name) for name in names if name]
         if path := next(filter(os.path.exists, paths), None):
             start, end = sorted((int(first or 0), int(last or first or 0)))

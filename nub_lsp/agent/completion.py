@@ -1,4 +1,4 @@
-"""Completion of slash commands and `@files` in any front end's input."""
+"""Completion of slash commands and `@mentions` in any front end's input."""
 
 import re
 
@@ -6,6 +6,7 @@ from pydantic import Field
 
 from nub_lsp.agent import commands
 from nub_lsp.agent.conversation import Conversation
+from nub_lsp.core.display import one_line
 from nub_lsp.core.errors import UsageError
 from nub_lsp.core.record import Record, Text
 from nub_lsp.policy.paths import Paths
@@ -28,9 +29,16 @@ async def complete(conversation: Conversation, typed: str) -> list[Completion]:
             if usage.startswith(typed)
         ]
     if mention := re.search(r"(?<!\S)@(\S*)\Z", typed):
-        names = await _files(conversation, mention[1].lstrip('"').lower())
+        fragment = mention[1].lstrip('"').lower()
+        names = await _files(conversation, fragment)
         spelt = [f'"{name}"' if re.search(r"[\s:]", name) else name for name in names]
-        return [Completion(replaces=mention[0], text=f"@{name}") for name in spelt]
+        resources = [
+            Completion(replaces=mention[0], text=f"@{name}", detail=one_line(description))
+            for name, description in conversation.servers.resources.items()
+            if fragment in name.lower()
+        ]
+        files = [Completion(replaces=mention[0], text=f"@{name}") for name in spelt]
+        return files + resources[:MAX_FILES]
     return []
 
 

@@ -52,7 +52,7 @@ async def prepare(conversation: Conversation) -> Turn:
     settings = await conversation.trusted_settings()
     model = await conversation.model(settings, settings.model)
     conversation.model_name = model.name
-    briefing = brief(project, settings, conversation.warn)
+    briefing = await brief(conversation, settings)
     if conversation.context_use is None:
         await check_map(project, settings, briefing, conversation.warn)
     policy = Policy(

@@ -3,8 +3,9 @@
 import os
 from dataclasses import dataclass
 
+from nub_lsp.config.mcp import SHARED_FILE
 from nub_lsp.config.places import Project, config_home
-from nub_lsp.config.reading import parse_layer, read_layer
+from nub_lsp.config.reading import parse_layer, read_layer, read_shared_servers
 from nub_lsp.config.schema import Layer, Permissions
 from nub_lsp.core.record import Json
 
@@ -25,11 +26,14 @@ class Layers:
     user: Layer
     foreign: dict[str, Layer]  # by source: what may have come with a clone
     overrides: tuple[Layer, ...]
+    warnings: tuple[str, ...] = ()
 
 
 def read_layers(project: Project, editor: Json, flags: Flags) -> Layers:
     foreign = {}
+    warnings: list[str] = []
     if project.root:
+        foreign[SHARED_FILE] = read_shared_servers(project.root / SHARED_FILE, warnings.append)
         foreign[PROJECT_FILE] = read_layer(project.root / PROJECT_FILE)
     for folder in project.folders[1:]:  # a further folder keeps its secrets and sets nothing else
         if theirs := read_layer(folder / PROJECT_FILE).permissions:
@@ -43,6 +47,7 @@ def read_layers(project: Project, editor: Json, flags: Flags) -> Layers:
             _from_environment(),
             Layer(model=flags.model, default_profile=flags.profile, effort=flags.effort),
         ),
+        warnings=tuple(warnings),
     )
 
 

@@ -2,12 +2,13 @@
 
 import tomllib
 import typing
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
+from nub_lsp.config.mcp import McpServer, shared_tables
 from nub_lsp.config.schema import BUILT_IN_TOOLS, VERSION, Layer, Permissions
 from nub_lsp.core.errors import UsageError
 from nub_lsp.core.record import Json
@@ -28,6 +29,24 @@ def read_layer(path: Path) -> Layer:
         return parse_layer(tomllib.loads(read_text(path) or ""), str(path))
     except tomllib.TOMLDecodeError as error:
         raise UsageError(f"{path} is not valid TOML: {error}") from None
+
+
+def read_shared_servers(path: Path, warn: Callable[[str], None]) -> Layer:
+    """The file may be meant for another client, so a mistake in it stops nothing."""
+    try:
+        text = read_text(path)
+        tables = shared_tables(text) if text and text.strip() else []
+    except UsageError as error:
+        warn(f"{error}; its servers are skipped")
+        tables = []
+    servers = []
+    for table in tables:
+        try:
+            servers.append(McpServer.model_validate(table))
+        except ValidationError as error:
+            problems = "; ".join(map(_explain, error.errors()))
+            warn(f'mcp server "{table["name"]}": in {path.name}, {problems}')
+    return Layer(mcp=tuple(servers))
 
 
 def parse_layer(data: Json, source: str) -> Layer:
@@ -67,7 +86,8 @@ def _explain(error: ErrorDetails) -> str:
         return f"`{key}` is a list of tables; write [[{key}]]"
     if expected := _EXPECTED.get(error["type"]):
         return f"`{key}` {expected}"
-    return f"`{key}`: {error['msg'].removeprefix('Value error, ').removeprefix('Input ')}"
+    said = error["msg"].removeprefix("Value error, ").removeprefix("Input ")
+    return f"`{key}`: {said}" if key else f"it {said}"
 
 
 def _unknown(key: str, last_part: str, valid: Iterable[str]) -> str:

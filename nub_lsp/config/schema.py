@@ -5,10 +5,23 @@ from typing import Any, Literal
 from pydantic import ConfigDict, Field, PositiveInt, field_validator
 
 from nub_lsp.config.endpoint import Endpoint
+from nub_lsp.config.mcp import McpServer
 from nub_lsp.config.section import Section
 
 VERSION = 1
-BUILT_IN_TOOLS = ("read", "glob", "grep", "write", "edit", "bash", "todo", "question", "read_skill")
+BUILT_IN_TOOLS = (
+    "read",
+    "glob",
+    "grep",
+    "write",
+    "edit",
+    "bash",
+    "todo",
+    "question",
+    "read_skill",
+    "diagnostics",
+    "job",
+)
 
 Mode = Literal["auto", "ask", "deny"]
 
@@ -47,10 +60,11 @@ class Layer(Section):
     max_steps: PositiveInt | None = None
     default_profile: str | None = None
     endpoint: tuple[Endpoint, ...] = ()
+    mcp: tuple[McpServer, ...] = ()
     permissions: Permissions | None = None
     profile: dict[str, Profile] = Field(default_factory=dict)
 
-    @field_validator("endpoint")
+    @field_validator("endpoint", "mcp")
     @classmethod
     def _distinct_names(cls, tables: tuple[Any, ...]) -> tuple[Any, ...]:
         names = [table.name for table in tables]

@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 from typing import TypeVar
 
 from nub_lsp.config.endpoint import Endpoint
+from nub_lsp.config.mcp import McpServer
 from nub_lsp.config.schema import Layer, Mode, Permissions, Profile
 from nub_lsp.core.errors import UsageError
 
@@ -13,10 +14,14 @@ MAX_STEPS = 100
 FULL_PROFILE = "default"
 BUILT_IN_PROFILES = {
     FULL_PROFILE: {},
-    "plan": {"tools": ["read", "glob", "grep", "todo", "question", "read_skill"], "mcp": []},
+    "plan": {
+        "tools": ["read", "glob", "grep", "todo", "question", "read_skill", "diagnostics"],
+        "mcp": [],
+    },
 }
 
 T = TypeVar("T")
+Named = TypeVar("Named", Endpoint, McpServer)
 
 
 @dataclass(frozen=True)
@@ -60,13 +65,21 @@ class Settings:
     effort: str | None
     max_steps: int
     endpoints: tuple[Endpoint, ...]
+    mcp: tuple[McpServer, ...]
     rules: Rules
     profile_name: str
     profiles: Mapping[str, Profile]
+    warnings: tuple[str, ...] = ()  # about what was skipped while reading
 
     @property
     def profile(self) -> Profile:
         return self.profiles[self.profile_name]
+
+    @property
+    def servers(self) -> list[McpServer]:
+        """Those of `mcp` that the profile keeps, in an order that moving one does not change."""
+        kept = [server for server in self.mcp if selected(server.name, self.profile.mcp)]
+        return sorted(kept, key=lambda server: server.name)
 
 
 def fold(files: Sequence[Layer], overrides: Sequence[Layer]) -> Settings:
@@ -85,6 +98,7 @@ def fold(files: Sequence[Layer], overrides: Sequence[Layer]) -> Settings:
         effort=_last(layer.effort for layer in layers),
         max_steps=_last(layer.max_steps for layer in layers) or MAX_STEPS,
         endpoints=_by_name(layer.endpoint for layer in layers),
+        mcp=_by_name(layer.mcp for layer in layers),
         rules=Rules.of(layer.permissions for layer in chosen),
         profile_name=name,
         profiles=profiles,
@@ -100,9 +114,9 @@ def _last(values: Iterable[T | None]) -> T | None:
     return next((value for value in reversed(list(values)) if value is not None), None)
 
 
-def _by_name(lists: Iterable[Sequence[Endpoint]]) -> tuple[Endpoint, ...]:
+def _by_name(lists: Iterable[Sequence[Named]]) -> tuple[Named, ...]:
     """A later layer's tables come first, and replace earlier ones of the same name."""
-    found: dict[str, Endpoint] = {}
+    found: dict[str, Named] = {}
     for tables in reversed(list(lists)):
         for table in tables:
             found.setdefault(table.name, table)

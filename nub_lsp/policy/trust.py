@@ -3,13 +3,15 @@
 import hashlib
 import json
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 
 from nub_lsp.config.endpoint import Endpoint
 from nub_lsp.config.layers import Layers
+from nub_lsp.config.mcp import McpServer
 from nub_lsp.config.schema import BUILT_IN_TOOLS, Layer, Mode, Permissions, Profile
 from nub_lsp.config.settings import BUILT_IN_PROFILES, Rules, Settings, fold
+from nub_lsp.core.display import harmless
 from nub_lsp.core.record import Json
 from nub_lsp.policy.approvals import Grant
 
@@ -24,7 +26,8 @@ class Vetted:
 def vet(layers: Layers, approved: Callable[[Grant], bool]) -> Vetted:
     gate = _Gate(layers.user, approved)
     files = [layers.user, *(gate.admit(*foreign) for foreign in layers.foreign.items())]
-    return Vetted(fold(files, layers.overrides), gate.withheld, gate.endpoint_withheld)
+    settings = replace(fold(files, layers.overrides), warnings=layers.warnings)
+    return Vetted(settings, gate.withheld, gate.endpoint_withheld)
 
 
 @dataclass
@@ -48,6 +51,7 @@ class _Gate:
             max_steps=layer.max_steps,
             default_profile=default if default and self._key("default_profile", default) else None,
             endpoint=endpoints,
+            mcp=tuple(filter(self._server, layer.mcp)),
             permissions=self._permissions("permissions", layer.permissions),
             profile=dict(self._profiles(layer.profile)),
         )
@@ -68,6 +72,20 @@ class _Gate:
         variables = ", ".join(_variables_in(value))
         sending = f", sending it ${variables}" if variables else ""
         return self._passes(f'endpoint "{endpoint.name}" at {endpoint.base_url}{sending}', value)
+
+    def _server(self, server: McpServer) -> bool:
+        """Names only, as a value may be a secret. The digest still covers the values."""
+        facts = {
+            "in the folder": [server.cwd] if server.cwd else [],
+            "setting": list(server.env),
+            "with the headers": list(server.headers),
+            "logging in at": [server.oauth.issuer] if server.oauth else [],
+            "given your": [f"${name}" for name in server.variables],
+        }
+        way = f"at {server.target}" if server.url else f"running `{server.target}`"
+        details = [f"{label} {', '.join(items)}" for label, items in facts.items() if items]
+        description = ", ".join([f'mcp server "{server.name}" {way}', *details])
+        return self._passes(harmless(description).replace("\n", r"\n") + ",", server.identity)
 
     def _profiles(self, profiles: dict[str, Profile]) -> Iterable[tuple[str, Profile]]:
         for name, profile in profiles.items():

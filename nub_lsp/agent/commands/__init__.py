@@ -1,9 +1,10 @@
 """Slash commands. Each exists once, here, and works in every front end."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 
-from nub_lsp.agent.briefing import skills_of
-from nub_lsp.agent.commands import context, models, permissions, project, sessions
+from nub_lsp.agent.briefing import servers_of, skills_of
+from nub_lsp.agent.commands import changes, context, mcp, models, permissions, project, sessions
 from nub_lsp.agent.commands.base import Command, table
 from nub_lsp.agent.conversation import Conversation
 from nub_lsp.agent.queue import Queue
@@ -15,7 +16,7 @@ from nub_lsp.core.spelling import nearest
 
 
 async def run(conversation: Conversation, name: str, argument: str) -> str | None:
-    """Carry a command out; or, for a skill, return the instructions to send to the model."""
+    """Carry a command out; or, for one that goes to the model, return its instructions."""
     if command := COMMANDS.get(name):
         if argument and command.usage == f"/{name}":
             raise UsageError(f"/{name} takes no argument")
@@ -27,23 +28,29 @@ async def run(conversation: Conversation, name: str, argument: str) -> str | Non
     skills = await _skills(conversation)
     if name in skills:
         return skills[name].text
+    if ":" in name and await mcp.has_prompt(conversation, name):
+        return ""  # fetched when the message is composed, as it may hold images
+    known = [*COMMANDS, *skills, *conversation.servers.prompts]
     raise UsageError(
-        f"unknown command /{name}; the nearest is /{nearest(name, [*COMMANDS, *skills])}, and "
+        f"unknown command /{name}; the nearest is /{nearest(name, known)}, and "
         "/help lists them all. To send it as a message, put a space in front."
     )
 
 
 async def listing(conversation: Conversation) -> list[tuple[str, str]]:
-    """The usage and help of each command and skill."""
+    """The usage and help of each command, skill and known MCP prompt."""
     try:
         skills = await _skills(conversation)
     except UsageError:  # help must work when the configuration does not
         skills = {}
-    return [(command.usage, command.help) for command in COMMANDS.values()] + [
+    rows = [(command.usage, command.help) for command in COMMANDS.values()]
+    rows += [
         (f"/{name}", one_line(skill.description))
         for name, skill in skills.items()
         if name not in COMMANDS
     ]
+    prompts = conversation.servers.prompts.values()
+    return rows + [(prompt.usage, one_line(prompt.description)) for _, prompt in prompts]
 
 
 def manage_queue(queue: Queue, argument: str) -> str:
@@ -64,6 +71,9 @@ async def _skills(conversation: Conversation) -> Mapping[str, Skill]:
 
 
 async def _help(conversation: Conversation, _: str) -> str:
+    with suppress(UsageError):
+        settings = (await conversation.configuration()).settings
+        await (await servers_of(conversation, settings)).connect(retry=False)
     return table(await listing(conversation))
 
 
@@ -77,8 +87,10 @@ COMMANDS = {
         Command("/help", "list the commands and skills", _help),
         *sessions.COMMANDS,
         Command("/queue [remove NUMBER|all]", "show or remove the messages that wait", _queue),
+        *changes.COMMANDS,
         *context.COMMANDS,
         *models.COMMANDS,
+        *mcp.COMMANDS,
         *permissions.COMMANDS,
         *project.COMMANDS,
     )

@@ -30,7 +30,7 @@ async def _context(conversation: Conversation, _: str) -> str:
         name, capabilities = model.name, await model.capabilities()
     except (UsageError, ModelError) as error:
         conversation.warn(str(error))
-    briefing = brief(project, settings, conversation.warn)
+    briefing = await brief(conversation, settings)
     await check_map(project, settings, briefing, conversation.warn)
 
     tools, messages = briefing.setup_for(session).tools, history.messages(session.branch)

@@ -1,0 +1,63 @@
+"""What a server sends back, as bounded text and images."""
+
+import base64
+import json
+from collections.abc import Iterable
+from pathlib import Path
+
+from mcp import types
+
+from nub_lsp.core.errors import ToolError
+from nub_lsp.core.messages import Image
+from nub_lsp.core.record import encodable
+from nub_lsp.tools.base import Outcome
+from nub_lsp.workspace.images import is_image, prepare_image
+from nub_lsp.workspace.output import Output
+
+MAX_IMAGES = 8
+
+Part = types.ContentBlock | types.TextResourceContents | types.BlobResourceContents | str
+
+
+def parts_of(result: types.CallToolResult) -> list[Part]:
+    """Servers are told to repeat structured content as text, so it is only a fallback."""
+    said = any(isinstance(block, types.TextContent) for block in result.content)
+    if said or result.structured_content is None:
+        return list(result.content)
+    return [json.dumps(result.structured_content, ensure_ascii=False), *result.content]
+
+
+def outcome_of(parts: Iterable[Part], overflow: Path, *, is_error: bool = False) -> Outcome:
+    images: list[Image] = []
+    text = "\n".join(_as_text(part, images) for part in parts)
+    output = Output(overflow)
+    output.add(encodable(text).encode())
+    output.close()
+    return Outcome(output.text() or "[no content]", is_error, images=tuple(images))
+
+
+def _as_text(part: Part, images: list[Image]) -> str:
+    match part:
+        case str():
+            return part
+        case types.TextContent() | types.TextResourceContents():
+            return part.text
+        case types.EmbeddedResource():
+            return f"[{part.resource.uri}]\n{_as_text(part.resource, images)}"
+        case types.ResourceLink():
+            return f"[link to {part.uri}: {part.description or part.name}]"
+    kind = part.mime_type or "binary data"
+    try:
+        data = base64.b64decode(
+            part.blob if isinstance(part, types.BlobResourceContents) else part.data
+        )
+        if kind.startswith("text/"):
+            return data.decode(errors="replace")
+        if not (kind.startswith("image/") or is_image(data)):
+            raise ToolError("only text and images reach the model")
+        if len(images) == MAX_IMAGES:
+            raise ToolError(f"at most {MAX_IMAGES} images are passed on")
+        images.append(prepare_image(data))
+    except (ToolError, ValueError) as error:
+        return f"[{kind} left out: {error}]"
+    return f"[image {len(images)}]"

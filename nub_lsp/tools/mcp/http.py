@@ -1,0 +1,79 @@
+"""A server at a URL, and logging in to it."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from functools import partial
+from typing import Any
+
+import httpx2
+from mcp.client import oauth
+from mcp.client.sse import sse_client
+from mcp.client.streamable_http import streamable_http_client
+
+from nub_lsp.config.mcp import McpServer
+from nub_lsp.config.places import state_home
+from nub_lsp.core.errors import ToolError
+from nub_lsp.tools.mcp.stdio import MAX_MESSAGE_BYTES
+
+CONNECT_SECONDS = 30
+
+
+@asynccontextmanager
+async def http_transport(server: McpServer, refusals: list[int]) -> AsyncIterator[Any]:
+    """`refusals` gets the status of each failed request, which the library does not pass on."""
+
+    async def note(response: httpx2.Response) -> None:
+        if response.request.method == "POST":
+            refusals[:] = [response.status_code] if response.is_error else []
+
+    auth = None if has_own_credentials(server) else authorisation(server)
+    timeout = httpx2.Timeout(CONNECT_SECONDS, read=None)  # each request has its own deadline
+    client = httpx2.AsyncClient(
+        headers=server.headers, auth=auth, timeout=timeout, event_hooks={"response": [note]}
+    )
+    if server.type == "sse":
+        async with sse_client(
+            server.url,
+            httpx_client_factory=lambda headers=None, timeout=None, auth=None: client,
+            max_sse_event_size=MAX_MESSAGE_BYTES,
+        ) as streams:
+            yield streams
+        return
+    async with (
+        client,
+        streamable_http_client(
+            server.url,
+            http_client=client,
+            max_sse_event_size=MAX_MESSAGE_BYTES,
+            keep_open_on_network_error=True,
+        ) as streams,
+    ):
+        yield streams
+
+
+def has_own_credentials(server: McpServer) -> bool:
+    if (url := httpx2.URL(server.url)).scheme not in ("http", "https") or not url.host:
+        raise ToolError("its url must start with http:// or https://")
+    return bool(url.userinfo) or "authorization" in map(str.lower, server.headers)
+
+
+def authorisation(
+    server: McpServer, open_url: Callable[[str], Awaitable[None]] | None = None
+) -> oauth.UserAuth:
+    """Uses and renews stored tokens. Only with `open_url` can it involve the user."""
+    settings = oauth.ServerSettings(scopes=server.scopes)
+    if given := server.oauth:
+        settings = oauth.ServerSettings(
+            scopes=server.scopes,
+            client=oauth.RegisteredClient(**given.model_dump(exclude={"redirect_uri"})),
+            redirect_uri=given.redirect_uri,
+            allow_fixed_redirect_uri=True,  # the issuer is pinned, so none can pose as another
+        )
+    app = oauth.OAuthApp(
+        "nub",
+        # A key kept beside the tokens would protect nothing; the file's mode does.
+        store=oauth.FileOAuthStore(state_home() / "mcp", encryption_key=None),
+        authorization_handler=open_url and partial(oauth.authorize_in_browser, open_url=open_url),
+        server_settings={server.url: settings},
+    )
+    return app.auth(server.url, user_id="local")

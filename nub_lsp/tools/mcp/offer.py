@@ -1,0 +1,100 @@
+"""What a server has, in nub's terms."""
+
+import hashlib
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from nub_lsp.core.errors import ToolError, UsageError
+from nub_lsp.core.messages import ToolSpec
+
+MAX_NAME = 64  # the shortest limit among the model APIs
+MAX_SERVER_NAME = 40
+
+
+class Disconnected(ToolError):
+    """The connection is of no more use, and the request may have had an effect."""
+
+
+class Forgotten(Disconnected):
+    """The server no longer knows the connection, so it did not act on the request."""
+
+
+@dataclass(frozen=True)
+class RemoteTool:
+    name: str  # the server's own
+    spec: ToolSpec
+
+
+@dataclass(frozen=True)
+class RemotePrompt:
+    server: str
+    name: str
+    description: str
+    arguments: Mapping[str, bool]  # whether each is required
+
+    @property
+    def command(self) -> str:
+        return f"{as_word(self.server)}:{as_word(self.name)}"
+
+    @property
+    def usage(self) -> str:
+        words = [name if required else f"[{name}]" for name, required in self.arguments.items()]
+        return " ".join([f"/{self.command}", *map(str.upper, words)])
+
+    def bind(self, typed: str) -> dict[str, str]:
+        """Values come as `name=value` or in order, and the last takes the rest of the text."""
+        values: dict[str, str] = {}
+        rest = typed.strip()
+        while word := re.match(r'(?:([\w-]+)=)?("[^"]*"|\S+)\s*', rest):
+            if word[1] in self.arguments:
+                name, value = word[1], word[2]
+            elif free := [name for name in self.arguments if name not in values]:
+                name, value = free[0], rest if len(free) == 1 else word[0].rstrip()
+                if len(free) == 1:
+                    rest = ""
+            else:
+                break  # the model still sees it, in the message
+            values[name] = value[1:-1] if re.fullmatch(r'"[^"]*"', value) else value
+            rest = rest[word.end() :]
+        for name, required in self.arguments.items():
+            if required and name not in values:
+                raise UsageError(f"{name.upper()} is missing; usage: {self.usage}")
+        return values
+
+
+@dataclass(frozen=True)
+class Offer:
+    tools: Mapping[str, RemoteTool] = field(default_factory=dict)  # by the model's name for each
+    prompts: tuple[RemotePrompt, ...] = ()
+    resources: Mapping[str, str] = field(default_factory=dict)  # a description for each URI
+    instructions: str = ""
+    problems: tuple[str, ...] = ()
+
+
+def as_word(name: str) -> str:
+    """As it can be typed after `/` or `@`."""
+    return re.sub(r"[^\w-]", "-", name)
+
+
+def tool_prefix(server: str) -> str:
+    """No server's is the start of another's."""
+    cleaned = re.sub("_+", "_", _ascii(server)).rstrip("_")
+    return f"mcp__{_legal(server, cleaned, MAX_SERVER_NAME)}__"
+
+
+def tool_name(server: str, tool: str) -> str:
+    prefix = tool_prefix(server)
+    return prefix + _legal(tool, _ascii(tool), MAX_NAME - len(prefix))
+
+
+def _ascii(name: str) -> str:
+    return re.sub(r"[^A-Za-z0-9_-]", "_", name)
+
+
+def _legal(name: str, cleaned: str, room: int) -> str:
+    """A name that had to change gets a digest, so that it never depends on its neighbours."""
+    if cleaned == name and len(name) <= room:
+        return name
+    digest = hashlib.sha256(name.encode(errors="replace")).hexdigest()[:6]
+    return f"{cleaned[: room - 7].rstrip('_')}_{digest}"

@@ -1,0 +1,90 @@
+"""A server's input schema, in a form that every model API accepts: one bad one fails a request."""
+
+import json
+from itertools import count
+from typing import Any
+from urllib.parse import unquote
+
+from jsonschema import Draft202012Validator, FormatChecker, SchemaError
+
+from nub_lsp.core.record import Json
+
+MAX_PARTS = 5_000  # references can multiply without end
+
+_ONE = ("items", "additionalProperties", "not", "if", "then", "else", "contains", "propertyNames")
+_LISTS = ("allOf", "anyOf", "oneOf", "prefixItems")
+_TABLES = ("properties", "patternProperties")
+_DROPPED = ("$ref", "$defs", "definitions", "$schema", "$id")
+
+
+def portable(schema: Json) -> Json:
+    """Raises ValueError, with the reason, where there is no such form."""
+    parts = count()
+
+    def inlined(node: Any, within: tuple[str, ...]) -> Any:
+        if next(parts) > MAX_PARTS:
+            raise ValueError("its schema is too large")
+        if not isinstance(node, dict):
+            return node
+        flat = _modernised({key: value for key, value in node.items() if key not in _DROPPED})
+        for key, value in flat.items():
+            if key in _ONE:
+                flat[key] = inlined(value, within)
+            elif key in _LISTS and isinstance(value, list):
+                flat[key] = [inlined(each, within) for each in value]
+            elif key in _TABLES and isinstance(value, dict):
+                flat[key] = {name: inlined(each, within) for name, each in value.items()}
+        reference = node.get("$ref")
+        if isinstance(reference, str) and reference not in within:  # a cycle becomes "anything"
+            flat = inlined(_at(schema, reference), (*within, reference)) | flat
+        if flat.get("type") == "array":
+            flat.setdefault("items", {})
+        return flat
+
+    try:
+        flat = inlined(schema, ("#",))
+        # Without formats: a `pattern` is in JavaScript's dialect, which Python may not compile.
+        Draft202012Validator.check_schema(flat, format_checker=FormatChecker(()))
+        json.dumps(flat, allow_nan=False)
+    except SchemaError as error:
+        raise ValueError(f"its schema is not valid: {error.message}") from None
+    except RecursionError:
+        raise ValueError("its schema is too deep") from None
+    return _as_one_object(flat)
+
+
+def _modernised(node: Json) -> Json:
+    """Older drafts spell these in ways that the current one refuses."""
+    if isinstance(node.get("items"), list):
+        node["prefixItems"], node["items"] = node["items"], {}
+    for key in ("required", "exclusiveMinimum", "exclusiveMaximum"):
+        if isinstance(node.get(key), bool):
+            del node[key]
+    return node
+
+
+def _at(root: Any, reference: str) -> Json:
+    """What we cannot find in the schema itself may be anything. Nothing is fetched."""
+    for step in unquote(reference).removeprefix("#/").split("/"):
+        if isinstance(root, list):
+            root = {str(index): each for index, each in enumerate(root)}
+        name = step.replace("~1", "/").replace("~0", "~")
+        root = root.get(name) if isinstance(root, dict) else None
+    return root if isinstance(root, dict) else {}
+
+
+def _as_one_object(schema: Json) -> Json:
+    """Alternatives at the top become one looser object. The server still checks the call."""
+    flat = {key: value for key, value in schema.items() if key not in (*_LISTS, "not", "enum")}
+    properties, required = dict(schema.get("properties", {})), list(schema.get("required", ()))
+    for key in ("allOf", "anyOf", "oneOf"):
+        options = [_as_one_object(each) for each in schema.get(key, ()) if isinstance(each, dict)]
+        for name in dict.fromkeys(name for each in options for name in each["properties"]):
+            forms = [each["properties"][name] for each in options if name in each["properties"]]
+            forms = [form for index, form in enumerate(forms) if form not in forms[:index]]
+            properties.setdefault(name, {"anyOf": forms} if forms[1:] else forms[0])
+        lists = [each.get("required", ()) for each in options]
+        needed = any if key == "allOf" else all
+        required += [name for each in lists for name in each if needed(name in x for x in lists)]
+    flat |= {"type": "object", "properties": properties}
+    return flat | {"required": list(dict.fromkeys(required))} if required else flat

@@ -1,0 +1,70 @@
+"""The servers of a conversation, kept in step with the settings."""
+
+import asyncio
+import hashlib
+import json
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+from nub_lsp.config.mcp import McpServer
+from nub_lsp.config.settings import Settings
+from nub_lsp.tools.mcp.offer import Offer, RemotePrompt, as_word
+from nub_lsp.tools.mcp.server import Server
+
+
+class Servers:
+    def __init__(self, warn: Callable[[str], None]) -> None:
+        self.active: list[Server] = []  # those of the current profile
+        self._warn = warn
+        self._all: dict[str, Server] = {}  # another profile's keep running, with their state
+
+    async def configure(self, settings: Settings, root: Path, environ: Mapping[str, str]) -> None:
+        """Stops those that were changed or removed, and starts none."""
+        for name, server in list(self._all.items()):
+            if server.config not in settings.mcp or server.root != root:
+                await server.stop()
+                del self._all[name]
+        for config in settings.mcp:
+            self._all.setdefault(config.name, Server(config, root, environ, self._warn))
+            self._all[config.name].environ = environ
+        self.active = [self._all[config.name] for config in settings.servers]
+
+    async def connect(self, *, retry: bool) -> None:
+        """Side by side. Without `retry`, one that has failed before holds nothing up."""
+        due = [server for server in self.active if retry or server.is_untried]
+        await asyncio.gather(*(server.connect() for server in due))
+
+    async def aclose(self) -> None:
+        await asyncio.gather(*(server.stop() for server in self._all.values()))
+
+    @property
+    def offers(self) -> list[tuple[Server, Offer]]:
+        return [(server, server.offer) for server in self.active if server.offer]
+
+    @property
+    def prompts(self) -> dict[str, tuple[Server, RemotePrompt]]:
+        """By slash command."""
+        return {
+            prompt.command: (server, prompt)
+            for server, offer in self.offers
+            for prompt in offer.prompts
+        }
+
+    @property
+    def resources(self) -> dict[str, str]:
+        """A description for each, by what follows the `@` of its mention."""
+        return {
+            f"{as_word(server.config.name)}:{uri}": description
+            for server, offer in self.offers
+            for uri, description in offer.resources.items()
+        }
+
+    def named(self, name: str) -> Server | None:
+        word = as_word(name)
+        return next((each for each in self.active if as_word(each.config.name) == word), None)
+
+
+def fingerprint(servers: Sequence[McpServer]) -> str:
+    """Changes when the user changes the servers, whatever becomes of them."""
+    identities = json.dumps([server.identity for server in servers], sort_keys=True)
+    return hashlib.sha256(identities.encode()).hexdigest()[:12] if servers else ""

@@ -1,0 +1,57 @@
+"""A server's tools as nub's own."""
+
+import json
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from pydantic import InstanceOf
+
+from nub_lsp.core.errors import ToolError
+from nub_lsp.core.messages import ToolSpec
+from nub_lsp.core.record import Json, encodable
+from nub_lsp.tools.base import Action, Bench, Outcome, Tool
+from nub_lsp.tools.mcp.offer import tool_prefix
+from nub_lsp.tools.mcp.server import Server
+
+if TYPE_CHECKING:
+    from nub_lsp.tools.mcp.link import Link
+
+
+class RemoteCall(Action):
+    server: InstanceOf[Server]
+    name: str
+    arguments: Json
+
+    @property
+    def subject(self) -> str:
+        return json.dumps(self.arguments, ensure_ascii=False) if self.arguments else ""
+
+    async def preview(self, bench: Bench) -> str:
+        return json.dumps(self.arguments, ensure_ascii=False, indent=2)
+
+    async def run(self, bench: Bench) -> Outcome:
+        async def call(link: "Link") -> Outcome:
+            if not (offer := self.server.offer) or not (tool := offer.tools.get(self.name)):
+                raise ToolError(f"it no longer has the tool {self.name}")
+            return await link.call(tool.name, self.arguments, bench.project.output, bench.show)
+
+        if self.server.config.command:  # like any command, it sees only the disk
+            await bench.files.workspace.before_command()
+        return await self.server.use(call)
+
+
+def tools_of(server: Server, stored: Sequence[ToolSpec]) -> dict[str, Tool]:
+    """One that has yet to answer keeps the tools that the session has `stored` for it."""
+    if server.offer:
+        specs = [tool.spec for tool in server.offer.tools.values()]
+    else:
+        specs = [spec for spec in stored if spec.name.startswith(tool_prefix(server.config.name))]
+    return {spec.name: _tool(server, spec) for spec in specs}
+
+
+def _tool(server: Server, spec: ToolSpec) -> Tool:
+    def parse(arguments: Json) -> Action:
+        sendable = json.loads(encodable(json.dumps(arguments, ensure_ascii=False)))
+        return RemoteCall(server=server, name=spec.name, arguments=sendable)
+
+    return Tool(lambda: spec, parse)
