@@ -41,9 +41,10 @@ async def _mcp(conversation: Conversation, argument: str) -> str:
         if words[0] == "logout":
             return await _log_out(server)
         await _log_in(conversation, server)
-    if words == ["reload"]:
-        await servers.aclose()
+        await _renew_tools(conversation, settings)
+        return harmless(_describe(server, settings))
     if words:
+        await servers.aclose()
         await _renew_tools(conversation, settings)
     else:
         await servers.connect(retry=True)
@@ -53,7 +54,7 @@ async def _mcp(conversation: Conversation, argument: str) -> str:
         for config in settings.mcp
         if config not in settings.servers
     ]
-    advice = "no MCP servers; add an [[mcp]] table to the configuration, or a .mcp.json"
+    advice = "no MCP servers are in use; they come from [[mcp]] tables and .mcp.json"
     return harmless("\n\n".join(blocks)) or advice
 
 
