@@ -1,0 +1,212 @@
+--- What the server may do to buffers: see them, edit them, save them and reload them.
+local server = require("nub.server")
+
+local api = vim.api
+local M = {}
+
+--- Each buffer's file as it was when the two last agreed. Neovim knows this too, but tells only by
+--- stopping the user with a question.
+---@type table<integer, { stamp: string?, sure: boolean }>
+local agreed = {}
+local edited = {} ---@type table<integer, true>
+
+local function stamp(buf)
+  local stat = vim.uv.fs_stat(api.nvim_buf_get_name(buf))
+  return stat and ("%d %d %d"):format(stat.size, stat.mtime.sec, stat.mtime.nsec)
+end
+
+local function note_agreement(buf)
+  agreed[buf] = { stamp = stamp(buf), sure = not vim.bo[buf].modified }
+end
+
+local function changed_on_disk(buf)
+  return not agreed[buf] or agreed[buf].stamp ~= stamp(buf)
+end
+
+--- Whether saving would write the very bytes that are there.
+local function mirrors_disk(buf)
+  local options, file = vim.bo[buf], io.open(api.nvim_buf_get_name(buf), "rb")
+  if not file then
+    return false
+  end
+  local disk = file:read("*a")
+  file:close()
+  local ending = ({ unix = "\n", dos = "\r\n", mac = "\r" })[options.fileformat]
+  local text = table.concat(api.nvim_buf_get_lines(buf, 0, -1, true), ending)
+  local is_utf8 = not options.bomb
+    and (options.fileencoding == "" or options.fileencoding == "utf-8")
+  return is_utf8 and disk == text .. (options.endofline and ending or "")
+end
+
+---@param buf integer
+---@return boolean
+function M.is_file(buf)
+  local name = api.nvim_buf_is_loaded(buf) and api.nvim_buf_get_name(buf) or ""
+  return name ~= "" and vim.bo[buf].buftype == "" and not name:find("^%a[%w+.-]*://")
+end
+
+---@param buf integer
+---@return boolean
+function M.was_edited(buf)
+  return edited[buf] == true
+end
+
+--- The loaded buffer of a file, under whichever name it was opened.
+---@param path string
+---@return integer?
+function M.find(path)
+  local real = vim.uv.fs_realpath(path)
+  return vim.iter(api.nvim_list_bufs()):filter(M.is_file):find(function(buf)
+    local name = api.nvim_buf_get_name(buf)
+    return name == path or (real ~= nil and vim.uv.fs_realpath(name) == real)
+  end)
+end
+
+local function reload(buf)
+  if vim.bo[buf].modified or not stamp(buf) then
+    return false
+  end
+  local is_new, autoread = agreed[buf] and not agreed[buf].stamp, vim.bo[buf].autoread
+  vim.bo[buf].autoread = true
+  local ok = pcall(api.nvim_buf_call, buf, function()
+    vim.cmd(is_new and "silent edit" or "silent checktime " .. buf)
+  end)
+  vim.bo[buf].autoread = autoread
+  return ok
+end
+
+local function save(buf)
+  if not vim.bo[buf].modified then
+    return true
+  elseif vim.bo[buf].readonly or (stamp(buf) and changed_on_disk(buf)) then
+    return false
+  end
+  local fixendofline = vim.bo[buf].fixendofline
+  vim.bo[buf].fixendofline = false
+  local ok = pcall(api.nvim_buf_call, buf, function()
+    -- Formatters hang on autocommands, before the write and after it.
+    vim.cmd("silent noautocmd write" .. (agreed[buf] and agreed[buf].sure and "! ++p" or " ++p"))
+  end)
+  vim.bo[buf].fixendofline = fixendofline
+  if ok then
+    note_agreement(buf)
+    for _, client in ipairs(vim.lsp.get_clients({ bufnr = buf, method = "textDocument/didSave" })) do
+      client:notify("textDocument/didSave", { textDocument = { uri = vim.uri_from_bufnr(buf) } })
+    end
+  end
+  return ok
+end
+
+local function for_each_uri(action)
+  return function(_, params)
+    local function fails(uri)
+      local buf = M.find(vim.uri_to_fname(uri))
+      return not (buf and action(buf))
+    end
+    return { failed = vim.tbl_filter(fails, params.uris) }
+  end
+end
+
+M.save, M.reload = for_each_uri(save), for_each_uri(reload)
+
+--- A command, or a write to a closed file, may have changed what the user is looking at.
+function M.reload_stale()
+  for _, buf in ipairs(api.nvim_list_bufs()) do
+    if M.is_file(buf) and changed_on_disk(buf) then
+      reload(buf)
+    end
+  end
+end
+
+--- Loads a closed file, unless a modeline, EditorConfig or a plugin would change its bytes.
+local function load(path)
+  local existed, shortmess = vim.fn.bufexists(path) == 1, vim.o.shortmess
+  local buf = vim.fn.bufadd(path)
+  vim.opt.shortmess:append("A") -- no dialog about a swap file
+  local ok = pcall(vim.cmd --[[@as function]], "silent call bufload(" .. buf .. ")")
+  vim.o.shortmess = shortmess
+  if ok and mirrors_disk(buf) and vim.bo[buf].modifiable and not vim.bo[buf].readonly then
+    vim.bo[buf].buflisted = true
+    return buf
+  end
+  api.nvim_buf_delete(buf, { force = true, unload = existed })
+end
+
+local function close_undo_step(buf)
+  api.nvim_buf_call(buf, function()
+    vim.cmd("noautocmd let &l:undolevels = &l:undolevels")
+  end)
+end
+
+--- Unlike Neovim's own, this admits it when it drops an edit, and keeps nub's undo step apart from
+--- that of someone who is typing.
+local function apply(change, encoding)
+  local path, version = vim.uri_to_fname(change.textDocument.uri), change.textDocument.version
+  local buf = M.find(path) or (not version and load(path))
+  if not buf then
+    return "the file cannot be opened unchanged"
+  elseif not vim.bo[buf].modifiable then
+    return "'modifiable' is off"
+  elseif version and version ~= vim.lsp.util.buf_versions[buf] then
+    return "the buffer has changed"
+  end
+  if not vim.bo[buf].modified and mirrors_disk(buf) then
+    note_agreement(buf)
+  elseif not version then
+    return "the buffer differs from its file"
+  end
+  edited[buf] = true
+  close_undo_step(buf)
+  vim.lsp.util.apply_text_edits(change.edits, buf, encoding)
+  close_undo_step(buf)
+  if not vim.bo[buf].endofline and api.nvim_buf_get_lines(buf, -2, -1, true)[1] == "" then
+    vim.bo[buf].fixendofline = false -- the edit added the last newline; `:write` must not add another
+  end
+end
+
+---@type lsp.Handler
+function M.apply_edit(_, params, context)
+  local client = assert(vim.lsp.get_client_by_id(context.client_id))
+  for _, change in ipairs(server.without_nulls(params).edit.documentChanges) do
+    local _, refusal = pcall(apply, change, client.offset_encoding)
+    if refusal then
+      return { applied = false, failureReason = refusal }
+    end
+  end
+  return { applied = true }
+end
+
+local function attach(buf)
+  if server.client and M.is_file(buf) then
+    vim.lsp.buf_attach_client(buf, server.client.id)
+  end
+end
+
+--- Shows the server every file that is open, now and later.
+function M.attach_all()
+  local group = api.nvim_create_augroup("nub.buffers", {})
+  local function on(events, action)
+    api.nvim_create_autocmd(events, {
+      group = group,
+      callback = function(event)
+        action(event.buf)
+      end,
+    })
+  end
+  on({ "BufReadPost", "BufNewFile", "BufWritePost" }, note_agreement)
+  on({ "BufReadPost", "BufNewFile", "BufWritePost", "BufFilePost" }, attach)
+  on("BufFilePre", function(buf) -- the server knows a buffer by its name
+    if server.client and vim.lsp.buf_is_attached(buf, server.client.id) then
+      vim.lsp.buf_detach_client(buf, server.client.id)
+    end
+  end)
+  for _, buf in ipairs(vim.tbl_filter(M.is_file, api.nvim_list_bufs())) do
+    reload(buf) -- or the server would take old text for unsaved typing
+    if not agreed[buf] then
+      note_agreement(buf)
+    end
+    attach(buf)
+  end
+end
+
+return M

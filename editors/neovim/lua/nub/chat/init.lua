@@ -1,0 +1,155 @@
+--- The chat: its buffers in their windows, and its keys.
+local completion = require("nub.chat.completion")
+local config = require("nub.config")
+local feed = require("nub.chat.feed")
+local input = require("nub.chat.input")
+local links = require("nub.chat.links")
+local say = require("nub.say")
+local state = require("nub.state")
+local transcript = require("nub.chat.transcript")
+local windows = require("nub.chat.windows")
+
+local api = vim.api
+local M = {}
+
+local function map(buf, modes, keys, action, description, options)
+  options = vim.tbl_extend("error", options or {}, { buffer = buf, desc = "nub: " .. description })
+  vim.keymap.set(modes, keys, action, options)
+end
+
+local function command(line)
+  return "<Cmd>Nub " .. line .. "<CR>"
+end
+
+local function choose(number)
+  require("nub.prompts").answer(number) -- not at the top, as that module needs this one
+end
+
+--- No bare letter or digit answers a prompt: one could be on its way when the prompt appears.
+local function map_shared(buf, keys)
+  map(buf, { "n", "i" }, keys.cancel, command("cancel"), "cancel")
+  map(buf, "n", "q", command("close"), "close the chat")
+  map(buf, "n", "g?", "<Cmd>help nub-keys<CR>", "help")
+  for number = 1, 9 do
+    for mode, prefix in pairs({ n = "g", i = "<C-g>" }) do
+      map(buf, mode, prefix .. number, function()
+        choose(number)
+      end, "answer with choice " .. number)
+    end
+  end
+end
+
+local function prepare_input(buf)
+  local keys = config.read().keys --[[@as table]]
+  map_shared(buf, keys)
+  map(buf, { "n", "i" }, keys.queue, command("queue"), "send after this turn")
+  map(buf, { "n", "i" }, keys.send, function()
+    return completion.has_selection() and "<C-y>" or command("ask")
+  end, "send, or steer the running turn", { expr = true })
+  map(buf, "i", keys.newline, "<CR>", "new line")
+  for key, in_menu in pairs({ ["<Tab>"] = "<C-n>", ["<S-Tab>"] = "<C-p>" }) do
+    map(buf, "i", key, function()
+      return vim.fn.pumvisible() == 1 and in_menu or key
+    end, "move in the menu", { expr = true })
+  end
+  vim.b[buf].nub_keys = ("%s send/steer  %s queue  %s cancel"):format(
+    keys.send,
+    keys.queue,
+    keys.cancel
+  )
+  vim.bo[buf].filetype = "nub-input"
+end
+
+local function place_under_cursor()
+  local _, target = transcript.at(vim.fn.line("."))
+  local path = target and target.path and links.resolve(target.path)
+  return target and path and { path = path, line = target.line }
+    or links.find(api.nvim_get_current_line(), vim.fn.col("."))
+end
+
+local function go_to_file()
+  local place = place_under_cursor()
+  if not place then
+    return say.info("this line names no file")
+  end
+  windows.visit(place.path, place.line, place.column)
+end
+
+local function toggle()
+  if (transcript.at(vim.fn.line(".")) or {}).kind == "earlier" then
+    feed.load_earlier()
+  else
+    transcript.fold()
+  end
+end
+
+local function activate()
+  local _, target = transcript.at(vim.fn.line("."))
+  if target and target.choice then
+    choose(target.choice)
+  elseif place_under_cursor() then
+    go_to_file()
+  else
+    toggle()
+  end
+end
+
+local function prepare_transcript(buf)
+  map_shared(buf, config.read().keys)
+  map(buf, "n", "<CR>", activate, "choose, go to the file, or fold")
+  map(buf, "n", "gf", go_to_file, "go to the file")
+  map(buf, "n", "<Tab>", toggle, "fold or unfold")
+  map(buf, "n", "za", toggle, "fold or unfold")
+  for keys, open in pairs({ zo = true, zc = false, zR = true, zM = false }) do
+    map(buf, "n", keys, function()
+      (keys:find("%u") and transcript.fold_all or transcript.fold)(open)
+    end, open and "unfold" or "fold")
+  end
+  for keys in ("iIaAo"):gmatch(".") do
+    map(buf, "n", keys, command("open"), "write a message")
+  end
+  vim.bo[buf].filetype = "nub"
+end
+
+function M.show_status()
+  local win, current = windows.find("chat"), state.current
+  if win then
+    local variables = vim.b[api.nvim_win_get_buf(win)]
+    variables.nub_status = current and state.describe() or "starting"
+    variables.nub_title = current and current.session.title or ""
+    variables.nub_model = current and current.model or ""
+  end
+end
+
+---@return boolean
+function M.is_open()
+  return windows.find("chat") ~= nil
+end
+
+--- Leaves the cursor where it is.
+function M.show()
+  if not M.is_open() then
+    local buf, is_new = transcript.buffer()
+    if is_new then
+      prepare_transcript(buf)
+    end
+    transcript.follow(windows.open(buf, input.buffer(prepare_input)))
+    windows.fit_input()
+    M.show_status()
+  end
+end
+
+--- Shows the chat with its end in view.
+function M.show_end()
+  M.show()
+  transcript.follow(windows.find("chat") --[[@as integer]])
+end
+
+function M.focus()
+  M.show()
+  api.nvim_set_current_win(windows.find("input") --[[@as integer]])
+  vim.cmd("normal! G")
+  vim.cmd("startinsert!")
+end
+
+return M

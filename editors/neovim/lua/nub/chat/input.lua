@@ -1,0 +1,178 @@
+--- The input box. A message that the server does not take comes back here.
+local attachments = require("nub.chat.attachments")
+local buffers = require("nub.buffers")
+local completion = require("nub.chat.completion")
+local scratch = require("nub.chat.scratch")
+local server = require("nub.server")
+local windows = require("nub.chat.windows")
+
+local api = vim.api
+local M = {}
+
+---@class nub.Message
+---@field text string
+---@field attached nub.Attachment[]
+---@field taken? boolean The server has answered the request.
+
+local namespace = api.nvim_create_namespace("nub.input")
+local buf = -1
+local attached = {} ---@type nub.Attachment[]
+local unstarted = {} ---@type nub.Message[] Sent, but no turn has taken them up.
+local latest ---@type nub.Message?
+local on_new_buffer
+
+local function names(list)
+  return vim.tbl_map(function(attachment)
+    return attachment.name
+  end, list)
+end
+
+local function typed()
+  return table.concat(api.nvim_buf_get_lines(M.buffer(), 0, -1, true), "\n")
+end
+
+local function decorate()
+  api.nvim_buf_clear_namespace(M.buffer(), namespace, 0, -1)
+  api.nvim_buf_set_extmark(buf, namespace, 0, 0, {
+    sign_text = "❯",
+    sign_hl_group = "NubUser",
+    virt_text = typed() == "" and { { "Ask nub, or type / or @", "NubMuted" } } or nil,
+    virt_text_pos = "overlay",
+  })
+  api.nvim_buf_set_extmark(buf, namespace, api.nvim_buf_line_count(buf) - 1, 0, {
+    virt_lines = vim.tbl_map(function(name)
+      return { { "+ " .. name, "NubTool" } }
+    end, names(attached)),
+  })
+  windows.fit_input()
+end
+
+local function fill(text)
+  api.nvim_buf_set_lines(M.buffer(), 0, -1, true, vim.split(text, "\n"))
+  decorate()
+end
+
+---@param prepare? fun(buf: integer) Called for this buffer if it is new, and for any later one.
+---@return integer
+function M.buffer(prepare)
+  on_new_buffer = prepare or on_new_buffer
+  if not api.nvim_buf_is_loaded(buf) then
+    buf = scratch("nub://input")
+    vim.bo[buf].completeopt = "menuone,noselect"
+    vim.b[buf].completion = false -- asks completion plugins to leave the menu to us
+    api.nvim_create_autocmd({ "TextChanged", "TextChangedI", "TextChangedP" }, {
+      buffer = buf,
+      callback = function(event)
+        decorate()
+        if event.event ~= "TextChanged" then
+          completion.offer()
+        end
+      end,
+    })
+    decorate()
+  end
+  if on_new_buffer and vim.bo[buf].filetype == "" then
+    on_new_buffer(buf)
+  end
+  return buf
+end
+
+---@param attachment nub.Attachment
+function M.attach(attachment)
+  if not (attachment.uri and vim.list_contains(names(attached), attachment.name)) then
+    table.insert(attached, attachment)
+  end
+  decorate()
+end
+
+function M.detach()
+  attached = {}
+  decorate()
+end
+
+local function claim(text)
+  for index, message in ipairs(unstarted) do
+    if message.text == text then
+      return table.remove(unstarted, index)
+    end
+  end
+end
+
+--- A turn took this text up. Returns the names of its attachments.
+---@param text string
+---@return string[]
+function M.started(text)
+  latest = claim(text)
+  return names(latest and latest.attached or {})
+end
+
+--- Puts unsent texts back, above whatever the user is typing.
+---@param texts string[]
+function M.restore(texts)
+  if #texts == 0 then
+    return
+  end
+  for _, text in ipairs(texts) do
+    local message = claim(text) or (latest and latest.text == text and latest)
+    vim.tbl_map(M.attach, message and message.attached or {})
+  end
+  local text = table.concat(texts, "\n")
+  if typed() ~= "" then
+    api.nvim_buf_set_lines(buf, 0, 0, true, vim.split(text, "\n"))
+    return decorate()
+  end
+  fill(text)
+  for _, win in ipairs(vim.fn.win_findbuf(buf)) do
+    api.nvim_win_set_cursor(win, { api.nvim_buf_line_count(buf), #text })
+  end
+end
+
+--- The server is gone, and its queue with it.
+function M.restore_all()
+  M.restore(vim.tbl_map(function(message)
+    return message.text
+  end, unstarted))
+end
+
+---@param text string
+---@param delivery? "steer"|"followUp"
+function M.submit(text, delivery)
+  local message = { text = text, attached = attached }
+  local win = windows.editing()
+  local focus = win and api.nvim_win_get_buf(win)
+  table.insert(unstarted, message)
+  M.detach()
+  server.request("prompt", {
+    text = text,
+    delivery = delivery,
+    attachments = vim.tbl_map(attachments.encode, message.attached),
+    focus = focus and buffers.is_file(focus) and { uri = vim.uri_from_bufnr(focus) } or nil,
+  }, function()
+    message.taken = true
+  end, function()
+    M.restore({ text })
+  end)
+end
+
+--- Empties the box.
+---@return string? text Nil if it was blank.
+function M.take()
+  local text = typed()
+  if text:find("%S") then
+    fill("")
+    completion.forget()
+    return text
+  end
+end
+
+---@param queued table[] The server's queue; a message that it took and that is not there is done with.
+function M.keep_only(queued)
+  unstarted = vim.tbl_filter(function(message)
+    return not message.taken
+      or vim.iter(queued):any(function(entry)
+        return entry.text == message.text
+      end)
+  end, unstarted)
+end
+
+return M

@@ -1,0 +1,11 @@
+--- A buffer that is no file. It takes the name from any that `:bdelete` or a session file left.
+---@param name string
+---@return integer
+return function(name)
+  if vim.fn.bufexists(name) == 1 then
+    vim.api.nvim_buf_delete(vim.fn.bufadd(name), { force = true })
+  end
+  local buf = vim.api.nvim_create_buf(false, true)
+  vim.api.nvim_buf_set_name(buf, name)
+  return buf
+end

@@ -1,0 +1,198 @@
+--- `:Nub` and its subcommands.
+local app = require("nub.app")
+local attachments = require("nub.chat.attachments")
+local chat = require("nub.chat")
+local hunks = require("nub.hunks")
+local input = require("nub.chat.input")
+local pickers = require("nub.pickers")
+local prompts = require("nub.prompts")
+local say = require("nub.say")
+local server = require("nub.server")
+local windows = require("nub.chat.windows")
+
+local M = {}
+
+---@class nub.Subcommand
+---@field run fun(argument: string, command: vim.api.keyset.create_user_command.command_args)
+---@field words? string[] The arguments that it accepts.
+---@field free? boolean It accepts any.
+---@field complete? fun(lead: string): string[]
+---@field starts? boolean It needs the server.
+
+local function attach(argument, command)
+  local attachment
+  if argument ~= "" then
+    local path =
+      vim.fs.abspath(vim.fs.normalize(table.concat(command.fargs, " ", 2), { expand_env = false }))
+    attachment = vim.uv.fs_stat(path) and attachments.of_file(path)
+  elseif command.range > 0 then
+    attachment = attachments.of_buffer(vim.api.nvim_get_current_buf(), command.line1, command.line2)
+  else
+    attachment =
+      attachments.of_buffer(vim.api.nvim_win_get_buf(vim.w.nub and windows.editing() or 0))
+  end
+  if not attachment then
+    return say.warning(
+      argument == "" and "there is no text to attach" or "there is no file " .. argument
+    )
+  end
+  input.attach(attachment)
+end
+
+--- Without text, what is in the input box.
+local function sender(delivery)
+  return function(argument, command)
+    if command.range > 0 then
+      attach("", command)
+    end
+    local text = argument ~= "" and argument or input.take()
+    if not text then
+      return chat.focus()
+    elseif text:find("^/") then
+      prompts.expect_choice()
+    end
+    chat.show_end()
+    input.submit(text, delivery)
+  end
+end
+
+local function open(_, command)
+  if command.range > 0 then
+    attach("", command)
+  end
+  chat.focus()
+end
+
+local function toggle(_, command)
+  if chat.is_open() and command.range == 0 then
+    windows.close()
+  elseif app.start() then
+    open(_, command)
+  end
+end
+
+local function mover(step)
+  return function()
+    local path, line = hunks.neighbour(step)
+    if path then
+      windows.visit(path, line)
+    end
+  end
+end
+
+local function reviewer(action)
+  return function(scope, command)
+    hunks.review(action, scope, command.line1, command.line2)
+  end
+end
+
+local function with(action, ...)
+  local arguments = { ... }
+  return function()
+    action(unpack(arguments))
+  end
+end
+
+local function slash(name)
+  return function(argument)
+    pickers.run(vim.trim(name .. " " .. argument))
+  end
+end
+
+---@type table<string, nub.Subcommand>
+local subcommands = {
+  toggle = { run = toggle },
+  open = { run = open, starts = true },
+  close = { run = windows.close },
+  ask = { run = sender("steer"), starts = true, free = true },
+  queue = { run = sender("followUp"), starts = true, free = true },
+  cancel = {
+    run = function()
+      if server.client then
+        server.request("cancel", {})
+      end
+    end,
+  },
+  dequeue = {
+    run = function()
+      server.request("dequeue", {}, function(result)
+        input.restore(result.returned)
+      end)
+    end,
+  },
+  attach = {
+    run = function(argument, command)
+      attach(argument, command)
+      chat.focus()
+    end,
+    starts = true,
+    free = true,
+    complete = function(lead)
+      return vim.fn.getcompletion(lead, "file")
+    end,
+  },
+  detach = { run = input.detach },
+  answer = {
+    run = prompts.answer,
+    free = true,
+    complete = function(lead)
+      return vim.tbl_filter(function(choice)
+        return vim.startswith(choice, lead)
+      end, (prompts.pending() or {}).choices or {})
+    end,
+  },
+  allow = { run = with(prompts.answer, "Allow") },
+  deny = { run = with(prompts.answer, 1) },
+  next = { run = mover(1) },
+  prev = { run = mover(-1) },
+  keep = { run = reviewer("keep"), words = { "file", "all" } },
+  revert = { run = reviewer("revert"), words = { "file", "all" } },
+  changes = { run = hunks.list },
+  new = { run = slash("/new"), starts = true },
+  undo = { run = slash("/undo"), starts = true },
+  model = { run = slash("/model"), starts = true, free = true },
+  sessions = {
+    run = function(argument)
+      pickers.sessions(argument == "delete")
+    end,
+    starts = true,
+    words = { "delete" },
+  },
+  tree = { run = pickers.tree, starts = true },
+  restart = { run = app.restart },
+}
+
+---@param command vim.api.keyset.create_user_command.command_args
+function M.run(command)
+  local name, argument = command.args:match("^%s*(%S*)%s*(.-)%s*$")
+  local subcommand = subcommands[name == "" and "toggle" or name]
+  if not subcommand then
+    say.warning(("no subcommand %s; for a message, use :Nub ask"):format(name))
+  elseif
+    argument ~= ""
+    and not subcommand.free
+    and not vim.list_contains(subcommand.words or {}, argument)
+  then
+    say.warning(
+      (":Nub %s takes %s"):format(name, table.concat(subcommand.words or { "no argument" }, " or "))
+    )
+  elseif not subcommand.starts or app.start() then
+    subcommand.run(argument, command)
+  end
+end
+
+---@param lead string
+---@param line string Up to the cursor.
+---@return string[]
+function M.complete(lead, line)
+  local name = line:match("Nu?b?%s+(%S+)%s")
+  local subcommand = subcommands[name] or {}
+  if subcommand.complete then
+    return subcommand.complete(lead)
+  end
+  return vim.tbl_filter(function(word)
+    return vim.startswith(word, lead)
+  end, name and (subcommand.words or {}) or vim.fn.sort(vim.tbl_keys(subcommands)))
+end
+
+return M

@@ -1,0 +1,186 @@
+--- nub's changes under review: shows them in their buffers, and moves among them.
+local buffers = require("nub.buffers")
+local say = require("nub.say")
+local server = require("nub.server")
+
+local api = vim.api
+local M = {}
+
+---@class nub.Hunk
+---@field id string
+---@field line integer From 0.
+---@field count integer 0 where lines were removed before `line`.
+---@field old string
+
+---@class nub.ChangedFile
+---@field path string
+---@field hunks nub.Hunk[]
+
+local NONE = "no changes to review"
+local namespace = api.nvim_create_namespace("nub.hunks")
+local files = {} ---@type nub.ChangedFile[]
+local quickfix_id
+
+--- The lines, from 1, on which the cursor counts as being in the hunk.
+local function span(hunk, buf)
+  local last = buf and api.nvim_buf_line_count(buf) or math.huge
+  return math.min(hunk.line + 1, last), math.min(hunk.line + math.max(hunk.count, 1), last)
+end
+
+local function old_lines(hunk)
+  return hunk.old == "" and {} or vim.split(hunk.old:gsub("\n$", ""), "\n")
+end
+
+local function draw(buf, hunk)
+  local first, last = span(hunk, buf)
+  local is_removal = hunk.count == 0
+  api.nvim_buf_set_extmark(buf, namespace, first - 1, 0, {
+    end_row = last - 1,
+    sign_text = is_removal and "-" or "+",
+    sign_hl_group = is_removal and "NubRemovedSign" or "NubAddedSign",
+    line_hl_group = not is_removal and "NubAdded" or nil,
+    priority = 9, -- above version control's signs, and below diagnostics
+  })
+  local removed, padding = {}, (" "):rep(vim.o.columns)
+  for index, line in ipairs(old_lines(hunk)) do
+    removed[index] = { { line .. padding, "NubRemoved" } }
+  end
+  api.nvim_buf_set_extmark(buf, namespace, first - 1, 0, {
+    virt_lines = removed,
+    virt_lines_above = hunk.line < first,
+  })
+  -- Neovim does not scroll up for virtual lines above the first line.
+  for _, win in ipairs(hunk.line == 0 and vim.fn.win_findbuf(buf) or {}) do
+    api.nvim_win_call(win, function()
+      if vim.fn.line("w0") == 1 then
+        vim.fn.winrestview({ topfill = #removed })
+      end
+    end)
+  end
+end
+
+local function quickfix_items()
+  local items = {}
+  for _, file in ipairs(files) do
+    for _, hunk in ipairs(file.hunks) do
+      local buf, old = buffers.find(file.path), old_lines(hunk)
+      local line = span(hunk, buf)
+      local sample = hunk.count == 0 and old[1] or buf and vim.fn.getbufoneline(buf, line) or ""
+      local text = ("+%d -%d %s"):format(hunk.count, #old, vim.trim(sample))
+      table.insert(
+        items,
+        { bufnr = buf, filename = not buf and file.path or nil, lnum = line, text = text }
+      )
+    end
+  end
+  return items
+end
+
+local function redraw()
+  for _, buf in ipairs(api.nvim_list_bufs()) do
+    api.nvim_buf_clear_namespace(buf, namespace, 0, -1)
+  end
+  for _, file in ipairs(files) do
+    local buf = buffers.find(file.path)
+    for _, hunk in ipairs(buf and file.hunks or {}) do
+      draw(buf, hunk)
+    end
+  end
+end
+
+api.nvim_create_autocmd("BufWinEnter", {
+  group = api.nvim_create_augroup("nub.hunks", {}),
+  callback = function()
+    if #files > 0 then
+      vim.schedule(redraw)
+    end
+  end,
+})
+
+---@param changed nub.ChangedFile[]
+function M.show(changed)
+  if vim.deep_equal(changed, files) then
+    return
+  end
+  files = changed
+  redraw()
+  local list = quickfix_id and vim.fn.getqflist({ id = quickfix_id, idx = 0 })
+  if list and list.id ~= 0 then
+    vim.fn.setqflist({}, "r", { id = list.id, idx = list.idx, items = quickfix_items() })
+  end
+end
+
+function M.list()
+  local items = quickfix_items()
+  if #items == 0 then
+    return say.info(NONE)
+  end
+  vim.fn.setqflist({}, " ", { title = "nub's changes", items = items })
+  quickfix_id = vim.fn.getqflist({ id = 0 }).id
+  vim.cmd("botright copen")
+end
+
+--- The next or the previous hunk, in this file or another, and round again.
+---@param step 1|-1
+---@return string? path
+---@return integer? line
+function M.neighbour(step)
+  local buf, line = api.nvim_get_current_buf(), vim.fn.line(".")
+  local places, before, after = {}, nil, nil
+  for _, file in ipairs(files) do
+    local home = buffers.find(file.path)
+    for _, hunk in ipairs(file.hunks) do
+      local first = span(hunk, home)
+      table.insert(places, { file.path, first })
+      if home == buf then
+        before = first < line and #places or before or #places - 1
+        after = first <= line and #places + 1 or after or #places
+      end
+    end
+  end
+  if #places == 0 then
+    return say.info(NONE)
+  end
+  local index = step == 1 and (after or 1) or (before or 0)
+  local place = places[(index - 1) % #places + 1]
+  return place[1], place[2]
+end
+
+---@param action "keep"|"revert"
+---@param scope string "all", "file", or "" for the hunks in the lines.
+---@param first integer
+---@param last integer
+function M.review(action, scope, first, last)
+  local buf = api.nvim_get_current_buf()
+  local file = vim.iter(files):find(function(each)
+    return buffers.find(each.path) == buf
+  end)
+  if #files == 0 or (scope ~= "all" and not file) then
+    return say.info(#files == 0 and NONE or NONE .. " in this buffer")
+  elseif scope ~= "" then
+    return server.request(
+      "review",
+      { action = action, uri = scope == "file" and vim.uri_from_bufnr(buf) or nil }
+    )
+  end
+  local chosen = vim.tbl_filter(function(hunk)
+    local top, bottom = span(hunk, buf)
+    return top <= last and first <= bottom
+  end, file.hunks)
+  if #chosen == 0 then
+    return say.info("no change here; :Nub next goes to one")
+  end
+  local function review_next()
+    local hunk = table.remove(chosen)
+    if hunk then
+      server.request(
+        "review",
+        { action = action, uri = vim.uri_from_bufnr(buf), hunk = hunk.id },
+        review_next
+      )
+    end
+  end
+  review_next()
+end
+
+return M

@@ -1,0 +1,87 @@
+--- Sessions, the tree and models. Each choice becomes a slash command.
+local prompts = require("nub.prompts")
+local say = require("nub.say")
+local server = require("nub.server")
+local state = require("nub.state")
+
+local M = {}
+
+---@param command string
+function M.run(command)
+  if (prompts.pending() or {}).kind == "question" then -- it would be taken for the answer
+    return say.warning("a question is pending; answer it first, with :Nub answer")
+  end
+  prompts.expect_choice()
+  server.request("prompt", { text = command })
+end
+
+local function select(title, kind, items, label, on_choice)
+  vim.cmd.redraw()
+  vim.ui.select(
+    items,
+    { prompt = "nub: " .. title, kind = "nub." .. kind, format_item = label },
+    function(item)
+      if item then
+        on_choice(item)
+      end
+    end
+  )
+end
+
+local function age(time)
+  -- Both are UTC read as local time, so the zone cancels out.
+  local format = "%Y-%m-%dT%H:%M:%S"
+  local now = vim.fn.strptime(format, os.date("!" .. format) --[[@as string]])
+  local minutes = math.max(now - vim.fn.strptime(format, time:sub(1, 19)), 0) / 60
+  if minutes < 60 then
+    return ("%d min ago"):format(minutes)
+  end
+  return minutes < 48 * 60 and ("%d h ago"):format(minutes / 60)
+    or ("%d days ago"):format(minutes / 1440)
+end
+
+---@param delete boolean The server asks for the confirmation.
+function M.sessions(delete)
+  server.request("sessions", {}, function(result)
+    if #result.sessions == 0 then
+      return say.info("no sessions yet")
+    end
+    select(
+      delete and "delete a session" or "switch to a session",
+      "session",
+      result.sessions,
+      function(session)
+        local current = state.current and state.current.session.id == session.id
+        return ("%s (%s)%s"):format(
+          vim.fn.strtrans(session.title),
+          age(session.time),
+          current and "  ← current" or ""
+        )
+      end,
+      function(session)
+        M.run("/sessions " .. (delete and "delete " or "") .. session.id)
+      end
+    )
+  end)
+end
+
+function M.tree()
+  server.request("tree", {}, function(result)
+    if #result.rows == 0 then
+      return say.info("this session has no messages yet")
+    end
+    select("go on from", "node", result.rows, function(row)
+      return ("%s%s: %s%s"):format(row.indent, row.kind, row.label, row.head and "  ← head" or "")
+    end, function(row)
+      local ways =
+        { { "Only the conversation", "" }, { "The conversation and the files", " --files" } }
+      select("rewind", "rewind", ways, function(way)
+        return way[1]
+      end, function(way)
+        M.run("/rewind " .. row.id .. way[2])
+      end)
+    end)
+  end)
+end
+
+return M

@@ -1,0 +1,148 @@
+--- Gets a permission, question or choice answered, without taking the keys of someone who types.
+local chat = require("nub.chat")
+local say = require("nub.say")
+local server = require("nub.server")
+local state = require("nub.state")
+
+local M = {}
+
+local PAUSE_MILLISECONDS = 1000
+local FREE_TEXT = {}
+
+local last_key = 0
+local commanded_at ---@type integer? The last key before the user sent a slash command.
+local offered ---@type string? The prompt that has been looked after.
+local requests = {} ---@type thread[]
+
+vim.on_key(function(_, typed)
+  if typed ~= "" then
+    last_key = vim.uv.hrtime()
+  end
+end, vim.api.nvim_create_namespace("nub.prompts"))
+
+---@return nub.Prompt?
+function M.pending()
+  return state.current and state.current.prompt
+end
+
+local function is_pending(prompt)
+  return (M.pending() or {}).id == prompt.id
+end
+
+local function answer(prompt, text)
+  server.request("answer", { promptId = prompt.id, answer = text }, function(result)
+    if not result.accepted then
+      say.info("that is no longer being asked")
+    end
+  end)
+end
+
+--- Pickers show one short line; anything more is shown whole in the chat.
+local function headline(prompt)
+  local line = vim.trim(prompt.title .. " " .. prompt.detail)
+  if line:find("%c") or vim.fn.strdisplaywidth(line) > math.min(70, vim.o.columns - 10) then
+    return vim.fn.slice(prompt.title:match("[^%c]*"), 0, 50) .. " (see the chat)", false
+  end
+  return line, true
+end
+
+local function pick(prompt)
+  local title, is_whole = headline(prompt)
+  if not is_whole then
+    chat.show_end()
+  end
+  vim.cmd.redraw()
+  local items = vim.list_extend(
+    vim.list_slice(prompt.choices),
+    prompt.kind == "question" and { FREE_TEXT } or {}
+  )
+  vim.ui.select(items, {
+    prompt = "nub: " .. title,
+    kind = "nub." .. prompt.kind,
+    format_item = function(item)
+      local label = item == "Always allow" and item .. " " .. prompt.rule or item
+      return item == FREE_TEXT and "Type an answer…" or vim.fn.strtrans(label --[[@as string]])
+    end,
+  }, function(item)
+    if item ~= FREE_TEXT then
+      return answer(prompt, item or prompt.choices[1])
+    end
+    vim.ui.input({ prompt = title .. " " }, function(text)
+      answer(prompt, text and text:find("%S") and text or prompt.choices[1])
+    end)
+  end)
+end
+
+--- The chat shows a prompt by itself. Once that is closed, the picker waits for a pause.
+local function watch(prompt, has_told)
+  if not is_pending(prompt) then
+    return
+  end
+  local has_paused = vim.uv.hrtime() - last_key > PAUSE_MILLISECONDS * 1e6
+  if not chat.is_open() then
+    if not has_told then
+      say.warning(state.current.summary .. "; :Nub answer")
+      has_told = true
+    elseif
+      has_paused
+      and vim.fn.mode(1) == "n"
+      and vim.fn.state("mo") == ""
+      and vim.fn.getcmdwintype() == ""
+    then
+      return pick(prompt)
+    end
+  end
+  vim.defer_fn(function()
+    watch(prompt, has_told)
+  end, 100)
+end
+
+--- The user sent a slash command, and so expects the picker if it has something to choose from.
+function M.expect_choice()
+  commanded_at = last_key
+end
+
+--- To be called when the state has changed.
+function M.update()
+  local prompt = M.pending()
+  if prompt and prompt.id ~= offered then
+    offered = prompt.id
+    vim.schedule(function()
+      if prompt.kind == "choice" and commanded_at == last_key then
+        pick(prompt)
+      else
+        watch(prompt, false)
+      end
+    end)
+  end
+end
+
+--- `window/showMessageRequest` repeats the `prompt` event before it. Any reply would count as the
+--- answer, so it gets none until that prompt is over.
+---@type lsp.Handler
+function M.hold_request()
+  table.insert(requests, (coroutine.running()))
+  return coroutine.yield()
+end
+
+function M.release_requests()
+  while #requests > 0 do
+    coroutine.resume(table.remove(requests), vim.NIL)
+  end
+end
+
+---@param choice string|integer A title, free text, a choice's number, or "" for the picker.
+function M.answer(choice)
+  local prompt = M.pending()
+  if not prompt then
+    say.info("nothing is being asked")
+  elseif choice == "" then
+    pick(prompt)
+  elseif type(choice) == "number" and not prompt.choices[choice] then
+    say.warning(("there are only %d choices"):format(#prompt.choices))
+  else
+    answer(prompt, prompt.choices[choice] or choice)
+  end
+end
+
+return M

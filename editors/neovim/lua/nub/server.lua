@@ -1,0 +1,169 @@
+--- The one server process: starts it, talks to it, and notices its end.
+local config = require("nub.config")
+local say = require("nub.say")
+
+local M = {}
+
+---@class nub.Listener
+---@field handlers table<string, lsp.Handler>
+---@field widen_actions fun(params: lsp.CodeActionParams): lsp.CodeActionParams
+---@field on_ready fun(client: vim.lsp.Client, release: fun()) Held requests wait for `release`.
+---@field on_exit fun(problem?: string) Without a problem when it was asked to stop.
+
+---@type vim.lsp.Client?
+M.client = nil
+--- The project; relative paths in the chat start here.
+M.root = vim.fn.getcwd()
+
+local started_in ---@type string?
+local held ---@type function[]?
+local after_exit ---@type function?
+
+--- The project changes only with `:cd`, or else a restart could leave the conversation behind.
+local function choose_root()
+  local cwd, markers = vim.fn.getcwd(), { ".git" }
+  if cwd ~= started_in then
+    started_in, M.root = cwd, vim.fs.root(cwd, markers) or vim.fs.root(0, markers) or cwd
+  end
+end
+
+---@param program string
+---@return string
+function M.missing(program)
+  return ("cannot find %s; install nub, or set vim.g.nub.cmd"):format(program)
+end
+
+local function exited(listener, code, signal)
+  local was_ready, continue = M.client and M.client.initialized, after_exit
+  M.client, held, after_exit = nil, nil, nil
+  if continue or (was_ready and code == 0 and signal == 0) or vim.v.exiting ~= vim.NIL then
+    listener.on_exit()
+    return continue and continue()
+  end
+  local cause = signal ~= 0 and "signal " .. signal or "status " .. code
+  local problem = was_ready and "the server stopped (%s); :Nub restart resumes the conversation"
+    or "the server did not start (%s); :checkhealth nub says why"
+  listener.on_exit(problem:format(cause))
+end
+
+local function spawn(cmd, dispatchers, listener)
+  local function on_exit(code, signal)
+    dispatchers.on_exit(0, 0) -- or Neovim would add a message of its own, with no remedy
+    vim.schedule(function()
+      exited(listener, code, signal)
+    end)
+  end
+  local rpc = vim.lsp.rpc.start(cmd, vim.tbl_extend("force", dispatchers, { on_exit = on_exit }))
+  local function request(method, params, ...)
+    return rpc.request(
+      method,
+      method == "textDocument/codeAction" and listener.widen_actions(params) or params,
+      ...
+    )
+  end
+  return vim.tbl_extend("force", rpc, { request = request })
+end
+
+---@param listener nub.Listener
+---@return boolean running
+function M.start(listener)
+  if M.client then
+    return true
+  end
+  local options = config.read()
+  if vim.fn.executable(options.cmd[1]) == 0 then
+    say.warning(M.missing(options.cmd[1]))
+    return false
+  end
+  choose_root()
+  held = {}
+  local id = vim.lsp.start({
+    name = "nub",
+    root_dir = M.root,
+    settings = { nub = options.settings },
+    capabilities = { experimental = { nub = { chat = true, save = true, diagnostics = true } } },
+    handlers = listener.handlers,
+    cmd = function(dispatchers)
+      return spawn(options.cmd, dispatchers, listener)
+    end,
+    on_init = vim.schedule_wrap(function(client)
+      listener.on_ready(client, function()
+        local waiting = held or {}
+        held = nil
+        for _, send in ipairs(waiting) do
+          send()
+        end
+      end)
+    end),
+  }, {
+    attach = false,
+    reuse_client = function()
+      return false
+    end,
+  })
+  M.client = id and vim.lsp.get_client_by_id(id)
+  return M.client ~= nil
+end
+
+---@param continue fun() Called once the process is gone, and with it its lock on the session.
+function M.stop(continue)
+  local client = M.client
+  if not client then
+    return continue()
+  end
+  after_exit = continue
+  client:stop()
+  vim.defer_fn(function()
+    if M.client == client then
+      client.rpc.terminate()
+    end
+  end, 3000)
+end
+
+--- JSON's null is truthy in Lua, and no field here needs it told from a missing one.
+function M.without_nulls(value)
+  if type(value) == "table" then
+    for key, item in pairs(value) do
+      value[key] = M.without_nulls(item)
+    end
+  end
+  if value ~= vim.NIL then
+    return value
+  end
+end
+
+--- Goes ahead of the requests that are held during start-up.
+---@param name string Without `nub/`.
+---@param params table
+---@param on_result? fun(result: table)
+---@param on_error? fun() Called after the user was told why.
+function M.request_now(name, params, on_result, on_error)
+  local function handle(err, result)
+    if err then
+      say.warning(err.message)
+      return on_error and on_error()
+    end
+    return on_result and on_result(M.without_nulls(result))
+  end
+  ---@diagnostic disable-next-line: param-type-mismatch
+  if not (M.client and M.client:request("nub/" .. name, params, handle)) then
+    handle({ message = "the server is not running; :Nub restart starts it" })
+  end
+end
+
+---@param name string
+---@param params table
+---@param on_result? fun(result: table)
+---@param on_error? fun()
+function M.request(name, params, on_result, on_error)
+  local function send()
+    M.request_now(name, params, on_result, on_error)
+  end
+  if held and M.client then
+    table.insert(held, send)
+  else
+    send()
+  end
+end
+
+return M

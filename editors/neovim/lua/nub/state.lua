@@ -1,0 +1,56 @@
+--- The server's latest `nub/state`, and its few words for a statusline.
+local M = {}
+
+---@class nub.Prompt
+---@field id string
+---@field kind "permission"|"question"|"choice"
+---@field title string
+---@field detail string
+---@field rule string
+---@field choices string[] The first is the safe one.
+
+---@class nub.State
+---@field status "idle"|"running"|"waiting"|"stopped"
+---@field summary string
+---@field session { id: string, title: string }
+---@field model? string
+---@field queues { steer: table[], followUp: table[] }
+---@field prompt? nub.Prompt
+---@field todos { text: string, status: string }[]
+---@field usage { input: integer, output: integer, cacheRead: integer }
+---@field context? { tokens: integer, window?: integer }
+---@field changes nub.ChangedFile[]
+
+---@type nub.State?
+M.current = nil
+
+local function short(number)
+  if number < 1000 then
+    return tostring(number)
+  end
+  return number < 999950 and ("%.1fk"):format(number / 1e3) or ("%.1fM"):format(number / 1e6)
+end
+
+local function percent(part, whole)
+  return math.floor(100 * part / whole + 0.5) .. "%"
+end
+
+---@return string
+function M.describe()
+  local state = M.current
+  if not state then
+    return ""
+  end
+  local parts, usage, context = { state.summary }, state.usage, state.context
+  if usage.input > 0 then
+    local tokens, cached = short(usage.input + usage.output), percent(usage.cacheRead, usage.input)
+    table.insert(parts, ("%s tokens, %s cached"):format(tokens, cached))
+  end
+  if context then
+    local use = context.window and percent(context.tokens, context.window) or short(context.tokens)
+    table.insert(parts, "context " .. use)
+  end
+  return table.concat(parts, " · ")
+end
+
+return M

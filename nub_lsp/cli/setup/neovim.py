@@ -1,0 +1,83 @@
+"""`nub setup neovim`: one file that loads the plugin from this installation, so both stay in step."""
+
+import os
+import re
+import shutil
+import subprocess
+import sysconfig
+from pathlib import Path
+
+from nub_lsp.cli.setup.changes import bundled, change_files
+from nub_lsp.core.errors import UsageError
+from nub_lsp.workspace.disk import read_file
+
+OLDEST = (0, 11)
+HEADER = "-- Written by `nub setup neovim`; `nub setup neovim --undo` removes it.\n"
+LOADER = """\
+local plugin, server = {plugin}, {server}
+if vim.g.loaded_nub then
+  return
+elseif vim.fn.isdirectory(plugin) == 0 then
+  return vim.notify("nub has moved; run `nub setup neovim` again, or delete " .. vim.fn.expand("<sfile>"))
+end
+vim.g.nub_server = server
+vim.o.runtimepath = vim.o.runtimepath .. "," .. vim.fn.escape(plugin, ",")
+dofile(plugin .. "/plugin/nub.lua")
+"""
+
+
+async def set_up(yes: bool, undo: bool) -> int:
+    path = _loader_path()
+    if _is_foreign(path):
+        raise UsageError(f"{path} was not written by nub, so it was left alone; move it away first")
+    if not await change_files({path: None if undo else _loader()}, yes):
+        return 3
+    if not undo:
+        print(_version_problem() or "Start Neovim and type :Nub. The manual is :help nub.")
+    return 0
+
+
+def check() -> str | None:
+    """None also where nothing was set up, as a plugin manager may load the plugin."""
+    path = _loader_path()
+    if (installed := read_file(path)) is None or _is_foreign(path):
+        return None
+    if installed != _loader():
+        return f"{path} is not for this installation of nub; run `nub setup neovim`"
+    return _version_problem()
+
+
+def _loader_path() -> Path:
+    """In `site/plugin`, because lazy.nvim turns `site/pack` off."""
+    chosen = os.environ.get("XDG_DATA_HOME", "")
+    data = Path(chosen) if os.path.isabs(chosen) else Path.home() / ".local/share"
+    return data / (os.environ.get("NVIM_APPNAME") or "nvim") / "site/plugin/nub.lua"
+
+
+def _is_foreign(path: Path) -> bool:
+    installed = read_file(path)
+    return installed is not None and not installed.startswith(HEADER.encode())
+
+
+def _loader() -> bytes:
+    server = shutil.which("nub-lsp", path=sysconfig.get_path("scripts")) or "nub-lsp"
+    return (
+        HEADER + LOADER.format(plugin=_quoted(bundled("neovim")), server=_quoted(server))
+    ).encode()
+
+
+def _quoted(path: Path | str) -> str:
+    """As a Lua string."""
+    plain = {*range(32, 127)} - {*b'"\\'}
+    return '"' + "".join(chr(b) if b in plain else f"\\{b:03}" for b in os.fsencode(path)) + '"'
+
+
+def _version_problem() -> str | None:
+    try:
+        banner = subprocess.run(["nvim", "--version"], capture_output=True, timeout=10).stdout
+    except (OSError, subprocess.TimeoutExpired):
+        return "`nvim` is not on PATH, or does not start; the plugin needs Neovim 0.11 or later"
+    found = re.search(rb"v(\d+)\.(\d+)", banner)
+    if found and (version := (int(found[1]), int(found[2]))) < OLDEST:
+        return f"Neovim is {version[0]}.{version[1]}; upgrade it, as the plugin needs 0.11 or later"
+    return None

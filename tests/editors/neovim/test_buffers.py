@@ -1,0 +1,157 @@
+import json
+
+import pytest
+
+from tests.support.edits import EDITS
+from tests.support.endpoint import Reply, call
+from tests.support.project import BIN
+
+pytestmark = pytest.mark.real
+
+RUFF = f"""
+vim.lsp.config("ruff", {{ cmd = {{ {json.dumps(str(BIN / "ruff"))}, "server" }}, filetypes = {{ "python" }} }})
+vim.lsp.enable("ruff")
+"""
+PUSHING = 'vim.lsp.config("ruff", { before_init = function(p) p.capabilities.textDocument.diagnostic = nil end, on_init = function(c) c.server_capabilities.diagnosticProvider = nil end })'
+FORMATTER = "vim.cmd(\"autocmd BufWritePre * call setline(1, 'formatted')\")"
+
+
+def edit(path, old="old", new="new"):
+    return call("edit", path=path, old_string=old, new_string=new)
+
+
+def finish(nvim):
+    nvim.ask()
+    nvim.see("Over.", seconds=50)
+
+
+@pytest.mark.parametrize("is_open", [True, False], ids=["open", "closed"])
+def test_edits_keep_every_other_byte_the_mode_and_links(project, start, is_open):
+    for name, (before, *_) in EDITS.items():
+        project.write(name, before)
+    project.write("go.sh", "old\n").chmod(0o755)
+    project.write("private", "old\n").chmod(0o600)
+    (project / "link").symlink_to(project.write("real", "old\n"))
+    project.write("tabs", "if a:\n\tgo()\n")
+    project.write("no-newline", "old")
+    others = ["go.sh", "private", "link"]
+    project.endpoint.script(
+        [edit(name, old, new) for name, (_, old, new, _) in EDITS.items()],
+        [*map(edit, others), edit("no-newline", new="new\n")],
+        [edit("tabs", "    go()", "    stop()"), edit("latin-1", "n=2", "n=😀")],
+        "Over.",
+    )
+    nvim = start(init=FORMATTER)
+    if is_open:
+        nvim.command("silent args * | silent argdo edit")
+    finish(nvim)
+
+    assert {name: (project / name).read_bytes() for name in EDITS} == {
+        name: after for name, (*_, after) in EDITS.items()
+    }
+    assert [project.read(name) for name in ("go.sh", "private", "real", "no-newline")] == [
+        "new\n"
+    ] * 4
+    assert [(project / name).stat().st_mode & 0o777 for name in others[:2]] == [0o755, 0o600]
+    assert (project / "link").is_symlink()
+    assert project.read("tabs") in ("if a:\n\tgo()\n", "if a:\n\tstop()\n")
+    assert nvim.lua("vim.fn.getbufinfo({ bufmodified = 1 })") == []
+
+    nvim.command("edit go.sh | undo")
+    nvim.holds("go.sh", ["old"])
+
+
+def test_a_closed_file_that_neovim_would_convert_is_written_directly(project, start):
+    project.write(".editorconfig", "root = true\n[*]\nend_of_line = crlf\n")
+    project.write("a.txt", "one\nold\n")
+    project.endpoint.script(edit("a.txt"), "Over.")
+    finish(start())
+    assert project.read("a.txt") == "one\nnew\n"
+
+
+def test_an_edit_during_typing_is_an_undo_step_of_its_own(project, start, gate):
+    project.write("a.txt", "old\nkept\n\n")
+    whole = call("write", path="a.txt", content="new\nmore\nkept\n\n")
+    project.endpoint.script(call("read", path="a.txt"), Reply("Now.", [whole], gate=gate), "Over.")
+    nvim = start("a.txt")
+    nvim.ask()
+    nvim.see("Now.")
+    nvim.type("Gibefore")
+    nvim.see("before")
+    gate.set()
+    nvim.see("Over.")
+    nvim.type(" after")
+    nvim.holds("a.txt", ["new", "more", "kept", "before after"])
+    nvim.normal("u")
+    nvim.holds("a.txt", ["new", "more", "kept", "before"])
+    nvim.normal("u")
+    nvim.holds("a.txt", ["old", "kept", "before"])
+
+
+def test_no_keystroke_is_lost_while_edits_arrive(project, start):
+    project.write("a.txt", "v0\n\n\n\n")
+    project.endpoint.script(*(edit("a.txt", f"v{n}", f"x\nv{n + 1}") for n in range(5)), "Over.")
+    nvim, typed = start("a.txt"), []
+    nvim.ask()
+    nvim.type("Gi")
+
+    def type_on():
+        typed.append(f"{len(typed)},")
+        nvim.type(typed[-1])
+        return "Over." in nvim.screen()
+
+    nvim.expect(type_on, "the end of the turn", seconds=50)
+    nvim.holds("a.txt", [*"xxxxx", "v5", "", "", "".join(typed)])
+
+
+def test_a_buffer_follows_what_a_command_wrote(project, start):
+    project.permit('bash = "auto"')
+    project.write("a.txt", "first\n")
+    project.endpoint.script(
+        call("bash", command="echo old > a.txt; echo made > b.txt"), edit("a.txt"), "Over."
+    )
+    nvim = start("-o", "a.txt", "b.txt", init="vim.o.autoread = false")
+    finish(nvim)
+    assert (nvim.lines("a.txt"), project.read("a.txt")) == (["new"], "new\n")
+    assert nvim.lines("b.txt") == ["made"]
+
+
+def test_a_file_that_changed_under_unsaved_text_is_not_overwritten(project, start, gate):
+    project.permit('bash = "auto"')
+    project.write("a.txt", "old\n")
+    command = Reply("Next.", [call("bash", command="true")], gate=gate)
+    project.endpoint.script(edit("a.txt"), command, "Over.")
+    nvim = start("a.txt")
+    nvim.type("omine")
+    nvim.ask()
+    nvim.see("Next.")
+    project.write("a.txt", "theirs\n")
+    gate.set()
+    nvim.see("Save a.txt")
+    assert (nvim.lines("a.txt"), project.read("a.txt")) == (["new", "mine"], "theirs\n")
+
+
+@pytest.mark.parametrize(
+    ("shown", "init"),
+    [("a.py", ""), ("a.py", PUSHING), ("b.py", "")],
+    ids=["pulled", "pushed", "closed"],
+)
+def test_an_error_that_ruff_reports_after_an_edit_reaches_the_model(project, start, shown, init):
+    project.write("a.py", "value = 1\n")
+    project.write("b.py", "")
+    project.endpoint.script(edit("a.py", "1", "missing_name"), "Over.")
+    nvim = start(shown, init=RUFF + init)
+    nvim.until("#vim.lsp.get_clients({ name = 'ruff' })", 1)
+    finish(nvim)
+    assert "Undefined name `missing_name`" in project.sent("tool")[0]
+
+
+def test_another_servers_diagnostic_can_be_handed_to_nub(project, start):
+    project.write("a.py", "value = missing_name\n")
+    project.endpoint.script("Over.")
+    nvim = start("a.py", init=RUFF + "require('nub').setup({ autostart = true })")
+    nvim.until("#vim.diagnostic.get(0) == 1 and #vim.lsp.get_clients({ bufnr = 0 })", 2)
+    nvim.normal("gra")
+    nvim.pick("nub: Fix this")
+    nvim.expect(lambda: project.endpoint.requests, "a request")
+    assert "Undefined name `missing_name`" in project.sent("user")[0]

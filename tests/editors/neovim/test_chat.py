@@ -1,0 +1,228 @@
+import threading
+
+import pytest
+
+from tests.support.endpoint import Raw, Reply, call
+from tests.support.endpoint.chat import chunk
+from tests.support.task import TASK, check_task, set_task
+
+pytestmark = pytest.mark.real
+
+
+def numbered(first, last):
+    return chunk(content="".join(f"row {number}.\n\n" for number in range(first, last + 1)))
+
+
+def test_the_main_job(project, start):
+    set_task(project)
+    nvim = start("calc.py")
+    nvim.type("O# mine")
+    nvim.command("Nub")
+    nvim.type(f"{TASK}\r")
+    nvim.see("g2 Allow")
+    assert nvim.lines("calc.py") == ["# mine", "def add(a, b):", "    return a + b"]
+    assert "a - b" in project.read("calc.py"), "unsaved text is saved only for a command"
+    nvim.press("C-g", "2")
+    nvim.see("Fixed.")
+    check_task(project)
+    assert "The user is in calc.py" in project.sent("user")[0]
+    assert "NubAddedSign" in nvim.highlights("+    return a + b")
+    assert "NubRemovedSign" in nvim.highlights("-    return a - b")
+
+    nvim.normal("q")
+    nvim.until("#vim.api.nvim_list_wins()", 1)
+    nvim.normal("u")
+    nvim.holds("calc.py", ["# mine", "def add(a, b):", "    return a - b"])
+
+
+def test_the_answer_is_followed_unless_the_user_scrolled_up(project, start):
+    gates = [threading.Event() for _ in range(3)]
+    parts = [numbered(1, 50), gates[0], numbered(51, 100), gates[1], numbered(101, 150), gates[2]]
+    project.endpoint.script(Raw([*parts, chunk("stop")]))
+    nvim = start()
+    nvim.say("go")
+    nvim.see("row 50.")
+
+    nvim.normal("\x17kgg")
+    nvim.see("row 1.")
+    gates[0].set()
+    nvim.expect(lambda: "row 100." in nvim.lines("nub://chat"), "more of the answer")
+    assert "row 1." in nvim.screen()
+
+    nvim.normal("Gi")
+    nvim.until("vim.bo.filetype", "nub-input")
+    gates[1].set()
+    nvim.see("row 150.")
+    assert "row 140." in nvim.screen()
+
+
+def test_markdown_is_highlighted_and_nothing_else_is_taken_for_it(project, start):
+    project.write("notes.md", "```\n**kept** \x1b[31m\n")
+    project.endpoint.script(
+        Reply("```lua\nlocal left_open", [call("read", path="notes.md")]),
+        "# Title\n\nSome **bold** text.",
+    )
+    nvim = start()
+    nvim.say("%{nonsense(} **mine**")
+    nvim.see("Some bold text.")
+    assert "@markup.strong.markdown_inline" in nvim.highlights("bold")
+    assert "@markup.heading.1.markdown" in nvim.highlights("Title")
+    assert "@keyword.lua" in nvim.highlights("local")
+    nvim.see("❯ %{nonsense(} **mine**")
+    nvim.see("nub %{nonsense(}")
+    nvim.normal("\x17kzR")
+    nvim.see("**kept**")
+
+
+def test_reasoning_and_calls_fold_and_a_command_shows_its_output_live(project, start):
+    project.permit('bash = "auto"')
+    project.write("slow.sh", "echo early; until [ -e go ]; do sleep 0.05; done; echo late")
+    tasks = [{"text": "Plan it", "status": "done"}, {"text": "Build it", "status": "in_progress"}]
+    calls = [call("todo", items=tasks), call("bash", command="sh slow.sh")]
+    project.endpoint.script(Reply(reasoning="Pondering deeply", calls=calls), "Over.")
+    nvim = start()
+    nvim.say("go")
+    nvim.see("early")
+    nvim.see("☑ Plan it")
+    nvim.see("◐ Build it")
+    project.write("go", "")
+    nvim.see("Over.")
+    assert "early" not in nvim.screen()
+    assert "Pondering" not in nvim.screen()
+
+    nvim.normal("\x17k/thought\r\t")
+    nvim.see("Pondering deeply")
+    nvim.normal("/slow.sh\rza")
+    nvim.see("late")
+    nvim.normal("jzc")
+    nvim.unsee("late")
+    nvim.normal("zM")
+    nvim.unsee("Pondering")
+
+
+def test_a_retried_reply_leaves_nothing_of_the_first_try(project, start):
+    project.endpoint.script(Raw([chunk(content="Void one.\n\nVoid two.")], cut=True), "Whole.")
+    nvim = start()
+    nvim.say("go")
+    nvim.see("Whole.")
+    assert "retrying" in nvim.screen()
+    assert "Void" not in nvim.screen()
+
+
+def test_jumping_to_a_path_and_line(project, start):
+    for name in ("src/a.py", "my notes.txt", "b.py"):
+        project.write(name, "1\n2\n3\n4\n")
+    project.endpoint.script(
+        call("edit", path="b.py", old_string="3", new_string="three"),
+        'See `src/a.py:3` and (my notes.txt:2).\n\nFile "b.py", line 4, in main\n\nNo gone.py:1',
+    )
+    nvim = start("b.py")
+    nvim.say("go")
+    nvim.see("No gone.py:1")
+    places = {
+        "See": ("src/a.py", 3),
+        "notes": ("my notes.txt", 2),
+        "in main": ("b.py", 4),
+        "+three": ("b.py", 3),
+    }
+    for text, place in places.items():
+        nvim.normal(f"2\x17w/{text}\r\r")
+        nvim.expect(lambda place=place: nvim.place == place, f"the cursor at {place}")
+    nvim.normal("2\x17w/gone\rgf")
+    nvim.see("names no file")
+
+
+def test_one_key_steers_another_queues_and_another_cancels(project, start, gate):
+    held = Reply("Third.", gate=threading.Event())
+    project.endpoint.script(Reply("First.", gate=gate, usage=(2000, 500, 1500)), "Second.", held)
+    project.configure(caps="max_context = 100000")
+    nvim = start(init="vim.o.statusline = '%{v:lua.require(\"nub\").statusline()}'", columns=160)
+    nvim.say("go")
+    nvim.see("First.")
+    nvim.type("afterwards")
+    nvim.press("M-Enter")
+    nvim.type("this way\r")
+    nvim.see("↳ queued: afterwards")
+    nvim.see("↳ steering: this way")
+    nvim.see("nub: running, queued: 2")
+
+    gate.set()
+    nvim.see("Third.")
+    assert project.sent("user", 1)[-1] == "this way"
+    assert project.sent("user", 2)[-1] == "afterwards"
+
+    nvim.type("two\nlines")
+    nvim.press("M-Enter")
+    nvim.type("draft")
+    nvim.press("C-c")
+    nvim.see("cancelled")
+    nvim.holds("nub://input", ["two", "lines", "draft"])
+    nvim.see("nub: idle · 2.5k tokens, 75% cached · context ")
+
+
+def test_a_queued_message_can_be_taken_back(project, start, gate):
+    project.endpoint.script(Reply("First.", gate=gate))
+    nvim = start()
+    nvim.ask()
+    nvim.command("Nub queue later")
+    nvim.see("↳ queued: later")
+    nvim.command("Nub dequeue")
+    nvim.holds("nub://input", ["later"])
+    nvim.unsee("↳ queued")
+
+
+def test_commands_and_files_are_completed(project, start):
+    project.write("src/parser.py", "PARSED = 1\n")
+    project.endpoint.script("Seen.")
+    nvim = start()
+    nvim.command("Nub op\t")
+    nvim.type("/hel")
+    nvim.see("list the commands")
+    nvim.type("\t\r\r")
+    nvim.see("/undo")
+    nvim.type("é see @pars")
+    nvim.see("@src/parser.py")
+    nvim.type("\t now\r")
+    nvim.see("Seen.")
+    assert project.sent("user")[0].startswith("é see @src/parser.py now")
+    assert "PARSED = 1" in project.sent("user")[0]
+
+
+def test_a_selection_a_file_or_a_scratch_buffer_is_attached(project, start):
+    project.write("a.txt", "alpha\nbeta\ngamma\ndelta\n")
+    project.endpoint.script("One.", "Two.", "Three.")
+    nvim = start("a.txt", init='vim.keymap.set({ "n", "x" }, "ga", "<Plug>(nub-attach)")')
+    nvim.normal("jVjga")
+    nvim.see("+ a.txt:2-3")
+    nvim.normal("1\x17wggOunsaved")
+    nvim.say("these")
+    nvim.see("One.")
+    sent = project.sent("user")[-1]
+    assert [word for word in ("alpha", "beta", "gamma", "delta") if word in sent] == [
+        "beta",
+        "gamma",
+    ]
+
+    nvim.normal("1\x17wgawhole\r")
+    nvim.see("Two.")
+    assert "unsaved" in project.sent("user")[-1]
+
+    nvim.normal("1\x17w:new\riscribble")
+    nvim.command(".Nub ask this")
+    nvim.see("Three.")
+    assert "scribble" in project.sent("user")[-1]
+
+
+def test_the_chat_outlives_its_windows_and_buffers_and_does_not_keep_neovim_open(project, start):
+    project.endpoint.script("Remembered.", "Again.")
+    nvim = start()
+    nvim.say("go")
+    nvim.see("Remembered.")
+    nvim.command("quit")
+    nvim.until("#vim.api.nvim_list_wins()", 1)
+    nvim.command("bwipeout nub://chat nub://input")
+    nvim.say("more")
+    nvim.see("Again.")
+    assert "Remembered." in nvim.screen()
+    nvim.normal("1\x17w:quit\r")
+    nvim.expect(lambda: nvim.exit_status == "0", "Neovim to end")

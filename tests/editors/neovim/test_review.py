@@ -1,0 +1,74 @@
+import pytest
+
+from tests.support.endpoint import call
+
+pytestmark = pytest.mark.real
+
+LINES = [f"line {number}" for number in range(1, 13)]
+KEYS = """
+for keys, name in pairs({ ["]n"] = "next", ["[n"] = "prev", gk = "keep", gx = "revert" }) do
+  vim.keymap.set({ "n", "x" }, keys, "<Plug>(nub-" .. name .. ")")
+end
+"""
+
+
+@pytest.fixture
+def nvim(project, start):
+    project.write("a.txt", "\n".join(LINES) + "\n")
+    project.write("b.txt", "closed\n")
+    edits = [
+        call("edit", path="a.txt", old_string="line 1\n", new_string="first\n"),
+        call("edit", path="a.txt", old_string="line 6\n", new_string=""),
+        call("edit", path="a.txt", old_string="line 10\n", new_string="line 10\nadded\nmore\n"),
+        call("edit", path="b.txt", old_string="closed", new_string="opened"),
+    ]
+    project.endpoint.script(edits, "Edited.")
+    nvim = start("a.txt", init=KEYS)
+    nvim.ask()
+    nvim.see("Edited.")
+    nvim.command("Nub close")
+    nvim.unsee("Edited.")
+    return nvim
+
+
+def top(nvim, count):
+    return [line.rstrip() for line in nvim.screen().splitlines()[:count]]
+
+
+def test_hunks_are_shown_visited_and_listed(nvim):
+    shown = ["  line 1", "+ first", *(f"  {line}" for line in LINES[1:6]), "- line 7"]
+    shown += ["  line 8", "  line 9", "  line 10", "+ added", "+ more", "  line 11"]
+    nvim.expect(lambda: top(nvim, len(shown)) == shown, shown)
+
+    stops = [("]n", "a.txt", 6), ("]n", "a.txt", 10), ("]n", "b.txt", 1), ("]n", "a.txt", 1)]
+    for keys, *place in [*stops, ("[n", "b.txt", 1), ("[n", "a.txt", 10), ("[n", "a.txt", 6)]:
+        nvim.normal(keys)
+        nvim.expect(lambda place=place: list(nvim.place) == place, f"the cursor at {place}")
+
+    nvim.command("Nub changes")
+    for entry in ("a.txt|1| +1 -1 first", "a.txt|6| +0 -1 line 6", "b.txt|1| +1 -1 opened"):
+        nvim.see(entry)
+    nvim.normal("\x17p3Gomine")
+    nvim.see("a.txt|11| +2 -0 added")
+    nvim.command("Nub keep all")
+    nvim.until("#vim.fn.getqflist()", 0)
+    nvim.unsee("+ added")
+
+
+def test_hunks_are_kept_and_reverted(project, nvim):
+    nvim.normal("3Ggk")
+    nvim.see("no change here")
+    nvim.normal("gggk")
+    nvim.unsee("+ first")
+    nvim.normal("]ngx")
+    nvim.holds("a.txt", ["first", *LINES[1:10], "added", "more", *LINES[10:]])
+    nvim.unsee("- line 7")
+    nvim.normal("ggVGgx")
+    nvim.holds("a.txt", ["first", *LINES[1:]])
+    nvim.command("edit b.txt")
+    nvim.see("+ opened")
+    nvim.command("Nub revert file")
+    nvim.expect(lambda: project.read("b.txt") == "closed\n", "b.txt as it was")
+    nvim.unsee("+ ")
+    nvim.normal("]n")
+    nvim.see("no changes to review")
