@@ -1,0 +1,100 @@
+/** What the server asks about buffers: `nub/save` and `nub/reload`. */
+
+import { chmod, readFile, stat } from "node:fs/promises";
+import { basename, dirname } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import {
+  commands,
+  languages,
+  RelativePattern,
+  TabInputText,
+  type TextDocument,
+  Uri,
+  window,
+  workspace,
+} from "vscode";
+import type { Failed, Uris } from "./generated";
+
+/** Its defaults, in package.json, turn off all that changes a file as it is saved. */
+const VERBATIM = "nub-verbatim";
+const ON_SAVE = [
+  "editor.formatOnSave",
+  "files.insertFinalNewline",
+  "files.trimFinalNewlines",
+  "files.trimTrailingWhitespace",
+];
+const RELOAD_TRIES = 25;
+const RELOAD_PAUSE_MS = 200;
+
+/** A change of language looks like a close and an open, of which our server must hear nothing. */
+export const changingLanguage = new Set<TextDocument>();
+
+export const save = (params: Uris) => onEach(params, saveVerbatim);
+export const reload = (params: Uris) => onEach(params, reloadIfClean);
+
+export function documentAt(uri: Uri): TextDocument | undefined {
+  return workspace.textDocuments.find((each) => each.uri.toString() === uri.toString());
+}
+
+async function onEach(
+  { uris }: Uris,
+  action: (document: TextDocument) => Promise<boolean>,
+): Promise<Failed> {
+  const failed = [];
+  for (const uri of uris) {
+    const document = documentAt(Uri.parse(uri));
+    if (!document || !(await action(document).catch(() => false))) failed.push(uri);
+  }
+  return { failed };
+}
+
+async function saveVerbatim(document: TextDocument): Promise<boolean> {
+  const tab = window.tabGroups.activeTabGroup.activeTab?.input;
+  if (!changesOnSave(document)) return (await document.save()) || !document.isDirty;
+  if (tab instanceof TabInputText && documentAt(tab.uri) === document) {
+    await commands.executeCommand("workbench.action.files.saveWithoutFormatting");
+    return !document.isDirty;
+  }
+  // That command knows only the active editor, and to bring this one forward would send the
+  // user's next keystrokes into it.
+  const language = document.languageId;
+  changingLanguage.add(document);
+  try {
+    await languages.setTextDocumentLanguage(document, VERBATIM);
+    return await document.save();
+  } finally {
+    await languages.setTextDocumentLanguage(document, language).then(undefined, () => {});
+    changingLanguage.delete(document);
+  }
+}
+
+function changesOnSave(document: TextDocument): boolean {
+  const settings = workspace.getConfiguration(undefined, document);
+  const actions = Object.keys(settings.get("editor.codeActionsOnSave") ?? {});
+  return actions.length > 0 || ON_SAVE.some((key) => settings.get(key));
+}
+
+/**
+ * "Revert File" would throw away a keystroke that is on its way. The editor's own reload is safe,
+ * and follows any event about the file, so this watches the file and causes one.
+ */
+async function reloadIfClean(document: TextDocument): Promise<boolean> {
+  const path = document.uri.fsPath;
+  const name = basename(path).replace(/[*?[\]{}]/g, "?");
+  const watcher = workspace.createFileSystemWatcher(new RelativePattern(dirname(path), name));
+  try {
+    for (let tries = 0; tries < RELOAD_TRIES && !document.isDirty; tries++) {
+      const disk = await workspace.decode(await readFile(path), { encoding: document.encoding });
+      if (lines(disk) === lines(document.getText())) return true;
+      await chmod(path, (await stat(path)).mode);
+      await sleep(RELOAD_PAUSE_MS);
+    }
+    return false;
+  } finally {
+    watcher.dispose();
+  }
+}
+
+function lines(text: string): string {
+  return text.replace(/\r\n?/g, "\n");
+}

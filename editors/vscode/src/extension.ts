@@ -1,0 +1,95 @@
+/** Joins the parts. The server decides; they start it, display and forward. */
+
+import { commands, type ExtensionContext, Uri, window, workspace } from "vscode";
+import { editorChip, fileChip } from "./attachments";
+import { Changes } from "./changes";
+import { Chat } from "./chat";
+import { Conversation } from "./conversation";
+import { Keys } from "./keys";
+import { confirm, report } from "./notify";
+import { Prompts } from "./prompts";
+import { activeEditor, chooseTask, editInline } from "./selection";
+import { Server } from "./server";
+import { rewind, switchSession } from "./sessions";
+import { openConfigFile } from "./settings";
+import { statusItem } from "./status";
+
+let running: Server | undefined;
+
+export function activate(context: ExtensionContext): void {
+  const keys = new Keys(context.secrets);
+  const server = new Server(keys);
+  const conversation = new Conversation(server, context.workspaceState);
+  const chat = new Chat(Uri.joinPath(context.extensionUri, "dist"), server, conversation);
+  const changes = new Changes(server, conversation);
+  new Prompts(server, conversation, chat);
+
+  const current = (uri?: Uri) => uri ?? activeEditor().document.uri;
+  const restart = async () => {
+    const question = "Restart nub now? That stops the running turn.";
+    if (!conversation.request || (await confirm(question, "Restart"))) await server.restart();
+  };
+
+  // The server has the names `nub.WORD`, so ours have two words.
+  const actions: Record<string, (uri?: Uri, uris?: Uri[]) => unknown> = {
+    "chat.show": () => chat.show(),
+    "chat.stop": () => server.request("nub/cancel", {}),
+    "chat.addSelection": () => chat.attach([editorChip(activeEditor())]),
+    "chat.addFile": (uri, uris) => {
+      const chosen = Array.isArray(uris) && uris.length ? uris : [current(uri)];
+      const areFiles = chosen.every(({ scheme }) => scheme === "file");
+      return chat.attach(areFiles ? chosen.map(fileChip) : [editorChip(activeEditor())]);
+    },
+    "selection.edit": () => editInline(conversation),
+    "selection.tasks": chooseTask,
+    "session.new": () => conversation.command("/new", { silent: true }).then(() => chat.show()),
+    "session.switch": () => switchSession(server, conversation),
+    "session.rewind": () => rewind(server, conversation),
+    "session.undo": () => conversation.command("/undo"),
+    "model.choose": () => conversation.command("/model", { silent: true }),
+    "keys.set": async () => (await keys.set()) && restart(),
+    "keys.forget": async () => (await keys.forget()) && restart(),
+    "changes.diff": (uri) => changes.diff(current(uri)),
+    "changes.keep": (uri) => changes.review("keep", current(uri)),
+    "changes.revert": (uri) => changes.review("revert", current(uri)),
+    "changes.keepAll": () => changes.review("keep"),
+    "changes.revertAll": () => changes.review("revert"),
+    "settings.show": () =>
+      commands.executeCommand("workbench.action.openSettings", `@ext:${context.extension.id}`),
+    "settings.file": openConfigFile,
+    "server.restart": restart,
+    "server.log": () => server.log.show(),
+  };
+
+  context.subscriptions.push(
+    server.log,
+    statusItem(conversation),
+    ...changes.disposables,
+    ...Object.entries(actions).map(([name, action]) =>
+      commands.registerCommand(`nub.${name}`, async (uri, uris) => {
+        try {
+          await action(uri instanceof Uri ? uri : undefined, uris);
+        } catch (error) {
+          report(error);
+        }
+      }),
+    ),
+    window.registerWebviewViewProvider("nub.chat", chat, {
+      webviewOptions: { retainContextWhenHidden: true },
+    }),
+    server.tasked.event(() => chat.show({ preserveFocus: true })),
+    window.onDidChangeActiveTextEditor(() => chat.editorChanged()),
+    window.onDidChangeTextEditorSelection(() => chat.editorChanged()),
+    workspace.onDidGrantWorkspaceTrust(() => server.restart()),
+    workspace.onDidChangeConfiguration((change) => {
+      if (change.affectsConfiguration("nub.server.path")) void restart();
+      else if (change.affectsConfiguration("nub")) server.settingsChanged().catch(report);
+    }),
+  );
+  running = server;
+  void server.restart();
+}
+
+export async function deactivate(): Promise<void> {
+  await running?.stop();
+}

@@ -1,0 +1,616 @@
+// Written by `npm run generate` from the server's declarations. Do not edit.
+
+export type NubEvent =
+  | TurnStarted
+  | Steered
+  | TextDelta
+  | ReasoningDelta
+  | Retrying
+  | Replied
+  | ToolStarted
+  | ToolOutput
+  | ToolEnded
+  | TodosChanged
+  | PromptChanged
+  | QueueChanged
+  | ChangesChanged
+  | SessionChanged
+  | Notice
+  | TurnEnded;
+
+export interface Protocol {
+  server: ServerRequests;
+  client: ClientRequests;
+  event: NubEvent;
+}
+export interface ServerRequests {
+  "nub/prompt": {
+    params: PromptParams;
+    result: PromptResult;
+  };
+  "nub/cancel": {
+    params: CancelParams;
+    result: Returned;
+  };
+  "nub/answer": {
+    params: AnswerParams;
+    result: AnswerResult;
+  };
+  "nub/state": {
+    params: Nothing;
+    result: State;
+  };
+  "nub/dequeue": {
+    params: DequeueParams;
+    result: Returned;
+  };
+  "nub/history": {
+    params: HistoryParams;
+    result: HistoryResult;
+  };
+  "nub/sessions": {
+    params: Nothing;
+    result: SessionsResult;
+  };
+  "nub/tree": {
+    params: Nothing;
+    result: TreeResult;
+  };
+  "nub/complete": {
+    params: CompleteParams;
+    result: CompleteResult;
+  };
+  "nub/review": {
+    params: ReviewParams;
+    result: Nothing;
+  };
+  "nub/original": {
+    params: OriginalParams;
+    result: OriginalResult;
+  };
+  "nub/instruct": {
+    params: InstructParams;
+    result: PromptResult;
+  };
+}
+export interface PromptParams {
+  text: string;
+  /**
+   * Without it, the current session.
+   */
+  sessionId?: string | null;
+  attachments?: Attachment[];
+  /**
+   * If a turn is running.
+   */
+  delivery?: "steer" | "followUp";
+  /**
+   * The current file and selection, where the client knows best.
+   */
+  focus?: Attachment | null;
+}
+/**
+ * A file or a range of it, a text, or an image.
+ */
+export interface Attachment {
+  uri?: string | null;
+  range?: Range | null;
+  text?: string | null;
+  image?: Image | null;
+}
+export interface Range {
+  start: Position;
+  end: Position;
+}
+export interface Position {
+  line: number;
+  character: number;
+}
+export interface Image {
+  mediaType: string;
+  /**
+   * Base64.
+   */
+  data: string;
+}
+export interface PromptResult {
+  sessionId: string;
+}
+export interface CancelParams {
+  sessionId?: string | null;
+}
+export interface Returned {
+  /**
+   * The queued texts, which will not be sent.
+   */
+  returned: string[];
+}
+export interface AnswerParams {
+  promptId: string;
+  /**
+   * One of its choices or, for a question, any text.
+   */
+  answer: string;
+}
+export interface AnswerResult {
+  /**
+   * False when that prompt is no longer pending.
+   */
+  accepted: boolean;
+}
+export interface Nothing {}
+export interface State {
+  status: "idle" | "running" | "waiting";
+  /**
+   * The status in a few words, such as `running, queued: 1`.
+   */
+  summary: string;
+  session: SessionInfo;
+  /**
+   * Null until one is chosen.
+   */
+  model: string | null;
+  profile: string | null;
+  queues: Queues;
+  prompt: Prompt | null;
+  todos: Todo[];
+  usage: Usage;
+  context: ContextUse | null;
+  /**
+   * nub's changes that are not yet kept.
+   */
+  changes: ChangedFile[];
+}
+export interface SessionInfo {
+  id: string;
+  title: string;
+  head: string | null;
+}
+export interface Queues {
+  steer: Queued[];
+  followUp: Queued[];
+}
+export interface Queued {
+  id: string;
+  text: string;
+  delivery: "steer" | "followUp";
+}
+export interface Prompt {
+  id: string;
+  /**
+   * Only a question takes free text.
+   */
+  kind: "permission" | "question" | "choice";
+  title: string;
+  /**
+   * What a permission is for, in one line.
+   */
+  subject: string;
+  /**
+   * The whole command or diff.
+   */
+  detail: string;
+  /**
+   * What `Always allow` would remember.
+   */
+  rule: string;
+  /**
+   * The first is the safe one.
+   */
+  choices: string[];
+}
+export interface Todo {
+  text: string;
+  status: "pending" | "in_progress" | "done";
+}
+export interface Usage {
+  /**
+   * All prompt tokens, the cached ones too.
+   */
+  input: number;
+  output: number;
+  cacheRead: number;
+  cacheWrite: number;
+  /**
+   * US dollars, where the price is known.
+   */
+  cost: number | null;
+}
+export interface ContextUse {
+  tokens: number;
+  window: number | null;
+}
+export interface ChangedFile {
+  /**
+   * Absolute, with links followed.
+   */
+  path: string;
+  hunks: Hunk[];
+}
+/**
+ * One of nub's changes that the user has not yet kept, where it is now.
+ */
+export interface Hunk {
+  id: string;
+  /**
+   * Its first line, from 0.
+   */
+  line: number;
+  /**
+   * How many lines; 0 where lines were removed before `line`.
+   */
+  count: number;
+  /**
+   * The lines that it replaced.
+   */
+  old: string;
+}
+export interface DequeueParams {
+  /**
+   * Without it, all.
+   */
+  id?: string | null;
+}
+export interface HistoryParams {
+  /**
+   * A node; without it, the latest page.
+   */
+  before?: string | null;
+  limit?: number;
+}
+export interface HistoryResult {
+  /**
+   * The oldest first.
+   */
+  entries: HistoryEntry[];
+  more: boolean;
+}
+export interface HistoryEntry {
+  node: string;
+  message: UserMessage | AssistantMessage | ToolResult;
+}
+export interface UserMessage {
+  role: "user";
+  /**
+   * What the user typed; empty in a note from nub.
+   */
+  text: string;
+  /**
+   * Attachments and nub's notes.
+   */
+  context: string[];
+  images: Image[];
+}
+export interface AssistantMessage {
+  role: "assistant";
+  text: string;
+  reasoning: string;
+  calls: ToolCall[];
+  stop: "done" | "length" | "refused" | "cancelled";
+  /**
+   * ENDPOINT/MODEL; only it gets `opaque` back.
+   */
+  model: string;
+  /**
+   * The provider's reasoning blocks.
+   */
+  opaque: {
+    [k: string]: unknown;
+  }[];
+  usage: Usage | null;
+}
+export interface ToolCall {
+  id: string;
+  name: string;
+  /**
+   * As the model wrote them, so perhaps not valid JSON.
+   */
+  arguments: string;
+  /**
+   * What the provider wants back on this call.
+   */
+  opaque: {
+    [k: string]: unknown;
+  };
+}
+export interface ToolResult {
+  role: "tool";
+  callId: string;
+  name: string;
+  text: string;
+  isError: boolean;
+  images: Image[];
+  /**
+   * For display; the model does not get it.
+   */
+  diff: string;
+  /**
+   * The file that the call changed.
+   */
+  changed: string;
+  /**
+   * Set when the list changed.
+   */
+  todos: Todo[] | null;
+}
+export interface SessionsResult {
+  /**
+   * The latest first.
+   */
+  sessions: Summary[];
+}
+export interface Summary {
+  id: string;
+  title: string;
+  time: string;
+  nodes: number;
+}
+export interface TreeResult {
+  rows: Row[];
+}
+export interface Row {
+  id: string;
+  parent: string | null;
+  /**
+   * The lines and spaces that draw its place in the tree.
+   */
+  indent: string;
+  kind: "start" | "user" | "note" | "assistant" | "tool" | "compaction";
+  label: string;
+  head: boolean;
+}
+export interface CompleteParams {
+  /**
+   * The input up to the cursor.
+   */
+  text: string;
+}
+export interface CompleteResult {
+  items: Completion[];
+}
+export interface Completion {
+  /**
+   * The end of the input, which `text` takes the place of.
+   */
+  replaces: string;
+  text: string;
+  detail: string;
+}
+export interface ReviewParams {
+  /**
+   * The last two are for a finding, whose id goes in `hunk`.
+   */
+  action: "keep" | "revert" | "fix" | "dismiss";
+  /**
+   * Without it, all files.
+   */
+  uri?: string | null;
+  /**
+   * Without it, all of the file's.
+   */
+  hunk?: string | null;
+}
+export interface OriginalParams {
+  uri: string;
+}
+export interface OriginalResult {
+  text: string;
+}
+export interface InstructParams {
+  uri: string;
+  /**
+   * From 0.
+   */
+  line: number;
+  /**
+   * The comment with its delimiters.
+   */
+  source: string;
+  instruction: string;
+}
+export interface ClientRequests {
+  "nub/save": {
+    params: Uris;
+    result: Failed;
+  };
+  "nub/reload": {
+    params: Uris;
+    result: Failed;
+  };
+  "nub/diagnostics": {
+    params: DiagnosticsParams;
+    result: DiagnosticsResult;
+  };
+}
+export interface Uris {
+  uris: string[];
+}
+export interface Failed {
+  failed: string[];
+}
+export interface DiagnosticsParams {
+  /**
+   * Without it, all files.
+   */
+  uris: string[] | null;
+}
+export interface DiagnosticsResult {
+  /**
+   * A file left out is unknown.
+   */
+  files: FileDiagnostics[];
+}
+export interface FileDiagnostics {
+  uri: string;
+  version?: number | null;
+  diagnostics: ForeignDiagnostic[];
+}
+export interface ForeignDiagnostic {
+  range: Range;
+  message: string;
+  severity?: number | null;
+  source?: string | null;
+}
+/**
+ * A message or a slash command is being worked on.
+ */
+export interface TurnStarted {
+  type: "turnStarted";
+  text: string;
+}
+/**
+ * A steering message entered the running turn.
+ */
+export interface Steered {
+  type: "steered";
+  text: string;
+}
+/**
+ * More of the answer, or of a slash command's output.
+ */
+export interface TextDelta {
+  type: "text";
+  text: string;
+  /**
+   * Preformatted text, not Markdown.
+   */
+  plain: boolean;
+}
+/**
+ * More of the model's reasoning.
+ */
+export interface ReasoningDelta {
+  type: "reasoning";
+  text: string;
+}
+/**
+ * The request failed and will be repeated; text and reasoning of the failed reply are void.
+ */
+export interface Retrying {
+  type: "retrying";
+  reason: string;
+  attempt: number;
+  seconds: number;
+}
+/**
+ * One reply of the model is complete.
+ */
+export interface Replied {
+  type: "replied";
+  usage: Usage | null;
+}
+/**
+ * The model called a tool.
+ */
+export interface ToolStarted {
+  type: "toolStarted";
+  callId: string;
+  name: string;
+  arguments: string;
+  /**
+   * One line, such as `read a.py`.
+   */
+  summary: string;
+}
+/**
+ * Live output of a running command.
+ */
+export interface ToolOutput {
+  type: "toolOutput";
+  callId: string;
+  text: string;
+}
+/**
+ * A call has its result.
+ */
+export interface ToolEnded {
+  type: "toolEnded";
+  callId: string;
+  name: string;
+  text: string;
+  isError: boolean;
+  diff: string;
+}
+/**
+ * The model rewrote its task list.
+ */
+export interface TodosChanged {
+  type: "todos";
+  items: Todo[];
+}
+/**
+ * A prompt is pending, or (null) no longer.
+ */
+export interface PromptChanged {
+  type: "prompt";
+  prompt: Prompt | null;
+}
+/**
+ * The messages that wait.
+ */
+export interface QueueChanged {
+  type: "queue";
+  queued: Queued[];
+}
+/**
+ * The changes under review, after an edit, a keep or a revert, or typing that moved them.
+ */
+export interface ChangesChanged {
+  type: "changes";
+  files: ChangedFile[];
+  findings: Finding[];
+}
+/**
+ * A remark from `/review`, where its line is now.
+ */
+export interface Finding {
+  id: string;
+  path: string;
+  /**
+   * From 0.
+   */
+  line: number;
+  message: string;
+}
+/**
+ * Another session or branch is current; a client that shows the history fetches it anew.
+ */
+export interface SessionChanged {
+  type: "session";
+}
+/**
+ * Something that the user should know, from nub itself.
+ */
+export interface Notice {
+  type: "notice";
+  level: "info" | "warning";
+  text: string;
+}
+/**
+ * The last event of a turn.
+ */
+export interface TurnEnded {
+  type: "turnEnded";
+  reason: "done" | "cancelled" | "error";
+  error: string | null;
+  /**
+   * Wrong usage or configuration.
+   */
+  usageError: boolean;
+  /**
+   * Queued texts that were not sent.
+   */
+  returned: string[];
+}
+
+export const KEY_VARIABLES = {
+  "openai": "OPENAI_API_KEY",
+  "anthropic": "ANTHROPIC_API_KEY",
+  "gemini": "GEMINI_API_KEY",
+  "openrouter": "OPENROUTER_API_KEY",
+  "deepseek": "DEEPSEEK_API_KEY",
+  "mistral": "MISTRAL_API_KEY",
+  "groq": "GROQ_API_KEY",
+  "azure": "AZURE_OPENAI_API_KEY",
+  "vllm": "VLLM_API_KEY"
+};

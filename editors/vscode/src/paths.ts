@@ -1,0 +1,56 @@
+/** Between the server's paths, the names in a reply, and the editor's URIs. */
+
+import { realpathSync, statSync } from "node:fs";
+import { homedir } from "node:os";
+import { join, resolve, sep } from "node:path";
+import { commands, Range, Uri, workspace } from "vscode";
+
+export function real(path: string): string {
+  try {
+    return realpathSync.native(path);
+  } catch {
+    return path;
+  }
+}
+
+export function isFile(path: string): boolean {
+  try {
+    return statSync(path).isFile();
+  } catch {
+    return false;
+  }
+}
+
+export function expanded(path: string): string {
+  return path.replace(/^~(?=[\\/])/, homedir);
+}
+
+/** The server follows links. A folder opened through one would get each file in a second tab. */
+export function inWorkspace(path: string): Uri {
+  for (const folder of folders()) {
+    const target = real(folder) + sep;
+    if (path.startsWith(target)) return Uri.file(join(folder, path.slice(target.length)));
+  }
+  return Uri.file(path);
+}
+
+/** From `a.py`, `a.py:3`, `a.py:3-5` or `a.py#L3`. */
+export function locate(reference: string): { uri: Uri; line?: number } | undefined {
+  const [, name = "", line] = /^(.*?)(?:(?::|#L)(\d+)(?:[-:]L?\d+)?)?$/s.exec(reference) ?? [];
+  // On Windows, a mere look at such a path would contact the host that it names.
+  if (/^[\\/]{2}/.test(name)) return undefined;
+  const path = [...folders(), homedir()].map((base) => resolve(base, expanded(name))).find(isFile);
+  return path ? { uri: inWorkspace(path), line: line ? Number(line) : undefined } : undefined;
+}
+
+export async function openReference(reference: string): Promise<void> {
+  const found = locate(reference);
+  if (!found) throw new Error(`there is no file ${reference}`);
+  const line = Math.max((found.line ?? 0) - 1, 0);
+  const selection = found.line ? new Range(line, 0, line, 0) : undefined;
+  await commands.executeCommand("vscode.open", found.uri, { selection });
+}
+
+function folders(): string[] {
+  return (workspace.workspaceFolders ?? []).map((folder) => folder.uri.fsPath);
+}

@@ -1,0 +1,45 @@
+/** Commands that start from the text in an editor. */
+
+import { type CodeAction, commands, type TextEditor, window } from "vscode";
+import { editorChip } from "./attachments";
+import type { Conversation } from "./conversation";
+import { forLabel } from "./text";
+
+const PREFIX = "nub: ";
+
+export function activeEditor(): TextEditor {
+  if (!window.activeTextEditor) throw new Error("open a file first");
+  return window.activeTextEditor;
+}
+
+/** The focus stays in the editor, where the change arrives with its lenses. */
+export async function editInline(conversation: Conversation): Promise<void> {
+  const editor = activeEditor();
+  const { document, selection } = editor;
+  if (document.uri.scheme !== "file") throw new Error("save this as a file first");
+  if (conversation.state?.prompt?.kind === "question") throw new Error("answer the question first");
+  const line = document.lineAt(selection.active).rangeIncludingLineBreak;
+  const chip = editorChip(editor, selection.isEmpty ? line : selection);
+  const wish = await window.showInputBox({
+    title: `Edit ${chip.label} with nub`,
+    placeHolder: "Describe the change",
+  });
+  if (!wish?.trim()) return;
+  await conversation.send({ text: `Edit the attached code: ${wish}`, chips: [chip] }, "followUp");
+}
+
+/** The server's own code actions, without those of other extensions around them. */
+export async function chooseTask(): Promise<void> {
+  const { document, selection } = activeEditor();
+  const actions = await commands.executeCommand<CodeAction[]>(
+    "vscode.executeCodeActionProvider",
+    document.uri,
+    selection,
+  );
+  const items = actions
+    .filter(({ title }) => title.startsWith(PREFIX))
+    .map(({ title, command }) => ({ label: forLabel(title.slice(PREFIX.length)), command }));
+  if (!items.length) throw new Error("select some code in a file first");
+  const task = (await window.showQuickPick(items, { title: "Ask nub" }))?.command;
+  if (task) await commands.executeCommand(task.command, ...(task.arguments ?? []));
+}

@@ -1,0 +1,169 @@
+/** Finds `nub-lsp`, keeps it running, and speaks its protocol. */
+
+import { EventEmitter, type TextDocument, window, workspace } from "vscode";
+import {
+  CloseAction,
+  DidChangeConfigurationNotification,
+  ErrorAction,
+  LanguageClient,
+  type LanguageClientOptions,
+  type ShowMessageRequestParams,
+  type StaticFeature,
+} from "vscode-languageclient/node";
+import type { Outage } from "./bridge";
+import { changingLanguage, reload, save } from "./buffers";
+import { diagnostics } from "./diagnostics";
+import type { ClientRequests, NubEvent, ServerRequests } from "./generated";
+import type { Keys } from "./keys";
+import { report } from "./notify";
+import { configuredProgram, findProgram, serverSettings } from "./settings";
+import { reason } from "./text";
+
+const MAX_CRASHES = 4;
+const CRASH_WINDOW_MS = 60_000;
+
+type Handlers = {
+  [M in keyof ClientRequests]: (
+    params: ClientRequests[M]["params"],
+  ) => ClientRequests[M]["result"] | Promise<ClientRequests[M]["result"]>;
+};
+const HANDLERS: Handlers = {
+  "nub/save": save,
+  "nub/reload": reload,
+  "nub/diagnostics": diagnostics,
+};
+
+const ANNOUNCEMENT: StaticFeature = {
+  fillClientCapabilities(capabilities) {
+    capabilities.experimental = { nub: { chat: true, save: true, diagnostics: true } };
+    // The status bar item says it all, and the editor would make links of progress messages.
+    capabilities.window = { ...capabilities.window, workDoneProgress: false };
+  },
+  initialize() {},
+  getState: () => ({ kind: "static" }),
+  clear() {},
+};
+
+class QuietClient extends LanguageClient {
+  /** To the log only: the chat says what went wrong, and what to do about it. */
+  override error(message: string, data?: unknown): void {
+    super.error(message, data, false);
+  }
+}
+
+export class Server {
+  readonly log = window.createOutputChannel("nub", { log: true });
+  readonly events = new EventEmitter<NubEvent>();
+  readonly outages = new EventEmitter<Outage | null>();
+  readonly crashed = new EventEmitter<void>();
+  /** A code action has given nub a task. */
+  readonly tasked = new EventEmitter<void>();
+  outage: Outage | null = { kind: "starting" };
+  onQuestion?: (params: ShowMessageRequestParams) => Promise<unknown>;
+
+  private client?: LanguageClient;
+  private starting = Promise.resolve();
+  private crashes: number[] = [];
+
+  constructor(private readonly keys: Keys) {}
+
+  restart(): Promise<void> {
+    this.starting = this.starting
+      .then(() => this.start())
+      .catch((error) => this.setOutage({ kind: "failed", detail: reason(error) }));
+    return this.starting;
+  }
+
+  async stop(): Promise<void> {
+    const client = this.client;
+    this.client = undefined;
+    await client?.dispose().catch(() => {}); // it refuses when the process is gone already
+  }
+
+  async request<M extends keyof ServerRequests>(
+    method: M,
+    params: ServerRequests[M]["params"],
+  ): Promise<ServerRequests[M]["result"]> {
+    await this.starting;
+    if (!this.client || this.outage)
+      throw new Error("the server is not running; the chat says why");
+    return this.client.sendRequest(method, params);
+  }
+
+  async settingsChanged(): Promise<void> {
+    await this.starting;
+    if (this.outage) return;
+    await this.client?.sendNotification(DidChangeConfigurationNotification.type, {
+      settings: null,
+    });
+  }
+
+  private async start(): Promise<void> {
+    this.setOutage({ kind: "starting" });
+    await this.stop();
+    if (!workspace.isTrusted) return this.setOutage({ kind: "untrusted" });
+    const command = findProgram();
+    if (!command) return this.setOutage({ kind: "missing", detail: configuredProgram() });
+
+    this.log.info(`Starting ${command}`);
+    const env = { ...process.env, ...(await this.keys.environment()) };
+    const program = { command, args: ["--stdio"], options: { env } };
+    const client: LanguageClient = new QuietClient(
+      "nub",
+      program,
+      this.options(() => this.recover(client)),
+    );
+    client.registerFeature(ANNOUNCEMENT);
+    client.onNotification("nub/event", (event: NubEvent) => this.events.fire(event));
+    client.onRequest("window/showMessageRequest", (params) => this.onQuestion?.(params) ?? null);
+    for (const [method, handler] of Object.entries(HANDLERS))
+      client.onRequest<unknown, void>(method, handler);
+    this.client = client;
+    await client.start().catch((error) => {
+      throw new Error(`${command} did not start: ${reason(error)}`);
+    });
+    this.setOutage(null);
+  }
+
+  private options(closed: () => void): LanguageClientOptions {
+    const unlessSaving = async (
+      document: TextDocument,
+      next: (document: TextDocument) => Promise<void>,
+    ) => (changingLanguage.has(document) ? undefined : next(document));
+    return {
+      documentSelector: [{ scheme: "file" }],
+      outputChannel: this.log,
+      initializationFailedHandler: () => false,
+      errorHandler: {
+        error: () => ({ action: ErrorAction.Continue }),
+        closed: () => {
+          setImmediate(closed); // once the client has taken its commands back
+          return { action: CloseAction.DoNotRestart };
+        },
+      },
+      middleware: {
+        didOpen: unlessSaving,
+        didClose: unlessSaving,
+        workspace: { configuration: ({ items }) => items.map(serverSettings) },
+        executeCommand: (command, args, next) => {
+          if (command === "nub.prompt" || command === "nub.ask") this.tasked.fire();
+          return Promise.resolve(next(command, args)).catch(report);
+        },
+      },
+    };
+  }
+
+  private recover(client: LanguageClient): void {
+    if (client !== this.client || this.outage) return;
+    const now = Date.now();
+    this.crashes = [...this.crashes.filter((time) => now - time < CRASH_WINDOW_MS), now];
+    this.crashed.fire();
+    if (this.crashes.length < MAX_CRASHES) void this.restart();
+    else this.setOutage({ kind: "failed", detail: "It keeps crashing. The session is saved." });
+  }
+
+  private setOutage(outage: Outage | null): void {
+    this.outage = outage;
+    this.outages.fire(outage);
+  }
+}

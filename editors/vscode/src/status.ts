@@ -1,0 +1,59 @@
+/** The status bar item. */
+
+import { type Disposable, StatusBarAlignment, ThemeColor, window } from "vscode";
+import type { Outage } from "./bridge";
+import type { Conversation } from "./conversation";
+import type { State, Usage } from "./generated";
+
+const ICONS = { idle: "comment", running: "loading~spin", waiting: "bell-dot" };
+const OUTAGES: Record<Outage["kind"], string> = {
+  starting: "starting",
+  untrusted: "restricted",
+  missing: "not installed",
+  failed: "stopped",
+};
+const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
+
+export function statusItem(conversation: Conversation): Disposable {
+  const item = window.createStatusBarItem("nub.status", StatusBarAlignment.Right);
+  item.name = "nub";
+  item.command = "nub.chat.show";
+  conversation.news.event((news) => {
+    if (news.type !== "state") return;
+    const { state, outage } = news;
+    const words = state
+      ? [state.summary, ...spent(state.usage)]
+      : [OUTAGES[outage?.kind ?? "starting"]];
+    const label = `nub: ${words.join(" · ")}`;
+    item.text = `$(${state ? ICONS[state.status] : "circle-slash"}) ${label}`;
+    item.accessibilityInformation = { label, role: "button" };
+    item.tooltip = state ? details(state) : "Open the chat";
+    item.backgroundColor = state?.prompt
+      ? new ThemeColor("statusBarItem.warningBackground")
+      : undefined;
+    item.show();
+  });
+  return item;
+}
+
+function spent({ input, output, cacheRead, cost }: Usage): string[] {
+  if (!input) return [];
+  return [
+    `${compact.format(input + output)} tokens`,
+    `${Math.round((100 * cacheRead) / input)}% cached`,
+    ...(cost === null ? [] : [`$${cost.toFixed(cost < 0.1 ? 4 : 2)}`]),
+  ];
+}
+
+function details({ model, profile, usage, context }: State): string {
+  const exact = (number: number) => number.toLocaleString("en");
+  return [
+    `Model: ${model ?? "not chosen yet"}`,
+    profile && `Profile: ${profile}`,
+    `Input: ${exact(usage.input)} (${exact(usage.cacheRead)} cached)`,
+    `Output: ${exact(usage.output)}`,
+    context?.window && `Context: ${exact(context.tokens)} of ${exact(context.window)}`,
+  ]
+    .filter(Boolean)
+    .join("\n");
+}

@@ -1,0 +1,165 @@
+/** The input, with its attachments. What is in it survives a reload of the window. */
+
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import type { Chip, Draft } from "../src/bridge";
+import type { Queued, State } from "../src/generated";
+import { useCompletion } from "./completion";
+import { call, editor, useMessages } from "./host";
+import { ChipView, Icon, IconButton } from "./parts";
+
+const EMPTY: Draft = { text: "", chips: [] };
+
+export function Composer({ state }: { state: State | null }) {
+  const input = useRef<HTMLTextAreaElement>(null);
+  const lastSent = useRef(EMPTY);
+  const [draft, setDraft] = useState(editor.getState() ?? EMPTY);
+  const [cursor, setCursor] = useState(0);
+  const [here, setHere] = useState<Chip | null>(null);
+  const isBusy = state !== null && state.status !== "idle";
+
+  const add = (more: Draft) => setDraft((old) => joined(old, more));
+  useEffect(() => editor.setState(draft), [draft]);
+  useMessages((message) => {
+    if (message.type === "draft") add(message.draft);
+    if (message.type === "here") setHere(message.chip);
+    if (message.type === "focus") input.current?.focus();
+  });
+  useLayoutEffect(() => {
+    if (!input.current) return;
+    input.current.style.height = "auto";
+    if (draft.text) input.current.style.height = `${input.current.scrollHeight}px`;
+  }, [draft.text]);
+
+  const read = () => {
+    const { value: text = "", selectionStart = 0 } = input.current ?? {};
+    setDraft((old) => (old.text === text ? old : { ...old, text }));
+    setCursor(selectionStart);
+  };
+  const completion = useCompletion(draft.text.slice(0, cursor), ({ text, replaces }) => {
+    input.current?.setRangeText(`${text} `, cursor - replaces.length, cursor, "end");
+    read();
+  });
+
+  const send = (delivery: Queued["delivery"]) => {
+    if (!draft.text.trim()) return;
+    void call("send", draft, delivery);
+    lastSent.current = draft;
+    setDraft(EMPTY);
+    input.current?.focus();
+  };
+  const stop = () => call("press", "nub.chat.stop");
+
+  const onKeyDown = (event: KeyboardEvent) => {
+    if (event.isComposing) return;
+    if (completion.handle(event)) event.stopPropagation();
+    else if (event.key === "Enter" && !event.shiftKey) send(event.altKey ? "followUp" : "steer");
+    else if (event.key === "Escape" && isBusy) void stop();
+    else if (event.key === "ArrowUp" && !draft.text) add(lastSent.current);
+    else return;
+    event.preventDefault();
+  };
+  const takeImages = (event: Event, data: DataTransfer | null) => {
+    const images = [...(data?.files ?? [])].filter((file) => file.type.startsWith("image/"));
+    // A copy from a spreadsheet brings a picture of its text too.
+    if (!images.length || data?.getData("text/plain")) return;
+    event.preventDefault();
+    void Promise.all(images.map(imageChip)).then((chips) => add({ text: "", chips }));
+  };
+
+  const remove = (chip: Chip) => {
+    setDraft({ ...draft, chips: draft.chips.filter((each) => each !== chip) });
+    input.current?.focus();
+  };
+  const offered = here && !draft.chips.some((chip) => same(chip, here)) ? here : null;
+
+  return (
+    <div class="composer">
+      {completion.list}
+      <textarea
+        ref={input}
+        rows={2}
+        value={draft.text}
+        aria-label="Message to nub"
+        aria-autocomplete="list"
+        aria-controls={completion.list && "completions"}
+        aria-activedescendant={completion.activeId}
+        placeholder={placeholder(state)}
+        onInput={read}
+        onKeyUp={read}
+        onClick={read}
+        onKeyDown={onKeyDown}
+        onPaste={(event) => takeImages(event, event.clipboardData)}
+      />
+      <div class="chips">
+        {draft.chips.map((chip) => (
+          <ChipView label={chip.label} image={chip.attachment.image}>
+            <IconButton icon="close" label={`Remove ${chip.label}`} onClick={() => remove(chip)} />
+          </ChipView>
+        ))}
+        {offered && (
+          <button
+            type="button"
+            class="chip offered"
+            aria-label={`Attach ${offered.label}`}
+            title={`Attach ${offered.label}`}
+            onClick={() => {
+              add({ text: "", chips: [offered] });
+              input.current?.focus();
+            }}
+          >
+            <Icon name="add" />
+            <span class="ellipsis">{offered.label}</span>
+          </button>
+        )}
+      </div>
+      <div class="controls">
+        <button
+          type="button"
+          class="model"
+          title="Choose a model"
+          disabled={!state || isBusy}
+          onClick={() => call("press", "nub.model.choose")}
+        >
+          <span class="ellipsis">{state?.model ?? "Default model"}</span>
+          <Icon name="chevron-down" />
+        </button>
+        {isBusy && <IconButton icon="debug-stop" label="Stop" onClick={stop} />}
+        <IconButton
+          icon="send"
+          label="Send"
+          disabled={!draft.text.trim()}
+          onClick={() => send("steer")}
+        />
+      </div>
+    </div>
+  );
+}
+
+function placeholder(state: State | null): string {
+  if (state?.prompt?.kind === "question") return "A message answers the question";
+  return state && state.status !== "idle" ? "Enter steers, Alt+Enter queues" : "Ask nub";
+}
+
+function joined(old: Draft, more: Draft): Draft {
+  const fresh = more.chips.filter((chip) => !old.chips.some((each) => same(each, chip)));
+  return {
+    text: [old.text, more.text].filter(Boolean).join("\n\n"),
+    chips: [...old.chips, ...fresh],
+  };
+}
+
+function same({ label, attachment: one }: Chip, { label: name, attachment: other }: Chip): boolean {
+  const content = (each: Chip["attachment"]) => each.uri ?? each.text ?? each.image?.data;
+  return label === name && content(one) === content(other);
+}
+
+function imageChip(file: File): Promise<Chip> {
+  return new Promise((resolve) => {
+    const reader = new FileReader();
+    reader.onload = () => {
+      const image = { mediaType: file.type, data: String(reader.result).replace(/^.*?,/, "") };
+      resolve({ label: file.name || "image", attachment: { image } });
+    };
+    reader.readAsDataURL(file);
+  });
+}

@@ -1,0 +1,104 @@
+/** What the view says when there is no conversation, no model or no server. */
+
+import type { Outage } from "../src/bridge";
+import { Markdown } from "./markdown";
+import { Icon, Press } from "./parts";
+
+const INSTALL = "```sh\nuv tool install PATH_TO_NUB\n```";
+
+export function Welcome() {
+  return (
+    <section class="guide welcome">
+      <h1>What shall we work on?</h1>
+      <p>nub sees your unsaved text, and you can keep or revert each change that it makes.</p>
+      <dl>
+        <dt>
+          <kbd>@</kbd>
+        </dt>
+        <dd>attach a file</dd>
+        <dt>
+          <kbd>/</kbd>
+        </dt>
+        <dd>commands and skills</dd>
+        <dt>
+          <kbd>Enter</kbd>
+        </dt>
+        <dd>send, or steer a running turn</dd>
+        <dt>
+          <kbd>Alt+Enter</kbd>
+        </dt>
+        <dd>queue for afterwards</dd>
+      </dl>
+    </section>
+  );
+}
+
+export function ModelGuide() {
+  return (
+    <section class="guide">
+      <h1>nub needs a model</h1>
+      <p>
+        Give it a provider's key, or name an endpoint in its configuration. It also finds a running
+        Ollama, llama.cpp or LM Studio by itself. Then send your message again.
+      </p>
+      <div class="buttons">
+        <Press button="nub.keys.set" primary>
+          Set API key
+        </Press>
+        <Press button="nub.settings.file">Open config.toml</Press>
+      </div>
+    </section>
+  );
+}
+
+export function OutageGuide({ outage: { kind, detail } }: { outage: Outage }) {
+  switch (kind) {
+    case "starting":
+      return (
+        <div class="notice">
+          <Icon name="loading" />
+          Starting nub…
+        </div>
+      );
+    case "untrusted":
+      return (
+        <section class="guide">
+          <h1>This folder is not trusted</h1>
+          <p>nub edits files and runs commands, so it does not start in Restricted Mode.</p>
+          <div class="buttons">
+            <Press button="workbench.trust.manage" primary>
+              Manage Workspace Trust
+            </Press>
+          </div>
+        </section>
+      );
+    case "missing":
+      return (
+        <section class="guide">
+          <h1>nub-lsp was not found</h1>
+          {detail && <p>The setting nub.server.path names {detail}, which is not there.</p>}
+          <p>Install it from a checkout of nub, on the machine that has your files:</p>
+          <Markdown text={INSTALL} streaming={false} />
+          <div class="buttons">
+            <Press button="nub.server.restart" primary>
+              Look again
+            </Press>
+            <Press button="nub.settings.show">Set its path</Press>
+          </div>
+        </section>
+      );
+    case "failed":
+      return (
+        <section class="guide">
+          <h1>The server has stopped</h1>
+          <p>{detail}</p>
+          <div class="buttons">
+            <Press button="nub.server.restart" primary>
+              Restart
+            </Press>
+            <Press button="nub.server.log">Show log</Press>
+          </div>
+        </section>
+      );
+  }
+}

@@ -1,0 +1,41 @@
+/** The view's end of the bridge. */
+
+import { useLayoutEffect } from "preact/hooks";
+import type { Call, Draft, Host, ToView } from "../src/bridge";
+
+declare function acquireVsCodeApi(): {
+  postMessage(call: Call): void;
+  getState(): Draft | undefined;
+  setState(draft: Draft): void;
+};
+
+export const editor = acquireVsCodeApi();
+
+const calls = new Map<number, (value: unknown) => void>();
+const listeners = new Set<(message: ToView) => void>();
+let lastId = 0;
+
+/** A call that fails gives undefined: the extension has already told the user why. */
+export function call<Name extends keyof Host>(name: Name, ...args: Parameters<Host[Name]>) {
+  return new Promise<Awaited<ReturnType<Host[Name]>> | undefined>((resolve) => {
+    calls.set(++lastId, resolve as (value: unknown) => void);
+    editor.postMessage({ id: lastId, name, args });
+  });
+}
+
+export function useMessages(listener: (message: ToView) => void): void {
+  useLayoutEffect(() => {
+    listeners.add(listener);
+    return () => void listeners.delete(listener);
+  });
+}
+
+window.addEventListener("message", ({ data, origin }: MessageEvent<ToView>) => {
+  if (origin !== window.origin) return;
+  if (data.type === "result") {
+    calls.get(data.id)?.(data.value);
+    calls.delete(data.id);
+  } else {
+    for (const listener of listeners) listener(data);
+  }
+});

@@ -1,0 +1,74 @@
+/** Markdown from a model. It can bring no HTML, no image, and links only to the web and to files. */
+
+import DOMPurify from "dompurify";
+import hljs from "highlight.js/lib/common";
+import markdownIt from "markdown-it";
+import { render } from "preact";
+import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
+import { harmless } from "../src/text";
+import { asPathLink, linkPaths } from "./links";
+import { CopyButton } from "./parts";
+
+const WEB = /^(?:https?:\/\/|mailto:)/i;
+const FILE = /^(?!\/\/)[^:]+(?::\d+(?:[-:]\d+)?)?$/;
+const TAGS = "a blockquote br code em h1 h2 h3 h4 h5 h6 hr li ol p pre s span strong ul";
+const TABLE_TAGS = "table tbody td th thead tr";
+
+const parser = markdownIt({
+  linkify: true,
+  highlight: (code, language) =>
+    hljs.getLanguage(language) ? hljs.highlight(code, { language }).value : "",
+}).disable("image");
+parser.linkify.set({ fuzzyLink: false }); // `main.py` is no address in Paraguay
+parser.validateLink = (url) => WEB.test(url) || FILE.test(url);
+
+function blocksOf(text: string): Element[] {
+  const fragment = DOMPurify.sanitize(parser.render(harmless(text)), {
+    ALLOWED_TAGS: `${TAGS} ${TABLE_TAGS}`.split(" "),
+    ALLOWED_ATTR: ["href", "class", "start"],
+    ALLOWED_URI_REGEXP: new RegExp(`${WEB.source}|${FILE.source}`, "i"),
+    RETURN_DOM_FRAGMENT: true,
+  });
+  return [...(fragment?.children ?? [])];
+}
+
+function furnished(block: Element): Element {
+  const holder = document.createElement("div");
+  holder.append(block);
+  for (const link of holder.querySelectorAll("a")) {
+    const target = link.getAttribute("href") ?? "";
+    link.title = parser.normalizeLinkText(target);
+    if (!WEB.test(target)) asPathLink(link, link.title);
+  }
+  for (const wide of holder.querySelectorAll<HTMLElement>("pre, table")) wide.tabIndex = 0;
+  for (const pre of holder.querySelectorAll("pre")) {
+    const [frame, corner] = [document.createElement("div"), document.createElement("div")];
+    frame.className = "code";
+    pre.replaceWith(frame);
+    frame.append(pre, corner);
+    render(<CopyButton label="Copy code" text={pre.textContent.replace(/\n$/, "")} />, corner);
+  }
+  return holder.firstElementChild ?? block;
+}
+
+export function Markdown({ text, streaming }: { text: string; streaming: boolean }) {
+  const root = useRef<HTMLDivElement>(null);
+  const shown = useRef<string[]>([]);
+
+  // Blocks that are complete stay in place, and so does a selection or the focus in them.
+  useLayoutEffect(() => {
+    const blocks = blocksOf(text);
+    const sources = blocks.map((block) => block.outerHTML);
+    const differs = sources.findIndex((source, index) => source !== shown.current[index]);
+    const kept = differs < 0 ? sources.length : differs;
+    for (const old of [...(root.current?.children ?? [])].slice(kept)) old.remove();
+    root.current?.append(...blocks.slice(kept).map(furnished));
+    shown.current = sources;
+  }, [text]);
+
+  useEffect(() => {
+    if (root.current && !streaming) void linkPaths(root.current);
+  }, [streaming]);
+
+  return <div class="markdown" ref={root} />;
+}

@@ -1,0 +1,102 @@
+/** Small pieces that several parts of the view use. */
+
+import type { ComponentChildren } from "preact";
+import { useState } from "preact/hooks";
+import type { Button } from "../src/bridge";
+import { harmless } from "../src/text";
+import type { Attached } from "../src/transcript";
+import { call } from "./host";
+
+export function Icon({ name, label }: { name: string; label?: string }) {
+  const spins = name === "loading" ? " codicon-modifier-spin" : "";
+  const classes = `codicon codicon-${name}${spins}`;
+  return label ? (
+    <i class={classes} role="img" aria-label={label} />
+  ) : (
+    <i class={classes} aria-hidden />
+  );
+}
+
+export function IconButton(props: {
+  icon: string;
+  label: string;
+  onClick(): void;
+  disabled?: boolean;
+}) {
+  const { icon, label, ...rest } = props;
+  return (
+    <button type="button" class="icon" title={label} aria-label={label} {...rest}>
+      <Icon name={icon} />
+    </button>
+  );
+}
+
+export function CopyButton({ label, text }: { label: string; text: string }) {
+  const [copied, setCopied] = useState(false);
+  const copy = async () => {
+    await call("copy", text);
+    setCopied(true);
+    setTimeout(() => setCopied(false), 1500);
+  };
+  return (
+    <IconButton icon={copied ? "check" : "copy"} label={copied ? "Copied" : label} onClick={copy} />
+  );
+}
+
+export function Press(props: { button: Button; primary?: boolean; children: string }) {
+  return (
+    <button
+      type="button"
+      class={props.primary ? "primary" : "secondary"}
+      onClick={() => call("press", props.button)}
+    >
+      {props.children}
+    </button>
+  );
+}
+
+export function ChipView({ label, image, children }: Attached & { children?: ComponentChildren }) {
+  return (
+    <span class="chip">
+      {image ? (
+        <img alt="" src={`data:${image.mediaType};base64,${image.data}`} />
+      ) : (
+        <Icon name="file" />
+      )}
+      <span class="ellipsis">{label}</span>
+      {children}
+    </span>
+  );
+}
+
+/** Text that scrolls, which the keyboard must be able to reach. */
+export function Block({ kind = "", children }: { kind?: string; children: ComponentChildren }) {
+  return (
+    // biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls
+    <pre class={`block ${kind}`} tabIndex={0}>
+      {children}
+    </pre>
+  );
+}
+
+const LINE_KINDS: Record<string, string> = { "+": "added", "-": "removed", "@": "place" };
+
+/** Without the two lines that name the file. */
+export function diffLines(diff: string): string[] {
+  return harmless(diff)
+    .replace(/^--- .*\n\+\+\+ .*\n/, "")
+    .replace(/\n$/, "")
+    .split("\n");
+}
+
+export function Diff({ diff }: { diff: string }) {
+  return (
+    <Block kind="diff">
+      <code>
+        {diffLines(diff).map((line) => (
+          <span class={LINE_KINDS[line.charAt(0)]}>{`${line}\n`}</span>
+        ))}
+      </code>
+    </Block>
+  );
+}
