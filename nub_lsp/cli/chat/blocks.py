@@ -1,5 +1,6 @@
 """How each thing in the transcript looks."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -9,14 +10,15 @@ from rich.rule import Rule
 from rich.segment import Segment
 from rich.text import Text
 
+from nub_lsp.agent.state import TODO_MARKS
 from nub_lsp.cli.chat.paint import plain
 from nub_lsp.core.display import clipped, counted
 from nub_lsp.core.messages import Todo
 from nub_lsp.core.prompt import ALWAYS_ALLOW, Prompt
 
-TODO_MARKS = {"pending": "☐", "in_progress": "◐", "done": "☑"}
 LONGEST_LINE = 500
 _TODO_STYLES = {"pending": "", "in_progress": "bold", "done": "dim"}
+_DIFF_HEADER = re.compile(r"^--- .*\n\+\+\+ .*(?=\n@@)", re.MULTILINE)
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan", "\\": "dim"}
 
 
@@ -45,6 +47,14 @@ def remark(text: str, style: str, sign: str = "  ") -> Hanging:
     return Hanging(sign, plain(text, style), style)
 
 
+def warning(text: str) -> Hanging:
+    return Hanging("warning: ", plain(text), "yellow")  # yellow is hard to read on white
+
+
+def error(text: str) -> Hanging:
+    return remark(text, "red", "error: ")
+
+
 def divider(title: str) -> Rule:
     return Rule(plain(title, "dim"), style="dim", align="left")
 
@@ -56,14 +66,15 @@ def call(summary: str) -> Hanging:
 
 def diff(text: str) -> Text:
     lines = text.removesuffix("\n").split("\n")
-    return Text("\n", tab_size=4).join(
-        plain(line, "dim" if _is_header(number, line) else _DIFF_STYLES.get(line[:1], ""))
-        for number, line in enumerate(lines)
+    coloured = Text("\n", tab_size=4).join(
+        plain(line, _DIFF_STYLES.get(line[:1], "")) for line in lines
     )
+    coloured.highlight_regex(_DIFF_HEADER, "dim default")
+    return coloured
 
 
-def _is_header(number: int, line: str) -> bool:
-    return number < 2 and line.startswith(("--- ", "+++ "))
+def verbatim(text: str) -> Text:
+    return diff(text) if _DIFF_HEADER.search(text) else plain(text.removesuffix("\n"))
 
 
 def shortened(text: str, first: int, last: int) -> str:
@@ -85,8 +96,8 @@ def todos(items: Sequence[Todo]) -> Group:
 def prompt(asked: Prompt) -> Panel:
     """All of it, however long: what is approved must have been shown."""
     parts: list[RenderableType] = [plain(asked.title, "bold")]
-    if detail := asked.detail.removesuffix("\n"):
-        parts.append(diff(detail) if detail.startswith("--- ") else plain(detail))
+    if asked.detail:
+        parts.append(verbatim(asked.detail))
     if asked.rule:
         parts.append(plain(f"{ALWAYS_ALLOW} remembers {asked.rule}.", "dim"))
     if asked.kind == "question":

@@ -32,15 +32,16 @@ class Dialog:
         self._model = model
         self._answer: asyncio.Future[str | None] | None = None
         self._deaf_until = 0.0
-        self._interrupted = False  # the prompt came while something was being typed
+        self._interrupted = False  # the prompt came while the keys had another use
         self._lone_letter: asyncio.TimerHandle | None = None
         editor.buffer.on_text_changed += lambda _: self._text_changed()
 
     async def ask(self, prompt: Prompt) -> str | None:
+        self._interrupted = bool(self._editor.text or self.picker)
         self.close_picker()
-        self.prompt, self._interrupted = prompt, bool(self._editor.text)
+        self.prompt = prompt
         self._answer = asyncio.get_running_loop().create_future()
-        if prompt.kind != "choice" or len(prompt.choices) <= 2 or prompt.detail:
+        if not _is_list(prompt) or prompt.detail:
             self._screen.print(blocks.prompt(prompt), gap=prompt.kind == "choice")
             self._screen.print_now()  # the time to react begins once it can be seen
         if prompt.kind == "choice":
@@ -109,7 +110,7 @@ class Dialog:
     def escape(self) -> None:
         if not self.prompt:
             self.close_picker()
-        elif self.is_listening or not self._interrupted:
+        elif self.is_listening or not (self._interrupted or self.prompt.kind == "permission"):
             self._reply(self.prompt.choices[0])
 
     def delete(self) -> None:
@@ -117,7 +118,7 @@ class Dialog:
             self._pick(self.picker.delete)
 
     def _offer(self, prompt: Prompt) -> None:
-        current, searching = self._model(), len(prompt.choices) > 2
+        current, searching = self._model(), _is_list(prompt)
         options = [Option(each, each, "current" * (each == current)) for each in prompt.choices]
         title = prompt.title if searching else ""
         self.open_picker(Picker(title, options, "chooses", self._reply), searching=searching)
@@ -134,7 +135,7 @@ class Dialog:
 
     def _reply(self, text: str) -> None:
         if self.prompt and self._answer and not self._answer.done():
-            if self.prompt.kind != "choice" or len(self.prompt.choices) <= 2:
+            if not _is_list(self.prompt):
                 self._screen.print(blocks.said(text), gap=False)
             self._answer.set_result(text)
             self._close(self.prompt)
@@ -152,6 +153,10 @@ class Dialog:
             self._lone_letter = None
         if self.picker and self.is_searching:
             self.picker.narrow(self._editor.text)
+
+
+def _is_list(prompt: Prompt) -> bool:
+    return prompt.kind == "choice" and len(prompt.choices) > 2
 
 
 def _option_or_text(question: Prompt, text: str) -> str:

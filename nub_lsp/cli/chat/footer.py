@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from prompt_toolkit.filters import Condition
 from prompt_toolkit.formatted_text import StyleAndTextTuples
-from prompt_toolkit.layout import BufferControl, Container, Dimension, HSplit, Layout, Window
+from prompt_toolkit.layout import AnyContainer, BufferControl, Dimension, HSplit, Layout, Window
 from prompt_toolkit.layout.menus import CompletionsMenu
 from prompt_toolkit.layout.processors import AfterInput, ConditionalProcessor
 from prompt_toolkit.widgets import SearchToolbar
@@ -13,18 +13,17 @@ from rich.rule import Rule
 from rich.text import Text
 
 from nub_lsp.agent.agent import Agent
-from nub_lsp.agent.conversation import ContextUse
-from nub_lsp.agent.state import State
+from nub_lsp.agent.state import State, describe_context, describe_tokens
 from nub_lsp.cli.chat.dialog import Dialog
 from nub_lsp.cli.chat.editor import Editor
 from nub_lsp.cli.chat.paint import plain
 from nub_lsp.cli.chat.screen import Screen
 from nub_lsp.cli.chat.transcript import Transcript
 from nub_lsp.core.display import one_line
-from nub_lsp.core.messages import Usage
 
 PICKER_ROWS = 12
 QUEUE_ROWS = 4
+_DELIVERIES = {"steer": "steering", "followUp": "next"}
 
 
 class Footer:
@@ -55,7 +54,7 @@ class Footer:
             wrap_lines=True,
             get_line_prefix=_sign,
         )
-        parts: list[Container] = [
+        parts: list[AnyContainer] = [
             screen.pane(self._transcript.live, share=0.5),
             screen.pane(self._above_input, share=0.6),
             field,
@@ -67,18 +66,15 @@ class Footer:
 
     def _above_input(self) -> RenderableType:
         width, queued = self._screen.width, self._agent.conversation.queue.entries
-        parts: list[RenderableType] = [
-            Text(
-                f"⏳ {when}: {one_line(each.text, width)}", "dim", no_wrap=True, overflow="ellipsis"
-            )
-            for each in queued[-QUEUE_ROWS:]
-            for when in ["steering" if each.delivery == "steer" else "next"]
-        ]
+        parts: list[RenderableType] = [] if self._dialog.prompt else [""]
         if picker := self._dialog.picker:
             parts.append(picker.block(width, max(min(self._screen.height // 3, PICKER_ROWS), 2)))
         if hints := list(self._hints()):
-            parts.append(_flowed([plain(hint, "yellow") for hint in hints], width))
-        return Group(*[""] * (not self._dialog.prompt), *parts, Rule(style="dim"))
+            parts.append(_flowed([plain(hint) for hint in hints], width))
+        for each in queued[-QUEUE_ROWS:]:
+            row = f"⏳ {_DELIVERIES[each.delivery]}: {one_line(each.text, width)}"
+            parts.append(Text(row, "dim", no_wrap=True, overflow="ellipsis"))
+        return Group(*parts, Rule(style="dim"))
 
     def _hints(self) -> Iterator[str]:
         dialog, prompt = self._dialog, self._dialog.prompt
@@ -124,21 +120,13 @@ class Footer:
 
     def _activity(self, state: State) -> Text | None:
         if state.prompt and state.prompt.kind != "permission":
-            return Text("❓ question pending", "bold cyan")
+            return Text("❓ question pending", "bold")
         if state.prompt and self._dialog.is_listening:
-            return Text("⚠ permission required", "bold yellow")
+            return Text("⚠ permission required", "bold reverse")
         if state.status == "idle":
             return None if state.model else Text("starting", "dim")
         doing = ", ".join(self._transcript.calls.values()) or self._transcript.doing
         return plain(f"running: {one_line(doing, max(self._screen.width // 3, 16))}", "cyan")
-
-
-def describe_tokens(usage: Usage) -> str:
-    return f"tokens: {usage.input + usage.output} (cached: {usage.cache_read})"
-
-
-def describe_context(use: ContextUse) -> str:
-    return f"context: {f'{use.tokens / use.window:.0%}' if use.window else f'{use.tokens} tokens'}"
 
 
 def _sign(line: int, wraps: int) -> StyleAndTextTuples:

@@ -27,6 +27,7 @@ def bindings(
     keys, buffer = KeyBindings(), editor.buffer
     typing = has_focus(buffer)  # and not searching the history
     is_empty = Condition(lambda: not editor.text)
+    asking = typing & Condition(lambda: dialog.prompt is not None and not dialog.is_searching)
     picking = typing & Condition(lambda: dialog.picker is not None) & ~has_completions
 
     @keys.add("enter", filter=typing)
@@ -56,9 +57,12 @@ def bindings(
         else:
             dialog.escape()
 
-    @keys.add("tab", filter=typing & ~has_completions & Condition(lambda: bool(dialog.prompt)))
+    # Alt with a key that means nothing begins as Esc does, and must not answer.
+    keys.add("escape", Keys.Any, filter=asking)(lambda _: None)
+
+    @keys.add("tab", filter=asking & ~has_completions & ~is_empty)
     def set_aside(_: KeyPressEvent) -> None:
-        if not dialog.is_searching:
+        if dialog.is_listening:
             editor.set_aside()
             dialog.hold_off()
 

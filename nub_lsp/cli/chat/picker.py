@@ -50,7 +50,7 @@ class Picker:
         place = f"  {self._index + 1}/{len(self._shown)}" if self._shown else "  nothing matches"
         rows = [_fitted(plain(self.title, "bold"), Text(place, "dim"), width)] if self.title else []
         for index, option in enumerate(self._shown[first : first + height], first):
-            sign, style = ("▸", "bold cyan") if index == self._index else (" ", "")
+            sign, style = ("▸", "bold") if index == self._index else (" ", "")
             mark = Text(option.mark and f"  ← {option.mark}", "green")
             rows.append(_fitted(plain(f"{sign} {option.label}", style), mark, width))
         return Group(*rows)

@@ -9,12 +9,14 @@ from rich.console import Console, ConsoleOptions, RenderResult
 from rich.padding import Padding
 from rich.syntax import Syntax
 from rich.table import Table
+from rich.text import Text
 
 from nub_lsp.core.display import harmless
 
 # A list or code block with more lines than this is printed in parts, as it arrives.
 LONG_BLOCK = 12
 PREVIEW_SIZE = 6000
+_CONTAINERS = ("bullet_list", "ordered_list", "blockquote", "table")
 
 # Rich shows nothing of HTML, link definitions or an image's address, so they stay text.
 _PARSER = (
@@ -26,6 +28,11 @@ _PARSER = (
 
 class _Heading(markdown.Heading):
     LEVEL_ALIGN: ClassVar = {}
+
+
+class _Rule(markdown.MarkdownElement):
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        yield Text("· · ·", "dim")
 
 
 class _Code(markdown.CodeBlock):
@@ -50,6 +57,7 @@ class Prose(markdown.Markdown):
     elements: ClassVar = {
         **markdown.Markdown.elements,
         "heading_open": _Heading,
+        "hr": _Rule,
         "fence": _Code,
         "code_block": _Code,
         "table_open": _Table,
@@ -65,14 +73,10 @@ class Prose(markdown.Markdown):
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         # Rich puts a blank line before a list, quote or table even where nothing precedes it.
-        is_first = self.parsed and self.parsed[0].type.startswith(_CONTAINERS)
         parts = iter(super().__rich_console__(console, options))
-        if is_first:
+        if self.parsed and self.parsed[0].type.startswith(_CONTAINERS):
             next(parts, None)
         yield from parts
-
-
-_CONTAINERS = ("bullet_list", "ordered_list", "blockquote", "table")
 
 
 class Stream:

@@ -148,7 +148,7 @@ class Chat:
             else:
                 self.agent.submit(Submission(text), delivery)
         except NubError as error:
-            self._transcript.add(blocks.remark(str(error), "red", "error: "))
+            self._transcript.add(blocks.error(str(error)))
 
     def _interrupt(self) -> None:
         if self._is_starting:

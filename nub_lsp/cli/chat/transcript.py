@@ -42,7 +42,7 @@ class Transcript:
                 self.doing = event.text.split()[0] if event.text.startswith("/") else "model"
                 self.add(blocks.said(event.text))
             case events.TextDelta(plain=True):
-                self.add(plain(event.text.removesuffix("\n")))
+                self.add(blocks.verbatim(event.text))
             case events.TextDelta():
                 self._reasoning = ""
                 self._add_prose(self._stream.feed(event.text))
@@ -53,7 +53,7 @@ class Transcript:
             case events.Retrying():
                 self._stream, self._reasoning = Stream(), ""
                 again = f"starting the reply again in {event.seconds:.1f} s"
-                self.add(blocks.remark(f"{event.reason}; {again}", "yellow", "warning: "))
+                self.add(blocks.warning(f"{event.reason}; {again}"))
             case events.ToolStarted():
                 self.calls[event.call_id] = event.summary
                 self._screen.print(blocks.call(event.summary), gap=not self._after_call)
@@ -67,7 +67,7 @@ class Transcript:
             case events.PromptChanged(prompt=Prompt() as prompt):
                 self._asked = prompt
             case events.Notice(level="warning"):
-                self.add(blocks.remark(event.text, "yellow", "warning: "))
+                self.add(blocks.warning(event.text))
             case events.Notice():
                 self.add(plain(event.text, "dim"))
             case events.TurnEnded():
@@ -93,6 +93,7 @@ class Transcript:
         whose = "" if event.call_id == self._latest_call else f"{summary}: "
         if result := self._result(event, whose):
             self._screen.print(result, gap=False)
+            self._latest_call = ""
 
     def _result(self, event: events.ToolEnded, whose: str) -> RenderableType | None:
         if event.is_error:
@@ -113,9 +114,9 @@ class Transcript:
         self.calls.clear()
         self._output = ""
         if event.error:
-            self.add(blocks.remark(event.error, "red", "error: "))
+            self.add(blocks.error(event.error))
         elif event.reason == "cancelled":
-            self.add(plain("cancelled", "yellow"))
+            self.add(plain("cancelled", "bold"))
 
 
 def _end_of(text: str, lines: int) -> str:

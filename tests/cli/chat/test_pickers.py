@@ -1,5 +1,7 @@
 import pytest
 
+from tests.support.endpoint import call
+
 pytestmark = pytest.mark.real
 
 
@@ -61,6 +63,18 @@ def test_sessions(start, project, endpoint):
     chat.see("> dogs\n\nabout dogs")
     chat.ask("more", "more about dogs")
     assert project.sent("user") == ["dogs", "more"]
+
+
+def test_a_confirmation(start, project):
+    project.permit('bash = "auto"')
+    project.git("init", "-q")
+    chat = start()
+    chat.ask("go", call("bash", command="touch a.py"), "written")
+    chat.send("/undo")
+    selects(chat, "Cancel")
+    assert "a.py" in chat.screen().rpartition("╭")[2]
+    chat.press("Down", "Enter")
+    chat.expect(lambda: not (project / "a.py").exists(), "the file to be gone")
 
 
 def test_model(chat, endpoint):

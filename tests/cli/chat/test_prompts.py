@@ -1,3 +1,5 @@
+import re
+import sys
 import time
 from threading import Event
 
@@ -43,9 +45,11 @@ def test_the_whole_command_or_diff_is_shown(start, project, endpoint):
     )
     chat.send("go")
     answer(chat, "+line 149", "y")
-    chat.see("> out")
+    chat.expect(lambda: "│ Allow bash?" in chat.everything, "the second block")
+    chat.see("⚠ permission required")
     assert all(chat.everything.count(f"│ +{line} ") == 1 for line in lines)
-    assert chat.everything.rpartition("│ Allow bash?")[2].partition("╰")[0].count("x") >= 700
+    block = chat.everything.rpartition("│ Allow bash?")[2]
+    assert re.sub(r"[\s│]", "", block).startswith(command.replace(" ", ""))
     assert chat.everything.startswith("nub · ")
 
 
@@ -62,7 +66,7 @@ def test_keys_typed_for_something_else_never_answer(chat, project, endpoint):
     answer(chat, "touch made", "y")  # goes on with the draft
     chat.has_input("keep it tidy")
     assert is_still_asking()
-    chat.press("C-u")
+    chat.press("C-u", "M-q")
     chat.paste("y")
     assert is_still_asking()
     chat.press("C-u")
@@ -76,6 +80,17 @@ def test_keys_typed_for_something_else_never_answer(chat, project, endpoint):
     chat.see("through")
     chat.has_input("and yet")
     assert (project / "made").exists()
+
+
+def test_a_key_that_comes_before_anyone_could_react_is_text(start, project, endpoint):
+    slow = "from nub_lsp.cli import main; from nub_lsp.cli.chat import dialog as d; "
+    chat = start(sys.executable, "-c", slow + "d.REACTION_SECONDS = 600; main.main()")
+    endpoint.script(touch("made"))
+    chat.send("go")
+    chat.see("│ touch made")
+    chat.press("y", "Enter")
+    chat.see("⏳ steering: y")
+    assert not (project / "made").exists()
 
 
 def test_a_question(chat, project, endpoint):

@@ -26,7 +26,7 @@ def test_no_color(start, project, endpoint):
     chat.see("/compact")
     assert "+new" in chat.screen()
     styles = ";".join(re.findall(r"\x1b\[([\d;]*)m", chat.screen("-e")))
-    assert set(styles.split(";")) <= {"0", "1", "2", "22", "39", "49"}
+    assert set(styles.split(";")) <= {"0", "1", "2", "7", "22", "27", "39", "49"}
 
 
 def test_a_narrow_terminal(start, project, endpoint):

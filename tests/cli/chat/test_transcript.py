@@ -50,8 +50,8 @@ def test_text_is_wrapped_anew_after_a_resize(start, endpoint):
     gate.set()
     chat.until_idle()
     assert chat.everything.startswith("from the shell\nnub · test/scripted\n")
-    assert words_in(chat.everything) == f"{WORDS} {WORDS}"
-    assert chat.everything.count("─\n") == 1
+    assert words_in(chat.screen()) == f"{WORDS} {WORDS}"
+    assert chat.screen().count("─\n") == 1
 
 
 def test_calls_diffs_errors_and_todos(chat, project, endpoint):
@@ -70,7 +70,7 @@ def test_calls_diffs_errors_and_todos(chat, project, endpoint):
     chat.send("again")
     chat.see("out of order")
     coloured = chat.screen("-e")
-    for pattern in ("31m-old = 1", r"32m\+new = 1", "31m *✗ read none.py: ", "31merror: "):
+    for pattern in ("31m-old = 1", r"32m\+new = 1", "31m *✗ read none.py: ", r"31m\S*error: "):
         assert re.search(pattern, coloured), coloured
 
 
