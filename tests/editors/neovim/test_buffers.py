@@ -1,3 +1,4 @@
+import gzip
 import json
 
 import pytest
@@ -9,11 +10,17 @@ from tests.support.project import BIN
 pytestmark = pytest.mark.real
 
 RUFF = f"""
-vim.lsp.config("ruff", {{ cmd = {{ {json.dumps(str(BIN / "ruff"))}, "server" }}, filetypes = {{ "python" }} }})
+local ruff = {json.dumps(str(BIN / "ruff"))}
+vim.lsp.config("ruff", {{ cmd = {{ ruff, "server" }}, filetypes = {{ "python" }} }})
 vim.lsp.enable("ruff")
 """
-PUSHING = 'vim.lsp.config("ruff", { before_init = function(p) p.capabilities.textDocument.diagnostic = nil end, on_init = function(c) c.server_capabilities.diagnosticProvider = nil end })'
-FORMATTER = "vim.cmd(\"autocmd BufWritePre * call setline(1, 'formatted')\")"
+PUSHING = """
+vim.lsp.config("ruff", {
+  before_init = function(params) params.capabilities.textDocument.diagnostic = nil end,
+  on_init = function(client) client.server_capabilities.diagnosticProvider = nil end,
+})
+"""
+FORMATTER = """vim.cmd("autocmd BufWritePre * call setline(1, 'formatted')")"""
 
 
 def edit(path, old="old", new="new"):
@@ -55,7 +62,7 @@ def test_edits_keep_every_other_byte_the_mode_and_links(project, start, is_open)
     assert [(project / name).stat().st_mode & 0o777 for name in others[:2]] == [0o755, 0o600]
     assert (project / "link").is_symlink()
     assert project.read("tabs") in ("if a:\n\tgo()\n", "if a:\n\tstop()\n")
-    assert nvim.lua("vim.fn.getbufinfo({ bufmodified = 1 })") == []
+    assert nvim.lua("vim.fn.execute('ls +')") == ""
 
     nvim.command("edit go.sh | undo")
     nvim.holds("go.sh", ["old"])
@@ -67,6 +74,28 @@ def test_a_closed_file_that_neovim_would_convert_is_written_directly(project, st
     project.endpoint.script(edit("a.txt"), "Over.")
     finish(start())
     assert project.read("a.txt") == "one\nnew\n"
+
+
+def test_a_compressed_file_is_not_saved_as_plain_text(project, start):
+    project.permit('bash = "auto"')
+    path = project.write("a.txt.gz", packed := gzip.compress(b"old\n"))
+    project.endpoint.script([edit("a.txt.gz"), call("bash", command="true")], "Over.")
+    nvim = start("a.txt.gz")
+    nvim.ask()
+    nvim.expect(lambda: "Save a.txt.gz" in nvim.screen() or "Over." in nvim.screen(), "the edit")
+    assert path.read_bytes() == packed
+
+
+def test_a_buffer_is_followed_through_a_change_of_name(project, start):
+    project.write("a.txt", "old\n")
+    project.endpoint.script("Hello.", edit("b.txt", "mine", "yours"), "Over.")
+    nvim = start("a.txt")
+    nvim.ask()
+    nvim.see("Hello.")
+    nvim.command("saveas b.txt")
+    nvim.type("omine")
+    finish(nvim)
+    assert (nvim.lines("b.txt"), project.read("a.txt")) == (["old", "yours"], "old\n")
 
 
 def test_an_edit_during_typing_is_an_undo_step_of_its_own(project, start, gate):

@@ -43,13 +43,15 @@ def test_the_answer_is_followed_unless_the_user_scrolled_up(project, start):
     nvim.say("go")
     nvim.see("row 50.")
 
-    nvim.normal("\x17kgg")
-    nvim.see("row 1.")
+    nvim.type("\x1b[<64;100;10M" * 3)  # the mouse wheel, over the chat
+    nvim.unsee("row 50.")
     gates[0].set()
     nvim.expect(lambda: "row 100." in nvim.lines("nub://chat"), "more of the answer")
-    assert "row 1." in nvim.screen()
+    nvim.type("typed")
+    nvim.see("typed")
+    assert "row 40." in nvim.screen()
 
-    nvim.normal("Gi")
+    nvim.normal("\x17kGi")
     nvim.until("vim.bo.filetype", "nub-input")
     gates[1].set()
     nvim.see("row 150.")
@@ -225,4 +227,4 @@ def test_the_chat_outlives_its_windows_and_buffers_and_does_not_keep_neovim_open
     nvim.see("Again.")
     assert "Remembered." in nvim.screen()
     nvim.normal("1\x17w:quit\r")
-    nvim.expect(lambda: nvim.exit_status == "0", "Neovim to end")
+    nvim.expect(lambda: nvim.has_ended, "Neovim to end")

@@ -81,7 +81,7 @@ def test_a_message_that_cannot_be_sent_comes_back_with_the_reason(project, start
 
 def test_mistakes_in_options_and_commands_are_named(project, start):
     project.endpoint.script("Works.")
-    options = "{ widht = 1, side = 'top', keys = { send = '<C-t>' } }"
+    options = "{ widht = 1, side = 'top', keys = { send = '<C-t>' }, settings = { model = 'm' } }"
     nvim = start(init=f"require('nub').setup({options})")
     nvim.command("checkhealth nub")
     nvim.see("the server starts")
@@ -90,6 +90,7 @@ def test_mistakes_in_options_and_commands_are_named(project, start):
     nvim.command("Nub")
     nvim.type("go\x14")
     nvim.see("Works.")
+    assert project.endpoint.requests[0]["model"] == "m"
     nvim.command("Nub fix it")
     nvim.see("no subcommand fix")
     nvim.command("Nub keep some")

@@ -3,6 +3,7 @@ local buffers = require("nub.buffers")
 local chat = require("nub.chat")
 local config = require("nub.config")
 local diagnostics = require("nub.diagnostics")
+local edits = require("nub.edits")
 local feed = require("nub.chat.feed")
 local highlights = require("nub.highlights")
 local hunks = require("nub.hunks")
@@ -43,9 +44,9 @@ local function refresh()
       if outdated then
         return refresh()
       end
-      input.keep_only(
-        vim.list_extend(vim.list_slice(current.queues.steer), current.queues.followUp)
-      )
+      if current.status == "idle" then
+        input.forget_taken()
+      end
       show(current)
     end, function()
       fetching = false
@@ -136,7 +137,9 @@ local function on_exit(problem)
     state.current.prompt = nil
     show(vim.tbl_extend("force", state.current, stopped))
   end
+  chat.show_status()
   if problem then
+    feed.notice(problem, "NubError") -- in Insert mode, the notice is gone at once
     say.warning(problem)
   end
 end
@@ -152,7 +155,7 @@ function M.start()
       ["nub/save"] = buffers.save,
       ["nub/reload"] = buffers.reload,
       ["nub/diagnostics"] = diagnostics.collect,
-      ["workspace/applyEdit"] = buffers.apply_edit,
+      ["workspace/applyEdit"] = edits.handle,
       ["window/showMessageRequest"] = prompts.hold_request,
       ["textDocument/publishDiagnostics"] = diagnostics.publish,
     },

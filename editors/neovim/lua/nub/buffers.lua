@@ -1,4 +1,4 @@
---- What the server may do to buffers: see them, edit them, save them and reload them.
+--- Buffers and their files: shows them to the server, and loads, saves and reloads them for it.
 local server = require("nub.server")
 
 local api = vim.api
@@ -8,7 +8,6 @@ local M = {}
 --- stopping the user with a question.
 ---@type table<integer, { stamp: string?, sure: boolean }>
 local agreed = {}
-local edited = {} ---@type table<integer, true>
 
 local function stamp(buf)
   local stat = vim.uv.fs_stat(api.nvim_buf_get_name(buf))
@@ -23,14 +22,15 @@ local function changed_on_disk(buf)
   return not agreed[buf] or agreed[buf].stamp ~= stamp(buf)
 end
 
+local function disk_bytes(buf)
+  local file = io.open(api.nvim_buf_get_name(buf), "rb")
+  local bytes = file and file:read("*a")
+  return file and file:close() and bytes
+end
+
 --- Whether saving would write the very bytes that are there.
 local function mirrors_disk(buf)
-  local options, file = vim.bo[buf], io.open(api.nvim_buf_get_name(buf), "rb")
-  if not file then
-    return false
-  end
-  local disk = file:read("*a")
-  file:close()
+  local options, disk = vim.bo[buf], disk_bytes(buf)
   local ending = ({ unix = "\n", dos = "\r\n", mac = "\r" })[options.fileformat]
   local text = table.concat(api.nvim_buf_get_lines(buf, 0, -1, true), ending)
   local is_utf8 = not options.bomb
@@ -43,12 +43,6 @@ end
 function M.is_file(buf)
   local name = api.nvim_buf_is_loaded(buf) and api.nvim_buf_get_name(buf) or ""
   return name ~= "" and vim.bo[buf].buftype == "" and not name:find("^%a[%w+.-]*://")
-end
-
----@param buf integer
----@return boolean
-function M.was_edited(buf)
-  return edited[buf] == true
 end
 
 --- The loaded buffer of a file, under whichever name it was opened.
@@ -75,10 +69,16 @@ local function reload(buf)
   return ok
 end
 
+--- A plugin unpacked it, as from gzip, and only that plugin's autocommands can write it back.
+local function is_unpacked(buf)
+  local is_wide = vim.bo[buf].fileencoding:find("^u[tc][fs]%-[^8]")
+  return not is_wide and (disk_bytes(buf) or ""):find("\0", 1, true) ~= nil
+end
+
 local function save(buf)
   if not vim.bo[buf].modified then
     return true
-  elseif vim.bo[buf].readonly or (stamp(buf) and changed_on_disk(buf)) then
+  elseif vim.bo[buf].readonly or is_unpacked(buf) or (stamp(buf) and changed_on_disk(buf)) then
     return false
   end
   local fixendofline = vim.bo[buf].fixendofline
@@ -119,7 +119,9 @@ function M.reload_stale()
 end
 
 --- Loads a closed file, unless a modeline, EditorConfig or a plugin would change its bytes.
-local function load(path)
+---@param path string
+---@return integer?
+function M.load(path)
   local existed, shortmess = vim.fn.bufexists(path) == 1, vim.o.shortmess
   local buf = vim.fn.bufadd(path)
   vim.opt.shortmess:append("A") -- no dialog about a swap file
@@ -132,48 +134,15 @@ local function load(path)
   api.nvim_buf_delete(buf, { force = true, unload = existed })
 end
 
-local function close_undo_step(buf)
-  api.nvim_buf_call(buf, function()
-    vim.cmd("noautocmd let &l:undolevels = &l:undolevels")
-  end)
-end
-
---- Unlike Neovim's own, this admits it when it drops an edit, and keeps nub's undo step apart from
---- that of someone who is typing.
-local function apply(change, encoding)
-  local path, version = vim.uri_to_fname(change.textDocument.uri), change.textDocument.version
-  local buf = M.find(path) or (not version and load(path))
-  if not buf then
-    return "the file cannot be opened unchanged"
-  elseif not vim.bo[buf].modifiable then
-    return "'modifiable' is off"
-  elseif version and version ~= vim.lsp.util.buf_versions[buf] then
-    return "the buffer has changed"
-  end
-  if not vim.bo[buf].modified and mirrors_disk(buf) then
+--- Whether the buffer holds just what its file does, which also makes it safe to save later.
+---@param buf integer
+---@return boolean
+function M.confirm_clean(buf)
+  local is_clean = not vim.bo[buf].modified and mirrors_disk(buf)
+  if is_clean then
     note_agreement(buf)
-  elseif not version then
-    return "the buffer differs from its file"
   end
-  edited[buf] = true
-  close_undo_step(buf)
-  vim.lsp.util.apply_text_edits(change.edits, buf, encoding)
-  close_undo_step(buf)
-  if not vim.bo[buf].endofline and api.nvim_buf_get_lines(buf, -2, -1, true)[1] == "" then
-    vim.bo[buf].fixendofline = false -- the edit added the last newline; `:write` must not add another
-  end
-end
-
----@type lsp.Handler
-function M.apply_edit(_, params, context)
-  local client = assert(vim.lsp.get_client_by_id(context.client_id))
-  for _, change in ipairs(server.without_nulls(params).edit.documentChanges) do
-    local _, refusal = pcall(apply, change, client.offset_encoding)
-    if refusal then
-      return { applied = false, failureReason = refusal }
-    end
-  end
-  return { applied = true }
+  return is_clean
 end
 
 local function attach(buf)

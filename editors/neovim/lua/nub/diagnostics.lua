@@ -1,5 +1,6 @@
 --- Tells nub what other servers and linters report.
 local buffers = require("nub.buffers")
+local edits = require("nub.edits")
 
 local M = {}
 
@@ -27,7 +28,7 @@ local function pull(bufs)
     pulled[buf] = {}
     local version, params =
       vim.lsp.util.buf_versions[buf], { textDocument = { uri = vim.uri_from_bufnr(buf) } }
-    for _, client in ipairs(buffers.was_edited(buf) and others(buf) or {}) do
+    for _, client in ipairs(edits.was_edited(buf) and others(buf) or {}) do
       if client.initialized and client:supports_method(PULL, buf) then
         waiting = waiting + 1
         client:request(PULL, params, function(_, report)

@@ -88,7 +88,7 @@ local function redraw()
   end
 end
 
-api.nvim_create_autocmd("BufWinEnter", {
+api.nvim_create_autocmd({ "BufWinEnter", "BufReadPost" }, {
   group = api.nvim_create_augroup("nub.hunks", {}),
   callback = function()
     if #files > 0 then

@@ -136,12 +136,12 @@ end
 ---@param name string Without `nub/`.
 ---@param params table
 ---@param on_result? fun(result: table)
----@param on_error? fun() Called after the user was told why.
+---@param on_error? fun(reason: string) Called after the user was told why.
 function M.request_now(name, params, on_result, on_error)
   local function handle(err, result)
     if err then
       say.warning(err.message)
-      return on_error and on_error()
+      return on_error and on_error(err.message)
     end
     return on_result and on_result(M.without_nulls(result))
   end
@@ -154,7 +154,7 @@ end
 ---@param name string
 ---@param params table
 ---@param on_result? fun(result: table)
----@param on_error? fun()
+---@param on_error? fun(reason: string)
 function M.request(name, params, on_result, on_error)
   local function send()
     M.request_now(name, params, on_result, on_error)

@@ -5,6 +5,7 @@ local feed = require("nub.chat.feed")
 local input = require("nub.chat.input")
 local links = require("nub.chat.links")
 local say = require("nub.say")
+local server = require("nub.server")
 local state = require("nub.state")
 local transcript = require("nub.chat.transcript")
 local windows = require("nub.chat.windows")
@@ -115,7 +116,7 @@ function M.show_status()
   local win, current = windows.find("chat"), state.current
   if win then
     local variables = vim.b[api.nvim_win_get_buf(win)]
-    variables.nub_status = current and state.describe() or "starting"
+    variables.nub_status = current and state.describe() or server.client and "starting" or "stopped"
     variables.nub_title = current and current.session.title or ""
     variables.nub_model = current and current.model or ""
   end

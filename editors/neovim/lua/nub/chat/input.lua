@@ -2,6 +2,7 @@
 local attachments = require("nub.chat.attachments")
 local buffers = require("nub.buffers")
 local completion = require("nub.chat.completion")
+local feed = require("nub.chat.feed")
 local scratch = require("nub.chat.scratch")
 local server = require("nub.server")
 local windows = require("nub.chat.windows")
@@ -149,7 +150,8 @@ function M.submit(text, delivery)
     focus = focus and buffers.is_file(focus) and { uri = vim.uri_from_bufnr(focus) } or nil,
   }, function()
     message.taken = true
-  end, function()
+  end, function(reason)
+    feed.notice(reason, "NubError")
     M.restore({ text })
   end)
 end
@@ -165,13 +167,10 @@ function M.take()
   end
 end
 
----@param queued table[] The server's queue; a message that it took and that is not there is done with.
-function M.keep_only(queued)
+--- For when the server is idle: what it took and no turn took up was an answer or the like.
+function M.forget_taken()
   unstarted = vim.tbl_filter(function(message)
     return not message.taken
-      or vim.iter(queued):any(function(entry)
-        return entry.text == message.text
-      end)
   end, unstarted)
 end
 

@@ -19,6 +19,7 @@ View.__index = View
 
 local PARSED_WHILE_STREAMING, PARSED_AT_ALL = 2000, 30000 -- bytes
 local LIVE_LINES, SHORT_DIFF = 6, 40
+local LONGEST_RULE = 160 -- characters; more would push the command out of sight
 local TODO_MARKS =
   { pending = { "☐ " }, in_progress = { "◐ ", "NubWarning" }, done = { "☑ ", "NubOk" } }
 
@@ -218,7 +219,9 @@ function kinds.prompt(view, block)
     view:line({ ("%d lines above"):format(#view.lines), "NubPrompt" })
   end
   for index, choice in ipairs(prompt.choices) do
-    local rule = choice == "Always allow" and " " .. prompt.rule or ""
+    local rule = choice == "Always allow" and " " .. vim.fn.slice(prompt.rule, 0, LONGEST_RULE)
+      or ""
+    rule = rule ~= "" and #rule <= #prompt.rule and rule .. "…" or rule
     view:line(
       { index < 10 and "g" .. index .. " " or "   ", "NubKey" },
       { choice },

@@ -104,6 +104,7 @@ function M.close()
   local back = vim.w.nub and M.editing()
   vim.tbl_map(close, vim.tbl_values({ M.find("input"), M.find("chat") }))
   if back then
+    vim.cmd.stopinsert()
     api.nvim_set_current_win(back)
   end
 end
@@ -129,7 +130,7 @@ function M.open(chat, input)
   )
   local lower = open("input", input, { split = "below", win = upper, height = INPUT_ROWS.least }, {
     fillchars = "eob: ",
-    statusline = "%#NubMuted# %{get(b:, 'nub_keys', '')}%<",
+    statusline = " %{get(b:, 'nub_keys', '')}%<",
     winfixheight = true,
   })
   api.nvim_create_autocmd("WinClosed", {

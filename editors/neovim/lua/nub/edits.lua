@@ -1,0 +1,131 @@
+--- Answers `workspace/applyEdit`. Unlike Neovim's own handler, it admits it when it drops an edit,
+--- leaves mixed line endings alone, and keeps its undo step apart from that of someone who types.
+local buffers = require("nub.buffers")
+local server = require("nub.server")
+
+local api = vim.api
+local M = {}
+
+local REMEMBERED_CHANGES = 200
+
+--- The latest changes to each buffer that nub has tried to edit, complete from version `since`.
+---@type table<integer, { since: integer, [integer]: table }>
+local logs = {}
+local edited = {} ---@type table<integer, true>
+
+---@param buf integer
+---@return boolean
+function M.was_edited(buf)
+  return edited[buf] == true
+end
+
+local function keep_log(buf)
+  if logs[buf] then
+    return
+  end
+  local log = { since = vim.lsp.util.buf_versions[buf] }
+  local function drop()
+    logs[buf] = nil
+  end
+  logs[buf] = log
+  api.nvim_buf_attach(buf, false, {
+    on_lines = function(_, _, version, first, stop, new_stop)
+      table.insert(log, { version = version, first = first, stop = stop, new_stop = new_stop })
+      log.since = #log > REMEMBERED_CHANGES and table.remove(log, 1).version or log.since
+      return logs[buf] ~= log
+    end,
+    on_reload = drop,
+    on_detach = drop,
+  })
+end
+
+--- Someone who types without a pause is always a version ahead of the server. That does no harm
+--- while the typing neither touches nor moves the lines of the edit.
+local function still_fits(buf, version, edits)
+  local log = logs[buf]
+  for _, change in ipairs(log) do
+    for _, edit in ipairs(change.version > version and edits or {}) do
+      local is_below = change.first > edit.range["end"].line
+      local is_above = change.stop <= edit.range.start.line and change.stop == change.new_stop
+      if not (is_below or is_above) then
+        return false
+      end
+    end
+  end
+  return version >= log.since
+end
+
+local function replace(buf, edit, encoding)
+  local count, text = api.nvim_buf_line_count(buf), edit.newText
+  local function place(position)
+    local row = math.min(position.line, count - 1)
+    local line = api.nvim_buf_get_lines(buf, row, row + 1, true)[1]
+    return row,
+      row < position.line and #line or vim.str_byteindex(line, encoding, position.character, false)
+  end
+  -- The last line's ending is an option of the buffer, and no part of its text.
+  local lines = vim.split(text, vim.bo[buf].fileformat == "unix" and "\n" or "\r\n?")
+  if edit.range.start.line >= count then
+    table.insert(lines, 1, "")
+  end
+  if edit.range["end"].line >= count and #lines > 1 and lines[#lines] == "" then
+    table.remove(lines)
+  end
+  local row, column = place(edit.range.start)
+  local end_row, end_column = place(edit.range["end"])
+  api.nvim_buf_set_text(buf, row, column, end_row, end_column, lines)
+end
+
+local function close_undo_step(buf)
+  api.nvim_buf_call(buf, function()
+    vim.cmd("noautocmd let &l:undolevels = &l:undolevels")
+  end)
+end
+
+local function has_lone_return(buf)
+  return vim.iter(api.nvim_buf_get_lines(buf, 0, -1, true)):any(function(line)
+    return line:find("\r.") ~= nil
+  end)
+end
+
+---@return string? refusal
+local function apply(change, encoding)
+  local path, version = vim.uri_to_fname(change.textDocument.uri), change.textDocument.version
+  local buf = buffers.find(path) or (not version and buffers.load(path))
+  if not buf then
+    return "the file cannot be opened unchanged"
+  elseif not vim.bo[buf].modifiable then
+    return "'modifiable' is off"
+  elseif has_lone_return(buf) then
+    return "a line holds a carriage return, where LSP counts a new line; close the buffer first"
+  end
+  keep_log(buf)
+  if not buffers.confirm_clean(buf) and not version then
+    return "the buffer differs from its file"
+  elseif version and not still_fits(buf, version, change.edits) then
+    return "the buffer has changed"
+  end
+  edited[buf] = true
+  close_undo_step(buf)
+  for index = #change.edits, 1, -1 do -- nub sends them from top to bottom
+    replace(buf, change.edits[index], encoding)
+  end
+  close_undo_step(buf)
+  if not vim.bo[buf].endofline and api.nvim_buf_get_lines(buf, -2, -1, true)[1] == "" then
+    vim.bo[buf].fixendofline = false -- the edit added the last newline, and one is enough
+  end
+end
+
+---@type lsp.Handler
+function M.handle(_, params, context)
+  local client = assert(vim.lsp.get_client_by_id(context.client_id))
+  for _, change in ipairs(server.without_nulls(params).edit.documentChanges) do
+    local _, refusal = pcall(apply, change, client.offset_encoding)
+    if refusal then
+      return { applied = false, failureReason = refusal }
+    end
+  end
+  return { applied = true }
+end
+
+return M
