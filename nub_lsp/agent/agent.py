@@ -12,7 +12,7 @@ from nub_lsp.agent.queue import Submission
 from nub_lsp.agent.state import Queues, SessionInfo, State
 from nub_lsp.agent.turn import prepare
 from nub_lsp.core.errors import NubError, UsageError
-from nub_lsp.core.events import Delivery, Notice, TurnEnded, TurnStarted
+from nub_lsp.core.events import Delivery, Notice, TurnEnded, TurnStarted, warning
 from nub_lsp.session import history
 
 
@@ -22,6 +22,7 @@ class Agent:
         self._host = host
         self._turn: asyncio.Task[None] | None = None
         self._returned: tuple[str, ...] = ()
+        self._asides: set[asyncio.Task[None]] = set()
 
     @property
     def is_busy(self) -> bool:
@@ -35,10 +36,9 @@ class Agent:
             self._host.prompts.answer(pending.id, submission.text)
         elif not self._turn:
             self._start(submission)
-        elif submission.command and submission.command[0] == "queue":
-            # It would be of no use at the back of the queue.
-            report = commands.manage_queue(self.conversation.queue, submission.command[1])
-            self._host.emit(Notice(text=report))
+        elif submission.command and commands.is_urgent(submission.command[0]):
+            self._asides.add(task := asyncio.create_task(self._aside(*submission.command)))
+            task.add_done_callback(self._asides.discard)
         else:
             self.conversation.queue.add(submission, delivery)
 
@@ -49,10 +49,7 @@ class Agent:
                 raise UsageError("a turn is running in another session; wait for it or cancel it")
             self.conversation.open_session(session)
         if node:
-            try:
-                self.conversation.move_to(node)
-            finally:
-                self.conversation.session.release()
+            self.conversation.move_to(node, lasting=False)
 
     def cancel(self) -> tuple[str, ...]:
         """Returns the queued texts, which will not be sent."""
@@ -109,6 +106,13 @@ class Agent:
             submission = replace(submission, instructions=expansion)
         self.conversation.catch_up()
         await run_turn(await prepare(self.conversation), submission)
+
+    async def _aside(self, name: str, argument: str) -> None:
+        try:
+            output = await commands.COMMANDS[name].run(self.conversation, argument)
+            self._host.emit(Notice(text=output))
+        except NubError as error:
+            self._host.emit(warning(str(error)))
 
     def _end(self, task: asyncio.Task[None], submission: Submission, head: str | None) -> None:
         session, queue = self.conversation.session, self.conversation.queue

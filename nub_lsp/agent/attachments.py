@@ -1,5 +1,7 @@
 """Makes a message of what the user sent. Files come in as if by `read`, under its permissions."""
 
+import asyncio
+import base64
 import os
 import re
 from collections.abc import Iterator
@@ -17,6 +19,7 @@ from nub_lsp.tools.base import Outcome
 from nub_lsp.tools.glob import Glob
 from nub_lsp.tools.mcp.server import Server
 from nub_lsp.tools.read import Read
+from nub_lsp.workspace.images import prepare_image
 
 MAX_TEXT_CHARACTERS = 400_000
 _MENTION = re.compile(r"""(?<![^\s(\[])@(?:"([^"\n\0]+)"|([^\s"\0:]+))(?::(\d+)(?:-(\d+))?)?""")
@@ -25,30 +28,46 @@ _PUNCTUATION = ".,;!?)]'`"
 
 
 async def compose(turn: Turn, submission: Submission) -> UserMessage:
-    context = [submission.instructions] if submission.instructions else []
-    images: list[Image] = []
+    parts = [Outcome(submission.instructions)]
     if focus := submission.focus:
         selection = f", with {_lines(focus)} selected" if focus.lines else ""
-        context.append(f"The user is in {turn.bench.project.name_of(focus.path)}{selection}.")
+        parts.append(
+            Outcome(f"The user is in {turn.bench.project.name_of(focus.path)}{selection}.")
+        )
     resources, rest = _resource_mentions(turn, submission.text)
-    fetched = [await _prompt(turn, submission), *[await _resource(turn, *r) for r in resources]]
-    for outcome in filter(None, fetched):
-        context.append(outcome.text)
-        images += outcome.images
+    parts.append(await _prompt(turn, submission) or Outcome(""))
+    parts += [await _resource(turn, *each) for each in resources]
     for item in dict.fromkeys([*submission.attachments, *_mentions(turn, rest)]):
         if isinstance(item, Image):
-            images.append(item)
-        elif isinstance(item, Excerpt):
-            context.append(await _attach(turn, item))
+            parts.append(await _image(turn, item))
         else:
-            if len(item) > MAX_TEXT_CHARACTERS:
-                turn.emit(warning(f"attached text was cut to {MAX_TEXT_CHARACTERS:,} characters"))
-            context.append(f"Attached:\n{fenced(clipped(item, MAX_TEXT_CHARACTERS))}")
+            parts.append(
+                await _file(turn, item) if isinstance(item, Excerpt) else _text(turn, item)
+            )
     return UserMessage(
-        text=turn.without_keys(submission.text),
-        context=tuple(map(turn.without_keys, context)),
-        images=tuple(images),
+        text=turn.bench.without_keys(submission.text),
+        context=tuple(turn.bench.without_keys(part.text) for part in parts if part.text),
+        images=tuple(image for part in parts for image in part.images),
     )
+
+
+def _text(turn: Turn, text: str) -> Outcome:
+    if len(text) > MAX_TEXT_CHARACTERS:
+        turn.emit(warning(f"attached text was cut to {MAX_TEXT_CHARACTERS:,} characters"))
+    return Outcome(f"Attached:\n{fenced(clipped(text, MAX_TEXT_CHARACTERS))}")
+
+
+async def _image(turn: Turn, image: Image) -> Outcome:
+    try:
+        prepared = await asyncio.to_thread(prepare_image, base64.b64decode(image.data))
+    except (ToolError, ValueError) as error:
+        return _refused(turn, "an image", error)
+    return Outcome("", images=(prepared,))
+
+
+def _refused(turn: Turn, name: str, error: Exception) -> Outcome:
+    turn.emit(warning(refusal := f"{name} was not attached: {error}"))
+    return Outcome(refusal)
 
 
 async def _prompt(turn: Turn, submission: Submission) -> Outcome | None:
@@ -81,8 +100,7 @@ async def _resource(turn: Turn, server: Server, uri: str) -> Outcome:
     try:
         outcome = await server.use(lambda link: link.resource(uri, turn.bench.project.output))
     except ToolError as error:
-        turn.emit(warning(refusal := f"{uri} was not attached: {error}"))
-        return Outcome(refusal)
+        return _refused(turn, uri, error)
     return replace(outcome, text=f"Attached {uri}:\n{fenced(outcome.text)}")
 
 
@@ -97,7 +115,7 @@ def _mentions(turn: Turn, text: str) -> Iterator[Excerpt]:
             turn.emit(warning(f"@{names[-1]} was not attached: there is no such file"))
 
 
-async def _attach(turn: Turn, excerpt: Excerpt) -> str:
+async def _file(turn: Turn, excerpt: Excerpt) -> Outcome:
     name = turn.bench.project.name_of(excerpt.path)
     action: Read | Glob = Read(path=name)
     if os.path.isdir(excerpt.path):
@@ -108,10 +126,10 @@ async def _attach(turn: Turn, excerpt: Excerpt) -> str:
         name = f"{name}, {_lines(excerpt)}"
     try:
         await obtain_permission(action.tool, action, turn.bench)
-        return f"Attached {name}:\n{fenced((await action.run(turn.bench)).text)}"
+        outcome = await action.run(turn.bench)
     except ToolError as error:
-        turn.emit(warning(refusal := f"{name} was not attached: {error}"))
-        return refusal
+        return _refused(turn, name, error)
+    return replace(outcome, text=f"Attached {name}:\n{fenced(outcome.text)}")
 
 
 def _lines(excerpt: Excerpt) -> str:

@@ -85,6 +85,7 @@ async def brief(
     parts = {
         "system prompt": system.BASE,
         "environment": system.environment(project),
+        "sandbox": system.sandbox(settings.rules),
         "profile": "" if tools.keys() & {"edit", "write", "bash"} else system.READ_ONLY,
         **instructions(project, paths.is_shareable, warn),
         "skills index": index(skills),

@@ -80,7 +80,7 @@ def _batches(jobs: Sequence[_Job]) -> Iterator[list[_Job]]:
 
 async def _perform(turn: Turn, job: _Job) -> None:
     def show(text: str) -> None:
-        turn.emit(ToolOutput(call_id=job.call.id, text=turn.without_keys(text)))
+        turn.emit(ToolOutput(call_id=job.call.id, text=turn.bench.without_keys(text)))
 
     _announce(turn, job)
     try:
@@ -113,10 +113,10 @@ def _record(turn: Turn, job: _Job, otherwise: str = "") -> ToolResult:
     result = ToolResult(
         call_id=job.call.id,
         name=job.call.name,
-        text=turn.without_keys(outcome.text),
+        text=turn.bench.without_keys(outcome.text),
         is_error=outcome.is_error,
         images=outcome.images,
-        diff=turn.without_keys(outcome.diff),
+        diff=turn.bench.without_keys(outcome.diff),
         changed=outcome.changed,
         todos=outcome.todos,
     )

@@ -3,11 +3,13 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from nub_lsp.agent.permission import obtain_permission
 from nub_lsp.agent.queue import Excerpt, Submission
 from nub_lsp.core.errors import ToolError
+from nub_lsp.core.messages import ToolResult
 from nub_lsp.tools.base import Bench
 from nub_lsp.tools.changing import FileChange
 from nub_lsp.workspace.diff import split_lines
@@ -53,11 +55,13 @@ def task_for(path: Path, comment: Comment) -> Submission:
         is_task=True,
         instructions=f"The user wrote this as a comment at line {comment.line + 1} of the attached "
         "file, about the code there. Leave the comment: nub removes it when you are done.",
-        afterwards=lambda bench: _remove(bench, path, comment),
+        afterwards=partial(_remove, path, comment),
     )
 
 
-async def _remove(bench: Bench, path: Path, comment: Comment) -> None:
+async def _remove(path: Path, comment: Comment, bench: Bench, results: list[ToolResult]) -> None:
+    if any(each.is_error for each in results) and not any(each.changed for each in results):
+        return  # the model tried and could not, so the instruction still stands
     action = _Removal(path=str(path), comment=comment)
     await obtain_permission(action.tool, action, bench)
     change = await bench.files.change(path, lambda text: action.rewrite(bench, path, text))

@@ -1,7 +1,7 @@
 """All that lasts from one turn to the next."""
 
+import asyncio
 import os
-from contextlib import AsyncExitStack
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,6 +16,7 @@ from nub_lsp.core.ports import Model
 from nub_lsp.core.record import Record
 from nub_lsp.model.connect import connect
 from nub_lsp.policy.paths import Paths
+from nub_lsp.policy.sandbox import Sandbox
 from nub_lsp.policy.trust import Vetted
 from nub_lsp.session import catalog
 from nub_lsp.session.nodes import Mark, number_of
@@ -36,15 +37,12 @@ class Conversation:
     def __init__(self, host: Host) -> None:
         self.host = host
         self.queue = Queue(host.emit)
-        self.resources = AsyncExitStack()  # closed with the conversation
+        self.sandbox = Sandbox()
         self.shell = Shell()
-        self.resources.push_async_callback(self.shell.aclose)
         self.servers = Servers(self.warn)
-        self.resources.push_async_callback(self.servers.aclose)
         self.files = Files(
             host.workspace, Recorder(host.workspace, self._moment, self.warn), host.emit
         )
-        self.resources.push_async_callback(self.files.aclose)
         self._turn_start = 0
         self.model_name: str | None = None
         self.context_use: ContextUse | None = None
@@ -60,8 +58,8 @@ class Conversation:
 
     @property
     def journal(self) -> Journal | None:
-        project = self.host.project()
-        return Journal(project.records / "journal") if project.root else None
+        root = self.host.project().root
+        return Journal(root) if root else None
 
     @property
     def flags(self) -> Flags:
@@ -84,8 +82,8 @@ class Conversation:
     def open_session(self, name: str | None) -> None:
         self._enter(Session(catalog.locate(self.sessions_folder, name), self.warn))
 
-    def move_to(self, node: str) -> None:
-        self.session.move_to(node)
+    def move_to(self, node: str, lasting: bool = True) -> None:
+        self.session.move_to(node, lasting)
         self._branch_changed()
 
     def catch_up(self) -> None:
@@ -109,12 +107,16 @@ class Conversation:
     async def configuration(self, flags: Flags | None = None, *, ask: bool = False) -> Vetted:
         return await self._configuring.read(flags or self.flags, ask=ask)
 
-    async def trusted_settings(self) -> Settings:
-        """The settings for anything that contacts a model."""
+    async def approved(self) -> Vetted:
+        """For anything that runs or contacts what the project names."""
         vetted = await self.configuration(ask=True)
         for grant in vetted.withheld:
             self.warn(f"skipped {grant}: it is not approved; run `nub trust` to approve it")
-        if vetted.endpoint_withheld:
+        return vetted
+
+    async def trusted_settings(self) -> Settings:
+        """The settings for anything that contacts a model."""
+        if (vetted := await self.approved()).endpoint_withheld:
             raise UsageError(
                 "this project sets an endpoint that you have not approved, so nothing was sent. "
                 "Approve it with `nub trust`, or for one run with --trust."
@@ -137,12 +139,16 @@ class Conversation:
         return model
 
     async def aclose(self) -> None:
-        await self.resources.aclose()
-        for _, model in self._models.values():
-            await model.aclose()
+        models = [model.aclose() for _, model in self._models.values()]
+        await asyncio.gather(
+            self.shell.aclose(), self.servers.aclose(), self.files.aclose(), *models
+        )
+        self.sandbox.close()
 
     def _enter(self, session: Session) -> None:
         self.session.release()
+        if session.model != self.session.model:
+            self.model_name = session.model
         self.session = session
         self._branch_changed()
 

@@ -4,6 +4,7 @@ import asyncio
 
 from nub_lsp.agent.attachments import compose
 from nub_lsp.agent.calls import run_calls
+from nub_lsp.agent.checks import Checks
 from nub_lsp.agent.guard import Guard
 from nub_lsp.agent.news import tell_news
 from nub_lsp.agent.queue import Submission
@@ -31,6 +32,7 @@ async def run_turn(turn: Turn, submission: Submission) -> None:
     turn.conversation.begin_changes(turn.bench.policy.paths, turn.settings.rules)
 
     made: list[ToolResult] = []
+    checks = Checks(turn.settings.checks, turn.bench, turn.emit)
     while True:
         reply = await _next_reply(turn, window)
         session.say(reply)  # a call is on disk before it runs
@@ -40,19 +42,22 @@ async def run_turn(turn: Turn, submission: Submission) -> None:
 
         results = await run_calls(turn, reply, submission.read_only)
         made += results
-        if not reply.calls and not queue.steering:
+        failures = (
+            None if reply.calls or queue.steering else await checks.before_finishing(len(made))
+        )
+        if not (reply.calls or queue.steering or failures):
             break
-        if advice := guard.check(reply.calls, results):
-            session.say(UserMessage(context=(advice,)))
+
+        if notes := tuple(filter(None, (failures, guard.check(reply.calls, results)))):
+            session.say(UserMessage(context=notes))
         await tell_news(turn)
         while queue.steering:
             (steering,) = queue.take(queue.steering[0])
             session.say(await compose(turn, steering))
             turn.emit(Steered(text=steering.text))
 
-    was_thwarted = any(each.is_error for each in made) and not any(each.changed for each in made)
-    if submission.afterwards and not was_thwarted:
-        await submission.afterwards(turn.bench)
+    if submission.afterwards:
+        await submission.afterwards(turn.bench, made)
 
 
 async def _next_reply(turn: Turn, window: Window) -> AssistantMessage:

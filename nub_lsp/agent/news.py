@@ -39,6 +39,6 @@ async def tell_news(turn: Turn) -> None:
             diffs.append(clipped(unified(name, told.text, text, context=1), DIFF_CHARACTERS))
     notes, knowledge.notes = knowledge.notes, []
     if diffs:
-        notes.append(turn.without_keys(f"{HEADING}\n{fenced(''.join(diffs), 'diff')}"))
+        notes.append(turn.bench.without_keys(f"{HEADING}\n{fenced(''.join(diffs), 'diff')}"))
     if notes:
         turn.session.say(UserMessage(context=tuple(notes)))

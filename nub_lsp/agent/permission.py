@@ -3,12 +3,16 @@
 from nub_lsp.core.display import one_line
 from nub_lsp.core.errors import ToolError
 from nub_lsp.core.prompt import ALLOW, ALWAYS_ALLOW, DENY, Prompt
+from nub_lsp.policy.policy import Verdict
 from nub_lsp.tools.base import Action, Bench
 
 
 async def obtain_permission(tool: str, action: Action, bench: Bench) -> None:
     """Raises ToolError unless the action may run."""
-    verdict = bench.policy.judge(tool, action.access(bench))
+    await settle(bench.policy.judge(tool, action.access(bench)), tool, action, bench)
+
+
+async def settle(verdict: Verdict, tool: str, action: Action, bench: Bench) -> None:
     if verdict.mode == "auto":
         return
     reason = f" ({verdict.reason})" if verdict.reason else ""

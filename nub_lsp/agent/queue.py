@@ -7,7 +7,7 @@ from itertools import count
 from pathlib import Path
 
 from nub_lsp.core.events import Delivery, Emit, QueueChanged, Queued
-from nub_lsp.core.messages import Image
+from nub_lsp.core.messages import Image, ToolResult
 from nub_lsp.tools.base import Bench
 
 _COMMAND = re.compile(r"/([\w:-]+)(?:\s+(.*))?", re.DOTALL)
@@ -29,7 +29,7 @@ class Submission:
     instructions: str = ""  # what a slash command stands for
     is_task: bool = False  # picked, not typed: never a command or an answer
     read_only: bool = False
-    afterwards: Callable[[Bench], Awaitable[None]] | None = None  # once the work is done
+    afterwards: Callable[[Bench, list[ToolResult]], Awaitable[None]] | None = None
 
     @property
     def command(self) -> tuple[str, str] | None:

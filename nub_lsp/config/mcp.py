@@ -9,6 +9,7 @@ from typing import Literal, Self
 from pydantic import ConfigDict, Field, PositiveFloat, model_validator
 
 from nub_lsp.config.section import Section
+from nub_lsp.core.display import without_password
 from nub_lsp.core.errors import UsageError
 from nub_lsp.core.record import Json
 
@@ -62,8 +63,7 @@ class McpServer(Section):
     @property
     def target(self) -> str:
         """The whole command or URL as it was written, but without a password."""
-        url = re.sub(r"(?<=://)([^/@:]*):[^/]*@", r"\1:…@", self.url)
-        return url or shlex.join([self.command, *self.args])
+        return without_password(self.url) or shlex.join([self.command, *self.args])
 
     @property
     def variables(self) -> list[str]:

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from pydantic import ConfigDict, Field, PositiveInt, field_validator
+from pydantic import ConfigDict, Field, PositiveFloat, PositiveInt, field_validator
 
 from nub_lsp.config.endpoint import Endpoint
 from nub_lsp.config.mcp import McpServer
@@ -36,10 +36,18 @@ class Permissions(Section):
     deny_bash: tuple[str, ...] = ()
     allow_bash: tuple[str, ...] | None = None
     pass_env: tuple[str, ...] | None = None
+    sandbox: Literal["off", "workspace"] | None = None
+    sandbox_network: bool | None = None
 
     @property
     def modes(self) -> dict[str, Mode]:
         return self.__pydantic_extra__
+
+
+class Check(Section):
+    paths: tuple[str, ...] = ("*",)
+    run: str = Field(min_length=1, pattern="^[^\x00]*$")
+    timeout: PositiveFloat = 600
 
 
 class Profile(Section):
@@ -61,6 +69,7 @@ class Layer(Section):
     default_profile: str | None = None
     endpoint: tuple[Endpoint, ...] = ()
     mcp: tuple[McpServer, ...] = ()
+    check: tuple[Check, ...] = ()
     permissions: Permissions | None = None
     profile: dict[str, Profile] = Field(default_factory=dict)
 

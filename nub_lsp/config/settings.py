@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from nub_lsp.config.endpoint import Endpoint
 from nub_lsp.config.mcp import McpServer
-from nub_lsp.config.schema import Layer, Mode, Permissions, Profile
+from nub_lsp.config.schema import Check, Layer, Mode, Permissions, Profile
 from nub_lsp.core.errors import UsageError
 
 MAX_STEPS = 100
@@ -33,6 +33,8 @@ class Rules:
     deny_bash: tuple[str, ...] = ()
     allow_bash: tuple[str, ...] = ()
     pass_env: tuple[str, ...] = ()
+    sandbox: str = "off"
+    sandbox_network: bool = False
 
     @classmethod
     def of(cls, tables: Iterable[Permissions | None]) -> "Rules":
@@ -43,6 +45,8 @@ class Rules:
             deny_bash=tuple(pattern for table in present for pattern in table.deny_bash),
             allow_bash=_last(table.allow_bash for table in present) or (),
             pass_env=_last(table.pass_env for table in present) or (),
+            sandbox=_last(table.sandbox for table in present) or "off",
+            sandbox_network=_last(table.sandbox_network for table in present) or False,
         )
 
     def mode(self, tool: str) -> Mode | None:
@@ -66,6 +70,7 @@ class Settings:
     max_steps: int
     endpoints: tuple[Endpoint, ...]
     mcp: tuple[McpServer, ...]
+    checks: tuple[Check, ...]
     rules: Rules
     profile_name: str
     profiles: Mapping[str, Profile]
@@ -99,6 +104,7 @@ def fold(files: Sequence[Layer], overrides: Sequence[Layer]) -> Settings:
         max_steps=_last(layer.max_steps for layer in layers) or MAX_STEPS,
         endpoints=_by_name(layer.endpoint for layer in layers),
         mcp=_by_name(layer.mcp for layer in layers),
+        checks=tuple(check for layer in layers for check in layer.check),
         rules=Rules.of(layer.permissions for layer in chosen),
         profile_name=name,
         profiles=profiles,

@@ -68,6 +68,7 @@ def _folders(project: Project) -> Iterator[tuple[Path, bool]]:
             yield from ((base / name, False) for name in FOLDERS)
     yield config_home() / "skills", True
     yield from ((Path.home() / name, True) for name in FOLDERS)
+    yield Path(__file__).with_name("builtin_skills"), True
 
 
 def _load(path: Path, warn: Callable[[str], None]) -> Skill:

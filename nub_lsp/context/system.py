@@ -5,6 +5,7 @@ import sys
 from collections.abc import Mapping
 
 from nub_lsp.config.places import Project
+from nub_lsp.config.settings import Rules
 
 Parts = Mapping[str, str]
 
@@ -24,6 +25,17 @@ you need.
 - Answer briefly, in Markdown. Refer to code as path:line."""
 
 READ_ONLY = "You have no tools that change files. Investigate, then answer or propose a plan."
+
+SANDBOX = """\
+Commands run in a sandbox: they can write only in the project (not in .git) and in $TMPDIR, whose \
+files you can read by their full path."""
+NO_NETWORK = (
+    " They have no network and each has its own localhost, so start a server and its client in one."
+)
+
+
+def sandbox(rules: Rules) -> str:
+    return "" if rules.sandbox == "off" else SANDBOX + NO_NETWORK * (not rules.sandbox_network)
 
 
 def environment(project: Project) -> str:

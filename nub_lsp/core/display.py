@@ -31,5 +31,9 @@ def fenced(text: str, language: str = "") -> str:
     return f"{fence}{language}\n{body}\n{fence}"
 
 
+def without_password(url: str) -> str:
+    return re.sub(r"(?<=://)([^/@:?#]*):[^/?#]*@", r"\1:…@", url)
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number} {noun}" if number == 1 else f"{number} {noun}s"

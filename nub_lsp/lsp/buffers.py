@@ -136,8 +136,7 @@ def _survives_editors(path: Path, *versions: bytes) -> bool:
             text = data.decode()
         except UnicodeDecodeError:
             return False
-        uniform = text.count("\r") == text.count("\r\n") in (0, text.count("\n"))
-        unusual = any(sign in text for sign in (BOM, "\0", "\u2028", "\u2029"))
-        if unusual or not uniform or text[-1] != "\n" or len(data) > MAX_BYTES_THROUGH_EDITOR:
+        unusual = any(sign in text for sign in (BOM, "\r", "\0", "\u2028", "\u2029"))
+        if unusual or text[-1] != "\n" or len(data) > MAX_BYTES_THROUGH_EDITOR:
             return False
     return True

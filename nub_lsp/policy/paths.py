@@ -1,7 +1,8 @@
 """Which files are secret, and which make something run later."""
 
 import os
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
 SECRETS = (
     *(".env", ".env.*", "!.env/", "!.env.example", "!.env.sample", "!.env.template"),
     *("id_rsa", "id_dsa", "id_ecdsa", "id_ecdsa_sk", "id_ed25519", "id_ed25519_sk"),
-    *("*.pem", "*.key", "*.p12", "*.pfx", "*.ppk", "**/.ssh/*", "**/.gnupg/*"),
+    *("*.pem", "*.key", "*.p12", "*.pfx", "*.ppk", "!cacert.pem", "**/.ssh/*", "**/.gnupg/*"),
 )
 RUN_LATER = frozenset((
     ".git", ".hg", ".husky", ".githooks", ".pre-commit-config.yaml", ".gitconfig",
@@ -46,6 +47,23 @@ class Paths:
         """Whether nub may send a file of the project unasked: a clone can link it to anything."""
         bases = (*self._project.folders, self._project.root or self._project.cwd)
         return any(map(real(path).is_relative_to, bases)) and self.is_open(path)
+
+    def quick_test(self) -> Callable[[str], object]:
+        """For relative names by the thousand: true for all that are denied, and for a few more."""
+        found = (pattern for pattern in self._denied.patterns if pattern.include)
+        sources = [re.sub(r"\(\?P<\w+>", "(?:", each.regex.pattern) for each in found if each.regex]
+        combined = re.compile("|".join(f"(?:{source})" for source in sources))
+        return lambda name: combined.search(name.lower() + "/")
+
+    def denied_elsewhere(self) -> list[Path]:
+        """Those outside the project that can be found without a search."""
+        home = Path.home()
+        named = [Path(os.path.expanduser(each)) for each in self._patterns if each[:1] in "~/"]
+        near = [
+            *home.glob("*"),
+            *(p for each in named for p in Path("/").glob(str(each)[1:] or ".")),
+        ]
+        return [*(home / name for name in (".ssh", ".gnupg")), *filter(self.is_denied, near)]
 
     def runs_later(self, path: Path) -> bool:
         if any(real(path).is_relative_to(own) for own in (config_home(), state_home())):

@@ -45,6 +45,7 @@ class Policy:
         yes: bool,
         attended: bool,
         readable: Sequence[Path] = (),
+        sandbox_obstacle: str = "",
     ) -> None:
         self.paths = Paths(project, rules.deny_paths)
         self.approvals = Approvals(project.approvals)
@@ -52,6 +53,7 @@ class Policy:
         self._rules = rules
         self._yes = yes
         self._attended = attended
+        self._sandbox_obstacle = sandbox_obstacle
         self._readable = (project.output, *readable)
 
     def mode(self, tool: str) -> Mode:
@@ -59,7 +61,9 @@ class Policy:
             return configured
         if tool in ("edit", "write"):
             return "auto" if self._project.root else "ask"
-        acts_unseen = tool == "bash" or tool not in BUILT_IN_TOOLS
+        acts_unseen = (
+            tool == "bash" and self._rules.sandbox == "off"
+        ) or tool not in BUILT_IN_TOOLS
         return "ask" if acts_unseen and self._attended else "auto"
 
     def judge(self, tool: str, access: Access) -> Verdict:
@@ -72,6 +76,10 @@ class Policy:
             self.judge_read(access.reads) if access.reads else ALLOWED,
             self._judge_write(access.writes) if access.writes else ALLOWED,
         ])  # fmt: skip
+
+    def judge_check(self, command: str) -> Verdict:
+        """The user wrote or approved it, so it is not asked about for its own sake."""
+        return _strictest(self._judge_limits(parse(command)))
 
     def judge_read(self, path: Path) -> Verdict:
         if self.paths.is_denied(path):
@@ -102,12 +110,17 @@ class Policy:
             return Verdict("ask", f"{self._project.name_of(path)} can make something run later")
         return ALLOWED
 
-    def _judge_command(self, command: str) -> Iterator[Verdict]:
-        script = parse(command)
-        folders = self._folders_visited(script)
+    def _judge_limits(self, script: Script) -> Iterator[Verdict]:
         for part in script.parts:
             if pattern := commands.denied_by(part, self._rules.deny_bash):
                 yield Verdict("deny", f'`{part.source}` matches "{pattern}" in deny_bash')
+        if self._sandbox_obstacle and not self._yes:
+            yield Verdict("ask", f"it would run with no sandbox, as {self._sandbox_obstacle}")
+
+    def _judge_command(self, command: str) -> Iterator[Verdict]:
+        script = parse(command)
+        folders = self._folders_visited(script)
+        yield from self._judge_limits(script)
         named = [w for part in script.parts for w in _operands(part)] + script.reads
         for path in _everywhere(named, folders):
             if os.path.isfile(path) and self.paths.is_denied(path):

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
@@ -11,9 +12,11 @@ from nub_lsp.config.layers import Layers
 from nub_lsp.config.mcp import McpServer
 from nub_lsp.config.schema import BUILT_IN_TOOLS, Layer, Mode, Permissions, Profile
 from nub_lsp.config.settings import BUILT_IN_PROFILES, Rules, Settings, fold
-from nub_lsp.core.display import harmless
+from nub_lsp.core.display import harmless, without_password
 from nub_lsp.core.record import Json
 from nub_lsp.policy.approvals import Grant
+
+_SECRET = re.compile("KEY|TOKEN|SECRET|PASS|AUTH|CREDENTIAL", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -52,13 +55,15 @@ class _Gate:
             default_profile=default if default and self._key("default_profile", default) else None,
             endpoint=endpoints,
             mcp=tuple(filter(self._server, layer.mcp)),
+            check=tuple(each for each in layer.check if self._key("check", each.run)),
             permissions=self._permissions("permissions", layer.permissions),
             profile=dict(self._profiles(layer.profile)),
         )
 
     def _passes(self, description: str, value: object) -> bool:
         digest = hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
-        grant = Grant(kind="setting", text=f"{description} in {self.source}", digest=digest)
+        text = harmless(f"{description} in {self.source}").replace("\n", r"\n")
+        grant = Grant(kind="setting", text=text, digest=digest)
         if self.approved(grant):
             return True
         self.withheld.append(grant)
@@ -69,15 +74,23 @@ class _Gate:
 
     def _endpoint(self, endpoint: Endpoint) -> bool:
         value = endpoint.model_dump(mode="json", exclude={"caps"}, exclude_unset=True)
-        variables = ", ".join(_variables_in(value))
-        sending = f", sending it ${variables}" if variables else ""
-        return self._passes(f'endpoint "{endpoint.name}" at {endpoint.base_url}{sending}', value)
+        variables = ", ".join(f"${name}" for name in _variables_in(value))
+        facts = {
+            "at": endpoint.base_url and without_password(endpoint.base_url),
+            "of the provider": endpoint.preset,
+            "through the proxy": endpoint.proxy and without_password(endpoint.proxy),
+            "trusting the certificates of": endpoint.ca_file,
+            "adding to each request": endpoint.body and json.dumps(endpoint.body),
+            "sending it": variables,
+        }
+        details = ", ".join(f"{label} {fact}" for label, fact in facts.items() if fact)
+        return self._passes(f'endpoint "{endpoint.name}" {details}'.strip(), value)
 
     def _server(self, server: McpServer) -> bool:
-        """Names only, as a value may be a secret. The digest still covers the values."""
+        """A variable can make any program run other code, so all but secrets are shown."""
         facts = {
             "in the folder": [server.cwd] if server.cwd else [],
-            "setting": list(server.env),
+            "setting": [k if _SECRET.search(k) else f"{k}={v}" for k, v in server.env.items()],
             "with the headers": list(server.headers),
             "logging in at": [server.oauth.issuer] if server.oauth else [],
             "given your": [f"${name}" for name in server.variables],
@@ -85,7 +98,7 @@ class _Gate:
         way = f"at {server.target}" if server.url else f"running `{server.target}`"
         details = [f"{label} {', '.join(items)}" for label, items in facts.items() if items]
         description = ", ".join([f'mcp server "{server.name}" {way}', *details])
-        return self._passes(harmless(description).replace("\n", r"\n") + ",", server.identity)
+        return self._passes(description + ",", server.identity)
 
     def _profiles(self, profiles: dict[str, Profile]) -> Iterable[tuple[str, Profile]]:
         for name, profile in profiles.items():
@@ -108,6 +121,14 @@ class _Gate:
         for key, value in (("allow_bash", wanted.allow_bash), ("pass_env", wanted.pass_env)):
             if not value or self._key(f"{table}.{key}", value):
                 kept[key] = value
+        # The sandbox is looser in one way: it spares commands their prompts.
+        mine = Rules.of([self.user.permissions])
+        if wanted.sandbox not in (None, mine.sandbox) and self._key(
+            f"{table}.sandbox", wanted.sandbox
+        ):
+            kept["sandbox"] = wanted.sandbox
+        if not wanted.sandbox_network or self._key(f"{table}.sandbox_network", True):
+            kept["sandbox_network"] = wanted.sandbox_network
         for tool, mode in wanted.modes.items():
             if not self._loosens(tool, mode) or self._key(f"{table}.{tool}", mode):
                 kept[tool] = mode

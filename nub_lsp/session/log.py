@@ -14,6 +14,7 @@ from nub_lsp.core.record import Record
 from nub_lsp.session.nodes import VERSION, Header, Mark, Node
 from nub_lsp.workspace.records import append, open_log, try_lock
 
+UNTITLED = "(its first line is damaged)"
 LINK = re.compile(rb'\{"id": ?"(n\d+)"(?:, ?"parent": ?"(n\d+)")?')
 
 
@@ -84,7 +85,7 @@ class Log:
 
     def _parse(self, line: bytes) -> Node | None:
         link = LINK.match(line)
-        if self._lines == 1 and not link:
+        if self._lines == 1 and not link and self.header and self.header.title != UNTITLED:
             return None
         try:
             if (node := _nodes().validate_json(line)).id:
@@ -112,7 +113,7 @@ def parse_header(path: Path, line: bytes) -> Header:
             )
         return Header.model_validate(data)
     except (ValueError, LookupError, TypeError):
-        return Header(id=path.stem, title="(its first line is damaged)")
+        return Header(id=path.stem, title=UNTITLED)
 
 
 @cache

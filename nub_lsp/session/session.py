@@ -1,4 +1,4 @@
-"""A tree of nodes, whose head is the last one written."""
+"""A tree of nodes, whose head is the last one written, or where a mark has put it."""
 
 import secrets
 from collections.abc import Callable
@@ -84,8 +84,12 @@ class Session:
             self._log.header = header
         self._link(node)
 
-    def move_to(self, name: str) -> None:
-        self.add(Mark(parent=self.find(name).id))
+    def move_to(self, name: str, lasting: bool) -> None:
+        """A move that is not lasting is stored only by the next node, whose parent shows it."""
+        if lasting:
+            self.add(Mark(parent=self.find(name).id))
+        else:
+            self.branch = self._path_to(self.find(name).id)
 
     def find(self, name: str) -> Node:
         if node := self.nodes.get(name) or self.nodes.get(f"n{name}"):
@@ -101,7 +105,8 @@ class Session:
         if node.parent != self.head:
             self.branch = self._path_to(node.parent)
         self.nodes[node.id] = node
-        self.branch.append(node)
+        if not isinstance(node, Mark):
+            self.branch.append(node)
         self._highest = max(self._highest, number_of(node.id))
         match node:
             case Mark():
@@ -117,4 +122,4 @@ class Session:
         while last:
             path.append(self.nodes[last])
             last = path[-1].parent
-        return path[::-1]
+        return [node for node in reversed(path) if not isinstance(node, Mark)]

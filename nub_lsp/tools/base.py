@@ -1,6 +1,6 @@
 """What a tool is, and what it works with."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
@@ -15,7 +15,7 @@ from nub_lsp.core.ports import User
 from nub_lsp.core.record import Json
 from nub_lsp.policy.policy import Access, Policy
 from nub_lsp.workspace.files import Files
-from nub_lsp.workspace.shell import Shell
+from nub_lsp.workspace.shell import Launch, Shell
 
 
 def _without_nul(text: str) -> str:
@@ -33,13 +33,19 @@ class Bench:
     policy: Policy
     files: Files
     shell: Shell
-    environ: Mapping[str, str]  # for commands
+    launch: Launch
     user: User
     skills: Mapping[str, Skill]
+    keys: Sequence[str]  # that must not reach a session or a screen
     show: Callable[[str], None] = lambda text: None  # live output of the running call
 
     def locate(self, name: str) -> Path:
         return real(self.project.absolute(name))
+
+    def without_keys(self, text: str) -> str:
+        for key in self.keys:
+            text = text.replace(key, "[key removed]")
+        return text
 
 
 @dataclass(frozen=True)

@@ -1,3 +1,5 @@
+import asyncio
+
 from pydantic import Field
 
 from nub_lsp.policy.policy import Access
@@ -5,11 +7,11 @@ from nub_lsp.tools.base import Action, Bench, Outcome, SystemText
 
 DEFAULT_SECONDS = 120
 MAX_SECONDS = 3_600
+STARTING_SECONDS = 0.3  # long enough for a mistyped command to fail
 
 
 class Bash(Action):
-    """Run a command in the working folder, in a fresh shell with no terminal or input. Returns
-    stdout and stderr together."""
+    """Run a command in the working folder, in a fresh shell with no terminal or input."""
 
     tool = "bash"
 
@@ -17,6 +19,7 @@ class Bash(Action):
     timeout: float = Field(
         default=DEFAULT_SECONDS, gt=0, description=f"Seconds, default {DEFAULT_SECONDS}"
     )
+    background: bool = Field(default=False, description="For a server or app: returns a job id")
 
     @property
     def subject(self) -> str:
@@ -29,20 +32,26 @@ class Bash(Action):
         return self.command
 
     async def run(self, bench: Bench) -> Outcome:
-        seconds = min(self.timeout, MAX_SECONDS)
+        seconds = STARTING_SECONDS if self.background else min(self.timeout, MAX_SECONDS)
         async with bench.files.recorder.around_command():
-            finished = await bench.shell.run(
-                self.command,
-                cwd=bench.project.cwd,
-                environ=bench.environ,
-                timeout=seconds,
-                overflow=bench.project.output,
-                show=bench.show,
+            job = await bench.shell.start(self.command, bench.launch)
+            try:
+                has_ended = await job.wait(seconds, bench.show)
+            except asyncio.CancelledError:
+                await job.stop()
+                raise
+            if not has_ended and not self.background:
+                await job.stop()
+
+        if self.background and job.is_running:
+            return Outcome(f"started as job {bench.shell.keep(job)}; watch it with the job tool")
+        lines = [job.take_output()]
+        if job.is_running:
+            lines.append(f"[what it left running is job {bench.shell.keep(job)}]")
+        if has_ended or self.background:
+            lines.append(f"[exit status {job.status}]")
+        else:
+            lines.append(
+                f"[timed out after {seconds:g} s and was killed; raise `timeout` if need be]"
             )
-        ending = f"[exit status {finished.status}]"
-        if finished.status is None:
-            ending = (
-                f"[timed out after {seconds:g} s and was killed; set `timeout` if it needs more]"
-            )
-        output = finished.output.rstrip("\n")
-        return Outcome(f"{output}\n{ending}" if output else ending, is_error=finished.status != 0)
+        return Outcome("\n".join(filter(None, lines)), is_error=job.status != 0 or not has_ended)

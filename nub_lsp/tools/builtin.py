@@ -6,6 +6,7 @@ from nub_lsp.tools.diagnostics import Diagnostics
 from nub_lsp.tools.edit import Edit
 from nub_lsp.tools.glob import Glob
 from nub_lsp.tools.grep import Grep
+from nub_lsp.tools.job import WatchJob
 from nub_lsp.tools.question import Question
 from nub_lsp.tools.read import Read
 from nub_lsp.tools.read_skill import ReadSkill
@@ -14,6 +15,6 @@ from nub_lsp.tools.write import Write
 
 
 def built_in_tools(with_skills: bool) -> dict[str, Tool]:
-    actions: list[type[Action]] = [Read, Glob, Grep, Write, Edit, Bash, SetTodos, Question]
-    actions += [Diagnostics, ReadSkill] if with_skills else [Diagnostics]
+    actions: list[type[Action]] = [Read, Glob, Grep, Write, Edit, Bash, WatchJob]
+    actions += [Diagnostics, SetTodos, Question, *[ReadSkill] * with_skills]
     return {action.tool: Tool.of(action) for action in actions}

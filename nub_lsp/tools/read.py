@@ -1,3 +1,5 @@
+import asyncio
+
 from pydantic import Field
 
 from nub_lsp.core.display import counted
@@ -6,6 +8,8 @@ from nub_lsp.policy.policy import Access
 from nub_lsp.tools.base import Action, Bench, Outcome, SystemText
 from nub_lsp.tools.missing import no_such_file
 from nub_lsp.workspace.diff import split_lines
+from nub_lsp.workspace.files import text_of
+from nub_lsp.workspace.images import is_image, prepare_and_describe
 
 PAGE_LINES = 2_000
 PAGE_CHARACTERS = 50_000
@@ -13,8 +17,8 @@ LINE_CHARACTERS = 2_000
 
 
 class Read(Action):
-    """Read a text file, unsaved changes included. Each line starts with its number and a tab,
-    which are not part of the file."""
+    """Read a text file, unsaved changes included, or see an image. Each line starts with its
+    number and a tab, which are not part of the file."""
 
     tool = "read"
     concurrent = True
@@ -32,7 +36,11 @@ class Read(Action):
 
     async def run(self, bench: Bench) -> Outcome:
         path = bench.locate(self.path)
-        if (text := await bench.files.read(path)) is None:
+        data = await bench.files.workspace.read(path)
+        if data and is_image(data):
+            image, description = await asyncio.to_thread(prepare_and_describe, data)
+            return Outcome(f"[{description}]", images=(image,))
+        if (text := text_of(path, data)) is None:
             raise await no_such_file(bench, self.path)
         lines = split_lines(text)
         start = max(self.offset - 1, 0)

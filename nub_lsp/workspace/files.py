@@ -54,6 +54,8 @@ class Files:
 
         async def work() -> Change:
             await self._swap(path, transform, journalled=True)
+            if tried[-1].before != tried[-1].after:
+                self.recorder.changed.add(path)
             self.review.add(path, tried[-1].before, to_lf(tried[-1].after))
             return tried[-1]
 

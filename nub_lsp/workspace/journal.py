@@ -57,8 +57,11 @@ class Entry:
 
 
 class Journal:
-    def __init__(self, folder: Path, max_bytes: int = MAX_BYTES) -> None:
-        self.path = folder / "journal.sqlite"
+    """Its entries name files from the project's root, so that the project can be moved."""
+
+    def __init__(self, root: Path, max_bytes: int = MAX_BYTES) -> None:
+        self.path = root / ".nub" / "journal" / "journal.sqlite"
+        self._root = root
         self._max_bytes = max_bytes
 
     @contextlib.contextmanager
@@ -90,8 +93,9 @@ class Journal:
 
     def add(self, database: "Connection", moment: Moment, entry: Entry) -> int:
         path, *rest, _ = astuple(replace(entry, **vars(moment)))
+        name = path.relative_to(self._root) if path.is_relative_to(self._root) else path
         insert = "INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)"
-        number = database.execute(insert, (os.fsencode(path), *rest)).lastrowid or 0
+        number = database.execute(insert, (os.fsencode(name), *rest)).lastrowid or 0
         self.make_room(database, moment)
         return number
 
@@ -107,7 +111,7 @@ class Journal:
             rows = database.execute(
                 "SELECT * FROM changes WHERE session = ? ORDER BY id", (session,)
             )
-            return [Entry(Path(os.fsdecode(path)), *rest) for path, *rest in rows]
+            return [Entry(self._root / os.fsdecode(path), *rest) for path, *rest in rows]
 
     def blob(self, digest: str | None) -> bytes | None:
         if digest is None:

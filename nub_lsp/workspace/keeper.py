@@ -64,18 +64,18 @@ def start(argv: list[str], environ: dict[str, str]) -> int:
 
 def reap(child: int, lifeline: int) -> bool:
     """Collect the dead and report the program's status. False once no child is left."""
-    while True:
+    dead, others = {}, True
+    try:
+        while (found := os.waitpid(-1, os.WNOHANG))[0]:
+            dead[found[0]] = os.waitstatus_to_exitcode(found[1])
+    except ChildProcessError:
+        others = False
+    if child in dead:
         try:
-            pid, status = os.waitpid(-1, os.WNOHANG)
-        except ChildProcessError:
-            return False
-        if pid == 0:
-            return True
-        if pid == child:
-            try:
-                os.write(lifeline, b"%d\n" % os.waitstatus_to_exitcode(status))
-            except OSError:
-                continue  # nub is gone
+            os.write(lifeline, b"%d %d\n" % (dead[child], others))
+        except OSError:
+            return others  # nub is gone
+    return others
 
 
 def end_all(child: int, lifeline: int) -> None:

@@ -1,6 +1,7 @@
 """Child processes that cannot outlive nub. With keeper.py, the home of POSIX process handling."""
 
 import asyncio
+import contextlib
 import marshal
 import os
 import socket
@@ -20,6 +21,7 @@ class Process:
     _keeper: asyncio.subprocess.Process
     _status: asyncio.StreamReader
     _lifeline: asyncio.StreamWriter
+    left_others: bool = False  # running, when the program itself ended
 
     @classmethod
     async def start(
@@ -68,23 +70,27 @@ class Process:
 
     async def status(self) -> int:
         """Wait, once, for the program itself. As in a shell, a signal gives 128 and its number."""
-        code = int(await self._status.readline() or -9)
+        code, others = map(int, (await self._status.readline() or b"-9 0").split())
+        self.left_others = bool(others)
         return code if code >= 0 else 128 - code
 
-    async def linger(self) -> None:
-        """Discard further output until all that the program left running has ended."""
-        while await self.stdout.read(2**16):
-            pass
+    async def ended(self) -> None:
+        """Wait for all that it started, too. Its output must have been read to the end."""
         await self._keeper.wait()
 
-    async def stop(self) -> None:
-        """End them all. Nobody else may be reading `stdout`."""
+    def kill(self) -> None:
+        """Have them all ended, without waiting for it."""
         self._lifeline.close()
-        try:
+
+    async def stop(self) -> None:
+        """End them all, and wait for it. Nobody else may be reading `stdout`."""
+        self.kill()
+        # One that we may not signal, such as a child of sudo, can hold the pipe for good.
+        with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(2):
-                await self.linger()
-        except TimeoutError:
-            pass  # one that we may not signal, such as a child of sudo, holds the pipe
+                while await self.stdout.read(2**16):
+                    pass
+                await self.ended()
 
 
 async def run_to_end(argv: Sequence[str], cwd: Path) -> tuple[int, bytes]:

@@ -30,6 +30,7 @@ class Recorder:
         self._journal: Journal | None = None
         self._checkpoints: Checkpoints | None = None
         self._basis: object = None
+        self.changed: set[Path] = set()  # since `aim`
 
     def aim(
         self,
@@ -40,6 +41,7 @@ class Recorder:
     ) -> None:
         """Checkpoints stay warm for as long as the folders and the `rules` behind `allowed` do."""
         self._journal = journal
+        self.changed.clear()
         if (basis := (journal and journal.path, folders, rules)) != self._basis:
             self._basis = basis
             self._checkpoints = Checkpoints(journal, folders, allowed) if journal else None
@@ -62,8 +64,9 @@ class Recorder:
             after = await self._snapshot()
             if self._checkpoints and before is not None and after is not None:
                 entries = self._checkpoints.compare(before, after, started)
-                if entries:
-                    saved = await self._workspace.saved_during_command({e.path for e in entries})
+                if paths := {entry.path for entry in entries}:
+                    self.changed |= paths
+                    saved = await self._workspace.saved_during_command(paths)
                     await asyncio.to_thread(self._checkpoints.record, moment, entries, saved)
 
     async def _snapshot(self) -> Snapshot | None:

@@ -1,15 +1,14 @@
-"""Runs shell commands so that they neither wait for a person nor run for ever."""
+"""Starts shell commands so that they wait for no person, and keeps those that run on."""
 
 import asyncio
-import codecs
-import contextlib
 import shutil
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 
 from nub_lsp.core.errors import ToolError
-from nub_lsp.workspace.output import Output
+from nub_lsp.workspace.job import Job
 from nub_lsp.workspace.process import Process
 
 UNATTENDED = {
@@ -24,76 +23,43 @@ UNATTENDED = {
     "TERM": "dumb",
     "PYTHONUNBUFFERED": "1",
 }
-LIVE_BYTES = 2**20  # a flood would freeze the editor that shows it
-LAST_WORDS_SECONDS = 0.2
+MAX_JOBS = 16
 
 
 @dataclass(frozen=True)
-class Finished:
-    output: str
-    status: int | None  # None: it ran out of time
+class Launch:
+    cwd: Path
+    environ: Mapping[str, str]
+    overflow: Path  # the folder for output that is too long to return
+    wrapper: Callable[[], Awaitable[list[str]]] | None = None  # what each command runs under
 
 
 class Shell:
     def __init__(self) -> None:
-        self._lingering: set[asyncio.Task[None]] = set()
+        self.jobs: dict[int, Job] = {}
+        self._numbers = count(1)
+        self._started: list[Job] = []
 
-    async def run(
-        self,
-        command: str,
-        *,
-        cwd: Path,
-        environ: Mapping[str, str],
-        timeout: float,
-        overflow: Path,
-        show: Callable[[str], None],
-    ) -> Finished:
-        """What the command leaves in the background runs on, unheard, until `aclose`."""
-        argv = [shutil.which("bash") or "/bin/sh", "-c", command]
+    async def start(self, command: str, launch: Launch) -> Job:
+        self._started = [job for job in self._started if job.is_running]
+        if len(self._started) >= MAX_JOBS:
+            raise ToolError(f"{MAX_JOBS} jobs are running; stop one with the job tool first")
+        wrapper = await launch.wrapper() if launch.wrapper else []
+        argv = [*wrapper, shutil.which("bash") or "/bin/sh", "-c", command]
         try:
-            process = await Process.start(argv, cwd, {**environ, **UNATTENDED})
+            process = await Process.start(argv, launch.cwd, {**launch.environ, **UNATTENDED})
         except OSError as error:
-            raise ToolError(f"cannot start a shell in {cwd}: {error.strerror}") from error
-        output = Output(overflow)
-        reading = asyncio.create_task(_read(process.stdout, output, show))
-        status = None
-        try:
-            with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(timeout):
-                    status = await process.status()
-                # A background process can hold the pipe open, so its end may never come.
-                await asyncio.wait([reading], timeout=LAST_WORDS_SECONDS)
-        finally:
-            reading.cancel()
-            ending = asyncio.create_task(self._see_out(process, reading, kill=status is None))
-            self._lingering.add(ending)
-            ending.add_done_callback(self._lingering.discard)
-            output.close()
-            if status is None:
-                await asyncio.shield(ending)
-        return Finished(output.text(), status)
+            raise ToolError(f"cannot start a shell in {launch.cwd}: {error.strerror}") from error
+        self._started.append(job := Job(command, process, launch.overflow))
+        return job
+
+    def keep(self, job: Job) -> int:
+        """Give it a number, by which it can be watched and stopped."""
+        ended = [number for number, each in self.jobs.items() if not each.is_running]
+        for number in ended[:-MAX_JOBS]:
+            del self.jobs[number]
+        self.jobs[number := next(self._numbers)] = job
+        return number
 
     async def aclose(self) -> None:
-        await asyncio.sleep(0)  # a task cancelled before its first step skips its `finally`
-        for task in self._lingering:
-            task.cancel()
-        await asyncio.gather(*self._lingering, return_exceptions=True)
-
-    @staticmethod
-    async def _see_out(process: Process, reading: asyncio.Task[None], kill: bool) -> None:
-        try:
-            await asyncio.wait([reading])
-            if not kill:
-                await process.linger()
-        finally:
-            await process.stop()
-
-
-async def _read(stream: asyncio.StreamReader, output: Output, show: Callable[[str], None]) -> None:
-    decoder = codecs.getincrementaldecoder("utf-8")("replace")
-    shown = 0
-    while chunk := await stream.read(2**16):
-        output.add(chunk)
-        if shown < LIVE_BYTES:
-            shown += len(chunk)
-            show(decoder.decode(chunk) + ("\n[…]\n" if shown >= LIVE_BYTES else ""))
+        await asyncio.gather(*(job.stop() for job in self._started))

@@ -29,8 +29,10 @@ def splices(old: str, new: str) -> list[Splice]:
         head -= text[:head].endswith("\r")
         start, text = start + head, text[head:]
         tail = Postfix.similarity(old[start:end], text)
-        if tail and "\r\n" in (old[end - tail - 1 : end - tail + 1], text[-tail - 1 :][:2]):
-            tail -= 1
+        rests = old[start : end - tail], text[: len(text) - tail]
+        tail -= old[end - tail : end].startswith("\n") and any(
+            rest.endswith("\r") for rest in rests
+        )
         found.append(Splice(start, end - tail, text[: len(text) - tail]))
     return found
 

@@ -44,6 +44,7 @@ async def test_a_cancel_hands_back_what_was_not_removed(busy):
     for text in ("a", "b", "c"):
         busy.send(text)
     busy.send("/queue remove 2")
+    await busy.until("notice")
     assert busy.agent.cancel() == ("a", "c")
     assert (await busy.ended()).returned == ("a", "c")
     assert busy.agent.state().summary == "idle"

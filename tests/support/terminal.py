@@ -58,6 +58,7 @@ class Terminal:
 
     @property
     def exit_status(self):
+        self.tmux("run-shell", "true")  # tmux 3.3 can miss a SIGCHLD, and reaps at the next
         return self.tmux("display", "-p", "#{pane_dead_status}").strip() or None
 
     def see(self, text, seconds=SECONDS):

@@ -32,7 +32,9 @@ async def test_output_and_status(nub, command, text):
 
 @pytest.mark.parametrize("command", ["sleep 600 & echo up", "setsid sleep 600 & echo up"])
 async def test_a_background_process_neither_holds_the_call_nor_outlives_nub(nub, project, command):
-    assert (await nub.tool("bash", command=command)).text == "up\n[exit status 0]"
+    assert (await nub.tool("bash", command=command)).text == (
+        "up\n[what it left running is job 1]\n[exit status 0]"
+    )
     await until(lambda: "sleep 600" in processes_in(project.root), "it to run on")
     await nub.agent.aclose()
     assert processes_in(project.root) == []

@@ -4,10 +4,18 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from nub_lsp.agent.briefing import servers_of, skills_of
-from nub_lsp.agent.commands import changes, context, mcp, models, permissions, project, sessions
+from nub_lsp.agent.commands import (
+    changes,
+    context,
+    mcp,
+    models,
+    permissions,
+    project,
+    running,
+    sessions,
+)
 from nub_lsp.agent.commands.base import Command, table
 from nub_lsp.agent.conversation import Conversation
-from nub_lsp.agent.queue import Queue
 from nub_lsp.context.skills import Skill
 from nub_lsp.core.display import one_line
 from nub_lsp.core.errors import UsageError
@@ -53,7 +61,12 @@ async def listing(conversation: Conversation) -> list[tuple[str, str]]:
     return rows + [(prompt.usage, one_line(prompt.description)) for _, prompt in prompts]
 
 
-def manage_queue(queue: Queue, argument: str) -> str:
+def is_urgent(name: str) -> bool:
+    return name in COMMANDS and COMMANDS[name].at_once
+
+
+async def _queue(conversation: Conversation, argument: str) -> str:
+    queue = conversation.queue
     match argument.split():
         case []:
             rows = [(each.id, each.delivery, one_line(each.text)) for each in queue.entries]
@@ -77,17 +90,19 @@ async def _help(conversation: Conversation, _: str) -> str:
     return table(await listing(conversation))
 
 
-async def _queue(conversation: Conversation, argument: str) -> str:
-    return manage_queue(conversation.queue, argument)
-
-
 COMMANDS = {
     command.name: command
     for command in (
         Command("/help", "list the commands and skills", _help),
         *sessions.COMMANDS,
-        Command("/queue [remove NUMBER|all]", "show or remove the messages that wait", _queue),
+        Command(
+            "/queue [remove NUMBER|all]",
+            "show or remove the messages that wait",
+            _queue,
+            at_once=True,
+        ),
         *changes.COMMANDS,
+        *running.COMMANDS,
         *context.COMMANDS,
         *models.COMMANDS,
         *mcp.COMMANDS,

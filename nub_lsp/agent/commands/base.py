@@ -13,6 +13,7 @@ class Command:
     usage: str
     help: str
     run: Callable[[Conversation, str], Awaitable[str]]  # from its argument to its output
+    at_once: bool = False  # while a turn runs, as it would be of no use at the back of the queue
 
     @property
     def name(self) -> str:

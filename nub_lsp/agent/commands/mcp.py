@@ -21,7 +21,7 @@ MAX_RESOURCES = 20
 
 
 async def has_prompt(conversation: Conversation, command: str) -> bool:
-    servers = await servers_of(conversation, await _settings(conversation))
+    servers = await servers_of(conversation, (await conversation.approved()).settings)
     if not (server := servers.named(command.partition(":")[0])):
         return False
     await server.connect()
@@ -34,7 +34,7 @@ async def _mcp(conversation: Conversation, argument: str) -> str:
     words = argument.split(maxsplit=1)
     if words not in ([], ["reload"]) and words[:-1] not in (["login"], ["logout"]):
         raise UsageError(f"usage: {USAGE}")
-    settings = await _settings(conversation)
+    settings = (await conversation.approved()).settings
     servers = await servers_of(conversation, settings)
     if words[1:]:
         server = _remote_server(conversation, words[1])
@@ -56,14 +56,6 @@ async def _mcp(conversation: Conversation, argument: str) -> str:
     ]
     advice = "no MCP servers are in use; they come from [[mcp]] tables and .mcp.json"
     return harmless("\n\n".join(blocks)) or advice
-
-
-async def _settings(conversation: Conversation) -> Settings:
-    """No model is contacted, so an unapproved endpoint is no obstacle."""
-    vetted = await conversation.configuration(ask=True)
-    for grant in vetted.withheld:
-        conversation.warn(f"skipped {grant}: it is not approved; run `nub trust` to approve it")
-    return vetted.settings
 
 
 async def _renew_tools(conversation: Conversation, settings: Settings) -> None:

@@ -32,6 +32,7 @@ async def _rules(conversation: Conversation) -> str:
     for key in ("deny_paths", "deny_bash", "allow_bash", "pass_env"):
         if patterns := getattr(rules, key):
             rows.append((key, ", ".join(patterns)))
+    rows.append(("sandbox", rules.sandbox + ", with network" * rules.sandbox_network))
     rows += [("not approved", str(grant)) for grant in vetted.withheld]
     return table(rows)
 

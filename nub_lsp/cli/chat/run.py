@@ -11,6 +11,7 @@ from nub_lsp.agent.agent import Agent
 from nub_lsp.agent.host import Host
 from nub_lsp.agent.prompts import Prompts
 from nub_lsp.agent.queue import Submission
+from nub_lsp.agent.replay import replay
 from nub_lsp.cli.chat import blocks
 from nub_lsp.cli.chat.dialog import Dialog
 from nub_lsp.cli.chat.editor import Editor
@@ -18,7 +19,6 @@ from nub_lsp.cli.chat.footer import Footer
 from nub_lsp.cli.chat.keys import bindings
 from nub_lsp.cli.chat.paint import plain
 from nub_lsp.cli.chat.picker import picker_for
-from nub_lsp.cli.chat.replay import replay
 from nub_lsp.cli.chat.screen import Screen
 from nub_lsp.cli.chat.transcript import Transcript
 from nub_lsp.config.layers import Flags

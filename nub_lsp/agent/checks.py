@@ -1,0 +1,105 @@
+"""`[[check]]`: the commands that cover the changed files, run before a turn may end."""
+
+import secrets
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from nub_lsp.agent.permission import settle
+from nub_lsp.config.schema import Check
+from nub_lsp.core.display import fenced, one_line
+from nub_lsp.core.errors import NubError, ToolError
+from nub_lsp.core.events import Emit, Notice, ToolEnded, ToolOutput, ToolStarted
+from nub_lsp.tools.base import Bench
+from nub_lsp.tools.bash import Bash
+
+ROUNDS = 3
+
+
+@dataclass(frozen=True)
+class Failure:
+    check: Check
+    output: str
+    ran: bool = True
+
+
+class Checks:
+    """Those of one turn."""
+
+    def __init__(self, checks: Sequence[Check], bench: Bench, emit: Emit) -> None:
+        self._checks = checks
+        self._bench = bench
+        self._emit = emit
+        self._failures: list[Failure] = []
+        self._rounds = 0
+        self._calls_before = 0
+
+    async def before_finishing(self, calls_so_far: int) -> str | None:
+        """What the model must mend first, if anything. Raises NubError when the turn ends red."""
+        has_acted, self._calls_before = calls_so_far > self._calls_before, calls_so_far
+        changed = self._bench.files.recorder.changed
+        failing = [failure.check for failure in self._failures]
+        due = [each for each in self._checks if each in failing or self._covers(each, changed)]
+        if due and has_acted:
+            self._failures = await self.run(due)
+            self._rounds += 1
+            changed.clear()  # also of what the checks changed themselves
+        if not self._failures:
+            return None
+        if has_acted and self._rounds < ROUNDS and any(each.ran for each in self._failures):
+            reports = [f"{each.check.run}\n{fenced(each.output)}" for each in self._failures]
+            advice = "These checks fail. Fix the cause, or say why you cannot; nub runs them again."
+            return "\n\n".join([advice, *reports])
+        raise red(self._failures)
+
+    async def run(self, checks: Sequence[Check]) -> list[Failure]:
+        commands = {check.run: check for check in checks}
+        failures = [await self._run(check) for check in commands.values()]
+        return [failure for failure in failures if failure]
+
+    async def _run(self, check: Check) -> Failure | None:
+        name, project = f"check-{secrets.token_hex(4)}", self._bench.project
+        bench = replace(
+            self._bench,
+            launch=replace(self._bench.launch, cwd=project.root or project.cwd),
+            show=lambda text: self._emit(ToolOutput(call_id=name, text=bench.without_keys(text))),
+        )
+        action = Bash(command=check.run, timeout=check.timeout)
+        arguments, summary = (
+            action.model_dump_json(include={"command"}),
+            one_line(f"check {check.run}"),
+        )
+        self._emit(ToolStarted(call_id=name, name="check", arguments=arguments, summary=summary))
+        failure: Failure | None = Failure(check, "cancelled", ran=False)
+        try:
+            await settle(bench.policy.judge_check(check.run), "bash", action, bench)
+            outcome = await action.run(bench)
+            text = bench.without_keys(outcome.text)
+            failure = Failure(check, text) if outcome.is_error else None
+        except ToolError as error:
+            failure = Failure(check, str(error), ran=False)
+        finally:
+            text = failure.output if failure else "PASS"
+            self._emit(
+                ToolEnded(call_id=name, name="check", text=text, is_error=bool(failure), diff="")
+            )
+        reason = f" ({failure.output})" if failure and not failure.ran else ""
+        self._emit(Notice(text=f"{'FAIL' if failure else 'PASS'} {check.run}{reason}"))
+        return failure
+
+    def _covers(self, check: Check, changed: Collection[Path]) -> bool:
+        if not changed:
+            return False
+        from pathspec import GitIgnoreSpec
+
+        project = self._bench.project
+        root, patterns = (
+            project.root or project.cwd,
+            [each.removeprefix("./") for each in check.paths],
+        )
+        names = (path.relative_to(root) for path in changed if path.is_relative_to(root))
+        return any(map(GitIgnoreSpec.from_lines(patterns).match_file, names))
+
+
+def red(failures: Sequence[Failure]) -> NubError:
+    return NubError(f"checks fail: {'; '.join(failure.check.run for failure in failures)}")

@@ -1,0 +1,121 @@
+"""Confines commands with bubblewrap. The one module that needs Linux."""
+
+import asyncio
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from nub_lsp.config.places import Project, config_home, real, state_home
+from nub_lsp.policy.paths import RUN_LATER, Paths
+from nub_lsp.workspace.process import run_to_end
+
+_ISOLATION = (
+    *("--unshare-all", "--cap-drop", "ALL"),
+    *("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"),
+)
+# A socket in these leads out of the sandbox even when it is mounted read-only.
+_SOCKET_FOLDERS = (Path("/run"), Path("/var/tmp"), Path("/tmp"))
+
+
+class Sandbox:
+    def __init__(self) -> None:
+        self._program: str | None = None
+        self._scratch: tempfile.TemporaryDirectory[str] | None = None
+
+    @property
+    def scratch(self) -> Path:
+        """The private temporary folder, which commands share and also see as /tmp."""
+        self._scratch = self._scratch or tempfile.TemporaryDirectory(
+            prefix="nub-sandbox-", ignore_cleanup_errors=True
+        )
+        return real(Path(self._scratch.name))
+
+    async def obstacle(self) -> str:
+        """Why it cannot be had; empty when it can."""
+        if self._program:
+            return ""
+        if sys.platform != "linux":
+            return "it needs Linux"
+        if not (program := shutil.which("bwrap")):
+            return "bubblewrap is not installed"
+        status, _ = await run_to_end([program, *_ISOLATION, "/bin/sh", "-c", ":"], Path("/"))
+        if status:
+            return "bubblewrap may not create namespaces on this system"
+        self._program = program
+        return ""
+
+    async def wrapper(
+        self, project: Project, paths: Paths, readable: Sequence[Path], network: bool
+    ) -> list[str]:
+        """Made for each command, as secrets come and go."""
+        assert self._program, "ask for an obstacle first"
+        mounts = await asyncio.to_thread(list, _mounts(project, paths, readable, self.scratch))
+        # Later mounts cover earlier ones, so the deeper go last; among equals, the stricter.
+        mounts.sort(key=lambda mount: len(Path(mount[-1]).parts))
+        return [
+            *(self._program, *_ISOLATION, *["--share-net"] * network),
+            *(word for mount in mounts for word in mount),
+            *("--setenv", "TMPDIR", str(self.scratch), "--chdir", str(project.cwd), "--"),
+        ]
+
+    def close(self) -> None:
+        if self._scratch:
+            self._scratch.cleanup()
+
+
+def _mounts(
+    project: Project, paths: Paths, readable: Sequence[Path], scratch: Path
+) -> Iterator[tuple[str, ...]]:
+    for folder in filter(Path.is_dir, {real(each) for each in _SOCKET_FOLDERS}):
+        yield (
+            ("--bind", str(scratch), "/tmp") if folder == Path("/tmp") else ("--tmpfs", str(folder))
+        )
+    for path in (*_toolchains(), real(Path("/etc/resolv.conf")), project.root or project.cwd):
+        if any(path.is_relative_to(each) and path != each for each in _SOCKET_FOLDERS):
+            yield "--ro-bind-try", str(path), str(path)
+    for folder in (*project.folders, scratch):
+        yield "--bind", str(folder), str(folder)
+    for path in readable:
+        yield "--ro-bind-try", str(path), str(path)
+
+    secrets = [config_home(), state_home(), *paths.denied_elsewhere()]
+    for folder in project.folders:
+        for path in _notable(folder, paths):
+            is_secret = paths.is_denied(path)
+            # A mount point cannot be renamed, and a rename would take a file out of its rule.
+            if not is_secret or paths.is_open(folder / "elsewhere" / path.name):
+                parents = [each for each in path.parents if folder in each.parents]
+                yield from (("--bind", str(each), str(each)) for each in parents)
+            if is_secret:
+                secrets.append(path)
+            else:
+                yield "--ro-bind", str(path), str(path)
+    for path in filter(os.path.exists, map(real, secrets)):
+        yield ("--tmpfs", str(path)) if path.is_dir() else ("--ro-bind", os.devnull, str(path))
+
+
+def _notable(folder: Path, paths: Paths) -> Iterator[Path]:
+    """What is denied or runs later, among ignored files too."""
+    might_be_denied = paths.quick_test()
+    for parent, folders, files in os.walk(folder):
+        for name in (*folders, *files):
+            path = os.path.join(parent, name)
+            is_denied = might_be_denied(path[len(str(folder)) + 1 :]) and paths.is_denied(
+                Path(path)
+            )
+            if is_denied or (name.lower() in RUN_LATER and not os.path.islink(path)):
+                yield Path(path)
+                if name in folders:
+                    folders.remove(name)
+
+
+def _toolchains() -> set[Path]:
+    """The installations behind PATH, which must stay in view wherever they are."""
+    folders = [
+        Path(each) for each in os.environ.get("PATH", "").split(os.pathsep) if each[:1] == "/"
+    ]
+    prefixes = {each.parent for each in folders if each.name == "bin"} - set(_SOCKET_FOLDERS)
+    return {real(each) for each in (*folders, *prefixes, Path(sys.prefix))}

@@ -1,0 +1,41 @@
+from pydantic import Field
+
+from nub_lsp.core.errors import ToolError
+from nub_lsp.tools.base import Action, Bench, Outcome
+from nub_lsp.tools.bash import MAX_SECONDS
+from nub_lsp.workspace.job import Job
+
+UNTIL_SECONDS = 30
+
+
+class WatchJob(Action):
+    """Get a background job's new output, after waiting or stopping it if asked."""
+
+    tool = "job"
+
+    id: int
+    until: str = Field(default="", description="Wait for this plain text in the output")
+    timeout: float = Field(default=0, ge=0, description="Seconds to wait for that, or for its exit")
+    stop: bool = False
+
+    @property
+    def subject(self) -> str:
+        return f"{self.id} {'stop' if self.stop else self.until}"
+
+    async def run(self, bench: Bench) -> Outcome:
+        if not (job := bench.shell.jobs.get(self.id)):
+            known = ", ".join(map(str, bench.shell.jobs)) or "none; jobs end when nub does"
+            raise ToolError(f"there is no job {self.id}; there are: {known}")
+        seconds = min(self.timeout or UNTIL_SECONDS * bool(self.until), MAX_SECONDS)
+        came = await job.wait(seconds, bench.show, self.until) if seconds else True
+        if self.stop:
+            await job.stop()
+        missed = f'"{self.until}" did not appear; ' if self.until and not came else ""
+        text = f"{job.take_output() or '[no new output]'}\n[{missed}{describe(job)}]"
+        return Outcome(text, is_error=bool(missed))
+
+
+def describe(job: Job) -> str:
+    if job.is_running:
+        return "running"
+    return "stopped" if job.was_stopped else f"exit status {job.status}"

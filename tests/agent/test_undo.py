@@ -1,0 +1,131 @@
+import pytest
+
+from nub_lsp.workspace.journal import Journal, Moment
+from tests.support.endpoint import call
+
+
+@pytest.fixture
+async def nub(start_agent):
+    return start_agent(yes=True)
+
+
+def edit(old, new, path="f"):
+    return call("edit", path=path, old_string=old, new_string=new)
+
+
+def files(project):
+    found = (
+        path for path in project.root.rglob("*") if path.is_file() and ".nub" not in path.parts
+    )
+    return {path.name: (path.read_bytes(), path.stat().st_mode) for path in found}
+
+
+async def test_undo_and_redo_go_turn_by_turn_and_keep_the_users_edits(nub, project):
+    project.write("f", "a\nb\nc\n")
+    await nub.ask("one", edit("a", "A"), edit("A", "AA"), "ok")
+    await nub.ask("two", edit("c", "C"), "ok")
+    await nub.ask("only talk", "ok")
+    project.write("f", "AA\nmine\nC\n")
+    assert await nub.ask("/diff") == "--- a/f\n+++ b/f\n@@ -1,3 +1,3 @@\n AA\n b\n-c\n+C\n"
+    assert "-a\n+AA\n b\n-c\n+C" in await nub.ask("/diff session")
+    for command, text in [
+        ("/undo", "AA\nmine\nc\n"),
+        ("/undo", "a\nmine\nc\n"),
+        ("/undo", "a\nmine\nc\n"),
+        ("/redo", "AA\nmine\nc\n"),
+        ("/redo", "AA\nmine\nC\n"),
+    ]:
+        await nub.ask(command)
+        assert project.read("f") == text
+    await nub.ask("next", "ok")
+    assert "The user undid your changes to f" in str(project.sent("user"))
+
+
+async def test_a_conflict_leaves_that_file_alone_and_the_others_are_undone(nub, project):
+    project.write("f", "a\n")
+    await nub.ask("go", edit("a", "b"), call("write", path="new", content="x"), "ok")
+    project.write("f", "b and mine\n")
+    assert "conflict: f was left alone" in (await nub.attempt("/undo")).error
+    assert (project.read("f"), (project / "new").exists()) == ("b and mine\n", False)
+
+
+async def test_rewinding_touches_files_only_when_asked(nub, project):
+    project.write("f", "a\nb\n")
+    await nub.ask("one", edit("a", "A"), "ok")
+    node = nub.agent.state().session.head
+    await nub.ask("two", edit("b", "B"), "ok")
+    await nub.ask("three", edit("B", "BB"), "ok")
+    await nub.ask("/rewind")
+    assert project.read("f") == "A\nBB\n"
+    await nub.ask(f"/rewind {node} --files")
+    assert project.read("f") == "A\nb\n"
+
+
+@pytest.mark.parametrize("with_git", [False, True])
+def test_a_commands_changes_are_confirmed_and_undone_after_a_restart(project, endpoint, with_git):
+    project.write("changed", b"\0binary")
+    project.write("sub/deleted", "x").chmod(0o755)
+    project.write("mode", "x")
+    if with_git:
+        project.git("init", "-q")
+        project.git("add", "changed")
+    before = files(project)
+    endpoint.script(
+        call("bash", command="echo >> changed; rm -r sub; touch made; chmod +x mode"), "ok"
+    )
+    project.nub("-p", "go")
+    after = files(project)
+
+    unconfirmed = project.nub("resume", "-p", "/undo")
+    assert (unconfirmed.returncode, files(project)) == (2, after)
+    assert "revert  changed\ndelete  made\nrevert  mode\nrestore sub/deleted" in unconfirmed.stderr
+    assert project.nub("resume", "-p", "/undo", "--yes").returncode == 0
+    assert files(project) == before
+    project.nub("resume", "-p", "/redo")
+    assert files(project) == after
+
+
+async def test_what_is_covered(nub, project):
+    project.write(".gitignore", "*.log\n")
+    project.write(".env", "hunter2")
+    project.write("large", "x" * 3_000_000)
+    for name in ("edited.log", "old.log"):
+        project.write(name, "a")
+    await nub.ask("go", call("bash", command="true"), "ok")
+    command = "echo b | tee -a old.log large .env"
+    await nub.ask(
+        "go", edit("a", "b", "edited.log"), call("bash", command=f"sh -c '{command}'"), "ok"
+    )
+    assert "large was left alone: it is too large" in (await nub.attempt("/undo")).error
+    assert (project.read("edited.log"), project.read("old.log")) == ("a", "ab\n")
+    assert b"hunter2" not in (project / ".nub/journal/journal.sqlite").read_bytes()
+
+
+async def test_changed_ignore_rules_do_not_make_a_file_nubs(nub, project):
+    project.write(".gitignore", "mine\n")
+    project.write("mine", "a")
+    project.write("visible", "a")
+    await nub.ask("go", call("bash", command="sleep 0.05"), "ok")
+    await nub.ask("go", call("bash", command="echo visible > .gitignore"), "ok")
+    assert await nub.ask("/undo") == "undid .gitignore\n"
+    assert project.read("mine") == "a"
+
+
+async def test_the_model_hears_once_of_what_the_user_changed(nub, project):
+    project.write("f", "a\n")
+    await nub.ask("go", call("read", path="f"), edit("a", "b"), "ok")
+    assert project.sent("user") == ["go"]
+    project.write("f", "b\nmine\n")
+    await nub.ask("next", call("glob", pattern="*"), "ok")
+    _, news, _ = project.sent("user")
+    assert " b\n+mine" in news
+
+
+def test_storage_is_bounded_by_dropping_the_oldest_turns(tmp_path):
+    journal = Journal(tmp_path, max_bytes=1_000_000)
+    for turn in range(30):
+        journal.record(Moment("s", turn, turn), tmp_path / "f", None, bytes([turn]) * 100_000)
+    turns = [entry.turn for entry in journal.entries("s")]
+    assert turns == list(range(turns[0], 30))
+    assert 0 < turns[0] < 27
+    assert journal.path.stat().st_size <= 1_000_000

@@ -1,0 +1,165 @@
+"""Buffers and the disk."""
+
+import pytest
+
+from tests.support.driver import SILENCE
+from tests.support.editor import Habits
+from tests.support.edits import EDITS
+from tests.support.endpoint import call
+from tests.support.waiting import until
+
+SAVING = {"save": True}
+
+
+def edit(old, new, path="f"):
+    return call("edit", path=path, old_string=old, new_string=new)
+
+
+def titles(editor):
+    return [each["message"] for each in editor.heard("window/showMessageRequest")]
+
+
+@pytest.mark.parametrize("name", ["vscode", "helix", "lsp-mode"])  # UTF-16, UTF-8 and UTF-32
+@pytest.mark.parametrize("is_open", [True, False])
+async def test_the_hard_edits_come_through_the_editor_exactly(open_editor, project, name, is_open):
+    editor = await open_editor(name, plugin=SAVING)
+    for case, (before, old, new, after) in EDITS.items():
+        path = project.write(case, before)
+        if is_open:
+            editor.open(case)
+        await editor.ask("go", edit(old, new, case), "ok")
+        assert (case, path.read_bytes()) == (case, after)
+
+
+async def test_an_edit_is_minimal_and_versioned_and_the_disk_is_left_alone(open_editor, project):
+    editor = await open_editor()
+    buffer = editor.open("f", "one\ntwo\nthree\n")
+    buffer.insert(0, "unsaved ")
+    await editor.ask("go", edit("two\nthree", "two\nthrice"), "ok")
+    (change,) = editor.heard("workspace/applyEdit")[0]["edit"]["documentChanges"]
+    assert change["textDocument"] == {"uri": buffer.uri, "version": 1}
+    assert [each["newText"] for each in change["edits"]] == ["ic"]
+    assert (buffer.text, project.read("f")) == ("unsaved one\ntwo\nthrice\n", "one\ntwo\nthree\n")
+
+
+async def test_a_buffer_is_the_truth_under_any_name(open_editor, project):
+    editor = await open_editor()
+    project.write("real é#", "saved\n")
+    (project / "link").symlink_to("real é#")
+    editor.open("link").replace("saved", "typed")
+    editor.open("never-saved").insert(0, "typed")
+    assert await editor.ask("go", call("read", path="real é#"), "ok") == "1\ttyped"
+    found = await editor.ask("go", call("grep", pattern="typed|saved"), "ok")
+    assert found == "never-saved:1:typed\nreal é#:1:typed"
+
+
+async def test_without_a_plugin_closed_and_new_files_go_to_the_disk(open_editor, project):
+    editor = await open_editor()
+    project.write("f", "a\n")
+    await editor.ask("go", [edit("a", "b"), call("write", path="new", content="x")], "ok")
+    assert (project.read("f"), project.read("new")) == ("b\n", "x")
+    assert editor.heard("workspace/applyEdit") == []
+
+
+async def test_a_plugin_saves_at_once_only_what_was_clean(open_editor, project):
+    editor = await open_editor(plugin=SAVING)
+    project.write("closed", "a\n")
+    editor.open("dirty", "a\n").insert(0, "typed ")
+    await editor.ask("go", [edit("a\n", "b\n", "closed"), edit("a\n", "b\n", "dirty")], "ok")
+    assert len(editor.heard("workspace/applyEdit")) == 2
+    assert (project.read("closed"), project.read("dirty")) == ("b\n", "a\n")
+
+
+@pytest.mark.parametrize("stale_edit", ["refuse", "drop", "error", "apply"])
+async def test_an_edit_that_races_with_typing_is_rebased(open_editor, stale_edit):
+    editor = await open_editor(habits=Habits(delay=0.1, stale_edit=stale_edit))
+    buffer = editor.open("f", "one\ntwo\n")
+    typing = ["typed just now\n"]
+    editor.before_edit = lambda: typing and buffer.insert(0, typing.pop())
+    assert (await editor.ask("go", edit("two", "2"), "ok")).startswith("edited")
+    assert buffer.text == "typed just now\none\n2\n"
+
+
+async def test_applied_true_proves_nothing(open_editor, monkeypatch):
+    editor = await open_editor()
+    buffer = editor.open("f", "a\n")
+    monkeypatch.setattr(buffer, "splice", lambda *_: None)
+    assert "did not confirm" in await editor.ask("go", edit("a", "b"), "ok")
+
+
+async def test_a_whole_write_keeps_what_was_typed_since_the_read(open_editor):
+    editor = await open_editor()
+    buffer = editor.open("f", "a\nb\n")
+    await editor.ask("go", call("read", path="f"), "ok")
+    buffer.insert(4, "mine\n")
+    await editor.ask("go", call("write", path="f", content="x\nb\n"), "ok")
+    assert buffer.text == "x\nb\nmine\n"
+
+
+async def test_a_stale_buffer_is_read_from_disk_and_edited_once_reloaded(open_editor, project):
+    editor = await open_editor()
+    buffer = editor.open("f", "old\n")
+    await editor.request("nub/state")
+    project.write("f", "formatted\n")
+    assert await editor.ask("go", call("read", path="f"), "ok") == "1\tformatted"
+    editor.answers = [SILENCE]
+    await editor.send("go", edit("formatted", "edited"), "ok")
+    await until(lambda: "Reload f" in str(titles(editor)), "the request to reload")
+    assert buffer.text == "old\n"
+    buffer.reload()
+    await editor.ended()
+    assert buffer.text == "edited\n"
+
+
+async def test_a_plugin_reloads_by_itself(open_editor, project):
+    editor = await open_editor(plugin=SAVING)
+    editor.open("f", "old\n")
+    await editor.request("nub/state")
+    project.write("f", "formatted\n")
+    await editor.ask("go", edit("formatted", "edited"), "ok")
+    assert (project.read("f"), titles(editor)) == ("edited\n", [])
+
+
+async def test_when_buffer_and_disk_both_changed_nothing_does(open_editor, project):
+    editor = await open_editor(plugin=SAVING)
+    buffer = editor.open("f", "a\n")
+    buffer.insert(0, "typed ")
+    await editor.request("nub/state")
+    project.write("f", "a\nadded\n")
+    assert "also changed on disk" in await editor.ask("go", edit("a\n", "b\n"), "ok")
+    assert (buffer.text, project.read("f")) == ("typed a\n", "a\nadded\n")
+
+
+@pytest.mark.parametrize(("answer", "result"), [("Cancel", "not run"), ("Run anyway", "a\n")])
+async def test_the_user_need_not_save(open_editor, answer, result):
+    editor = await open_editor()
+    editor.open("f", "a\n")
+    editor.answers = [answer]
+    assert (await editor.ask("go", edit("a", "b"), call("bash", command="cat f"), "ok")).startswith(
+        result
+    )
+    actions = editor.heard("window/showMessageRequest")[0]["actions"]
+    assert [each["title"] for each in actions] == ["Cancel", "Run anyway"]
+
+
+async def test_an_auto_save_is_waited_for(open_editor):
+    editor = await open_editor(habits=Habits(auto_save=True))
+    editor.open("f", "a\n")
+    assert (await editor.ask("go", edit("a", "b"), call("bash", command="cat f"), "ok"))[0] == "b"
+
+
+async def test_what_an_auto_save_wrote_during_a_command_is_not_undone(open_editor, project):
+    project.permit('bash = "auto"')
+    editor = await open_editor(plugin=SAVING)
+    typed, formatted = editor.open("typed", "a\n"), editor.open("formatted", "a\n")
+    command = "echo; until grep -q mine formatted; do sleep 0.01; done; echo theirs >> formatted"
+    await editor.send("go", call("bash", command=command), "ok")
+    await until(lambda: editor.events("toolOutput"), "the command to run")
+    for buffer in (typed, formatted):
+        buffer.insert(0, "mine\n")
+        buffer.save()
+    await editor.ended()
+    editor.answers = ["Undo"]
+    await editor.ask("/undo")
+    assert "typed" not in titles(editor)[0]
+    assert project.read("typed") == project.read("formatted") == formatted.text == "mine\na\n"

@@ -1,0 +1,115 @@
+"""Real bubblewrap, on scratch folders and the test's own endpoint."""
+
+import os
+import shutil
+import socket
+import sys
+import tempfile
+
+import pytest
+
+from tests.support.waiting import processes_in, program
+
+SANDBOX = 'sandbox = "workspace"\ndeny_paths = ["conf/secret", "vault/", "~/diary"]'
+
+
+@pytest.fixture
+async def run(nub, project):
+    program("bwrap", "install bubblewrap")
+    project.permit(SANDBOX)
+
+    async def run(script):
+        """Through a file, so that the sandbox is tested and not the judging of commands."""
+        project.write("script", script)
+        result = await nub.tool("bash", command="sh -e script")
+        assert nub.person.asked == []
+        return result
+
+    return run
+
+
+async def test_it_writes_only_in_the_workspace_and_its_own_temporary_folder(run, nub, project):
+    assert not (await run("echo a > inside; echo b > $TMPDIR/t; echo c > /tmp/u")).is_error
+    assert project.read("inside") == "a\n"
+    scratch = (await run("cat /tmp/t >/dev/null; echo $TMPDIR")).text.split()[0]
+    assert (await nub.tool("read", path=f"{scratch}/u")).text == "1\tc"
+    with tempfile.TemporaryDirectory(dir=os.path.dirname(__file__)) as outside:
+        assert "Read-only" in (await run(f"touch {outside}/x")).text
+    await run("touch ../beside ~/x")
+    assert not (project / "../beside").exists()
+    await nub.agent.aclose()
+    assert not os.path.exists(scratch)
+
+
+async def test_denied_paths_cannot_be_read_even_after_a_move(run, project, monkeypatch):
+    names = (".env", "ignored/.env.local", "conf/secret", "vault/x", project.home / "diary")
+    for name in (*names, project.home / ".ssh/id_rsa", project.home / ".local/state/nub/x"):
+        project.write(name, "hunter2")
+    project.write(".gitignore", "ignored\n")
+    monkeypatch.setenv("PATH", f"{os.environ['PATH']}:{project.home}/bin")  # brings home into view
+    project.write(project.home / "visible", "hunter1")
+    await run("mv conf moved || true; umount .env || true; ln .env link || true")
+    found = (await run("grep -rs 'hunter[0-9]' . ~")).text
+    assert "hunter1" in found
+    assert "hunter2" not in found
+
+
+async def test_what_runs_later_cannot_be_changed(run, project):
+    project.git("init", "-q")
+    project.write(".envrc", "")
+    for script in (
+        *("echo x > .git/hooks/pre-commit", "git config core.pager x", "echo . > .git/commondir"),
+        *("mv .git aside", "echo x > .nub/config.toml", "mv .nub aside", "echo x > .envrc"),
+    ):
+        assert (script, (await run(script)).is_error) == (script, True)
+    await run("mkdir -p ~/.config/nub; echo broken > ~/.config/nub/config.toml")
+    assert not (await run("git status")).is_error
+
+
+async def test_there_is_no_network_unless_it_is_allowed(run, project, endpoint):
+    fetch = f"import urllib.request as r; r.urlopen('{endpoint.url}/models')"
+    assert "refused" in (await run(script := f'{sys.executable} -c "{fetch}"')).text
+    project.permit(f"{SANDBOX}\nsandbox_network = true")
+    assert not (await run(script)).is_error
+
+
+async def test_a_socket_in_the_shared_temporary_folder_is_out_of_sight(run):
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder, socket.socket(socket.AF_UNIX) as ours:
+        ours.bind(f"{folder}/s")
+        assert (await run(f"test -e {folder}/s")).is_error
+
+
+async def test_jobs_and_checks_are_confined_and_end_with_nub(run, nub, project):
+    project.configure(
+        f'[[check]]\nrun = "touch ../beside; touch checked"\n[permissions]\n{SANDBOX}'
+    )
+    await nub.ask("/check")
+    assert ((project / "checked").exists(), (project / "../beside").exists()) == (True, False)
+    await nub.tool("bash", command="setsid sleep 600 & echo up; sleep 600", background=True)
+    await nub.tool("job", id=1, until="up")
+    await nub.agent.aclose()
+    assert processes_in(project.root) == []
+
+
+async def test_without_bubblewrap_nub_says_so_and_asks(start_agent, project, tmp_path, monkeypatch):
+    (tmp_path / "bash").symlink_to(shutil.which("bash"))
+    monkeypatch.setenv("PATH", str(tmp_path))
+    project.permit(f'{SANDBOX}\nbash = "auto"\nallow_bash = ["*"]')
+    nub = start_agent()
+    assert (await nub.tool("bash", command="echo hi")).is_error
+    assert "no sandbox, as bubblewrap is not installed" in nub.person.asked[0].title
+    assert "confirmation" in (await start_agent(attended=False).tool("bash", command="true")).text
+    nub = start_agent(yes=True)
+    assert not (await nub.tool("bash", command="true")).is_error
+    assert "unconfined" in nub.notices
+
+
+@pytest.mark.parametrize(
+    ("mine", "theirs"),
+    [("", 'sandbox = "workspace"'), (SANDBOX, 'sandbox = "off"'), ("", "sandbox_network = true")],
+)
+async def test_a_projects_own_setting_needs_trust(nub, project, mine, theirs):
+    project.permit(mine)
+    project.write(".nub/config.toml", f"[permissions]\n{theirs}")
+    await nub.ask("go", "ok")
+    assert f"skipped permissions.{theirs}" in nub.notices

@@ -1,0 +1,77 @@
+"""The whole agent through the chat document, as every editor without a panel must manage it.
+
+An editor's rig supplies the keystrokes: ask, say, answer, reply, stop, act, visit and the like.
+"""
+
+import threading
+
+from tests.support.endpoint import Reply, call
+from tests.support.task import SOURCE, TEST_COMMAND, set_task
+
+UNSAVED = "import os  # mine"
+
+
+def prepare(project, editor_name):
+    project.git("init", "-q")
+    set_task(project)
+    done = project.nub("setup", editor_name, "--yes")
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def fix_the_bug(editor, project):
+    """An edit in an unsaved buffer, a command that sees it, and a hunk reverted."""
+    editor.prepend(UNSAVED)
+    editor.ask("Fix add and run the tests")
+    editor.see("Allow bash?")
+    editor.answer("Allow")
+    editor.see_in_chat("1 passed", "Fixed.", "idle")
+    read, _, tested = project.sent("tool")
+    assert (UNSAVED in read, tested) == (True, "1 passed\n[exit status 0]")
+    assert "The user is in calc.py" in project.sent("user")[0]
+    assert project.read("calc.py") == f"{UNSAVED}\n{SOURCE.replace('-', '+')}"
+    editor.see_in_chat("+    return a + b", TEST_COMMAND.split()[-1])
+
+
+def revert_the_hunk(editor, project):
+    editor.visit("calc.py", line=3)
+    editor.act("nub: Revert this hunk")
+    editor.expect(lambda: editor.saved("calc.py") == f"{UNSAVED}\n{SOURCE}", "the hunk to be gone")
+
+
+def steer_deny_answer_and_cancel(editor, project):
+    gate = threading.Event()
+    project.endpoint.script(
+        Reply("First half", gate=gate),
+        call("bash", command="touch denied"),
+        call("question", question="Which colour?", options=["red", "blue"]),
+        Reply("Never ending", gate=threading.Event()),
+    )
+    editor.say("stream please")
+    editor.see_in_chat("First half", "running")
+    editor.say("and steer")
+    editor.see_in_chat("Queued: and steer")
+    gate.set()
+    editor.see("touch denied")
+    editor.answer("Deny")
+    editor.see("Which colour?")
+    editor.reply("dark green")
+    editor.see_in_chat("Never ending")
+    editor.stop()
+    editor.see_in_chat("_cancelled_", "idle")
+    said = [text.split("\n")[0] for text in project.sent("user")]
+    assert said[-2:] == ["stream please", "and steer"]
+    assert project.sent("tool")[-1] == "the user answered: dark green"
+    assert not (project / "denied").exists()
+
+
+def resume(editor, project):
+    project.endpoint.script("Welcome back.")
+    editor.open_chat()
+    editor.act("nub: Switch session")
+    editor.see("Go on with which session?")
+    editor.answer("Fix add")
+    editor.see_in_chat("Never ending", "switched to")
+    editor.say("still there?")
+    editor.see_in_chat("Welcome back.")
+    assert project.sent("assistant")[-1] == "Never ending"
