@@ -2,13 +2,13 @@
 
 import asyncio
 import logging
-import signal
 from typing import TYPE_CHECKING, Any
 
 from lsprotocol import converters, types
 from pygls.exceptions import JsonRpcException, JsonRpcInternalError
 from pygls.server import JsonRPCServer
 
+from nub_lsp.core.signals import on_request_to_end
 from nub_lsp.lsp.capabilities import Client, dig, offered_to
 from nub_lsp.lsp.rpc import Rpc
 from nub_lsp.lsp.transport import Stdio
@@ -30,8 +30,7 @@ class Server(JsonRPCServer):
         self.feature(types.EXIT)(lambda _: self._over.set())
 
     async def serve(self) -> int:
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            asyncio.get_running_loop().add_signal_handler(number, self._over.set)
+        on_request_to_end(self._over.set)
         stdio = Stdio(self._receive, self._over.set)
         self.protocol.set_writer(stdio)
         await self._over.wait()
