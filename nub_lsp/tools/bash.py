@@ -11,7 +11,8 @@ STARTING_SECONDS = 0.3  # long enough for a mistyped command to fail
 
 
 class Bash(Action):
-    """Run a command in the working folder, in a fresh shell with no terminal or input."""
+    """Run a command in the working folder, in a fresh shell with no terminal or input. Long
+    output is trimmed for you: do not pipe to tail, which hides the exit status."""
 
     tool = "bash"
 

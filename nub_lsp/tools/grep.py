@@ -3,9 +3,8 @@ from pydantic import Field
 from nub_lsp.policy.policy import Access
 from nub_lsp.tools.base import Action, Bench, Outcome, SystemText
 from nub_lsp.tools.searching import search_in, split_glob
-from nub_lsp.workspace.search import Match
 
-MAX_MATCHES = 150
+MAX_LINES = 150
 LINE_CHARACTERS = 240
 
 
@@ -19,6 +18,7 @@ class Grep(Action):
     pattern: SystemText = Field(min_length=1)
     path: SystemText = Field(default=".", description="File or folder to search")
     glob: SystemText = Field(default="", description="Only such files, e.g. *.py")
+    context: int = Field(default=0, ge=0, le=50, description="Lines around each match")
 
     @property
     def subject(self) -> str:
@@ -29,18 +29,27 @@ class Grep(Action):
 
     async def run(self, bench: Bench) -> Outcome:
         search = await search_in(bench, *split_glob(self.path, self.glob))
-        lines = [
-            f"{bench.project.name_of(match.path)}:{match.number}:{_excerpt(match)}"
-            for match in await search.lines(self.pattern, MAX_MATCHES + 1)
-        ]
-        if len(lines) > MAX_MATCHES:
-            lines[-1] = f"[more than {MAX_MATCHES} matches; narrow the pattern, path or glob]"
+        limit = MAX_LINES // (1 + self.context)
+        matches = await search.lines(self.pattern, limit + 1)
+        shown: dict[tuple[str, int], str] = {}
+        for match in matches[:limit]:
+            name = bench.project.name_of(match.path)
+            first = max(match.index - self.context, 0)
+            for index, line in enumerate(
+                match.lines[first : match.index + self.context + 1], first
+            ):
+                shown.setdefault((name, index), f"{name}-{index + 1}-{_excerpt(line, 0)}")
+            excerpt = _excerpt(match.lines[match.index], match.column)
+            shown[name, match.index] = f"{name}:{match.index + 1}:{excerpt}"
+        lines = list(shown.values())
+        if len(matches) > limit:
+            lines.append(f"[more than {limit} matches; narrow the pattern, path or glob]")
         return Outcome("\n".join(lines) or "no matches")
 
 
-def _excerpt(match: Match) -> str:
-    if len(match.line) <= LINE_CHARACTERS:
-        return match.line
-    start = max(match.column - LINE_CHARACTERS // 3, 0)
+def _excerpt(line: str, column: int) -> str:
+    if len(line) <= LINE_CHARACTERS:
+        return line
+    start = max(column - LINE_CHARACTERS // 3, 0)
     end = start + LINE_CHARACTERS
-    return "…" * (start > 0) + match.line[start:end] + "…" * (end < len(match.line))
+    return "…" * (start > 0) + line[start:end] + "…" * (end < len(line))

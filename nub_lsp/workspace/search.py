@@ -8,7 +8,7 @@ import asyncio
 import os
 import shutil
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice, takewhile
 from pathlib import Path
@@ -31,8 +31,8 @@ T = TypeVar("T")
 @dataclass(frozen=True)
 class Match:
     path: Path
-    number: int
-    line: str
+    lines: Sequence[str]  # all of the file's
+    index: int
     column: int
 
 
@@ -90,9 +90,9 @@ class Search:
             text = self.unsaved[path] if path in self.unsaved else _text_on_disk(path)
             try:
                 if text and pattern.search(text, timeout=SECONDS_PER_MATCH, concurrent=True):
-                    for number, line in enumerate(text.removesuffix("\n").split("\n"), 1):
+                    for index, line in enumerate(lines := text.removesuffix("\n").split("\n")):
                         if found := pattern.search(line, timeout=SECONDS_PER_MATCH):
-                            yield Match(path, number, line, found.start())
+                            yield Match(path, lines, index, found.start())
             except TimeoutError:
                 raise ToolError(f"the pattern is too slow on {path.name}; simplify it") from None
 

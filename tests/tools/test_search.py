@@ -45,6 +45,7 @@ async def test_grep(nub):
         ({"pattern": "needle", "path": "src", "glob": "*.py"}, "no matches"),
         ({"pattern": "café"}, "old.txt:1:café"),
         ({"pattern": "wide ok"}, "wide.txt:1:wide ok"),
+        ({"pattern": "^x", "context": 5}, "src/b.py:1:x\nsrc/b.py-2-Needle end"),
         ({"pattern": "--files"}, "no matches"),
     ]
     assert [(each, (await nub.tool("grep", **each)).text) for each, _ in cases] == cases
