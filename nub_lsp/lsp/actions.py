@@ -34,14 +34,24 @@ def task(title: str, text: str, uri: str, span: Range) -> types.Command:
 
 
 def code_actions(
-    agent: Agent, params: ActionsWanted, on_marks: Iterable[types.Command]
+    agent: Agent,
+    params: ActionsWanted,
+    on_marks: Iterable[types.Command],
+    of_chat: tuple[Iterable[types.Command], Iterable[types.Command]],
+    is_chat: bool,
 ) -> list[types.CodeAction]:
     prompt = agent.conversation.host.prompts.pending
-    offers = {"quickfix": [*_answers(prompt), *on_marks, *_cancel(agent)]}
+    first, last = of_chat
+    offers = {
+        "quickfix": [*first, *_answers(prompt), *on_marks, *_cancel(agent)],
+        "refactor": [],
+        "source.nub": [*last],
+    }
     if not prompt:  # while a question is open, a task's text would be taken for the answer
-        offers["quickfix"] += _on_diagnostics(params)
-        offers["refactor"] = list(_on_selection(params))
-        offers["source.nub"] = [_slash("Review uncommitted changes", "/review")]
+        offers["source.nub"].append(_slash("Review uncommitted changes", "/review"))
+        if not is_chat:
+            offers["quickfix"] += _on_diagnostics(params)
+            offers["refactor"] += _on_selection(params)
     # `only: ["source"]` may be an editor that runs actions on save, so ours must be named whole.
     only = params.context and params.context.only
     return [
@@ -57,7 +67,8 @@ def _answers(prompt: Prompt | None) -> Iterator[types.Command]:
         return
     for choice in prompt.choices:
         subject = prompt.rule if choice == ALWAYS_ALLOW else prompt.subject
-        title = f"{choice} {subject}" if prompt.kind == "permission" else f"Answer: {choice}"
+        titles = {"permission": f"{choice} {subject}", "question": f"Answer: {choice}"}
+        title = titles.get(prompt.kind, choice)
         yield command(title, "answer", protocol.AnswerParams(prompt_id=prompt.id, answer=choice))
 
 

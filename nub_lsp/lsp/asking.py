@@ -2,13 +2,13 @@
 
 import asyncio
 import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from pathlib import Path
 
 from lsprotocol import types
 
 from nub_lsp.config.places import Project
-from nub_lsp.core.display import harmless
+from nub_lsp.core.display import harmless, one_line
 from nub_lsp.core.prompt import Prompt
 from nub_lsp.lsp.capabilities import Client, dig
 from nub_lsp.lsp.documents import Documents
@@ -30,20 +30,25 @@ class Asking:
         documents: Documents,
         showing: Showing,
         project: Callable[[], Project],
+        is_in_chat: Callable[[], Awaitable[bool]],
     ) -> None:
         self._rpc = rpc
         self._client = client
         self._documents = documents
         self._showing = showing
         self._project = project
+        self._is_in_chat = is_in_chat
 
     async def ask(self, prompt: Prompt) -> str | None:
         text = prompt.text
         with contextlib.ExitStack() as shown:
             if not self._client.chat and ("\n" in prompt.detail or len(text) > TOAST_CHARACTERS):
-                path = shown.enter_context(self._written(prompt))
-                await self._showing.document(path)
-                text = f"(Shown whole in {self._project().name_of(path)}) {text}"
+                if await self._is_in_chat():
+                    text = f"(Shown whole in the chat) {prompt.title} {prompt.subject}".rstrip()
+                else:
+                    path = shown.enter_context(self._written(prompt))
+                    await self._showing.document(path)
+                    text = f"(Shown whole in {self._project().name_of(path)}) {text}"
             actions = [types.MessageActionItem(title) for title in prompt.choices]
             params = types.ShowMessageRequestParams(
                 types.MessageType.Info, toast(f"nub: {text}"), actions
@@ -66,8 +71,8 @@ class Asking:
 
     @contextlib.contextmanager
     def _as_diagnostic(self, prompt: Prompt) -> Iterator[None]:
-        how = f"Answer with a code action: {', '.join(prompt.choices)}."
-        self._showing.message(f"{prompt.title} {how}", types.MessageType.Warning)
+        how = f"Answer with a code action: {one_line(', '.join(prompt.choices))}."
+        self._showing.message(f"{one_line(prompt.title)} {how}", types.MessageType.Warning)
         if not (document := self._documents.active):
             yield
             return

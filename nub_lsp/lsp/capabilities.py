@@ -21,6 +21,7 @@ REQUESTS = (
     "instruct",
 )
 COMMANDS = ("nub.ask", *(f"nub.{name}" for name in REQUESTS))
+CHAT_COMMANDS = ("nub.chat", "nub.send", "nub.pick")  # for a client without a chat of its own
 ENCODINGS = ("utf-8", "utf-16", "utf-32")
 
 
@@ -69,7 +70,10 @@ def offered_to(client: Client) -> types.ServerCapabilities:
         ),
         code_lens_provider=types.CodeLensOptions(),
         hover_provider=True,
-        execute_command_provider=types.ExecuteCommandOptions(commands=COMMANDS),
+        completion_provider=None if client.chat else types.CompletionOptions(["/", "@"]),
+        execute_command_provider=types.ExecuteCommandOptions(
+            commands=COMMANDS if client.chat else COMMANDS + CHAT_COMMANDS
+        ),
         workspace=types.WorkspaceOptions(
             workspace_folders=types.WorkspaceFoldersServerCapabilities(
                 supported=True, change_notifications=True

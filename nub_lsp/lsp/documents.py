@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from nub_lsp.agent.queue import Excerpt
+from nub_lsp.lsp.chat.place import is_chat
 from nub_lsp.lsp.document import Document
 from nub_lsp.lsp.standard import AboutDocument, DidChange, Range
 from nub_lsp.lsp.text import Text
@@ -18,6 +19,7 @@ class Documents:
     def __init__(self, encoding: str) -> None:
         self._encoding = encoding
         self._by_uri: dict[str, Document] = {}  # the last active one last
+        self.chats: dict[str, Document] = {}  # apart, as they are no files of the user's
         self._selection: tuple[int, int] | None = None
         self._unattended: Path | None = None
         self._news = asyncio.Event()
@@ -61,18 +63,21 @@ class Documents:
         opened = params.text_document
         if path := real_path(opened.uri):
             self.did_close(params)
-            text = Text(opened.text, self._encoding)
-            self._by_uri = {
-                opened.uri: Document(opened.uri, path, opened.version, text)
-            } | self._by_uri
-            if path != self._unattended:
-                self.visit(opened.uri)
+            document = Document(opened.uri, path, opened.version, Text(opened.text, self._encoding))
+            if is_chat(path):
+                self.chats[opened.uri] = document
+            else:
+                self._by_uri = {opened.uri: document} | self._by_uri
+                if path != self._unattended:
+                    self.visit(opened.uri)
             self._announce()
 
     def did_change(self, params: DidChange) -> None:
-        if document := self._by_uri.get(params.text_document.uri):
+        uri = params.text_document.uri
+        if document := self._by_uri.get(uri) or self.chats.get(uri):
             document.change(params.content_changes, params.text_document.version)
-            if document.recording is None and document.path != self._unattended:
+            is_typed = document.recording is None and document.path != self._unattended
+            if is_typed and uri not in self.chats:
                 self.visit(document.uri)
                 for change in params.content_changes:
                     self.cursor_line = change.range.start.line if change.range else 0
@@ -86,9 +91,10 @@ class Documents:
             self._announce()
 
     def did_close(self, params: AboutDocument) -> None:
-        if self.active and self.active.uri == params.text_document.uri:
+        uri = params.text_document.uri
+        if self.active and self.active.uri == uri:
             self._selection = None
-        if document := self._by_uri.pop(params.text_document.uri, None):
+        if document := self._by_uri.pop(uri, None) or self.chats.pop(uri, None):
             document.is_open = False
             self._announce()
 

@@ -12,6 +12,7 @@ from pydantic import ValidationError
 from nub_lsp.core.errors import NubError, UsageError
 from nub_lsp.core.record import Record
 from nub_lsp.lsp.capabilities import COMMANDS, REQUESTS
+from nub_lsp.lsp.chat.chat import Chat
 from nub_lsp.lsp.protocol import METHODS
 from nub_lsp.lsp.requests import Requests
 from nub_lsp.lsp.rpc import Rpc, failure
@@ -22,10 +23,11 @@ Handler = Callable[[Any], Any]
 
 
 class Routes:
-    def __init__(self, rpc: Rpc, requests: Requests, stream: Stream) -> None:
+    def __init__(self, rpc: Rpc, requests: Requests, stream: Stream, chat: Chat | None) -> None:
         self._rpc = rpc
         self._requests = requests
         self._stream = stream
+        self._chat = chat
         for name in REQUESTS:
             self.add_request(f"nub/{name}", partial(self._custom, name))
         self.add_request(types.WORKSPACE_EXECUTE_COMMAND, self._command, ExecuteCommand)
@@ -56,11 +58,20 @@ class Routes:
         return self._call(name, params)
 
     def _command(self, params: ExecuteCommand) -> Any:
-        arguments = params.arguments or []
-        if params.command not in COMMANDS:
-            raise UsageError(f"unknown command {params.command}; there are {', '.join(COMMANDS)}")
-        if params.command != "nub.ask":
-            return self._call(params.command.removeprefix("nub."), next(iter(arguments), None))
+        with self._chat.commanded() if self._chat else contextlib.nullcontext():
+            return self._execute(params.command, params.arguments or [])
+
+    def _execute(self, command: str, arguments: list[Any]) -> Any:
+        of_chat = self._chat.commands if self._chat else {}
+        argument = next(iter(arguments), None)
+        if command in of_chat:
+            return of_chat[command](argument)
+        if command not in COMMANDS:
+            raise UsageError(
+                f"unknown command {command}; there are {', '.join([*COMMANDS, *of_chat])}"
+            )
+        if command != "nub.ask":
+            return self._call(command.removeprefix("nub."), argument)
         if not arguments or not all(isinstance(word, str) for word in arguments):
             raise UsageError('nub.ask takes one string, as in nub.ask "fix the tests"')
         return self._call("prompt", {"text": " ".join(arguments)})

@@ -29,10 +29,12 @@ class Showing:
         params = types.ShowMessageParams(kind, toast(f"nub: {text}"))
         self._rpc.notify(types.WINDOW_SHOW_MESSAGE, params)
 
-    async def document(self, path: Path) -> None:
+    async def document(self, path: Path, line: int | None = None) -> None:
+        """Beside the current one. Helix makes a new split each time."""
+        cursor = None if line is None else types.Range(*[types.Position(line, 0)] * 2)
         with contextlib.suppress(Refused, TimeoutError):
             async with asyncio.timeout(SHOW_SECONDS):
-                params = types.ShowDocumentParams(path.as_uri(), take_focus=False)
+                params = types.ShowDocumentParams(path.as_uri(), take_focus=False, selection=cursor)
                 await self._rpc.ask(types.WINDOW_SHOW_DOCUMENT, params)
 
     def diagnostics(self, uri: str, topic: str, items: Sequence[types.Diagnostic]) -> None:

@@ -1,0 +1,173 @@
+"""When the chat document opens, and what can be done in it."""
+
+import asyncio
+import contextlib
+from collections.abc import Callable, Iterator
+from typing import BinaryIO
+
+from lsprotocol import types
+
+from nub_lsp.agent.agent import Agent
+from nub_lsp.agent.queue import Submission
+from nub_lsp.agent.replay import replay
+from nub_lsp.core import events
+from nub_lsp.core.errors import NubError, UsageError
+from nub_lsp.lsp.chat import place
+from nub_lsp.lsp.chat.page import Page
+from nub_lsp.lsp.chat.pane import Pane
+from nub_lsp.lsp.chat.pickers import TITLES, Pickers
+from nub_lsp.lsp.chat.transcript import Transcript
+from nub_lsp.lsp.documents import Documents
+from nub_lsp.lsp.rpc import Rpc
+from nub_lsp.lsp.showing import Showing
+
+OPEN_SECONDS = 2
+
+
+class Chat:
+    def __init__(self, rpc: Rpc, documents: Documents, showing: Showing, agent: Agent) -> None:
+        self._rpc = rpc
+        self._documents = documents
+        self._showing = showing
+        self._agent = agent
+        self._transcript = Transcript()
+        self._pickers = Pickers(agent)
+        self._pane: Pane | None = None
+        self._lock: BinaryIO | None = None
+        self._opening: asyncio.Task[None] | None = None  # since it was last closed
+        self._is_commanded = False
+        self._request: str | None = None  # of the running turn
+
+    @property
+    def commands(self) -> dict[str, Callable[[object], None]]:
+        return {"nub.chat": lambda _: self._open(), "nub.send": self._send, "nub.pick": self._pick}
+
+    @property
+    def is_live(self) -> bool:
+        return bool(self._pane and self._pane.document and not self._pane.is_stuck)
+
+    async def settled(self) -> bool:
+        """Whether it is live, once the editor has had its time to open it."""
+        if self._opening and not self._opening.done():
+            await asyncio.wait([self._opening])
+        return self.is_live
+
+    @contextlib.contextmanager
+    def commanded(self) -> Iterator[None]:
+        """A turn that starts meanwhile comes from a command, and so opens the document."""
+        self._is_commanded = True
+        try:
+            yield
+        finally:
+            self._is_commanded = False
+
+    def emit(self, event: events.Event) -> None:
+        match event:
+            case events.TurnStarted():
+                self._request = event.text
+                self._pickers.withdraw()
+            case events.TurnEnded():
+                self._request = None
+            case events.SessionChanged():
+                self._transcript.restart(replay(self._agent.conversation.session.branch))
+                if self._request:
+                    self._transcript.said(self._request)
+        self._transcript.show(event)
+        if isinstance(event, events.TurnStarted) and self._is_commanded:
+            self._open_once()
+        if self._pane:
+            self._pane.refresh()
+
+    def did_change(self) -> None:
+        """Some chat document was opened, changed or closed."""
+        if self._pane:
+            self._pane.did_change()
+            if not self._pane.document and self._opening and self._opening.done():
+                self._opening = None
+
+    def actions(self, uri: str) -> tuple[list[types.Command], list[types.Command]]:
+        """Those that stand before all others, and those after."""
+        if not (document := self._documents.chats.get(uri)):
+            return [], [_command("Open chat", "chat")]
+        first, last = [], []
+        if (page := Page.of(document.content)) and page.typed.strip():
+            first.append(_command("Send", "send"))
+            if self._agent.is_busy:
+                last.append(_command("Send after this turn", "send", "followUp"))
+        if self._agent.conversation.queue.entries:
+            last.append(_command("Remove the queued messages", "ask", "/queue remove all"))
+        if self._agent.state().status == "idle":
+            last += [_command(title, "pick", what) for what, title in TITLES.items()]
+            last.append(_command("New session", "ask", "/new"))
+        return first, last
+
+    def close(self) -> None:
+        self._pickers.withdraw()
+        if self._pane and self._lock:
+            self._pane.close()
+            self._lock.close()
+
+    def _send(self, delivery: object) -> None:
+        if delivery not in (None, "steer", "followUp"):
+            raise UsageError('nub.send takes nothing, or "followUp"')
+        pane = self._claimed() if self._documents.chats else None
+        if not pane or not pane.document:
+            raise UsageError("this editor has no chat open; open it with nub.chat, and type there")
+        if not (text := pane.draft.strip("\n").rstrip()):
+            raise UsageError("there is nothing to send; type below the line at the end of the chat")
+        prompts = self._agent.conversation.host.prompts
+        if (prompt := prompts.pending) and text.strip() in prompt.choices:
+            prompts.answer(prompt.id, text.strip())
+        else:
+            # What is meant for afterwards is no answer to a question.
+            is_no_answer = bool(prompt and delivery == "followUp" and not text.startswith("/"))
+            submission = Submission(text, focus=self._documents.focus, is_task=is_no_answer)
+            self._agent.submit(submission, "followUp" if delivery == "followUp" else "steer")
+        pane.take_draft()
+
+    def _pick(self, what: object) -> None:
+        self._pickers.pick(what)
+        self._open_once()
+
+    def _open_once(self) -> None:
+        try:
+            if not self._claimed().document and not self._opening:
+                self._open()
+        except NubError as error:
+            self._showing.message(str(error), types.MessageType.Warning)
+
+    def _open(self) -> None:
+        pane = self._claimed()
+        with _explained():
+            text = str(pane.document.text) if pane.document else pane.write()
+        self._opening = asyncio.create_task(self._show(pane, text.removesuffix("\n").count("\n")))
+
+    async def _show(self, pane: Pane, last_line: int) -> None:
+        await self._showing.document(pane.path, last_line)
+        await self._documents.until(lambda: pane.document, OPEN_SECONDS)
+
+    def _claimed(self) -> Pane:
+        if not self._pane:
+            records = self._agent.conversation.host.project().records
+            with _explained():
+                left_open = [each.path for each in self._documents.chats.values()]
+                path, self._lock = place.claim(records, left_open)
+            self._pane = Pane(self._rpc, self._documents, path, self._view)
+        return self._pane
+
+    def _view(self) -> str:
+        return self._transcript.markdown(self._agent.state())
+
+
+def _command(title: str, name: str, *arguments: str) -> types.Command:
+    return types.Command(f"nub: {title}", f"nub.{name}", arguments=list(arguments))
+
+
+@contextlib.contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise NubError(
+            f"cannot write the chat document {error.filename}: {error.strerror}"
+        ) from error

@@ -1,0 +1,35 @@
+"""Completion of slash commands, skills and `@files` in the user's part of the document."""
+
+from lsprotocol import types
+
+from nub_lsp.agent.completion import complete
+from nub_lsp.agent.conversation import Conversation
+from nub_lsp.lsp.chat.page import Page
+from nub_lsp.lsp.documents import Documents
+from nub_lsp.lsp.standard import AtPosition, Position, Range
+from nub_lsp.lsp.text import Text
+
+
+async def completions(
+    conversation: Conversation, documents: Documents, params: AtPosition
+) -> types.CompletionList | None:
+    if not (document := documents.chats.get(params.text_document.uri)):
+        return None
+    before = Text(str(document.text), document.text.encoding)
+    before.replace(
+        Range(start=params.position, end=Position(line=len(before.lines), character=0)), ""
+    )
+    if not (page := Page.of(str(before))):
+        return None
+    items = []
+    for rank, each in enumerate(await complete(conversation, page.below.lstrip("\r\n"))):
+        (span,) = before.ranges([(len(str(before)) - len(each.replaces), len(str(before)))])
+        items.append(
+            types.CompletionItem(
+                each.text,
+                detail=each.detail or None,
+                sort_text=f"{rank:04}",
+                text_edit=types.TextEdit(span.to_lsp(), each.text),
+            )
+        )
+    return types.CompletionList(is_incomplete=bool(items), items=items)

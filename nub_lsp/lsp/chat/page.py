@@ -1,0 +1,49 @@
+"""The document's text: nub's part, a divider, and the user's part."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from nub_lsp.workspace.diff import hunks, split_lines, terminated
+
+DIVIDER = '── type below · send with "nub: Send" ──'
+
+
+@dataclass(frozen=True)
+class Page:
+    above: str
+    below: str  # from the divider's own line break on
+
+    @classmethod
+    def of(cls, text: str) -> "Page | None":
+        """At the last divider, so that no copy of it can turn nub's text into the user's."""
+        above, divider, below = text.rpartition(DIVIDER)
+        return cls(above, below) if divider else None
+
+    @classmethod
+    def mended(cls, text: str, typed: str) -> "Page":
+        """For a text that has lost its divider, where `typed` stood below it."""
+        above, found, rest = text.rpartition(typed) if typed.strip() else ("", "", "")
+        if not found or rest.strip():
+            return cls(text, "\n\n")
+        return cls(above, f"\n{typed}\n")
+
+    @property
+    def typed(self) -> str:
+        return self.below.removeprefix("\n").removesuffix("\n")
+
+    def __str__(self) -> str:
+        return self.above + DIVIDER + self.below
+
+
+def without_divider(text: str) -> str:
+    return text.replace(DIVIDER, DIVIDER.replace("─", "-"))
+
+
+def updated(shown: str, wanted: str, is_ours: Callable[[str], bool]) -> str:
+    """`wanted`, with each line of `shown` that the user wrote or changed left where it is."""
+    lines, pieces, done = split_lines(shown), [], 0
+    for hunk in hunks(lines, split_lines(wanted)):
+        theirs = [line for line in lines[hunk.start : hunk.end] if not is_ours(line)]
+        pieces += [*lines[done : hunk.start], *map(terminated, theirs), *hunk.lines]
+        done = hunk.end
+    return "".join(pieces + lines[done:])

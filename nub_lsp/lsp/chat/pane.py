@@ -1,0 +1,174 @@
+"""Keeps the editor's buffer showing what it should, and leaves the user's part to the user.
+
+There is no queue of appends. Each round compares the buffer with what is wanted, so an undo, a
+reload or a mangling heals by the same steps that stream an answer.
+"""
+
+import asyncio
+from collections.abc import Callable
+from pathlib import Path
+
+from nub_lsp.core.errors import ToolError
+from nub_lsp.core.textfile import as_text
+from nub_lsp.lsp import edits
+from nub_lsp.lsp.chat.page import DIVIDER, Page, updated, without_divider
+from nub_lsp.lsp.chat.scrolling import View
+from nub_lsp.lsp.document import Document
+from nub_lsp.lsp.documents import Documents
+from nub_lsp.lsp.rpc import Rpc
+from nub_lsp.lsp.text import Text
+from nub_lsp.workspace.disk import read_file, write_file
+from nub_lsp.workspace.encoding import to_lf
+
+BATCH_SECONDS = 0.08
+RETRY_SECONDS = 2
+
+
+class Pane:
+    def __init__(self, rpc: Rpc, documents: Documents, path: Path, view: Callable[[], str]) -> None:
+        self.path = path
+        self.is_stuck = False  # the editor does not take our edits
+        self._rpc = rpc
+        self._documents = documents
+        self._view = view
+        self._ours = {hash(""), hash(DIVIDER)}  # of each line that nub ever wrote here
+        self._typed = ""  # when the divider was last seen
+        self._spent: list[str] = []  # still in the user's part, but sent or never theirs
+        self._appending: tuple[Page, str, list[str]] | None = None
+        self._unseen: int | None = None  # the first line that changed since the last scroll
+        self._top = 0
+        self._has_news = asyncio.Event()
+        self._task = asyncio.create_task(self._follow())
+        if page := self._page:  # an earlier server's
+            self._own(page.above)
+        self.did_change()
+
+    @property
+    def document(self) -> Document | None:
+        return next(
+            (each for each in self._documents.chats.values() if each.path == self.path), None
+        )
+
+    @property
+    def draft(self) -> str:
+        return self._without_spent(page).typed if (page := self._page) else ""
+
+    def take_draft(self) -> None:
+        self._spent.append(self.draft)
+        self.refresh()
+
+    def refresh(self) -> None:
+        self._has_news.set()
+
+    def write(self) -> str:
+        """Renew the closed file, with any draft that was saved."""
+        saved = None if self.path.is_symlink() else read_file(self.path)
+        old = Page.of(as_text(saved or b""))
+        # No edit can move a view off the very top, so it must open further down.
+        padding = "\n" * view.rows if (view := View.to_scroll()) else ""
+        text = padding + str(Page(self._wanted(), f"\n{old.typed if old else ''}\n"))
+        self.path.unlink(missing_ok=True)
+        write_file(self.path, text.encode(errors="replace"), 0o600)
+        return text
+
+    def did_change(self) -> None:
+        if page := self._page:
+            self._note_strays(page)
+            self._spent = [text for text in self._spent if text in to_lf(page.below)]
+            self._typed = self.draft
+        self.refresh()
+
+    def close(self) -> None:
+        self._task.cancel()
+
+    @property
+    def _page(self) -> Page | None:
+        return Page.of(str(document.text)) if (document := self.document) else None
+
+    async def _follow(self) -> None:
+        while True:
+            await self._has_news.wait()
+            self._has_news.clear()
+            if document := self.document:
+                try:
+                    await self._catch_up(document)
+                    await self._scroll(document)
+                    self.is_stuck = False
+                except ToolError:
+                    self.is_stuck = True
+                    await asyncio.sleep(RETRY_SECONDS)
+            await asyncio.sleep(BATCH_SECONDS)
+
+    async def _catch_up(self, document: Document) -> None:
+        text, spent = str(document.text), list(self._spent)
+        shown = Page.of(text)
+        page = shown or Page.mended(text, self._typed)
+        above = updated(page.above, self._wanted(), lambda line: hash(line.rstrip()) in self._ours)
+        planned = edits.plan(document.text, str(Page(above, page.below))) if shown else []
+        if planned and (self._unseen is None or planned[0][0].start.line < self._unseen):
+            self._unseen = planned[0][0].start.line
+        insertions = [(span, new) for span, new in planned if span.start == span.end]
+        # What deletes is versioned, as it could take the user's text if that has moved.
+        if spent or not shown or insertions != planned:
+            wanted = Page(above, self._without_spent(page).below)
+            if await edits.edit_buffer(self._rpc, self._documents, document, str(wanted)):
+                self._spent = [each for each in self._spent if each not in spent]
+                return
+        # Where typing keeps that out, the answer can still go on.
+        if insertions and (now := self._page) and now.above == page.above:
+            await self._append(document, now, insertions)
+
+    async def _append(self, document: Document, before: Page, insertions: edits.Edits) -> None:
+        """With no version, so that typing below does not hold the answer up."""
+        result = Text(before.above, document.text.encoding)
+        for span, new in reversed(insertions):
+            result.replace(span, new)
+        self._own(str(result))
+
+        def above() -> str | None:
+            return page.above if (page := self._page) and document.is_open else None
+
+        self._appending = before, str(result), [new for _, new in insertions]
+        try:
+            if refusal := await edits.request(self._rpc, document.uri, None, insertions):
+                raise ToolError(refusal)
+            # With no deadline: Eglot reports only once the user pauses.
+            await self._documents.until(lambda: above() != before.above)
+            await self._documents.until(lambda: above() == str(result), edits.STRAGGLER_SECONDS)
+        finally:
+            self._appending = None
+
+    async def _scroll(self, document: Document) -> None:
+        if self._unseen is None or not (view := View.to_scroll()) or not (page := self._page):
+            return
+        top, revision = view.top(document.text), document.revision
+        if top != self._top and (
+            planned := view.scroll(document.text, self._unseen, page.above.count("\n"))
+        ):
+            if await edits.request(self._rpc, document.uri, document.version, planned):
+                return
+            await self._documents.until(lambda: document.revision != revision, RETRY_SECONDS)
+        self._unseen, self._top = None, top
+
+    def _note_strays(self, page: Page) -> None:
+        """An append lands too low if the user has just removed lines above it."""
+        if self._appending:
+            before, expected, texts = self._appending
+            if page.above not in (before.above, expected):
+                below = self._without_spent(page).below
+                for text in texts:  # past the end, an editor may add or drop line breaks
+                    forms = (each for each in (text, text.strip()) if each.strip())
+                    self._spent += [t for t in forms if below.count(t) > before.below.count(t)][:1]
+
+    def _without_spent(self, page: Page) -> Page:
+        below = to_lf(page.below) if self._spent else page.below
+        for text in self._spent:
+            below = below.replace(text, "", 1)
+        return Page(page.above, below)
+
+    def _wanted(self) -> str:
+        self._own(text := "\n" + without_divider(self._view()))
+        return text
+
+    def _own(self, text: str) -> None:
+        self._ours.update(hash(line.rstrip()) for line in text.split("\n"))

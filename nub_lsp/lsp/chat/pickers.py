@@ -1,0 +1,59 @@
+"""Picking a session, a node or a model: a `choice` prompt, and then the slash command for it."""
+
+import asyncio
+from datetime import datetime
+
+from nub_lsp.agent.agent import Agent
+from nub_lsp.agent.commands.base import choose
+from nub_lsp.agent.queue import Submission
+from nub_lsp.core.errors import UsageError
+from nub_lsp.session import catalog, tree
+
+TITLES = {"session": "Switch session…", "node": "Rewind to…", "model": "Switch model…"}
+MAX_CHOICES = 20
+
+
+class Pickers:
+    def __init__(self, agent: Agent) -> None:
+        self._agent = agent
+        self._picking: asyncio.Task[None] | None = None
+
+    def pick(self, what: object) -> None:
+        if not isinstance(what, str) or what not in TITLES:
+            raise UsageError(f"nub.pick takes one of: {', '.join(TITLES)}")
+        if self._agent.is_busy:
+            raise UsageError("a turn is running; wait for it or cancel it")
+        self.withdraw()
+        if what == "model":
+            self._agent.submit(Submission("/model"))
+            return
+        title, options = self._sessions() if what == "session" else self._nodes()
+        if not options:
+            raise UsageError(f"there is no other {what} yet")
+        self._picking = asyncio.create_task(self._ask(title, options))
+
+    def withdraw(self) -> None:
+        """One prompt is pending at a time, so a picker left open would hold up a turn's."""
+        if self._picking:
+            self._picking.cancel()
+
+    async def _ask(self, title: str, options: dict[str, str]) -> None:
+        if picked := await choose(self._agent.conversation, title, list(options)):
+            self._picking = None
+            self._agent.submit(Submission(options[picked]))
+
+    def _sessions(self) -> tuple[str, dict[str, str]]:
+        conversation, options = self._agent.conversation, {}
+        for each in catalog.summaries(conversation.sessions_folder)[:MAX_CHOICES]:
+            if each.id != conversation.session.id:
+                time = datetime.fromisoformat(each.time).astimezone()
+                options[f"{each.title} ({time:%b %d %H:%M}, {each.id[-4:]})"] = (
+                    f"/sessions {each.id}"
+                )
+        return "Go on with which session? `/sessions` lists them all.", options
+
+    def _nodes(self) -> tuple[str, dict[str, str]]:
+        rows = tree.rows(self._agent.conversation.session)
+        rows = [row for row in rows if row.kind in ("start", "assistant") and not row.head]
+        options = {f"{row.id} {row.label}": f"/rewind {row.id}" for row in rows[-MAX_CHOICES:]}
+        return "Go on from where? Files stay as they are. `/tree` shows all nodes.", options

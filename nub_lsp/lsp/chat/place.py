@@ -1,0 +1,41 @@
+"""Which file is this server's chat document. Each editor on a project gets its own."""
+
+import re
+from itertools import count
+from pathlib import Path
+from typing import BinaryIO
+
+from nub_lsp.config.places import real, state_home
+from nub_lsp.workspace.records import open_log, private_folder, try_lock
+
+
+def is_chat(path: Path) -> bool:
+    folder = path.parent
+    return bool(re.fullmatch(r"chat(-\d+)?\.md", path.name) and folder.name == "chat") and (
+        folder.parent.name == ".nub" or folder.parent == state_home()
+    )
+
+
+def lock(path: Path) -> BinaryIO | None:
+    """None if another server has the document. Else it is ours until the result is closed."""
+    file = open_log(path.with_suffix(".lock"))
+    if try_lock(file):
+        return file
+    file.close()
+    return None
+
+
+def claim(records: Path, left_open: list[Path]) -> tuple[Path, BinaryIO]:
+    """Rather one that the editor still shows from an earlier server."""
+    for path in left_open:
+        if held := lock(path):
+            return path, held
+    folder = records / "chat"
+    if real(folder) != folder:  # a clone could point it anywhere
+        folder = state_home() / "chat"
+    private_folder(folder)
+    numbers = count(2)
+    path = folder / "chat.md"
+    while not (held := lock(path)):
+        path = folder / f"chat-{next(numbers)}.md"
+    return path, held

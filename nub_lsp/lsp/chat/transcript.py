@@ -1,0 +1,167 @@
+"""Turns the agent's events and state into Markdown."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from nub_lsp.agent.state import TODO_MARKS, State, describe_context
+from nub_lsp.core import events
+from nub_lsp.core.display import clipped, counted, fenced, harmless, one_line
+from nub_lsp.core.prompt import ALWAYS_ALLOW, Prompt
+
+# Editors parse and send the whole text again and again, so the oldest half goes at this size.
+MAX_CHARACTERS = 60_000
+LONGEST_LINE = 300
+OUTPUT_LINES = 8
+DIFF_LINES = 80
+WELCOME = "# nub\n\nAsk for anything. `/help` lists the commands, and `@` names a file."
+TRIMMED = "_Earlier messages are left out; `/export` writes them all._"
+_FENCE = re.compile(r"^ {0,3}(`{3,}|~{3,})(.*)", re.MULTILINE)
+
+
+class Transcript:
+    def __init__(self) -> None:
+        self._blocks: list[str] = []
+        self._reply = ""
+        self._output = ""
+        self._calls: dict[str, str] = {}  # the summaries of those that run
+        self._latest_call = ""
+        self._has_heading = False
+
+    def restart(self, history: Iterable[events.Event]) -> None:
+        self._blocks.clear()
+        for event in history:
+            self.show(event)
+
+    def show(self, event: events.Event) -> None:
+        match event:
+            case events.TurnStarted() | events.Steered():
+                self.said(event.text)
+            case events.TextDelta(plain=True):
+                self._answer(_verbatim(event.text))
+            case events.TextDelta():
+                self._reply += event.text
+            case events.Replied():
+                self._end_reply()
+            case events.Retrying():
+                self._reply = ""
+                self._answer(f"**warning:** {event.reason}; starting the reply again")
+            case events.ToolStarted():
+                self._calls[event.call_id], self._latest_call = event.summary, event.call_id
+                self._answer(_call(event.summary))
+            case events.ToolOutput():
+                self._output = (self._output + event.text)[-OUTPUT_LINES * LONGEST_LINE :]
+            case events.ToolEnded():
+                self._end_call(event)
+            case events.Notice():
+                self._answer("**warning:** " * (event.level == "warning") + event.text)
+            case events.TurnEnded():
+                self._end_turn(event)
+
+    def said(self, text: str) -> None:
+        self._add(f"## You\n\n{_quoted(text)}")
+        self._has_heading = False
+
+    def markdown(self, state: State) -> str:
+        reply = self._reply.strip("\n")
+        live = ["## nub"] * (bool(reply) and not self._has_heading) + [_closed(reply)]
+        if self._output.strip():
+            live.append(fenced(_shortened(self._output, 0, OUTPUT_LINES)))
+        tail = (harmless(block) for block in (*live, *_footer(state)) if block)
+        return "\n\n".join([*(self._blocks or [WELCOME]), *tail]) + "\n"
+
+    def _add(self, block: str) -> None:
+        self._blocks.append(harmless(block))
+        if (size := sum(map(len, self._blocks))) > MAX_CHARACTERS:
+            while len(self._blocks) > 1 and size > MAX_CHARACTERS // 2:
+                size -= len(self._blocks.pop(0))
+            self._blocks.insert(0, TRIMMED)
+
+    def _answer(self, block: str) -> None:
+        if not self._has_heading:
+            self._has_heading = True
+            self._add("## nub")
+        self._add(_closed(block))
+
+    def _end_reply(self) -> None:
+        reply, self._reply = self._reply, ""
+        if reply.strip():
+            self._answer(reply.strip("\n"))
+
+    def _end_call(self, event: events.ToolEnded) -> None:
+        summary, self._output = self._calls.pop(event.call_id, event.name), ""
+        if event.is_error:
+            if event.call_id != self._latest_call:  # reads run side by side
+                self._answer(_call(summary))
+            self._answer(fenced(f"✗ {_shortened(event.text, 4, OUTPUT_LINES)}"))
+        elif event.diff:
+            self._answer(fenced(_shortened(event.diff, DIFF_LINES, 0), "diff"))
+        elif event.name not in ("read", "glob", "grep", "read_skill", "todo"):
+            self._answer(fenced(_shortened(event.text, 2, OUTPUT_LINES)))
+
+    def _end_turn(self, event: events.TurnEnded) -> None:
+        self._end_reply()
+        self._calls.clear()
+        self._output = ""
+        if event.error:
+            self._answer(f"**error:** {event.error}")
+        elif event.reason == "cancelled":
+            self._answer("_cancelled_")
+        for text in event.returned:
+            self._answer(f"Not sent:\n\n{_quoted(text)}")
+
+
+def _footer(state: State) -> Iterator[str]:
+    if any(todo.status != "done" for todo in state.todos) or state.status != "idle":
+        yield "\n".join(f"- {TODO_MARKS[t.status]} {one_line(t.text, 200)}" for t in state.todos)
+    for entry in (*state.queues.steer, *state.queues.follow_up):
+        yield f"Queued: {one_line(entry.text, 200)}"
+    if state.prompt:
+        yield from _prompt(state.prompt)
+    facts = (state.summary, state.model, state.context and describe_context(state.context))
+    yield f"_{' · '.join(str(fact) for fact in facts if fact)}_"
+
+
+def _prompt(prompt: Prompt) -> Iterator[str]:
+    """All of it, however long: what is approved must have been shown."""
+    yield "## nub asks"
+    yield _closed(prompt.title)
+    if prompt.detail:
+        yield _verbatim(prompt.detail)
+    if prompt.rule:
+        yield _closed(f"{ALWAYS_ALLOW} remembers {prompt.rule}.")
+    yield "\n".join(f"- {one_line(choice, 200)}" for choice in prompt.choices)
+    own = " or your own answer" * (prompt.kind == "question")
+    yield f"Pick a code action, or send one of these{own}."
+
+
+def _call(summary: str) -> str:
+    name, _, subject = summary.partition(" ")
+    ticks = "`" * (1 + max(map(len, re.findall("`+", subject)), default=0))
+    code = f"{ticks} {subject} {ticks}" if "`" in subject else f"`{subject}`"
+    return f"→ {name} {code}" if subject else f"→ {name}"
+
+
+def _verbatim(text: str) -> str:
+    return fenced(text, "diff" if re.search(r"^--- .*\n\+\+\+ ", text, re.MULTILINE) else "")
+
+
+def _quoted(text: str) -> str:
+    return "\n".join(f"> {line}".rstrip() for line in text.strip("\n").split("\n"))
+
+
+def _shortened(text: str, first: int, last: int) -> str:
+    lines = text.rstrip("\n").split("\n")
+    if (hidden := len(lines) - first - last) > 1:
+        lines[first : first + hidden] = [f"… {counted(hidden, 'more line')}"]
+    return "\n".join(clipped(line, LONGEST_LINE) for line in lines)
+
+
+def _closed(text: str) -> str:
+    """So that a code block left open does not swallow the rest of the document."""
+    opened = ""
+    for fence, rest in _FENCE.findall(text):
+        if not opened and "`" not in rest:
+            opened = fence
+        elif opened and fence.startswith(opened) and not rest.strip():
+            opened = ""
+    return f"{text}\n{opened}" if opened else text
