@@ -1,4 +1,4 @@
-"""`nub setup neovim`: one file that loads the plugin from this installation, so both stay in step."""
+"""`nub setup neovim`: one file that loads the plugin from this installation of nub."""
 
 import os
 import re
@@ -18,7 +18,8 @@ local plugin, server = {plugin}, {server}
 if vim.g.loaded_nub then
   return
 elseif vim.fn.isdirectory(plugin) == 0 then
-  return vim.notify("nub has moved; run `nub setup neovim` again, or delete " .. vim.fn.expand("<sfile>"))
+  local here = vim.fn.expand("<sfile>")
+  return vim.notify("nub has moved; run `nub setup neovim` again, or delete " .. here)
 end
 vim.g.nub_server = server
 vim.o.runtimepath = vim.o.runtimepath .. "," .. vim.fn.escape(plugin, ",")

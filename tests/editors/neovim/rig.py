@@ -94,15 +94,18 @@ class Neovim(Terminal):
     def holds(self, name, lines):
         self.expect(lambda: self.lines(name) == lines, f"{name} to hold {lines}")
 
-    def idle(self):
-        self.until("require('nub').statusline():match('idle')", "idle")
-
     def highlights(self, text):
         """The groups on the first character of `text` in the chat."""
         row, line = next(each for each in enumerate(self.lines("nub://chat")) if text in each[1])
         column = line.encode().index(text.encode())
         marks = self.lua(f"vim.inspect_pos(vim.fn.bufnr('nub://chat'), {row}, {column}).extmarks")
-        return {mark["opts"]["hl_group"] for mark in marks}
+        return {mark["opts"].get("hl_group") for mark in marks} - {None}
+
+    @property
+    def said(self):
+        """The user's messages in the chat."""
+        mark = "\N{HEAVY RIGHT-POINTING ANGLE QUOTATION MARK ORNAMENT} "
+        return [line[2:] for line in self.lines("nub://chat") if line.startswith(mark)]
 
     @property
     def messages(self):

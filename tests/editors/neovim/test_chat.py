@@ -70,7 +70,8 @@ def test_markdown_is_highlighted_and_nothing_else_is_taken_for_it(project, start
     assert "@markup.strong.markdown_inline" in nvim.highlights("bold")
     assert "@markup.heading.1.markdown" in nvim.highlights("Title")
     assert "@keyword.lua" in nvim.highlights("local")
-    nvim.see("❯ %{nonsense(} **mine**")
+    assert nvim.said == ["%{nonsense(} **mine**"]
+    assert nvim.highlights("mine") == set()
     nvim.see("nub %{nonsense(}")
     nvim.normal("\x17kzR")
     nvim.see("**kept**")
@@ -181,7 +182,7 @@ def test_commands_and_files_are_completed(project, start):
     nvim.type("/hel")
     nvim.see("list the commands")
     nvim.type("\t\r\r")
-    nvim.see("/undo")
+    nvim.expect(lambda: "/undo" in nvim.lines("nub://chat"), "the list of commands")
     nvim.type("é see @pars")
     nvim.see("@src/parser.py")
     nvim.type("\t now\r")

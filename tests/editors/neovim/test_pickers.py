@@ -73,8 +73,8 @@ def test_a_long_history_comes_a_page_at_a_time(project, start):
     nvim.command("Nub sessions")
     nvim.pick("the very start")
     nvim.see("Read.")
-    assert "❯ the very start" not in nvim.lines("nub://chat")
+    assert nvim.said == []
     nvim.normal("\x17kgg\r")
-    nvim.expect(lambda: nvim.lines("nub://chat")[0] == "❯ the very start", "the first message")
+    nvim.expect(lambda: nvim.said == ["the very start"], "the first message")
     reads = [line for line in nvim.lines("nub://chat") if "read" in line]
     assert reads == [f"▸ read f{number} ✓" for number in range(110)]

@@ -29,9 +29,9 @@ def test_a_server_that_does_not_start_gives_one_message(start, cmd, message, hea
     nvim = start(init=f"vim.g.nub = {{ cmd = {{ {cmd} }} }}", columns=200)
     nvim.ask()
     nvim.expect(lambda: nvim.messages, "a message")
+    assert nvim.messages == [f"nub: {message}"]
     nvim.command("checkhealth nub")
     nvim.see(health)
-    assert [line for line in nvim.messages if "checkhealth:" not in line] == [f"nub: {message}"]
 
 
 def test_after_a_crash_a_restart_brings_the_conversation_back(project, start, gate):
@@ -61,8 +61,7 @@ def test_after_a_crash_a_restart_brings_the_conversation_back(project, start, ga
     nvim.expect(lambda: project.read("pid") not in ("", before), "another server")
     nvim.say("fourth")
     nvim.see("Still here.")
-    said = [line for line in nvim.lines("nub://chat") if line.startswith("❯")]
-    assert said == ["❯ first", "❯ second", "❯ waiting", "❯ fourth"]
+    assert nvim.said == ["first", "second", "waiting", "fourth"]
 
     nvim.command("qall")
     wait_until(lambda: not processes_in(project.root), "no process to be left")

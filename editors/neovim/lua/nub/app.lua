@@ -68,7 +68,7 @@ local function tell(event)
 end
 
 local function on_event(_, event)
-  event = server.without_nulls(event)
+  event = server.decoded(event)
   local kind = event.type
   if kind == "turnStarted" or kind == "steered" then
     event.attached, command_output = input.started(event.text), nil

@@ -1,7 +1,6 @@
 --- Answers `workspace/applyEdit`. Unlike Neovim's own handler, it admits it when it drops an edit,
 --- leaves mixed line endings alone, and keeps its undo step apart from that of someone who types.
 local buffers = require("nub.buffers")
-local server = require("nub.server")
 
 local api = vim.api
 local M = {}
@@ -91,6 +90,7 @@ end
 ---@return string? refusal
 local function apply(change, encoding)
   local path, version = vim.uri_to_fname(change.textDocument.uri), change.textDocument.version
+  version = type(version) == "number" and version or nil
   local buf = buffers.find(path) or (not version and buffers.load(path))
   if not buf then
     return "the file cannot be opened unchanged"
@@ -119,7 +119,7 @@ end
 ---@type lsp.Handler
 function M.handle(_, params, context)
   local client = assert(vim.lsp.get_client_by_id(context.client_id))
-  for _, change in ipairs(server.without_nulls(params).edit.documentChanges) do
+  for _, change in ipairs(params.edit.documentChanges) do
     local _, refusal = pcall(apply, change, client.offset_encoding)
     if refusal then
       return { applied = false, failureReason = refusal }

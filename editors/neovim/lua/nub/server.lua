@@ -120,11 +120,13 @@ function M.stop(continue)
   end, 3000)
 end
 
---- JSON's null is truthy in Lua, and no field here needs it told from a missing one.
-function M.without_nulls(value)
-  if type(value) == "table" then
+--- Drops JSON's null, which is truthy in Lua, and spells out NUL, which Vim's functions reject.
+function M.decoded(value)
+  if type(value) == "string" then
+    return (value:gsub("%z", "^@"))
+  elseif type(value) == "table" then
     for key, item in pairs(value) do
-      value[key] = M.without_nulls(item)
+      value[key] = M.decoded(item)
     end
   end
   if value ~= vim.NIL then
@@ -143,7 +145,7 @@ function M.request_now(name, params, on_result, on_error)
       say.warning(err.message)
       return on_error and on_error(err.message)
     end
-    return on_result and on_result(M.without_nulls(result))
+    return on_result and on_result(M.decoded(result))
   end
   ---@diagnostic disable-next-line: param-type-mismatch
   if not (M.client and M.client:request("nub/" .. name, params, handle)) then

@@ -35,8 +35,9 @@ local function percent(part, whole)
   return math.floor(100 * part / whole + 0.5) .. "%"
 end
 
+---@param width? integer Leaves out the last parts where they do not fit.
 ---@return string
-function M.describe()
+function M.describe(width)
   local state = M.current
   if not state then
     return ""
@@ -49,6 +50,9 @@ function M.describe()
   if context then
     local use = context.window and percent(context.tokens, context.window) or short(context.tokens)
     table.insert(parts, "context " .. use)
+  end
+  while width and #parts > 1 and vim.fn.strwidth(table.concat(parts, " · ")) > width do
+    table.remove(parts)
   end
   return table.concat(parts, " · ")
 end

@@ -116,7 +116,10 @@ function M.show_status()
   local win, current = windows.find("chat"), state.current
   if win then
     local variables = vim.b[api.nvim_win_get_buf(win)]
-    variables.nub_status = current and state.describe() or server.client and "starting" or "stopped"
+    local status = current and state.describe(api.nvim_win_get_width(win) - 1)
+      or server.client and "starting"
+      or "stopped"
+    variables.nub_status, vim.b[input.buffer()].nub_status = status, status
     variables.nub_title = current and current.session.title or ""
     variables.nub_model = current and current.model or ""
   end

@@ -1,4 +1,5 @@
 --- The buffer that holds the conversation, as a list of blocks. A change redraws only its block.
+local View = require("nub.chat.view")
 local scratch = require("nub.chat.scratch")
 local views = require("nub.chat.views")
 
@@ -149,7 +150,7 @@ function M.remove(unwanted)
     local block = blocks[index]
     if unwanted(block) then
       if block.view and api.nvim_buf_is_loaded(buf) then
-        write(first_row(index), block.view.lines, { lines = {}, marks = {}, gap = 0 })
+        write(first_row(index), block.view.lines, View.new())
       end
       table.remove(blocks, index)
       mend_gap(index)

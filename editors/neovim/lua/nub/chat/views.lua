@@ -1,85 +1,17 @@
 --- How each kind of block looks. Only an answer is read as Markdown; all else stays as it is.
+local View = require("nub.chat.view")
 local markdown = require("nub.chat.markdown")
 
 local M = {}
 
---- Row and column within the block, then the options of an extmark.
----@alias nub.Mark { [1]: integer, [2]: integer, [string]: any }
-
---- What `<CR>` does on a line.
----@alias nub.Target { path?: string, line?: integer, choice?: integer }
-
----@class nub.View
----@field lines string[]
----@field marks nub.Mark[]
----@field targets table<integer, nub.Target> By row.
----@field gap integer Blank lines at the start of `lines`, which the rows above do not count.
-local View = {}
-View.__index = View
-
 local PARSED_WHILE_STREAMING, PARSED_AT_ALL = 2000, 30000 -- bytes
 local LIVE_LINES, SHORT_DIFF = 6, 40
+local WIDEST_TABLE = 46 -- columns of the chat in a screen of 120
 local LONGEST_RULE = 160 -- characters; more would push the command out of sight
 local TODO_MARKS =
   { pending = { "☐ " }, in_progress = { "◐ ", "NubWarning" }, done = { "☑ ", "NubOk" } }
 
-local function split(text)
-  return vim.split(text:gsub("\n$", ""), "\n", { plain = true })
-end
-
---- One line, from parts that are each a text and perhaps its highlight.
-function View:line(...)
-  local line = ""
-  for _, part in ipairs({ ... }) do
-    local start = #line
-    line = line .. part[1]:gsub("\n", " ")
-    if part[2] then
-      table.insert(self.marks, { #self.lines, start, end_col = #line, hl_group = part[2] })
-    end
-  end
-  table.insert(self.lines, line)
-end
-
---- Marks the last line.
-function View:mark(options)
-  table.insert(self.marks, vim.tbl_extend("error", { #self.lines - 1, 0 }, options))
-end
-
-function View:text(lines, group, indent)
-  local first = #self.lines
-  for _, line in ipairs(lines) do
-    table.insert(self.lines, (indent or "") .. line)
-  end
-  if group and #lines > 0 then
-    table.insert(self.marks, { first, 0, end_row = #self.lines, hl_group = group })
-  end
-end
-
-function View:diff(text, with_names)
-  local path, number, left = nil, 0, 0 -- `left` counts the hunk's lines on both sides
-  for _, line in ipairs(text ~= "" and split(text) or {}) do
-    local sign = line:sub(1, 1)
-    local old, start, new = line:match("^@@ %-%d+,?(%d*) %+(%d+),?(%d*)")
-    if start then
-      number, left = tonumber(start) or 0, (tonumber(old) or 1) + (tonumber(new) or 1)
-    end
-    if left <= 0 and sign ~= "\\" then
-      path = line:match("^%+%+%+ b/(.*)") or path
-      self:text(with_names and { line } or {}, nil, "  ")
-    else
-      local group = ({ ["+"] = "NubAdded", ["-"] = "NubRemoved" })[sign]
-      if group then
-        self:line({ "  " }, { sign, group .. "Sign" }, { line:sub(2) })
-        self:mark({ line_hl_group = group })
-      else
-        self:line({ "  " .. line, sign ~= " " and "NubMuted" or nil })
-      end
-      self.targets[#self.lines - 1] = { path = path, line = number }
-      number = number + ((sign == "+" or sign == " ") and 1 or 0)
-      left = left - (sign == " " and 2 or group and 1 or 0)
-    end
-  end
-end
+local split = View.split
 
 --- What a terminal would leave of it: no colours, and of a progress bar only the last state.
 local function settled(output)
@@ -107,7 +39,7 @@ local kinds = {}
 function kinds.user(view, block)
   for index, line in ipairs(split(block.text)) do
     view:line({ index == 1 and "❯ " or "  ", "NubUser" }, { line })
-    view:mark({ line_hl_group = "NubUserText" })
+    view:shade("NubUserText")
   end
   for _, name in ipairs(block.attached or {}) do
     view:line({ "  + " .. name, "NubMuted" })
@@ -125,11 +57,29 @@ function kinds.answer(view, block)
   end
 end
 
+local function is_wide_table(lines)
+  local is_wide = false
+  for _, line in ipairs(lines) do
+    is_wide = is_wide or vim.fn.strwidth(line) > WIDEST_TABLE
+    if not line:find("^%S.-  +%S") then
+      return false
+    end
+  end
+  return is_wide and #lines > 1
+end
+
 function kinds.plain(view, block)
+  local lines = split(block.text)
   if block.text:find("^%-%-%- ") then
-    view:diff(block.text, true)
+    view:diff(block.text)
+  elseif block.group or not is_wide_table(lines) then
+    view:text(lines, block.group)
   else
-    view:text(split(block.text), block.group)
+    for _, line in ipairs(lines) do -- wrapping would jumble the columns, so stack them
+      local first, rest = line:match("^(.-)  +(.*)")
+      view:line({ first, "NubKey" })
+      view:line({ "  " .. rest:gsub("  +", "  ") })
+    end
   end
 end
 
@@ -139,7 +89,7 @@ function kinds.reasoning(view, block)
     view:text(split(block.text), "NubMuted", "  ")
   elseif block.live then
     view:text(
-      { vim.fn.slice(table.remove(split(vim.trim(block.text:sub(-2000)))), -120) },
+      { vim.fn.slice(table.remove(split(vim.trim(block.text:sub(-2000)))) or "", -120) },
       "NubMuted",
       "  "
     )
@@ -158,7 +108,7 @@ function kinds.tool(view, block)
   else
     view:line(arrow(block), { name, "NubTool" }, { subject }, outcome)
   end
-  local output = block.text ~= "" and settled(block.text) or {}
+  local output = settled(block.text)
   if block.diff then
     output = vim.list_slice(output, 2) -- the first line says what the heading does
   end
@@ -168,7 +118,7 @@ function kinds.tool(view, block)
       nil,
       "  "
     )
-    view:diff(block.diff or "")
+    view:diff(block.diff or "", true)
     view:text(output, "NubMuted", "  ")
   elseif block.open == nil and (block.live or block.failed) then
     view:text(vim.list_slice(output, math.max(#output - LIVE_LINES + 1, 1)), "NubMuted", "  ")
@@ -211,8 +161,8 @@ function kinds.prompt(view, block)
   view:text(split(prompt.title), "NubPrompt")
   -- A command can begin like a diff, but no line is left out either way.
   if prompt.detail:find("^%-%-%- ") then
-    view:diff(prompt.detail, true)
-  elseif prompt.detail ~= "" then
+    view:diff(prompt.detail)
+  else
     view:text(split(prompt.detail), nil, "  ")
   end
   if #view.lines > 10 then
@@ -232,6 +182,7 @@ function kinds.prompt(view, block)
   if prompt.kind == "question" then
     view:line({ "or type an answer below", "NubMuted" })
   end
+  view:line({ "in Insert mode <C-g>1…, elsewhere :Nub answer", "NubMuted" })
   table.insert(
     view.marks,
     { 0, 0, end_row = #view.lines - 1, sign_text = "▎", sign_hl_group = "NubPrompt" }
@@ -266,7 +217,7 @@ end
 ---@param previous? nub.Block
 ---@return nub.View
 function M.of(block, previous)
-  local view = setmetatable({ lines = {}, marks = {}, targets = {} }, View)
+  local view = View.new()
   kinds[block.kind](view, block)
   view.gap = M.gap(block, previous)
   if view.gap == 1 then

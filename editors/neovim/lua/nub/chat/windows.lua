@@ -5,6 +5,7 @@ local config = require("nub.config")
 local api = vim.api
 local M = {}
 
+local STATUS = " %{get(b:, 'nub_status', '')}%<"
 local INPUT_ROWS = { least = 3, most = 12 }
 local OPTIONS = {
   breakindent = true,
@@ -124,13 +125,14 @@ function M.open(chat, input)
       conceallevel = 2,
       concealcursor = "",
       fillchars = "eob: ",
-      statusline = " %{get(b:, 'nub_status', '')}%<",
+      statusline = STATUS,
       winbar = "%#NubUser# nub %*%{get(b:, 'nub_title', '')}%<%=%#NubMuted# %{get(b:, 'nub_model', '')} ",
     }
   )
   local lower = open("input", input, { split = "below", win = upper, height = INPUT_ROWS.least }, {
     fillchars = "eob: ",
     statusline = " %{get(b:, 'nub_keys', '')}%<",
+    winbar = vim.o.laststatus == 3 and STATUS or "", -- there is then no statusline between them
     winfixheight = true,
   })
   api.nvim_create_autocmd("WinClosed", {
@@ -148,7 +150,7 @@ end
 function M.fit_input()
   local win = M.find("input")
   if win then
-    local rows = api.nvim_win_text_height(win, {}).all
+    local rows = api.nvim_win_text_height(win, {}).all + vim.fn.getwininfo(win)[1].winbar
     api.nvim_win_set_height(win, math.min(math.max(rows, INPUT_ROWS.least), INPUT_ROWS.most))
   end
 end
