@@ -1,7 +1,7 @@
 /** What the server asks about buffers: `nub/save` and `nub/reload`. */
 
 import { chmod, readFile, stat } from "node:fs/promises";
-import { basename, dirname } from "node:path";
+import { dirname } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import {
   commands,
@@ -80,8 +80,9 @@ function changesOnSave(document: TextDocument): boolean {
  */
 async function reloadIfClean(document: TextDocument): Promise<boolean> {
   const path = document.uri.fsPath;
-  const name = basename(path).replace(/[*?[\]{}]/g, "?");
-  const watcher = workspace.createFileSystemWatcher(new RelativePattern(dirname(path), name));
+  // Spelt so as to seem outside the workspace, where `files.watcherExclude` does not apply.
+  const folder = Uri.file(`/.${dirname(document.uri.path)}`);
+  const watcher = workspace.createFileSystemWatcher(new RelativePattern(folder, "*"));
   try {
     for (let tries = 0; tries < RELOAD_TRIES && !document.isDirty; tries++) {
       const disk = await workspace.decode(await readFile(path), { encoding: document.encoding });

@@ -9,6 +9,7 @@ import { reason } from "./text";
 import { abandoned, apply, caughtUp, fromHistory, type Happening, type Item } from "./transcript";
 
 const SESSION = "nub.session";
+const QUEUED = "nub.queued";
 const LEAVE_STATE_ALONE = ["text", "reasoning", "toolOutput", "changes"];
 const CRASHED = "The server stopped unexpectedly and was restarted. The session is intact.";
 
@@ -20,23 +21,26 @@ export class Conversation {
   request: { text: string; byMenu: boolean } | null = null;
 
   private earliest: string | null = null; // the first node shown, when there are more before it
-  private waiting: Draft[] = []; // sent, but not yet part of the session
+  private waiting: Draft[]; // sent, but not yet part of the session
   private started?: Draft;
   private menuCommand?: { text: string; silent: boolean };
   private resumed = Promise.resolve();
+  private refreshing?: Promise<void>;
   private hasCrashed = false;
 
   constructor(
     private readonly server: Server,
     private readonly memory: Memento,
   ) {
+    // A reload ends the server. What was queued then goes back to the input.
+    this.waiting = memory.get<string[]>(QUEUED, []).map((text) => ({ text, chips: [] }));
     server.events.event((event) => this.receive(event));
     server.crashed.event(() => {
       this.hasCrashed = true;
     });
     server.outages.event((outage) => {
       if (outage) this.suspend();
-      else this.resumed = this.logged(this.resume());
+      else this.resumed = this.resume().catch((error) => server.fail(error));
     });
   }
 
@@ -121,10 +125,15 @@ export class Conversation {
     if (!isHidden) this.record(happening);
     if (event.type === "turnEnded") this.menuCommand = undefined;
 
+    if (event.type === "queue")
+      void this.memory.update(
+        QUEUED,
+        event.queued.map(({ text }) => text),
+      );
     if (event.type === "session") void this.logged(this.loadHistory());
     if (event.type === "changes" && this.state)
       this.setState({ ...this.state, changes: event.files });
-    if (!LEAVE_STATE_ALONE.includes(event.type)) void this.logged(this.refresh());
+    if (!LEAVE_STATE_ALONE.includes(event.type)) this.refreshSoon();
   }
 
   private record(happening: Happening): void {
@@ -132,8 +141,15 @@ export class Conversation {
     this.news.fire({ type: "happening", happening });
   }
 
+  /** An answer holds every event that arrived before it, so one request at a time is enough. */
+  private refreshSoon(): void {
+    this.refreshing ??= this.logged(this.refresh());
+  }
+
   private async refresh(): Promise<void> {
-    const state = await this.server.request("nub/state", {});
+    const state = await this.server.request("nub/state", {}).finally(() => {
+      this.refreshing = undefined;
+    });
     this.setState(state);
     if (state.session.id !== this.memory.get(SESSION)) {
       await this.memory.update(SESSION, state.session.id);
@@ -160,6 +176,7 @@ export class Conversation {
 
   private suspend(): void {
     for (const draft of this.waiting.splice(0)) this.giveBack(draft);
+    void this.memory.update(QUEUED, []);
     this.request = null;
     this.show(this.items.map(abandoned), this.earliest);
     this.setState(null);

@@ -25,6 +25,7 @@ export function activate(context: ExtensionContext): void {
   new Prompts(server, conversation, chat);
 
   const current = (uri?: Uri) => uri ?? activeEditor().document.uri;
+  const reveal = async () => chat.isVisible || chat.show({ preserveFocus: true });
   const restart = async () => {
     const question = "Restart nub now? That stops the running turn.";
     if (!conversation.request || (await confirm(question, "Restart"))) await server.restart();
@@ -43,8 +44,8 @@ export function activate(context: ExtensionContext): void {
     "selection.edit": () => editInline(conversation),
     "selection.tasks": chooseTask,
     "session.new": () => conversation.command("/new", { silent: true }).then(() => chat.show()),
-    "session.switch": () => switchSession(server, conversation),
-    "session.rewind": () => rewind(server, conversation),
+    "session.switch": () => reveal().then(() => switchSession(server, conversation)),
+    "session.rewind": () => reveal().then(() => rewind(server, conversation)),
     "session.undo": () => conversation.command("/undo"),
     "model.choose": () => conversation.command("/model", { silent: true }),
     "keys.set": async () => (await keys.set()) && restart(),
@@ -77,7 +78,7 @@ export function activate(context: ExtensionContext): void {
     window.registerWebviewViewProvider("nub.chat", chat, {
       webviewOptions: { retainContextWhenHidden: true },
     }),
-    server.tasked.event(() => chat.show({ preserveFocus: true })),
+    server.tasked.event(reveal),
     window.onDidChangeActiveTextEditor(() => chat.editorChanged()),
     window.onDidChangeTextEditorSelection(() => chat.editorChanged()),
     workspace.onDidGrantWorkspaceTrust(() => server.restart()),

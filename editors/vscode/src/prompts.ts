@@ -8,6 +8,7 @@ import type { NubEvent, Prompt } from "./generated";
 import { confirm, notify, report } from "./notify";
 import type { Server } from "./server";
 import { clipped, forLabel, forNotification } from "./text";
+import type { Item } from "./transcript";
 
 const OPEN_CHAT = "Open Chat";
 const MAX_WHOLE = 400; // a notification shows this much for certain
@@ -21,6 +22,7 @@ interface Pending {
 
 export class Prompts {
   private pending?: Pending;
+  private lastBeforeTurn?: Item;
 
   constructor(
     private readonly server: Server,
@@ -49,12 +51,14 @@ export class Prompts {
 
   private receive(event: NubEvent): void {
     if (event.type === "prompt") this.replace(event.prompt);
+    const last = this.conversation.items.at(-1);
+    if (event.type === "turnStarted") this.lastBeforeTurn = last;
     if (this.chat.isVisible) return;
     if (event.type === "notice" && event.level === "warning") void this.tell("warning", event.text);
     if (event.type !== "turnEnded") return;
-    const last = this.conversation.items.at(-1);
+    const isAnswer = last?.kind === "reply" || last?.kind === "plain";
     if (event.error) void this.tell("error", event.error);
-    else if (last?.kind === "reply") void this.tell("info", last.text);
+    else if (isAnswer && last !== this.lastBeforeTurn) void this.tell("info", last.text);
   }
 
   private async tell(level: "info" | "warning" | "error", text: string): Promise<void> {

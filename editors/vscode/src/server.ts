@@ -68,10 +68,13 @@ export class Server {
   constructor(private readonly keys: Keys) {}
 
   restart(): Promise<void> {
-    this.starting = this.starting
-      .then(() => this.start())
-      .catch((error) => this.setOutage({ kind: "failed", detail: reason(error) }));
+    this.starting = this.starting.then(() => this.start()).catch((error) => this.fail(error));
     return this.starting;
+  }
+
+  fail(error: unknown): void {
+    this.crashes = [];
+    this.setOutage({ kind: "failed", detail: reason(error) });
   }
 
   async stop(): Promise<void> {
@@ -114,7 +117,9 @@ export class Server {
       this.options(() => this.recover(client)),
     );
     client.registerFeature(ANNOUNCEMENT);
-    client.onNotification("nub/event", (event: NubEvent) => this.events.fire(event));
+    client.onNotification("nub/event", (event: NubEvent) => {
+      if (client === this.client) this.events.fire(event); // or it is on its way out
+    });
     client.onRequest("window/showMessageRequest", (params) => this.onQuestion?.(params) ?? null);
     for (const [method, handler] of Object.entries(HANDLERS))
       client.onRequest<unknown, void>(method, handler);
@@ -159,7 +164,7 @@ export class Server {
     this.crashes = [...this.crashes.filter((time) => now - time < CRASH_WINDOW_MS), now];
     this.crashed.fire();
     if (this.crashes.length < MAX_CRASHES) void this.restart();
-    else this.setOutage({ kind: "failed", detail: "It keeps crashing. The session is saved." });
+    else this.fail("It keeps crashing. The session is saved.");
   }
 
   private setOutage(outage: Outage | null): void {

@@ -77,7 +77,7 @@ export function Composer({ state }: { state: State | null }) {
       {completion.list}
       <textarea
         ref={input}
-        rows={2}
+        rows={1}
         value={draft.text}
         aria-label="Message to nub"
         aria-autocomplete="list"

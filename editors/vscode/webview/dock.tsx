@@ -13,16 +13,20 @@ const TODO_ICONS = {
 };
 const PROMPT_ICONS = { permission: "shield", question: "question", choice: "question" };
 
-export function Todos({ todos }: { todos: Todo[] }) {
+export function Todos({ todos, isCramped }: { todos: Todo[]; isCramped: boolean }) {
   const [chosen, choose] = useState<boolean>();
   if (!todos.length) return null;
   const done = todos.filter((todo) => todo.status === "done").length;
-  const isOpen = chosen ?? done < todos.length;
+  const isOpen = chosen ?? (done < todos.length && !isCramped);
+  const current = todos.find((todo) => todo.status === "in_progress");
   return (
     <section class="todos" aria-label="Plan">
       <button type="button" class="fold" aria-expanded={isOpen} onClick={() => choose(!isOpen)}>
         <Icon name={isOpen ? "chevron-down" : "chevron-right"} />
-        <span class="name">Plan</span> {done} of {todos.length} done
+        <span class="name">Plan</span>
+        <span class="ellipsis">
+          {done} of {todos.length} done{!isOpen && current && ` · ${harmless(current.text)}`}
+        </span>
       </button>
       {isOpen && (
         <ul>
@@ -81,7 +85,8 @@ export function PromptCard({ prompt }: { prompt: Prompt }) {
           <button
             type="button"
             class={kind === "permission" && choice === "Allow" ? "primary" : "secondary"}
-            onClick={() => answer(choice)}
+            // The second half of a double click would land on the next card.
+            onClick={({ detail: clicks }) => clicks < 2 && answer(choice)}
           >
             {harmless(choice)}
           </button>

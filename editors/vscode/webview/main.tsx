@@ -56,7 +56,7 @@ function App() {
         {outage && <OutageGuide outage={outage} />}
       </Transcript>
       <div class="dock">
-        {state && <Todos todos={state.todos} />}
+        {state && <Todos todos={state.todos} isCramped={state.prompt !== null} />}
         {state && <Queue queued={[...state.queues.steer, ...state.queues.followUp]} />}
         {state?.prompt && <PromptCard key={state.prompt.id} prompt={state.prompt} />}
         <Composer state={state} />

@@ -19,7 +19,7 @@ export function ToolCall({ tool }: { tool: Tool }) {
   const [chosen, choose] = useState<boolean>();
   const args = parsed(tool.arguments);
   const key = SUBJECTS.find((name) => typeof args[name] === "string");
-  const subject = key ? String(args[key]) : "";
+  const subject = key ? String(args[key]) : tool.name === "todo" ? tool.output : "";
   const isLive = tool.status === "running" && tool.output !== "";
   const isOpen = chosen ?? (isLive || tool.diff !== "" || tool.status === "failed");
   const isFile = key === "path" && tool.status === "done";

@@ -52,7 +52,8 @@ export function Transcript({ items, more, edition, busy, children }: Props) {
     if (!follows) scroller.current?.scrollTo(0, scroller.current.scrollHeight - fromEnd);
   }, [edition]);
   useMessages((message) => {
-    if (message.type === "happening" && message.happening.type === "turnStarted") toEnd();
+    const type = message.type === "happening" && message.happening.type;
+    if (type === "turnStarted" || type === "session") toEnd();
   });
 
   return (

@@ -28,6 +28,7 @@ CHROMIUM_FLAGS = [
 ]
 SETTINGS = {
     "chat.disableAIFeatures": True,
+    "editor.cursorBlinking": "solid",
     "editor.minimap.enabled": False,
     "editor.quickSuggestions": {"other": "off"},
     "editor.unusualLineTerminators": "off",
@@ -127,15 +128,15 @@ def refusing_address():
 
 
 @contextlib.contextmanager
-def browser(**options):
+def browser():
     from playwright.sync_api import sync_playwright
 
     executable = program("chromium", "install Debian's chromium")
     with sync_playwright() as playwright:
         chromium = playwright.chromium.launch(executable_path=executable, args=CHROMIUM_FLAGS)
         yield chromium.new_context(
-            viewport={"width": 1280, "height": 800},
+            viewport={"width": 1280, "height": 900},
+            reduced_motion="reduce",
             permissions=["clipboard-read", "clipboard-write"],
-            **options,
         )
         chromium.close()

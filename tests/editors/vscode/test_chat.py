@@ -225,18 +225,25 @@ def test_it_survives_a_reload_and_pages_through_a_long_history(code, project):
         "Early words.", [call("edit", path="kept.txt", old_string="one", new_string="two")]
     )
     code.ask(edit, text="the first")
-    code.ask([call("glob", pattern=f"*.{number}") for number in range(96)], text="the second")
+    code.ask([call("todo", items=[f"step {number}"]) for number in range(94)], text="the second")
+    project.endpoint.script(Reply("Cut short", gate=threading.Event()))
+    code.send("the third")
+    code.shows("Cut short")
+    code.send("was queued", "Alt+Enter")
+    expect(code.status).to_contain_text("queued: 1")
     code.input.fill("a draft")
     code.run("nub: Open Chat")
 
     code.reload()
-    code.shows("the second")
-    expect(code.input).to_have_value("a draft")
+    code.shows("the third")
+    expect(code.input).to_have_value("a draft\n\nwas queued")
     expect(code.log).not_to_contain_text("the first")
     code.button("Show earlier messages").click()
-    expect(code.log.get_by_role("article", name="You")).to_have_text(["the first", "the second"])
+    expect(code.log.get_by_role("article", name="You")).to_have_text(
+        ["the first", "the second", "the third"]
+    )
     expect(code.log.locator(".added")).to_have_text("+two")
-    code.ask(text="the third")
+    code.ask()
     assert project.sent("user")[0].startswith("the first")
 
 

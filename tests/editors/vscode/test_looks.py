@@ -63,6 +63,7 @@ def test_every_theme_and_width_is_legible_and_accessible(code, project, endpoint
             for name in ("Allow", "Stop", "Send"):
                 expect(code.button(name)).to_be_in_viewport(ratio=1)
             assert code.log.evaluate("log => log.scrollWidth <= log.clientWidth")
+            code.page.mouse.move(900, 600)
             if folder := os.environ.get("NUB_TEST_SCREENSHOTS"):
                 code.page.screenshot(path=Path(folder) / f"vscode-{look}-{size}.png")
         found = body.evaluate("() => axe.run(document).then(result => result.violations)")

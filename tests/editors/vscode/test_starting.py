@@ -71,6 +71,23 @@ def test_a_crashed_server_comes_back_with_the_conversation(code, project, endpoi
     assert "unsaved" in project.sent("tool")[-1]
 
 
+def test_a_server_that_keeps_crashing_stays_down_until_it_is_restarted(code, project):
+    killed = set()
+
+    def kill_another():
+        if "idle" in code.status.inner_text():
+            for process in set(code.server.language_servers(project.root)) - killed:
+                killed.add(process)
+                os.kill(process, signal.SIGKILL)
+        return "stopped" in code.status.inner_text()
+
+    code.until(kill_another, "the extension to give up")
+    code.shows("The server has stopped")
+    assert code.server.language_servers(project.root) == []
+    code.button("Restart").click()
+    code.ask()
+
+
 def test_with_no_model_it_asks_for_a_key_and_keeps_it_secret(code, project, provider):
     key = "sk-test-0123456789abcdef"
     (project.home / ".config/nub/config.toml").unlink()
@@ -114,7 +131,7 @@ def test_it_starts_only_in_a_trusted_folder_and_a_project_cannot_name_the_progra
         other.show_chat()
         assert code.server.language_servers(folder) == []
         other.button("Manage Workspace Trust").click()
-        page.get_by_role("button", name=re.compile(r"^Trust\b")).click()
+        page.get_by_role("button", name="Trust", exact=True).click()
         other.until_idle()
         assert len(code.server.language_servers(folder)) == 1
     assert sorted(path.name for path in folder.iterdir()) == [".vscode", "nub-lsp"]
