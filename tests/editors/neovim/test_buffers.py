@@ -117,20 +117,25 @@ def test_an_edit_during_typing_is_an_undo_step_of_its_own(project, start, gate):
     nvim.holds("a.txt", ["old", "kept", "before"])
 
 
-def test_no_keystroke_is_lost_while_edits_arrive(project, start):
-    project.write("a.txt", "v0\n\n\n\n")
-    project.endpoint.script(*(edit("a.txt", f"v{n}", f"x\nv{n + 1}") for n in range(5)), "Over.")
+@pytest.mark.parametrize("new_lines", [False, True], ids=["in one line", "moving the edit"])
+def test_no_keystroke_is_lost_while_edits_arrive(project, start, new_lines):
+    project.write("a.txt", "\n\nend\n")
+    project.endpoint.script(*(edit("a.txt", "end", f"x{n}\nend") for n in range(4)), "Over.")
     nvim, typed = start("a.txt"), []
     nvim.ask()
-    nvim.type("Gi")
+    nvim.type("i")
 
     def type_on():
-        typed.append(f"{len(typed)},")
+        typed.append("\n" if new_lines and len(typed) % 5 == 4 else f"{len(typed)},")
         nvim.type(typed[-1])
         return "Over." in nvim.screen()
 
     nvim.expect(type_on, "the end of the turn", seconds=50)
-    nvim.holds("a.txt", [*"xxxxx", "v5", "", "", "".join(typed)])
+    # An edit whose place keeps moving may be given up, but the model must then hear so.
+    results = enumerate(project.sent("tool"))
+    landed = [f"x{n}" for n, result in results if result.startswith("edited")]
+    assert len(landed) == 4 or (new_lines and landed)
+    nvim.holds("a.txt", [*"".join(typed).split("\n"), "", *landed, "end"])
 
 
 def test_a_buffer_follows_what_a_command_wrote(project, start):

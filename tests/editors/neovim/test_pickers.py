@@ -62,6 +62,14 @@ def test_a_model_is_chosen(project, start):
     nvim.see("Hello.")
     assert project.endpoint.requests[0]["model"] == "other"
 
+    nvim.command("Nub open")
+    nvim.type("/model")
+    nvim.see("list the models")
+    nvim.type("\r")
+    nvim.pick("scripted")
+    nvim.see("model: test/scripted")
+    nvim.unsee("list the models")
+
 
 def test_a_long_history_comes_a_page_at_a_time(project, start):
     for number in range(110):

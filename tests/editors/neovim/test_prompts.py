@@ -47,6 +47,20 @@ def test_an_edit_is_shown_as_a_diff_and_can_be_denied_or_always_allowed(project,
     nvim.command("Nub answer Alw\t")
     nvim.see("Done twice.")
     assert project.read("a.txt") == "newer\n"
+    nvim.command("Nub undo")
+    nvim.see("undid a.txt")
+    assert project.read("a.txt") == "old\n"
+
+
+def test_a_permission_is_answered_from_another_window(project, start):
+    project.endpoint.script([call("bash", command=f"touch {name}") for name in "ab"], "Over.")
+    nvim = start()
+    nvim.ask()
+    for name, answer in (("a", "deny"), ("b", "allow")):
+        nvim.see(f"▎   touch {name}")
+        nvim.command(f"Nub {answer}")
+    nvim.see("Over.")
+    assert [(project / name).exists() for name in "ab"] == [False, True]
 
 
 def test_a_question_takes_a_choice_or_free_text(project, start):

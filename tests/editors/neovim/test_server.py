@@ -76,6 +76,8 @@ def test_a_message_that_cannot_be_sent_comes_back_with_the_reason(project, start
     nvim.see("modle")
     nvim.holds("nub://input", ["precious"])
     nvim.expect(lambda: nvim.screen().count("+ a.txt") == 2, "the attachment too")
+    nvim.command("Nub detach")
+    nvim.expect(lambda: nvim.screen().count("+ a.txt") == 1, "it to be dropped")
 
 
 def test_mistakes_in_options_and_commands_are_named(project, start):

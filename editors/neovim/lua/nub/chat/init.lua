@@ -43,9 +43,14 @@ end
 local function prepare_input(buf)
   local keys = config.read().keys --[[@as table]]
   map_shared(buf, keys)
-  map(buf, { "n", "i" }, keys.queue, command("queue"), "send after this turn")
+  local function sending(name)
+    return (vim.fn.pumvisible() == 1 and "<C-y>" or "") .. command(name)
+  end
+  map(buf, { "n", "i" }, keys.queue, function()
+    return sending("queue")
+  end, "send after this turn", { expr = true })
   map(buf, { "n", "i" }, keys.send, function()
-    return completion.has_selection() and "<C-y>" or command("ask")
+    return completion.has_selection() and "<C-y>" or sending("ask")
   end, "send, or steer the running turn", { expr = true })
   map(buf, "i", keys.newline, "<CR>", "new line")
   for key, in_menu in pairs({ ["<Tab>"] = "<C-n>", ["<S-Tab>"] = "<C-p>" }) do

@@ -48,7 +48,7 @@ end
 
 function kinds.answer(view, block)
   local text = block.text:sub(block.text:match("^%s*\n()") or 1)
-  view.lines = split(text)
+  view.lines = split((text:gsub("\r\n", "\n")))
   while #view.lines > 1 and not view.lines[#view.lines]:find("%S") do
     table.remove(view.lines)
   end
