@@ -113,6 +113,10 @@ async def _command(console: Console, arguments: argparse.Namespace) -> int:
             )
         case "export":
             print(export.markdown(conversation.session), end="")
+        case "doctor":
+            from nub_lsp.cli.doctor import doctor
+
+            return await doctor(conversation)
         case "trust":  # no slash command, so that no piped prompt can approve anything
             withheld = (await conversation.configuration()).withheld
             Approvals(conversation.host.project().approvals).add(withheld)

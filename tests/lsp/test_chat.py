@@ -96,6 +96,20 @@ async def test_typing_during_the_stream_is_kept_whole_and_steers(start, project,
     assert (editor.above.count("word1 "), editor.above.count("running")) == (1, 0)
 
 
+async def test_a_prompt_appears_while_the_user_types_without_a_pause(start):
+    editor, gate = await start("nvim"), threading.Event()
+    await editor.open_chat()
+    editor.answers = [SILENCE]
+    await editor.say("go", Reply("half", [TOUCH], gate=gate))
+    await editor.shows("half")
+    editor.before_edit = lambda: editor.type("t")
+    gate.set()
+    await editor.shows("Allow bash?")
+    editor.before_edit = lambda: None
+    await editor.shows("one of these.\n\n_permission required")
+    assert (set(editor.typed), editor.above.count("_running")) == ({"t"}, 0)
+
+
 async def test_a_stream_comes_in_batches_with_no_version(editor):
     gate = threading.Event()
     await editor.say("go", streamed("start ", gate, *["more "] * 500, threading.Event()))

@@ -11,16 +11,18 @@ from tests.support.task import SOURCE, TEST_COMMAND, set_task
 UNSAVED = "import os  # mine"
 
 
-def prepare(project, editor_name):
+def prepare(project, editor_name, with_task=True):
     project.git("init", "-q")
-    set_task(project)
+    project.write("calc.py", SOURCE)
+    if with_task:
+        set_task(project)
     done = project.nub("setup", editor_name, "--yes")
     assert done.returncode == 0, done.stderr
     return done.stdout
 
 
 def fix_the_bug(editor, project):
-    """An edit in an unsaved buffer, a command that sees it, and a hunk reverted."""
+    """An edit in an unsaved buffer, and a command that sees it."""
     editor.prepend(UNSAVED)
     editor.ask("Fix add and run the tests")
     editor.see("Allow bash?")

@@ -17,6 +17,7 @@ from nub_lsp.lsp.document import Document
 from nub_lsp.lsp.documents import Documents
 from nub_lsp.lsp.rpc import Rpc
 from nub_lsp.lsp.text import Text
+from nub_lsp.workspace.diff import split_lines
 from nub_lsp.workspace.disk import read_file, write_file
 from nub_lsp.workspace.encoding import to_lf
 
@@ -100,23 +101,26 @@ class Pane:
             await asyncio.sleep(BATCH_SECONDS)
 
     async def _catch_up(self, document: Document) -> None:
-        text, spent = str(document.text), list(self._spent)
-        shown = Page.of(text)
-        page = shown or Page.mended(text, self._typed)
-        above = updated(page.above, self._wanted(), lambda line: hash(line.rstrip()) in self._ours)
-        planned = edits.plan(document.text, str(Page(above, page.below))) if shown else []
-        if planned and (self._unseen is None or planned[0][0].start.line < self._unseen):
-            self._unseen = planned[0][0].start.line
-        insertions = [(span, new) for span, new in planned if span.start == span.end]
+        text, spent, wanted = str(document.text), list(self._spent), self._wanted()
+        page = Page.of(text) or Page.mended(text, self._typed)
+        result = Page(updated(page.above, wanted, self._is_ours), self._without_spent(page).below)
+        if not (planned := edits.plan(document.text, str(result))):
+            return
+        changed = planned[0][0].start.line
+        self._unseen = changed if self._unseen is None else min(changed, self._unseen)
         # What deletes is versioned, as it could take the user's text if that has moved.
-        if spent or not shown or insertions != planned:
-            wanted = Page(above, self._without_spent(page).below)
-            if await edits.edit_buffer(self._rpc, self._documents, document, str(wanted)):
+        if spent or str(page) != text or _insertions(planned) != planned:
+            if await edits.edit_buffer(self._rpc, self._documents, document, str(result)):
                 self._spent = [each for each in self._spent if each not in spent]
                 return
-        # Where typing keeps that out, the answer can still go on.
-        if insertions and (now := self._page) and now.above == page.above:
-            await self._append(document, now, insertions)
+            if not (now := self._page):
+                return
+            # Typing kept that out. The answer can go on, above the status line as it is.
+            page, wanted = now, "".join(split_lines(wanted)[:-1] + split_lines(now.above)[-1:])
+            result = Page(updated(page.above, wanted, self._is_ours), page.below)
+            planned = _insertions(edits.plan(document.text, str(result)))
+        if planned:
+            await self._append(document, page, planned)
 
     async def _append(self, document: Document, before: Page, insertions: edits.Edits) -> None:
         """With no version, so that typing below does not hold the answer up."""
@@ -172,3 +176,10 @@ class Pane:
 
     def _own(self, text: str) -> None:
         self._ours.update(hash(line.rstrip()) for line in text.split("\n"))
+
+    def _is_ours(self, line: str) -> bool:
+        return hash(line.rstrip()) in self._ours
+
+
+def _insertions(planned: edits.Edits) -> edits.Edits:
+    return [(span, new) for span, new in planned if span.start == span.end]

@@ -1,0 +1,437 @@
+;;; nub.el --- nub, the coding agent, for Eglot and lsp-mode  -*- lexical-binding: t -*-
+
+;; Package-Requires: ((emacs "30.1"))
+
+;;; Commentary:
+
+;; M-x nub-chat opens the conversation; see also `nub-ask' and `nub-code-actions'.
+;; Eglot gives a buffer one server, so nub gets a connection of its own for each
+;; project, and this file tells it of the project's buffers.  Where lsp-mode runs,
+;; nub is an add-on server instead.
+
+;;; Code:
+
+(require 'eglot)
+
+(defvar nub-server-program "nub-lsp" "The program to start.")
+
+(defconst nub--chat-file "/\\.?nub/chat/chat\\(-[0-9]+\\)?\\.md\\'")
+(defvar nub--servers nil "Our connections through Eglot.")
+(defvar nub--asking nil "Non-nil while a prompt of nub's is in the minibuffer.")
+(defvar nub--going nil "Non-nil while the user waits to be taken to the chat.")
+(defvar nub--typed-at 0 "When the user last typed into a buffer, since nub's last command.")
+(defvar-local nub--server nil "The connection that knows of this buffer.")
+(defvar-local nub--uri nil "The name that it knows it by.")
+(defvar-local nub--tick nil "The version of the text that it has.")
+(defvar-local nub--marks nil "Its diagnostics for this buffer.")
+(dolist (each '(nub--server nub--uri nub--tick)) (put each 'permanent-local t))
+
+;;;; Commands
+
+(defun nub-chat ()
+  "Go to the conversation."
+  (interactive)
+  (nub--say-where)
+  (setq nub--going t)
+  (nub--execute "nub.chat"))
+
+(defun nub-ask (text)
+  "Send TEXT to nub, which is told of the current file and region."
+  (interactive "sAsk nub: ")
+  (nub--say-where)
+  (nub--execute "nub.ask" text))
+
+(defun nub-send (&optional afterwards)
+  "Send what you typed in the chat; with prefix AFTERWARDS, when the turn is over."
+  (interactive "P")
+  (nub--execute "nub.send" (if afterwards "followUp" "steer")))
+
+(defun nub-cancel ()
+  "Stop the turn."
+  (interactive)
+  (nub--execute "nub.cancel"))
+
+(defun nub-code-actions ()
+  "Pick one of nub's actions for the point or the region."
+  (interactive)
+  (if (nub--lsp-mode-p)
+      (call-interactively 'lsp-execute-code-action)
+    (let* ((actions (mapcar (lambda (each) (cons (plist-get each :title) each)) (nub--actions)))
+           (title (nub--choose "Action" (mapcar #'car actions))))
+      (eglot-execute (nub--connection) (cdr (assoc title actions))))))
+
+(defvar-keymap nub-chat-mode-map
+  "C-c C-c" #'nub-send "C-c C-k" #'nub-cancel "C-c C-a" #'nub-code-actions
+  "TAB" #'completion-at-point)
+
+(define-derived-mode nub-chat-mode nil "nub"
+  "The conversation with nub.  Type at its end.\n\\{nub-chat-mode-map}"
+  (setq-local font-lock-defaults
+              '((("^##? .*" . 'bold) ("^> .*" . 'font-lock-string-face)
+                 ("^→ .*" . 'font-lock-function-name-face) ("^\\(✗\\|\\*\\*error\\).*" . 'error)
+                 ("^\\*\\*warning.*" . 'warning) ("^\\(```\\|_\\|@@\\|--- \\|\\+\\+\\+ \\).*" . 'shadow)
+                 ("^── type below.*" . 'font-lock-keyword-face)
+                 ("^[-+].*" 0 (nub--diff-face)))
+                t)
+              header-line-format
+              (substitute-command-keys
+               "\\[nub-send] sends, \\[nub-cancel] stops, \\[nub-code-actions] has more")
+              create-lockfiles nil
+              backup-inhibited t
+              scroll-conservatively 101)
+  (auto-save-mode -1)
+  (visual-line-mode)
+  (add-hook 'after-change-functions #'nub--forget-changes nil t)
+  (add-hook 'post-command-hook (lambda () (when nub--uri (nub--sync))) nil t)
+  (add-hook 'completion-at-point-functions #'nub--complete nil t))
+
+(defun nub--diff-face ()
+  "The face of the matched line, if it is in a diff."
+  (let ((added (eq (char-after (match-beginning 0)) ?+)))
+    (save-excursion
+      (save-match-data
+        (and (re-search-backward "^```" nil t) (looking-at "`+diff")
+             (if added 'success 'error))))))
+
+(defun nub--forget-changes (&rest _)
+  "The chat is only a view, so nobody need be asked to save it."
+  (restore-buffer-modified-p nil))
+
+(add-to-list 'auto-mode-alist (cons nub--chat-file #'nub-chat-mode))
+;; A model's answer must not set variables or modes when the file is opened.
+(add-to-list 'inhibit-local-variables-regexps nub--chat-file)
+
+(defun nub--execute (command &rest arguments)
+  "Run the server's COMMAND with ARGUMENTS."
+  (setq nub--typed-at 0)
+  (let ((params (list :command command :arguments (vconcat arguments))))
+    (condition-case failure
+        (if (nub--lsp-mode-p)
+            (nub--lsp-mode-execute params)
+          (nub--request :workspace/executeCommand params))
+      (jsonrpc-error (user-error "nub: %s" (alist-get 'jsonrpc-error-message failure))))))
+
+(defun nub--say-where ()
+  "Tell nub the current file and region.  LSP has no way but to ask for actions."
+  (unless (nub--lsp-mode-p) (nub--actions)))
+
+(defun nub--choose (prompt titles)
+  "Read one of TITLES with PROMPT.  The first is the default."
+  (let ((completion-ignore-case t)
+        (completion-styles (append completion-styles '(substring)))
+        (table (lambda (text predicate action)
+                 (if (eq action 'metadata)
+                     '(metadata (display-sort-function . identity))
+                   (complete-with-action action titles text predicate)))))
+    (minibuffer-with-setup-hook (:append #'minibuffer-completion-help)
+      (completing-read (format-prompt "%s" (car titles) prompt) table nil t nil nil (car titles)))))
+
+;;;; What the server asks of us
+
+(defun nub--visit (server uri)
+  "The buffer for URI, which Eglot's SERVER, if any, then knows of."
+  (let ((file (eglot-uri-to-path uri))
+        (eglot--cached-server nil))     ; or Eglot would make SERVER the file's main one
+    (with-current-buffer (or (find-buffer-visiting file)
+                             (let ((enable-local-variables :safe)) (find-file-noselect file t)))
+      (when server (nub--sync server))
+      (current-buffer))))
+
+(defun nub--save (server uris)
+  "Save URIS for SERVER, without the hooks that format."
+  (seq-doseq (uri uris)
+    (with-current-buffer (nub--visit server uri)
+      (when (verify-visited-file-modtime)
+        (let ((before-save-hook nil) (save-silently t)) (save-buffer)))))
+  '(:failed []))
+
+(defun nub--reload (server uris)
+  "Reload URIS for SERVER, unless that would lose a change."
+  (seq-doseq (uri uris)
+    (with-current-buffer (nub--visit server uri)
+      (unless (buffer-modified-p) (revert-buffer t t t))
+      (when server (nub--sync))))
+  '(:failed []))
+
+(defun nub--show (server uri)
+  "Display URI for SERVER; the chat at its end."
+  (with-current-buffer (nub--visit server uri)
+    (when-let* ((window (display-buffer (current-buffer)
+                                        '((display-buffer-reuse-window display-buffer-in-direction)
+                                          (direction . rightmost) (window-width . 0.5))))
+                ((derived-mode-p 'nub-chat-mode)))
+      (set-window-point window (goto-char (1- (point-max))))
+      (when nub--going (run-at-time 0 nil #'select-window window))
+      (setq nub--going nil)))
+  '(:success t))
+
+(defun nub--prompt (message titles)
+  "The answer to MESSAGE, one of TITLES.
+With nil the prompt stays open, in the chat and as code actions."
+  (unless (or (active-minibuffer-window) (< (float-time) (+ nub--typed-at 2)))
+    (condition-case nil
+        (let ((nub--asking t) (inhibit-quit nil))
+          (list :title (nub--choose message titles)))
+      (quit nil))))
+
+(defun nub--event (type prompt)
+  "Leave the minibuffer if an event of TYPE says that its PROMPT is over."
+  (when (and nub--asking (equal type "prompt") (not prompt) (active-minibuffer-window))
+    (run-at-time 0 nil (lambda () (when nub--asking (abort-recursive-edit))))))
+
+;;;; Eglot: a second connection
+
+(defclass nub-server (eglot-lsp-server) ())
+
+(cl-defmethod eglot-client-capabilities :around ((_ nub-server))
+  (append '(:experimental (:nub (:save t)) :general (:positionEncodings ["utf-32"]))
+          (map-delete (map-delete (cl-call-next-method) :experimental) :general)))
+
+(defun nub--connection ()
+  "The server for this buffer, started if need be."
+  (setq nub--servers (seq-filter #'jsonrpc-running-p nub--servers))
+  (when (file-remote-p default-directory) (user-error "nub works only on local files"))
+  (or (car (memq nub--server nub--servers))
+      (nub--server-for default-directory)
+      (let* ((chat (string-match nub--chat-file (or buffer-file-name "")))
+             (default-directory (if chat (substring buffer-file-name 0 (1+ chat)) default-directory))
+             (eglot-sync-connect t)
+             (eglot-autoreconnect nil)
+             ;; It manages a mode that no buffer has, so that it displaces no other server.
+             (server (eglot '(nub--no-mode) (or (project-current) (cons 'transient default-directory))
+                            'nub-server (list nub-server-program) '("nub"))))
+        (push server nub--servers)
+        server)))
+
+(defun nub--server-for (file)
+  "The running server of FILE's project."
+  (seq-find (lambda (server)
+              (and (jsonrpc-running-p server) (not (file-remote-p file))
+                   (file-in-directory-p file (project-root (eglot--project server)))
+                   (member (project-current nil (file-name-directory file))
+                           (list nil (eglot--project server)))))
+            nub--servers))
+
+(defun nub--request (method params)
+  "Send METHOD with PARAMS, after all that was typed."
+  (let ((server (nub--connection)))
+    (nub--sync-all)
+    (jsonrpc-request server method params :timeout 30)))
+
+(defun nub--sync (&optional server)
+  "Tell SERVER, or the project's, what this buffer holds now."
+  (unless (and nub--server (jsonrpc-running-p nub--server))
+    (setq nub--uri nil nub--server (or server (nub--server-for buffer-file-name))))
+  (when (and nub--server (not (and nub--uri (eql nub--tick (buffer-chars-modified-tick)))))
+    (let ((text (without-restriction (buffer-substring-no-properties (point-min) (point-max)))))
+      (setq nub--tick (buffer-chars-modified-tick))
+      (when (string-match-p "[\x3fff80-\x3fffff]" text) ; raw bytes, which JSON cannot hold
+        (setq text (replace-regexp-in-string "[\x3fff80-\x3fffff]" "\ufffd" text)))
+      (if nub--uri
+          (jsonrpc-notify nub--server :textDocument/didChange
+                          `(:textDocument (:uri ,nub--uri :version ,nub--tick)
+                                          :contentChanges [(:text ,text)]))
+        (setq nub--uri (eglot-path-to-uri buffer-file-name))
+        (jsonrpc-notify nub--server :textDocument/didOpen
+                        `(:textDocument (:uri ,nub--uri :version ,nub--tick
+                                              :languageId "" :text ,text)))))))
+
+(defun nub--sync-all ()
+  "Sync every buffer; the current one last, so that it counts as such."
+  (when nub--servers
+    (dolist (buffer (reverse (buffer-list)))
+      (with-current-buffer buffer
+        (when (and buffer-file-name enable-multibyte-characters (not (nub--lsp-mode-p)))
+          (nub--sync))))))
+
+(defun nub--tell (method)
+  "Send METHOD about this buffer, if a server knows of it."
+  (when (and nub--uri (jsonrpc-running-p nub--server))
+    (jsonrpc-notify nub--server method `(:textDocument (:uri ,nub--uri)))))
+
+(defun nub--saved () (when nub--uri (nub--sync) (nub--tell :textDocument/didSave)))
+(defun nub--closed () (nub--tell :textDocument/didClose) (setq nub--uri nil))
+(defun nub--typed () (unless (minibufferp) (setq nub--typed-at (float-time))))
+
+(add-hook 'post-self-insert-hook #'nub--typed)
+(add-hook 'after-save-hook #'nub--saved)
+(add-hook 'kill-buffer-hook #'nub--closed)
+(add-hook 'after-set-visited-file-name-hook #'nub--closed)
+(defvar nub--timer (run-with-idle-timer 0.15 t #'nub--sync-all))
+
+(defun nub--position (point)
+  "POINT as an LSP position."
+  (without-restriction
+    (save-excursion
+      (goto-char point)
+      (list :line (1- (line-number-at-pos)) :character (- point (pos-bol))))))
+
+(defun nub--point (position)
+  "The LSP POSITION as a point."
+  (without-restriction
+    (save-excursion
+      (goto-char (point-min))
+      (forward-line (plist-get position :line))
+      (min (+ (point) (plist-get position :character)) (pos-eol)))))
+
+(defun nub--range (start end)
+  "The LSP range from START to END."
+  (list :start (nub--position start) :end (nub--position end)))
+
+(defun nub--actions ()
+  "The code actions for the point or the region, and the problems there."
+  (let* ((start (if (use-region-p) (region-beginning) (point)))
+         (end (if (use-region-p) (region-end) (point)))
+         (problems (seq-remove (lambda (each) (eq (flymake-diagnostic-data each) 'nub))
+                               (flymake-diagnostics (min start (pos-bol)) (max end (pos-eol))))))
+    (nub--request
+     :textDocument/codeAction
+     `(:textDocument (:uri ,(if buffer-file-name (eglot-path-to-uri buffer-file-name) "untitled:"))
+       :range ,(nub--range start end)
+       :context (:diagnostics
+                 ,(seq-into (mapcar (lambda (each)
+                                      (list :message (flymake-diagnostic-text each)
+                                            :range (nub--range (flymake-diagnostic-beg each)
+                                                               (flymake-diagnostic-end each))))
+                                    problems)
+                            'vector))))))
+
+(define-advice eglot--read-execute-code-action (:filter-args (arguments) nub)
+  "List nub's actions after the main server's."
+  (if (or (nth 2 arguments) (file-remote-p default-directory))
+      arguments
+    (cons (append (car arguments) (ignore-errors (nub--actions)) nil) (cdr arguments))))
+
+(cl-defmethod eglot-execute :around (_server action)
+  (let ((command (plist-get action :command)))
+    (if (and (consp command) (string-prefix-p "nub." (plist-get command :command)))
+        (apply #'nub--execute (plist-get command :command)
+               (append (plist-get command :arguments) nil))
+      (cl-call-next-method))))
+
+(defun nub--complete ()
+  "Complete a slash command or an @file."
+  (when-let* (((not (nub--lsp-mode-p)))
+              (found (nub--request :textDocument/completion
+                                   (list :textDocument `(:uri ,(eglot-path-to-uri buffer-file-name))
+                                         :position (nub--position (point)))))
+              (items (append (plist-get found :items) nil))
+              (details (mapcar (lambda (each) (cons (plist-get each :label) (plist-get each :detail)))
+                               items)))
+    (list (nub--point (map-nested-elt (car items) '(:textEdit :range :start))) (point)
+          ;; The server has done the matching, by more than the start of a name.
+          (lambda (_text _predicate action)
+            (pcase action
+              ('t (mapcar #'car details))
+              ('nil (if (cdr details) (try-completion "" details) (caar details)))))
+          :annotation-function (lambda (label) (concat "  " (cdr (assoc label details)))))))
+
+(cl-defmethod eglot-handle-request
+  ((server nub-server) (_ (eql workspace/applyEdit)) &key edit &allow-other-keys)
+  (map-let (:textDocument :edits) (aref (plist-get edit :documentChanges) 0)
+    (with-current-buffer (nub--visit server (plist-get textDocument :uri))
+      (if (not (memql (plist-get textDocument :version) (list nil nub--tick)))
+          '(:applied :json-false :failureReason "the text has changed")
+        (undo-boundary)
+        (without-restriction
+          (save-excursion
+            (atomic-change-group
+              (seq-doseq (each (reverse edits))
+                (let ((start (nub--point (map-nested-elt each '(:range :start)))))
+                  (delete-region start (nub--point (map-nested-elt each '(:range :end))))
+                  (goto-char start)
+                  (insert (plist-get each :newText)))))))
+        (undo-boundary)
+        (when (derived-mode-p 'nub-chat-mode) (setq buffer-undo-list nil))
+        (nub--sync)
+        '(:applied t)))))
+
+(cl-defmethod eglot-handle-request ((server nub-server) (_ (eql nub/save)) &key uris)
+  (nub--save server uris))
+
+(cl-defmethod eglot-handle-request ((server nub-server) (_ (eql nub/reload)) &key uris)
+  (nub--reload server uris))
+
+(cl-defmethod eglot-handle-request
+  ((server nub-server) (_ (eql window/showDocument)) &key uri &allow-other-keys)
+  (nub--show server uri))
+
+(cl-defmethod eglot-handle-request
+  ((_ nub-server) (_ (eql window/showMessageRequest)) &key message actions &allow-other-keys)
+  (or (nub--prompt message (mapcar (lambda (each) (plist-get each :title)) actions))
+      (jsonrpc-error "The user will answer later")))
+
+(cl-defmethod eglot-handle-notification
+  ((_ nub-server) (_ (eql nub/event)) &key type prompt &allow-other-keys)
+  (nub--event type prompt))
+
+(cl-defmethod eglot-handle-notification
+  ((_ nub-server) (_ (eql window/showMessage)) &key message &allow-other-keys)
+  (unless (active-minibuffer-window) (message "%s" message)))
+
+(cl-defmethod eglot-handle-notification
+  ((_ nub-server) (_ (eql textDocument/publishDiagnostics)) &key uri diagnostics &allow-other-keys)
+  (when-let* ((buffer (find-buffer-visiting (eglot-uri-to-path uri))))
+    (with-current-buffer buffer
+      (setq nub--marks diagnostics)
+      (add-hook 'flymake-diagnostic-functions #'nub--flymake nil t)
+      (if flymake-mode (flymake-start) (flymake-mode)))))
+
+(defun nub--flymake (report &rest _)
+  "REPORT nub's changes and findings."
+  (funcall report
+           (mapcar (lambda (each)
+                     (flymake-make-diagnostic
+                      (current-buffer)
+                      (nub--point (map-nested-elt each '(:range :start)))
+                      (nub--point (map-nested-elt each '(:range :end)))
+                      (if (eql (plist-get each :severity) 2) :warning :note)
+                      (plist-get each :message) 'nub))
+                   nub--marks)))
+
+;;;; lsp-mode: an add-on
+
+(defun nub--lsp-mode-p ()
+  "The workspace, if lsp-mode and not Eglot talks to nub here."
+  (and (featurep 'lsp-mode)
+       (lsp-find-workspace 'nub (or buffer-file-name (expand-file-name default-directory)))))
+
+(defvar lsp--cur-workspace)
+(defun nub--lsp-mode-execute (params)
+  "Run the command in PARAMS through lsp-mode."
+  (let ((lsp--cur-workspace (nub--lsp-mode-p)))
+    (lsp-request "workspace/executeCommand" params)))
+
+(defun nub--lsp-mode-act (action)
+  "Run the command of the code action ACTION."
+  (apply #'nub--execute (lsp-get action :command) (append (lsp-get action :arguments) nil)))
+
+(defun nub--lsp-mode-prompt (_ params reply)
+  "Call REPLY with the answer to the prompt in PARAMS, if there is one."
+  (let ((titles (mapcar (lambda (each) (lsp-get each :title)) (lsp-get params :actions))))
+    (run-at-time 0 nil (lambda ()
+                         (when-let* ((answer (nub--prompt (lsp-get params :message) titles)))
+                           (funcall reply answer))))))
+
+(with-eval-after-load 'lsp-mode
+  (add-to-list 'lsp-language-id-configuration '(nub-chat-mode . "nub-chat"))
+  (add-hook 'nub-chat-mode-hook (lambda () (when (nub--lsp-mode-p) (lsp))))
+  (lsp-register-client
+   (make-lsp-client
+    :server-id 'nub :add-on? t :activation-fn #'always
+    :new-connection (lsp-stdio-connection (lambda () (list nub-server-program)))
+    :custom-capabilities '((experimental (nub (save . t))))
+    ;; Or else it would send our commands to every server of the buffer.
+    :action-handlers
+    (ht<-alist (mapcar (lambda (name) (cons (format "nub.%s" name) #'nub--lsp-mode-act))
+                       '(answer ask cancel chat instruct pick prompt review send)))
+    :async-request-handlers (ht<-alist '(("window/showMessageRequest" . nub--lsp-mode-prompt)))
+    :request-handlers
+    (ht<-alist `(("nub/save" . ,(lambda (_ it) (nub--save nil (lsp-get it :uris))))
+                 ("nub/reload" . ,(lambda (_ it) (nub--reload nil (lsp-get it :uris))))
+                 ("window/showDocument" . ,(lambda (_ it) (nub--show nil (lsp-get it :uri))))))
+    :notification-handlers
+    (ht<-alist `(("nub/event" . ,(lambda (_ it) (nub--event (lsp-get it :type) (lsp-get it :prompt)))))))))
+
+(provide 'nub)
+;;; nub.el ends here

@@ -1,0 +1,138 @@
+"""`nub doctor`: checks all that nub needs, and says how to mend each fault."""
+
+import asyncio
+import os
+import re
+import shutil
+from collections.abc import AsyncIterator, Awaitable, Callable
+from dataclasses import dataclass
+from typing import Literal
+
+from nub_lsp.agent.conversation import Conversation
+from nub_lsp.cli.setup import emacs, helix, neovim
+from nub_lsp.config.settings import Settings
+from nub_lsp.core.display import harmless
+from nub_lsp.core.errors import NubError
+from nub_lsp.core.messages import ToolSpec, UserMessage
+from nub_lsp.core.ports import Model, Request
+from nub_lsp.model.connect import connect, secrets
+
+REPLY_SECONDS = 120  # a local model may first have to load
+TRIAL = Request(
+    system="You are being tested. Do as you are told.",
+    tools=[
+        ToolSpec(
+            name="ping",
+            description="Confirms that tools work.",
+            parameters={"type": "object", "properties": {"text": {"type": "string"}}},
+        )
+    ],
+    messages=[UserMessage(text="Call the tool ping with the text ok.")],
+)
+HELPERS = {
+    "ripgrep": ("rg", "searching a large project is slower"),
+    "git": ("git", "/review does not work"),
+}
+
+
+@dataclass(frozen=True)
+class Finding:
+    level: Literal["ok", "note", "fault"]
+    topic: str
+    text: str
+
+
+async def doctor(conversation: Conversation) -> int:
+    keys, status = secrets((), os.environ), 0
+
+    async def findings() -> AsyncIterator[Finding]:
+        async for finding in _configuration(conversation, keys):
+            yield finding
+        for topic, (name, loss) in HELPERS.items():
+            path = shutil.which(name)
+            yield Finding("ok" if path else "note", topic, path or f"install it; without it {loss}")
+        yield await _editor("Neovim", ("nvim",), _check_neovim)
+        yield await _editor("Helix", ("hx", "helix"), helix.check if helix.is_set_up() else None)
+        yield await _editor("Emacs", ("emacs",), emacs.check if emacs.is_set_up() else None)
+
+    async for finding in findings():
+        text = harmless(_without_secrets(finding.text, keys)).replace("\n", "\n" + " " * 22)
+        print(f"{finding.level:<7}{finding.topic:<15}{text}", flush=True)
+        status |= finding.level == "fault"
+    return status
+
+
+async def _configuration(conversation: Conversation, keys: set[str]) -> AsyncIterator[Finding]:
+    try:
+        vetted = await conversation.configuration()
+    except NubError as error:
+        yield Finding("fault", "configuration", str(error))
+        yield Finding("note", "endpoint", "not checked, until the configuration is mended")
+        return
+    keys |= secrets(vetted.settings.endpoints, os.environ)
+    yield Finding("ok", "configuration", "valid")
+    for warning in vetted.settings.warnings:
+        yield Finding("note", "configuration", warning)
+    for grant in vetted.withheld:
+        yield Finding("fault", "trust", f"{grant} is not approved; run `nub trust` if you trust it")
+    if not vetted.withheld:
+        yield Finding("ok", "trust", "nothing here needs approval")
+    if vetted.settings.rules.sandbox != "off":
+        obstacle = await conversation.sandbox.obstacle()
+        remedy = f'there is none, as {obstacle}; mend that, or set sandbox = "off"'
+        yield Finding("fault", "sandbox", remedy) if obstacle else Finding("ok", "sandbox", "works")
+    if vetted.endpoint_withheld:
+        yield Finding("note", "endpoint", "not checked, until it is approved")
+        return
+    try:
+        async for finding in _endpoint(vetted.settings):
+            yield finding
+    except NubError as error:
+        yield Finding("fault", "endpoint", str(error))
+
+
+async def _endpoint(settings: Settings) -> AsyncIterator[Finding]:
+    endpoints = [each.model_copy(update={"retries": 0}) for each in settings.endpoints]
+    model: Model = await connect(settings.model, endpoints, os.environ, settings.effort)
+    try:
+        async with asyncio.timeout(REPLY_SECONDS):
+            reply = await model.reply(TRIAL, lambda _: None)
+        window = (await model.capabilities()).max_context
+    except TimeoutError:
+        remedy = "see whether its server is busy, or choose another with --model"
+        raise NubError(f"{model.name} did not answer in {REPLY_SECONDS} s; {remedy}") from None
+    finally:
+        await model.aclose()
+    size = f", with a window of {window} tokens" if window else ""
+    yield Finding("ok", "endpoint", f"{model.name} answers{size}")
+    if any(call.name == "ping" for call in reply.calls):
+        yield Finding("ok", "tools", f"{model.name} called a tool when told to")
+    else:
+        remedy = "choose a model that can call tools; for llama.cpp, start it with --jinja"
+        yield Finding("fault", "tools", f"{model.name} called no tool when told to; {remedy}")
+
+
+async def _check_neovim() -> str | None:
+    return await asyncio.to_thread(neovim.check)
+
+
+async def _editor(
+    name: str, programs: tuple[str, ...], check: Callable[[], Awaitable[str | None]] | None
+) -> Finding:
+    """`check` is None for an editor that nub has not set up."""
+    if check:
+        try:
+            problem = await check()
+        except NubError as error:
+            problem = str(error)
+        return Finding("fault" if problem else "ok", name, problem or "no fault in its set-up")
+    if any(map(shutil.which, programs)):
+        return Finding("note", name, f"not set up by nub; run `nub setup {name.lower()}`")
+    return Finding("note", name, "not installed")
+
+
+def _without_secrets(text: str, keys: set[str]) -> str:
+    for key in sorted(keys, key=len, reverse=True):
+        text = text.replace(key, "[key removed]")
+    text = re.sub(r"(?<=://)[^/\s]*@", "", text)
+    return re.sub(r"(://[^\s?]*)\?\S*", r"\1", text)

@@ -1,0 +1,83 @@
+"""`nub setup emacs`: installs nub.el, and prints the line that loads it."""
+
+import re
+from pathlib import Path
+
+from nub_lsp.cli.setup.changes import bundled, change_files
+from nub_lsp.cli.setup.programs import server_program, version_of
+from nub_lsp.config.places import config_home
+from nub_lsp.core.errors import UsageError
+from nub_lsp.workspace.disk import read_file
+
+OLDEST = (30, 1)
+
+
+async def set_up(yes: bool, undo: bool) -> int:
+    path = _folder() / "nub.el"
+    if _is_foreign(path):
+        raise UsageError(f"{path} is not nub's file, so it was left alone; move it away first")
+    if not await change_files({path: None if undo else _lisp()}, yes):
+        return 3
+    if undo:
+        print(f"If your init file has this line, it now does nothing:\n\n{_load_line(path)}")
+        return 0
+    print(f"Add this line to your init file, and then type M-x nub-chat:\n\n{_load_line(path)}")
+    if problem := await _version_problem():
+        print(f"\n{problem}")
+    return 0
+
+
+def is_set_up() -> bool:
+    return (_folder() / "nub.el").exists()
+
+
+async def check() -> str | None:
+    path = _folder() / "nub.el"
+    if read_file(path) != _lisp():
+        return f"{path} is not for this installation of nub; run `nub setup emacs`"
+    inits = [Path.home() / ".emacs", Path.home() / ".emacs.el", *_configuration()]
+    if not any(
+        re.search(rb"^[^;\n]*\bnub\b", read_file(each) or b"", re.MULTILINE) for each in inits
+    ):
+        return f"no init file seems to load nub.el; add {_load_line(path)}"
+    return await _version_problem()
+
+
+def _folder() -> Path:
+    """Emacs's own rule. Creating ~/.emacs.d would make it ignore the other."""
+    home, xdg = Path.home(), config_home().with_name("emacs")
+    is_traditional = any((home / name).exists() for name in (".emacs.d", ".emacs"))
+    return xdg if xdg.is_dir() and not is_traditional else home / ".emacs.d"
+
+
+def _configuration() -> list[Path]:
+    folders = (_folder(), _folder() / "lisp", config_home().with_name("doom"))
+    found = (path for folder in folders for kind in ("*.el", "*.org") for path in folder.glob(kind))
+    return [path for path in found if path.name != "nub.el" and path.is_file()]
+
+
+def _lisp() -> bytes:
+    source = (bundled("emacs") / "nub.el").read_text(encoding="utf-8")
+    return source.replace('"nub-lsp"', _quoted(server_program()), 1).encode(
+        errors="surrogateescape"
+    )
+
+
+def _is_foreign(path: Path) -> bool:
+    return not (read_file(path) or b";;; nub.el --- nub").startswith(b";;; nub.el --- nub")
+
+
+def _load_line(path: Path) -> str:
+    name = f"~/{path.relative_to(Path.home())}" if path.is_relative_to(Path.home()) else str(path)
+    return f"(load {_quoted(name)} t t)"
+
+
+def _quoted(text: str) -> str:
+    return '"' + re.sub(r'["\\]', r"\\\g<0>", text) + '"'
+
+
+async def _version_problem() -> str | None:
+    version = await version_of("emacs")
+    if version and version < OLDEST:
+        return f"Emacs is {version[0]}.{version[1]}; upgrade it, as nub.el needs 30.1 or later"
+    return None

@@ -1,0 +1,20 @@
+"""The programs that a set-up names."""
+
+import re
+import shutil
+import sysconfig
+from pathlib import Path
+
+from nub_lsp.workspace.process import run_to_end
+
+
+def server_program() -> str:
+    """By its whole path, as an editor's PATH may lack this installation."""
+    return shutil.which("nub-lsp", path=sysconfig.get_path("scripts")) or "nub-lsp"
+
+
+async def version_of(name: str) -> tuple[int, int] | None:
+    if not (program := shutil.which(name)):
+        return None
+    found = re.search(rb"(\d+)\.(\d+)", (await run_to_end([program, "--version"], Path("/")))[1])
+    return (int(found[1]), int(found[2])) if found else None

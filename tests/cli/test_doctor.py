@@ -1,0 +1,80 @@
+import pytest
+
+from nub_lsp.cli.doctor import doctor
+from nub_lsp.cli.setup import helix
+from tests.support.endpoint import Failure, call
+from tests.support.project import BIN
+
+PING = call("ping", text="ok")
+KEY = "sk-0123456789abcdef"
+
+
+@pytest.fixture
+def examine(nub, capsys, monkeypatch):
+    monkeypatch.setenv("PATH", str(BIN))
+
+    async def examine():
+        capsys.readouterr()
+        status = await doctor(nub.agent.conversation)
+        report = capsys.readouterr().out
+        faults = [" ".join(line.split()[1:]) for line in report.splitlines() if line[:5] == "fault"]
+        assert status == bool(faults)
+        return faults, report
+
+    return examine
+
+
+def test_all_is_well_and_nothing_is_written(project, endpoint):
+    endpoint.script(PING)
+    done = project.nub("doctor")
+    topics = [line.split()[1] for line in done.stdout.splitlines()]
+    assert " ".join(topics) == "configuration trust endpoint tools ripgrep git Neovim Helix Emacs"
+    assert (done.returncode, list(project.root.iterdir())) == (0, [])
+
+
+async def test_a_mistake_in_the_configuration_stops_no_other_check(examine, project):
+    project.configure('modle = "x"')
+    (fault,), report = await examine()
+    assert "nearest valid key is `model`" in fault
+    assert "install it; without it searching" in report
+
+
+async def test_an_unapproved_endpoint_is_not_contacted(examine, project, endpoint):
+    url = endpoint.url.replace("://", "://me:hunter2@") + "?key=hunter3"
+    project.write(".nub/config.toml", f'[[endpoint]]\nname = "theirs"\nbase_url = "{url}"')
+    (fault,), report = await examine()
+    assert ("theirs" in fault, "nub trust" in fault, "hunter" in report) == (True, True, False)
+    assert (endpoint.requests, endpoint.lookups) == ([], [])
+
+
+async def test_a_refused_key_is_named_but_not_printed(examine, project, endpoint, monkeypatch):
+    monkeypatch.setenv("MY_KEY", KEY)
+    path = project.home / ".config/nub/config.toml"
+    path.write_text(path.read_text() + 'api_key = "env:MY_KEY"\n')
+    endpoint.script(Failure(401, {"error": {"message": f"wrong key {KEY}"}}))
+    (fault,), report = await examine()
+    assert (fault.split()[0], "MY_KEY" in fault, KEY in report) == ("endpoint", True, False)
+
+
+async def test_a_model_that_calls_no_tool(examine, endpoint):
+    endpoint.script("pong")
+    (fault,), _ = await examine()
+    assert "choose a model that can call tools" in fault
+
+
+async def test_an_editors_set_up_that_has_decayed(examine, project, endpoint):
+    await helix.set_up(yes=True, undo=False)
+    path = project.home / ".config/helix/languages.toml"
+    path.write_text(path.read_text() + '[[language]]\nname = "odin"\n')
+    project.write(project.home / ".emacs.d/nub.el", ";;; nub.el --- nub, of last year")
+    endpoint.script(PING)
+    (in_helix, in_emacs), _ = await examine()
+    assert "no server for odin; run `nub setup helix`" in in_helix
+    assert "run `nub setup emacs`" in in_emacs
+
+
+async def test_a_sandbox_that_cannot_be_had(examine, project, endpoint):
+    project.permit('sandbox = "workspace"')
+    endpoint.script(PING)
+    (fault,), _ = await examine()
+    assert fault.startswith("sandbox there is none")

@@ -1,0 +1,79 @@
+"""Real Emacs with Eglot on ruff's server, and nub as `nub setup emacs` installs it."""
+
+import threading
+
+import pytest
+
+from tests.editors.emacs.rig import Emacs, configure, emacs_program
+from tests.support import journey
+from tests.support.endpoint import Reply, call
+from tests.support.task import SOURCE
+
+pytestmark = [pytest.mark.real, pytest.mark.timeout(180)]
+
+
+@pytest.fixture(autouse=True)
+def _installed():
+    emacs_program()
+
+
+def test_the_whole_agent(project):
+    configure(project, journey.prepare(project, "emacs"))
+    with Emacs(project, "calc.py") as emacs:
+        emacs.see("eglot:project")
+        journey.fix_the_bug(emacs, project)
+        journey.revert_the_hunk(emacs, project)
+        journey.steer_deny_answer_and_cancel(emacs, project)
+        emacs.press("C-x", "C-c")
+    with Emacs(project, "calc.py") as emacs:
+        journey.resume(emacs, project)
+
+
+def test_typing_prompts_undo_and_the_main_server(project):
+    configure(project, journey.prepare(project, "emacs", with_task=False))
+    gate = threading.Event()
+    project.write("closed.txt", "😀 old\n")
+    project.endpoint.script(
+        Reply("Half", [call("bash", command="touch x")], gate=gate),
+        call("bash", command="touch y"),
+        call("edit", path="calc.py", old_string="a - b", new_string="a + b"),
+        call("edit", path="closed.txt", old_string="old", new_string="new"),
+        "Done.\nLocal Variables:\nmode: python\nEnd:",
+    )
+    with Emacs(project, "calc.py") as emacs:
+        emacs.see("eglot:project")
+        emacs.prepend(journey.UNSAVED)
+        emacs.say("go")
+        emacs.see_in_chat("Half")
+
+        emacs.type("still ")
+        gate.set()
+        emacs.expect(lambda: emacs.type("t") or "nub asks" in emacs.screen(), "the prompt")
+        emacs.type("yping")
+        emacs.expect(lambda: emacs.typed().endswith("typing"), "no prompt to take the keys")
+        emacs.press("C-a", "C-k")
+        emacs.act("nub: Allow")
+        emacs.see("(default Deny)")
+        emacs.press("Enter")
+        emacs.see_in_chat("Done.", "idle")
+        assert ((project / "x").exists(), (project / "y").exists()) == (True, False)
+        assert project.read("closed.txt") == "😀 new\n"
+
+        emacs.type("see @clo\t")
+        emacs.expect(lambda: emacs.typed() == "see @closed.txt", "the name to be completed")
+        emacs.type("\x18\x13\x18k\r")
+        emacs.open_chat()
+        assert emacs.lisp("(buffer-local-value 'major-mode (window-buffer))") == "nub-chat-mode"
+
+        emacs.visit("calc.py")
+        emacs.press("C-_")
+        undone = f"{journey.UNSAVED}\n{SOURCE}"
+        emacs.expect(lambda: emacs.text("calc.py") == undone, "only the edit to be undone")
+        emacs.visit("calc.py")
+        emacs.run("eglot-code-actions")
+        emacs.see("Pick an action")
+        emacs.press("Tab")
+        emacs.see("Ruff: Organize imports")
+        emacs.type("nub:\x11 Open\x11 chat\r")
+        emacs.expect(lambda: "Pick an action" not in emacs.screen(), "the menu to close")
+        assert "rror" not in emacs.text("*Messages*")

@@ -1,0 +1,97 @@
+"""Real Helix, driven by keystrokes. It has no socket, so the screen and the disk tell all."""
+
+import re
+
+from tests.support.terminal import Terminal
+from tests.support.waiting import program
+
+CHAT = ".nub/chat/chat.md"
+MENU_ROW = re.compile(r'(?<!")\b((?:nub|Ruff(?: \(\w+\))?): \S.*?)(?:  |│|$)', re.MULTILINE)
+
+
+def helix_program():
+    return program("hx", "install Helix 25.07 or later")
+
+
+class Helix(Terminal):
+    def __init__(self, project, *files, **options):
+        super().__init__(project, helix_program(), *files, **{"rows": 50, **options})
+        self.see("NOR")
+        self.actions("nub: Open chat")  # once it is offered, the server has started
+        self.normal()
+
+    def normal(self, keys=""):
+        """A key that follows Escape at once would be read as Alt and that key."""
+        self.press("Escape")
+        self.expect(lambda: "NOR" in self.screen() and not self._menu(), "normal mode")
+        self.type("\x1b[27u" + keys)
+
+    def command(self, line):
+        self.normal(f":{line}\r")
+
+    def prepend(self, line):
+        self.normal(f"ggO{line}")
+        self.see(line)
+
+    def visit(self, name, line=1):
+        self.normal("\x17h")
+        self.expect(lambda: re.search(rf"NOR\s+\S?\s*{name}", self.screen()), f"to be in {name}")
+        self.type(f"{line}gg")
+
+    def saved(self, name):
+        return self._project.read(name)  # by auto-save
+
+    def open_chat(self):
+        self.normal(" nn")
+        self.see_in_chat("type below")
+
+    def ask(self, text):
+        self.normal(f" na{text}\r")
+
+    def draft(self, text):
+        self.normal("\x17l")
+        self.expect(lambda: re.search(rf"NOR\s+\S?\s*{CHAT}", self.screen()), "to be in the chat")
+        self.type(f"geA{text}")
+
+    def say(self, text):
+        self.draft(text)
+        self.press("M-Enter")
+        self.expect(lambda: not self.typed(), "the input to be cleared")
+
+    reply = say
+
+    def stop(self):
+        self.normal(" nx")
+
+    def answer(self, title):
+        self.act(f"nub: {title}")
+
+    def actions(self, wanted):
+        def listed():
+            if any(wanted in title for title in self._menu()):
+                return self._menu()
+            self.normal(" a")
+            self.expect(lambda: self._menu() or "No co" in self.screen(), "the code actions")
+            return None
+
+        return self.expect(listed, f"the code action {wanted!r}")
+
+    def act(self, title):
+        titles = self.actions(title)
+        self.press(*["Down"] * next(n for n, each in enumerate(titles) if title in each), "Enter")
+        self.expect(lambda: not self._menu(), "the menu to close")
+
+    def chat(self):
+        """The right-hand view's rows, without their numbers."""
+        rows = (row.partition("│")[2] for row in self.screen().split("\n"))
+        return "\n".join(re.sub(r"^.\s*(\d+|~)?\s?.?", "", row) for row in rows)
+
+    def typed(self):
+        return self.chat().partition("──\n")[2].split("\n")[0].strip()
+
+    def see_in_chat(self, *texts):
+        self.expect(lambda: all(text in self.chat() for text in texts), f"{texts} in the chat")
+
+    def _menu(self):
+        body = "\n".join(self.screen().split("\n")[:-3])
+        return MENU_ROW.findall(body)

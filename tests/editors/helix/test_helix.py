@@ -1,0 +1,79 @@
+"""Real Helix beside ruff's server, configured by `nub setup helix` alone."""
+
+import subprocess
+import threading
+
+import pytest
+
+from tests.editors.helix.rig import Helix, helix_program
+from tests.support import journey
+from tests.support.chat import streamed
+
+pytestmark = [pytest.mark.real, pytest.mark.timeout(180)]
+
+
+@pytest.fixture(autouse=True)
+def _installed():
+    helix_program()
+
+
+def test_the_whole_agent(project):
+    journey.prepare(project, "helix")
+    with Helix(project, "calc.py") as helix:
+        journey.fix_the_bug(helix, project)
+        helix.visit("calc.py")
+        assert "nub: Fix this" in helix.actions("Ruff (I001)")
+        journey.revert_the_hunk(helix, project)
+        journey.steer_deny_answer_and_cancel(helix, project)
+        assert helix.screen().count(".nub/chat/chat.md") == 1
+        helix.command("quit-all!")
+    with Helix(project, "calc.py") as helix:
+        journey.resume(helix, project)
+
+
+def test_the_view_follows_a_long_answer_and_typing_is_kept(project):
+    journey.prepare(project, "helix", with_task=False)
+    gates = [threading.Event() for _ in range(3)]
+    lines = [f"line {number} of {'a long answer ' * 5}ends\n" for number in range(90)]
+    parts = (*lines[:30], gates[0], *lines[30:60], gates[1], *lines[60:], gates[2])
+    project.endpoint.script(streamed(*parts), "Steered.")
+    with Helix(project, "calc.py", rows=30) as helix:
+        helix.open_chat()
+        helix.see_in_chat("# nub", "Ask for anything")
+        helix.say("go")
+        helix.see_in_chat("line 29 ", "ends", "type below")  # with no key pressed since
+        for gate, word in zip(gates[:2], ("shorter ", "please"), strict=True):
+            gate.set()
+            for letter in word:
+                helix.type(letter)
+        helix.see_in_chat("line 89 ", "shorter please")
+        helix.press("M-Enter")
+        helix.see_in_chat("Queued: shorter please")
+        gates[2].set()
+        helix.see_in_chat("Steered.", "idle")
+        helix.command("write")
+        helix.expect(lambda: "".join(lines) in helix.saved(".nub/chat/chat.md"), "all the lines")
+
+        helix.draft("see @ca")
+        helix.see("@calc.py")
+        helix.press("Tab", "Enter")
+        helix.expect(lambda: helix.typed() == "see @calc.py", "the name to be completed")
+        helix.normal("%d")
+        helix.expect(lambda: helix.normal() or "Steered." in helix.chat(), "the text to return")
+
+
+def test_each_language_keeps_the_servers_that_this_helix_gives_it(project):
+    def servers(language):
+        report = subprocess.check_output([helix_program(), "--health", language], text=True)
+        return [line.split()[1] for line in report.splitlines() if line.startswith("  ")]
+
+    own = '[[language]]\nname = "odin"\nauto-format = false\n'
+    path = project.write(project.home / ".config/helix/languages.toml", own)
+    before = {language: servers(language) for language in ("odin", "python", "markdown")}
+    assert project.nub("setup", "helix", "--yes").returncode == 0
+    for language, others in before.items():
+        assert others
+        assert [each for each in servers(language) if each != "nub:"] == others
+        assert "nub:" in servers(language)
+    assert project.nub("setup", "helix", "--undo", "--yes").returncode == 0
+    assert path.read_text() == own
