@@ -18,7 +18,7 @@ def start(project):
 
         yield start
         for nvim in started:
-            if not nvim.has_ended:
+            if nvim.exit_status is None:
                 nvim.press("Escape")
                 assert not [line for line in nvim.messages if "traceback" in line], nvim.messages
 

@@ -112,9 +112,5 @@ class Neovim(Terminal):
         return self.lua("vim.fn.execute('messages')").strip().splitlines()
 
     @property
-    def has_ended(self):
-        return self.tmux("display", "-p", "#{pane_dead}").strip() == "1"
-
-    @property
     def place(self):
         return tuple(self.lua("{ vim.fn.expand('%:.'), vim.fn.line('.') }"))

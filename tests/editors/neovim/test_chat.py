@@ -228,4 +228,4 @@ def test_the_chat_outlives_its_windows_and_buffers_and_does_not_keep_neovim_open
     nvim.see("Again.")
     assert "Remembered." in nvim.screen()
     nvim.normal("1\x17w:quit\r")
-    nvim.expect(lambda: nvim.has_ended, "Neovim to end")
+    nvim.expect(lambda: nvim.exit_status == "0", "Neovim to end")
