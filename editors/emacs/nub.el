@@ -69,7 +69,7 @@
   (setq-local font-lock-defaults
               '((("^##? .*" . 'bold) ("^> .*" . 'font-lock-string-face)
                  ("^→ .*" . 'font-lock-function-name-face) ("^\\(✗\\|\\*\\*error\\).*" . 'error)
-                 ("^\\*\\*warning.*" . 'warning) ("^\\(```\\|_\\|@@\\|--- \\|\\+\\+\\+ \\).*" . 'shadow)
+                 ("^\\*\\*\\(warning\\|nub asks\\).*" . 'warning) ("^\\(```\\|_\\|@@\\|--- \\|\\+\\+\\+ \\).*" . 'shadow)
                  ("^── type below.*" . 'font-lock-keyword-face)
                  ("^[-+].*" 0 (nub--diff-face)))
                 t)
@@ -118,13 +118,19 @@
 (defun nub--choose (prompt titles)
   "Read one of TITLES with PROMPT.  The first is the default."
   (let ((completion-ignore-case t)
+        (completion-show-help nil)
+        (completions-header-format nil)
+        (listed (string-join titles ", "))
         (completion-styles (append completion-styles '(substring)))
         (table (lambda (text predicate action)
                  (if (eq action 'metadata)
                      '(metadata (display-sort-function . identity))
                    (complete-with-action action titles text predicate)))))
-    (minibuffer-with-setup-hook (:append #'minibuffer-completion-help)
-      (completing-read (format-prompt "%s" (car titles) prompt) table nil t nil nil (car titles)))))
+    (minibuffer-with-setup-hook
+        (:append (if (length< listed 60) #'ignore #'minibuffer-completion-help))
+      (completing-read (format-prompt "%s%s" (car titles) prompt
+                                      (if (length< listed 60) (concat "\n" listed) ""))
+                       table nil t nil nil (car titles)))))
 
 ;;;; What the server asks of us
 

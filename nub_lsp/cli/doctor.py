@@ -51,7 +51,7 @@ async def doctor(conversation: Conversation) -> int:
         for topic, (name, loss) in HELPERS.items():
             path = shutil.which(name)
             yield Finding("ok" if path else "note", topic, path or f"install it; without it {loss}")
-        yield await _editor("Neovim", ("nvim",), _check_neovim)
+        yield await _neovim()
         yield await _editor("Helix", ("hx", "helix"), helix.check if helix.is_set_up() else None)
         yield await _editor("Emacs", ("emacs",), emacs.check if emacs.is_set_up() else None)
 
@@ -112,8 +112,13 @@ async def _endpoint(settings: Settings) -> AsyncIterator[Finding]:
         yield Finding("fault", "tools", f"{model.name} called no tool when told to; {remedy}")
 
 
-async def _check_neovim() -> str | None:
-    return await asyncio.to_thread(neovim.check)
+async def _neovim() -> Finding:
+    """A plugin manager may load the plugin, so the lack of nub's own set-up is no fault."""
+    if problem := await asyncio.to_thread(neovim.check):
+        return Finding("fault", "Neovim", problem)
+    if shutil.which("nvim"):
+        return Finding("ok", "Neovim", "no fault found; if :Nub is missing, run `nub setup neovim`")
+    return Finding("note", "Neovim", "not installed")
 
 
 async def _editor(
@@ -125,7 +130,7 @@ async def _editor(
             problem = await check()
         except NubError as error:
             problem = str(error)
-        return Finding("fault" if problem else "ok", name, problem or "no fault in its set-up")
+        return Finding("fault" if problem else "ok", name, problem or "set up")
     if any(map(shutil.which, programs)):
         return Finding("note", name, f"not set up by nub; run `nub setup {name.lower()}`")
     return Finding("note", name, "not installed")

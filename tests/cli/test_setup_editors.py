@@ -92,8 +92,9 @@ async def test_helix_keeps_servers_and_comments_and_can_be_undone(folder, capsys
     assert files_in(folder) == before
 
 
-async def test_a_fresh_helix_gets_what_is_there_for_copying(folder):
+async def test_a_fresh_helix_gets_what_is_there_for_copying(folder, capsys):
     await helix.set_up(yes=True, undo=False)
+    assert (folder / "languages.toml").read_text() in capsys.readouterr().out
     for name in ("languages.toml", "config.toml"):
         shipped = loaded(helix.bundled("helix") / name)
         shipped.get("language-server", {}).get("nub", {})["command"] = str(BIN / "nub-lsp")

@@ -106,7 +106,7 @@ async def test_a_prompt_appears_while_the_user_types_without_a_pause(start):
     gate.set()
     await editor.shows("Allow bash?")
     editor.before_edit = lambda: None
-    await editor.shows("one of these.\n\n_permission required")
+    await editor.shows("Always allow\n\n_permission required")
     assert (set(editor.typed), editor.above.count("_running")) == ({"t"}, 0)
 
 
@@ -382,3 +382,19 @@ async def test_an_editor_that_refuses_the_edits_gets_the_answer_as_a_message(edi
     await until(lambda: len(editor.heard("workspace/applyEdit")) > 1, "a second try")
     gate.set()
     await until(lambda: answer.strip() in str(editor.heard("window/showMessage")), "all of it")
+
+
+async def test_an_append_that_is_undone_before_it_is_reported_comes_back(start):
+    editor, gate = await start("nvim"), threading.Event()
+    await editor.open_chat()
+    await editor.say("go", streamed("start", gate, " more", threading.Event()))
+    await editor.shows("start", "context")
+
+    def undo_it():
+        editor.before_edit = lambda: None
+        asyncio.get_running_loop().call_soon(editor.chat.replace, " more", "")
+
+    editor.before_edit = undo_it
+    gate.set()
+    await until(lambda: str(editor.heard("workspace/applyEdit")).count(" more") == 2, "a repeat")
+    await editor.shows("start more\n")

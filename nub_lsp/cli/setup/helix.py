@@ -44,7 +44,7 @@ async def set_up(yes: bool, undo: bool) -> int:
         return 0
 
     await _add_to_languages(languages)
-    if not await change_files(_file("languages.toml", languages) | _queries(), yes):
+    if not await _propose(_file("languages.toml", languages) | _queries(), yes):
         return 3
     for offer, add in (
         ("Keys: Space n n opens the chat, and Alt-Enter sends.", _add_keys),
@@ -55,7 +55,7 @@ async def set_up(yes: bool, undo: bool) -> int:
         add(config)
         if str(config) != before:
             print(f"\n{offer}")
-            await change_files(_file("config.toml", config), yes)
+            await _propose(_file("config.toml", config), yes)
     print(
         f"\n{await _version_problem() or 'Restart Helix, and pick `nub: Open chat` from Space a.'}"
     )
@@ -77,6 +77,13 @@ async def check() -> str | None:
     if not own.keys() & {CHAT, "markdown"}:
         return "nub is no server for its chat document; run `nub setup helix`"
     return await _version_problem()
+
+
+async def _propose(wanted: dict[Path, bytes | None], yes: bool) -> bool:
+    for path, data in wanted.items():
+        if data and path.suffix == ".toml" and not path.exists():  # or else it is shown as a diff
+            print(data.decode())
+    return await change_files(wanted, yes)
 
 
 async def _add_to_languages(languages: Sections) -> None:

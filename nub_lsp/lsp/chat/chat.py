@@ -44,7 +44,7 @@ class Chat:
 
     @property
     def is_live(self) -> bool:
-        return bool(self._pane and self._pane.document and not self._pane.is_stuck)
+        return bool(self._pane and self._pane.is_live)
 
     async def settled(self) -> bool:
         """Whether it is live, once the editor has had its time to open it."""
@@ -87,7 +87,8 @@ class Chat:
 
     def actions(self, uri: str) -> tuple[list[types.Command], list[types.Command]]:
         """Those that stand before all others, and those after."""
-        if not (document := self._documents.chats.get(uri)):
+        document = self._documents.chats.get(uri)
+        if not document or (self._pane and document.path != self._pane.path):
             return [], [_command("Open chat", "chat")]
         first, last = [], []
         if (page := Page.of(document.content)) and page.typed.strip():

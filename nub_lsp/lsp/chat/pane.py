@@ -28,11 +28,11 @@ RETRY_SECONDS = 2
 class Pane:
     def __init__(self, rpc: Rpc, documents: Documents, path: Path, view: Callable[[], str]) -> None:
         self.path = path
-        self.is_stuck = False  # the editor does not take our edits
         self._rpc = rpc
         self._documents = documents
         self._view = view
         self._ours = {hash(""), hash(DIVIDER)}  # of each line that nub ever wrote here
+        self._is_refused = False
         self._typed = ""  # when the divider was last seen
         self._spent: list[str] = []  # still in the user's part, but sent or never theirs
         self._appending: tuple[Page, str, list[str]] | None = None
@@ -49,6 +49,10 @@ class Pane:
         return next(
             (each for each in self._documents.chats.values() if each.path == self.path), None
         )
+
+    @property
+    def is_live(self) -> bool:
+        return bool(self.document) and not self._is_refused and not self._task.done()
 
     @property
     def draft(self) -> str:
@@ -94,9 +98,9 @@ class Pane:
                 try:
                     await self._catch_up(document)
                     await self._scroll(document)
-                    self.is_stuck = False
+                    self._is_refused = False
                 except ToolError:
-                    self.is_stuck = True
+                    self._is_refused = True
                     await asyncio.sleep(RETRY_SECONDS)
             await asyncio.sleep(BATCH_SECONDS)
 
@@ -136,9 +140,12 @@ class Pane:
         try:
             if refusal := await edits.request(self._rpc, document.uri, None, insertions):
                 raise ToolError(refusal)
-            # With no deadline: Eglot reports only once the user pauses.
-            await self._documents.until(lambda: above() != before.above)
-            await self._documents.until(lambda: above() == str(result), edits.STRAGGLER_SECONDS)
+            # Any report after the reply has the edit in it. Eglot sends none until typing pauses.
+            revision = document.revision
+            await self._documents.until(
+                lambda: above() in (str(result), None) or document.revision != revision,
+                None if above() == before.above else edits.STRAGGLER_SECONDS,
+            )
         finally:
             self._appending = None
 

@@ -123,15 +123,14 @@ def _footer(state: State) -> Iterator[str]:
 
 def _prompt(prompt: Prompt) -> Iterator[str]:
     """All of it, however long: what is approved must have been shown."""
-    yield "## nub asks"
-    yield _closed(prompt.title)
+    yield _closed(f"**nub asks:** {prompt.title}")
     if prompt.detail:
         yield _verbatim(prompt.detail)
     if prompt.rule:
         yield _closed(f"{ALWAYS_ALLOW} remembers {prompt.rule}.")
-    yield "\n".join(f"- {one_line(choice, 200)}" for choice in prompt.choices)
     own = " or your own answer" * (prompt.kind == "question")
-    yield f"Pick a code action, or send one of these{own}."
+    choices = "".join(f"\n- {one_line(choice, 200)}" for choice in prompt.choices)
+    yield f"Pick a code action, or send one of these{own}:{choices}"
 
 
 def _call(summary: str) -> str:

@@ -112,7 +112,7 @@ class Emacs(Terminal):
 
     def act(self, title):
         self.run("nub-code-actions")
-        self.see("Action (default")
+        self.see("Action")
         self.answer(title)
 
     def typed(self):

@@ -53,7 +53,7 @@ def test_typing_prompts_undo_and_the_main_server(project):
         emacs.expect(lambda: emacs.typed().endswith("typing"), "no prompt to take the keys")
         emacs.press("C-a", "C-k")
         emacs.act("nub: Allow")
-        emacs.see("(default Deny)")
+        emacs.see("Deny, Allow, Always allow (default Deny)")
         emacs.press("Enter")
         emacs.see_in_chat("Done.", "idle")
         assert ((project / "x").exists(), (project / "y").exists()) == (True, False)

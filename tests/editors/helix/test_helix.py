@@ -8,6 +8,7 @@ import pytest
 from tests.editors.helix.rig import Helix, helix_program
 from tests.support import journey
 from tests.support.chat import streamed
+from tests.support.terminal import Terminal
 
 pytestmark = [pytest.mark.real, pytest.mark.timeout(180)]
 
@@ -77,3 +78,16 @@ def test_each_language_keeps_the_servers_that_this_helix_gives_it(project):
         assert "nub:" in servers(language)
     assert project.nub("setup", "helix", "--undo", "--yes").returncode == 0
     assert path.read_text() == own
+
+
+def test_set_up_asks_for_each_part(project):
+    with Terminal(project, "nub", "setup", "helix", rows=300) as terminal:
+        for shown, answer in (("nub-chat", "y"), ("A-ret", "n"), ("after-delay", "y")):
+            terminal.expect(
+                lambda shown=shown: "Go on?" in terminal.screen().partition(shown)[2],
+                f"{shown} and then the question",
+            )
+            terminal.type(f"{answer}\r")
+        terminal.see("Restart Helix")
+    config = project.read(project.home / ".config/helix/config.toml")
+    assert ("after-delay" in config, "keys" in config) == (True, False)
