@@ -37,6 +37,7 @@ export type Button = (typeof BUTTONS)[number];
 export interface Host {
   ready(): Promise<void>;
   send(draft: Draft, delivery: Queued["delivery"]): Promise<void>;
+  remember(draft: Draft): Promise<void>;
   answer(promptId: string, answer: string): Promise<void>;
   dequeue(id: string, edit: boolean): Promise<void>;
   complete(text: string): Promise<Completion[]>;

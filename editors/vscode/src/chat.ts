@@ -5,17 +5,20 @@ import {
   commands,
   EventEmitter,
   env,
+  type Memento,
   Uri,
   type Webview,
   type WebviewView,
   type WebviewViewProvider,
 } from "vscode";
 import { here } from "./attachments";
-import { BUTTONS, type Call, type Chip, type Host, type ToView } from "./bridge";
+import { BUTTONS, type Call, type Chip, type Draft, type Host, type ToView } from "./bridge";
 import type { Conversation } from "./conversation";
 import { report } from "./notify";
 import { locate, openReference } from "./paths";
 import type { Server } from "./server";
+
+const DRAFT = "nub.draft";
 
 export class Chat implements WebviewViewProvider {
   readonly hidden = new EventEmitter<void>();
@@ -26,12 +29,16 @@ export class Chat implements WebviewViewProvider {
   private readonly host: Host = {
     ready: async () => {
       this.isReady = true;
+      const draft = this.memory.get<Draft>(DRAFT);
+      if (draft) this.post({ type: "draft", draft });
       for (const message of [...this.conversation.snapshot, ...this.held.splice(0)]) {
         this.post(message);
       }
       this.editorChanged();
     },
     send: (draft, delivery) => this.conversation.send(draft, delivery),
+    // A view's own state is written too late to be sure of surviving a reload.
+    remember: async (draft) => this.memory.update(DRAFT, draft),
     answer: async (promptId, answer) => {
       await this.server.request("nub/answer", { promptId, answer });
     },
@@ -49,6 +56,7 @@ export class Chat implements WebviewViewProvider {
 
   constructor(
     private readonly assets: Uri,
+    private readonly memory: Memento,
     private readonly server: Server,
     private readonly conversation: Conversation,
   ) {

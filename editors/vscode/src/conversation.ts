@@ -10,7 +10,7 @@ import { abandoned, apply, caughtUp, fromHistory, type Happening, type Item } fr
 
 const SESSION = "nub.session";
 const QUEUED = "nub.queued";
-const LEAVE_STATE_ALONE = ["text", "reasoning", "toolOutput", "changes"];
+const LEAVE_STATE_ALONE = ["text", "reasoning", "toolOutput"];
 const CRASHED = "The server stopped unexpectedly and was restarted. The session is intact.";
 
 export class Conversation {
@@ -25,7 +25,8 @@ export class Conversation {
   private started?: Draft;
   private menuCommand?: { text: string; silent: boolean };
   private resumed = Promise.resolve();
-  private refreshing?: Promise<void>;
+  private isStale = false;
+  private isRefreshing = false;
   private hasCrashed = false;
 
   constructor(
@@ -131,9 +132,7 @@ export class Conversation {
         event.queued.map(({ text }) => text),
       );
     if (event.type === "session") void this.logged(this.loadHistory());
-    if (event.type === "changes" && this.state)
-      this.setState({ ...this.state, changes: event.files });
-    if (!LEAVE_STATE_ALONE.includes(event.type)) this.refreshSoon();
+    if (!LEAVE_STATE_ALONE.includes(event.type)) void this.refreshSoon();
   }
 
   private record(happening: Happening): void {
@@ -141,15 +140,20 @@ export class Conversation {
     this.news.fire({ type: "happening", happening });
   }
 
-  /** An answer holds every event that arrived before it, so one request at a time is enough. */
-  private refreshSoon(): void {
-    this.refreshing ??= this.logged(this.refresh());
+  /** One request at a time, and another if an event has overtaken its answer. */
+  private async refreshSoon(): Promise<void> {
+    this.isStale = true;
+    if (this.isRefreshing) return;
+    this.isRefreshing = true;
+    while (this.isStale) {
+      this.isStale = false;
+      await this.logged(this.refresh());
+    }
+    this.isRefreshing = false;
   }
 
   private async refresh(): Promise<void> {
-    const state = await this.server.request("nub/state", {}).finally(() => {
-      this.refreshing = undefined;
-    });
+    const state = await this.server.request("nub/state", {});
     this.setState(state);
     if (state.session.id !== this.memory.get(SESSION)) {
       await this.memory.update(SESSION, state.session.id);

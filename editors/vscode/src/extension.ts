@@ -20,7 +20,8 @@ export function activate(context: ExtensionContext): void {
   const keys = new Keys(context.secrets);
   const server = new Server(keys);
   const conversation = new Conversation(server, context.workspaceState);
-  const chat = new Chat(Uri.joinPath(context.extensionUri, "dist"), server, conversation);
+  const assets = Uri.joinPath(context.extensionUri, "dist");
+  const chat = new Chat(assets, context.workspaceState, server, conversation);
   const changes = new Changes(server, conversation);
   new Prompts(server, conversation, chat);
 

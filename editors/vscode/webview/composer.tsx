@@ -1,24 +1,29 @@
-/** The input, with its attachments. What is in it survives a reload of the window. */
+/** The input, with its attachments. Its text survives a reload of the window. */
 
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Chip, Draft } from "../src/bridge";
 import type { Queued, State } from "../src/generated";
 import { useCompletion } from "./completion";
-import { call, editor, useMessages } from "./host";
+import { call, useMessages } from "./host";
 import { ChipView, Icon, IconButton } from "./parts";
 
 const EMPTY: Draft = { text: "", chips: [] };
+const TYPING_PAUSE_MS = 100;
 
 export function Composer({ state }: { state: State | null }) {
   const input = useRef<HTMLTextAreaElement>(null);
   const lastSent = useRef(EMPTY);
-  const [draft, setDraft] = useState(editor.getState() ?? EMPTY);
+  const [draft, setDraft] = useState(EMPTY);
   const [cursor, setCursor] = useState(0);
   const [here, setHere] = useState<Chip | null>(null);
   const isBusy = state !== null && state.status !== "idle";
 
   const add = (more: Draft) => setDraft((old) => joined(old, more));
-  useEffect(() => editor.setState(draft), [draft]);
+  useEffect(() => {
+    const chips = draft.chips.filter((chip) => !chip.attachment.image); // too large to store
+    const timer = setTimeout(() => call("remember", { ...draft, chips }), TYPING_PAUSE_MS);
+    return () => clearTimeout(timer);
+  }, [draft]);
   useMessages((message) => {
     if (message.type === "draft") add(message.draft);
     if (message.type === "here") setHere(message.chip);

@@ -1,15 +1,11 @@
 /** The view's end of the bridge. */
 
 import { useLayoutEffect } from "preact/hooks";
-import type { Call, Draft, Host, ToView } from "../src/bridge";
+import type { Call, Host, ToView } from "../src/bridge";
 
-declare function acquireVsCodeApi(): {
-  postMessage(call: Call): void;
-  getState(): Draft | undefined;
-  setState(draft: Draft): void;
-};
+declare function acquireVsCodeApi(): { postMessage(call: Call): void };
 
-export const editor = acquireVsCodeApi();
+const editor = acquireVsCodeApi();
 
 const calls = new Map<number, (value: unknown) => void>();
 const listeners = new Set<(message: ToView) => void>();

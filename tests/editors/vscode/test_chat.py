@@ -230,9 +230,8 @@ def test_it_survives_a_reload_and_pages_through_a_long_history(code, project):
     code.send("the third")
     code.shows("Cut short")
     code.send("was queued", "Alt+Enter")
-    expect(code.status).to_contain_text("queued: 1")
     code.input.fill("a draft")
-    code.run("nub: Open Chat")
+    code.until(lambda: {"a draft", "was queued"} <= set(code.stored_strings()), "both in storage")
 
     code.reload()
     code.shows("the third")

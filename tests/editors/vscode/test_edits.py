@@ -35,8 +35,11 @@ def test_the_edits_that_broke_other_agents(code, project, state):
     (project / state / "link.txt").symlink_to("real.txt")
     for name, (before, *_) in rows.items():
         project.write(name, before).chmod(modes.get(name, 0o644))
-        if state == "open":
-            code.open(name)
+    if state == "open":
+        code.ask(text="name them", last=" ".join(rows))
+        for name in rows:  # quicker than Go to File
+            code.log.get_by_role("link", name=name, exact=True).click()
+            expect(code.tab).to_contain_text(name.removeprefix("open/"))
 
     code.ask([edit(name, old, new) for name, (_, old, new, _) in rows.items()])
     wanted = {name: row[-1] for name, row in rows.items()}

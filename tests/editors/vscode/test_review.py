@@ -61,8 +61,8 @@ def test_the_inline_key_edits_the_selection_and_undo_takes_it_back(code, project
     code.keys.type("shout it\n")
     code.shows("Shouted.")
     assert project.read("inline.txt") == "alpha\nBETA\n"
-    assert "shout it" in project.sent("user")[0]
-    assert "beta" in project.sent("user")[0]
+    assert "shout it" in project.sent("user")[-1]
+    assert "beta" in project.sent("user")[-1]
     expect(code.page.locator(".editor-instance .monaco-editor.focused")).to_be_visible()
     code.until_idle()
     code.run("nub: Undo the Last Turn's Edits")
@@ -86,7 +86,7 @@ def test_the_context_menus(code, project, endpoint):
     choose("Explain, Fix, Document or Test")
     code.option("Explain").click()
     code.shows("Explained.")
-    assert "some code" in project.sent("user")[0]
+    assert "some code" in project.sent("user")[-1]
 
     code.hide_chat()
     code.page.get_by_role("treeitem", name="a-menu.txt").click(button="right")

@@ -4,8 +4,22 @@ import re
 
 from playwright.sync_api import expect
 
-SECONDS = 60
+SECONDS = 30
 LOADING_MS = 180_000
+
+STORED = """async () => {
+    const result = request => new Promise(done => request.onsuccess = () => done(request.result));
+    let found = "";
+    for (const {name} of await indexedDB.databases()) {
+        const database = await result(indexedDB.open(name));
+        if (database.objectStoreNames.contains("ItemTable")) {
+            const table = database.transaction("ItemTable").objectStore("ItemTable");
+            found += await result(table.get("nub.nub")) ?? "";
+        }
+        database.close();
+    }
+    return found;
+}"""
 
 expect.set_options(timeout=SECONDS * 1000)
 
@@ -35,6 +49,10 @@ class Window:
     def reload(self):
         self.page.reload(timeout=LOADING_MS)
         expect(self.status).to_contain_text("idle", timeout=LOADING_MS)
+
+    def stored_strings(self):
+        """Those in the extension's workspace state, which the browser writes in its own time."""
+        return re.findall(r'"([^"]*)"', self.page.evaluate(STORED))
 
     def option(self, text):
         return self.picker.locator(".monaco-list-row", has_text=text)
@@ -69,9 +87,9 @@ class Window:
         self.input.fill(text)
         self.input.press(key)
 
-    def ask(self, *replies, text="go"):
+    def ask(self, *replies, text="go", last=None):
         """A whole turn, whose last reply is known by its number."""
-        last = f"Finished {len(self.project.endpoint.requests)}."
+        last = last or f"Finished {len(self.project.endpoint.requests)}."
         self.project.endpoint.script(*replies, last)
         self.send(text)
         self.shows(last)
