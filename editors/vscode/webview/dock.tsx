@@ -4,7 +4,7 @@ import { useState } from "preact/hooks";
 import type { Prompt, Queued, Todo } from "../src/generated";
 import { harmless } from "../src/text";
 import { call } from "./host";
-import { Block, Diff, Icon, IconButton } from "./parts";
+import { Block, Diff, diffLines, Icon, IconButton } from "./parts";
 
 const TODO_ICONS = {
   pending: "circle-large-outline",
@@ -78,7 +78,7 @@ export function PromptCard({ prompt }: { prompt: Prompt }) {
       {isDiff && (
         <p class="subject">{harmless(detail.match(/^\+\+\+ (?:b\/)?(.*)/m)?.[1] ?? "")}</p>
       )}
-      {detail && (isDiff ? <Diff diff={detail} /> : <Block>{harmless(detail)}</Block>)}
+      {detail && (isDiff ? <Diff lines={diffLines(detail)} /> : <Block>{harmless(detail)}</Block>)}
       {rule && <p class="rule">Always allow remembers {harmless(rule)}.</p>}
       <div class="buttons">
         {choices.map((choice) => (

@@ -89,11 +89,11 @@ export function diffLines(diff: string): string[] {
     .split("\n");
 }
 
-export function Diff({ diff }: { diff: string }) {
+export function Diff({ lines }: { lines: string[] }) {
   return (
     <Block kind="diff">
       <code>
-        {diffLines(diff).map((line) => (
+        {lines.map((line) => (
           <span class={LINE_KINDS[line.charAt(0)]}>{`${line}\n`}</span>
         ))}
       </code>

@@ -47,7 +47,8 @@ export function ToolCall({ tool }: { tool: Tool }) {
         )}
         {tool.diff && <Counts diff={tool.diff} />}
       </div>
-      {isOpen && (tool.diff ? <Diff diff={tool.diff} /> : <Exchange tool={tool} args={args} />)}
+      {isOpen &&
+        (tool.diff ? <Diff lines={diffLines(tool.diff)} /> : <Exchange tool={tool} args={args} />)}
     </div>
   );
 }
@@ -60,7 +61,7 @@ function Exchange({ tool, args }: { tool: Tool; args: Record<string, unknown> })
   // A progress bar redraws its line after each carriage return.
   const output = tool.output.replace(TERMINAL_CODES, "").replace(/^.*\r(?!\n|$)/gm, "");
   return (
-    <Block kind={tool.status === "running" ? "live" : ""}>
+    <Block kind={args.command ? "tail" : ""}>
       <code>
         <span class="input">{`${harmless(input || tool.arguments)}\n`}</span>
         {harmless(output.trimEnd())}

@@ -7,7 +7,7 @@ import type { Item } from "../src/transcript";
 import { ModelGuide } from "./guides";
 import { call, useMessages } from "./host";
 import { Markdown } from "./markdown";
-import { Block, ChipView, Icon, IconButton } from "./parts";
+import { Block, ChipView, Diff, Icon, IconButton } from "./parts";
 import { ToolCall } from "./tool";
 
 const NEAR_THE_END_PX = 24;
@@ -116,7 +116,7 @@ function Entry({ item }: { item: Item }) {
     case "tool":
       return <ToolCall tool={item} />;
     case "plain":
-      return <Block kind="plain">{harmless(item.text)}</Block>;
+      return <Plain text={harmless(item.text)} />;
     case "setup":
       return <ModelGuide />;
     default:
@@ -127,6 +127,13 @@ function Entry({ item }: { item: Item }) {
         </div>
       );
   }
+}
+
+/** What a slash command prints: a sentence, a diff or a table. */
+function Plain({ text }: { text: string }) {
+  if (!text.includes("\n")) return <Entry item={{ kind: "info", text }} />;
+  if (text.startsWith("--- ")) return <Diff lines={text.split("\n")} />;
+  return <Block kind="plain">{text}</Block>;
 }
 
 function Reasoning(props: { text: string; streaming: boolean }) {

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.endpoint import call
 from tests.support.project import BIN
 from tests.support.waiting import program, wait_until
 
@@ -48,6 +49,10 @@ SETTINGS = {
     "[ini]": {"files.encoding": "iso88591"},
     "files.watcherExclude": {"**/unwatched/**": True},
 }
+
+
+def edit(path, old, new):
+    return call("edit", path=path, old_string=old, new_string=new)
 
 
 def npm(*arguments):

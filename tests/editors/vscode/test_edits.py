@@ -3,7 +3,7 @@ import threading
 import pytest
 from playwright.sync_api import expect
 
-from tests.editors.vscode.rig import MARKS
+from tests.editors.vscode.rig import MARKS, edit
 from tests.support.edits import EDITS
 from tests.support.endpoint import Reply, call
 
@@ -17,10 +17,6 @@ ON_SAVE = {
     "files.trimFinalNewlines": True,
     "files.trimTrailingWhitespace": True,
 }
-
-
-def edit(path, old, new):
-    return call("edit", path=path, old_string=old, new_string=new)
 
 
 @pytest.mark.parametrize("state", ["closed", "open"])

@@ -1,15 +1,10 @@
 from playwright.sync_api import expect
 
-from tests.editors.vscode.rig import MARKS
-from tests.support.endpoint import call
+from tests.editors.vscode.rig import MARKS, edit
 
 pytestmark = MARKS
 
 MARKED = ".view-overlays [class*=TextEditorDecorationType]"
-
-
-def edit(path, old, new):
-    return call("edit", path=path, old_string=old, new_string=new)
 
 
 def test_changes_are_marked_and_kept_or_reverted_by_their_lenses(code, project):
@@ -64,6 +59,9 @@ def test_the_inline_key_edits_the_selection_and_undo_takes_it_back(code, project
     assert "shout it" in project.sent("user")[-1]
     assert "beta" in project.sent("user")[-1]
     expect(code.page.locator(".editor-instance .monaco-editor.focused")).to_be_visible()
+    code.until_idle()
+    code.send("/diff ")
+    expect(code.log.locator(".added", has_text="+BETA")).to_have_count(2)
     code.until_idle()
     code.run("nub: Undo the Last Turn's Edits")
     code.until_file("inline.txt", "alpha\nbeta\n")

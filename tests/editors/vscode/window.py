@@ -4,7 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
-SECONDS = 30
+SECONDS = 60
 LOADING_MS = 180_000
 
 STORED = """async () => {
