@@ -1,6 +1,5 @@
 """Joins one editor to one agent."""
 
-from functools import partial
 from typing import Any
 
 from lsprotocol import types
@@ -14,7 +13,6 @@ from nub_lsp.lsp.asking import Asking
 from nub_lsp.lsp.buffers import Buffers
 from nub_lsp.lsp.capabilities import Client, dig
 from nub_lsp.lsp.chat.chat import Chat
-from nub_lsp.lsp.chat.completing import completions
 from nub_lsp.lsp.documents import Documents
 from nub_lsp.lsp.marking import Marking
 from nub_lsp.lsp.progress import Progress
@@ -74,8 +72,8 @@ class Editor:
         routes.add(types.TEXT_DOCUMENT_CODE_LENS, self._marking.lenses, AboutDocument)
         routes.add(types.TEXT_DOCUMENT_HOVER, self._marking.hover, AtPosition)
         routes.add(types.WINDOW_WORK_DONE_PROGRESS_CANCEL, self._cancel_progress)
-        completing = partial(completions, self.agent.conversation, self._documents)
-        routes.add_request(types.TEXT_DOCUMENT_COMPLETION, completing, AtPosition)
+        if self._chat:
+            routes.add_request(types.TEXT_DOCUMENT_COMPLETION, self._chat.complete, AtPosition)
 
     def _emit(self, event: Event) -> None:
         for listener in self._listeners:

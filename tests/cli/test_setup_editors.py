@@ -110,7 +110,7 @@ async def test_keys_and_auto_save_fit_any_spelling(folder, config):
     data = loaded(path)
     assert data["editor"]["auto-save"]["after-delay"]["enable"]
     assert data["keys"]["normal"]["space"]["n"]["n"] == ":lsp-workspace-command nub.chat"
-    assert data["keys"]["insert"]["A-ret"] == ":lsp-workspace-command nub.send"
+    assert data["keys"]["insert"]["A-ret"][-1] == ":lsp-workspace-command nub.send"
     await helix.set_up(yes=True, undo=True)
     assert (path.read_bytes() if path.exists() else b"").decode() == config
 

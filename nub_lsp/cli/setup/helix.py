@@ -191,7 +191,7 @@ def _shipped_config() -> Sections:
     return _read(bundled("helix") / "config.toml")
 
 
-def _shipped_keys(key: Key = ("keys",)) -> Iterator[tuple[Key, str]]:
+def _shipped_keys(key: Key = ("keys",)) -> Iterator[tuple[Key, object]]:
     for name, value in _shipped_config().get(key).items():
         yield from (
             _shipped_keys((*key, name)) if isinstance(value, dict) else [((*key, name), value)]

@@ -13,6 +13,7 @@ from nub_lsp.agent.replay import replay
 from nub_lsp.core import events
 from nub_lsp.core.errors import NubError, UsageError
 from nub_lsp.lsp.chat import place
+from nub_lsp.lsp.chat.completing import completions
 from nub_lsp.lsp.chat.page import Page
 from nub_lsp.lsp.chat.pane import Pane
 from nub_lsp.lsp.chat.pickers import TITLES, Pickers
@@ -20,6 +21,7 @@ from nub_lsp.lsp.chat.transcript import Transcript
 from nub_lsp.lsp.documents import Documents
 from nub_lsp.lsp.rpc import Rpc
 from nub_lsp.lsp.showing import Showing
+from nub_lsp.lsp.standard import AtPosition
 
 OPEN_SECONDS = 2
 
@@ -101,6 +103,13 @@ class Chat:
             last += [_command(title, "pick", what) for what, title in TITLES.items()]
             last.append(_command("New session", "ask", "/new"))
         return first, last
+
+    async def complete(self, params: AtPosition) -> types.CompletionList | None:
+        if not (document := self._documents.chats.get(params.text_document.uri)):
+            return None
+        if self._pane:
+            self._pane.completing()
+        return await completions(self._agent.conversation, document.text, params.position)
 
     def close(self) -> None:
         self._pickers.withdraw()

@@ -5,20 +5,15 @@ from lsprotocol import types
 from nub_lsp.agent.completion import complete
 from nub_lsp.agent.conversation import Conversation
 from nub_lsp.lsp.chat.page import Page
-from nub_lsp.lsp.documents import Documents
-from nub_lsp.lsp.standard import AtPosition, Position, Range
+from nub_lsp.lsp.standard import Position, Range
 from nub_lsp.lsp.text import Text
 
 
 async def completions(
-    conversation: Conversation, documents: Documents, params: AtPosition
+    conversation: Conversation, text: Text, cursor: Position
 ) -> types.CompletionList | None:
-    if not (document := documents.chats.get(params.text_document.uri)):
-        return None
-    before = Text(str(document.text), document.text.encoding)
-    before.replace(
-        Range(start=params.position, end=Position(line=len(before.lines), character=0)), ""
-    )
+    before = Text(str(text), text.encoding)
+    before.replace(Range(start=cursor, end=Position(line=len(before.lines), character=0)), "")
     if not (page := Page.of(str(before))):
         return None
     items = []

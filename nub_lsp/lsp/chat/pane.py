@@ -12,7 +12,7 @@ from nub_lsp.core.errors import ToolError
 from nub_lsp.core.textfile import as_text
 from nub_lsp.lsp import edits
 from nub_lsp.lsp.chat.page import DIVIDER, Page, updated, without_divider
-from nub_lsp.lsp.chat.scrolling import View
+from nub_lsp.lsp.chat.scrolling import Scrolling
 from nub_lsp.lsp.document import Document
 from nub_lsp.lsp.documents import Documents
 from nub_lsp.lsp.rpc import Rpc
@@ -36,8 +36,8 @@ class Pane:
         self._typed = ""  # when the divider was last seen
         self._spent: list[str] = []  # still in the user's part, but sent or never theirs
         self._appending: tuple[Page, str, list[str]] | None = None
-        self._unseen: int | None = None  # the first line that changed since the last scroll
-        self._top = 0
+        self._completing: int | None = None  # the draft's spaces when completion was asked for
+        self._scrolling = Scrolling()
         self._has_news = asyncio.Event()
         self._task = asyncio.create_task(self._follow())
         if page := self._page:  # an earlier server's
@@ -62,6 +62,11 @@ class Pane:
         self._spent.append(self.draft)
         self.refresh()
 
+    def completing(self) -> None:
+        """Helix previews a completion, and takes that back, without telling us. An edit in
+        between would leave us with a false copy of the text; one with a version is refused."""
+        self._completing = _spaces(self.draft)
+
     def refresh(self) -> None:
         self._has_news.set()
 
@@ -69,9 +74,10 @@ class Pane:
         """Renew the closed file, with any draft that was saved."""
         saved = None if self.path.is_symlink() else read_file(self.path)
         old = Page.of(as_text(saved or b""))
-        # No edit can move a view off the very top, so it must open further down.
-        padding = "\n" * view.rows if (view := View.to_scroll()) else ""
-        text = padding + str(Page(self._wanted(), f"\n{old.typed if old else ''}\n"))
+        self._scrolling.opened()
+        text = self._scrolling.padding + str(
+            Page(self._wanted(), f"\n{old.typed if old else ''}\n")
+        )
         self.path.unlink(missing_ok=True)
         write_file(self.path, text.encode(errors="replace"), 0o600)
         return text
@@ -81,6 +87,8 @@ class Pane:
             self._note_strays(page)
             self._spent = [text for text in self._spent if text in to_lf(page.below)]
             self._typed = self.draft
+            if not self._typed or _spaces(self._typed) != self._completing:
+                self._completing = None
         self.refresh()
 
     def close(self) -> None:
@@ -101,7 +109,7 @@ class Pane:
                     self._is_refused = False
                 except ToolError:
                     self._is_refused = True
-                    await asyncio.sleep(RETRY_SECONDS)
+                    await self._until_changed(document, document.revision)
             await asyncio.sleep(BATCH_SECONDS)
 
     async def _catch_up(self, document: Document) -> None:
@@ -110,14 +118,18 @@ class Pane:
         result = Page(updated(page.above, wanted, self._is_ours), self._without_spent(page).below)
         if not (planned := edits.plan(document.text, str(result))):
             return
-        changed = planned[0][0].start.line
-        self._unseen = changed if self._unseen is None else min(changed, self._unseen)
+        self._scrolling.changed(planned[0][0].start.line)
         # What deletes is versioned, as it could take the user's text if that has moved.
-        if spent or str(page) != text or _insertions(planned) != planned:
+        if (
+            spent
+            or self._completing is not None
+            or str(page) != text
+            or _insertions(planned) != planned
+        ):
             if await edits.edit_buffer(self._rpc, self._documents, document, str(result)):
                 self._spent = [each for each in self._spent if each not in spent]
                 return
-            if not (now := self._page):
+            if not (now := self._page) or self._completing is not None:
                 return
             # Typing kept that out. The answer can go on, above the status line as it is.
             page, wanted = now, "".join(split_lines(wanted)[:-1] + split_lines(now.above)[-1:])
@@ -150,16 +162,17 @@ class Pane:
             self._appending = None
 
     async def _scroll(self, document: Document) -> None:
-        if self._unseen is None or not (view := View.to_scroll()) or not (page := self._page):
+        if not (page := self._page):
             return
-        top, revision = view.top(document.text), document.revision
-        if top != self._top and (
-            planned := view.scroll(document.text, self._unseen, page.above.count("\n"))
-        ):
+        divider, revision = page.above.count("\n"), document.revision
+        if planned := self._scrolling.plan(document.text, divider):
             if await edits.request(self._rpc, document.uri, document.version, planned):
                 return
-            await self._documents.until(lambda: document.revision != revision, RETRY_SECONDS)
-        self._unseen, self._top = None, top
+            await self._until_changed(document, revision)
+        self._scrolling.done(document.text, divider)
+
+    async def _until_changed(self, document: Document, revision: int) -> None:
+        await self._documents.until(lambda: document.revision != revision, RETRY_SECONDS)
 
     def _note_strays(self, page: Page) -> None:
         """An append lands too low if the user has just removed lines above it."""
@@ -186,6 +199,10 @@ class Pane:
 
     def _is_ours(self, line: str) -> bool:
         return hash(line.rstrip()) in self._ours
+
+
+def _spaces(text: str) -> int:
+    return text.count(" ") + text.count("\n")
 
 
 def _insertions(planned: edits.Edits) -> edits.Edits:

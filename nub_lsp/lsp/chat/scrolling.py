@@ -1,13 +1,12 @@
 """Makes the view follow the answer in Helix, which scrolls only when a key is pressed.
 
-A view stays with the text at its top, and moves to the end of that text if it is deleted. So an
-edit that deletes the lines above the last screenful and inserts them again, just before where
-they were, changes nothing but the view. Whoever has scrolled further up is left in peace.
+A view stays with the text at its top. If that text is deleted, it goes to where the text was; if
+replaced, to the start of the replacement. So edits that put the same text back change nothing but
+the view. Whoever has scrolled further up than they reach is left in peace.
 """
 
 import contextlib
 import os
-from dataclasses import dataclass
 
 from nub_lsp.lsp.edits import Edits
 from nub_lsp.lsp.standard import Position, Range
@@ -16,36 +15,61 @@ from nub_lsp.lsp.text import Text
 MARGIN = 8  # rows for the status line and `scrolloff`; columns for the gutter
 
 
-@dataclass(frozen=True)
-class View:
-    rows: int
-    columns: int
+class Scrolling:
+    def __init__(self) -> None:
+        self._is_wanted = os.environ.get("NUB_SCROLL_CHAT") == "1"
+        self._unseen: int | None = None  # the first line that changed since the last scroll
+        self._top: int | None = None  # where the view was last put
 
-    @classmethod
-    def to_scroll(cls) -> "View | None":
-        """Half of the editor's terminal, if its set-up asks for scrolling."""
-        if os.environ.get("NUB_SCROLL_CHAT") != "1":
-            return None
-        columns, rows = 0, 0
-        with contextlib.suppress(OSError), open("/dev/tty", "rb", buffering=0) as terminal:
-            columns, rows = os.get_terminal_size(terminal.fileno())
-        return cls(max((rows or 24) - MARGIN, 4), max((columns or 80) // 2 - MARGIN, 20))
+    @property
+    def padding(self) -> str:
+        """No edit can move a view off the very top, so the document must open further down."""
+        return "\n" * _view()[0] if self._is_wanted else ""
 
-    def top(self, text: Text) -> int:
-        """The first line of the last screenful."""
-        line, room = len(text.lines) - 1, self.rows
-        while line > 0 and (room := room - 1 - len(text.lines[line - 1]) // self.columns) >= 0:
-            line -= 1
-        return line
+    def opened(self) -> None:
+        self._top = None
 
-    def scroll(self, text: Text, changed: int, end: int) -> Edits:
-        """Takes a view that showed the line `changed` to the last screenful, or to line `end`."""
-        first, top = max(changed - self.rows - MARGIN, 1), min(self.top(text), end)
-        if top <= first:
+    def changed(self, line: int) -> None:
+        self._unseen = line if self._unseen is None else min(line, self._unseen)
+
+    def plan(self, text: Text, divider: int) -> Edits:
+        """Edits that take the view to the last screenful."""
+        if not self._is_wanted or self._unseen is None:
             return []
-        before = Position(
-            line=first - 1, character=text.width(text.lines[first - 1].rstrip("\r\n"))
-        )
-        lines = Range(start=Position(line=first, character=0), end=Position(line=top, character=0))
-        moved = "\n" + "".join(text.lines[first:top]).removesuffix("\n")
-        return [(Range(start=before, end=before), moved), (lines, "")]
+        top, planned = _last_screenful(text, divider), []
+        first = max(self._unseen - _view()[0] - MARGIN, 1)
+        if first < top != self._top:
+            before, moved = _end_of(text, first - 1), "".join(text.lines[first:top])
+            planned.append((Range(start=before, end=before), "\n" + moved.removesuffix("\n")))
+            planned.append((Range(start=_start_of(first), end=_start_of(top)), ""))
+        if self._top is None or top < self._top:  # the text has shrunk, so the view may be too low
+            same = "".join(text.lines[top : divider + 1]).rstrip("\r\n")
+            planned.append((Range(start=_start_of(top), end=_end_of(text, divider)), same))
+        return planned
+
+    def done(self, text: Text, divider: int) -> None:
+        if self._is_wanted and self._unseen is not None:
+            self._unseen, self._top = None, _last_screenful(text, divider)
+
+
+def _view() -> tuple[int, int]:
+    """The rows and columns of half of the editor's terminal."""
+    columns, rows = 0, 0
+    with contextlib.suppress(OSError), open("/dev/tty", "rb", buffering=0) as terminal:
+        columns, rows = os.get_terminal_size(terminal.fileno())
+    return max((rows or 24) - MARGIN, 4), max((columns or 80) // 2 - MARGIN, 20)
+
+
+def _last_screenful(text: Text, divider: int) -> int:
+    line, (room, columns) = len(text.lines) - 1, _view()
+    while line > 1 and (room := room - 1 - len(text.lines[line - 1]) // columns) >= 0:
+        line -= 1
+    return min(line, divider)
+
+
+def _start_of(line: int) -> Position:
+    return Position(line=line, character=0)
+
+
+def _end_of(text: Text, line: int) -> Position:
+    return Position(line=line, character=text.width(text.lines[line].rstrip("\r\n")))

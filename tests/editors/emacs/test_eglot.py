@@ -1,5 +1,7 @@
 """Real Emacs with Eglot on ruff's server, and nub as `nub setup emacs` installs it."""
 
+import os
+import signal
 import threading
 
 import pytest
@@ -27,6 +29,32 @@ def test_the_whole_agent(project):
         emacs.press("C-x", "C-c")
     with Emacs(project, "calc.py") as emacs:
         journey.resume(emacs, project)
+
+
+def test_no_repository_crlf_a_formatter_and_a_server_that_died(project):
+    configure(project, project.nub("setup", "emacs", "--yes").stdout)
+    project.write("a.txt", "one\r\ntwo\r\n")
+    project.endpoint.script(
+        call("bash", command="sed -i s/one/first/ a.txt"),
+        call("edit", path="a.txt", old_string="two", new_string="2\n3"),
+        call("bash", command="touch x"),
+        "Again.",
+    )
+    with Emacs(project, "a.txt") as emacs:
+        emacs.say("go")
+        emacs.answer("Allow")
+        emacs.see_in_chat("touch x")
+        emacs.see("(default Deny)")
+        assert project.read("a.txt") == "first\r\n2\r\n3\r\n"
+        emacs.press("C-g")
+        emacs.see("Answer with a code action")
+        emacs.stop()
+        emacs.see_in_chat("_cancelled_")
+
+        os.kill(emacs.lisp("(process-id (jsonrpc--process (car nub--servers)))"), signal.SIGKILL)
+        emacs.expect(lambda: not emacs.lisp("(jsonrpc-running-p (car nub--servers))"), "its end")
+        emacs.say("again")
+        emacs.see_in_chat("Again.")
 
 
 def test_typing_prompts_undo_and_the_main_server(project):

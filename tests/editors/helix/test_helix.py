@@ -8,6 +8,8 @@ import pytest
 from tests.editors.helix.rig import Helix, helix_program
 from tests.support import journey
 from tests.support.chat import streamed
+from tests.support.endpoint import Reply, call
+from tests.support.task import SOURCE
 from tests.support.terminal import Terminal
 
 pytestmark = [pytest.mark.real, pytest.mark.timeout(180)]
@@ -43,24 +45,60 @@ def test_the_view_follows_a_long_answer_and_typing_is_kept(project):
         helix.see_in_chat("# nub", "Ask for anything")
         helix.say("go")
         helix.see_in_chat("line 29 ", "ends", "type below")  # with no key pressed since
-        for gate, word in zip(gates[:2], ("shorter ", "please"), strict=True):
-            gate.set()
-            for letter in word:
-                helix.type(letter)
-        helix.see_in_chat("line 89 ", "shorter please")
+        helix.type("i")
+        gates[0].set()
+        for letter in "shorter, as in @ca":
+            helix.type(letter)
+        helix.see_in_chat("line 59 ")
+
+        # More of the answer comes while Helix previews a completion that nub knows nothing of.
+        helix.press("C-x")
+        helix.see("@calc.py")
+        helix.press("Tab")
+        helix.see("as in @calc.py")
+        gates[1].set()
+        helix.see("outdated workspace edit")
+        helix.type("\r please")
+        helix.see_in_chat("line 89 ", "shorter, as in @calc.py please")
         helix.press("M-Enter")
-        helix.see_in_chat("Queued: shorter please")
+        helix.see_in_chat("Queued: shorter, as in @calc.py please")
         gates[2].set()
         helix.see_in_chat("Steered.", "idle")
-        helix.command("write")
         helix.expect(lambda: "".join(lines) in helix.saved(".nub/chat/chat.md"), "all the lines")
 
-        helix.draft("see @ca")
-        helix.see("@calc.py")
-        helix.press("Tab", "Enter")
-        helix.expect(lambda: helix.typed() == "see @calc.py", "the name to be completed")
+        helix.say("/new")
+        helix.see_in_chat("> /new", "started a new session")
         helix.normal("%d")
-        helix.expect(lambda: helix.normal() or "Steered." in helix.chat(), "the text to return")
+        helix.see_in_chat("started a new session", "type below")
+
+
+def test_an_edit_lands_while_the_user_types_and_the_command_waits_for_the_save(project):
+    journey.prepare(project, "helix", with_task=False)
+    project.permit('bash = "auto"')
+    project.write("app/pyproject.toml", "")  # Helix takes this folder for the file's root
+    project.write("app/calc.py", SOURCE)
+    gate = threading.Event()
+    edit = call("edit", path="calc.py", old_string="a - b", new_string="a + b")
+    project.endpoint.script(Reply("Soon", [edit], gate=gate), call("bash", command="cat calc.py"))
+    project.endpoint.script("Done.", "Again.")
+    with Helix(project, "app/calc.py") as helix:
+        helix.ask("go")
+        helix.see_in_chat("Soon")
+        helix.visit("app/calc.py")
+        helix.prepend(journey.UNSAVED)
+        gate.set()
+        helix.see_in_chat("Save calc.py")
+        assert project.read("app/calc.py") == SOURCE
+        helix.normal()
+        helix.see_in_chat("Done.", "idle")
+        assert project.sent("tool")[1].startswith(f"{journey.UNSAVED}\n{SOURCE.replace('-', '+')}")
+        helix.type("3gg k")
+        helix.see("nub changed 1 line. Before")
+
+        helix.command("lsp-restart")
+        helix.actions("nub: Open chat")
+        helix.say("after the restart")
+        helix.see_in_chat("Again.")
 
 
 def test_each_language_keeps_the_servers_that_this_helix_gives_it(project):
