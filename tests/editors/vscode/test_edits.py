@@ -23,8 +23,6 @@ ON_SAVE = {
 def test_the_edits_that_broke_other_agents(code, project, state):
     rows = {f"{state}/{name}{SUFFIXES.get(name, '.txt')}": row for name, row in EDITS.items()}
     rows[f"{state}/tabs.txt"] = (b"if a:\n\tgo()\n", "\tgo()", "\tstop()", b"if a:\n\tstop()\n")
-    if state == "open":  # the editor evens them out as it loads the file
-        del rows["open/mixed-endings.txt"]
     modes = {f"{state}/go.sh": 0o755, f"{state}/private.txt": 0o600}
     rows |= dict.fromkeys([*modes, f"{state}/link.txt"], (b"a\n", "a", "b", b"b\n"))
     project.write(f"{state}/real.txt", "")

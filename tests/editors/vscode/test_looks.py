@@ -45,6 +45,8 @@ def test_every_theme_and_width_is_legible_and_accessible(code, project, endpoint
             usage=(2400, 120, 2048),
         ),
     )
+    usual = code.page.viewport_size
+    code.page.set_viewport_size({"width": 1280, "height": 980})
     code.open("stats.py")
     code.send("The tests fail. Find out why and fix it.")
     expect(code.card).to_be_visible()
@@ -73,4 +75,5 @@ def test_every_theme_and_width_is_legible_and_accessible(code, project, endpoint
             for node in each["nodes"]
         ]
     code.resize_sidebar(300)
+    code.page.set_viewport_size(usual)
     assert not faults, "\n".join(map(str, faults))
