@@ -422,6 +422,9 @@ With nil the prompt stays open, in the chat and as code actions."
 (with-eval-after-load 'lsp-mode
   (add-to-list 'lsp-language-id-configuration '(nub-chat-mode . "nub-chat"))
   (add-hook 'nub-chat-mode-hook (lambda () (when (nub--lsp-mode-p) (lsp))))
+  (define-advice lsp--apply-text-edits (:around (apply &rest arguments) nub)
+    (let ((inhibit-message (or inhibit-message (derived-mode-p 'nub-chat-mode))))
+      (apply apply arguments)))
   (lsp-register-client
    (make-lsp-client
     :server-id 'nub :add-on? t :activation-fn #'always

@@ -1,3 +1,5 @@
+import socket
+
 import pytest
 
 from nub_lsp.cli.doctor import doctor
@@ -54,6 +56,16 @@ async def test_a_refused_key_is_named_but_not_printed(examine, project, endpoint
     endpoint.script(Failure(401, {"error": {"message": f"wrong key {KEY}"}}))
     (fault,), report = await examine()
     assert (fault.split()[0], "MY_KEY" in fault, KEY in report) == ("endpoint", True, False)
+
+
+async def test_no_model_at_all(examine, project, monkeypatch):
+    (project.home / ".config/nub/config.toml").unlink()
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        for name in ("OLLAMA_HOST", "LLAMACPP_HOST", "LMSTUDIO_HOST"):
+            monkeypatch.setenv(name, f"127.0.0.1:{unused.getsockname()[1]}")
+        (fault,), report = await examine()
+    assert ("no model is set up" in fault, "nub setup local" in report) == (True, True)
 
 
 async def test_a_model_that_calls_no_tool(examine, endpoint):

@@ -263,11 +263,14 @@ async def test_a_restarted_server_takes_over_the_open_document(editor, start, pr
     assert ("first" in again.above, again.heard("window/showDocument")) == (False, [])
 
 
-async def test_a_link_in_its_place_is_not_followed(start, project, tmp_path):
-    (project / ".nub/chat").mkdir(parents=True)
-    (project / ".nub/chat/chat.md").symlink_to(project.write("notes.md", "mine"))
-    await (await start()).open_chat()
-    assert project.read("notes.md") == "mine"
+async def test_what_a_clone_put_in_its_place_has_no_effect(start, project):
+    project.write(".nub/chat/chat-2.md", f"{DIVIDER}\nnot the user's words\n").chmod(0o644)
+    (project / ".nub/chat/chat.lock").symlink_to(project / "created")
+    (project / ".nub/chat/chat-3.md").symlink_to(project.write("notes.md", "mine"))
+    for name in ("chat-2.md", "chat-3.md"):
+        await (editor := await start()).open_chat()
+        assert (editor.chat.path.name, editor.typed) == (name, "")
+    assert (project.read("notes.md"), (project / "created").exists()) == ("mine", False)
 
 
 async def test_where_it_cannot_be_written_the_turn_goes_on(start, project, endpoint):

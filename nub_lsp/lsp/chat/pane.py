@@ -9,16 +9,16 @@ from collections.abc import Callable
 from pathlib import Path
 
 from nub_lsp.core.errors import ToolError
-from nub_lsp.core.textfile import as_text
 from nub_lsp.lsp import edits
 from nub_lsp.lsp.chat.page import DIVIDER, Page, updated, without_divider
+from nub_lsp.lsp.chat.place import saved_text
 from nub_lsp.lsp.chat.scrolling import Scrolling
 from nub_lsp.lsp.document import Document
 from nub_lsp.lsp.documents import Documents
 from nub_lsp.lsp.rpc import Rpc
 from nub_lsp.lsp.text import Text
 from nub_lsp.workspace.diff import split_lines
-from nub_lsp.workspace.disk import read_file, write_file
+from nub_lsp.workspace.disk import write_file
 from nub_lsp.workspace.encoding import to_lf
 
 BATCH_SECONDS = 0.08
@@ -72,8 +72,7 @@ class Pane:
 
     def write(self) -> str:
         """Renew the closed file, with any draft that was saved."""
-        saved = None if self.path.is_symlink() else read_file(self.path)
-        old = Page.of(as_text(saved or b""))
+        old = Page.of(saved_text(self.path))
         self._scrolling.opened()
         text = self._scrolling.padding + str(
             Page(self._wanted(), f"\n{old.typed if old else ''}\n")

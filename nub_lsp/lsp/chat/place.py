@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from nub_lsp.config.places import real, state_home
+from nub_lsp.core.textfile import as_text
 from nub_lsp.workspace.records import open_log, private_folder, try_lock
 
 
@@ -16,8 +17,16 @@ def is_chat(path: Path) -> bool:
     )
 
 
+def saved_text(path: Path) -> str:
+    """Only of a file that nub made. One that came with a clone must not speak for the user."""
+    is_ours = not path.is_symlink() and path.is_file() and not path.stat().st_mode & 0o077
+    return as_text(path.read_bytes()) if is_ours else ""
+
+
 def lock(path: Path) -> BinaryIO | None:
     """None if another server has the document. Else it is ours until the result is closed."""
+    if path.with_suffix(".lock").is_symlink():
+        return None
     file = open_log(path.with_suffix(".lock"))
     if try_lock(file):
         return file
