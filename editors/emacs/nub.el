@@ -406,7 +406,9 @@ With nil the prompt stays open, in the chat and as code actions."
 (defun nub--lsp-mode-execute (params)
   "Run the command in PARAMS through lsp-mode."
   (let ((lsp--cur-workspace (nub--lsp-mode-p)))
-    (lsp-request "workspace/executeCommand" params)))
+    ;; In version 8, `lsp-request' drops a message that comes right after its reply.
+    (lsp-request-async "workspace/executeCommand" params #'ignore
+                       :error-handler (lambda (it) (message "nub: %s" (lsp-get it :message))))))
 
 (defun nub--lsp-mode-act (action)
   "Run the command of the code action ACTION."
