@@ -118,10 +118,10 @@ class Agent:
         session, queue = self.conversation.session, self.conversation.queue
         session.release()
         returned, self._returned, self._turn = self._returned, (), None
+        unsent = (submission.text,) if session.head == head and not submission.command else ()
         if task.cancelled():
-            self._host.emit(TurnEnded(reason="cancelled", returned=returned))
+            self._host.emit(TurnEnded(reason="cancelled", returned=unsent + returned))
         elif error := task.exception():
-            unsent = (submission.text,) if session.head == head and not submission.command else ()
             self._host.emit(
                 TurnEnded(
                     reason="error",

@@ -10,6 +10,7 @@ from dataclasses import replace
 from nub_lsp.agent.permission import obtain_permission
 from nub_lsp.agent.queue import Excerpt, Submission
 from nub_lsp.agent.turn import Turn
+from nub_lsp.config.places import real
 from nub_lsp.core.display import clipped, fenced
 from nub_lsp.core.errors import ToolError
 from nub_lsp.core.events import warning
@@ -108,7 +109,8 @@ def _mentions(turn: Turn, text: str) -> Iterator[Excerpt]:
     for quoted, bare, first, last in _MENTION.findall(text):
         names = [quoted] if quoted else [bare, bare.rstrip(_PUNCTUATION)]
         paths = [turn.bench.project.absolute(name) for name in names if name]
-        if path := next(filter(os.path.exists, paths), None):
+        unsaved = turn.bench.files.workspace.unsaved
+        if path := next((p for p in paths if os.path.exists(p) or real(p) in unsaved()), None):
             start, end = sorted((int(first or 0), int(last or first or 0)))
             yield Excerpt(path, (max(start, 1), end) if end else None)
         elif quoted or re.search(r"[./]", names[-1]):  # the others are handles and decorators

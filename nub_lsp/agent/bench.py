@@ -37,7 +37,8 @@ async def set_bench(
         name for name in key_variables(settings.endpoints) if not selected(name, rules.pass_env)
     }
     environ = {name: value for name, value in os.environ.items() if name not in hidden}
-    launch = Launch(project.cwd, environ, project.output)
+    keys = [key for key in secrets(settings.endpoints, os.environ) if len(key) >= SHORTEST_SECRET]
+    launch = Launch(project.cwd, environ, project.output, keys)
     if is_confined:
         launch = replace(
             launch,
@@ -45,7 +46,6 @@ async def set_bench(
                 project, policy.paths, skill_folders, rules.sandbox_network
             ),
         )
-    keys = [key for key in secrets(settings.endpoints, os.environ) if len(key) >= SHORTEST_SECRET]
     return Bench(
         project=project,
         policy=policy,
@@ -54,5 +54,4 @@ async def set_bench(
         launch=launch,
         user=host.prompts,
         skills=skills,
-        keys=keys,
     )

@@ -9,7 +9,7 @@ from itertools import groupby
 
 from nub_lsp.agent.permission import obtain_permission
 from nub_lsp.agent.turn import Turn
-from nub_lsp.core.display import one_line
+from nub_lsp.core.display import clipped, one_line
 from nub_lsp.core.errors import NubError, ToolError
 from nub_lsp.core.events import TodosChanged, ToolEnded, ToolOutput, ToolStarted
 from nub_lsp.core.messages import AssistantMessage, ToolCall, ToolResult
@@ -113,7 +113,7 @@ def _record(turn: Turn, job: _Job, otherwise: str = "") -> ToolResult:
     result = ToolResult(
         call_id=job.call.id,
         name=job.call.name,
-        text=turn.bench.without_keys(outcome.text),
+        text=clipped(turn.bench.without_keys(outcome.text), turn.bench.room),
         is_error=outcome.is_error,
         images=outcome.images,
         diff=turn.bench.without_keys(outcome.diff),

@@ -37,13 +37,16 @@ class Checks:
     async def before_finishing(self, calls_so_far: int) -> str | None:
         """What the model must mend first, if anything. Raises NubError when the turn ends red."""
         has_acted, self._calls_before = calls_so_far > self._calls_before, calls_so_far
-        changed = self._bench.files.recorder.changed
+        recorder = self._bench.files.recorder
+        if self._checks and self._bench.shell.jobs:
+            await recorder.notice_jobs()
+        changed = recorder.changed
         failing = [failure.check for failure in self._failures]
         due = [each for each in self._checks if each in failing or self._covers(each, changed)]
         if due and has_acted:
             self._failures = await self.run(due)
             self._rounds += 1
-            changed.clear()  # also of what the checks changed themselves
+            recorder.forget_changes()  # also of what the checks changed themselves
         if not self._failures:
             return None
         if has_acted and self._rounds < ROUNDS and any(each.ran for each in self._failures):

@@ -47,7 +47,8 @@ def comments_in(text: str) -> Iterator[Comment]:
             yield comment
 
 
-def task_for(path: Path, comment: Comment) -> Submission:
+def task_for(path: Path, comment: Comment, text: str) -> Submission:
+    removal = _Removal(path=str(path), comment=comment, copies=len(_twins(comment, text)))
     lines = max(comment.line + 1 - CONTEXT_LINES, 1), comment.line + 1 + CONTEXT_LINES
     return Submission(
         comment.instruction,
@@ -55,14 +56,18 @@ def task_for(path: Path, comment: Comment) -> Submission:
         is_task=True,
         instructions=f"The user wrote this as a comment at line {comment.line + 1} of the attached "
         "file, about the code there. Leave the comment: nub removes it when you are done.",
-        afterwards=partial(_remove, path, comment),
+        afterwards=partial(_remove, removal),
     )
 
 
-async def _remove(path: Path, comment: Comment, bench: Bench, results: list[ToolResult]) -> None:
-    if any(each.is_error for each in results) and not any(each.changed for each in results):
-        return  # the model tried and could not, so the instruction still stands
-    action = _Removal(path=str(path), comment=comment)
+def _twins(comment: Comment, text: str) -> list[Comment]:
+    return [each for each in comments_in(text) if each.source == comment.source]
+
+
+async def _remove(action: "_Removal", bench: Bench, results: list[ToolResult]) -> None:
+    if not any(each.changed or (each.name == "bash" and not each.is_error) for each in results):
+        return  # the model only talked, or tried and could not, so the instruction stands
+    path = Path(action.path)
     await obtain_permission(action.tool, action, bench)
     change = await bench.files.change(path, lambda text: action.rewrite(bench, path, text))
     bench.files.knowledge.edited(path, change.before or "", change.after)
@@ -72,13 +77,14 @@ class _Removal(FileChange):
     tool = "edit"
 
     comment: Comment
+    copies: int  # how many like it the file held
 
     def rewrite(self, bench: Bench, path: Path, text: str | None) -> str:
         if text is None:
             raise ToolError(f"{path.name} no longer exists")
-        # One that the user has reworded since is a new instruction, and stays.
-        twins = [each for each in comments_in(text) if each.source == self.comment.source]
-        if not twins:
+        # With one fewer, the model has removed it, or the user has reworded it into a new one.
+        twins = _twins(self.comment, text)
+        if len(twins) < max(self.copies, 1):
             return text
         lines = split_lines(text)
         number = min((each.line for each in twins), key=lambda line: abs(line - self.comment.line))

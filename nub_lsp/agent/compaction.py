@@ -31,10 +31,14 @@ def choose_cut(live: Sequence[Said], sizes: Sequence[int], keep: float, at_most:
     whole steps. The last step stays if it has at most `at_most`, and an unanswered request always.
     """
     replies = [i for i, node in enumerate(live) if isinstance(node.message, AssistantMessage)]
+    requests = [i for i, node in enumerate(live) if history.is_request(node)]
+    unanswered = [i for i in requests if not replies or i > replies[-1]]
+    if len(unanswered) > 1 and sum(sizes[unanswered[0] : unanswered[-1]]) > at_most:
+        return unanswered[-1]  # an earlier one was too large ever to be answered
     if not replies:
         return 0
     left = list(accumulate(reversed(sizes)))[::-1]
-    requests = [i for i, node in enumerate(live) if i > replies[0] and history.is_request(node)]
+    requests = [i for i in requests if i > replies[0]]
     if fitting := [i for i in requests if left[i] <= keep or i > replies[-1]]:
         return fitting[0]
     if fitting := [i for i in replies[1:] if left[i] <= keep]:

@@ -99,6 +99,12 @@ class Conversation:
         folders = self.host.project().folders
         self.files.recorder.aim(self.journal, folders, paths.is_open, rules.deny_paths)
 
+    def note_choices(self) -> None:
+        """So that a session begun with `--profile plan` is still read-only when it is resumed."""
+        flags = self.flags
+        if (flags.model, flags.profile) != (self.session.model, self.session.profile):
+            self.session.add(Mark(model=flags.model, profile=flags.profile))
+
     def choose(self, *, model: str | None = None, profile: str | None = None) -> None:
         self.session.add(Mark(model=model, profile=profile))
         flags = self._flags
@@ -140,9 +146,7 @@ class Conversation:
 
     async def aclose(self) -> None:
         models = [model.aclose() for _, model in self._models.values()]
-        await asyncio.gather(
-            self.shell.aclose(), self.servers.aclose(), self.files.aclose(), *models
-        )
+        await asyncio.gather(self.shell.aclose(), self.servers.aclose(), *models)
         self.sandbox.close()
 
     def _enter(self, session: Session) -> None:

@@ -25,6 +25,7 @@ async def run_turn(turn: Turn, submission: Submission) -> None:
     guard, window = Guard(turn.settings.max_steps), Window(turn)
 
     session.claim()
+    turn.conversation.note_choices()
     message = await compose(turn, submission)
     turn.briefing.bring_up_to_date(session)
     await tell_news(turn)
@@ -62,12 +63,17 @@ async def run_turn(turn: Turn, submission: Submission) -> None:
 
 async def _next_reply(turn: Turn, window: Window) -> AssistantMessage:
     await window.make_room()
-    try:
-        return await _stream(turn, window)
-    except ModelError as error:
-        if error.fault != "overflow" or not await window.recover_from_overflow():
-            raise
-    return await _stream(turn, window)
+    may_compact = True
+    while True:
+        try:
+            return await _stream(turn, window)
+        except ModelError as error:
+            if error.fault != "overflow":
+                raise
+            if not (may_compact and await window.recover_from_overflow()):
+                advice = "/compact summarises it all, and /rewind takes your last message back."
+                raise ModelError(f"{error}\n{advice}", "overflow") from None
+            may_compact = False
 
 
 async def _stream(turn: Turn, window: Window) -> AssistantMessage:
@@ -81,6 +87,7 @@ async def _stream(turn: Turn, window: Window) -> AssistantMessage:
         turn.emit(event)
 
     request = turn.request()
+    turn.bench.files.knowledge.sent()
     try:
         reply = await turn.model.reply(request, relay)
     except asyncio.CancelledError:

@@ -18,6 +18,7 @@ HEADING = (
 async def tell_news(turn: Turn) -> None:
     files, project = turn.bench.files, turn.bench.project
     knowledge = files.knowledge
+    knowledge.sent()
     diffs: list[str] = []
     for path, told in list(knowledge.told.items()):
         if (stamp := files.workspace.stamp(path)) == told.stamp:

@@ -10,7 +10,7 @@ from nub_lsp.core.events import Delivery, Emit, QueueChanged, Queued
 from nub_lsp.core.messages import Image, ToolResult
 from nub_lsp.tools.base import Bench
 
-_COMMAND = re.compile(r"/([\w:-]+)(?:\s+(.*))?", re.DOTALL)
+_COMMAND = re.compile(r"/([\w:-]+(?:\.[\w:-]+)*)(?:\s+(.*))?", re.DOTALL)
 
 
 @dataclass(frozen=True)

@@ -1,17 +1,19 @@
 """Everything that one turn works with, gathered before it starts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from nub_lsp.agent.bench import set_bench
 from nub_lsp.agent.briefing import Briefing, brief, check_map
 from nub_lsp.agent.conversation import Conversation
 from nub_lsp.config.settings import Settings
-from nub_lsp.context.tokens import Calibration
+from nub_lsp.context.tokens import BYTES_PER_TOKEN, Calibration
 from nub_lsp.core.events import Emit
 from nub_lsp.core.ports import Model, Request
 from nub_lsp.session import history
 from nub_lsp.session.session import Session
 from nub_lsp.tools.base import Bench
+
+SMALLEST_ROOM = 8_000
 
 
 @dataclass(frozen=True)
@@ -46,4 +48,9 @@ async def prepare(conversation: Conversation) -> Turn:
     if conversation.context_use is None:
         await check_map(project, settings, briefing, conversation.warn)
     bench = await set_bench(conversation, settings, briefing.skills)
+    if window := (await model.capabilities()).max_context:
+        # A quarter of the window, so that a result is seen before it has to be summarised.
+        bench = replace(
+            bench, room=min(max(window * BYTES_PER_TOKEN // 4, SMALLEST_ROOM), bench.room)
+        )
     return Turn(conversation, settings, model, briefing, bench, Calibration(model.name))

@@ -1,6 +1,7 @@
 """Undo and redo for files, with what the user must confirm and what the model must hear."""
 
 from collections.abc import Sequence
+from itertools import groupby
 from pathlib import Path
 
 from nub_lsp.agent.commands.base import confirm
@@ -11,14 +12,14 @@ from nub_lsp.core.events import TextDelta
 from nub_lsp.core.messages import UserMessage
 from nub_lsp.policy.paths import Paths
 from nub_lsp.workspace import undo
-from nub_lsp.workspace.journal import Entry, Journal
+from nub_lsp.workspace.journal import CONFLICTED, Entry, Journal
 
 
 class Undoing:
     def __init__(self, conversation: Conversation, journal: Journal, paths: Paths) -> None:
         self.journal = journal
         self.entries = journal.entries(conversation.session.id)
-        self.in_effect = [entry for entry in self.entries if not entry.undone]
+        self.in_effect = [entry for entry in self.entries if entry.undone <= 0]
         self._conversation = conversation
         self._project = conversation.host.project()
         self._paths = paths
@@ -34,11 +35,22 @@ class Undoing:
         return cls(conversation, journal, Paths(conversation.host.project(), rules.deny_paths))
 
     @property
-    def last_turn(self) -> list[Entry]:
-        """Of the turns whose changes can be undone."""
-        covered = [entry for entry in self.in_effect if entry.source != "uncovered"]
-        turn = (covered or self.in_effect)[-1].turn if self.in_effect else 0
-        return [entry for entry in self.in_effect if entry.turn >= turn]
+    def turns(self) -> list[list[Entry]]:
+        """Their changes that are in effect, the latest turn first."""
+        return [list(each) for _, each in groupby(self.in_effect, lambda entry: entry.turn)][::-1]
+
+    async def undo_last_turn(self) -> str:
+        """A conflict that was reported before does not stand in the way of earlier turns."""
+        for entries in self.turns:
+            is_known = all(entry.undone == CONFLICTED for entry in entries)
+            if not await self.confirmed(entries):
+                return "nothing was undone"
+            await self.undo(entries)
+            if self._done or not is_known or entries == self.turns[-1]:
+                self.report("undid")
+                return ""
+            self._left.clear()
+        return "nothing to undo"
 
     async def confirmed(self, entries: Sequence[Entry]) -> bool:
         """A snapshot cannot tell a command's changes from another program's at the same time."""
@@ -68,7 +80,7 @@ class Undoing:
         if text := "".join(f"{verb} {name}\n" for name in self._done):
             self._conversation.host.emit(TextDelta(text=text, plain=True))
         if self._left:
-            advice = "/diff shows nub's changes, to mend by hand."
+            advice = "/diff shows nub's changes; /undo again goes on to the turn before."
             raise NubError("\n".join([*self._left, advice]))
 
     async def _apply(self, entries: Sequence[Entry], undone: int) -> None:
@@ -82,6 +94,8 @@ class Undoing:
                 self._left.append(f"conflict: {name} was left alone: {error}")
                 if undone and each[0].source == "uncovered":  # no later try could do better
                     self.journal.strike(*(entry.id for entry in each))
+                elif undone:
+                    self.journal.set_undone(each, CONFLICTED)
             else:
                 self.journal.set_undone(each, undone)
                 files.knowledge.forget(path)

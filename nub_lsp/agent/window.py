@@ -13,6 +13,7 @@ from nub_lsp.session.nodes import Compaction, Said
 
 COMPACT_AT = 0.75
 KEPT_SHARE = 0.2  # of the window, for the latest messages
+UNSEEN_SHARE = 0.7  # of the free window, for results that the model has yet to see
 WORTH_FOLDING = 0.25  # of the window; less would have a long turn compact at every step
 
 
@@ -48,8 +49,10 @@ class Window:
             await self._compact(
                 keep=KEPT_SHARE * size,
                 # Where nothing can make it fit, the model must still see its latest result.
-                at_most=max((size - fixed) / 2, fixed if fixed >= COMPACT_AT * size else 0),
-                at_least=0 if first_step else WORTH_FOLDING * size,
+                at_most=max(
+                    (size - fixed) * UNSEEN_SHARE, fixed if fixed >= COMPACT_AT * size else 0
+                ),
+                at_least=0 if first_step or fixed > size else WORTH_FOLDING * size,
             )
 
     async def recover_from_overflow(self) -> bool:

@@ -4,6 +4,7 @@ import hashlib
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 
@@ -45,6 +46,16 @@ class Project:
         paths = tuple(map(real, folders))
         return cls(_find_root(paths[0]), paths[0], paths)
 
+    @cached_property
+    def repository(self) -> Path | None:
+        """Above the root, where a subfolder has a configuration of its own."""
+        return _nearest_with(self.root, ".git") if self.root else None
+
+    @property
+    def bases(self) -> set[Path]:
+        """The folders from which path patterns start."""
+        return {*self.folders, *filter(None, (self.root, self.repository))}
+
     @property
     def records(self) -> Path:
         """The parent of sessions, the journal and saved output."""
@@ -72,12 +83,11 @@ class Project:
 
 
 def _find_root(cwd: Path) -> Path | None:
+    # Not any `.nub/`: one run in ~/code must not claim all that is below it.
+    return _nearest_with(cwd, ".git", ".nub/config.toml") or _nearest_with(cwd, ".")
+
+
+def _nearest_with(start: Path, *names: str) -> Path | None:
     home = real(Path.home())
-    candidates = [folder for folder in (cwd, *cwd.parents) if not home.is_relative_to(folder)]
-    for folder in candidates:
-        if os.path.exists(folder / ".git"):
-            return folder
-        # A bare `.nub/` counts only here: one run in ~/code must not claim all that is below it.
-        if os.path.exists(folder / ".nub" / ("" if folder == cwd else "config.toml")):
-            return folder
-    return cwd if candidates else None
+    folders = (folder for folder in (start, *start.parents) if not home.is_relative_to(folder))
+    return next((each for each in folders if any(os.path.exists(each / n) for n in names)), None)

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from nub_lsp.config.mcp import McpServer, shared_tables
-from nub_lsp.config.schema import BUILT_IN_TOOLS, VERSION, Layer, Permissions
+from nub_lsp.config.schema import BUILT_IN_TOOLS, VERSION, Layer, Permissions, may_name_tools
 from nub_lsp.core.errors import UsageError
 from nub_lsp.core.record import Json
 from nub_lsp.core.spelling import nearest
@@ -73,7 +73,7 @@ def _misspelt_permissions(data: Json) -> Iterator[str]:
     for prefix, owner in owners.items():
         table = owner.get("permissions") if isinstance(owner, dict) else None
         for key in table if isinstance(table, dict) else ():
-            if key not in valid and not key.startswith("mcp__") and not set(key) & set("*?["):
+            if key not in valid and not may_name_tools(key):
                 yield _unknown(f"{prefix}permissions.{key}", key, valid)
 
 

@@ -1,12 +1,14 @@
 """What one layer of configuration may say."""
 
-from typing import Any, Literal
+import re
+from typing import Annotated, Any, Literal
 
-from pydantic import ConfigDict, Field, PositiveFloat, PositiveInt, field_validator
+from pydantic import AfterValidator, ConfigDict, Field, PositiveFloat, PositiveInt, field_validator
 
 from nub_lsp.config.endpoint import Endpoint
 from nub_lsp.config.mcp import McpServer
 from nub_lsp.config.section import Section
+from nub_lsp.core.spelling import nearest
 
 VERSION = 1
 BUILT_IN_TOOLS = (
@@ -26,13 +28,31 @@ BUILT_IN_TOOLS = (
 Mode = Literal["auto", "ask", "deny"]
 
 
+def may_name_tools(key: str) -> bool:
+    return key in BUILT_IN_TOOLS or key.startswith("mcp__") or bool(set(key) & set("*?["))
+
+
+def _path_pattern(pattern: str) -> str:
+    if set(pattern) & set("\\[!"):  # nothing else can be wrong, and pathspec is slow to load
+        from pathspec import GitIgnoreSpec
+
+        try:
+            GitIgnoreSpec.from_lines([pattern])
+        except (ValueError, re.error):
+            raise ValueError("is not a pattern as in .gitignore; folders are parted by /") from None
+    return pattern
+
+
+PathPattern = Annotated[str, AfterValidator(_path_pattern)]
+
+
 class Permissions(Section):
     """Any further key is a tool's name or a glob, and its value a mode."""
 
     model_config = ConfigDict(extra="allow")
     __pydantic_extra__: dict[str, Mode]
 
-    deny_paths: tuple[str, ...] = ()
+    deny_paths: tuple[PathPattern, ...] = ()
     deny_bash: tuple[str, ...] = ()
     allow_bash: tuple[str, ...] | None = None
     pass_env: tuple[str, ...] | None = None
@@ -45,7 +65,7 @@ class Permissions(Section):
 
 
 class Check(Section):
-    paths: tuple[str, ...] = ("*",)
+    paths: tuple[PathPattern, ...] = ("*",)
     run: str = Field(min_length=1, pattern="^[^\x00]*$")
     timeout: PositiveFloat = 600
 
@@ -58,6 +78,15 @@ class Profile(Section):
     mcp: tuple[str, ...] | None = None
     skills: tuple[str, ...] | None = None
     permissions: Permissions | None = None
+
+    @field_validator("tools")
+    @classmethod
+    def _known_tools(cls, names: tuple[str, ...] | None) -> tuple[str, ...] | None:
+        for name in names or ():
+            if not may_name_tools(name):
+                hint = nearest(name, BUILT_IN_TOOLS)
+                raise ValueError(f"there is no tool `{name}`; the nearest is `{hint}`")
+        return names
 
 
 class Layer(Section):

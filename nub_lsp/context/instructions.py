@@ -43,7 +43,7 @@ def instructions(
 def _folders(project: Project) -> Iterator[tuple[Path, bool]]:
     """Each folder, and whether it is the user's own."""
     yield config_home(), True
-    top = project.root or project.cwd
+    top = project.repository or project.root or project.cwd
     for folder in (*reversed(project.cwd.parents), project.cwd):
         if folder.is_relative_to(top):
             yield folder, False

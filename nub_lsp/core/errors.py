@@ -15,6 +15,10 @@ class ToolError(NubError):
     """Goes back to the model as an error result, and the turn goes on."""
 
 
+class UnconfirmedError(ToolError):
+    """A change that may have happened all the same."""
+
+
 class StorageError(NubError):
     """nub could not keep its own records, so it must not act."""
 

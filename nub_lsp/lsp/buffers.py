@@ -38,9 +38,18 @@ class Buffers:
         return document.as_saved()
 
     async def replace(self, path: Path, old: bytes | None, new: bytes | None) -> bool:
+        if document := self._documents.at(path):
+            await edits.settle(document)
         if await self.read(path) != old:
             return False
         document = self._documents.at(path)
+        if document and document.standing() is Standing.DIVERGED:
+            raise ToolError(
+                f"{path.name} has unsaved changes in the editor and has also changed on disk, so "
+                "nothing was changed; the user has to save or reload it first"
+            )
+        if new == old:
+            return True
         if document is None:
             return await self._replace_closed(path, old, new)
         if new is None:
@@ -81,17 +90,18 @@ class Buffers:
                 f"{name} is not UTF-8, but the editor opened it as that and would damage it; "
                 "ask the user to close it, or to reopen it with its own encoding"
             )
-        if standing is Standing.DIVERGED:
-            raise ToolError(
-                f"{name} has unsaved changes in the editor and has also changed on disk, so "
-                "nothing was changed; ask the user to save or reload it"
-            )
         if standing is Standing.STALE:
             await self._syncing.reload(document)
             return False
         if (file := decode(new)) is None:
             raise ToolError(f"{name} is open as text in the editor, and this is not text")
         buffer = str(document.text)
+        is_evened_out = _mixes_endings(document.file.raw) and not _mixes_endings(buffer)
+        if is_evened_out and standing is Standing.CLEAN and self._client.save:
+            # Saving this buffer would change the ending of other lines, so the plugin reloads it.
+            if was_written := await self._disk.replace(document.path, document.disk, new):
+                await self._syncing.offer_reload(document)
+            return was_written
         wanted = BOM * buffer.startswith(BOM) + with_endings_of(buffer.removeprefix(BOM), file.text)
         self._syncing.edited.add(document.path)
         if not await edits.edit_buffer(self._rpc, self._documents, document, wanted):
@@ -105,25 +115,28 @@ class Buffers:
         """Through the editor where it can, so that the change is in its undo history."""
         if not (self._client.save and old and new and _survives_editors(path, old, new)):
             return await self._disk.replace(path, old, new)
-        uri, planned = (
-            path.as_uri(),
-            edits.plan(Text(old.decode(), self._client.encoding), new.decode()),
-        )
+        planned = edits.plan(Text(old.decode(), self._client.encoding), new.decode())
         with self._documents.unattended(path):
-            if await edits.request(self._rpc, uri, None, planned):
+            if await edits.request(self._rpc, path.as_uri(), None, planned):
                 return not self._documents.at(path) and await self._disk.replace(path, old, new)
             self._syncing.edited.add(path)
-            await self._syncing.save([uri])
-            if read_file(path) != old:
-                return True
-            await self._documents.until(lambda: self._holds(path, new), edits.STRAGGLER_SECONDS)
-        if self._documents.at(path):
-            return self._holds(path, new)
-        return await self._disk.replace(path, old, new)
+            # This edit had no version, so look before saving: the user may just have opened it.
+            if (document := self._documents.at(path)) and not await self._documents.until(
+                lambda: document.shows(new), edits.STRAGGLER_SECONDS
+            ):
+                raise edits.astray(self._rpc, path)
+            await self._syncing.save([path.as_uri()])
+        if (saved := read_file(path)) not in (old, new) and (saved or b"").split() != new.split():
+            raise edits.astray(self._rpc, path)
+        return (
+            saved != old
+            or bool(self._documents.at(path))
+            or await self._disk.replace(path, old, new)
+        )
 
-    def _holds(self, path: Path, data: bytes) -> bool:
-        document = self._documents.at(path)
-        return document is not None and document.shows(data)
+
+def _mixes_endings(text: str) -> bool:
+    return 0 < text.count("\r\n") < text.count("\n")
 
 
 def _survives_editors(path: Path, *versions: bytes) -> bool:

@@ -1,5 +1,6 @@
 """One open buffer, and how it stands to its file."""
 
+import asyncio
 import contextlib
 from collections.abc import Iterator, Sequence
 from enum import Enum, auto
@@ -9,7 +10,7 @@ from nub_lsp.core.errors import ToolError
 from nub_lsp.lsp.standard import ContentChange
 from nub_lsp.lsp.text import Text
 from nub_lsp.workspace.disk import read_file, stamp_of
-from nub_lsp.workspace.encoding import Decoded, decode, to_lf
+from nub_lsp.workspace.encoding import Decoded, decode
 
 BOM = "\ufeff"
 
@@ -31,7 +32,8 @@ class Document:
         self.text = text
         self.is_open = True
         self.revision = 0  # unlike `version`, ours and never missing
-        self.was_reloaded = False  # its last change came from the file, not from the user
+        self.last_save: bytes | None = None  # what the editor wrote, until someone clears it
+        self.editing: asyncio.Task[bool] | None = None
         self.recording: list[str] | None = None
         self._stamp: object = ()
         self._look_at_disk()
@@ -40,12 +42,11 @@ class Document:
     @property
     def content(self) -> str:
         """As the model sees it."""
-        return to_lf(str(self.text).removeprefix(BOM))
+        return Decoded(str(self.text).removeprefix(BOM)).text
 
     @property
     def is_behind_disk(self) -> bool:
-        self._look_at_disk()
-        return self.disk is not self._agreed_disk and self.standing() is Standing.STALE
+        return self._has_disk_moved() and self.standing() is Standing.STALE
 
     @property
     def is_misread(self) -> bool:
@@ -53,6 +54,9 @@ class Document:
         return "\ufffd" in str(self.text) and self.file.encoding == "latin-1"
 
     def change(self, changes: Sequence[ContentChange], version: int | None) -> None:
+        # Both are noted now, as the next keystroke would hide them: a save before, a reload after.
+        if self._has_disk_moved():
+            self.standing()
         for change in changes:
             if change.range is None:
                 self.text = Text(change.text, self.text.encoding)
@@ -62,10 +66,8 @@ class Document:
                 self.recording.append(str(self.text))
         self.version = version
         self.revision += 1
-        self._look_at_disk()
-        # Noted now, as the next keystroke would hide a reload.
-        has_moved = self.disk is not self._agreed_disk
-        self.was_reloaded = has_moved and self.standing() is Standing.CLEAN
+        if self.disk is not self._agreed_disk and _comparable(self.content) == self._disk_text:
+            self._agreed_disk, self._agreed_text = self.disk, self._disk_text
 
     def shows(self, data: bytes) -> bool:
         file = decode(data)
@@ -82,6 +84,7 @@ class Document:
         if (text := _comparable(self.content)) != self._agreed_text:
             self._look_at_disk(force=True)
             self._agreed_disk, self._agreed_text = self.disk, text
+        self.last_save = self.disk if text == self._disk_text else self.as_saved()
 
     def disown(self) -> None:
         """The file is being deleted, and the buffer holds nothing that is worth keeping."""
@@ -91,6 +94,8 @@ class Document:
         self._look_at_disk(force=True)
         text = _comparable(self.content)
         if text == self._disk_text:
+            if text != self._agreed_text:  # not every save is announced
+                self.last_save = self.disk
             self._agreed_disk, self._agreed_text = self.disk, text
         typed = text != self._agreed_text
         if self.disk == self._agreed_disk:
@@ -103,11 +108,16 @@ class Document:
     @contextlib.contextmanager
     def recorded(self) -> Iterator[list[str]]:
         """The text now, and after each change from now on."""
-        self.recording = [str(self.text)]
+        texts = self.recording = [str(self.text)]
         try:
-            yield self.recording
+            yield texts
         finally:
-            self.recording = None
+            if self.recording is texts:
+                self.recording = None
+
+    def _has_disk_moved(self) -> bool:
+        self._look_at_disk()
+        return self.disk is not self._agreed_disk
 
     def _look_at_disk(self, force: bool = False) -> None:
         stamp = stamp_of(self.path)

@@ -5,32 +5,26 @@ to text that the user has meanwhile shifted. Only the changes that they report a
 """
 
 import asyncio
-from collections.abc import Sequence
-from dataclasses import dataclass
+from pathlib import Path
 
 from lsprotocol import types
 
-from nub_lsp.core.errors import ToolError
+from nub_lsp.core.errors import ToolError, UnconfirmedError
 from nub_lsp.lsp.capabilities import dig
 from nub_lsp.lsp.document import Document
 from nub_lsp.lsp.documents import Documents
 from nub_lsp.lsp.rpc import Refused, Rpc
-from nub_lsp.lsp.standard import Range
+from nub_lsp.lsp.showing import Showing
 from nub_lsp.lsp.text import Text
+from nub_lsp.lsp.witness import Edits as Edits
+from nub_lsp.lsp.witness import Verdict, Witness
 from nub_lsp.workspace.splices import combine, splices
 
 REPLY_SECONDS = 60  # Emacs may first ask its user
 REPORT_SECONDS = 5
 STRAGGLER_SECONDS = 1.5
+LATE_SECONDS = 120
 REPAIRS = 6
-
-Edits = list[tuple[Range, str]]
-
-
-@dataclass(frozen=True)
-class _Misplaced:
-    before: str
-    after: str
 
 
 def plan(text: Text, wanted: str) -> Edits:
@@ -63,82 +57,86 @@ async def request(rpc: Rpc, uri: str, version: int | None, edits: Edits) -> str 
 
 
 async def edit_buffer(rpc: Rpc, documents: Documents, document: Document, wanted: str) -> bool:
-    """False when the user typed first; the buffer then holds nothing of this edit."""
-    outcome = await _attempt(rpc, documents, document, wanted)
-    if not isinstance(outcome, _Misplaced):
-        return outcome
-    mistakes = [outcome]
-    for _ in range(REPAIRS):
-        repaired = str(document.text)
-        for mistake in reversed(mistakes):
-            repaired = combine(mistake.after, mistake.before, repaired)
-        outcome = await _attempt(rpc, documents, document, repaired)
-        if outcome is True:
+    """False when the user typed first; the buffer then holds nothing of this edit.
+
+    An edit cannot be called back, so it is seen through even when nobody waits for it.
+    """
+    editing = _Editing(rpc, documents, document)
+    task = document.editing = asyncio.create_task(editing.see_through(wanted, document.revision))
+    task.add_done_callback(lambda done: done.cancelled() or done.exception())
+    await asyncio.wait([task, editing.silence], return_when=asyncio.FIRST_COMPLETED)
+    if task.done():
+        return task.result()
+    raise UnconfirmedError(
+        f"the editor did not confirm the edit to {document.path.name}; "
+        "read the file before you try again"
+    )
+
+
+async def settle(document: Document) -> None:
+    """Wait for an earlier edit that a cancel, or the editor's silence, has left open."""
+    if (task := document.editing) and not task.done():
+        await asyncio.wait([task], timeout=STRAGGLER_SECONDS)
+        task.cancel()
+
+
+def astray(rpc: Rpc, path: Path) -> UnconfirmedError:
+    problem = f"the editor may have put an edit to {path.name} in the wrong place"
+    advice = "Check it; the editor's own undo takes it back."
+    Showing(rpc).message(f"{problem} as you typed. {advice}", types.MessageType.Warning)
+    return UnconfirmedError(f"{problem} as the user typed; read the file before you go on")
+
+
+class _Editing:
+    def __init__(self, rpc: Rpc, documents: Documents, document: Document) -> None:
+        self.silence: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
+        self._rpc = rpc
+        self._until = documents.until
+        self._document = document
+
+    async def see_through(self, wanted: str, revision: int) -> bool:
+        if self._document.revision != revision:  # a keystroke came before this task's first step
             return False
-        if outcome:
-            mistakes.append(outcome)
-    raise ToolError(
-        f"the editor put the edit to {document.path.name} in the wrong place while the user typed, "
-        "and nub could not take it out. Tell the user, and read the file before you go on."
-    )
+        verdict = await self._attempt(wanted)
+        if isinstance(verdict, bool):
+            return verdict
+        missteps = verdict
+        for _ in range(REPAIRS):
+            repaired = str(self._document.text)
+            for misstep in reversed(missteps):
+                repaired = combine(misstep.after, misstep.before, repaired)
+            if (verdict := await self._attempt(repaired)) is True:
+                return False
+            missteps += verdict or []
+        raise astray(self._rpc, self._document.path)
 
-
-async def _attempt(
-    rpc: Rpc, documents: Documents, document: Document, wanted: str
-) -> bool | _Misplaced:
-    if not (edits := plan(document.text, wanted)):
-        return True
-    with document.recorded() as texts:
-        witness = _Witness(texts, edits, wanted, document.text.encoding)
-        refusal = await request(rpc, document.uri, document.version, edits)
-
-        def has_moved() -> bool:
-            return len(texts) > 1 or not document.is_open
-
-        moved = await documents.until(has_moved, STRAGGLER_SECONDS if refusal else REPORT_SECONDS)
-        if moved and not refusal:
-            await documents.until(witness.verdict, STRAGGLER_SECONDS)
-        if moved:
-            return witness.verdict()
-    if refusal:
-        raise ToolError(f"the editor refused the edit to {document.path.name}: {refusal}")
-    raise ToolError(
-        f"the editor did not confirm the edit to {document.path.name}, so it was probably not "
-        "applied; read the file before you try again"
-    )
-
-
-class _Witness:
-    """Looks for the edit among the texts that the buffer has gone through."""
-
-    def __init__(self, texts: Sequence[str], edits: Edits, wanted: str, encoding: str) -> None:
-        self._texts = texts
-        self._edits = edits
-        self._wanted = wanted
-        self._encoding = encoding
-        self._if_applied = {wanted: texts[0]}  # from what would result, to what it came from
-        self._examined = 1
-        self._verdict: bool | _Misplaced = False
-
-    def verdict(self) -> bool | _Misplaced:
-        """True: it landed where it should. False: no sign of it."""
-        while not self._verdict and self._examined < len(self._texts):
-            self._verdict = self._examine(self._texts[self._examined])
-            self._examined += 1
-        return self._verdict
-
-    def _examine(self, text: str) -> bool | _Misplaced:
-        base = self._texts[0]
-        if text.removesuffix("\n") == self._wanted.removesuffix("\n"):
+    async def _attempt(self, wanted: str) -> Verdict:
+        document, version = self._document, self._document.version
+        if not (edits := plan(document.text, wanted)):
             return True
-        if (before := self._if_applied.get(text)) is not None:
-            return text == combine(base, self._wanted, before) or _Misplaced(before, text)
-        if combine(base, self._wanted, text) == text:  # it came in one change with some typing
-            return True
-        blindly = Text(text, self._encoding)
-        for span, new in reversed(self._edits):
-            blindly.replace(span, new)
-        self._if_applied[str(blindly)] = text
+        with document.recorded() as texts:
+            witness = Witness(texts, edits, wanted, document.text.encoding)
+            refusal = await request(self._rpc, document.uri, version, edits)
+
+            def has_moved() -> bool:
+                return len(texts) > 1 or not document.is_open
+
+            if refusal:
+                if await self._until(has_moved, STRAGGLER_SECONDS):
+                    return witness.verdict()
+                raise ToolError(f"the editor refused the edit to {document.path.name}: {refusal}")
+            if not await self._until(has_moved, REPORT_SECONDS):
+                if not self.silence.done():
+                    self.silence.set_result(True)
+                # Emacs reports nothing for as long as its user types without a pause.
+                await self._until(has_moved, LATE_SECONDS)
+            if await self._until(witness.verdict, STRAGGLER_SECONDS):
+                return witness.verdict()
+        if not version and (traces := witness.traces()):  # some editors do not check version 0
+            astray(self._rpc, document.path)  # it may have done more than it reports
+            return traces
+        if witness.is_mixed_with_typing():
+            raise astray(self._rpc, document.path)
         return False
 
 

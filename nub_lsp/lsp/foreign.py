@@ -16,6 +16,7 @@ from nub_lsp.lsp.uris import real_path
 
 ANSWER_SECONDS = 1.5
 CATCH_UP_SECONDS = 1.5
+UNWATCHED_SECONDS = 0.2
 POLL_SECONDS = 0.1
 
 
@@ -24,6 +25,7 @@ class Foreign:
         self._rpc = rpc
         self._offered = client.diagnostics
         self._documents = documents
+        self._unwatched: set[str] = set()  # suffixes that we have waited for in vain
 
     async def problems(self) -> Problems:
         return (await self._fetch())[0]
@@ -32,8 +34,10 @@ class Foreign:
         latest: Problems = {}
         if not self._offered or not self._documents.at(path):
             return latest
+        seconds = UNWATCHED_SECONDS if path.suffix in self._unwatched else CATCH_UP_SECONDS
+        self._unwatched.add(path.suffix)
         with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(CATCH_UP_SECONDS):
+            async with asyncio.timeout(seconds):
                 while True:
                     latest, current = await self._fetch()
                     if path in current or _errors(latest, path) - _errors(before, path):
@@ -47,6 +51,7 @@ class Foreign:
         for file in (await self._request()).files:
             if not (path := real_path(file.uri)):
                 continue
+            self._unwatched.discard(path.suffix)
             document = self._documents.at(path)
             if document and file.version is not None:
                 if file.version != document.version:

@@ -95,7 +95,9 @@ class Requests:
 
     def instruct(self, params: protocol.InstructParams) -> protocol.PromptResult:
         comment = Comment(params.line, params.source, params.instruction)
-        self._agent.submit(task_for(_local(params.uri), comment), "followUp")
+        document = self._documents.named(params.uri)
+        task = task_for(_local(params.uri), comment, document.content if document else "")
+        self._agent.submit(task, "followUp")
         return protocol.PromptResult(session_id=self._conversation.session.id)
 
 

@@ -33,7 +33,7 @@ class Rpc(JsonRPCProtocol):
 
     def receive(self, body: bytes) -> None:
         try:
-            data = json.loads(body.decode(errors="replace"))
+            data = json.loads(body.decode(errors="surrogateescape"))  # Neovim sends raw bytes
         except (ValueError, RecursionError) as error:
             self._refuse(None, Codes.ParseError, f"the message is not JSON: {error}")
             return

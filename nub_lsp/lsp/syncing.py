@@ -22,7 +22,6 @@ BY_ITSELF_SECONDS = 1  # for an auto-save or an auto-reload
 class Syncing:
     def __init__(self, rpc: Rpc, client: Client, documents: Documents, user: User) -> None:
         self.edited: set[Path] = set()  # the buffers that hold unsaved edits of nub's
-        self._saves: dict[Path, bytes] = {}
         self._rpc = rpc
         self._client = client
         self._documents = documents
@@ -35,7 +34,8 @@ class Syncing:
         if self._unsaved():
             await self._save_edited()
         self.edited = {document.path for document in self._unsaved()}
-        self._saves.clear()
+        for document in self._documents:
+            document.last_save = None
 
     async def _save_edited(self) -> None:
         await self.save([document.uri for document in self._unsaved()])
@@ -48,11 +48,14 @@ class Syncing:
                 f"not run: the user chose not to save {names}, so it would not have seen your edit"
             )
 
+    async def offer_reload(self, document: Document) -> None:
+        await self._ask_plugin("nub/reload", [document.uri])
+
     async def reload(self, document: Document) -> None:
         def is_fresh() -> bool:
             return not document.is_open or document.standing() is not Standing.STALE
 
-        await self._ask_plugin("nub/reload", [document.uri])
+        await self.offer_reload(document)
         name = document.path.name
         title = f"Reload {name}: it has changed on disk. nub edits it as soon as you do."
         if not await self._documents.until(is_fresh, BY_ITSELF_SECONDS) and (
@@ -64,9 +67,6 @@ class Syncing:
             )
 
     def did_save(self, uri: str) -> None:
-        if document := self._documents.named(uri):
-            is_clean = document.standing() is Standing.CLEAN
-            self._saves[document.path] = (is_clean and document.disk) or document.as_saved()
         # Once nub's edit is on disk, whatever else is unsaved is the user's own affair.
         self.edited = {document.path for document in self._unsaved()}
 
@@ -74,14 +74,10 @@ class Syncing:
         documents = list(filter(None, map(self._documents.at, changed)))
         # The disk can show a save before the editor's messages about it arrive.
         await self._documents.until(
-            lambda: all(each.path in self._saves for each in documents), REPORT_SECONDS
+            lambda: all(each.standing() and each.last_save is not None for each in documents),
+            REPORT_SECONDS,
         )
-        unannounced = {
-            each.path: each.disk
-            for each in documents
-            if each.standing() is Standing.CLEAN and not each.was_reloaded and each.disk is not None
-        }
-        return self._saves | unannounced
+        return {each.path: each.last_save for each in documents if each.last_save is not None}
 
     def _unsaved(self) -> list[Document]:
         found = filter(None, map(self._documents.at, sorted(self.edited)))

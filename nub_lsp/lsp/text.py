@@ -55,7 +55,7 @@ class Text:
 
     def width(self, string: str) -> int:
         codec, size = _CODE_UNITS[self.encoding]
-        return len(string.encode(codec, "surrogatepass")) // size
+        return len(string.encode(codec, "replace")) // size  # a stray byte is one unit
 
     def _locate(self, position: Position) -> tuple[int, int]:
         """A line's index, and an index into it. Past the end means at the end."""

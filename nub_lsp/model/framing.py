@@ -6,11 +6,17 @@ from collections.abc import Iterator
 
 from nub_lsp.core.record import Json
 
+MAX_EVENT_BYTES = 64 * 2**20
+
 _decode = json.JSONDecoder(strict=False).raw_decode  # some servers leave tabs unescaped
 
 
 class Garbled(ValueError):
     """Holds text that should have been a JSON object."""
+
+
+class Oversized(Exception):
+    """An event that does not end."""
 
 
 class Frames:
@@ -21,12 +27,16 @@ class Frames:
 
     def __init__(self) -> None:
         self._unfinished: list[bytes] = []
+        self._pending = 0  # bytes since the last event
         self._after_cr = False
         self._data: list[bytes] = []
         self._is_error = False
         self._document: list[bytes] = []
 
     def feed(self, chunk: bytes) -> Iterator[Json]:
+        self._pending += len(chunk)
+        if self._pending > MAX_EVENT_BYTES:
+            raise Oversized
         if self._after_cr:
             chunk = chunk.removeprefix(b"\n")
         self._after_cr = chunk.endswith(b"\r")
@@ -38,7 +48,9 @@ class Frames:
         if rest:
             self._unfinished.append(rest)
         for line in lines:
-            yield from self._read(line.removeprefix(codecs.BOM_UTF8))
+            if events := self._read(line.removeprefix(codecs.BOM_UTF8)):
+                self._pending = 0
+                yield from events
 
     def end(self) -> Iterator[Json]:
         """What the server sent last, without the line ends that should follow."""

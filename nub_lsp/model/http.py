@@ -16,7 +16,7 @@ from nub_lsp.core.display import one_line
 from nub_lsp.core.errors import UsageError
 from nub_lsp.core.record import Json, encodable
 from nub_lsp.model.faults import Failure, classify
-from nub_lsp.model.framing import Frames, Garbled
+from nub_lsp.model.framing import MAX_EVENT_BYTES, Frames, Garbled, Oversized
 from nub_lsp.model.provider import Provider
 
 # Otherwise httpx loads its command line, and with it rich and click where they are installed.
@@ -121,6 +121,9 @@ class Http:
         except (httpx.HTTPError, OSError) as error:
             reason = f"the connection broke ({str(error) or type(error).__name__})"
             raise self._failure(reason, retries=math.inf) from None
+        except Oversized:
+            size = f"over {MAX_EVENT_BYTES >> 20} MiB"
+            raise self._failure(f"one event of the answer is {size}; check base_url") from None
         except Garbled as error:
             text = one_line(self._provider.redact(str(error)), 200)
             raise self._failure(f"the answer is not valid JSON: {text}", retries=math.inf) from None

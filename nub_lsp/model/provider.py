@@ -91,7 +91,7 @@ def secret_settings(endpoint: Endpoint) -> Iterator[str]:
     if endpoint.api_key:
         yield endpoint.api_key
     for name, value in endpoint.headers.items():
-        if _SECRET_HEADER.search(name):
+        if _SECRET_HEADER.search(name) or value.startswith("env:"):
             yield value
 
 

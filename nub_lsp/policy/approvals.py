@@ -1,5 +1,6 @@
 """What the user approved for one project: parts of its configuration, and `Always allow` rules."""
 
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal
@@ -23,7 +24,9 @@ class Grant(Record):
             "command": "the command `{}`",
             "folder": "reading below {}",
             "setting": "{}",
-        }[self.kind].format(self.text)
+        }[self.kind].format(
+            re.sub(r"\[([*?[])\]", r"\1", self.text) if self.kind == "command" else self.text
+        )
 
 
 class _Stored(Record):

@@ -26,6 +26,10 @@ RUN_LATER = frozenset((
 ))  # fmt: skip
 
 
+def is_run_later(name: str) -> bool:
+    return name.lower() in RUN_LATER or name.lower().endswith(".code-workspace")
+
+
 class Paths:
     """Judges a path both as written and with its links followed.
 
@@ -45,8 +49,7 @@ class Paths:
 
     def is_shareable(self, path: Path) -> bool:
         """Whether nub may send a file of the project unasked: a clone can link it to anything."""
-        bases = (*self._project.folders, self._project.root or self._project.cwd)
-        return any(map(real(path).is_relative_to, bases)) and self.is_open(path)
+        return any(map(real(path).is_relative_to, self._project.bases)) and self.is_open(path)
 
     def quick_test(self) -> Callable[[str], object]:
         """For relative names by the thousand: true for all that are denied, and for a few more."""
@@ -68,13 +71,10 @@ class Paths:
     def runs_later(self, path: Path) -> bool:
         if any(real(path).is_relative_to(own) for own in (config_home(), state_home())):
             return True
-        return any(
-            RUN_LATER.intersection(name.split("/")) or name.endswith(".code-workspace")
-            for name in self._names(path)
-        )
+        return any(is_run_later(part) for name in self._names(path) for part in name.split("/"))
 
     def _names(self, path: Path) -> set[str]:
-        bases = {*self._project.folders, self._project.root or self._project.cwd}
+        bases = self._project.bases
         names = set()
         for form in {Path(os.path.abspath(path)), real(path)}:
             inside = {form.relative_to(base) for base in bases if form.is_relative_to(base)}

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from nub_lsp.config.places import Project, config_home, real, state_home
-from nub_lsp.policy.paths import RUN_LATER, Paths
+from nub_lsp.policy.paths import Paths, is_run_later
 from nub_lsp.workspace.process import run_to_end
 
 _ISOLATION = (
@@ -106,7 +106,7 @@ def _notable(folder: Path, paths: Paths) -> Iterator[Path]:
             is_denied = might_be_denied(path[len(str(folder)) + 1 :]) and paths.is_denied(
                 Path(path)
             )
-            if is_denied or (name.lower() in RUN_LATER and not os.path.islink(path)):
+            if is_denied or (is_run_later(name) and not os.path.islink(path)):
                 yield Path(path)
                 if name in folders:
                     folders.remove(name)

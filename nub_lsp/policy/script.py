@@ -16,6 +16,9 @@ _PLAIN_NODES = frozenset((
     "word", "number", "string", "string_content", "raw_string", "concatenation",
     "variable_assignment", "variable_name", "file_redirect", "file_descriptor",
 ))  # fmt: skip
+_PLAIN_SIGNS = frozenset((
+    "&&", "||", ";", "&", "|", "|&", '"', "=", "<", ">", ">>", ">|", ">&", "<&", "&>", "&>>",
+))  # fmt: skip
 _EXPANDS = re.compile(r"[$`\\*?\[{]|^~|[=:]~")
 _UNCLEAR_ANYWHERE = re.compile(r"[^\S \t\n]|[\x00-\x08]")
 _SUBSTITUTION = re.compile(r"`([^`]*)`|\$\(([^()]*)\)")
@@ -68,6 +71,7 @@ def _descend(root: "Node") -> Iterator["Node"]:
 
 def _note(node: "Node", script: Script) -> None:
     script.plain &= node.type in _PLAIN_NODES
+    script.plain &= all(child.is_named or child.type in _PLAIN_SIGNS for child in node.children)
     match node.type:
         case "command":
             words = [child for child in node.named_children if "redirect" not in child.type]
@@ -81,6 +85,8 @@ def _note(node: "Node", script: Script) -> None:
             script.plain &= node.parent is not None and node.parent.type == "command"
         case "file_redirect":
             _note_redirect(node, script)
+        case "file_descriptor":
+            script.plain &= _text(node).isdigit()
         case "word":
             script.plain &= not _EXPANDS.search(_text(node))
         case "string":

@@ -15,7 +15,8 @@ from nub_lsp.session.nodes import VERSION, Header, Mark, Node
 from nub_lsp.workspace.records import append, open_log, try_lock
 
 UNTITLED = "(its first line is damaged)"
-LINK = re.compile(rb'\{"id": ?"(n\d+)"(?:, ?"parent": ?"(n\d+)")?')
+LINK = re.compile(rb'\{"id": ?"(n\d+)"')
+_PARENT = re.compile(rb'"parent": ?"(n\d+)"')
 
 
 class Log:
@@ -46,8 +47,7 @@ class Log:
                     self._offset += len(line)
                     self._at_line_start = line.endswith(b"\n")
         except FileNotFoundError:
-            if self.header:
-                raise UsageError(f"{self.path} was deleted; start again with /new") from None
+            return
         except OSError as error:
             raise StorageError(f"cannot read {self.path}: {error.strerror}") from error
 
@@ -93,7 +93,11 @@ class Log:
         except ValidationError:
             pass
         self._warn(f"line {self._lines} of {self.path} is damaged and was left out")
-        return Mark(id=link[1].decode(), parent=link[2].decode()) if link and link[2] else None
+        if not (parent := _PARENT.search(line)):
+            return None
+        return Mark(parent=parent[1].decode()).model_copy(
+            update={"id": link[1].decode() if link else ""}
+        )
 
     def _unwritable(self, error: OSError) -> StorageError:
         return StorageError(

@@ -23,6 +23,7 @@ class Session:
         self.model: str | None = None
         self.profile: str | None = None
         self._log = Log(path, warn)
+        self._warn = warn
         self._highest = 0
         self.refresh()
 
@@ -49,8 +50,12 @@ class Session:
     def refresh(self) -> bool:
         """Take in what another process has added, and say whether it had."""
         head = self.head
+        self._restore_if_deleted()
         for node in self._log.read_on():
-            self._link(node)
+            if node.id:
+                self._link(node)
+            elif node.parent in self.nodes:  # all that is left of a damaged line
+                self.branch = self._path_to(node.parent)
         return self.head != head
 
     def relocate(self, folder: Path) -> None:
@@ -60,6 +65,7 @@ class Session:
     def claim(self) -> None:
         """Be the one process that writes this session, until `release`."""
         if self.is_stored:
+            self._restore_if_deleted()
             self._log.lock()
             self.refresh()
 
@@ -76,6 +82,7 @@ class Session:
         place = {"id": f"n{self._highest + 1}", "parent": node.parent or self.head}
         node = node.model_copy(update=place)
         if self.is_stored:
+            self._restore_if_deleted()
             self._log.write(node)
         elif isinstance(node, Said):
             header = Header(id=self.id, title=one_line(node.message.text))
@@ -95,6 +102,19 @@ class Session:
         if node := self.nodes.get(name) or self.nodes.get(f"n{name}"):
             return node
         raise UsageError(f'session {self.id} has no node "{name}"; `nub tree {self.id}` lists them')
+
+    def _restore_if_deleted(self) -> None:
+        """As by a `git clean` that the model ran."""
+        if (header := self._log.header) and not self.path.exists():
+            was_locked = self._log.is_locked
+            self._log.unlock()
+            self._log = Log(self.path, self._warn)
+            self._log.lock()
+            self._log.write(header, *self.nodes.values())
+            self._log.header = header
+            if not was_locked:
+                self._log.unlock()
+            self._warn(f"{self.path} was deleted, and has been written again")
 
     def _link(self, node: Node) -> None:
         if node.id in self.nodes:

@@ -1,6 +1,6 @@
 """What a tool is, and what it works with."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
@@ -16,6 +16,8 @@ from nub_lsp.core.record import Json
 from nub_lsp.policy.policy import Access, Policy
 from nub_lsp.workspace.files import Files
 from nub_lsp.workspace.shell import Launch, Shell
+
+MAX_RESULT_CHARACTERS = 52_000
 
 
 def _without_nul(text: str) -> str:
@@ -36,14 +38,14 @@ class Bench:
     launch: Launch
     user: User
     skills: Mapping[str, Skill]
-    keys: Sequence[str]  # that must not reach a session or a screen
+    room: int = MAX_RESULT_CHARACTERS  # for one result; less where the window is small
     show: Callable[[str], None] = lambda text: None  # live output of the running call
 
     def locate(self, name: str) -> Path:
         return real(self.project.absolute(name))
 
     def without_keys(self, text: str) -> str:
-        for key in self.keys:
+        for key in self.launch.keys:
             text = text.replace(key, "[key removed]")
         return text
 

@@ -25,6 +25,7 @@ class Edit(FileChange):
     old_string: str
     new_string: str
     replace_all: bool = False
+    _approved: int | None = None  # the matches in the diff that the user was shown
 
     def rewrite(self, bench: Bench, path: Path, text: str | None) -> str:
         old, new = to_lf(self.old_string), to_lf(self.new_string)
@@ -42,7 +43,16 @@ class Edit(FileChange):
                 f"old_string matches {len(places)} times in {self.path} ({_lines(text, places)}); "
                 "add surrounding lines to pick one, or set replace_all"
             )
+        if self._approved is not None and len(places) > self._approved:
+            raise ToolError(
+                "the user added more matches while deciding; read the file and ask again"
+            )
         return text.replace(old, new)
+
+    async def preview(self, bench: Bench) -> str:
+        text = await bench.files.read(bench.locate(self.path)) or ""
+        self._approved = len(list(_places(text, to_lf(self.old_string))))
+        return await super().preview(bench)
 
     def report(self, bench: Bench, path: Path, change: Change) -> str:
         before, old = change.before or "", to_lf(self.old_string)

@@ -10,9 +10,9 @@ from nub_lsp.tools.missing import no_such_file
 from nub_lsp.workspace.diff import split_lines
 from nub_lsp.workspace.files import text_of
 from nub_lsp.workspace.images import is_image, prepare_and_describe
+from nub_lsp.workspace.knowledge import Page
 
 PAGE_LINES = 2_000
-PAGE_CHARACTERS = 50_000
 LINE_CHARACTERS = 2_000
 
 
@@ -38,8 +38,12 @@ class Read(Action):
         path = bench.locate(self.path)
         data = await bench.files.workspace.read(path)
         if data and is_image(data):
-            image, description = await asyncio.to_thread(prepare_and_describe, data)
-            return Outcome(f"[{description}]", images=(image,))
+            try:
+                image, description = await asyncio.to_thread(prepare_and_describe, data)
+                return Outcome(f"[{description}]", images=(image,))
+            except ToolError:
+                if not data.isascii() or b"\0" in data:  # or else it is text that starts like a PPM
+                    raise
         if (text := text_of(path, data)) is None:
             raise await no_such_file(bench, self.path)
         lines = split_lines(text)
@@ -47,13 +51,15 @@ class Read(Action):
         if lines and start >= len(lines):
             raise ToolError(f"offset is past the end: the file has {counted(len(lines), 'line')}")
 
-        page, room = [], PAGE_CHARACTERS
+        page, room = [], bench.room - LINE_CHARACTERS - 200
         for number, line in enumerate(lines[start : start + self.limit], start + 1):
             page.append(numbered(number, line))
             if (room := room - len(page[-1])) <= 0:
                 break
         end = start + len(page)
-        bench.files.knowledge.saw(path, text, range(start, end), len(lines))
+        is_cut = any(len(line) > LINE_CHARACTERS + 1 for line in lines[start:end])
+        shown = range(0) if is_cut or bench.without_keys(text) != text else range(start, end)
+        bench.files.knowledge.show(Page(path, text, shown, len(lines)))
         if end < len(lines):
             page.append(f"[lines {start + 1}-{end} of {len(lines)}; go on with offset={end + 1}]")
         return Outcome("\n".join(page) or "[the file is empty]")

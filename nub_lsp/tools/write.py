@@ -23,7 +23,8 @@ class Write(FileChange):
             return self.content
         if (known := bench.files.knowledge.whole(path)) is None:
             raise ToolError(
-                f"{self.path} exists, and you have not read all of it; read it first, or use edit"
+                f"{self.path} exists, and you have not seen all of it; read it first, in an "
+                "earlier reply. Use edit instead if read cuts or hides any of it."
             )
         if (merged := merge(known, to_lf(self.content), text)) is None:
             raise ToolError(

@@ -48,6 +48,8 @@ class Checkpoints:
 
     def take(self, abandoned: threading.Event) -> Snapshot:
         found = self._survey(abandoned)
+        if not self._journal.path.exists():  # as after `git clean`
+            self._last = None
         with self._journal.opened() as database:
             last = self._last
             if last is None:
@@ -78,6 +80,7 @@ class Checkpoints:
 
     def compare(self, before: Snapshot, after: Snapshot, started_ns: int) -> list[Entry]:
         entries = []
+        known = {kept.digest for kept in before.values()}
         for name in sorted({name for name, _ in before.items() ^ after.items()}):
             old, new = before.get(name), after.get(name)
             # Changed ignore rules make files come and go that the command never touched.
@@ -85,7 +88,9 @@ class Checkpoints:
                 continue
             if old is None and new and int(new.stamp.split()[0]) < started_ns:
                 continue
-            if any(side and side.digest is None for side in (old, new)):
+            # Moved in from a place that we do not cover, it may be the only copy.
+            is_stranger = new and int(new.stamp.split()[1]) < started_ns and new.digest not in known
+            if is_stranger or any(side and side.digest is None for side in (old, new)):
                 entries.append(Entry(Path(name), None, None, "uncovered"))
             elif not (old and new) or old[1:] != new[1:]:
                 digests = (old.digest if old else None, new.digest if new else None)

@@ -25,7 +25,7 @@ class Disk:
         try:
             if new is None:
                 path.unlink(missing_ok=True)
-            else:
+            elif new != old:
                 write_file(path, new)
         except OSError as error:
             raise ToolError(f"cannot write {path}: {error.strerror}") from error
@@ -97,10 +97,7 @@ def write_file(path: Path, data: bytes, mode: int = 0o666) -> None:
 def _write_and_rename(path: Path, data: bytes, mode: int, before: os.stat_result | None) -> None:
     draft = path.with_name(f".nub-{secrets.token_hex(4)}.tmp")
     try:
-        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
+        _create(draft, data, mode)
         if before:
             made = draft.stat()
             if (made.st_uid, made.st_gid) != (before.st_uid, before.st_gid):
@@ -111,6 +108,27 @@ def _write_and_rename(path: Path, data: bytes, mode: int, before: os.stat_result
     finally:
         with contextlib.suppress(OSError):
             draft.unlink()
+
+
+def _create(path: Path, data: bytes, mode: int) -> None:
+    """Where the system can, the file has no name until it is whole, so a kill leaves no litter."""
+
+    def fill(descriptor: int) -> None:
+        with open(descriptor, "wb", closefd=False) as file:
+            file.write(data)
+        os.fsync(descriptor)
+
+    with contextlib.ExitStack() as stack:
+        with contextlib.suppress(AttributeError, OSError):
+            stack.callback(os.close, folder := os.open(path.parent, os.O_RDONLY))
+            stack.callback(
+                os.close, nameless := os.open(path.parent, os.O_TMPFILE | os.O_WRONLY, mode)
+            )
+            fill(nameless)
+            os.link(f"/proc/self/fd/{nameless}", path.name, dst_dir_fd=folder)
+            return
+        stack.callback(os.close, named := os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, mode))
+        fill(named)
 
 
 def _write_in_place(path: Path, data: bytes) -> None:

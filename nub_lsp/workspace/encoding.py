@@ -28,7 +28,7 @@ class Decoded:
 
     @property
     def text(self) -> str:
-        return to_lf(self.raw)
+        return self.raw.replace("\r", "\n") if _is_cr_only(self.raw) else to_lf(self.raw)
 
     def encode(self, text: str) -> bytes:
         """The bytes of this file once it reads as `text`."""
@@ -45,6 +45,10 @@ class Decoded:
 
 def to_lf(text: str) -> str:
     return text.replace("\r\n", "\n")
+
+
+def _is_cr_only(text: str) -> bool:
+    return "\n" not in text and "\r" in text
 
 
 def decode(data: bytes) -> Decoded | None:
@@ -70,6 +74,8 @@ def decode(data: bytes) -> Decoded | None:
 
 def with_endings_of(raw: str, text: str) -> str:
     """Unchanged lines keep their endings; new ones take that of the line they replace or follow."""
+    if _is_cr_only(raw):
+        return text.replace("\n", "\r")
     crlf = raw.count("\r\n")
     if crlf == 0:
         return text

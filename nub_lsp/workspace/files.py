@@ -1,12 +1,12 @@
 """Reading and changing files through the Workspace port, without overwriting anything unseen."""
 
 import asyncio
-from collections.abc import Callable, Collection, Coroutine
+import contextlib
+from collections.abc import AsyncIterator, Callable, Collection
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
 
-from nub_lsp.core.errors import ToolError
+from nub_lsp.core.errors import ToolError, UnconfirmedError
 from nub_lsp.core.events import Emit
 from nub_lsp.core.ports import Workspace
 from nub_lsp.workspace.encoding import Decoded, decode, to_lf
@@ -16,8 +16,6 @@ from nub_lsp.workspace.recorder import Recorder
 from nub_lsp.workspace.review import Review
 
 ATTEMPTS = 8
-
-T = TypeVar("T")
 
 Rewrite = Callable[[str | None], str]
 """From a file's text (None if there is no file) to its new text. It runs again after a race."""
@@ -38,7 +36,6 @@ class Files:
         self.knowledge = Knowledge()
         self.review = Review(emit)
         self._one_at_a_time = asyncio.Lock()
-        self._under_way: set[asyncio.Task[Any]] = set()
 
     async def read(self, path: Path) -> str | None:
         return text_of(path, await self.workspace.read(path))
@@ -52,23 +49,19 @@ class Files:
             tried.append(Change(before, rewrite(before)))
             return encoded_like(old, tried[-1].after)
 
-        async def work() -> Change:
+        async with self._changing(path):
             await self._swap(path, transform, journalled=True)
-            if tried[-1].before != tried[-1].after:
+            change = tried[-1]
+            if change.before != change.after:
                 self.recorder.changed.add(path)
-            self.review.add(path, tried[-1].before, to_lf(tried[-1].after))
-            return tried[-1]
-
-        return await self._see_through(path, work())
+            self.review.add(path, change.before, to_lf(change.after))
+        return change
 
     async def restore(self, path: Path, transform: Transform) -> None:
         """The user's undo or redo."""
-
-        async def work() -> None:
+        async with self._changing(path):
             file = decode((data := await self._swap(path, transform)) or b"")
             self.review.caught_up(path, file.text if file and data is not None else None)
-
-        await self._see_through(path, work())
 
     async def revert(self, path: Path, ids: Collection[str]) -> list[Mark]:
         """Returns the hunks that had to stay because the user has typed in them."""
@@ -82,45 +75,31 @@ class Files:
             is_open_ended = before[-1:] not in ("", "\n")
             return encoded_like(old, text.removesuffix("\n") if is_open_ended else text)
 
-        async def work() -> None:
+        async with self._changing(path):
             text = text_of(path, await self._swap(path, transform))
             self.review.drop(set(ids) - {mark.id for mark in stuck})
             self.review.caught_up(path, text)
-
-        await self._see_through(path, work())
         return stuck
 
-    async def aclose(self) -> None:
-        if self._under_way:
-            await asyncio.wait(self._under_way, timeout=0.5)
-
-    async def _see_through(self, path: Path, work: Coroutine[Any, Any, T]) -> T:
-        """An edit that is on its way to the editor cannot be called back, even by a cancel."""
-
-        async def alone() -> T:
-            async with self._one_at_a_time:
-                with self.review.changing(path):
-                    return await work
-
-        task = asyncio.create_task(alone())
-        self._under_way.add(task)
-        task.add_done_callback(self._under_way.discard)
-        task.add_done_callback(lambda done: done.cancelled() or done.exception())
-        return await asyncio.shield(task)
+    @contextlib.asynccontextmanager
+    async def _changing(self, path: Path) -> AsyncIterator[None]:
+        async with self._one_at_a_time:
+            with self.review.changing(path):
+                yield
 
     async def _swap(
         self, path: Path, transform: Transform, journalled: bool = False
     ) -> bytes | None:
         for _ in range(ATTEMPTS):
             old = await self.workspace.read(path)
-            if (new := transform(old)) == old:
-                return new
-            strike = self.recorder.ahead(path, old, new) if journalled else lambda: None
+            new = transform(old)
+            is_news = journalled and new != old
+            strike = self.recorder.ahead(path, old, new) if is_news else lambda: None
             try:
                 if await self.workspace.replace(path, old, new):
                     return new
-            except ToolError:
-                if await self.workspace.read(path) == old:
+            except ToolError as error:
+                if not isinstance(error, UnconfirmedError):
                     strike()
                 raise
             strike()

@@ -42,10 +42,8 @@ def prepare_and_describe(data: bytes) -> tuple[Image, str]:
             raise ToolError(f"the image is {size}, which is over {MAX_PIXELS:,} pixels; crop it")
         original.load()
         picture = ImageOps.exif_transpose(original)
-    except (OSError, ValueError, SyntaxError, Pillow.DecompressionBombError) as error:
-        raise ToolError(
-            f"the image is damaged, too large or in an unknown format: {error}"
-        ) from None
+    except (OSError, ValueError, SyntaxError, Pillow.DecompressionBombError):
+        raise ToolError("the image is damaged, too large or in an unknown format") from None
 
     description, kind = f"{original.format} image, {size}", PASSED_ON.get(original.format or "")
     if kind and max(original.size) <= MAX_SIDE and len(data) <= MAX_BYTES:

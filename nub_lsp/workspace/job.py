@@ -3,7 +3,6 @@
 import asyncio
 import codecs
 from collections.abc import Callable
-from pathlib import Path
 
 from nub_lsp.workspace.output import Output
 from nub_lsp.workspace.process import Process
@@ -16,13 +15,13 @@ Show = Callable[[str], None]
 
 
 class Job:
-    def __init__(self, command: str, process: Process, overflow: Path) -> None:
+    def __init__(self, command: str, process: Process, new_output: Callable[[], Output]) -> None:
         self.command = command
         self.status: int | None = None  # of the command itself, which may leave others running
         self.was_stopped = False
         self._process = process
-        self._overflow = overflow
-        self._unread = Output(overflow)
+        self._new_output = new_output
+        self._unread = new_output()
         self._recent = ""  # the end of what is unread
         self._listen: Show = lambda text: None
         self._news = asyncio.Event()
@@ -59,7 +58,7 @@ class Job:
         return found or not until
 
     def take_output(self) -> str:
-        taken, self._unread, self._recent = self._unread, Output(self._overflow), ""
+        taken, self._unread, self._recent = self._unread, self._new_output(), ""
         taken.close()
         return taken.text().rstrip("\n")
 

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from sqlite3 import Connection
 
 VERSION = 1
+CONFLICTED = -1
 MAX_BYTES = 512 * 2**20
 _TABLES = f"""
     PRAGMA auto_vacuum = FULL;
@@ -45,14 +46,14 @@ class Entry:
     path: Path
     before: str | None  # a blob's digest; None where there was no file
     after: str | None
-    # "uncovered": a command changed a file that was too large to keep.
+    # "uncovered": a command changed a file in a way that nub cannot safely take back.
     source: Literal["tool", "command", "uncovered"] = "tool"
     mode_before: int | None = None
     mode_after: int | None = None
     session: str = ""
     turn: int = 0
     node: int = 0
-    undone: int = 0  # counts the undos of its session; 0 while it is in effect
+    undone: int = 0  # from 1, counts the undos of its session; 0 or CONFLICTED while in effect
     id: int = 0
 
 

@@ -2,14 +2,22 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
-from nub_lsp.workspace.diff import merge
+from nub_lsp.workspace.diff import merge, split_lines
 
 
 @dataclass
 class _Seen:
     text: str
     unread: list[range]  # of line indexes
+
+
+class Page(NamedTuple):
+    path: Path
+    text: str  # of the whole file
+    shown: range
+    line_count: int
 
 
 @dataclass
@@ -27,13 +35,23 @@ class Knowledge:
         self.told: dict[Path, Told] = {}
         self.notes: list[str] = []  # for the model's next step
         self._seen: dict[Path, _Seen] = {}
+        self._unsent: list[Page] = []
 
     def whole(self, path: Path) -> str | None:
         """The text as the model believes it to be, if it has seen every line."""
         seen = self._seen.get(path)
         return seen.text if seen and not seen.unread else None
 
-    def saw(self, path: Path, text: str, shown: range, line_count: int) -> None:
+    def show(self, page: Page) -> None:
+        """It counts once it is sent: a `write` in the same reply was made without it."""
+        self._unsent.append(page)
+
+    def sent(self) -> None:
+        for page in self._unsent:
+            self._saw(*page)
+        self._unsent.clear()
+
+    def _saw(self, path: Path, text: str, shown: range, line_count: int) -> None:
         seen = self._seen.get(path)
         if seen is None or seen.text != text:
             seen = self._seen[path] = _Seen(text, [range(line_count)])
@@ -50,10 +68,19 @@ class Knowledge:
             self.told[path] = Told(text)
 
     def wrote(self, path: Path, wanted: str, actual: str) -> None:
+        self._drop_unsent(path)
         self._seen[path], self.told[path] = _Seen(wanted, []), Told(actual)
 
     def edited(self, path: Path, before: str, after: str) -> None:
         """The model knows its own edit, but not what else may have changed since it read."""
+        was_read_whole = any(
+            page.path == path and page.text == before and len(page.shown) == page.line_count
+            for page in self._unsent
+        )
+        self._drop_unsent(path)
+        if was_read_whole:  # earlier in this reply, so the model will know the result too
+            count = len(split_lines(after))
+            self.show(Page(path, after, range(count), count))
         known, told = self.whole(path), self.told.get(path, Told(before))
         self.told[path] = Told(merge(before, after, told.text) or after)
         if known is not None and (merged := merge(before, after, known)) is not None:
@@ -65,3 +92,7 @@ class Knowledge:
         for each in [path] if path else list(self.told):
             self._seen.pop(each, None)
             self.told.pop(each, None)
+        self._drop_unsent(path)
+
+    def _drop_unsent(self, path: Path | None) -> None:
+        self._unsent = [page for page in self._unsent if path not in (None, page.path)]

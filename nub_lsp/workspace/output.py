@@ -1,7 +1,9 @@
 """A command's output, kept within bounds: start and end in memory, the whole in a file."""
 
 import contextlib
-import secrets
+import mmap
+import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import BinaryIO
 
@@ -14,7 +16,8 @@ KEPT_FILES = 20
 
 
 class Output:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, secrets: Sequence[str] = ()) -> None:
+        self._secrets = secrets
         self._folder = folder
         self._kept = bytearray()
         self._size = 0
@@ -38,8 +41,9 @@ class Output:
 
     def close(self) -> None:
         if self._file:
-            with contextlib.suppress(OSError):
-                self._file.close()
+            with contextlib.suppress(OSError), self._file:
+                self._file.flush()
+                _blot_out(self._file, self._secrets)
             self._file = None
 
     def text(self) -> str:
@@ -60,6 +64,16 @@ class Output:
         folder = private_folder(self._folder)
         for old in sorted(folder.glob("*.log"), key=lambda log: log.stat().st_mtime)[:-KEPT_FILES]:
             old.unlink()
-        self._path = folder / f"{secrets.token_hex(4)}.log"
-        self._file = self._path.open("xb")
+        self._path = folder / f"{os.urandom(4).hex()}.log"
+        self._file = self._path.open("x+b")
         return self._file
+
+
+def _blot_out(file: BinaryIO, secrets: Sequence[str]) -> None:
+    if secrets and file.tell():
+        with mmap.mmap(file.fileno(), 0) as data:
+            for secret in map(os.fsencode, secrets):
+                place = 0
+                while (place := data.find(secret, place)) >= 0:
+                    data[place : place + len(secret)] = b"*" * len(secret)
+                    place += len(secret)

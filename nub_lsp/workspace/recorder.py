@@ -31,6 +31,7 @@ class Recorder:
         self._checkpoints: Checkpoints | None = None
         self._basis: object = None
         self.changed: set[Path] = set()  # since `aim`
+        self._first: tuple[Snapshot, int] | None = None
 
     def aim(
         self,
@@ -41,7 +42,7 @@ class Recorder:
     ) -> None:
         """Checkpoints stay warm for as long as the folders and the `rules` behind `allowed` do."""
         self._journal = journal
-        self.changed.clear()
+        self.forget_changes()
         if (basis := (journal and journal.path, folders, rules)) != self._basis:
             self._basis = basis
             self._checkpoints = Checkpoints(journal, folders, allowed) if journal else None
@@ -58,6 +59,8 @@ class Recorder:
         await self._workspace.before_command()
         moment, before = self._moment(), await self._snapshot()
         started = time.time_ns() - CLOCK_SLACK_NS
+        if before is not None and not self._first:
+            self._first = before, started
         try:
             yield
         finally:  # a cancelled command has changed things too
@@ -68,6 +71,18 @@ class Recorder:
                     self.changed |= paths
                     saved = await self._workspace.saved_during_command(paths)
                     await asyncio.to_thread(self._checkpoints.record, moment, entries, saved)
+
+    async def notice_jobs(self) -> None:
+        """Add to `changed` what has changed between commands too."""
+        first, self._first = self._first, None
+        if first and (now := await self._snapshot()) is not None and self._checkpoints:
+            self.changed |= {
+                each.path for each in self._checkpoints.compare(first[0], now, first[1])
+            }
+
+    def forget_changes(self) -> None:
+        self.changed.clear()
+        self._first = None
 
     async def _snapshot(self) -> Snapshot | None:
         if not self._checkpoints:

@@ -2,13 +2,15 @@
 
 import asyncio
 import shutil
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import count
 from pathlib import Path
 
 from nub_lsp.core.errors import ToolError
 from nub_lsp.workspace.job import Job
+from nub_lsp.workspace.output import Output
 from nub_lsp.workspace.process import Process
 
 UNATTENDED = {
@@ -31,6 +33,7 @@ class Launch:
     cwd: Path
     environ: Mapping[str, str]
     overflow: Path  # the folder for output that is too long to return
+    keys: Sequence[str]  # to be kept out of it
     wrapper: Callable[[], Awaitable[list[str]]] | None = None  # what each command runs under
 
 
@@ -50,7 +53,9 @@ class Shell:
             process = await Process.start(argv, launch.cwd, {**launch.environ, **UNATTENDED})
         except OSError as error:
             raise ToolError(f"cannot start a shell in {launch.cwd}: {error.strerror}") from error
-        self._started.append(job := Job(command, process, launch.overflow))
+        self._started.append(
+            job := Job(command, process, partial(Output, launch.overflow, launch.keys))
+        )
         return job
 
     def keep(self, job: Job) -> int:

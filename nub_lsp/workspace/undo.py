@@ -34,7 +34,7 @@ def inverse(entries: Sequence[Entry]) -> list[Entry]:
 async def apply(files: Files, journal: Journal, entries: Sequence[Entry]) -> None:
     """All of one file's entries, or none of them. Raises NubError."""
     if any(entry.source == "uncovered" for entry in entries):
-        raise ToolError("it is too large for a copy to have been kept")
+        raise ToolError("it is too large, or came from where nub keeps no copies")
     path, steps = entries[0].path, list(_steps(journal, entries))
 
     def transform(data: bytes | None) -> bytes | None:

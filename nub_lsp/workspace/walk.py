@@ -40,4 +40,6 @@ def glob_matcher(pattern: str) -> Callable[[str], bool]:
     flags = glob.GLOBSTAR | glob.BRACE | glob.DOTGLOB | glob.MATCHBASE | glob.NEGATE
     if pattern.startswith("./"):
         pattern, flags = pattern[2:], flags & ~glob.MATCHBASE
-    return glob.compile(pattern, flags=flags | glob.NEGATEALL).match
+    # Brackets are as often part of a name, as in app/[id]/page.tsx.
+    readings = {pattern, pattern.replace("[", r"\[")}
+    return glob.compile(list(readings), flags=flags | glob.NEGATEALL).match

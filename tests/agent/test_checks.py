@@ -77,3 +77,15 @@ async def test_they_obey_deny_bash_and_need_trust(start_agent, project):
     assert "deny_bash" in nub.notices
     assert 'skipped check = "touch ../runs"' in nub.notices
     assert not (project / "../runs").exists()
+
+
+async def test_what_a_job_changes_between_calls_counts_too(start_agent, project, endpoint):
+    def let_it_write(request):
+        project.write("../go", "")
+        return call("job", id=1, timeout=30)
+
+    job = "until [ -e ../go ]; do sleep 0.01; done; touch late.md"
+    await start_agent(yes=True).ask(
+        "go", call("bash", command=job, background=True), let_it_write, "ok"
+    )
+    assert runs(project) == ["md"]

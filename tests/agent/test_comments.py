@@ -1,6 +1,7 @@
 import pytest
 
 from nub_lsp.agent.comments import comments_in, task_for
+from tests.support.endpoint import call
 
 
 @pytest.mark.parametrize(
@@ -17,8 +18,8 @@ from nub_lsp.agent.comments import comments_in, task_for
 async def test_any_comment_syntax(nub, project, endpoint, line, left):
     path = project.write("f", f"a\n{line}\nb\n")
     (comment,) = comments_in(path.read_text())
-    endpoint.script("ok")
-    nub.agent.submit(task_for(path, comment))
+    endpoint.script(call("write", path="other", content=""), "ok")
+    nub.agent.submit(task_for(path, comment, path.read_text()))
     await nub.ended()
     assert project.sent("user")[0].startswith("do it\n")
     assert path.read_text() == f"a\n{left}b\n"
@@ -29,3 +30,18 @@ async def test_any_comment_syntax(nub, project, endpoint, line, left):
 )
 def test_these_are_no_instructions(line):
     assert list(comments_in(line)) == []
+
+
+@pytest.mark.parametrize(
+    ("replies", "left"),
+    [
+        (["Which way?"], 2),
+        ([call("edit", path="f", old_string="a\n# nub: x", new_string="b"), "ok"], 1),
+    ],
+)
+async def test_no_comment_goes_whose_work_is_not_done(nub, project, endpoint, replies, left):
+    path = project.write("f", text := "a\n# nub: x\n# nub: x\n")
+    endpoint.script(*replies)
+    nub.agent.submit(task_for(path, next(comments_in(text)), text))
+    await nub.ended()
+    assert path.read_text().count("nub:") == left

@@ -75,12 +75,27 @@ async def test_one_long_turn_is_cut_between_pairs_again_and_again(nub, project, 
 
 async def test_a_huge_result_is_clipped_for_the_summary(nub, project, endpoint):
     project.configure(caps="max_context = 8000")
-    for name in "abcd":
+    for name in "abcdefgh":
         project.write(name, ("y" * 99 + "\n") * 500)
-    model(endpoint, [call("read", path=name) for name in "abcd"], "done")
+    model(endpoint, [call("read", path=name) for name in "abcdefgh"], "done")
     await nub.ask("go")
     assert len(summaries(endpoint)) == 1
     assert max(map(len, endpoint.bodies)) < 8000 * 3
+
+
+async def test_a_page_is_small_enough_to_be_seen_before_it_is_folded(nub, project, endpoint):
+    project.configure(caps="max_context = 8000")
+    project.write("f", ("y" * 99 + "\n") * 500)
+    model(endpoint, call("read", path="f"), "done")
+    await nub.ask("go")
+    assert "go on with offset" in project.sent("tool")[0]
+
+
+async def test_a_message_that_is_too_large_does_not_block_the_next(nub, project, endpoint):
+    model(endpoint, OVERFLOW, OVERFLOW, "ok")
+    assert "/rewind" in (await nub.attempt("x" * 100_000)).error
+    assert await nub.ask("never mind") == "ok"
+    assert len(endpoint.bodies[-1]) < 20_000
 
 
 async def test_an_overflow_is_met_once(nub, project, endpoint):

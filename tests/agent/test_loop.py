@@ -3,7 +3,7 @@ import threading
 import pytest
 
 from nub_lsp.workspace.disk import Disk
-from tests.support.endpoint import Call, Failure, Reply, call
+from tests.support.endpoint import Call, Failure, Raw, Reply, call
 from tests.support.waiting import until
 
 
@@ -104,6 +104,11 @@ async def test_the_session_goes_on_after_a_provider_error(nub, project):
     assert (end.reason, "bad key" in end.error) == ("error", True)
     await nub.ask("two", "ok")
     assert "one" in "".join(project.sent("user"))
+
+
+async def test_an_event_without_end_is_refused(nub):
+    endless = Raw([b"data: ", *[b"x" * 2**20] * 70])
+    assert "over 64 MiB" in (await nub.attempt("go", endless)).error
 
 
 async def test_a_lone_surrogate_never_enters_the_history(nub, project):

@@ -2,6 +2,7 @@ import threading
 
 import pytest
 
+from tests.support.driver import SILENCE
 from tests.support.endpoint import Reply, call
 
 WAIT = call("bash", command="echo; until [ -e go ]; do sleep 0.01; done")
@@ -66,3 +67,12 @@ async def test_a_message_that_could_not_be_sent_is_handed_back(nub, project):
     nub.send("precious")
     nub.send("this too", "followUp")
     assert (await nub.ended()).returned == ("precious", "this too")
+
+
+async def test_so_is_one_that_was_cancelled_before_it_was_stored(nub, project):
+    project.write("../outside", "")
+    nub.person.answers = [SILENCE]
+    nub.send("precious @../outside")
+    await nub.until("prompt")
+    nub.agent.cancel()
+    assert (await nub.ended()).returned == ("precious @../outside",)

@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from nub_lsp.workspace.journal import Journal, Moment
@@ -129,3 +131,22 @@ def test_storage_is_bounded_by_dropping_the_oldest_turns(tmp_path):
     assert turns == list(range(turns[0], 30))
     assert 0 < turns[0] < 27
     assert journal.path.stat().st_size <= 1_000_000
+
+
+async def test_a_file_that_was_moved_in_from_an_ignored_place_is_not_deleted(nub, project):
+    project.write(".gitignore", "notes\n")
+    os.utime(project.write("notes", "the only copy"), (0, 0))
+    await nub.tool("bash", command="mv notes README")
+    assert "README was left alone" in (await nub.attempt("/undo")).error
+    assert project.read("README") == "the only copy"
+
+
+async def test_a_reported_conflict_does_not_block_earlier_turns(nub, project):
+    project.write("f", "a\n")
+    await nub.tool("write", path="earlier", content="")
+    await nub.ask("go", edit("a", "b"), "ok")
+    project.write("f", "b and mine\n")
+    assert "conflict" in (await nub.attempt("/undo")).error
+    assert await nub.ask("/undo") == "undid earlier\n"
+    project.write("f", "b\n")
+    assert await nub.ask("/undo") == "undid f\n"

@@ -67,3 +67,11 @@ async def test_a_profile_filters_tools_and_skills(start_agent, project):
     assert "dropped" not in project.sent("system")[0]
     await start_agent(profile="plan").ask("go", "ok")
     assert {"edit", "write", "bash"}.isdisjoint(tool_names(project))
+
+
+@pytest.mark.parametrize(("name", "command"), [("help", "/skill:help"), ("a.b", "/a.b")])
+async def test_an_awkward_name_still_has_a_command(nub, project, name, command):
+    project.write(f".nub/skills/{name}/SKILL.md", skill("d"))
+    assert command in await nub.ask("/help")
+    await nub.ask(command, "ok")
+    assert project.sent("user")[0].endswith("BODY")

@@ -80,11 +80,23 @@ async def test_an_edit_that_races_with_typing_is_rebased(open_editor, stale_edit
     assert buffer.text == "typed just now\none\n2\n"
 
 
-async def test_applied_true_proves_nothing(open_editor, monkeypatch):
-    editor = await open_editor()
-    buffer = editor.open("f", "a\n")
-    monkeypatch.setattr(buffer, "splice", lambda *_: None)
-    assert "did not confirm" in await editor.ask("go", edit("a", "b"), "ok")
+async def test_applied_true_proves_nothing_and_late_damage_is_mended(open_editor):
+    editor = await open_editor(habits=Habits(delay=600, stale_edit="apply"))
+    buffer = editor.open("f", "one\ntwo\n")
+    typing = ["mine\nAND MORE\n"]
+    editor.before_edit = lambda: typing and buffer.insert(0, typing.pop())
+    assert "did not confirm" in await editor.ask("go", edit("two", "2"), "ok")
+    buffer.flush()
+    await until(lambda: buffer.text == "mine\nAND MORE\none\ntwo\n", "the typing to be back")
+
+
+async def test_an_edit_to_a_file_just_opened_and_typed_in_is_not_saved(open_editor, project):
+    editor = await open_editor(plugin=SAVING)
+    project.write("f", "one\ntwo\n")
+    editor.before_edit = lambda: editor.open("f").insert(0, "mine\nAND MORE\n")
+    assert "wrong place" in await editor.ask("go", edit("two", "2"), "ok")
+    assert project.read("f") == "one\ntwo\n"
+    assert "own undo" in editor.heard("window/showMessage")[0]["message"]
 
 
 async def test_a_whole_write_keeps_what_was_typed_since_the_read(open_editor):
@@ -109,6 +121,29 @@ async def test_a_stale_buffer_is_read_from_disk_and_edited_once_reloaded(open_ed
     buffer.reload()
     await editor.ended()
     assert buffer.text == "edited\n"
+
+
+async def test_a_cancel_ends_the_wait_for_a_reload(open_editor, project):
+    editor = await open_editor()
+    editor.open("f", "old\n")
+    await editor.request("nub/state")
+    project.write("f", "formatted\n")
+    editor.answers = [SILENCE]
+    await editor.send("go", edit("formatted", "edited"))
+    await editor.state_when("waiting")
+    await editor.request("nub/cancel")
+    assert (await editor.state_when("idle"))["prompt"] is None
+
+
+async def test_undo_deletes_no_file_that_someone_else_wrote_behind_its_buffer(open_editor, project):
+    editor = await open_editor()
+    await editor.ask("go", call("write", path="f", content="a\n"), "ok")
+    editor.open("f")
+    await editor.ask("go", edit("a", "b"), "ok")
+    project.write("f", "from elsewhere\n")
+    await editor.send("/rewind n1 --files")
+    assert "also changed on disk" in (await editor.ended())["error"]
+    assert project.read("f") == "from elsewhere\n"
 
 
 async def test_a_plugin_reloads_by_itself(open_editor, project):

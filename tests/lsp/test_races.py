@@ -1,7 +1,7 @@
 """Typing, edits, commands, saves and undo, interleaved by a seed, against editors that misreport.
 
-Each keystroke is a character that occurs nowhere else, and each edit of nub's turns one unique
-word into another, so the buffer has exactly one right text whatever the order.
+Each keystroke is a character that occurs nowhere else, and nub only replaces, adds and removes
+unique words, so that the buffer has exactly one right text whatever the order.
 """
 
 import asyncio
@@ -23,72 +23,90 @@ CLIENTS = {
     "late-and-blind": ("eglot", Habits(delay=0.1, stale_edit="apply", lf_only=True)),
 }
 DECORATIONS = ("", "😀 ", "\f", "é\t", "\u2028")
-WORDS = 8
+STEPS = 7
+TYPED = "[\u4e00-\u9fff]"
 
 
 class Typist:
-    """Types at the ends of lines, and new lines, so never inside a word that nub replaces."""
+    """Types after the user's own anchors, `@N;`, and sometimes deletes the last keystroke."""
 
-    def __init__(self, chance, buffer):
-        self.chance = chance
-        self.buffer = buffer
-        self.ending = "\r\n" if "\r\n" in buffer.text else "\n"
-        self.signs = (chr(0x4E00 + number) for number in count())
-        self.log = []  # (the sign or word after which, what)
+    def __init__(self, chance, buffer, ending):
+        self._chance = chance
+        self._buffer = buffer
+        self._ending = ending
+        self._signs = (chr(0x4E00 + number) for number in count())
+        self._typed = {}  # by anchor
 
     def type(self):
-        ends = list(re.finditer(r"(?:<\w+?(\d+)>|([\u4e00-\u9fff]))(?=\r?\n)", self.buffer.text))
-        ends = [end for end in ends if end[1] is None or self.is_in_place(end)]
-        if ends:
-            end = self.chance.choice(ends)
-            text = self.chance.choice(["", self.ending]) + next(self.signs)
-            self.buffer.insert(end.end(), text)
-            self.log.append((end[2] or f"{end[1]}>", text))
-
-    def is_in_place(self, end):
-        return end.string[: end.start()].endswith(f"={end[1]}=")
+        anchor = f"@{self._chance.randrange(2 * STEPS)};"
+        typed = self._typed.get(anchor, "")
+        # A misplaced edit can have taken the place out of the buffer for a moment.
+        if (end := self._buffer.text.find(anchor + typed)) < 0:
+            return
+        end += len(anchor + typed)
+        if re.search(f"{TYPED}{{2}}$", typed) and self._chance.random() < 0.5:
+            self._buffer.splice(end - 1, end, "")
+            self._typed[anchor] = typed[:-1]
+        else:
+            text = self._chance.choice(["", self._ending]) + next(self._signs)
+            self._buffer.insert(end, text)
+            self._typed[anchor] = typed + text
 
     def typed_into(self, text):
-        for after, typed in self.log:
-            assert text.count(after) == 1
-            text = text.replace(after, after + typed)
-        return text
+        return re.sub(r"@\d+;", lambda anchor: anchor[0] + self._typed.get(anchor[0], ""), text)
 
     async def keep_typing(self):
-        for _ in range(self.chance.randrange(4)):
-            await asyncio.sleep(self.chance.random() * 0.03)
+        for _ in range(self._chance.randrange(4)):
+            await asyncio.sleep(self._chance.random() * 0.03)
             self.type()
+
+
+def changed(text, changes):
+    for old, new in changes:
+        text = text.replace(old, new)
+    return text
+
+
+def rewriting(changes):
+    def reply(request):
+        lines = next(each for each in request["messages"][::-1] if each["role"] == "tool")
+        seen = re.sub(r"(?m)^\d+\t", "", lines["content"]) + "\n"
+        return call("write", path="f", content=changed(seen, changes))
+
+    return reply
 
 
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("client", CLIENTS)
 async def test_no_keystroke_is_lost_and_no_edit_misplaced(open_editor, project, client, seed):
     chance = random.Random(f"{client}{seed}")
-    ending = chance.choice(["\n", "\r\n"])
-    text = "".join(f"{chance.choice(DECORATIONS)}={n}=<old{n}>{ending}" for n in range(WORDS))
+    lines = (f"{chance.choice(DECORATIONS)}@{n};\n<old{n}>\n" for n in range(2 * STEPS))
+    untyped = "".join(lines)
     project.permit('bash = "auto"')
     editor = await open_editor(CLIENTS[client][0], habits=CLIENTS[client][1], plugin={"save": True})
-    buffer = editor.open("f", text)
-    untyped, typist = buffer.text, Typist(chance, buffer)
+    buffer = editor.open("f", untyped.replace("\n", chance.choice(["\n", "\r\n"])))
+    ending = "\r\n" if "\r\n" in buffer.text else "\n"
+    typist, words, earlier = (
+        Typist(chance, buffer, ending),
+        chance.sample(range(2 * STEPS), 2 * STEPS),
+        [],
+    )
     editor.before_edit = lambda: chance.random() < 0.4 and typist.type()
-    edited = []
 
-    for word in chance.sample(range(WORDS), WORDS):
+    for _ in range(STEPS):
         typing = asyncio.create_task(typist.keep_typing())
         step = chance.choice(["edit", "edit", "write", "command", "undo"])
+        changes = [
+            (f"<old{n}>\n", chance.choice(["", f"<newer{n}>\n", f"<old{n}>\n<added{n}>\n"]))
+            for n in (words.pop(), words.pop())
+        ]
         if step == "edit":
-            change = call("edit", path="f", old_string=f"<old{word}>", new_string=f"<newer{word}>")
-            result = await editor.ask("go", change, "ok")
+            ((old, new),) = changes = changes[:1]
+            result = await editor.ask(
+                "go", call("edit", path="f", old_string=old, new_string=new), "ok"
+            )
         elif step == "write":
-
-            def rewrite(request, word=word):
-                lines = next(m for m in request["messages"][::-1] if m["role"] == "tool")["content"]
-                seen = re.sub(r"(?m)^\d+\t", "", lines) + "\n"
-                return call(
-                    "write", path="f", content=seen.replace(f"<old{word}>", f"<newer{word}>")
-                )
-
-            result = await editor.ask("go", call("read", path="f"), rewrite, "ok")
+            result = await editor.ask("go", call("read", path="f"), rewriting(changes), "ok")
         elif step == "command":
             await editor.send("go", call("bash", command="sleep 0.05"), "ok")
             await typing
@@ -96,11 +114,13 @@ async def test_no_keystroke_is_lost_and_no_edit_misplaced(open_editor, project, 
             result = (await editor.ended())["reason"]
         else:
             await editor.send("/undo")
-            if (result := (await editor.ended())["reason"]) == "done" and edited:
-                undone = edited.pop()
-                untyped = untyped.replace(f"<newer{undone}>", f"<old{undone}>")
+            if (result := (await editor.ended())["reason"]) == "done" and earlier:
+                untyped = earlier.pop()
         if result.startswith(("edited", "wrote")):
-            edited.append(word)
-            untyped = untyped.replace(f"<old{word}>", f"<newer{word}>")
+            earlier.append(untyped)
+            untyped = changed(untyped, changes)
         await typing
-        assert buffer.text == typist.typed_into(untyped), f"after {step}: {result}"
+        expected = typist.typed_into(untyped.replace("\n", ending))
+        assert buffer.text == expected, f"after {step}: {result}"
+        if result == "error":  # a conflict; which turn the next undo takes is tested elsewhere
+            break

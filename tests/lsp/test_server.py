@@ -1,6 +1,5 @@
 """The server at the level of bytes: all that pygls alone gets wrong, and its end."""
 
-import json
 import signal
 import subprocess
 import sys
@@ -8,33 +7,8 @@ import sys
 import pytest
 
 from tests.support.endpoint import Reply, call
-from tests.support.project import BIN
 from tests.support.waiting import processes_in, wait_until
-
-
-class Wire:
-    def __init__(self, project, **initialize):
-        self.process = project.spawn(BIN / "nub", "lsp", stdin=subprocess.PIPE, stderr=None)
-        self.before_initialize = self.request("nub/state")
-        self.hello = self.request("initialize", {"rootUri": project.root.as_uri(), **initialize})
-
-    def write(self, body):
-        body = body if isinstance(body, bytes) else json.dumps({"jsonrpc": "2.0", **body}).encode()
-        self.process.stdin.write(b"content-length: %d\r\n\r\n%s" % (len(body), body))
-        self.process.stdin.flush()
-
-    def read(self, wanted=lambda message: "method" not in message):
-        while True:
-            length = int(self.process.stdout.readline().split()[1])
-            while self.process.stdout.readline().strip():
-                pass
-            if wanted(message := json.loads(self.process.stdout.read(length))):
-                return message
-
-    def request(self, method, *params):
-        self.write({"id": 1, "method": method, **({"params": params[0]} if params else {})})
-        return self.read()
-
+from tests.support.wire import Wire
 
 ODD_CAPABILITIES = {
     "general": {"positionEncodings": ["utf-7", "utf-8"]},
@@ -47,9 +21,10 @@ SPAN = {"start": {"line": 0, "character": -1}, "end": {"line": 0, "character": 2
 
 def test_every_message_is_answered_and_the_server_lives(project):
     folders = [{"uri": project.root.as_uri()}]
-    wire = Wire(project, capabilities=ODD_CAPABILITIES, trace="loud", workspaceFolders=folders)
-    assert wire.before_initialize["error"]["code"] == -32002
-    assert wire.hello["result"]["capabilities"]["positionEncoding"] == "utf-8"
+    wire = Wire(project)
+    assert wire.request("nub/state")["error"]["code"] == -32002
+    hello = wire.initialize(capabilities=ODD_CAPABILITIES, trace="loud", workspaceFolders=folders)
+    assert hello["result"]["capabilities"]["positionEncoding"] == "utf-8"
     for body, code in [
         (b"{", -32700),
         (b"\xff", -32700),
@@ -88,7 +63,7 @@ def test_every_message_is_answered_and_the_server_lives(project):
 
 
 def test_odd_replies_and_changes_are_understood(project, endpoint):
-    wire = Wire(project)
+    (wire := Wire(project)).initialize()
     uri = "file://localhost" + (project / "f").as_uri().removeprefix("file://")
     wire.write(
         {
@@ -117,7 +92,7 @@ def test_odd_replies_and_changes_are_understood(project, endpoint):
 def test_it_ends_with_all_its_children(project, endpoint, how):
     project.permit('bash = "auto"')
     parent = project.spawn(sys.executable, "-c", "input()", stdin=subprocess.PIPE, cwd=project.home)
-    wire = Wire(project, processId=parent.pid)
+    (wire := Wire(project)).initialize(processId=parent.pid)
     endpoint.script(call("bash", command="setsid sleep 600 & sleep 600"))
     wire.request("nub/prompt", {"text": "go"})
     wait_until(lambda: processes_in(project.root).count("sleep 600") == 2, "both to sleep")
@@ -131,7 +106,7 @@ def test_it_ends_with_all_its_children(project, endpoint, how):
 
 
 def test_an_editor_that_stops_reading_does_not_stop_the_turn(project, endpoint):
-    wire = Wire(project)
+    (wire := Wire(project)).initialize()
     endpoint.script(Reply("x" * 500_000, calls=[call("write", path="done", content="")]), "ok")
     wire.write({"id": 1, "method": "nub/prompt", "params": {"text": "go"}})
     wait_until((project / "done").exists, "the tool to run")

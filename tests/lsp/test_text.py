@@ -12,7 +12,9 @@ CODECS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-
 
 
 def places(text):
-    return [n for n in range(len(text) + 1) if not (text[:n].endswith("\r") and text[n:][:1] == "\n")]
+    return [
+        n for n in range(len(text) + 1) if not (text[:n].endswith("\r") and text[n:][:1] == "\n")
+    ]
 
 
 def position(before, encoding):

@@ -1,5 +1,8 @@
 import pytest
 
+from tests.support.driver import SILENCE
+from tests.support.endpoint import call
+
 CALLS = {
     "read": {"path": "f"},
     "glob": {"pattern": "*"},
@@ -130,3 +133,26 @@ async def test_in_the_home_folder_edits_ask_and_records_go_to_the_state_folder(s
     assert (len(nub.person.asked), (home / "f").read_text()) == (1, "x")
     assert len(list(home.glob(".local/state/nub/sessions/*.jsonl"))) == 1
     assert not (home / ".nub").exists()
+
+
+async def test_a_subfolders_configuration_keeps_the_repositorys_rules(start_agent, project):
+    project.git("init", "-q")
+    project.write(".nub/config.toml", '[permissions]\ndeny_paths = ["/sub/secret"]')
+    project.write("AGENTS.md", "the root rule")
+    project.write("sub/.nub/config.toml", "")
+    result = await start_agent(cwd=project / "sub").tool("read", path="secret")
+    assert "denied" in result.text
+    assert "the root rule" in project.sent("system")[0]
+
+
+async def test_no_more_is_replaced_than_was_approved(nub, project, endpoint):
+    project.permit('edit = "ask"')
+    project.write("f", "a\n")
+    nub.person.answers = [SILENCE]
+    endpoint.script(call("edit", **CALLS["edit"], replace_all=True), "ok")
+    nub.send("go")
+    prompt = (await nub.until("prompt")).prompt
+    project.write("f", "a\na\n")
+    nub.agent.conversation.host.prompts.answer(prompt.id, "Allow")
+    await nub.ended()
+    assert project.read("f") == "a\na\n"

@@ -57,9 +57,16 @@ async def test_denied_paths_cannot_be_read_even_after_a_move(run, project, monke
 async def test_what_runs_later_cannot_be_changed(run, project):
     project.git("init", "-q")
     project.write(".envrc", "")
+    project.write("a.code-workspace", "")
     for script in (
         *("echo x > .git/hooks/pre-commit", "git config core.pager x", "echo . > .git/commondir"),
-        *("mv .git aside", "echo x > .nub/config.toml", "mv .nub aside", "echo x > .envrc"),
+        *(
+            "mv .git aside",
+            "echo x > .nub/config.toml",
+            "mv .nub aside",
+            "echo x > .envrc",
+            "rm a.code-workspace",
+        ),
     ):
         assert (script, (await run(script)).is_error) == (script, True)
     await run("mkdir -p ~/.config/nub; echo broken > ~/.config/nub/config.toml")

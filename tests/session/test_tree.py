@@ -183,3 +183,28 @@ async def test_an_export_has_diffs_and_keeps_text_as_text(nub, project):
     assert set(re.findall(r"<(\w+)", html)) == {"h1", "h2", "p", "strong", "pre", "code"}
     assert re.findall("<h2>(.*)</h2>", html) == ["User", "Assistant", "Assistant"]
     assert "-a\n+```&lt;b&gt;" in html
+
+
+async def test_flags_stay_with_the_session(start_agent, endpoint):
+    await start_agent(profile="plan", model="other").ask("go", "ok")
+    assert (await resumed(start_agent).tool("write", path="f", content="")).is_error
+    assert endpoint.requests[-1]["model"] == "other"
+
+
+async def test_a_session_survives_the_deletion_of_its_folder(start_agent, project):
+    project.write("f", "a")
+    nub = start_agent(yes=True)
+    steps = [call("bash", command=command) for command in ("rm -r .nub", "echo b > f")]
+    await nub.ask("go", *steps, "done")
+    await nub.ask("/undo")
+    await resumed(start_agent).ask("again", "ok")
+    assert (project.sent("assistant")[-1], project.read("f")) == ("done", "a")
+
+
+async def test_a_damaged_line_does_not_join_two_branches(nub, start_agent, project):
+    for text, replies in (("a", ["A"]), ("b", ["B"]), ("/rewind", []), ("c", ["C"])):
+        await nub.ask(text, *replies)
+    data = project.session_file.read_bytes()
+    project.session_file.write_bytes(re.sub(rb'{"id":"n[67]"', b"\0\0\0", data))
+    await resumed(start_agent).ask("d", "D")
+    assert project.sent("assistant") == ["A", "C"]

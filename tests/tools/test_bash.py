@@ -103,4 +103,6 @@ async def test_keys_reach_neither_commands_nor_records(nub, project, monkeypatch
     assert (await nub.tool("bash", command=command)).text.startswith("<>")
     project.permit('pass_env = ["OPENAI_*"]')
     assert (await nub.tool("bash", command=command)).text.startswith("<[key removed]>")
-    assert key not in project.session_file.read_text() + str(nub.events)
+    await nub.tool("bash", command=f"seq 50000; {command}")
+    records = [path.read_bytes() for path in project.root.glob(".nub/*/*")]
+    assert key not in str(records) + str(nub.events)

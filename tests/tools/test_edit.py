@@ -16,6 +16,12 @@ async def test_only_what_was_asked_changes(nub, project, before, old, new, after
     assert path.read_bytes() == after
 
 
+async def test_a_file_with_only_carriage_returns_has_lines_too(nub, project):
+    project.write("f", "a\rb\r")
+    await nub.tool("edit", path="f", old_string="a\nb", new_string="a\nx\nb")
+    assert project.read("f") == "a\rx\rb\r"
+
+
 async def test_a_stray_byte_in_utf8_survives(nub, project):
     path = project.write("f", "é ".encode() + b"\xff\nx\n")
     assert "é" in (await nub.tool("read", path="f")).text

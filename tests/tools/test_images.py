@@ -46,7 +46,8 @@ async def test_a_pasted_image_is_converted_and_a_broken_one_is_a_warning(nub, pr
 
 
 @pytest.mark.parametrize(
-    ("data", "complaint"), [(picture("PNG")[:50], "damaged"), (b"P6 10000 10000 255\n", "crop it")]
+    ("data", "complaint"),
+    [(picture("PNG")[:50], "damaged"), (b"P6 10000 10000 255\n\0", "crop it")],
 )
 async def test_a_bad_one_is_refused(nub, project, data, complaint):
     project.write("shot", data)

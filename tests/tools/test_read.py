@@ -10,6 +10,7 @@ import pytest
         (b"\xef\xbb\xbfn=1\n", {}, "1\tn=1"),
         (b"\xff\xfeo\x00k\x00", {}, "1\tok"),
         ("a\f\u2028b\n".encode(), {}, "1\ta\f\u2028b"),
+        (b"P1 2 3 go", {}, "1\tP1 2 3 go"),
         (b"", {}, "[the file is empty]"),
         (b"a\nb\nc\n", {"offset": 2, "limit": 1}, "2\tb\n[lines 2-2 of 3; go on with offset=3]"),
         (b"a\n", {"offset": None, "limit": "5"}, "1\ta"),

@@ -15,6 +15,7 @@ TREE = {
     "src/gen.py": "needle\n",
     "src/b.py": "x\r\nNeedle end\r\n",
     "src/c.ts": "let needle\n",
+    "app/[id]/page": "",
     "old.txt": b"caf\xe9\n",
     "wide.txt": "wide ok\n".encode("utf-16"),
 }
@@ -58,6 +59,7 @@ async def test_glob(nub, project):
         ({"pattern": "src/**/*.{py,ts}"}, "src/b.py\nsrc/c.ts"),
         ({"pattern": "*.ts", "path": "src"}, "src/c.ts"),
         ({"pattern": f"{project.root}/src/*.ts"}, "src/c.ts"),
+        ({"pattern": "app/[id]/*"}, "app/[id]/page"),
         ({"pattern": "./*.log"}, "keep.log"),
         ({"pattern": "{.env,leak,x,config}"}, "no files match"),
     ]

@@ -1,3 +1,8 @@
+import pytest
+
+from tests.support.endpoint import call
+
+
 async def test_a_new_file_gets_its_folders_and_its_exact_text(nub, project):
     assert (await nub.tool("write", path="a/b/c", content="x\r\ny")).text == "created a/b/c"
     assert project.read("a/b/c") == "x\r\ny"
@@ -43,3 +48,17 @@ async def test_a_conflict_changes_nothing_and_shows_the_users_change(nub, projec
     assert result.is_error
     assert "-a\n+mine" in result.text
     assert project.read("f") == "mine\nb\n"
+
+
+async def test_a_read_in_the_same_reply_has_not_been_seen(nub, project):
+    project.write("f", "mine\n")
+    await nub.ask("go", [call("read", path="f"), call("write", path="f", content="x")], "ok")
+    assert project.read("f") == "mine\n"
+
+
+@pytest.mark.parametrize("line", ["x" * 3000, "sk-0123456789abcdef"])
+async def test_what_read_cut_or_hid_is_not_overwritten(nub, project, monkeypatch, line):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-0123456789abcdef")
+    project.write("f", line)
+    await nub.tool("read", path="f")
+    assert "Use edit" in (await nub.tool("write", path="f", content="x")).text

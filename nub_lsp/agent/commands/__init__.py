@@ -52,11 +52,7 @@ async def listing(conversation: Conversation) -> list[tuple[str, str]]:
     except UsageError:  # help must work when the configuration does not
         skills = {}
     rows = [(command.usage, command.help) for command in COMMANDS.values()]
-    rows += [
-        (f"/{name}", one_line(skill.description))
-        for name, skill in skills.items()
-        if name not in COMMANDS
-    ]
+    rows += [(f"/{name}", one_line(skill.description)) for name, skill in skills.items()]
     prompts = conversation.servers.prompts.values()
     return rows + [(prompt.usage, one_line(prompt.description)) for _, prompt in prompts]
 
@@ -80,7 +76,8 @@ async def _queue(conversation: Conversation, argument: str) -> str:
 
 async def _skills(conversation: Conversation) -> Mapping[str, Skill]:
     settings = (await conversation.configuration()).settings
-    return skills_of(conversation.host.project(), settings, conversation.warn)
+    skills = skills_of(conversation.host.project(), settings, conversation.warn)
+    return {f"skill:{name}" if name in COMMANDS else name: each for name, each in skills.items()}
 
 
 async def _help(conversation: Conversation, _: str) -> str:

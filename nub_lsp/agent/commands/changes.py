@@ -14,7 +14,7 @@ async def _diff(conversation: Conversation, scope: str) -> str:
     if scope not in ("", "turn", "session", "all"):
         raise UsageError("usage: /diff [session]")
     undoing, project = await Undoing.begin(conversation), conversation.host.project()
-    entries = undoing.in_effect if scope in ("session", "all") else undoing.last_turn
+    entries = undoing.in_effect if scope in ("session", "all") else next(iter(undoing.turns), [])
     diffs = [
         undo.diff(undoing.journal, project.name_of(path), each)
         for path, each in undo.by_file(entries).items()
@@ -23,14 +23,7 @@ async def _diff(conversation: Conversation, scope: str) -> str:
 
 
 async def _undo(conversation: Conversation, _: str) -> str:
-    undoing = await Undoing.begin(conversation)
-    if not (entries := undoing.last_turn):
-        return "nothing to undo"
-    if not await undoing.confirmed(entries):
-        return "nothing was undone"
-    await undoing.undo(entries)
-    undoing.report("undid")
-    return ""
+    return await (await Undoing.begin(conversation)).undo_last_turn()
 
 
 async def _redo(conversation: Conversation, _: str) -> str:

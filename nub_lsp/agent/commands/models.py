@@ -25,7 +25,7 @@ async def _model(conversation: Conversation, name: str) -> str:
     model = await conversation.model(await conversation.trusted_settings(), name)
     conversation.choose(model=name)
     conversation.model_name = model.name
-    return f"model: {model.name}"
+    return f"model: {model.name}, for this session; `model` in the configuration sets the default"
 
 
 async def _available(conversation: Conversation) -> list[str]:

@@ -112,6 +112,7 @@ class Pane:
             await asyncio.sleep(BATCH_SECONDS)
 
     async def _catch_up(self, document: Document) -> None:
+        await edits.settle(document)
         text, spent, wanted = str(document.text), list(self._spent), self._wanted()
         page = Page.of(text) or Page.mended(text, self._typed)
         result = Page(updated(page.above, wanted, self._is_ours), self._without_spent(page).below)
