@@ -1,0 +1,32 @@
+"""The figures of docs/performance.md, on Linux. Run it on a quiet machine."""
+
+import argparse
+
+from tests.bench import print_mode, server
+
+
+def neovim(scale):
+    from tests.bench.neovim import measure
+
+    return ((f"Neovim: {label}", figure, None) for label, figure in measure().items())
+
+
+BENCHMARKS = {
+    benchmark.__name__: benchmark
+    for benchmark in (
+        *(print_mode.beside_a_bare_loop, print_mode.resume, print_mode.repository_map),
+        *(server.start_up, server.prompts, server.keystrokes, server.code_actions),
+        *(server.searches, server.idling, neovim),
+    )
+}
+
+parser = argparse.ArgumentParser("python -m tests.bench", description=__doc__)
+parser.add_argument("names", nargs="*", help=f"some of: {', '.join(BENCHMARKS)}")
+parser.add_argument("--scale", type=int, default=1, help="multiplies every size")
+arguments = parser.parse_args()
+
+print("| | nub | baseline | ratio |\n|---|---|---|---|")
+for name in arguments.names or BENCHMARKS:
+    for label, ours, theirs in BENCHMARKS[name](arguments.scale):
+        beside = f"{theirs:.3g} | {ours / theirs:.2f}" if theirs else " | "
+        print(f"| {label} | {ours:{'.3g' if ours < 1000 else ',.0f'}} | {beside} |", flush=True)

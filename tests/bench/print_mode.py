@@ -1,0 +1,72 @@
+"""`nub -p` beside a bare httpx loop, and the commands that work on much at once."""
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from tests.bench.rig import fill, grow_session, median, scratch, seconds, text, tool, words
+from tests.support.project import BIN
+
+
+def run(project, command, *script):
+    """The start, the end, and the peak memory in MiB."""
+    project.endpoint.play(*script)
+    start = time.perf_counter()
+    process = project.spawn(*command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0, command
+    return start, time.perf_counter(), usage.ru_maxrss / 1024
+
+
+def once(project, command, steps, deltas):
+    endpoint = project.endpoint
+    start, _, _ = run(project, command, text())
+    first = endpoint.arrived[0] - start
+    _, _, memory = run(project, command, *steps, text())
+    step = statistics.median(endpoint.gaps)
+    _, end, _ = run(project, command, deltas)
+    return first, step * 1000, memory, end - endpoint.answered[0]
+
+
+def beside_a_bare_loop(scale):
+    with scratch() as project:
+        names = [project.write(f"f{n}", f"{n}\n" + "a line of text\n" * 10).name for n in range(50)]
+        steps, deltas = [tool("read", path=name) for name in names], words(20_000 * scale)
+        bare = (sys.executable, Path(__file__).with_name("bare_loop.py"), project.endpoint.url)
+        commands = (bare, (BIN / "nub", "-p", "go"))
+        runs = [[once(project, command, steps, deltas) for command in commands] for _ in range(7)]
+        labels = (
+            "start to first request, s",
+            "one tool step of 50, ms",
+            "peak memory, MiB",
+            f"{20_000 * scale:,} deltas, to exit, s",
+        )
+        for index, label in enumerate(labels):
+            theirs, ours = (statistics.median(each[who][index] for each in runs) for who in (0, 1))
+            yield label, ours, theirs
+        request = json.loads(project.endpoint.body)
+        tools = json.dumps(request["tools"], separators=(",", ":"))
+        yield "system prompt and tools, bytes", len(request["messages"][0]["content"] + tools), None
+
+
+def resume(scale):
+    with scratch() as project:
+        project.write("f", "a line of text\n" * 20)
+        run(project, (BIN / "nub", "-p", "go"), tool("read", path="f"), text("word " * 40))
+        grow_session(project, 10_000 * scale)
+        command = (BIN / "nub", "resume", "-p", "go")
+        label = f"resume of {10_000 * scale:,} nodes, start to exit, s"
+        yield label, median(lambda: run(project, command, text()), 3), None
+
+
+def repository_map(scale):
+    with scratch() as project:
+        fill(project, 10_000 * scale)
+        label = f"`nub map` on {10_000 * scale:,} files"
+        yield f"{label}, s", seconds(lambda: run(project, (BIN / "nub", "map"))), None
+        project.write("p0/m0.py", "def changed(): pass\n")
+        yield f"{label}, one changed, s", seconds(lambda: run(project, (BIN / "nub", "map"))), None

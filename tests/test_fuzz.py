@@ -1,0 +1,135 @@
+"""Our own parsers and mergers, on generated input. NUB_TEST_EXAMPLES sets how much."""
+
+import contextlib
+import json
+import os
+import subprocess
+
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as some
+
+from nub_lsp.context import frontmatter
+from nub_lsp.core.messages import UserMessage
+from nub_lsp.model.framing import Frames, Garbled
+from nub_lsp.policy.script import parse
+from nub_lsp.session import history, tree
+from nub_lsp.session.session import Session
+from nub_lsp.workspace.diff import changed_lines, merge, split_lines
+from nub_lsp.workspace.encoding import decode
+from nub_lsp.workspace.marks import Marked
+
+fuzz = settings(
+    max_examples=int(os.environ.get("NUB_TEST_EXAMPLES", "100")),
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+
+
+def texts(*pieces, size=20):
+    return some.lists(some.sampled_from(pieces), max_size=size).map("".join)
+
+
+LINES = texts("a\n", "b\n", "c\n", "\n", "d")
+
+
+@fuzz
+@given(some.lists(some.text()), some.sampled_from(["\n", "\r\n", "\r"]), some.integers(1, 9))
+def test_events_come_through_however_the_bytes_are_split(contents, ending, size):
+    events = [{"text": each} for each in contents]
+    encoded = (json.dumps(each, ensure_ascii=False) for each in events)
+    lines = (f": ping{ending}data: {each}{ending * 2}" for each in encoded)
+    data, frames = "".join(lines).encode(), Frames()
+    chunks = (data[start : start + size] for start in range(0, len(data), size))
+    assert [*(event for chunk in chunks for event in frames.feed(chunk)), *frames.end()] == events
+
+
+@fuzz
+@given(
+    texts("data:", "event: error", "\n", "\r", "{", "}", "[", "]", '"a"', ":", "1", "[DONE]", "é")
+)
+def test_any_stream_gives_objects_or_is_garbled(text):
+    with contextlib.suppress(Garbled):
+        frames = Frames()
+        assert all(isinstance(each, dict) for each in [*frames.feed(text.encode()), *frames.end()])
+
+
+@fuzz
+@given(some.integers(0, 2000), some.integers(0, 200), some.binary(max_size=20))
+def test_a_damaged_session_opens_with_its_other_lines(tmp_path_factory, start, length, junk):
+    session = Session.new(tmp_path_factory.mktemp("sessions"), print)
+    for number in range(12):
+        session.say(UserMessage(text=f"<{number}>"))
+    session.release()
+    whole = session.path.read_bytes()
+    damaged = whole[:start] + junk + whole[start + length :]
+    session.path.write_bytes(damaged)
+    intact = set(whole.split(b"\n")[1:-1]) & set(damaged.split(b"\n"))
+
+    (opened := Session(session.path, lambda _: None)).say(UserMessage(text="next"))
+    opened.release()
+    opened = Session(session.path, lambda _: None)
+    found = [message.text for message in history.messages(opened.branch)]
+    assert {json.loads(line)["message"]["text"] for line in intact} <= set(found)
+    assert (found[-1], tree.rows(opened)[-1].head) == ("next", True)
+
+
+@fuzz
+@given(texts("---", "\n", "a", ":", " ", '"', "'", "\\", "#", ">", "|", "\t"), some.text())
+def test_front_matter_never_costs_the_body(head, body):
+    fields, rest = frontmatter.split(f"---\n{head}\n---\n{body}")
+    assert rest.endswith(body)
+    assert not any("\n" in value for value in fields.values())
+
+
+SHELL = texts(*"ab ab '\";|&#=\\$()`{}*~!1-,@%   \n\t", "&&", "2>&1", size=9)
+
+
+@fuzz
+@given(SHELL)
+def test_a_command_that_counts_as_plain_runs_only_the_parts_that_we_saw(tmp_path_factory, command):
+    if not (script := parse(f"a {command}")).plain:
+        return
+    folder = tmp_path_factory.mktemp("shell")
+    spy = "command_not_found_handle() { printf '%s\\0' \"$*\" > $BASHPID; }"
+    text = f"PATH=/nowhere; {spy}\na {command}\nwait"
+    subprocess.run(["bash", "-c", text], cwd=folder, capture_output=True, check=False)
+    ran = {path.read_bytes().decode().removesuffix("\0") for path in folder.iterdir()}
+    assert ran <= {" ".join(part.words) for part in script.parts}
+
+
+@fuzz
+@given(
+    some.sampled_from([b"", b"\xef\xbb\xbf", b"\xff\xfe"]),
+    some.binary() | texts("a", "\r", "\n").map(str.encode),
+)
+def test_a_file_that_is_decoded_is_encoded_to_the_same_bytes(mark, data):
+    if file := decode(mark + data):
+        assert file.encode(file.text) == mark + data
+
+
+@fuzz
+@given(LINES, LINES)
+def test_hunks_lead_from_one_text_to_the_other(old, new):
+    lines = split_lines(old)
+    for hunk in reversed(changed_lines(old, new)):
+        lines[hunk.start : hunk.end] = hunk.lines
+    assert "".join(lines) == new
+
+
+@fuzz
+@given(LINES, LINES, some.integers(0, 20))
+def test_a_merge_keeps_the_users_line_once(base, ours, place):
+    lines = split_lines(base + "\n")
+    merged = merge(base + "\n", ours, "".join([*lines[:place], "mine\n", *lines[place:]]))
+    assert merged is None or merged.count("mine") == 1
+
+
+@fuzz
+@given(some.lists(LINES, min_size=2, max_size=5))
+def test_reverting_all_of_nubs_edits_gives_the_first_text(versions):
+    file = Marked(versions[0] + "\n")
+    for text in versions[1:]:
+        file.add(text + "\n")
+    assert file.reverted() == (versions[0] + "\n", [])
