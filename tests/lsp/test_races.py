@@ -1,7 +1,8 @@
 """Typing, edits, commands, saves and undo, interleaved by a seed, against editors that misreport.
 
 Each keystroke is a character that occurs nowhere else, and nub only replaces, adds and removes
-unique words, so that the buffer has exactly one right text whatever the order.
+unique words, so that the buffer has exactly one right text whatever the order. It removes no line
+right after a place of typing: put back, that could as well stand before the typed lines as after.
 """
 
 import asyncio
@@ -38,12 +39,13 @@ class Typist:
         self._typed = {}  # by anchor
 
     def type(self):
-        anchor = f"@{self._chance.randrange(2 * STEPS)};"
-        typed = self._typed.get(anchor, "")
-        # A misplaced edit can have taken the place out of the buffer for a moment.
-        if (end := self._buffer.text.find(anchor + typed)) < 0:
+        number = self._chance.randrange(2 * STEPS)
+        typed = self._typed.get(anchor := f"@{number};", "")
+        # A misplaced edit can have moved the place for a moment, and then no one text is right.
+        place = f"{anchor}{typed}(?={self._ending}<(old|newer){number}>)"
+        if not (found := re.search(place, self._buffer.text)):
             return
-        end += len(anchor + typed)
+        end = found.end()
         if re.search(f"{TYPED}{{2}}$", typed) and self._chance.random() < 0.5:
             self._buffer.splice(end - 1, end, "")
             self._typed[anchor] = typed[:-1]
@@ -59,6 +61,11 @@ class Typist:
         for _ in range(self._chance.randrange(4)):
             await asyncio.sleep(self._chance.random() * 0.03)
             self.type()
+
+
+def changes_of(n):
+    old = f"<old{n}>\n"
+    return [(f"<spare{n}>\n", ""), (old, f"<newer{n}>\n"), (old, f"{old}<added{n}>\n")]
 
 
 def changed(text, changes):
@@ -80,26 +87,20 @@ def rewriting(changes):
 @pytest.mark.parametrize("client", CLIENTS)
 async def test_no_keystroke_is_lost_and_no_edit_misplaced(open_editor, project, client, seed):
     chance = random.Random(f"{client}{seed}")
-    lines = (f"{chance.choice(DECORATIONS)}@{n};\n<old{n}>\n" for n in range(2 * STEPS))
+    lines = (f"{chance.choice(DECORATIONS)}@{n};\n<old{n}>\n<spare{n}>\n" for n in range(2 * STEPS))
     untyped = "".join(lines)
     project.permit('bash = "auto"')
     editor = await open_editor(CLIENTS[client][0], habits=CLIENTS[client][1], plugin={"save": True})
     buffer = editor.open("f", untyped.replace("\n", chance.choice(["\n", "\r\n"])))
     ending = "\r\n" if "\r\n" in buffer.text else "\n"
-    typist, words, earlier = (
-        Typist(chance, buffer, ending),
-        chance.sample(range(2 * STEPS), 2 * STEPS),
-        [],
-    )
+    typist = Typist(chance, buffer, ending)
+    words, earlier = chance.sample(range(2 * STEPS), 2 * STEPS), []
     editor.before_edit = lambda: chance.random() < 0.4 and typist.type()
 
     for _ in range(STEPS):
         typing = asyncio.create_task(typist.keep_typing())
         step = chance.choice(["edit", "edit", "write", "command", "undo"])
-        changes = [
-            (f"<old{n}>\n", chance.choice(["", f"<newer{n}>\n", f"<old{n}>\n<added{n}>\n"]))
-            for n in (words.pop(), words.pop())
-        ]
+        changes = [chance.choice(changes_of(n)) for n in (words.pop(), words.pop())]
         if step == "edit":
             ((old, new),) = changes = changes[:1]
             result = await editor.ask(
