@@ -129,6 +129,6 @@ def _stored_setup(session: Session, basis: str) -> Setup | None:
 async def check_map(project: Project, settings: Settings, briefing: Briefing, warn: Warn) -> None:
     """This walks the project, so it is not for every turn."""
     if project.root and repomap.FILE in briefing.parts:
-        allowed = Paths(project, settings.rules.deny_paths).is_open
+        allowed = Paths(project, settings.rules.deny_paths).is_open_entry
         if await asyncio.to_thread(repomap.is_stale, project.root, allowed):
             warn(f"{repomap.FILE} is stale, as source files have changed; run `nub map`")

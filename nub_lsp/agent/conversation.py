@@ -97,7 +97,7 @@ class Conversation:
         """What changes from here on is one turn to `/undo`."""
         self._turn_start = number_of(self.session.head)
         folders = self.host.project().folders
-        self.files.recorder.aim(self.journal, folders, paths.is_open, rules.deny_paths)
+        self.files.recorder.aim(self.journal, folders, paths.is_open_entry, rules.deny_paths)
 
     def note_choices(self) -> None:
         """So that a session begun with `--profile plan` is still read-only when it is resumed."""
@@ -158,6 +158,7 @@ class Conversation:
 
     def _branch_changed(self) -> None:
         self.files.knowledge.forget()
+        self.files.knowledge.notes.clear()
         self.context_use = None
         self.host.emit(SessionChanged())
 

@@ -86,13 +86,12 @@ async def _stream(turn: Turn, window: Window) -> AssistantMessage:
             shown.clear()
         turn.emit(event)
 
-    request = turn.request()
     turn.bench.files.knowledge.sent()
     try:
-        reply = await turn.model.reply(request, relay)
+        reply = await turn.model.reply(window.request, relay)
     except asyncio.CancelledError:
         if (text := "".join(shown)).strip():  # the user has read this much, and may refer to it
             turn.session.say(AssistantMessage(text=text, stop="cancelled", model=turn.model.name))
         raise
-    window.observe(request, reply)
+    window.observe(reply)
     return reply

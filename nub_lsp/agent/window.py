@@ -6,10 +6,9 @@ from nub_lsp.agent.turn import Turn
 from nub_lsp.context.tokens import guess, guess_message, guess_tools
 from nub_lsp.core.errors import ModelError, UsageError
 from nub_lsp.core.events import Notice, warning
-from nub_lsp.core.messages import AssistantMessage
+from nub_lsp.core.messages import AssistantMessage, Message
 from nub_lsp.core.ports import Request
 from nub_lsp.session import history
-from nub_lsp.session.nodes import Compaction, Said
 
 COMPACT_AT = 0.75
 KEPT_SHARE = 0.2  # of the window, for the latest messages
@@ -18,6 +17,8 @@ WORTH_FOLDING = 0.25  # of the window; less would have a long turn compact at ev
 
 
 class Window:
+    request: Request  # the next one, once room has been made for it
+
     def __init__(self, turn: Turn) -> None:
         self._turn = turn
         self._size: int | None = None
@@ -27,8 +28,8 @@ class Window:
     async def make_room(self) -> None:
         turn = self._turn
         capabilities = await turn.model.capabilities()
-        request = turn.request()
-        fixed = turn.calibration.tokens(_guess_fixed(request))
+        self._gather()
+        fixed = turn.calibration.tokens(self._guessed_fixed)
         if capabilities.served_context and fixed > capabilities.served_context:
             raise UsageError(
                 f"{turn.model.name} is loaded with a window of {capabilities.served_context} "
@@ -37,7 +38,7 @@ class Window:
                 "endpoint's caps.max_context), or shorten what `nub context` lists."
             )
         size = self._size = capabilities.max_context
-        used = max(turn.calibration.tokens(_guess(request)), self._last_reported())
+        used = max(turn.calibration.tokens(self._guessed), self._last_reported())
         turn.conversation.context_use = ContextUse(tokens=used, window=size)
         first_step, self._first_step = self._first_step, False
         if size and fixed > size:
@@ -57,13 +58,13 @@ class Window:
 
     async def recover_from_overflow(self) -> bool:
         """The window is smaller than we knew, so keep a share of what we sent instead."""
-        sent = self._turn.calibration.tokens(_guess(self._turn.request()))
+        sent = self._turn.calibration.tokens(self._guessed)
         keep = KEPT_SHARE * min(sent, self._size or sent) / 2
         return await self._compact(keep=keep, at_most=keep, at_least=0)
 
-    def observe(self, request: Request, reply: AssistantMessage) -> None:
+    def observe(self, reply: AssistantMessage) -> None:
         if reply.usage and reply.usage.input:
-            self._turn.calibration.observe(_guess(request), reply.usage.input)
+            self._turn.calibration.observe(self._guessed, reply.usage.input)
             tokens = reply.usage.input + reply.usage.output
             self._turn.conversation.context_use = ContextUse(tokens=tokens, window=self._size)
 
@@ -79,26 +80,23 @@ class Window:
         except (ModelError, UsageError) as error:
             self._failed = True
             turn.emit(warning(f"compaction failed, and the history is unchanged: {error}"))
+        self._gather()
         return not self._failed
+
+    def _gather(self) -> None:
+        self.request = request = self._turn.request()
+        self._guessed_fixed = guess(request.system) + guess_tools(request.tools)
+        self._guessed = self._guessed_fixed + sum(map(guess_message, request.messages))
 
     def _last_reported(self) -> int:
         """The endpoint's own count for the last request, plus a guess for what came after."""
-        since = 0.0
+        since: list[Message] = []
         for node in reversed(self._turn.session.branch):
-            match node:
-                case Compaction():
-                    break
-                case Said(message=AssistantMessage(usage=usage) as reply) if usage:
-                    since += guess_message(reply)
-                    return usage.input + self._turn.calibration.tokens(since)
-                case Said():
-                    since += guess_message(node.message)
+            if node.type == "compaction":
+                break
+            if node.type == "message":
+                since.append(message := node.message)
+                if message.role == "assistant" and message.usage:
+                    guessed = sum(map(guess_message, since))
+                    return message.usage.input + self._turn.calibration.tokens(guessed)
         return 0
-
-
-def _guess_fixed(request: Request) -> float:
-    return guess(request.system) + guess_tools(request.tools)
-
-
-def _guess(request: Request) -> float:
-    return _guess_fixed(request) + sum(map(guess_message, request.messages))

@@ -6,7 +6,6 @@ import importlib
 import io
 import json
 import os
-import signal
 import sys
 from pathlib import Path
 
@@ -18,6 +17,7 @@ from nub_lsp.config.layers import Flags
 from nub_lsp.config.places import Project
 from nub_lsp.core.display import harmless
 from nub_lsp.core.errors import NubError, UsageError
+from nub_lsp.core.signals import on_request_to_end
 from nub_lsp.policy.approvals import Approvals
 from nub_lsp.session import catalog, export, tree
 
@@ -35,8 +35,7 @@ def dispatch(arguments: argparse.Namespace) -> int:
 
 async def _until_signalled(arguments: argparse.Namespace) -> int:
     work = asyncio.create_task(_run(arguments))
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        asyncio.get_running_loop().add_signal_handler(number, work.cancel)
+    on_request_to_end(work.cancel)
     try:
         return await work
     except asyncio.CancelledError:

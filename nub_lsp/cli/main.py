@@ -20,6 +20,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         from nub_lsp.cli.dispatch import dispatch
 
         gc.freeze()
+        gc.set_threshold(50_000)  # nor do the later imports, or the reading of a session
         gc.enable()
         return dispatch(arguments)
     except KeyboardInterrupt:

@@ -2,9 +2,8 @@
 
 import importlib
 import re
-from dataclasses import dataclass
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from tree_sitter import Parser, Query
@@ -34,10 +33,11 @@ _MORE_DEFINITIONS = {
 _WORD = re.compile(rb"[A-Za-z_\x80-\xff][\w\x80-\xff]*")
 
 
-@dataclass(frozen=True)
-class Symbols:
+class Symbols(NamedTuple):
+    """Each word once."""
+
     defined: list[str]
-    mentioned: set[str]
+    mentioned: list[str]
 
 
 def symbols(source: bytes, language: str) -> Symbols:
@@ -53,7 +53,7 @@ def symbols(source: bytes, language: str) -> Symbols:
     names.sort(key=lambda node: node.start_byte)
     defined = dict.fromkeys((node.text or b"").decode(errors="replace") for node in names)
     mentioned = {word.decode(errors="replace") for word in set(_WORD.findall(source))}
-    return Symbols([name for name in defined if name in mentioned], mentioned)
+    return Symbols([name for name in defined if name in mentioned], list(mentioned))
 
 
 @cache

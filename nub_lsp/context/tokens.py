@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterable
 
 from nub_lsp.config.places import state_home
-from nub_lsp.core.messages import AssistantMessage, Message, ToolSpec, UserMessage
+from nub_lsp.core.messages import Message, ToolSpec
 from nub_lsp.workspace.disk import write_file
 
 BYTES_PER_TOKEN = 4
@@ -24,10 +24,10 @@ def guess_tools(tools: Iterable[ToolSpec]) -> float:
 
 
 def guess_message(message: Message) -> float:
-    if isinstance(message, AssistantMessage):
-        calls = sum(guess(call.name + call.arguments) for call in message.calls)
-        return TOKENS_PER_MESSAGE + guess(message.text) + calls
-    text = message.content if isinstance(message, UserMessage) else message.text
+    if message.role == "assistant":
+        calls = [call.name + call.arguments for call in message.calls]
+        return TOKENS_PER_MESSAGE + guess(message.text + "".join(calls))
+    text = message.content if message.role == "user" else message.text
     return TOKENS_PER_MESSAGE + guess(text) + TOKENS_PER_IMAGE * len(message.images)
 
 

@@ -46,9 +46,11 @@ class Rpc(JsonRPCProtocol):
                     self.handle_message(request)
             case {"method": types.CANCEL_REQUEST, "params": {"id": int() | str() as number}}:
                 self._handle_notification(types.CANCEL_REQUEST, SimpleNamespace(id=number))
+            case {"method": types.CANCEL_REQUEST} if data.get("id") is None:
+                pass  # it names no request
             case {"method": str(method)} if data.get("id") is None:
                 if method == types.EXIT or not self._out_of_turn(method):
-                    self._notified(JsonRPCNotification(method, "2.0", data.get("params")))
+                    self.handle_message(JsonRPCNotification(method, "2.0", data.get("params")))
             case {"id": int() | str() as number} if "method" not in data:
                 self._answered(number, data)
             case {"id": None, "error": _}:
@@ -74,10 +76,6 @@ class Rpc(JsonRPCProtocol):
                 return Codes.InvalidRequest, "the server is already initialized"
             return Codes.ServerNotInitialized, "send `initialize` first"
         return None
-
-    def _notified(self, message: JsonRPCNotification) -> None:
-        if message.method != types.CANCEL_REQUEST:  # it is malformed, or it would not be here
-            self.handle_message(message)
 
     def _answered(self, number: int | str, data: dict[str, Any]) -> None:
         if (error := data.get("error")) is None:

@@ -1,6 +1,7 @@
 """The server's life, from `initialize` to its end. All else is loaded after that first answer."""
 
 import asyncio
+import gc
 import logging
 from typing import TYPE_CHECKING, Any
 
@@ -51,6 +52,7 @@ class Server(JsonRPCServer):
             from nub_lsp.workspace.process import until_gone
 
             self._editor = Editor(self.protocol, self._client, self._params)
+            gc.freeze()  # the modules, which would lengthen every collection
             if isinstance(parent := dig(self._params, "processId"), int):
                 self._watching = asyncio.create_task(until_gone(parent, self._over.set))
 

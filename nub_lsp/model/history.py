@@ -8,56 +8,74 @@ import json
 import re
 from collections.abc import Callable, Sequence
 
-from nub_lsp.core.messages import AssistantMessage, Image, Message, ToolCall, ToolResult
+from nub_lsp.core.messages import AssistantMessage, Image, Message, ToolCall
 
 IMAGE_NOTE = "[An image is left out here: the model does not accept it.]"
 
 _PORTABLE_ID = re.compile(r"[A-Za-z0-9_-]{1,40}")
 _SHORT_ID = re.compile(r"[A-Za-z0-9]{9}")
 _PORTABLE_IMAGES = ("image/png", "image/jpeg", "image/gif", "image/webp")
+_strict_json = json.JSONEncoder(allow_nan=False).encode
 
 
-def portable(
-    messages: Sequence[Message],
-    *,
-    short_ids: bool,
-    keeps_reasoning: Callable[[AssistantMessage], bool],
-    keeps_image: Callable[[Image], bool],
-) -> list[Message]:
-    ids = _Ids(_SHORT_ID if short_ids else _PORTABLE_ID)
-    result: list[Message] = []
-    for message in messages:
+class Portable:
+    """Remembers its work, so that a long history costs only what has been added to it."""
+
+    def __init__(
+        self,
+        *,
+        short_ids: bool,
+        keeps_reasoning: Callable[[AssistantMessage], bool],
+        keeps_image: Callable[[Image], bool],
+    ) -> None:
+        self._legal_id = _SHORT_ID if short_ids else _PORTABLE_ID
+        self._keeps_reasoning = keeps_reasoning
+        self._keeps_image = keeps_image
+        self._given: list[Message] = []
+        self._made: list[Message] = []
+        self._ids = _Ids(self._legal_id)
+
+    def of(self, messages: Sequence[Message]) -> list[Message]:
+        if list(messages[: len(self._given)]) != self._given:
+            self._given, self._made, self._ids = [], [], _Ids(self._legal_id)
+        added = messages[len(self._given) :]
+        self._made += filter(None, map(self._message, added))
+        self._given += added
+        return self._made.copy()
+
+    def _message(self, message: Message) -> Message | None:
         changes: dict[str, object] = {}
-        if isinstance(message, AssistantMessage):
+        if message.role == "assistant":
             if not (message.calls or message.text.strip()):
-                continue
-            is_own = keeps_reasoning(message)
-            changes["calls"] = tuple(_call(c, ids.of_call(c.id), is_own) for c in message.calls)
+                return None
+            is_own = self._keeps_reasoning(message)
+            calls = [_call(call, self._ids.of_call(call.id), is_own) for call in message.calls]
+            changes["calls"] = tuple(calls)
             if not is_own:
                 changes |= {"reasoning": "", "opaque": ()}
         else:
-            kept = [
-                i for i in message.images if i.media_type in _PORTABLE_IMAGES and keeps_image(i)
-            ]
+            kept = tuple(filter(self._is_taken, message.images))
             notes = [IMAGE_NOTE] * (len(message.images) - len(kept))
-            if isinstance(message, ToolResult):
+            if message.role == "tool":
                 text = "\n".join(filter(None, [message.text, *notes]))
                 changes["text"] = text if text.strip() else "(no output)"
-                changes["call_id"] = ids.of_result(message.call_id)
+                changes["call_id"] = self._ids.of_result(message.call_id)
             elif message.content.strip() or message.images:
                 changes["context"] = (*message.context, *notes)
             else:
-                continue
-            changes["images"] = tuple(kept)
-        is_same = all(getattr(message, name) == value for name, value in changes.items())
-        result.append(message if is_same else message.model_copy(update=changes))
-    return result
+                return None
+            changes["images"] = kept
+        is_same = changes.items() <= vars(message).items()
+        return message if is_same else message.model_copy(update=changes)
+
+    def _is_taken(self, image: Image) -> bool:
+        return image.media_type in _PORTABLE_IMAGES and self._keeps_image(image)
 
 
 def is_object(arguments: str) -> bool:
     try:
         value = json.loads(arguments)
-        json.dumps(value, allow_nan=False)
+        _strict_json(value)
     except (ValueError, RecursionError):
         return False
     return isinstance(value, dict)

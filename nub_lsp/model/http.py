@@ -25,6 +25,7 @@ sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
 import httpx  # noqa: E402
 
 _CONNECT_SECONDS = 10.0
+_BYTES_AT_ONCE = 8192  # of a fast stream, so that an editor's requests get their turn
 
 
 class Http:
@@ -57,8 +58,11 @@ class Http:
                 await self._check(response)
                 frames = Frames()
                 async for chunk in response.aiter_bytes():
-                    for event in frames.feed(chunk):
-                        yield self._unless_error(event)
+                    for start in range(0, len(chunk), _BYTES_AT_ONCE):
+                        if start:
+                            await asyncio.sleep(0)
+                        for event in frames.feed(chunk[start : start + _BYTES_AT_ONCE]):
+                            yield self._unless_error(event)
                 for event in frames.end():
                     yield self._unless_error(event)
 

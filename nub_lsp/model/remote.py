@@ -19,7 +19,7 @@ from nub_lsp.model.apis.target import Target, Told
 from nub_lsp.model.concessions import Concessions, merged, without
 from nub_lsp.model.draft import Aborted, Draft
 from nub_lsp.model.faults import NO_TOOLS, Failure, classify
-from nub_lsp.model.history import portable
+from nub_lsp.model.history import Portable
 from nub_lsp.model.http import Http
 from nub_lsp.model.probe import probe
 from nub_lsp.model.provider import Provider
@@ -37,6 +37,7 @@ class RemoteModel:
         self._target = Target(model, provider.preset, provider.endpoint.caps, effort, Told())
         self._http = Http(provider)
         self._concessions = Concessions()
+        self._history: tuple[object, Portable] | None = None  # and the terms it was made on
         self._probe_due = -math.inf
         self._named_limit: int | None = None  # by an overflow
 
@@ -85,13 +86,15 @@ class RemoteModel:
         await self._http.aclose()
 
     def _portable(self, request: Request, concessions: Concessions, sees_images: bool) -> Request:
-        messages = portable(
-            request.messages,
-            short_ids=self._target.is_mistral,
-            keeps_reasoning=lambda m: m.model == self.name and concessions.allows_reasoning(m),
-            keeps_image=lambda image: sees_images and concessions.allows_image(image),
-        )
-        return replace(request, messages=messages)
+        terms = concessions.reasoning, concessions.images, sees_images
+        if not self._history or self._history[0] != terms:
+            history = Portable(
+                short_ids=self._target.is_mistral,
+                keeps_reasoning=lambda m: m.model == self.name and concessions.allows_reasoning(m),
+                keeps_image=lambda image: sees_images and concessions.allows_image(image),
+            )
+            self._history = terms, history
+        return replace(request, messages=self._history[1].of(request.messages))
 
     def _body(self, request: Request, concessions: Concessions) -> Json:
         endpoint = self._provider.endpoint

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -39,6 +39,7 @@ class Paths:
     def __init__(self, project: Project, deny_paths: Sequence[str]) -> None:
         self._project = project
         self._patterns = (*SECRETS, *deny_paths)
+        self._bases = [os.path.join(base, "") for base in project.bases]
 
     def is_denied(self, path: Path) -> bool:
         folder = "/" if os.path.isdir(path) else ""
@@ -51,12 +52,10 @@ class Paths:
         """Whether nub may send a file of the project unasked: a clone can link it to anything."""
         return any(map(real(path).is_relative_to, self._project.bases)) and self.is_open(path)
 
-    def quick_test(self) -> Callable[[str], object]:
-        """For relative names by the thousand: true for all that are denied, and for a few more."""
-        found = (pattern for pattern in self._denied.patterns if pattern.include)
-        sources = [re.sub(r"\(\?P<\w+>", "(?:", each.regex.pattern) for each in found if each.regex]
-        combined = re.compile("|".join(f"(?:{source})" for source in sources))
-        return lambda name: combined.search(name.lower() + "/")
+    def is_open_entry(self, path: str) -> bool:
+        """Quicker, for what a walk finds by the thousand. It may not look behind a link."""
+        is_suspect = any(self._suspects.search(f"{name}/") for name in self._relative(path))
+        return not is_suspect or self.is_open(Path(path))
 
     def denied_elsewhere(self) -> list[Path]:
         """Those outside the project that can be found without a search."""
@@ -74,20 +73,26 @@ class Paths:
         return any(is_run_later(part) for name in self._names(path) for part in name.split("/"))
 
     def _names(self, path: Path) -> set[str]:
-        bases = self._project.bases
-        names = set()
-        for form in {Path(os.path.abspath(path)), real(path)}:
-            inside = {form.relative_to(base) for base in bases if form.is_relative_to(base)}
-            names |= {name.as_posix().lower() for name in inside}
-            if not inside:
-                names.add(form.as_posix().lower().lstrip("/"))
-        return names - {"."}
+        forms = {os.path.abspath(path), os.path.realpath(path)}
+        return {name for form in forms for name in self._relative(form)} - {""}
+
+    def _relative(self, path: str) -> list[str]:
+        """From each base that holds it, or else from the top."""
+        inside = [path[len(base) :] for base in self._bases if f"{path}/".startswith(base)]
+        return [name.lower() for name in inside or [path.lstrip("/")]]
 
     @cached_property
     def _denied(self) -> "GitIgnoreSpec":
         from pathspec import GitIgnoreSpec
 
         return GitIgnoreSpec.from_lines(map(self._as_ignore_line, self._patterns))
+
+    @cached_property
+    def _suspects(self) -> re.Pattern[str]:
+        """Matches all names that are denied, and a few more."""
+        found = (pattern for pattern in self._denied.patterns if pattern.include)
+        sources = [re.sub(r"\(\?P<\w+>", "(?:", each.regex.pattern) for each in found if each.regex]
+        return re.compile("|".join(f"(?:{source})" for source in sources))
 
     def _as_ignore_line(self, pattern: str) -> str:
         """People also write `./x`, `~/x` and absolute paths, which .gitignore would never match."""

@@ -99,14 +99,10 @@ def _mounts(
 
 def _notable(folder: Path, paths: Paths) -> Iterator[Path]:
     """What is denied or runs later, among ignored files too."""
-    might_be_denied = paths.quick_test()
     for parent, folders, files in os.walk(folder):
         for name in (*folders, *files):
             path = os.path.join(parent, name)
-            is_denied = might_be_denied(path[len(str(folder)) + 1 :]) and paths.is_denied(
-                Path(path)
-            )
-            if is_denied or (is_run_later(name) and not os.path.islink(path)):
+            if not paths.is_open_entry(path) or (is_run_later(name) and not os.path.islink(path)):
                 yield Path(path)
                 if name in folders:
                     folders.remove(name)

@@ -1,8 +1,12 @@
-"""What a branch means: the messages for the model, and the state that they imply."""
+"""What a branch means: the messages for the model, and the state that they imply.
+
+Most of this runs over the whole branch at every step, so it tests tags: `isinstance` is slow for
+pydantic's classes.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from nub_lsp.core.messages import AssistantMessage, Message, Todo, ToolCall, ToolResult, UserMessage
+from nub_lsp.core.messages import Message, Todo, ToolCall, ToolResult, UserMessage
 from nub_lsp.session.nodes import Compaction, Node, Said, Setup
 
 INTERRUPTED = (
@@ -12,12 +16,12 @@ INTERRUPTED = (
 
 def live_nodes(branch: Sequence[Node]) -> tuple[Compaction | None, list[Said]]:
     """The latest summary, and the messages that it does not stand in for."""
-    compaction = next((node for node in reversed(branch) if isinstance(node, Compaction)), None)
+    compaction = next((node for node in reversed(branch) if node.type == "compaction"), None)
     start = 0
     if compaction:
         cuts = (compaction.keep_from, compaction.id)
         start = next(index for index, node in enumerate(branch) if node.id in cuts)
-    return compaction, [node for node in branch[start:] if isinstance(node, Said)]
+    return compaction, [node for node in branch[start:] if node.type == "message"]
 
 
 def messages(branch: Sequence[Node]) -> list[Message]:
@@ -28,22 +32,25 @@ def messages(branch: Sequence[Node]) -> list[Message]:
 
 def setup(branch: Sequence[Node]) -> Setup | None:
     """None before the first request, and after a compaction, which is a chance to renew it."""
-    latest = next((node for node in reversed(branch) if isinstance(node, Setup | Compaction)), None)
+    latest = next((node for node in reversed(branch) if node.type != "message"), None)
     return latest if isinstance(latest, Setup) else None
 
 
 def known_parts(branch: Sequence[Node]) -> dict[str, str]:
     for node in reversed(branch):
-        if isinstance(node, Setup | Said) and node.parts is not None:
+        if (node.type == "message" or node.type == "setup") and node.parts is not None:
             return node.parts
     return {}
 
 
 def todos(branch: Sequence[Node]) -> tuple[Todo, ...]:
     for node in reversed(branch):
-        match node:
-            case Said(message=ToolResult(todos=tuple() as items)):
-                return items
+        if (
+            node.type == "message"
+            and node.message.role == "tool"
+            and node.message.todos is not None
+        ):
+            return node.message.todos
     return ()
 
 
@@ -65,14 +72,13 @@ def _paired(stored: Iterable[Message]) -> Iterator[Message]:
     """Each call with exactly one result, whatever a crash, a branch or a lost line left."""
     waiting: dict[str, ToolCall] = {}
     for message in stored:
-        if isinstance(message, ToolResult):
+        if message.role == "tool":
             if waiting.pop(message.call_id, None):
                 yield message
             continue
         for call in waiting.values():
             yield ToolResult.failure(call, INTERRUPTED)
-        calls = message.calls if isinstance(message, AssistantMessage) else ()
-        waiting = {call.id: call for call in calls}
+        waiting = {call.id: call for call in message.calls} if message.role == "assistant" else {}
         yield message
     for call in waiting.values():
         yield ToolResult.failure(call, INTERRUPTED)

@@ -38,13 +38,12 @@ class Checkpoints:
     """Its methods block. Only files with a new stamp are read, in this process or the next."""
 
     def __init__(
-        self, journal: Journal, folders: Sequence[Path], allowed: Callable[[Path], bool]
+        self, journal: Journal, folders: Sequence[Path], allowed: Callable[[str], bool]
     ) -> None:
         self._journal = journal
         self._folders = folders
         self._allowed = allowed
         self._last: Snapshot | None = None
-        self._denied: set[str] = set()
 
     def take(self, abandoned: threading.Event) -> Snapshot:
         found = self._survey(abandoned)
@@ -59,7 +58,7 @@ class Checkpoints:
             for name, status in found.items():
                 stamp = f"{status.st_ctime_ns} {status.st_mtime_ns} {status.st_size}"
                 kept = last.get(name)
-                if (kept is None or self._last is None) and not self._is_allowed(name):
+                if (kept is None or self._last is None) and not self._allowed(name):
                     continue
                 if kept is None or kept.stamp != stamp:
                     if abandoned.is_set():
@@ -124,11 +123,6 @@ class Checkpoints:
                     if abandoned.is_set():
                         raise Abandoned
         return found
-
-    def _is_allowed(self, name: str) -> bool:
-        if name not in self._denied and not self._allowed(Path(name)):
-            self._denied.add(name)
-        return name not in self._denied
 
 
 def _contents(name: str, status: os.stat_result) -> bytes | None:

@@ -37,7 +37,7 @@ class Recorder:
         self,
         journal: Journal | None,
         folders: Sequence[Path],
-        allowed: Callable[[Path], bool],
+        allowed: Callable[[str], bool],
         rules: object,
     ) -> None:
         """Checkpoints stay warm for as long as the folders and the `rules` behind `allowed` do."""

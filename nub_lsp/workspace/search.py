@@ -10,6 +10,7 @@ import shutil
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice, takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
@@ -18,7 +19,7 @@ from nub_lsp.core.errors import ToolError
 from nub_lsp.workspace.disk import read_file
 from nub_lsp.workspace.encoding import decode
 from nub_lsp.workspace.process import run_to_end
-from nub_lsp.workspace.walk import NEVER_ENTERED, glob_matcher, walk
+from nub_lsp.workspace.walk import NEVER_ENTERED, NarrowWalk, glob_matcher
 
 if TYPE_CHECKING:
     from regex import Pattern
@@ -44,7 +45,8 @@ class Search:
     unsaved: Mapping[Path, str]
 
     async def files(self, limit: int) -> list[Path]:
-        return await self._in_thread(self._walk(), iter, limit)
+        walk = NarrowWalk(self.base, self.glob)
+        return await self._in_thread(walk.candidates, walk.confirms, iter, limit)
 
     async def lines(self, pattern: str, limit: int) -> list[Match]:
         import regex
@@ -56,16 +58,20 @@ class Search:
                 f"the pattern is not a valid regular expression ({error}); "
                 "put a backslash before characters that are meant literally"
             ) from None
-        candidates = await self._ripgrep(pattern)
-        if candidates is None:
-            candidates = (path for path in self._walk() if not path.is_symlink())
-        return await self._in_thread(candidates, lambda paths: self._scan(paths, compiled), limit)
-
-    def _walk(self) -> Iterable[Path]:
-        return walk(self.base) if self.base.is_dir() else [self.base]
+        scan = partial(self._scan, pattern=compiled)
+        if (found := await self._ripgrep(pattern)) is not None:
+            return await self._in_thread(found, bool, scan, limit)
+        walk = NarrowWalk(self.base, self.glob)
+        return await self._in_thread(
+            walk.candidates, lambda path: walk.confirms(path) and not path.is_symlink(), scan, limit
+        )
 
     async def _in_thread(
-        self, candidates: Iterable[Path], find: Callable[[Iterable[Path]], Iterator[T]], limit: int
+        self,
+        candidates: Iterable[Path],
+        confirms: Callable[[Path], bool],
+        find: Callable[[Iterable[Path]], Iterator[T]],
+        limit: int,
     ) -> list[T]:
         abandoned = threading.Event()
         start = len(str(self.base if self.base.is_dir() else self.base.parent).rstrip(os.sep)) + 1
@@ -78,7 +84,8 @@ class Search:
             names = {str(path) for path in wanted(candidates)}
             names |= {str(path) for path in self.unsaved if path.is_relative_to(self.base)}
             paths = (Path(name) for name in sorted(names) if matches(name[start:]))
-            return list(islice(find(filter(self.allowed, wanted(paths))), limit))
+            real = (path for path in wanted(paths) if path in self.unsaved or confirms(path))
+            return list(islice(find(filter(self.allowed, real)), limit))
 
         try:
             return await asyncio.to_thread(work)

@@ -102,6 +102,22 @@ async def test_the_map_ranks_by_use_is_loaded_and_goes_stale(start_agent, projec
         project.write("x.py", "def changed(): pass\n")
 
 
+@pytest.mark.parametrize("cache", [None, "{", "[]", '{"a.py": 1}'])
+async def test_a_second_map_follows_changes_whatever_its_cache_holds(nub, project, cache):
+    for name in ("a", "b", "c", "d"):
+        project.write(f"{name}.py", f"def first_{name}(): pass\n")
+    await nub.ask("/map")
+    if cache:
+        project.write(".nub/cache/symbols.json", cache)
+    project.write("b.py", "def other_b(): pass\n")
+    (project / "c.py").unlink()
+    project.permit('deny_paths = ["d.py"]')
+    await nub.ask("/map")
+    lines = project.read(".nub/REPOMAP.md").splitlines()[3:]
+    assert lines == ["- a.py: first_a", "- b.py: other_b"]
+    assert "first_d" not in project.read(".nub/cache/symbols.json")
+
+
 async def test_the_map_keeps_to_its_budget(nub, project):
     for number in range(400):
         project.write(f"module_{number}.py", f"def a_rather_long_name_{number}(): pass\n")

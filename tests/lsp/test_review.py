@@ -57,6 +57,15 @@ async def test_one_hunk_is_kept_and_one_reverted_and_the_model_hears(edited, pro
     assert "-line 0\n+mine" in project.sent("user")[-2]
 
 
+async def test_a_new_session_hears_nothing_of_an_earlier_revert(edited, project):
+    editor, buffer = edited
+    await editor.choose("nub: Revert this file", buffer)
+    await until(lambda: editor.diagnostics(buffer) == [], "no marks")
+    await editor.ask("/new")
+    await editor.ask("next", "ok")
+    assert "reverted" not in str(project.sent("user"))
+
+
 async def test_a_hunk_that_the_user_typed_in_is_not_reverted(edited):
     editor, buffer = edited
     buffer.replace("two", "two and mine")

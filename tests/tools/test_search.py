@@ -3,7 +3,10 @@ import pytest
 from tests.support.waiting import program
 
 TREE = {
-    ".gitignore": "build/\n*.log\n!keep.log\n",
+    ".gitignore": "build/\n*.log\n!keep.log\n/src/made.ts\nsrc/deep/*.ts\nold.py/\n",
+    "src/made.ts": "needle\n",
+    "src/deep/d.ts": "needle\n",
+    "old.py/inner.py": "needle\n",
     ".git/config": "needle",
     ".hidden/a.py": "needle\n",
     ".env": "needle\n",
@@ -29,6 +32,7 @@ def tree(request, project, monkeypatch, tmp_path):
         monkeypatch.setenv("PATH", str(tmp_path))
     for name, content in TREE.items():
         project.write(name, content)
+    (project / "linked").symlink_to("keep.log")
     (project / "leak").symlink_to(".env")
     (project / "out").symlink_to(project.write(tmp_path / "outside/x", "needle\n").parent)
 
@@ -61,6 +65,12 @@ async def test_glob(nub, project):
         ({"pattern": f"{project.root}/src/*.ts"}, "src/c.ts"),
         ({"pattern": "app/[id]/*"}, "app/[id]/page"),
         ({"pattern": "./*.log"}, "keep.log"),
+        ({"pattern": "*.log"}, "keep.log"),
+        ({"pattern": "*.ts"}, "src/c.ts"),
+        ({"pattern": "*.py", "path": "build"}, "build/out.py"),
+        ({"pattern": "*.ts", "path": "src/c.ts"}, "src/c.ts"),
+        ({"pattern": "link*"}, "linked"),
+        ({"pattern": "*git*"}, ".gitignore\nsrc/.gitignore"),
         ({"pattern": "{.env,leak,x,config}"}, "no files match"),
     ]
     assert [(each, (await nub.tool("glob", **each)).text) for each, _ in cases] == cases

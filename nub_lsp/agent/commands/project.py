@@ -57,7 +57,7 @@ async def _init(conversation: Conversation, _: str) -> str:
 
 async def _map(conversation: Conversation, _: str) -> str:
     root, settings = _root(conversation), (await conversation.configuration()).settings
-    allowed = Paths(conversation.host.project(), settings.rules.deny_paths).is_open
+    allowed = Paths(conversation.host.project(), settings.rules.deny_paths).is_open_entry
     text = await asyncio.to_thread(repomap.build, root, allowed)
     write_file(root / repomap.FILE, text.encode())
     return f"wrote {root / repomap.FILE}"

@@ -75,7 +75,9 @@ def _assistant(target: Target, message: AssistantMessage) -> Json:
     calls = [_call(call) for call in message.calls]
     if calls and target.preset.name == "gemini" and "extra_content" not in calls[0]:
         calls[0] |= _UNSIGNED
-    plain = {"role": "assistant", "content": message.text} | present(tool_calls=calls)
+    plain: Json = {"role": "assistant", "content": message.text}
+    if calls:
+        plain["tool_calls"] = calls
     return plain | _reasoning(target, message)
 
 

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 
 from nub_lsp.config.endpoint import Caps
 from nub_lsp.core.messages import Image, ToolSpec
@@ -30,7 +31,7 @@ class Target:
     effort: str | None
     told: Told
 
-    @property
+    @cached_property
     def is_mistral(self) -> bool:
         """Its rules are in the models' templates, so they hold on other servers too."""
         return self.preset.name == "mistral" or self.is_called(

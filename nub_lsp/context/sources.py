@@ -1,0 +1,55 @@
+"""A project's source files and their symbols, which are parsed only when a file has changed."""
+
+import contextlib
+import json
+import os
+import stat
+from collections.abc import Callable
+from pathlib import Path
+
+from pydantic import TypeAdapter
+
+from nub_lsp.context.symbols import LANGUAGES, Symbols, symbols
+from nub_lsp.workspace.disk import write_file
+from nub_lsp.workspace.records import private_folder
+from nub_lsp.workspace.walk import entries_below
+
+MAX_SOURCE_BYTES = 2**20  # larger files are generated or minified
+
+Allowed = Callable[[str], bool]
+Sources = dict[str, str]
+"""A stamp for each file, by its name from the root."""
+
+_Parsed = dict[str, tuple[str, str, str]]  # the stamp, the words defined, the words mentioned
+
+
+def find_sources(root: Path, allowed: Allowed) -> Sources:
+    found, start = {}, len(str(root)) + 1
+    for name in sorted(map(str, entries_below(root))):
+        if os.path.splitext(name)[1] in LANGUAGES and allowed(name):
+            with contextlib.suppress(OSError):
+                status = os.lstat(name)
+                if stat.S_ISREG(status.st_mode) and status.st_size <= MAX_SOURCE_BYTES:
+                    found[name[start:]] = f"{status.st_size} {status.st_mtime_ns}"
+    return found
+
+
+def symbols_of(root: Path, sources: Sources) -> dict[str, Symbols]:
+    cache = root / ".nub" / "cache" / "symbols.json"
+    known: _Parsed = {}
+    with contextlib.suppress(OSError, ValueError):
+        known = TypeAdapter(_Parsed).validate_python(json.loads(cache.read_bytes()))
+    parsed = {}
+    for name, stamp in sources.items():
+        if name in known and known[name][0] == stamp:
+            parsed[name] = known[name]
+            continue
+        with contextlib.suppress(OSError):
+            path = root / name
+            defined, mentioned = symbols(path.read_bytes(), LANGUAGES[path.suffix])
+            parsed[name] = stamp, " ".join(defined), " ".join(mentioned)
+    if parsed != known:
+        with contextlib.suppress(OSError):  # it only saves time
+            private_folder(cache.parent)
+            write_file(cache, json.dumps(parsed).encode())
+    return {name: Symbols(each[1].split(), each[2].split()) for name, each in parsed.items()}
