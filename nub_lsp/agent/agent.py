@@ -15,6 +15,8 @@ from nub_lsp.core.errors import NubError, UsageError
 from nub_lsp.core.events import Delivery, Notice, TurnEnded, TurnStarted, warning
 from nub_lsp.session import history
 
+MAX_PROMPT_CHARACTERS = 4_000_000
+
 
 class Agent:
     def __init__(self, host: Host) -> None:
@@ -31,6 +33,11 @@ class Agent:
     def submit(self, submission: Submission, delivery: Delivery = "steer") -> None:
         if not submission.text.strip():
             raise UsageError("the prompt is empty; say what nub should do")
+        if len(submission.text) > MAX_PROMPT_CHARACTERS:
+            raise UsageError(
+                f"the prompt is over {MAX_PROMPT_CHARACTERS:,} characters, more than a model "
+                "takes; put the text in a file, and name the file"
+            )
         pending = self._host.prompts.pending
         if pending and pending.kind == "question" and not submission.is_task:
             self._host.prompts.answer(pending.id, submission.text)

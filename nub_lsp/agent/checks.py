@@ -68,10 +68,8 @@ class Checks:
             show=lambda text: self._emit(ToolOutput(call_id=name, text=bench.without_keys(text))),
         )
         action = Bash(command=check.run, timeout=check.timeout)
-        arguments, summary = (
-            action.model_dump_json(include={"command"}),
-            one_line(f"check {check.run}"),
-        )
+        arguments = action.model_dump_json(include={"command"})
+        summary = one_line(f"check {check.run}")
         self._emit(ToolStarted(call_id=name, name="check", arguments=arguments, summary=summary))
         failure: Failure | None = Failure(check, "cancelled", ran=False)
         try:
@@ -96,10 +94,8 @@ class Checks:
         from pathspec import GitIgnoreSpec
 
         project = self._bench.project
-        root, patterns = (
-            project.root or project.cwd,
-            [each.removeprefix("./") for each in check.paths],
-        )
+        root = project.root or project.cwd
+        patterns = [each.removeprefix("./") for each in check.paths]
         names = (path.relative_to(root) for path in changed if path.is_relative_to(root))
         return any(map(GitIgnoreSpec.from_lines(patterns).match_file, names))
 

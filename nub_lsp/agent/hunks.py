@@ -24,11 +24,8 @@ async def revert(conversation: Conversation, path: Path | None, hunk: str | None
             continue
         for mark in stuck:
             place = f"{name}:{mark.start + 1}"
-            emit(
-                warning(
-                    f"{place} was not reverted: you have typed in it. Edit it by hand, or keep it."
-                )
-            )
+            advice = "Edit it by hand, or keep it."
+            emit(warning(f"{place} was not reverted: you have typed in it. {advice}"))
         if len(stuck) < len(ids):
             files.knowledge.notes.append(
                 f"The user reverted a change of yours in {name}. Do not make it again unless asked."

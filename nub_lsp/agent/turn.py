@@ -50,7 +50,6 @@ async def prepare(conversation: Conversation) -> Turn:
     bench = await set_bench(conversation, settings, briefing.skills)
     if window := (await model.capabilities()).max_context:
         # A quarter of the window, so that a result is seen before it has to be summarised.
-        bench = replace(
-            bench, room=min(max(window * BYTES_PER_TOKEN // 4, SMALLEST_ROOM), bench.room)
-        )
+        quarter = max(window * BYTES_PER_TOKEN // 4, SMALLEST_ROOM)
+        bench = replace(bench, room=min(quarter, bench.room))
     return Turn(conversation, settings, model, briefing, bench, Calibration(model.name))

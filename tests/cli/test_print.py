@@ -54,6 +54,21 @@ def test_no_process_outlives_a_signal(project, endpoint, number):
     assert expected in project.sent("tool")[0]
 
 
+def test_a_hang_up_is_ignored_under_nohup(project, endpoint):
+    endpoint.script(call("bash", command="touch began; until [ -e go ]; do sleep 0.01; done"), "ok")
+    running = project.spawn("nohup", BIN / "nub", "-p", "go")
+    wait_until((project / "began").exists, "the command to begin")
+    running.send_signal(signal.SIGHUP)
+    project.write("go", "")
+    assert running.communicate(timeout=20)[0] == b"ok\n"
+
+
+def test_a_prompt_that_no_model_takes_is_refused_unstored(project):
+    done = project.nub("-p", input="x" * 4_000_001)
+    assert (done.returncode, (project / ".nub").exists()) == (2, False)
+    assert "over 4,000,000 characters" in done.stderr
+
+
 def test_piped_input_is_attached_or_is_the_prompt(project, endpoint):
     endpoint.script("ok", "ok")
     project.nub("-p", "--yes", "explain", input="```\nlog\n")

@@ -14,7 +14,7 @@ import pytest
 MODEL = "smol"
 HOW_TO_INSTALL = (
     "needs `ollama` on PATH, and NUB_TEST_MODEL_DIR naming a download of "
-    "HuggingFaceTB/SmolLM2-135M-Instruct (see docs/models.md)"
+    "HuggingFaceTB/SmolLM2-135M-Instruct (see docs/testing.md)"
 )
 
 
