@@ -114,4 +114,4 @@ def _toolchains() -> set[Path]:
         Path(each) for each in os.environ.get("PATH", "").split(os.pathsep) if each[:1] == "/"
     ]
     prefixes = {each.parent for each in folders if each.name == "bin"} - set(_SOCKET_FOLDERS)
-    return {real(each) for each in (*folders, *prefixes, Path(sys.prefix))}
+    return {real(each) for each in (*folders, *prefixes, Path(sys.prefix), Path(sys.base_prefix))}

@@ -99,7 +99,7 @@ def test_it_ends_with_all_its_children(project, endpoint, how):
     {
         "eof": wire.process.stdin.close,
         "exit": lambda: wire.write({"method": "exit"}),
-        "parent": parent.kill,
+        "parent": lambda: parent.kill() or parent.wait(),
     }.get(how, lambda: wire.process.send_signal(how))()
     assert wire.process.wait(10) != 0
     wait_until(lambda: not processes_in(project.root), "no process")

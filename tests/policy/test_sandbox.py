@@ -34,7 +34,8 @@ async def test_it_writes_only_in_the_workspace_and_its_own_temporary_folder(run,
     scratch = (await run("cat /tmp/t >/dev/null; echo $TMPDIR")).text.split()[0]
     assert (await nub.tool("read", path=f"{scratch}/u")).text == "1\tc"
     with tempfile.TemporaryDirectory(dir=os.path.dirname(__file__)) as outside:
-        assert "Read-only" in (await run(f"touch {outside}/x")).text
+        refusal = "No such file" if outside.startswith(("/tmp/", "/var/tmp/")) else "Read-only"
+        assert refusal in (await run(f"touch {outside}/x")).text
     await run("touch ../beside ~/x")
     assert not (project / "../beside").exists()
     await nub.agent.aclose()

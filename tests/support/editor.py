@@ -1,6 +1,7 @@
 """A pytest-lsp client with buffers, which can misbehave as real editors do."""
 
 import asyncio
+import inspect
 import json
 import re
 from dataclasses import dataclass
@@ -238,7 +239,7 @@ class Editor:
             return await record(params)
 
         self.client.feature(method)(
-            record_and_wait if asyncio.iscoroutinefunction(handler) else record
+            record_and_wait if inspect.iscoroutinefunction(handler) else record
         )
 
     async def _show_message_request(self, params):
