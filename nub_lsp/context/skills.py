@@ -78,8 +78,5 @@ def _load(path: Path, warn: Callable[[str], None]) -> Skill:
     name = "-".join((fields.get("name") or path.parent.name).partition(" #")[0].split())
     if not VALID_NAME.fullmatch(name):
         warn(f'skill "{name}" should be named in lower-case letters, digits and hyphens')
-    for_model = fields.get("disable-model-invocation", "").lower().split()[:1] not in (
-        ["true"],
-        ["yes"],
-    )
+    for_model = not re.match(r"(?i)(true|yes)\b", fields.get("disable-model-invocation", ""))
     return Skill(name, description[:MAX_DESCRIPTION], body.strip(), real(path.parent), for_model)

@@ -8,7 +8,7 @@ import sys
 import time
 from pathlib import Path
 
-from tests.bench.rig import fill, grow_session, median, scratch, seconds, text, tool, words
+from tests.bench.rig import fill, grow_session, scratch, text, tool, words
 from tests.support.project import BIN
 
 
@@ -59,14 +59,23 @@ def resume(scale):
         run(project, (BIN / "nub", "-p", "go"), tool("read", path="f"), text("word " * 40))
         grow_session(project, 10_000 * scale)
         command = (BIN / "nub", "resume", "-p", "go")
-        label = f"resume of {10_000 * scale:,} nodes, start to exit, s"
-        yield label, median(lambda: run(project, command, text()), 3), None
+        yield from _cost(f"resume of {10_000 * scale:,} nodes", 5, project, command, text())
 
 
 def repository_map(scale):
     with scratch() as project:
         fill(project, 10_000 * scale)
-        label = f"`nub map` on {10_000 * scale:,} files"
-        yield f"{label}, s", seconds(lambda: run(project, (BIN / "nub", "map"))), None
+        label, command = f"`nub map` on {10_000 * scale:,} files", (BIN / "nub", "map")
+        yield from _cost(label, 1, project, command)
         project.write("p0/m0.py", "def changed(): pass\n")
-        yield f"{label}, one changed, s", seconds(lambda: run(project, (BIN / "nub", "map"))), None
+        yield from _cost(f"{label}, one changed", 1, project, command)
+
+
+def _cost(label, count, *arguments):
+    runs = [run(*arguments) for _ in range(count)]
+    yield (
+        f"{label}, start to exit, s",
+        statistics.median(end - start for start, end, _ in runs),
+        None,
+    )
+    yield f"{label}, peak memory, MiB", max(memory for *_, memory in runs), None

@@ -115,13 +115,16 @@ def keystrokes(scale):
 
 def code_actions(scale):
     with scratch() as project:
-        fill(project, 10_000 * scale)
         buffer = Buffer(project, 2_000)
-        turn(project, buffer.wire, tool("bash", command="true"), text())
         checkpoints = [tool("bash", command=f"true {n}") for n in range(20)]
-        turn(project, buffer.wire, *checkpoints, text())
-        label = f"a command with its two checkpoints of {10_000 * scale:,} files, ms"
-        yield label, statistics.median(project.endpoint.gaps) * 1000, None
+
+        def command():
+            turn(project, buffer.wire, *checkpoints, text())
+            return statistics.median(project.endpoint.gaps) * 1000
+
+        alone = command()
+        fill(project, files := min(10_000 * scale, 45_000))  # more are not covered
+        yield f"a warm checkpoint of {files:,} files, ms", (command() - alone) / 2, None
         searches = [
             tool(name, pattern=f"*{n}*" if name == "glob" else f"f{n}_1")
             for n in range(20)
