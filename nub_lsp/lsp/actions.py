@@ -20,17 +20,13 @@ ON_A_SELECTION = {
     "Document": "Document the attached code, in the style of its file. Change no behaviour.",
     "Write tests": "Write tests for the attached code, where and how this project does. Run them.",
 }
+FIX = "Fix the cause of what the editor reports in the attached code."
+CONTEXT_LINES = 20  # on each side of a diagnostic
 
 
 def command(title: str, name: str, params: Record) -> types.Command:
     arguments = [params.model_dump(mode="json", exclude_unset=True)]
     return types.Command(one_line(f"nub: {title}", 100), f"nub.{name}", arguments=arguments)
-
-
-def task(title: str, text: str, uri: str, span: Range) -> types.Command:
-    attachment = protocol.Attachment(uri=uri, range=span)
-    params = protocol.PromptParams(text=text, attachments=(attachment,), delivery="followUp")
-    return command(title, "prompt", params)
 
 
 def code_actions(
@@ -49,7 +45,7 @@ def code_actions(
     }
     if not prompt:  # while a question is open, a task's text would be taken for the answer
         offers["source.nub"].append(_slash("Review uncommitted changes", "/review"))
-        if not is_chat:
+        if not is_chat and written_path(params.text_document.uri):
             offers["quickfix"] += _on_diagnostics(params)
             offers["refactor"] += _on_selection(params)
     # `only: ["source"]` may be an editor that runs actions on save, so ours must be named whole.
@@ -78,33 +74,37 @@ def _cancel(agent: Agent) -> Iterator[types.Command]:
 
 
 def _on_selection(params: ActionsWanted) -> Iterator[types.Command]:
-    if params.range.start != params.range.end and written_path(params.text_document.uri):
+    if params.range.start != params.range.end:
+        code = protocol.Attachment(uri=params.text_document.uri, range=params.range)
         for title, text in ON_A_SELECTION.items():
-            yield task(title, text, params.text_document.uri, params.range)
+            yield _task(title, text, code)
         first, last = params.range.lines
         mention = f'@"{written_path(params.text_document.uri)}":{first}-{last}'
         yield _slash("Review the selection", f"/review {mention}")
 
 
 def _on_diagnostics(params: ActionsWanted) -> Iterator[types.Command]:
-    found = []
+    if found := list(_foreign_diagnostics(params)):
+        listing = "\n".join(f"line {each.range.start.line + 1}: {each.described}" for each in found)
+        line = found[0].range.start.line
+        around = Range(
+            start=Position(line=line - CONTEXT_LINES, character=0),
+            end=Position(line=line + CONTEXT_LINES + 1, character=0),
+        )
+        code = protocol.Attachment(uri=params.text_document.uri, range=around)
+        yield _task("Fix this", FIX, protocol.Attachment(text=listing), code)
+
+
+def _foreign_diagnostics(params: ActionsWanted) -> Iterator[protocol.ForeignDiagnostic]:
     for raw in (params.context and params.context.diagnostics) or ():
         with contextlib.suppress(ValidationError):
             if (diagnostic := protocol.ForeignDiagnostic.model_validate(raw)).source != "nub":
-                found.append(diagnostic)
-    if found and written_path(params.text_document.uri):
-        listing = "\n".join(f"line {each.range.start.line + 1}: {each.described}" for each in found)
-        line = found[0].range.start.line
-        around = (Position(line=line + offset, character=0) for offset in (-20, 21))
-        attachments = (
-            protocol.Attachment(text=listing),
-            protocol.Attachment(
-                uri=params.text_document.uri, range=Range(start=next(around), end=next(around))
-            ),
-        )
-        text = "Fix the cause of what the editor reports in the attached code."
-        prompt = protocol.PromptParams(text=text, attachments=attachments, delivery="followUp")
-        yield command("Fix this", "prompt", prompt)
+                yield diagnostic
+
+
+def _task(title: str, text: str, *attachments: protocol.Attachment) -> types.Command:
+    params = protocol.PromptParams(text=text, attachments=attachments, delivery="followUp")
+    return command(title, "prompt", params)
 
 
 def _slash(title: str, text: str) -> types.Command:
