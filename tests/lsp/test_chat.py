@@ -195,8 +195,13 @@ async def test_mangling_heals_and_harms_no_session(editor, project, how):
 
 async def test_text_typed_above_the_divider_is_kept_but_not_sent(editor, project):
     editor.chat.replace(DIVIDER, f"in the wrong place\n{DIVIDER}")
-    await editor.say("go", "ok")
-    await editor.shows("ok\n", "in the wrong place")
+    gate = threading.Event()
+    await editor.say("go", streamed("one", gate, " two", end := threading.Event(), " three"))
+    await editor.shows("one\n", "context")
+    gate.set()
+    await editor.shows("one two\n")
+    end.set()
+    await editor.shows("three\n", "_idle", "in the wrong place")
     assert said(project) == ["go"]
 
 
@@ -375,15 +380,19 @@ async def test_an_unanswered_prompt_blocks_neither_the_next_nor_a_cancel(start, 
     assert ("nub asks" in editor.above, (project / "y").exists()) == (False, False)
 
 
-async def test_an_editor_that_refuses_the_edits_gets_the_answer_as_a_message(editor):
+async def test_an_editor_that_refuses_the_edits_gets_the_answer_as_a_message(editor, monkeypatch):
+    monkeypatch.setattr("nub_lsp.lsp.edits.STRAGGLER_SECONDS", 0)
+    monkeypatch.setattr("nub_lsp.lsp.chat.pane.RETRY_SECONDS", 0)
+
     def refuse():
         raise RuntimeError("the buffer is read-only")
 
     editor.before_edit = refuse
-    answer, gate = "a long answer " * 20, threading.Event()
-    await editor.send("go", Reply(answer, gate=gate))
-    await until(lambda: len(editor.heard("workspace/applyEdit")) > 1, "a second try")
-    gate.set()
+    answer, gates = "a long answer " * 20, [threading.Event(), threading.Event()]
+    await editor.send("go", streamed(gates[0], answer, gates[1]))
+    for tries, gate in enumerate(gates):
+        await until(lambda n=tries: len(editor.heard("workspace/applyEdit")) > n, "another try")
+        gate.set()
     await until(lambda: answer.strip() in str(editor.heard("window/showMessage")), "all of it")
 
 

@@ -143,7 +143,8 @@ class Pane:
         result = Text(before.above, document.text.encoding)
         for span, new in reversed(insertions):
             result.replace(span, new)
-        self._own(str(result))
+        # The lines that were there before include any that the user typed above the divider.
+        self._own("\n".join(set(str(result).split("\n")) - set(before.above.split("\n"))))
 
         def above() -> str | None:
             return page.above if (page := self._page) and document.is_open else None
