@@ -19,7 +19,7 @@
 (defvar nub--servers nil "Our connections through Eglot.")
 (defvar nub--asking nil "Non-nil while a prompt of nub's is in the minibuffer.")
 (defvar nub--going nil "Non-nil while the user waits to be taken to the chat.")
-(defvar nub--typed-at 0 "When the user last typed into a buffer, since nub's last command.")
+(defvar nub--key-at nil "When the user last pressed a key, unless that was for nub.")
 (defvar-local nub--server nil "The connection that knows of this buffer.")
 (defvar-local nub--uri nil "The name that it knows it by.")
 (defvar-local nub--tick nil "The version of the text that it has.")
@@ -94,8 +94,11 @@
              (if added 'success 'error))))))
 
 (defun nub--forget-changes (&rest _)
-  "The chat is only a view, so nobody need be asked to save it."
-  (restore-buffer-modified-p nil))
+  "The chat is only a view, so nothing but a draft is worth saving."
+  (save-excursion
+    (goto-char (point-max))
+    (skip-chars-backward " \n")
+    (when (eq (char-before) ?─) (restore-buffer-modified-p nil))))
 
 (add-to-list 'auto-mode-alist (cons nub--chat-file #'nub-chat-mode))
 ;; A model's answer must not set variables or modes when the file is opened.
@@ -103,7 +106,7 @@
 
 (defun nub--execute (command &rest arguments)
   "Run the server's COMMAND with ARGUMENTS."
-  (setq nub--typed-at 0)
+  (setq nub--key-at nil)
   (let ((params (list :command command :arguments (vconcat arguments))))
     (condition-case failure
         (if (nub--lsp-mode-p)
@@ -117,20 +120,22 @@
 
 (defun nub--choose (prompt titles)
   "Read one of TITLES with PROMPT.  The first is the default."
-  (let ((completion-ignore-case t)
-        (completion-show-help nil)
-        (completions-header-format nil)
-        (listed (string-join titles ", "))
-        (completion-styles (append completion-styles '(substring)))
-        (table (lambda (text predicate action)
-                 (if (eq action 'metadata)
-                     '(metadata (display-sort-function . identity))
-                   (complete-with-action action titles text predicate)))))
+  (let* ((completion-ignore-case t)
+         (completion-show-help nil)
+         (completions-header-format nil)
+         (listed (string-join titles ", "))
+         ;; Keys that were meant for a buffer must not be completed to an approval.
+         (strict (member "Allow" titles))
+         (completion-styles (if strict '(emacs21) (append completion-styles '(substring))))
+         (table (lambda (text predicate action)
+                  (if (eq action 'metadata)
+                      '(metadata (display-sort-function . identity))
+                    (complete-with-action action titles text predicate)))))
     (minibuffer-with-setup-hook
         (:append (if (length< listed 60) #'ignore #'minibuffer-completion-help))
       (completing-read (format-prompt "%s%s" (car titles) prompt
                                       (if (length< listed 60) (concat "\n" listed) ""))
-                       table nil t nil nil (car titles)))))
+                       table nil (if strict 'whole t) nil nil (car titles)))))
 
 ;;;; What the server asks of us
 
@@ -159,31 +164,45 @@
       (when server (nub--sync))))
   '(:failed []))
 
+(defun nub--display (buffer)
+  "The window of BUFFER, which is at the side if it had none."
+  (display-buffer buffer '((display-buffer-reuse-window display-buffer-in-direction)
+                           (direction . rightmost) (window-width . 0.5))))
+
 (defun nub--show (server uri)
   "Display URI for SERVER; the chat at its end."
   (with-current-buffer (nub--visit server uri)
-    (when-let* ((window (display-buffer (current-buffer)
-                                        '((display-buffer-reuse-window display-buffer-in-direction)
-                                          (direction . rightmost) (window-width . 0.5))))
+    (when-let* ((window (nub--display (current-buffer)))
                 ((derived-mode-p 'nub-chat-mode)))
       (set-window-point window (goto-char (1- (point-max))))
       (when nub--going (run-at-time 0 nil #'select-window window))
       (setq nub--going nil)))
   '(:success t))
 
+(defun nub--occupied-p ()
+  "Whether the user's next key is meant for something else, such as a search."
+  (or (active-minibuffer-window)
+      (and nub--key-at
+           (or this-command overriding-terminal-local-map (< (float-time) (+ nub--key-at 2))))))
+
 (defun nub--prompt (message titles)
   "The answer to MESSAGE, one of TITLES.
 With nil the prompt stays open, in the chat and as code actions."
-  (unless (or (active-minibuffer-window) (< (float-time) (+ nub--typed-at 2)))
+  (unless (nub--occupied-p)
+    (setq nub--key-at nil)
     (condition-case nil
         (let ((nub--asking t) (inhibit-quit nil))
           (list :title (nub--choose message titles)))
       (quit nil))))
 
-(defun nub--event (type prompt)
-  "Leave the minibuffer if an event of TYPE says that its PROMPT is over."
-  (when (and nub--asking (equal type "prompt") (not prompt) (active-minibuffer-window))
-    (run-at-time 0 nil (lambda () (when nub--asking (abort-recursive-edit))))))
+(defun nub--event (server type prompt)
+  "On SERVER's event of TYPE, show a hidden chat, or leave a PROMPT that is over."
+  (cond ((or prompt (equal type "turnStarted"))
+         (when-let* ((chat (seq-find (lambda (each) (eq (buffer-local-value 'nub--server each) server))
+                                     (match-buffers '(derived-mode . nub-chat-mode)))))
+           (unless (get-buffer-window chat 'visible) (nub--display chat))))
+        ((and nub--asking (equal type "prompt") (active-minibuffer-window))
+         (run-at-time 0 nil (lambda () (when nub--asking (abort-recursive-edit)))))))
 
 ;;;; Eglot: a second connection
 
@@ -257,9 +276,9 @@ With nil the prompt stays open, in the chat and as code actions."
 
 (defun nub--saved () (when nub--uri (nub--sync) (nub--tell :textDocument/didSave)))
 (defun nub--closed () (nub--tell :textDocument/didClose) (setq nub--uri nil))
-(defun nub--typed () (unless (minibufferp) (setq nub--typed-at (float-time))))
+(defun nub--pressed () (unless (minibufferp) (setq nub--key-at (float-time))))
 
-(add-hook 'post-self-insert-hook #'nub--typed)
+(add-hook 'pre-command-hook #'nub--pressed)
 (add-hook 'after-save-hook #'nub--saved)
 (add-hook 'kill-buffer-hook #'nub--closed)
 (add-hook 'after-set-visited-file-name-hook #'nub--closed)
@@ -368,8 +387,8 @@ With nil the prompt stays open, in the chat and as code actions."
       (jsonrpc-error "The user will answer later")))
 
 (cl-defmethod eglot-handle-notification
-  ((_ nub-server) (_ (eql nub/event)) &key type prompt &allow-other-keys)
-  (nub--event type prompt))
+  ((server nub-server) (_ (eql nub/event)) &key type prompt &allow-other-keys)
+  (nub--event server type prompt))
 
 (cl-defmethod eglot-handle-notification
   ((_ nub-server) (_ (eql window/showMessage)) &key message &allow-other-keys)
@@ -380,8 +399,19 @@ With nil the prompt stays open, in the chat and as code actions."
   (when-let* ((buffer (find-buffer-visiting (eglot-uri-to-path uri))))
     (with-current-buffer buffer
       (setq nub--marks diagnostics)
-      (add-hook 'flymake-diagnostic-functions #'nub--flymake nil t)
-      (if flymake-mode (flymake-start) (flymake-mode)))))
+      (if (not flymake-mode)
+          (nub--flymake-alone)
+        (add-hook 'flymake-diagnostic-functions #'nub--flymake nil t)
+        (flymake-start)))))
+
+(defun nub--flymake-alone ()
+  "Turn Flymake on without the mode's checkers, which may run what a model wrote."
+  (let ((own flymake-diagnostic-functions))
+    (setq-local flymake-diagnostic-functions (list #'nub--flymake))
+    (flymake-mode)
+    (add-hook 'flymake-mode-hook
+              (lambda () (unless flymake-mode (setq flymake-diagnostic-functions own)))
+              nil t)))
 
 (defun nub--flymake (report &rest _)
   "REPORT nub's changes and findings."
@@ -442,7 +472,7 @@ With nil the prompt stays open, in the chat and as code actions."
                  ("nub/reload" . ,(lambda (_ it) (nub--reload nil (lsp-get it :uris))))
                  ("window/showDocument" . ,(lambda (_ it) (nub--show nil (lsp-get it :uri))))))
     :notification-handlers
-    (ht<-alist `(("nub/event" . ,(lambda (_ it) (nub--event (lsp-get it :type) (lsp-get it :prompt)))))))))
+    (ht<-alist `(("nub/event" . ,(lambda (_ it) (nub--event nil (lsp-get it :type) (lsp-get it :prompt)))))))))
 
 (provide 'nub)
 ;;; nub.el ends here

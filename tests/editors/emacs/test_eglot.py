@@ -13,6 +13,12 @@ from tests.support.task import SOURCE
 
 pytestmark = [pytest.mark.real, pytest.mark.timeout(180)]
 
+# As perl-mode's and c-mode's do, this checker runs something.
+CHECKER = """
+(add-hook 'text-mode-hook (lambda () (add-hook 'flymake-diagnostic-functions
+                                               (lambda (&rest _) (make-empty-file "ran")) nil t)))
+"""
+
 
 @pytest.fixture(autouse=True)
 def _installed():
@@ -32,7 +38,7 @@ def test_the_whole_agent(project):
 
 
 def test_no_repository_crlf_a_formatter_and_a_server_that_died(project):
-    configure(project, project.nub("setup", "emacs", "--yes").stdout)
+    configure(project, project.nub("setup", "emacs", "--yes").stdout, CHECKER)
     project.write("a.txt", "one\r\ntwo\r\n")
     project.endpoint.script(
         call("bash", command="sed -i s/one/first/ a.txt"),
@@ -50,11 +56,33 @@ def test_no_repository_crlf_a_formatter_and_a_server_that_died(project):
         emacs.see("Answer with a code action")
         emacs.stop()
         emacs.see_in_chat("_cancelled_")
+        marks = '(with-current-buffer "a.txt" (length (flymake-diagnostics)))'
+        emacs.expect(lambda: emacs.lisp(marks), "the change to be marked")
+        assert not (project / "ran").exists()
 
         os.kill(emacs.lisp("(process-id (jsonrpc--process (car nub--servers)))"), signal.SIGKILL)
         emacs.expect(lambda: not emacs.lisp("(jsonrpc-running-p (car nub--servers))"), "its end")
         emacs.say("again")
         emacs.see_in_chat("Again.")
+
+
+def test_a_hidden_chat_comes_back_and_a_search_keeps_its_keys(project):
+    configure(project, journey.prepare(project, "emacs", with_task=False), own="")
+    gate = threading.Event()
+    project.endpoint.script("One.", Reply("Half", [call("bash", command="touch x")], gate=gate))
+    with Emacs(project, "calc.py") as emacs:
+        emacs.ask("first")
+        emacs.see_in_chat("One.", "idle")
+        emacs.press("C-x", "1")
+        emacs.ask("second")
+        emacs.see_in_chat("Half")
+        emacs.type("\x181\x13return")
+        emacs.see("I-search: return")
+        gate.set()
+        emacs.see_in_chat("nub asks", "touch x")
+        emacs.type(" a\r")
+        emacs.expect(lambda: emacs.lisp("(car search-ring)") == "return a", "the search to end")
+        assert not (project / "x").exists()
 
 
 def test_typing_prompts_undo_and_the_main_server(project):
@@ -82,7 +110,9 @@ def test_typing_prompts_undo_and_the_main_server(project):
         emacs.press("C-a", "C-k")
         emacs.act("nub: Allow")
         emacs.see("Deny, Allow, Always allow (default Deny)")
-        emacs.press("Enter")
+        emacs.type("s\r")  # the end of a line that was meant for a buffer
+        emacs.see("No match")
+        emacs.press("BSpace", "Enter")
         emacs.see_in_chat("Done.", "idle")
         assert ((project / "x").exists(), (project / "y").exists()) == (True, False)
         assert project.read("closed.txt") == "😀 new\n"
@@ -91,6 +121,7 @@ def test_typing_prompts_undo_and_the_main_server(project):
         emacs.expect(lambda: emacs.typed() == "see @closed.txt", "the name to be completed")
         emacs.type("\x18\x13\x18k\r")
         emacs.open_chat()
+        assert emacs.typed() == "see @closed.txt"
         assert emacs.lisp("(buffer-local-value 'major-mode (window-buffer))") == "nub-chat-mode"
 
         emacs.visit("calc.py")
