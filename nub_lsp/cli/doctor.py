@@ -74,7 +74,8 @@ async def _configuration(conversation: Conversation, keys: set[str]) -> AsyncIte
     for warning in vetted.settings.warnings:
         yield Finding("note", "configuration", warning)
     for grant in vetted.withheld:
-        yield Finding("fault", "trust", f"{grant} is not approved; run `nub trust` if you trust it")
+        remedy = "read it, and run `nub trust` if you trust it"
+        yield Finding("fault", "trust", f"{_named(grant.text)} is not approved; {remedy}")
     if not vetted.withheld:
         yield Finding("ok", "trust", "nothing here needs approval")
     if vetted.settings.rules.sandbox != "off":
@@ -134,6 +135,12 @@ async def _editor(
     if any(map(shutil.which, programs)):
         return Finding("note", name, f"not set up by nub; run `nub setup {name.lower()}`")
     return Finding("note", name, "not installed")
+
+
+def _named(setting: str) -> str:
+    """Its name and its file. A command line or a variable in between may hold a key."""
+    name = re.split(r' = |(?<=") ', setting, maxsplit=1)[0]
+    return f"{name} in {setting.rpartition(' in ')[2]}"
 
 
 def _without_secrets(text: str, keys: set[str]) -> str:

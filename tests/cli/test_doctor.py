@@ -49,6 +49,18 @@ async def test_an_unapproved_endpoint_is_not_contacted(examine, project, endpoin
     assert (endpoint.requests, endpoint.lookups) == ([], [])
 
 
+async def test_what_needs_approval_is_named_without_its_arguments(examine, project, endpoint):
+    server = f'[[mcp]]\nname = "notes"\ncommand = "x"\nargs = ["--token", "{KEY}"]'
+    project.write(".nub/config.toml", f'{server}\n[[check]]\npaths = ["*"]\nrun = "K={KEY} make"')
+    endpoint.script(PING)
+    faults, report = await examine()
+    assert [fault.partition(" is not")[0] for fault in faults] == [
+        'trust mcp server "notes" in .nub/config.toml',
+        "trust check in .nub/config.toml",
+    ]
+    assert KEY not in report
+
+
 async def test_a_refused_key_is_named_but_not_printed(examine, project, endpoint, monkeypatch):
     monkeypatch.setenv("MY_KEY", KEY)
     path = project.home / ".config/nub/config.toml"
