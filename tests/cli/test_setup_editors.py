@@ -47,6 +47,8 @@ CONFIGS = [
     '[keys.normal.space]\nw = ":w"\n',
     '[editor]\r\nmouse = false\r\n\r\n[keys.normal]\r\nX = "yank"\r\n',
     "editor.mouse = false\nkeys.insert.j = 'x'\n",
+    "\ufeff[editor]\nmouse = false\n",
+    "[keys.normal] # none yet\n",
 ]
 
 
@@ -66,7 +68,7 @@ def files_in(folder):
 
 
 def loaded(path):
-    return tomllib.loads(path.read_text())
+    return tomllib.loads(path.read_text("utf-8-sig"))
 
 
 async def test_helix_keeps_servers_and_comments_and_can_be_undone(folder, capsys):
@@ -142,11 +144,34 @@ async def test_undo_keeps_what_the_user_has_added_since(folder):
 
 
 @pytest.mark.parametrize(
+    "text",
+    [
+        '[[language]]\nname = "rust"\nlanguage-servers = ["rust-analyzer"] # pinned\n',
+        '[[language]] # for nub\nname = "rust"\n',
+        '[[language]]\n# for nub\nname = "rust"\n',
+    ],
+)
+async def test_undo_keeps_comments(folder, text):
+    (path := folder / "languages.toml").write_text(text)
+    await helix.set_up(yes=True, undo=False)
+    await helix.set_up(yes=True, undo=True)
+    assert path.read_text() == text
+
+
+@pytest.mark.parametrize(("command", "kept"), [("uvx", True), ("/gone/nub-lsp", False)])
+async def test_only_nubs_own_command_is_renewed(folder, command, kept):
+    (path := folder / "languages.toml").write_text(f'[language-server.nub]\ncommand = "{command}"')
+    await helix.set_up(yes=True, undo=False)
+    assert (loaded(path)["language-server"]["nub"]["command"] == command) == kept
+
+
+@pytest.mark.parametrize(
     ("text", "complaint"),
     [
         ("[[language]", "not valid TOML"),
         ("[[language]]\nscope = 'x'", "needs a name"),
         ("language = [{ name = 'python' }]", "copy what you need"),
+        ("language-server = 3", "copy what you need"),
     ],
 )
 async def test_a_file_that_cannot_be_changed_is_left_alone(folder, text, complaint):

@@ -23,6 +23,7 @@ from nub_lsp.workspace.process import run_to_end
 OLDEST = (25, 7)  # before it, `--health` names commands and not servers
 CHAT, SERVERS = "nub-chat", "language-servers"
 SERVER = ("language-server", "nub")
+COMMAND = (*SERVER, "command")
 SCROLL = (*SERVER, "environment", "NUB_SCROLL_CHAT")
 AUTO_SAVE = ("editor", "auto-save", "after-delay")
 
@@ -30,19 +31,35 @@ Servers = list[Any]  # names, or tables with a name
 
 
 async def set_up(yes: bool, undo: bool) -> int:
-    folder = _folder()
-    languages, config = _read(folder / "languages.toml"), _read(folder / "config.toml")
-    if undo:
-        await _remove_from_languages(languages)
-        _remove_from_config(config)
-        wanted = _file("languages.toml", languages) | _file("config.toml", config)
-        if not await change_files(wanted | dict.fromkeys(_queries()), yes):
-            return 3
-        with contextlib.suppress(OSError):
-            for name in (f"runtime/queries/{CHAT}", "runtime/queries", "runtime"):
-                (folder / name).rmdir()
-        return 0
+    try:
+        return await (_undo if undo else _install)(yes)
+    except tomllib.TOMLDecodeError:  # of a file as we would have changed it
+        raise UsageError(
+            f"a file in {_folder()} is laid out in a way that nub cannot change, so it was left "
+            f"alone; copy what you need from {bundled('helix')}"
+        ) from None
 
+
+def is_set_up() -> bool:
+    return b"nub" in (read_file(_folder() / "languages.toml") or b"")
+
+
+async def check() -> str | None:
+    languages = _read(path := _folder() / "languages.toml")
+    command = languages.get(COMMAND)
+    if not isinstance(command, str) or not shutil.which(command):
+        return f"nub's command in {path} does not exist; remove it, and run `nub setup helix`"
+    own = _own_servers(languages)
+    if missing := [name for name, servers in own.items() if "nub" not in _names(servers or [])]:
+        return f"nub is no server for {', '.join(missing)}; run `nub setup helix`"
+    if not own.keys() & {CHAT, "markdown"}:
+        return "nub is no server for its chat document; run `nub setup helix`"
+    return await _version_problem()
+
+
+async def _install(yes: bool) -> int:
+    languages = _read(_folder() / "languages.toml")
+    _read(_folder() / "config.toml")  # a fault in it must stop us before anything is changed
     await _add_to_languages(languages)
     if not await _propose(_file("languages.toml", languages) | _queries(), yes):
         return 3
@@ -50,7 +67,7 @@ async def set_up(yes: bool, undo: bool) -> int:
         ("Keys: Space n n opens the chat, and Alt-Enter sends.", _add_keys),
         ("Auto-save, of every buffer, so that commands see nub's edits.", _add_auto_save),
     ):
-        config = _read(folder / "config.toml")
+        config = _read(_folder() / "config.toml")
         before = str(config)
         add(config)
         if str(config) != before:
@@ -62,21 +79,17 @@ async def set_up(yes: bool, undo: bool) -> int:
     return 0
 
 
-def is_set_up() -> bool:
-    return b"nub" in (read_file(_folder() / "languages.toml") or b"")
-
-
-async def check() -> str | None:
-    languages = _read(path := _folder() / "languages.toml")
-    command = languages.get((*SERVER, "command"))
-    if not isinstance(command, str) or not shutil.which(command):
-        return f"{path} names no nub-lsp that exists; run `nub setup helix`"
-    own = _own_servers(languages)
-    if missing := [name for name, servers in own.items() if "nub" not in _names(servers or [])]:
-        return f"nub is no server for {', '.join(missing)}; run `nub setup helix`"
-    if not own.keys() & {CHAT, "markdown"}:
-        return "nub is no server for its chat document; run `nub setup helix`"
-    return await _version_problem()
+async def _undo(yes: bool) -> int:
+    languages, config = _read(_folder() / "languages.toml"), _read(_folder() / "config.toml")
+    await _remove_from_languages(languages)
+    _remove_from_config(config)
+    wanted = _file("languages.toml", languages) | _file("config.toml", config)
+    if not await change_files(wanted | dict.fromkeys(_queries()), yes):
+        return 3
+    with contextlib.suppress(OSError):
+        for name in (f"runtime/queries/{CHAT}", "runtime/queries", "runtime"):
+            (_folder() / name).rmdir()
+    return 0
 
 
 async def _propose(wanted: dict[Path, bytes | None], yes: bool) -> bool:
@@ -89,8 +102,10 @@ async def _propose(wanted: dict[Path, bytes | None], yes: bool) -> bool:
 async def _add_to_languages(languages: Sections) -> None:
     own, shipped = _own_servers(languages), _shipped_languages()
     defaults = await _defaults([name for name in shipped | own if own.get(name) is None])
-    if languages.get((*SERVER, "command")) != server_program():
-        languages.set((*SERVER, "command"), server_program())
+    command = str(languages.get(COMMAND) or "nub-lsp")
+    # Any other program is the user's own way to start it.
+    if Path(command).name == "nub-lsp" and languages.get(COMMAND) != server_program():
+        languages.set(COMMAND, server_program())
     if languages.get(SCROLL) is None:
         languages.set(SCROLL, "1")
     for index, document, table in languages.array("language"):
@@ -120,13 +135,14 @@ async def _remove_from_languages(languages: Sections) -> None:
             continue
         del table[SERVERS][names.index("nub")]
         # Without the list, the language follows Helix's defaults again.
-        if table[SERVERS] == defaults.get(table["name"], [] if "scope" in table else None):
+        default = defaults.get(table["name"], [] if "scope" in table else None)
+        if table[SERVERS] == default and not table[SERVERS].trivia.comment:
             del table[SERVERS]
         languages.replace(index, document)
-        has_subtables = (
-            languages.header(index + 1)[1:] and languages.header(index + 1)[0] == "language"
-        )
-        if table["name"] == CHAT or (list(table) == ["name"] and not has_subtables):
+        following = languages.header(index + 1)
+        has_subtables = len(following) > 1 and following[0] == "language"
+        is_bare = list(table) == ["name"] and "#" not in document.as_string()
+        if table["name"] == CHAT or (is_bare and not has_subtables):
             languages.drop(index)
 
 
@@ -237,15 +253,9 @@ def _is_language(table: object) -> bool:
 
 def _file(name: str, sections: Sections) -> dict[Path, bytes | None]:
     path, text = _folder() / name, str(sections)
-    try:
-        tomllib.loads(text)
-    except tomllib.TOMLDecodeError:
-        raise UsageError(
-            f"{path} is laid out in a way that nub cannot add to, so it was left alone; "
-            f"copy what you need from {bundled('helix') / name}"
-        ) from None
+    tomllib.loads(text)
     is_emptied = not text and read_file(path) != b"" and not path.is_symlink()
-    return {path: None if is_emptied else text.encode()}
+    return {path: None if is_emptied else bytes(sections)}
 
 
 def _program() -> str | None:

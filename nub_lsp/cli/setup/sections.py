@@ -11,13 +11,16 @@ from typing import Any
 
 import tomlkit
 
+BOM = "\ufeff"
+
 Key = tuple[str, ...]
 
 
 class Sections:
     def __init__(self, text: str) -> None:
         """Raises TOMLDecodeError."""
-        tomllib.loads(text)
+        self._mark = BOM if text.startswith(BOM) else ""  # Helix allows one, and tomllib does not
+        tomllib.loads(text := text.removeprefix(BOM))
         self._newline = "\r\n" if "\r\n" in text else "\n"
         self._sections = [""]
         for part in re.split(r"^(?=[ \t]*\[)", text, flags=re.MULTILINE):
@@ -28,12 +31,11 @@ class Sections:
     def __str__(self) -> str:
         return "".join(self._sections)
 
-    @property
-    def data(self) -> dict[str, Any]:
-        return tomllib.loads(str(self))
+    def __bytes__(self) -> bytes:
+        return (self._mark + str(self)).encode()
 
     def get(self, key: Key) -> Any:
-        return _at(self.data, key)
+        return _at(tomllib.loads(str(self)), key)
 
     def append(self, section: str) -> None:
         if self._sections[-1][-1:] not in ("", "\n"):
@@ -69,7 +71,7 @@ class Sections:
                     if _at(document, key) or len(key) <= len(_header(section)):
                         break
                 self.replace(index, document)
-                if key and not _at(document, key):
+                if key and not _at(document, key) and "#" not in document.as_string():
                     self.drop(index)
                 return
 
