@@ -26,6 +26,10 @@ def streamed(*parts):
     return Raw([*pieces, chunk({}, "stop"), sse("[DONE]")])
 
 
+def said(project):
+    return [text.split("\n\nThe user is in")[0] for text in project.sent("user")]
+
+
 class ChatEditor(Editor):
     """Its server runs in the test's own process, as starting one takes longer than most tests."""
 

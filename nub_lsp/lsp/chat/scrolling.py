@@ -31,6 +31,8 @@ class Scrolling:
 
     def changed(self, line: int) -> None:
         self._unseen = line if self._unseen is None else min(line, self._unseen)
+        if line < (self._top or 0):  # the text that held the view may be gone
+            self._top = None
 
     def plan(self, text: Text, divider: int) -> Edits:
         """Edits that take the view to the last screenful."""
