@@ -23,6 +23,7 @@
 (defvar-local nub--server nil "The connection that knows of this buffer.")
 (defvar-local nub--uri nil "The name that it knows it by.")
 (defvar-local nub--tick nil "The version of the text that it has.")
+(defvar-local nub--outside nil "The newest connection, when none was found for this buffer.")
 (defvar-local nub--marks nil "Its diagnostics for this buffer.")
 (dolist (each '(nub--server nub--uri nub--tick)) (put each 'permanent-local t))
 
@@ -95,10 +96,11 @@
 
 (defun nub--forget-changes (&rest _)
   "The chat is only a view, so nothing but a draft is worth saving."
-  (save-excursion
-    (goto-char (point-max))
-    (skip-chars-backward " \n")
-    (when (eq (char-before) ?─) (restore-buffer-modified-p nil))))
+  (without-restriction
+    (save-excursion
+      (goto-char (point-max))
+      (skip-chars-backward " \n")
+      (when (eq (char-before) ?─) (restore-buffer-modified-p nil)))))
 
 (add-to-list 'auto-mode-alist (cons nub--chat-file #'nub-chat-mode))
 ;; A model's answer must not set variables or modes when the file is opened.
@@ -246,7 +248,11 @@ With nil the prompt stays open, in the chat and as code actions."
 (defun nub--sync (&optional server)
   "Tell SERVER, or the project's, what this buffer holds now."
   (unless (and nub--server (jsonrpc-running-p nub--server))
-    (setq nub--uri nil nub--server (or server (nub--server-for buffer-file-name))))
+    ;; Looking for a project reads the disk, and this runs for every buffer at every pause.
+    (setq nub--uri nil
+          nub--server (or server (unless (eq nub--outside (car nub--servers))
+                                   (nub--server-for buffer-file-name)))
+          nub--outside (unless nub--server (car nub--servers))))
   (when (and nub--server (not (and nub--uri (eql nub--tick (buffer-chars-modified-tick)))))
     (let ((text (without-restriction (buffer-substring-no-properties (point-min) (point-max)))))
       (setq nub--tick (buffer-chars-modified-tick))
@@ -275,7 +281,7 @@ With nil the prompt stays open, in the chat and as code actions."
     (jsonrpc-notify nub--server method `(:textDocument (:uri ,nub--uri)))))
 
 (defun nub--saved () (when nub--uri (nub--sync) (nub--tell :textDocument/didSave)))
-(defun nub--closed () (nub--tell :textDocument/didClose) (setq nub--uri nil))
+(defun nub--closed () (nub--tell :textDocument/didClose) (setq nub--uri nil nub--outside nil))
 (defun nub--pressed () (unless (minibufferp) (setq nub--key-at (float-time))))
 
 (add-hook 'pre-command-hook #'nub--pressed)
@@ -355,8 +361,9 @@ With nil the prompt stays open, in the chat and as code actions."
   ((server nub-server) (_ (eql workspace/applyEdit)) &key edit &allow-other-keys)
   (map-let (:textDocument :edits) (aref (plist-get edit :documentChanges) 0)
     (with-current-buffer (nub--visit server (plist-get textDocument :uri))
-      (if (not (memql (plist-get textDocument :version) (list nil nub--tick)))
-          '(:applied :json-false :failureReason "the text has changed")
+      (if (or buffer-read-only (not (memql (plist-get textDocument :version) (list nil nub--tick))))
+          (list :applied :json-false
+                :failureReason (if buffer-read-only "the buffer is read-only" "the text has changed"))
         (undo-boundary)
         (without-restriction
           (save-excursion

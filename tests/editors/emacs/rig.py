@@ -1,6 +1,7 @@
 """Real Emacs, driven by keystrokes. Its socket is only for looking at what they did."""
 
 import base64
+import contextlib
 import json
 import re
 import subprocess
@@ -34,10 +35,11 @@ class Emacs(Terminal):
     def __init__(self, project, *files, **options):
         self._sockets = tempfile.TemporaryDirectory()  # a socket's path must be short
         self._socket = Path(self._sockets.name) / "emacs"
-        serve = f'(progn (setq server-name "{self._socket}") (server-start))'
+        ready = self._socket.with_name("ready")  # the socket exists before it listens
+        serve = f'(progn (setq server-name "{self._socket}") (server-start) (mkdir "{ready}"))'
         command = (emacs_program(), "-nw", "--no-site-file", *files, "--eval", serve)
         super().__init__(project, *command, **{"rows": 50, **options})
-        self.expect(self._socket.exists, "Emacs to start", 60)
+        self.expect(ready.exists, "Emacs to start", 60)
 
     def __exit__(self, *_):
         super().__exit__()
@@ -99,9 +101,17 @@ class Emacs(Terminal):
 
     def reply(self, text):
         self.see("(default Skip)")
-        self.press("C-g")
-        self.expect(lambda: not self.lisp("(minibufferp (window-buffer))"), "C-g to end the prompt")
+        self.dismiss()
         self.say(text)
+
+    def dismiss(self):
+        """C-g is a signal, which may go to whatever is reading a server's output just then."""
+
+        for _ in range(2):
+            self.press("C-g")
+            with contextlib.suppress(AssertionError):
+                return self.expect(lambda: "(default " not in self.screen(), "no prompt", 5)
+        return self.expect(lambda: "(default " not in self.screen(), "C-g to end the prompt")
 
     def stop(self):
         self.press("C-c", "C-k")

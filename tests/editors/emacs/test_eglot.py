@@ -52,7 +52,7 @@ def test_no_repository_crlf_a_formatter_and_a_server_that_died(project):
         emacs.see_in_chat("touch x")
         emacs.see("(default Deny)")
         assert project.read("a.txt") == "first\r\n2\r\n3\r\n"
-        emacs.press("C-g")
+        emacs.dismiss()
         emacs.see("Answer with a code action")
         emacs.stop()
         emacs.see_in_chat("_cancelled_")
@@ -69,10 +69,13 @@ def test_no_repository_crlf_a_formatter_and_a_server_that_died(project):
 def test_a_hidden_chat_comes_back_and_a_search_keeps_its_keys(project):
     configure(project, journey.prepare(project, "emacs", with_task=False), own="")
     gate = threading.Event()
-    project.endpoint.script("One.", Reply("Half", [call("bash", command="touch x")], gate=gate))
+    project.endpoint.script(call("edit", path="calc.py", old_string="-", new_string="+"), "One.")
+    project.endpoint.script(Reply("Half", [call("bash", command="touch x")], gate=gate))
     with Emacs(project, "calc.py") as emacs:
+        emacs.press("C-x", "C-q")
         emacs.ask("first")
         emacs.see_in_chat("One.", "idle")
+        assert "the buffer is read-only" in project.sent("tool")[0]
         emacs.press("C-x", "1")
         emacs.ask("second")
         emacs.see_in_chat("Half")
@@ -83,6 +86,15 @@ def test_a_hidden_chat_comes_back_and_a_search_keeps_its_keys(project):
         emacs.type(" a\r")
         emacs.expect(lambda: emacs.lisp("(car search-ring)") == "return a", "the search to end")
         assert not (project / "x").exists()
+
+        emacs.type("\x18\x06~/elsewhere.txt\r")
+        emacs.expect(lambda: emacs.current == "elsewhere.txt", "a file of no project")
+        looks = """(let ((n 0))
+                     (nub--sync-all)
+                     (cl-letf (((symbol-function 'nub--server-for) (lambda (_) (cl-incf n) nil)))
+                       (nub--sync-all))
+                     n)"""
+        assert emacs.lisp(looks) == 0  # or else each pause in typing would read the disk
 
 
 def test_typing_prompts_undo_and_the_main_server(project):
