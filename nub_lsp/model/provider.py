@@ -165,6 +165,8 @@ def _read(setting: str, what: str, endpoint: Endpoint, environ: Mapping[str, str
     where = f'the {what} of endpoint "{endpoint.name}"'
     value = setting.strip()
     if setting.startswith("env:") and not (value := environ.get(setting[4:], "").strip()):
+        if not re.fullmatch(r"[A-Z0-9_]+|[a-z_]+", setting[4:]):  # it may be the key itself
+            raise UsageError(f"{where} names no variable that is set; a key itself takes no env:")
         raise UsageError(f"{setting[4:]} is not set in nub's environment; it should hold {where}")
     if not (value.isascii() and value.isprintable()):
         raise UsageError(f"{where} holds a line break or a non-ASCII character; copy it again")

@@ -102,6 +102,7 @@ async def test_ollama_without_a_model(endpoint, bare):
         ("azure/m", None, {}, "AZURE_OPENAI_ENDPOINT"),
         (None, None, {"OPENAI_BASE_URL": "localhost/v1"}, "OPENAI_BASE_URL.*http://"),
         ("m", {"api_key": "env:MY_KEY"}, {}, "MY_KEY is not set"),
+        ("m", {"api_key": "env:gsk_Ab1"}, {}, "^the key of .* a key itself takes no env:$"),
         ("m", {"api_key": "“key”"}, {}, "non-ASCII"),
         ("m", {"base_url": None}, {}, "needs a base_url.*openai"),
         ("m", {"preset": "opnai"}, {}, "opnai.*openai"),
