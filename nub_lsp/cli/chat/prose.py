@@ -1,5 +1,8 @@
 """Markdown, and Markdown that is still arriving."""
 
+import html
+import re
+from collections import Counter
 from typing import ClassVar
 
 from markdown_it import MarkdownIt
@@ -7,16 +10,19 @@ from markdown_it.token import Token
 from rich import box, markdown
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.padding import Padding
+from rich.segment import Segment, SegmentLines, Segments
 from rich.syntax import Syntax
 from rich.table import Table
 from rich.text import Text
 
+from nub_lsp.cli.chat.paint import plain
 from nub_lsp.core.display import harmless
 
 # A list or code block with more lines than this is printed in parts, as it arrives.
 LONG_BLOCK = 12
 PREVIEW_SIZE = 6000
 _CONTAINERS = ("bullet_list", "ordered_list", "blockquote", "table")
+_UNSHOWN = re.compile(r"(```|~~~).*|^\W*\d+[.)]", re.MULTILINE)  # a language, an item's number
 
 # Rich shows nothing of HTML, link definitions or an image's address, so they stay text.
 _PARSER = (
@@ -65,7 +71,8 @@ class Prose(markdown.Markdown):
 
     def __init__(self, source: str) -> None:
         super().__init__("", hyperlinks=False)  # a link shows where it leads
-        self.parsed = _PARSER.parse(harmless(source))
+        self._source = harmless(source)
+        self.parsed = _PARSER.parse(self._source)
         for token in self.parsed:
             for child in token.children or ():
                 if child.type == "softbreak":
@@ -73,10 +80,16 @@ class Prose(markdown.Markdown):
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         # Rich puts a blank line before a list, quote or table even where nothing precedes it.
-        parts = iter(super().__rich_console__(console, options))
+        parts = (p for p in super().__rich_console__(console, options) if isinstance(p, Segment))
         if self.parsed and self.parsed[0].type.startswith(_CONTAINERS):
             next(parts, None)
-        yield from parts
+        lines = console.render_lines(Segments(parts), options, pad=False)
+        shown = "".join(segment.text for line in lines for segment in line)
+        # Rich drops what has no room and Markdown a row's extra cells, without a sign of it.
+        if _letters(html.unescape(_UNSHOWN.sub("", self._source))) <= _letters(shown):
+            yield SegmentLines(lines, new_lines=True)
+        else:
+            yield plain(self._source.strip("\n"))
 
 
 class Stream:
@@ -126,6 +139,10 @@ class Stream:
         self._source = "\n".join([*reopening, *lines[cut:], unfinished])
         self._gap = len(blocks) > 1
         return part
+
+
+def _letters(text: str) -> Counter[str]:
+    return Counter(filter(str.isalnum, text))
 
 
 def _starts(tokens: list[Token], level: int) -> list[int]:

@@ -30,7 +30,25 @@ def test_how_the_text_arrives_makes_no_difference(name, size):
 
 
 @pytest.mark.parametrize(
-    "text", ["<div>\nkept\n</div>", "<!-- kept -->", "[1]: kept", "![a](kept)"]
+    "text",
+    [
+        "<div>\nkept\n</div>",
+        "<!-- kept -->",
+        "[1]: kept",
+        "![a](kept)",
+        "[a](b 'kept')",
+        "| type | use |\n|-|-|\n| `a | b` | kept |",
+        "| a " * 19 + "| kept |\n" + "|-" * 20 + "|",
+        "".join(f"{'  ' * depth}- a\n" for depth in range(14)) + "  " * 14 + "- kept",
+        "> " * 25 + "kept",
+    ],
 )
 def test_nothing_is_hidden(text):
     assert "kept" in shown([(Prose(text), False)])
+
+
+@pytest.mark.parametrize(
+    "text", ["1. **a**\n1. b", "- **a**\n  ~~~ lua x\n  b\n  ~~~", "**a** &amp; [b](c)", "**\x1b**"]
+)
+def test_what_loses_only_its_markup_is_rendered(text):
+    assert "**" not in shown([(Prose(text), False)])
