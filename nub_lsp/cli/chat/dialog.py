@@ -7,6 +7,7 @@ from functools import partial
 
 from nub_lsp.cli.chat import blocks
 from nub_lsp.cli.chat.editor import Editor
+from nub_lsp.cli.chat.paint import plain, rows
 from nub_lsp.cli.chat.picker import Option, Picker
 from nub_lsp.cli.chat.screen import Screen
 from nub_lsp.core.prompt import ALLOW, ALWAYS_ALLOW, DENY, Prompt
@@ -15,6 +16,7 @@ from nub_lsp.core.prompt import ALLOW, ALWAYS_ALLOW, DENY, Prompt
 REACTION_SECONDS = 0.4
 # A letter that another key follows within this time is the start of a word.
 ALONE_SECONDS = 0.4
+FOOTER_ROWS = 6  # about
 _LETTERS = {ALLOW: "y", DENY: "n", ALWAYS_ALLOW: "a"}
 
 
@@ -33,17 +35,17 @@ class Dialog:
         self._answer: asyncio.Future[str | None] | None = None
         self._deaf_until = 0.0
         self._interrupted = False  # the prompt came while the keys had another use
+        self._is_draft_older = False  # than the prompt
         self._lone_letter: asyncio.TimerHandle | None = None
         editor.buffer.on_text_changed += lambda _: self._text_changed()
 
     async def ask(self, prompt: Prompt) -> str | None:
         self._interrupted = bool(self._editor.text or self.picker)
         self.close_picker()
-        self.prompt = prompt
+        self.prompt, self._is_draft_older = prompt, bool(self._editor.text)
         self._answer = asyncio.get_running_loop().create_future()
         if not _is_list(prompt) or prompt.detail:
-            self._screen.print(blocks.prompt(prompt), gap=prompt.kind == "choice")
-            self._screen.print_now()  # the time to react begins once it can be seen
+            self._show(prompt)
         if prompt.kind == "choice":
             self._offer(prompt)
         self.hold_off()
@@ -55,6 +57,11 @@ class Dialog:
     @property
     def is_listening(self) -> bool:
         return time.monotonic() >= self._deaf_until
+
+    @property
+    def takes_text(self) -> bool:
+        """What is typed is the answer to a question, and no message begun before it."""
+        return bool(self.prompt and self.prompt.kind == "question") and not self._is_draft_older
 
     @property
     def letters(self) -> dict[str, str]:
@@ -96,14 +103,16 @@ class Dialog:
     def enter(self) -> bool:
         """False where the input is a message for the agent."""
         text = self._editor.text
+        is_meant = self.is_listening or not (self.prompt and self._interrupted)
         if self.is_deciding and (action := self._action(text)):
             self._editor.take()
             action()
         elif self.picker and (self.is_searching or not text):
-            self._pick(self.picker.choose)
-        elif not self.prompt or self.prompt.kind != "question":
+            if is_meant:
+                self._pick(self.picker.choose)
+        elif not (self.prompt and self.takes_text):
             return False
-        elif text.strip() and (self.is_listening or not self._interrupted):
+        elif text.strip() and is_meant:
             self._reply(_option_or_text(self.prompt, self._editor.take().strip()))
         return True
 
@@ -116,6 +125,13 @@ class Dialog:
     def delete(self) -> None:
         if self.picker and self.picker.delete:
             self._pick(self.picker.delete)
+
+    def _show(self, prompt: Prompt) -> None:
+        block, screen = blocks.prompt(prompt), self._screen
+        screen.print(block, gap=prompt.kind == "choice")
+        if (height := len(rows(block, screen.width))) > screen.height - FOOTER_ROWS:
+            screen.print(plain(f"scroll up: the block has {height} rows", "bold"), gap=False)
+        screen.print_now()  # the time to react begins once it can be seen
 
     def _offer(self, prompt: Prompt) -> None:
         current, searching = self._model(), _is_list(prompt)
@@ -148,6 +164,7 @@ class Dialog:
             self._screen.app.invalidate()
 
     def _text_changed(self) -> None:
+        self._is_draft_older &= bool(self._editor.text)
         if self._lone_letter:
             self._lone_letter.cancel()
             self._lone_letter = None

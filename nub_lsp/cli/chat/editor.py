@@ -44,7 +44,7 @@ class Editor:
             self.buffer.document = Document("\n".join(filter(None, (*texts, self.text))))
 
     def set_aside(self) -> None:
-        self._aside.append(self.take())
+        self._aside.append(self.take(remember=True))  # nub may end before it comes back
 
     def bring_back(self) -> None:
         aside, self._aside = self._aside, []

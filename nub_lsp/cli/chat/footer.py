@@ -82,10 +82,10 @@ class Footer:
             yield from ("↑↓ move", f"Enter {picker.verb}", *["d deletes"] * bool(picker.delete))
         if not prompt or dialog.is_searching:
             yield from ["Esc closes"] * bool(picker)
-        elif prompt.kind == "question":
-            yield from ("Enter answers", "Esc skips")
         elif not dialog.is_listening:
             yield " "  # keeps the row, so that nothing jumps
+        elif dialog.takes_text:
+            yield from ("Enter answers", "Esc skips")
         elif self._editor.text and not dialog.is_deciding:
             yield from ("Tab sets your text aside to answer", f"Esc: {prompt.choices[0]}")
         else:

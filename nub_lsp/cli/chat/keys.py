@@ -43,7 +43,7 @@ def bindings(
 
     @keys.add("escape", "enter", filter=typing)
     def queue(_: KeyPressEvent) -> None:
-        if not dialog.enter():
+        if not dialog.is_searching:
             send("followUp")
 
     @keys.add("c-j", filter=typing)

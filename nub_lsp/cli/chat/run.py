@@ -139,11 +139,13 @@ class Chat:
             self._submit(text, delivery)
 
     def _submit(self, text: str, delivery: events.Delivery = "steer") -> None:
-        conversation = self.agent.conversation
+        conversation, prompt = self.agent.conversation, self._dialog.prompt
         try:
             if text == "/tree" and not self.agent.is_busy:
                 conversation.catch_up()
-            if not self._dialog.prompt and (picker := picker_for(text, conversation, self._submit)):
+            if prompt and prompt.kind == "question":  # the agent would take it for the answer
+                conversation.queue.add(Submission(text), delivery)
+            elif not prompt and (picker := picker_for(text, conversation, self._submit)):
                 self._dialog.open_picker(picker)
             else:
                 self.agent.submit(Submission(text), delivery)

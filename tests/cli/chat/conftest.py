@@ -35,11 +35,7 @@ class Chat(Terminal):
         self.expect(lambda: rule in self.screen().split("\n"), "a rule of the new width")
 
     def ends_with(self, status):
-        def has_ended():
-            self.tmux("run-shell", "true")  # tmux can miss a child's end until another one ends
-            return self.exit_status == str(status)
-
-        self.expect(has_ended, f"exit status {status}")
+        self.expect(lambda: self.exit_status == str(status), f"exit status {status}")
 
     @property
     def everything(self):

@@ -44,6 +44,7 @@ def test_the_whole_command_or_diff_is_shown(start, project, endpoint):
         call("write", path="big", content="\n".join(lines)), call("bash", command=command)
     )
     chat.send("go")
+    chat.see("scroll up: the block has 158 rows")
     answer(chat, "+line 149", "y")
     chat.expect(lambda: "│ Allow bash?" in chat.everything, "the second block")
     chat.see("⚠ permission required")
@@ -82,7 +83,7 @@ def test_keys_typed_for_something_else_never_answer(chat, project, endpoint):
     assert (project / "made").exists()
 
 
-def test_a_key_that_comes_before_anyone_could_react_is_text(start, project, endpoint):
+def test_a_key_that_comes_before_anyone_could_react_is_no_answer(start, project, endpoint):
     slow = "from nub_lsp.cli import main; from nub_lsp.cli.chat import dialog as d; "
     chat = start(sys.executable, "-c", slow + "d.REACTION_SECONDS = 600; main.main()")
     endpoint.script(touch("made"))
@@ -91,6 +92,16 @@ def test_a_key_that_comes_before_anyone_could_react_is_text(start, project, endp
     chat.press("y", "Enter")
     chat.see("⏳ steering: y")
     assert not (project / "made").exists()
+
+    endpoint.pages["/v1/models"] = {"data": [{"id": name} for name in "abc"]}
+    chat.press("C-c")
+    chat.has_input("y")
+    chat.press("C-u")
+    chat.type("/model\rdraft")
+    chat.see("Type to search")
+    chat.press("Enter")
+    chat.type("b")
+    chat.see("▸ test/b")
 
 
 def test_a_question(chat, project, endpoint):
@@ -110,6 +121,26 @@ def test_a_question(chat, project, endpoint):
     assert "skipped" in project.sent("tool")[2]
     for kept in ("│ A?", "│ 2. blue", "╯\n> y\n", "╯\n> blue\n", "╯\n> Skip\n"):
         assert kept in chat.everything
+
+
+def test_a_message_is_not_taken_for_the_answer_to_a_question(chat, project, endpoint):
+    question = Reply("hm", calls=[call("question", question="Why?")], gate=(gate := Event()))
+    endpoint.script(question, "steered", "followed")
+    chat.send("go")
+    chat.see("hm")
+    chat.type("begun ")
+    chat.has_input("begun")
+    gate.set()
+    chat.see("Tab sets your text aside to answer")
+    chat.send("earlier")
+    chat.see("⏳ steering: begun earlier")
+    chat.send("afterwards", "M-Enter")
+    chat.see("⏳ next: afterwards")
+    chat.see("Enter answers")
+    chat.send("because")
+    chat.see("followed")
+    assert project.sent("tool") == ["the user answered: because"]
+    assert project.sent("user") == ["go", "begun earlier", "afterwards"]
 
 
 def test_ctrl_c_withdraws_a_prompt(chat, project, endpoint):
