@@ -1,5 +1,7 @@
 import gzip
 import json
+import time
+from threading import Event
 
 import pytest
 
@@ -136,6 +138,32 @@ def test_no_keystroke_is_lost_while_edits_arrive(project, start, new_lines):
     landed = [f"x{n}" for n, result in results if result.startswith("edited")]
     assert len(landed) == 4 or (new_lines and landed)
     nvim.holds("a.txt", [*"".join(typed).split("\n"), "", *landed, "end"])
+
+
+def test_an_edit_does_not_upset_a_command_that_is_half_typed(project, start):
+    project.write("a.txt", "end\n1\n2\n3\n4\n5\n6\n")
+    nvim = start("a.txt")
+    halves = [
+        ("/1\rVj", "d", "V"),
+        ("/3\rgh", "three", "s"),
+        ("/4\rd", "d", "no"),
+        (":%s/5/fi", "ve\r", "c"),  # its preview keeps changes from language servers
+    ]
+    for number, (before, after, mode) in enumerate(halves):
+        above = edit("a.txt", "end", "top\nend")
+        reply = Reply(f"Now {number}.", [above], gate=(gate := Event()))
+        project.endpoint.script(reply, f"Over {number}.")
+        nvim.ask()
+        nvim.see(f"Now {number}.")
+        nvim.type(before)
+        nvim.until("vim.fn.mode(1)", mode)
+        gate.set()
+        nvim.until("#vim.fn.matchbufline('nub://chat', 'edit a.txt', 1, '$')", number + 1)
+        time.sleep(0.3)  # an edit that waits gives no sign
+        nvim.type(after)
+        nvim.see(f"Over {number}.")
+    assert nvim.lines("a.txt") == [*["top"] * 4, "end", "three", "five", "6"]
+    assert all(result.startswith("edited") for result in project.sent("tool"))
 
 
 def test_a_buffer_follows_what_a_command_wrote(project, start):

@@ -6,6 +6,7 @@ local api = vim.api
 local M = {}
 
 local REMEMBERED_CHANGES = 200
+local PATIENCE_SECONDS = 45 -- the server waits for 60
 
 --- The latest changes to each buffer that nub has tried to edit, complete from version `since`.
 ---@type table<integer, { since: integer, [integer]: table }>
@@ -81,6 +82,18 @@ local function close_undo_step(buf)
   end)
 end
 
+--- Neovim moves the cursor with the text, but not the other end of a selection.
+local function keeping_selection(buf, action)
+  local mode = api.nvim_get_current_buf() == buf and vim.fn.mode() or ""
+  local is_select = mode:find("[sS\19]")
+  if not (is_select or mode:find("[vV\22]")) then
+    return action()
+  end
+  vim.cmd("noautocmd normal! \27")
+  action()
+  vim.cmd("noautocmd normal! gv" .. (is_select and "\7" or ""))
+end
+
 local function has_lone_return(buf)
   return vim.iter(api.nvim_buf_get_lines(buf, 0, -1, true)):any(function(line)
     return line:find("\r.") ~= nil
@@ -107,18 +120,40 @@ local function apply(change, encoding)
   end
   edited[buf] = true
   close_undo_step(buf)
-  for index = #change.edits, 1, -1 do -- nub sends them from top to bottom
-    replace(buf, change.edits[index], encoding)
-  end
+  keeping_selection(buf, function()
+    for index = #change.edits, 1, -1 do -- nub sends them from top to bottom
+      replace(buf, change.edits[index], encoding)
+    end
+  end)
   close_undo_step(buf)
   if not vim.bo[buf].endofline and api.nvim_buf_get_lines(buf, -2, -1, true)[1] == "" then
     vim.bo[buf].fixendofline = false -- the edit added the last newline, and one is enough
   end
 end
 
+--- An operator or a range holds line numbers that an edit would leave behind, and during the
+--- preview of `:substitute` no language server hears of a change.
+---@return boolean is_finished
+local function await_command()
+  local thread, deadline = coroutine.running(), vim.uv.hrtime() + PATIENCE_SECONDS * 1e9
+  while vim.fn.mode(1):find("^no") or vim.fn.getcmdtype():find("[:/?]") do
+    if vim.uv.hrtime() > deadline then
+      return false
+    end
+    vim.defer_fn(function()
+      coroutine.resume(thread)
+    end, 50)
+    coroutine.yield()
+  end
+  return true
+end
+
 ---@type lsp.Handler
 function M.handle(_, params, context)
   local client = assert(vim.lsp.get_client_by_id(context.client_id))
+  if not await_command() or client:is_stopped() then
+    return { applied = false, failureReason = "the user is in the middle of a command" }
+  end
   for _, change in ipairs(params.edit.documentChanges) do
     local _, refusal = pcall(apply, change, client.offset_encoding)
     if refusal then
