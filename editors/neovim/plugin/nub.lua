@@ -35,6 +35,14 @@ for mode, names in pairs(plugs) do
   end
 end
 
+vim.api.nvim_create_autocmd("SessionLoadPost", {
+  group = vim.api.nvim_create_augroup("nub", {}),
+  pattern = "nub://*",
+  callback = vim.schedule_wrap(function(event)
+    require("nub.chat.windows").close_restored(event.buf)
+  end),
+})
+
 -- Scheduled, so that a call to `setup()` anywhere in the user's configuration comes first.
 vim.schedule(function()
   if type(vim.g.nub) == "table" and vim.g.nub.autostart then

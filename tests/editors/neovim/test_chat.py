@@ -31,6 +31,7 @@ def test_the_main_job(project, start):
 
     nvim.normal("q")
     nvim.until("#vim.api.nvim_list_wins()", 1)
+    assert nvim.lua("vim.fn.maparg('K', 'n')") == ""
     nvim.normal("u")
     nvim.holds("calc.py", ["# mine", "def add(a, b):", "    return a - b"])
 
@@ -227,5 +228,33 @@ def test_the_chat_outlives_its_windows_and_buffers_and_does_not_keep_neovim_open
     nvim.say("more")
     nvim.see("Again.")
     assert "Remembered." in nvim.screen()
+    nvim.normal("2\x17w:edit\r")
+    assert nvim.said == ["go", "more"]
     nvim.normal("1\x17w:quit\r")
     nvim.expect(lambda: nvim.exit_status == "0", "Neovim to end")
+
+
+@pytest.mark.parametrize("options", ["", "vim.opt.sessionoptions:append('localoptions')"])
+def test_a_session_saved_over_the_chat_is_restored_without_it(project, start, options):
+    def is_restored(nvim):
+        nvim.until("vim.g.restored and #vim.api.nvim_list_wins()", 1)
+        assert (nvim.place, nvim.messages) == (("a.txt", 1), [])
+        assert "nub://" not in nvim.lua("vim.fn.execute('ls')")
+
+    project.write("a.txt", "text\n")
+    project.write("Sessionx.vim", "let g:restored = 1")
+    project.endpoint.script("One.", "Two.")
+    nvim = start("a.txt", init=options)
+    nvim.say("go")
+    nvim.see("One.")
+    nvim.type("draft")
+    nvim.command("mksession | source Session.vim")
+    is_restored(nvim)
+    nvim.command("Nub")
+    nvim.see("One.")
+    assert nvim.lines("nub://input") == ["draft"]
+
+    nvim = start("-n", "-S", init=options)
+    is_restored(nvim)
+    nvim.say("go")
+    nvim.see("Two.")

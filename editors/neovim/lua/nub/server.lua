@@ -87,6 +87,7 @@ function M.start(listener)
       return spawn(options.cmd, dispatchers, listener)
     end,
     on_init = vim.schedule_wrap(function(client)
+      client.server_capabilities.hoverProvider = nil -- or Neovim would take `K` in every file
       listener.on_ready(client, function()
         local waiting = held or {}
         held = nil

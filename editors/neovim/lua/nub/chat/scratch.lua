@@ -7,5 +7,6 @@ return function(name)
   end
   local buf = vim.api.nvim_create_buf(false, true)
   vim.api.nvim_buf_set_name(buf, name)
+  vim.bo[buf].buftype = "nowrite" -- for "nofile", a session file would claim the name again
   return buf
 end

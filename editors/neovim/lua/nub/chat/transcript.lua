@@ -101,13 +101,8 @@ local function mend_gap(index)
   end
 end
 
----@return integer buf
----@return boolean is_new
-function M.buffer()
-  if api.nvim_buf_is_loaded(buf) then
-    return buf, false
-  end
-  buf = scratch("nub://chat")
+local function draw_all()
+  api.nvim_buf_clear_namespace(buf, namespace, 0, -1)
   vim.bo[buf].undolevels, vim.bo[buf].modifiable = -1, false
   for _, block in ipairs(blocks) do
     block.view = nil
@@ -115,6 +110,17 @@ function M.buffer()
   for index = 1, #blocks do
     draw(index)
   end
+end
+
+---@return integer buf
+---@return boolean is_new
+function M.buffer()
+  if api.nvim_buf_is_loaded(buf) then
+    return buf, false
+  end
+  buf = scratch("nub://chat")
+  api.nvim_create_autocmd("BufReadCmd", { buffer = buf, callback = draw_all }) -- `:edit` empties it
+  draw_all()
   return buf, true
 end
 

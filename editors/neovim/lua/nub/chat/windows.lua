@@ -139,11 +139,33 @@ function M.open(chat, input)
     group = group,
     pattern = { tostring(upper), tostring(lower) },
     once = true,
-    callback = vim.schedule_wrap(function()
-      vim.tbl_map(close, { lower, upper })
-    end),
+    callback = function()
+      for _, win in ipairs(vim.tbl_filter(api.nvim_win_is_valid, { lower, upper })) do
+        if vim.g.SessionLoad then -- it keeps the current window, and opens a file there
+          vim.w[win].nub = nil
+          vim.fn.win_execute(win, "setlocal nowinfixbuf nowinfixwidth nowinfixheight")
+        else
+          vim.schedule(function()
+            close(win)
+          end)
+        end
+      end
+    end,
   })
   return upper
+end
+
+--- A session file brings back the chat's windows, but nothing that makes them work.
+---@param buf integer
+function M.close_restored(buf)
+  if api.nvim_buf_is_valid(buf) then
+    vim.bo[buf].buflisted = false
+    for _, win in ipairs(vim.fn.win_findbuf(buf)) do
+      if api.nvim_win_is_valid(win) and not vim.w[win].nub then
+        close(win)
+      end
+    end
+  end
 end
 
 --- Grows and shrinks the input box with its text.
