@@ -2,11 +2,25 @@ import time
 
 import pytest
 
-from tests.support.endpoint import Reply, call
+from tests.support.endpoint import Failure, Reply, call
 
 pytestmark = pytest.mark.real
 
 PICKER = "Type number and <Enter>"
+KEYS_ON_THEIR_WAY = """
+local select, times = vim.ui.select, 0
+vim.ui.select = function(...)
+  times = times + 1
+  vim.fn.writefile({}, "opened" .. times)
+  vim.api.nvim_input(({ "2<CR>", "<Esc>" })[times] or "")
+  return select(...)
+end
+"""
+
+
+def notice(nvim, text):
+    nvim.see(text)
+    time.sleep(0.5)  # nobody reacts sooner
 
 
 def test_a_permission_shows_the_whole_command_and_takes_no_keys(project, start, gate):
@@ -78,6 +92,40 @@ def test_a_question_takes_a_choice_or_free_text(project, start):
     assert nvim.lines("nub://input") == [""]
 
 
+def test_a_message_is_not_taken_for_the_answer_to_a_question(project, start, gate):
+    project.endpoint.script(Reply("Hm.", [call("question", question="Why?")], gate=gate), "Over.")
+    nvim = start()
+    nvim.say("go")
+    nvim.see("Hm.")
+    nvim.type("begun ")
+    nvim.holds("nub://input", ["begun "])
+    gate.set()
+    nvim.see("or type an answer")
+    nvim.type("earlier\r")
+    nvim.see("not sent: a question came")
+    nvim.press("M-Enter")
+    nvim.see("a question is pending")
+    nvim.type(", and meant\r")
+    nvim.see("Over.")
+    assert project.sent("tool") == ["the user answered: begun earlier, and meant"]
+
+
+def test_with_the_chat_closed_a_long_message_takes_no_key(project, start, gate):
+    project.write("a.txt", "")
+    failure = Failure(400, {"error": {"message": "漢字 and words\n" * 30}})
+    project.endpoint.script(Reply("Hm.", [call("read", path="a.txt")], gate=gate), failure)
+    nvim = start("a.txt", columns=70)
+    nvim.ask()
+    nvim.command("Nub close")
+    nvim.type("ione")
+    nvim.holds("a.txt", ["one"])
+    gate.set()
+    nvim.expect(lambda: "Press ENTER" in nvim.screen() or nvim.messages, "the error")
+    nvim.type(" two")
+    nvim.holds("a.txt", ["one two"])
+    assert nvim.messages[0].endswith("… (see :Nub)")
+
+
 def test_with_the_chat_closed_a_notice_comes_at_once_and_the_picker_after_typing(
     project, start, gate
 ):
@@ -100,14 +148,31 @@ def test_with_the_chat_closed_a_notice_comes_at_once_and_the_picker_after_typing
     assert PICKER not in nvim.screen()
 
     nvim.press("Escape")
-    nvim.see("Allow bash? touch made")
+    notice(nvim, "Allow bash? touch made")
     nvim.pick("Allow")
+    notice(nvim, "Type an answer")
     nvim.pick("Type an answer")
     nvim.type("Ada\r")
-    nvim.see("(see the chat)")
+    notice(nvim, "(see the chat)")
     assert "  touch two" in nvim.screen()
     nvim.press("Escape")
     nvim.see("Over.")
     made, answered, dismissed = project.sent("tool")
     assert (made, answered) == ("[exit status 0]", "the user answered: Ada")
     assert "the user refused" in dismissed
+
+
+def test_keys_that_were_on_their_way_do_not_answer_the_picker(project, start, gate):
+    project.endpoint.script(Reply(calls=[call("bash", command="touch made")], gate=gate), "Over.")
+    nvim = start(init=KEYS_ON_THEIR_WAY)
+    nvim.ask()
+    nvim.command("Nub close")
+    nvim.until("#vim.api.nvim_list_wins()", 1)
+    gate.set()
+    nvim.expect(lambda: (project / "opened3").exists(), "the picker to come a third time")
+    assert len(project.endpoint.requests) == 1
+    assert not (project / "made").exists()
+    notice(nvim, PICKER)
+    nvim.pick("Allow")
+    nvim.see("nub: done")
+    assert (project / "made").exists()

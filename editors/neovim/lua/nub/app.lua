@@ -57,13 +57,13 @@ end
 --- What someone without the chat in view still needs to hear.
 local function tell(event)
   if event.type == "notice" and event.level == "warning" then
-    say.warning(event.text)
+    say.brief_warning(event.text)
   elseif event.type == "turnEnded" and event.error then
-    say.warning(event.error)
+    say.brief_warning(event.error)
   elseif event.type == "turnEnded" and command_output and command_output:find("\n.") then
     chat.show_end()
   elseif event.type == "turnEnded" then
-    say.info(command_output and vim.fn.strtrans(vim.trim(command_output)) or event.reason)
+    say.brief_info(command_output or event.reason)
   end
 end
 
@@ -140,7 +140,7 @@ local function on_exit(problem)
   chat.show_status()
   if problem then
     feed.notice(problem, "NubError") -- in Insert mode, the notice is gone at once
-    say.warning(problem)
+    say.brief_warning(problem)
   end
 end
 

@@ -2,6 +2,7 @@
 local app = require("nub.app")
 local attachments = require("nub.chat.attachments")
 local chat = require("nub.chat")
+local feed = require("nub.chat.feed")
 local hunks = require("nub.hunks")
 local input = require("nub.chat.input")
 local pickers = require("nub.pickers")
@@ -39,9 +40,25 @@ local function attach(argument, command)
   input.attach(attachment)
 end
 
+--- Why a message must not go now, as it would be taken for an answer that it is not.
+local function objection(argument, delivery)
+  if not prompts.is_question_pending() then
+    return nil
+  elseif delivery == "followUp" then
+    return "not queued: a question is pending; answer it first"
+  elseif argument == "" and input.take_interruption() then
+    return "not sent: a question came as you typed; send again if this is your answer"
+  end
+end
+
 --- Without text, what is in the input box.
 local function sender(delivery)
   return function(argument, command)
+    local reason = objection(argument, delivery)
+    if reason then
+      feed.notice(reason, "NubWarning")
+      return chat.show_end()
+    end
     if command.range > 0 then
       attach("", command)
     end

@@ -8,7 +8,7 @@ local M = {}
 
 ---@param command string
 function M.run(command)
-  if (prompts.pending() or {}).kind == "question" then -- it would be taken for the answer
+  if prompts.is_question_pending() then
     return say.warning("a question is pending; answer it first, with :Nub answer")
   end
   prompts.expect_choice()

@@ -1,5 +1,6 @@
 --- Gets a permission, question or choice answered, without taking the keys of someone who types.
 local chat = require("nub.chat")
+local input = require("nub.chat.input")
 local say = require("nub.say")
 local server = require("nub.server")
 local state = require("nub.state")
@@ -7,9 +8,11 @@ local state = require("nub.state")
 local M = {}
 
 local PAUSE_MILLISECONDS = 1000
+local REACTION_MILLISECONDS = 400 -- an earlier key was meant for something else
 local FREE_TEXT = {}
 
 local last_key = 0
+local first_key ---@type integer? Since the picker last opened.
 local commanded_at ---@type integer? The last key before the user sent a slash command.
 local offered ---@type string? The prompt that has been looked after.
 local requests = {} ---@type thread[]
@@ -17,12 +20,19 @@ local requests = {} ---@type thread[]
 vim.on_key(function(_, typed)
   if typed ~= "" then
     last_key = vim.uv.hrtime()
+    first_key = first_key or last_key
   end
 end, vim.api.nvim_create_namespace("nub.prompts"))
 
 ---@return nub.Prompt?
 function M.pending()
   return state.current and state.current.prompt
+end
+
+--- The server then takes any message for the answer.
+---@return boolean
+function M.is_question_pending()
+  return (M.pending() or {}).kind == "question"
 end
 
 local function is_pending(prompt)
@@ -46,7 +56,8 @@ local function headline(prompt)
   return line, true
 end
 
-local function pick(prompt)
+---@param on_accident? fun() Instead of an answer, if keys came sooner than anyone can react.
+local function pick(prompt, on_accident)
   local title, is_whole = headline(prompt)
   if not is_whole then
     chat.show_end()
@@ -56,6 +67,8 @@ local function pick(prompt)
     vim.list_slice(prompt.choices),
     prompt.kind == "question" and { FREE_TEXT } or {}
   )
+  local seen_at = vim.uv.hrtime() + REACTION_MILLISECONDS * 1e6
+  first_key = nil
   vim.ui.select(items, {
     prompt = "nub: " .. title,
     kind = "nub." .. prompt.kind,
@@ -64,7 +77,9 @@ local function pick(prompt)
       return item == FREE_TEXT and "Type an answer…" or vim.fn.strtrans(label --[[@as string]])
     end,
   }, function(item)
-    if item ~= FREE_TEXT then
+    if on_accident and first_key and first_key < seen_at then
+      return on_accident()
+    elseif item ~= FREE_TEXT then
       return answer(prompt, item or prompt.choices[1])
     end
     vim.ui.input({ prompt = title .. " " }, function(text)
@@ -81,7 +96,7 @@ local function watch(prompt, has_told)
   local has_paused = vim.uv.hrtime() - last_key > PAUSE_MILLISECONDS * 1e6
   if not chat.is_open() then
     if not has_told then
-      say.warning(state.current.summary .. "; :Nub answer")
+      say.brief_warning(state.current.summary .. "; :Nub answer")
       has_told = true
     elseif
       has_paused
@@ -89,7 +104,9 @@ local function watch(prompt, has_told)
       and vim.fn.state("mo") == ""
       and vim.fn.getcmdwintype() == ""
     then
-      return pick(prompt)
+      return pick(prompt, function()
+        watch(prompt, true)
+      end)
     end
   end
   vim.defer_fn(function()
@@ -107,6 +124,7 @@ function M.update()
   local prompt = M.pending()
   if prompt and prompt.id ~= offered then
     offered = prompt.id
+    input.note_interruption()
     vim.schedule(function()
       if prompt.kind == "choice" and commanded_at == last_key then
         pick(prompt)

@@ -1,12 +1,34 @@
 --- Messages outside the chat.
+local PREFIX, MORE = "nub: ", "… (see :Nub)"
+
 local function at(level)
   ---@param text string
   return function(text)
-    vim.notify("nub: " .. text, level)
+    vim.notify(PREFIX .. text, level)
   end
 end
 
+--- For someone who may be typing. More than fits the last row, or a second message before a
+--- redraw, brings the hit-enter prompt, which swallows a key and holds up the server.
+local function briefly(say)
+  ---@param text string
+  return function(text)
+    local line = vim.fn.strtrans((vim.trim(text):gsub("%s+", " ")))
+    local room = vim.v.echospace - #PREFIX
+    if vim.fn.strwidth(line) > room then
+      local width = math.max(room - vim.fn.strwidth(MORE), 1)
+      line = vim.fn.matchstr(line, ("^.*\\%%<%dv"):format(width + 2)) .. MORE
+    end
+    vim.cmd.redraw()
+    say(line)
+  end
+end
+
+local info, warning = at(vim.log.levels.INFO), at(vim.log.levels.WARN)
+
 return {
-  info = at(vim.log.levels.INFO),
-  warning = at(vim.log.levels.WARN),
+  info = info,
+  warning = warning,
+  brief_info = briefly(info),
+  brief_warning = briefly(warning),
 }

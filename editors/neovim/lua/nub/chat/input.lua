@@ -20,6 +20,7 @@ local buf = -1
 local attached = {} ---@type nub.Attachment[]
 local unstarted = {} ---@type nub.Message[] Sent, but no turn has taken them up.
 local latest ---@type nub.Message?
+local is_interrupted = false -- the draft is older than the latest prompt
 local on_new_buffer
 
 local function names(list)
@@ -33,6 +34,7 @@ local function typed()
 end
 
 local function decorate()
+  is_interrupted = is_interrupted and typed() ~= ""
   api.nvim_buf_clear_namespace(M.buffer(), namespace, 0, -1)
   api.nvim_buf_set_extmark(buf, namespace, 0, 0, {
     sign_text = "❯",
@@ -154,6 +156,18 @@ function M.submit(text, delivery)
     feed.notice(reason, "NubError")
     M.restore({ text })
   end)
+end
+
+function M.note_interruption()
+  is_interrupted = typed() ~= ""
+end
+
+--- True once, if a prompt came while the draft was being written.
+---@return boolean
+function M.take_interruption()
+  local was = is_interrupted
+  is_interrupted = false
+  return was
 end
 
 --- Empties the box.
