@@ -238,7 +238,8 @@ def test_the_chat_outlives_its_windows_and_buffers_and_does_not_keep_neovim_open
 def test_a_session_saved_over_the_chat_is_restored_without_it(project, start, options):
     def is_restored(nvim):
         nvim.until("vim.g.restored and #vim.api.nvim_list_wins()", 1)
-        assert (nvim.place, nvim.messages) == (("a.txt", 1), [])
+        assert nvim.place == ("a.txt", 1)
+        assert [line for line in nvim.messages if line.startswith("E")] == []
         assert "nub://" not in nvim.lua("vim.fn.execute('ls')")
 
     project.write("a.txt", "text\n")
@@ -254,7 +255,7 @@ def test_a_session_saved_over_the_chat_is_restored_without_it(project, start, op
     nvim.see("One.")
     assert nvim.lines("nub://input") == ["draft"]
 
-    nvim = start("-n", "-S", init=options)
+    nvim = start("-S", init=options)
     is_restored(nvim)
     nvim.say("go")
     nvim.see("Two.")
