@@ -107,7 +107,7 @@ class Buffers:
         if not await edits.edit_buffer(self._rpc, self._documents, document, wanted):
             return False
         # If it came back as anything else, the user has typed, and saving is theirs to choose.
-        if standing is Standing.CLEAN and document.content == file.text:
+        if standing is Standing.CLEAN and document.shows(new):
             await self._syncing.save([document.uri])
         return True
 

@@ -58,7 +58,8 @@ class Terminal:
 
     @property
     def exit_status(self):
-        self.tmux("run-shell", "true")  # tmux 3.3 can miss a SIGCHLD, and reaps at the next
+        # tmux 3.3 can miss a SIGCHLD, and reaps at the next. It can miss this one too, hence -b.
+        self.tmux("run-shell", "-b", "true")
         return self.tmux("display", "-p", "#{pane_dead_status}").strip() or None
 
     def see(self, text, seconds=SECONDS):

@@ -70,6 +70,14 @@ def test_edits_keep_every_other_byte_the_mode_and_links(project, start, is_open)
     nvim.holds("go.sh", ["old"])
 
 
+def test_a_write_without_a_last_newline_is_saved(project, start):
+    project.write("a.txt", "old\n")
+    steps = call("read", path="a.txt"), call("write", path="a.txt", content="new")
+    project.endpoint.script(*steps, "Over.")
+    finish(start("a.txt"))
+    assert project.read("a.txt").strip() == "new"
+
+
 def test_a_closed_file_that_neovim_would_convert_is_written_directly(project, start):
     project.write(".editorconfig", "root = true\n[*]\nend_of_line = crlf\n")
     project.write("a.txt", "one\nold\n")
