@@ -41,7 +41,8 @@ export class Conversation {
     });
     server.outages.event((outage) => {
       if (outage) this.suspend();
-      else this.resumed = this.resume().catch((error) => server.fail(error));
+      else
+        this.resumed = this.resume().catch((error) => void (server.outage || server.fail(error)));
     });
   }
 
@@ -50,10 +51,12 @@ export class Conversation {
   }
 
   async send(draft: Draft, delivery: Queued["delivery"]): Promise<void> {
+    let wasWaiting = false;
     try {
       await this.ready();
-      if (this.state?.prompt?.kind === "question") this.giveBack({ ...draft, text: "" });
-      else this.waiting.push(draft);
+      wasWaiting = this.state?.prompt?.kind !== "question";
+      if (wasWaiting) this.waiting.push(draft);
+      else this.giveBack({ ...draft, text: "" }); // an answer takes no attachments
       await this.server.request("nub/prompt", {
         text: draft.text,
         attachments: draft.chips.map((chip) => chip.attachment),
@@ -61,7 +64,8 @@ export class Conversation {
         delivery,
       });
     } catch (error) {
-      this.giveBack(this.take(draft.text) ?? draft);
+      const unsent = wasWaiting ? this.take(draft.text) : draft; // or an outage gave it back
+      if (unsent) this.giveBack(unsent);
       throw error;
     }
   }

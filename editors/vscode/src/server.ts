@@ -2,16 +2,18 @@
 
 import { EventEmitter, type TextDocument, window, workspace } from "vscode";
 import {
+  CancellationToken,
   CloseAction,
   DidChangeConfigurationNotification,
   ErrorAction,
   LanguageClient,
   type LanguageClientOptions,
   type ShowMessageRequestParams,
+  State,
   type StaticFeature,
 } from "vscode-languageclient/node";
 import type { Outage } from "./bridge";
-import { changingLanguage, reload, save } from "./buffers";
+import { changingLanguage, reload, save, wouldRecode } from "./buffers";
 import { diagnostics } from "./diagnostics";
 import type { ClientRequests, NubEvent, ServerRequests } from "./generated";
 import type { Keys } from "./keys";
@@ -68,6 +70,11 @@ export class Server {
   constructor(private readonly keys: Keys) {}
 
   restart(): Promise<void> {
+    // A start that hangs would hold up this one for ever.
+    if (this.client?.state === State.Starting) {
+      this.client.serverProcess?.kill("SIGKILL");
+      this.client.serverProcess?.stdout?.destroy(); // a wrapper's child may hold it open
+    }
     this.starting = this.starting.then(() => this.start()).catch((error) => this.fail(error));
     return this.starting;
   }
@@ -88,9 +95,16 @@ export class Server {
     params: ServerRequests[M]["params"],
   ): Promise<ServerRequests[M]["result"]> {
     await this.starting;
-    if (!this.client || this.outage)
-      throw new Error("the server is not running; the chat says why");
-    return this.client.sendRequest(method, params);
+    const { client } = this;
+    if (!client || this.outage) throw new Error("the server is not running; the chat says why");
+    return new Promise((resolve, reject) => {
+      // The client leaves requests open when it gives up on a frozen server.
+      const watch = this.outages.event(() => reject(new Error("the server did not answer")));
+      client
+        .sendRequest<ServerRequests[M]["result"]>(method, params)
+        .then(resolve, reject)
+        .finally(() => watch.dispose());
+    });
   }
 
   async settingsChanged(): Promise<void> {
@@ -149,7 +163,13 @@ export class Server {
       middleware: {
         didOpen: unlessSaving,
         didClose: unlessSaving,
-        workspace: { configuration: ({ items }) => items.map(serverSettings) },
+        workspace: {
+          configuration: ({ items }) => items.map(serverSettings),
+          handleApplyEdit: async (params, next) =>
+            (await wouldRecode(params.edit))
+              ? { applied: false, failureReason: "it would not take the file as UTF-8" }
+              : next(params, CancellationToken.None),
+        },
         executeCommand: (command, args, next) => {
           if (command === "nub.prompt" || command === "nub.ask") this.tasked.fire();
           return Promise.resolve(next(command, args)).catch(report);

@@ -2,6 +2,7 @@ import os
 import re
 import signal
 import threading
+from pathlib import Path
 
 from playwright.sync_api import expect
 
@@ -40,10 +41,27 @@ def test_a_missing_or_broken_server_is_explained_and_the_message_is_kept(code, p
     project.write(path, "#!/bin/sh\necho no python here >&2\n").chmod(0o755)
     code.button("Look again").click()
     code.shows("did not start")
+
+    project.write(path, f"#!/bin/sh\necho $$ > {path}.pid\nexec sleep 300\n")
+    code.button("Restart").click()
+    code.until(path.with_suffix(".pid").exists, "a program that never answers")
+    code.send("more words")
     path.unlink()
     path.symlink_to(project.home / ".local/bin/nub-lsp")
-    code.button("Restart").click()
+    code.run("nub: Restart Server")
+    expect(code.input).to_have_value("more words")
     code.ask()
+    assert not Path("/proc", path.with_suffix(".pid").read_text().strip()).exists()
+
+
+def test_a_frozen_server_is_replaced_and_the_message_is_kept(code, project):
+    (process,) = code.server.language_servers(project.root)
+    os.kill(process, signal.SIGSTOP)
+    code.send("my words")
+    code.run("nub: Restart Server")
+    expect(code.input).to_have_value("my words")
+    code.ask()
+    code.until(lambda: process not in code.server.language_servers(project.root), "its end")
 
 
 def test_a_crashed_server_comes_back_with_the_conversation(code, project, endpoint):
