@@ -1,6 +1,6 @@
-/** What the server asks about buffers: `nub/save` and `nub/reload`. */
+/** Between buffers and their files: `nub/save`, `nub/reload`, and edits of closed files. */
 
-import { chmod, readFile, stat } from "node:fs/promises";
+import { chmod, lstat, lutimes, readFile } from "node:fs/promises";
 import { dirname } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import {
@@ -13,6 +13,7 @@ import {
   window,
   workspace,
 } from "vscode";
+import { TextDocumentEdit, type WorkspaceEdit } from "vscode-languageclient";
 import type { Failed, Uris } from "./generated";
 
 /** Its defaults, in package.json, turn off all that changes a file as it is saved. */
@@ -34,6 +35,19 @@ export const reload = (params: Uris) => onEach(params, reloadIfClean);
 
 export function documentAt(uri: Uri): TextDocument | undefined {
   return workspace.textDocuments.find((each) => each.uri.toString() === uri.toString());
+}
+
+/** The server takes a closed file to open as UTF-8. When we refuse its edit, it writes the disk. */
+export async function wouldRecode({ documentChanges = [] }: WorkspaceEdit): Promise<boolean> {
+  for (const { textDocument, edits } of documentChanges.filter(TextDocumentEdit.is)) {
+    const uri = Uri.parse(textDocument.uri);
+    if (textDocument.version !== null) continue;
+    const bytes = await readFile(uri.fsPath);
+    if ((await workspace.decode(bytes, { uri })) !== bytes.toString()) return true;
+    const added = edits.map((edit) => ("newText" in edit ? edit.newText : "")).join("");
+    if (!Buffer.from(added).equals(await workspace.encode(added, { uri }))) return true;
+  }
+  return false;
 }
 
 async function onEach(
@@ -87,7 +101,9 @@ async function reloadIfClean(document: TextDocument): Promise<boolean> {
     for (let tries = 0; tries < RELOAD_TRIES && !document.isDirty; tries++) {
       const disk = await workspace.decode(await readFile(path), { encoding: document.encoding });
       if (lines(disk) === lines(document.getText())) return true;
-      await chmod(path, (await stat(path)).mode);
+      const entry = await lstat(path);
+      if (entry.isSymbolicLink()) await lutimes(path, entry.atime, entry.mtime);
+      else await chmod(path, entry.mode);
       await sleep(RELOAD_PAUSE_MS);
     }
     return false;

@@ -43,12 +43,28 @@ def test_the_edits_that_broke_other_agents(code, project, state):
     expect(code.page.locator(".tab.dirty")).to_have_count(0)
 
 
-def test_a_file_that_the_editor_misreads_is_left_alone(code, project):
+def test_the_editors_wrong_guess_at_an_encoding_damages_no_file(code, project):
     path = project.write("misread.txt", b"caf\xe9\nn=1\n")
+    project.write("accent.ini", "café n=1\n")
+    project.write("ascii.ini", "n=1\n")
     code.open("misread.txt")
-    code.ask(edit("misread.txt", "n=1", "n=2"))
+    code.ask([edit(name, "n=1", "n=é") for name in ("misread.txt", "accent.ini", "ascii.ini")])
     code.shows("reopen it with its own encoding")
     assert path.read_bytes() == b"caf\xe9\nn=1\n"
+    assert [project.read("accent.ini"), project.read("ascii.ini")] == ["café n=é\n", "n=é\n"]
+    expect(code.page.locator(".tab.dirty")).to_have_count(0)
+
+
+def test_mixed_line_endings_stay_on_disk_and_the_reloaded_buffer_can_undo(code, project):
+    project.write("behind/mixed.txt", "a\r\nb\nc\r\n")
+    (project / "mixed.txt").symlink_to("behind/mixed.txt")  # no watcher sees through a link
+    code.open("mixed.txt")
+    code.ask(edit("mixed.txt", "c", "x"))
+    assert project.read("mixed.txt") == "a\r\nb\nx\r\n"
+    expect(code.editor.locator(".view-line")).to_have_text(["a", "b", "x", ""])
+    code.open("mixed.txt")
+    code.keys.press("Control+z")
+    expect(code.editor.locator(".view-line")).to_have_text(["a", "b", "c", ""])
 
 
 def test_an_edit_lands_beside_unsaved_text_and_is_one_step_of_undo(code, project):
