@@ -2,7 +2,9 @@
 
 import { call } from "./host";
 
-const NAME = /(?:~?\/)?(?:[\p{L}\d_.@+-]+\/)*[\p{L}\d_.@+-]*[\p{L}\d_](?::\d+(?:[-:]\d+)?)?/gu;
+// It starts only where a word does, or a long row of dots would take quadratic time.
+const NAME =
+  /(?<![\p{L}\d_.@+/-])(?:~?\/)?(?:[\p{L}\d_.@+-]+\/)*[\p{L}\d_.@+-]*[\p{L}\d_](?::\d+(?:[-:]\d+)?)?/gu;
 const MAX_NAMES = 200;
 
 export function followLinks(): void {

@@ -14,30 +14,41 @@ const FILE = /^(?!\/\/)[^:]+(?::\d+(?:[-:]\d+)?)?$/;
 const TAGS = "a blockquote br code em h1 h2 h3 h4 h5 h6 hr li ol p pre s span strong ul";
 const TABLE_TAGS = "table tbody td th thead tr";
 
-const parser = markdownIt({
-  linkify: true,
-  highlight: (code, language) =>
-    hljs.getLanguage(language) ? hljs.highlight(code, { language }).value : "",
-}).disable("image");
+const parser = markdownIt({ linkify: true }).disable("image");
 parser.linkify.set({ fuzzyLink: false }); // `main.py` is no address in Paraguay
 parser.validateLink = (url) => WEB.test(url) || FILE.test(url);
 
-function blocksOf(text: string): Element[] {
-  const fragment = DOMPurify.sanitize(parser.render(harmless(text)), {
+/** The HTML of each outermost block. It is made at every fragment of a reply, so it is plain. */
+function blocksOf(text: string): string[] {
+  const tokens = parser.parse(text, {});
+  const ends = tokens.flatMap(({ level, nesting }, at) => (level || nesting > 0 ? [] : at + 1));
+  return ends.map((end, index) =>
+    parser.renderer.render(tokens.slice(ends[index - 1] ?? 0, end), parser.options, {}),
+  );
+}
+
+/** Characters are spelt out only now, as Markdown has ways to encode them. */
+function sanitised(html: string): DocumentFragment {
+  const fragment = DOMPurify.sanitize(harmless(html), {
     ALLOWED_TAGS: `${TAGS} ${TABLE_TAGS}`.split(" "),
     ALLOWED_ATTR: ["href", "class", "start"],
     ALLOWED_URI_REGEXP: new RegExp(`${WEB.source}|${FILE.source}`, "i"),
     RETURN_DOM_FRAGMENT: true,
   });
-  return [...(fragment?.children ?? [])];
+  return fragment ?? new DocumentFragment();
 }
 
-function furnished(block: Element): Element {
+function furnished(html: string): Element {
   const holder = document.createElement("div");
-  holder.append(block);
+  holder.append(sanitised(html));
+  for (const code of holder.querySelectorAll("pre code")) {
+    const language = code.className.replace("language-", "");
+    if (!hljs.getLanguage(language)) continue;
+    code.replaceChildren(sanitised(hljs.highlight(code.textContent, { language }).value));
+  }
   for (const link of holder.querySelectorAll("a")) {
     const target = link.getAttribute("href") ?? "";
-    link.title = parser.normalizeLinkText(target);
+    link.title = harmless(parser.normalizeLinkText(target));
     if (!WEB.test(target)) asPathLink(link, link.title);
   }
   for (const wide of holder.querySelectorAll<HTMLElement>("pre, table")) wide.tabIndex = 0;
@@ -48,7 +59,7 @@ function furnished(block: Element): Element {
     frame.append(pre, corner);
     render(<CopyButton label="Copy code" text={pre.textContent.replace(/\n$/, "")} />, corner);
   }
-  return holder.firstElementChild ?? block;
+  return holder.firstElementChild ?? holder;
 }
 
 export function Markdown({ text, streaming }: { text: string; streaming: boolean }) {
@@ -58,12 +69,11 @@ export function Markdown({ text, streaming }: { text: string; streaming: boolean
   // Blocks that are complete stay in place, and so does a selection or the focus in them.
   useLayoutEffect(() => {
     const blocks = blocksOf(text);
-    const sources = blocks.map((block) => block.outerHTML);
-    const differs = sources.findIndex((source, index) => source !== shown.current[index]);
-    const kept = differs < 0 ? sources.length : differs;
+    const differs = blocks.findIndex((block, index) => block !== shown.current[index]);
+    const kept = differs < 0 ? blocks.length : differs;
     for (const old of [...(root.current?.children ?? [])].slice(kept)) old.remove();
     root.current?.append(...blocks.slice(kept).map(furnished));
-    shown.current = sources;
+    shown.current = blocks;
   }, [text]);
 
   useEffect(() => {

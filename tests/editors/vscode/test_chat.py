@@ -32,8 +32,10 @@ def test_markdown_streams_in_with_highlighted_code_that_can_be_copied(code, endp
     expect(code.log.locator("strong")).to_have_text("bold")
     expect(code.log.locator(".hljs-keyword")).to_have_text("def")
     expect(code.status).to_contain_text("running")
+    finished_block = code.log.locator("strong").element_handle()
     gate.set()
     code.shows("The end.")
+    assert finished_block.evaluate("node => node.isConnected")  # so a selection in it would stay
     code.button("Copy code").click()
     expect(code.button("Copied")).to_be_visible()
     assert code.page.evaluate("navigator.clipboard.readText()") == "def f():\n    return '<b>'"
@@ -251,13 +253,15 @@ def test_text_from_a_model_stays_text(code, project, endpoint):
     text = f"""<img src="{picture}"> <script>document.title = "ran"</script> <b>bold</b>
 
 ![picture]({picture}) [run](command:workbench.action.files.newUntitledFile)
-[js](javascript:alert(1)) [open](vscode://file/x) <command:nub.chat.stop> a\u202eb"""
+[js](javascript:alert(1)) [open](vscode://file/x) <command:nub.chat.stop> a\u202eb
+c&#x202e;d <{picture}#%E2%80%AE>"""
     code.ask(Reply(text, [call("<i>tool</i>", path="<b>x</b>")]), text="<u>mine</u>")
     for literal in ("<b>bold</b>", "<u>mine</u>", "<i>tool</i>", "[run](command:", r"a\u202eb"):
         code.shows(literal)
+    assert "\u202e" not in code.log.inner_html()
     expect(code.log.locator("img, script, b, u")).to_have_count(0)
     targets = code.log.locator("a").evaluate_all("all => all.map(a => a.href || a.dataset.path)")
-    assert set(targets) == {picture}
+    assert set(targets) == {picture, f"{picture}#%E2%80%AE"}
 
     # Should anything get past the renderer, the policy stops it.
     stopped = code.log.evaluate(
