@@ -26,7 +26,6 @@ export const BUTTONS = [
   "nub.model.choose",
   "nub.server.log",
   "nub.server.restart",
-  "nub.session.switch",
   "nub.settings.file",
   "nub.settings.show",
   "workbench.trust.manage",

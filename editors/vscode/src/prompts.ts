@@ -88,6 +88,7 @@ export class Prompts {
   }
 
   private async answer(pending: Pending, answer: string | undefined): Promise<void> {
+    pending.isShown = answer !== undefined; // or it asks again when the chat is next hidden
     if (answer === undefined || pending !== this.pending) return;
     await this.server.request("nub/answer", { promptId: pending.prompt.id, answer });
   }
@@ -107,7 +108,7 @@ export class Prompts {
     const needsChat = !fits || prompt.kind === "question";
     const chosen = await notify("warning", text, ...offered, ...(needsChat ? [OPEN_CHAT] : []));
     if (chosen && offered.includes(chosen)) return chosen;
-    if (chosen) await this.chat.show();
+    if (chosen) this.chat.show().catch(report);
     // Dismissal refuses, unless the user is only tidying up in front of the card.
     return chosen || this.chat.isVisible ? undefined : choices[0];
   }

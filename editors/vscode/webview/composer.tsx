@@ -5,7 +5,7 @@ import type { Chip, Draft } from "../src/bridge";
 import type { Queued, State } from "../src/generated";
 import { useCompletion } from "./completion";
 import { call, useMessages } from "./host";
-import { ChipView, Icon, IconButton } from "./parts";
+import { ChipView, Hint, Icon, IconButton } from "./parts";
 
 const EMPTY: Draft = { text: "", chips: [] };
 const TYPING_PAUSE_MS = 100;
@@ -17,6 +17,12 @@ export function Composer({ state }: { state: State | null }) {
   const [cursor, setCursor] = useState(0);
   const [here, setHere] = useState<Chip | null>(null);
   const isBusy = state !== null && state.status !== "idle";
+  // The server takes any message as the answer, but one begun before the question is none.
+  const question = state?.prompt?.kind === "question" ? state.prompt.id : null;
+  const begunUnder = useRef(question);
+  if (!draft.text) begunUnder.current = question;
+  const isHeld = question !== null && question !== begunUnder.current;
+  const canSend = Boolean(draft.text.trim()) && !isHeld;
 
   const add = (more: Draft) => setDraft((old) => joined(old, more));
   useEffect(() => {
@@ -46,7 +52,7 @@ export function Composer({ state }: { state: State | null }) {
   });
 
   const send = (delivery: Queued["delivery"]) => {
-    if (!draft.text.trim()) return;
+    if (!canSend || (question && delivery === "followUp")) return;
     void call("send", draft, delivery);
     lastSent.current = draft;
     setDraft(EMPTY);
@@ -95,6 +101,7 @@ export function Composer({ state }: { state: State | null }) {
         onKeyDown={onKeyDown}
         onPaste={(event) => takeImages(event, event.clipboardData)}
       />
+      {isHeld && <Hint>Answer the question first.</Hint>}
       <div class="chips">
         {draft.chips.map((chip) => (
           <ChipView label={chip.label} image={chip.attachment.image}>
@@ -129,12 +136,7 @@ export function Composer({ state }: { state: State | null }) {
           <Icon name="chevron-down" />
         </button>
         {isBusy && <IconButton icon="debug-stop" label="Stop" onClick={stop} />}
-        <IconButton
-          icon="send"
-          label="Send"
-          disabled={!draft.text.trim()}
-          onClick={() => send("steer")}
-        />
+        <IconButton icon="send" label="Send" disabled={!canSend} onClick={() => send("steer")} />
       </div>
     </div>
   );

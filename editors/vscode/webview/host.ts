@@ -26,12 +26,17 @@ export function useMessages(listener: (message: ToView) => void): void {
   });
 }
 
+/** Tells every part of the view, as a message from the extension does. */
+export function announce(message: ToView): void {
+  for (const listener of listeners) listener(message);
+}
+
 window.addEventListener("message", ({ data, origin }: MessageEvent<ToView>) => {
   if (origin !== window.origin) return;
   if (data.type === "result") {
     calls.get(data.id)?.(data.value);
     calls.delete(data.id);
   } else {
-    for (const listener of listeners) listener(data);
+    announce(data);
   }
 });

@@ -55,6 +55,15 @@ export function Press(props: { button: Button; primary?: boolean; children: stri
   );
 }
 
+export function Hint({ children }: { children: string }) {
+  return (
+    <div class="notice warning" role="alert">
+      <Icon name="warning" />
+      <span>{children}</span>
+    </div>
+  );
+}
+
 export function ChipView({ label, image, children }: Attached & { children?: ComponentChildren }) {
   return (
     <span class="chip">

@@ -1,9 +1,18 @@
+import threading
+
 from playwright.sync_api import expect
 
 from tests.editors.vscode.rig import MARKS
-from tests.support.endpoint import call
+from tests.support.endpoint import Reply, call
 
 pytestmark = MARKS
+
+CLICK_AT_FIRST_SIGHT = """body => new MutationObserver((_, observer) => {
+    const allow = body.querySelector(".card .primary");
+    if (!allow) return;
+    observer.disconnect();
+    allow.click();
+}).observe(body, {childList: true, subtree: true})"""
 
 
 def test_a_card_shows_the_whole_command_and_is_answered_by_keyboard(code, project, endpoint):
@@ -11,10 +20,12 @@ def test_a_card_shows_the_whole_command_and_is_answered_by_keyboard(code, projec
     endpoint.script(call("bash", command=command), "Ran.")
     code.send("go")
     expect(code.card.locator("pre")).to_have_text(command)
+    expect(code.card).to_contain_text("Scroll to read all of it")
     expect(code.status).to_contain_text("permission required")
     expect(code.chat.get_by_role("status")).to_contain_text("Allow bash?")
     expect(code.input).to_be_focused()
     expect(code.toasts).to_have_count(0)
+    expect(code.button("Allow")).to_be_enabled()
     for _ in range(code.card.get_by_role("button").count() - 1):
         code.keys.press("Shift+Tab")
     expect(code.button("Allow")).to_be_focused()
@@ -24,13 +35,15 @@ def test_a_card_shows_the_whole_command_and_is_answered_by_keyboard(code, projec
     assert project.read("long.txt").count("\n") == 80
 
 
-def test_a_card_shows_the_diff_and_deny_changes_nothing(code, project, endpoint):
+def test_a_card_shows_the_diff_and_takes_no_click_meant_for_another_thing(code, project, endpoint):
     project.permit('edit = "ask"')
     project.write("asked.txt", "old\n")
     endpoint.script(call("edit", path="asked.txt", old_string="old", new_string="new"), "Left.")
+    code.chat.locator("body").evaluate(CLICK_AT_FIRST_SIGHT)
     code.send("go")
     expect(code.card).to_contain_text("asked.txt")
     expect(code.card.locator(".added")).to_have_text("+new")
+    expect(code.card).not_to_contain_text("Scroll")
     code.button("Deny").click()
     code.shows("Left.")
     assert project.read("asked.txt") == "old\n"
@@ -47,7 +60,30 @@ def test_a_question_takes_an_option_or_free_text(code, project, endpoint):
     code.card.get_by_label("Your own answer").fill("a pale green")
     code.keys.press("Enter")
     code.shows("Noted.")
+    expect(code.input).to_have_value("")
     assert project.sent("tool") == ["the user answered: Blue", "the user answered: a pale green"]
+
+
+def test_only_a_message_written_for_a_question_answers_it_and_no_text_is_lost(code, project):
+    gate = threading.Event()
+    first, second = (call("question", question=f"Which {n}?") for n in "ab")
+    project.endpoint.script(Reply("Hm.", [first], gate=gate), second)
+    code.send("go")
+    code.shows("Hm.")
+    code.input.fill("begun before")
+    gate.set()
+    expect(code.card).to_be_visible()
+    code.input.press("Enter")
+    expect(code.chat.locator(".composer")).to_contain_text("Answer the question first")
+    code.input.fill("")
+    code.send("not for the queue", "Alt+Enter")
+    code.send("this one")
+    expect(code.card).to_contain_text("Which b?")
+    assert project.sent("tool") == ["the user answered: this one"]
+
+    code.card.get_by_label("Your own answer").fill("half an answer")
+    code.button("Stop").click()
+    expect(code.input).to_have_value("half an answer")
 
 
 def test_a_hidden_view_asks_by_notification(code, project, endpoint):
@@ -62,6 +98,16 @@ def test_a_hidden_view_asks_by_notification(code, project, endpoint):
     expect(code.toasts).to_contain_text(["Over."])
     assert (project / "yes").exists()
     assert "the user refused" in project.sent("tool")[-1]
+
+
+def test_a_prompt_left_unanswered_in_the_chat_comes_as_a_notification_again(code, endpoint):
+    endpoint.script(call("question", question="Which?"))
+    code.send("go")
+    for _ in range(2):
+        expect(code.card).to_be_visible()
+        code.hide_chat()
+        code.toasts.get_by_role("button", name="Open Chat").click()
+        expect(code.page.locator("iframe.webview")).to_be_visible()
 
 
 def test_a_notification_holds_no_link_and_approves_nothing_that_it_cannot_show(code, endpoint):

@@ -1,0 +1,94 @@
+/** The pending prompt. No key or click that was meant for something else may answer it. */
+
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import type { Prompt } from "../src/generated";
+import { harmless } from "../src/text";
+import { announce, call } from "./host";
+import { Block, Diff, diffLines, Hint, Icon, IconButton } from "./parts";
+
+const ICONS = { permission: "shield", question: "question", choice: "question" };
+const REACTION_MS = 500; // also as long as a double click, whose second half would hit the next card
+
+export function PromptCard({ prompt }: { prompt: Prompt }) {
+  const { id, kind, title, subject, detail, rule, choices } = prompt;
+  const card = useRef<HTMLElement>(null);
+  const [isArmed, setArmed] = useState(false);
+  const [isCut, setCut] = useState(false);
+  const isDiff = /^--- .*\n\+\+\+ .*\n@@/.test(detail) && !subject.startsWith("bash ");
+
+  useEffect(() => {
+    const timer = setTimeout(() => setArmed(true), REACTION_MS);
+    return () => clearTimeout(timer);
+  }, []);
+  // Blank lines can push a part out of sight, and not every platform shows a scroll bar.
+  useEffect(() => {
+    const block = card.current?.querySelector("pre");
+    if (!block) return;
+    const observer = new ResizeObserver(() => setCut(block.scrollHeight > block.clientHeight + 1));
+    observer.observe(block);
+    return () => observer.disconnect();
+  }, []);
+
+  const answer = (text: string) => {
+    void call("answer", id, text);
+    announce({ type: "focus" }); // the card is about to go
+  };
+  return (
+    <section class={`card ${kind}`} aria-label="nub asks" ref={card}>
+      <h1>
+        <Icon name={ICONS[kind]} />
+        <span>{harmless(title)}</span>
+      </h1>
+      {isDiff && (
+        <p class="subject">{harmless(detail.match(/^\+\+\+ (?:b\/)?(.*)/m)?.[1] ?? "")}</p>
+      )}
+      {detail && (isDiff ? <Diff lines={diffLines(detail)} /> : <Block>{harmless(detail)}</Block>)}
+      {isCut && <Hint>Scroll to read all of it.</Hint>}
+      {rule && <p class="rule">Always allow remembers {harmless(rule)}.</p>}
+      <div class="buttons">
+        {choices.map((choice) => (
+          <button
+            type="button"
+            class={kind === "permission" && choice === "Allow" ? "primary" : "secondary"}
+            disabled={!isArmed}
+            onClick={() => answer(choice)}
+          >
+            {harmless(choice)}
+          </button>
+        ))}
+      </div>
+      {kind === "question" && <OwnAnswer answer={answer} />}
+    </section>
+  );
+}
+
+function OwnAnswer({ answer }: { answer(text: string): void }) {
+  const [typed, setTyped] = useState("");
+  const unsent = useRef("");
+  unsent.current = typed;
+  useLayoutEffect(
+    () => () => announce({ type: "draft", draft: { text: unsent.current, chips: [] } }),
+    [],
+  );
+  const send = () => {
+    if (!typed.trim()) return;
+    answer(typed);
+    setTyped("");
+  };
+  return (
+    <div class="own">
+      <input
+        aria-label="Your own answer"
+        placeholder="Or answer in your own words"
+        value={typed}
+        onInput={(event) => setTyped(event.currentTarget.value)}
+        onKeyDown={(event) => {
+          if (event.key !== "Enter" || event.isComposing) return;
+          event.preventDefault(); // or it breaks a line in the input that gets the focus
+          send();
+        }}
+      />
+      <IconButton icon="send" label="Answer" disabled={!typed.trim()} onClick={send} />
+    </div>
+  );
+}
