@@ -80,7 +80,7 @@ class Window:
         expect(self.input).to_be_focused(timeout=LOADING_MS)
 
     def hide_chat(self):
-        self.page.get_by_role("tab", name="Explorer").click()
+        self.run("View: Show Explorer")  # its icon ignores a click that comes soon after another
         expect(self.page.locator("iframe.webview")).to_be_hidden()
 
     def send(self, text, key="Enter"):
