@@ -105,6 +105,7 @@ class Buffers:
         wanted = BOM * buffer.startswith(BOM) + with_endings_of(buffer.removeprefix(BOM), file.text)
         self._syncing.edited.add(document.path)
         if not await edits.edit_buffer(self._rpc, self._documents, document, wanted):
+            await edits.until_typing_pauses(document)
             return False
         # If it came back as anything else, the user has typed, and saving is theirs to choose.
         if standing is Standing.CLEAN and document.shows(new):

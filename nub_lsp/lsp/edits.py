@@ -25,6 +25,8 @@ REPORT_SECONDS = 5
 STRAGGLER_SECONDS = 1.5
 LATE_SECONDS = 120
 REPAIRS = 6
+PAUSE_SECONDS = 0.08
+PAUSES_AWAITED = 20
 
 
 def plan(text: Text, wanted: str) -> Edits:
@@ -78,6 +80,15 @@ async def settle(document: Document) -> None:
     if (task := document.editing) and not task.done():
         await asyncio.wait([task], timeout=STRAGGLER_SECONDS)
         task.cancel()
+
+
+async def until_typing_pauses(document: Document) -> None:
+    """Sent again at once, an edit would lose the next race too."""
+    for _ in range(PAUSES_AWAITED):
+        revision = document.revision
+        await asyncio.sleep(PAUSE_SECONDS)
+        if document.revision == revision:
+            return
 
 
 def astray(rpc: Rpc, path: Path) -> UnconfirmedError:

@@ -1,5 +1,7 @@
 """Buffers and the disk."""
 
+import asyncio
+
 import pytest
 
 from tests.support.driver import SILENCE
@@ -97,6 +99,21 @@ async def test_an_edit_to_a_file_just_opened_and_typed_in_is_not_saved(open_edit
     assert "wrong place" in await editor.ask("go", edit("two", "2"), "ok")
     assert project.read("f") == "one\ntwo\n"
     assert "own undo" in editor.heard("window/showMessage")[0]["message"]
+
+
+async def test_an_edit_waits_out_a_key_that_is_held_down(open_editor):
+    editor = await open_editor()
+    buffer = editor.open("f", "\nold\n")
+
+    async def hold():
+        for _ in range(80):
+            buffer.insert(0, "x")
+            await asyncio.sleep(0.01)
+
+    holding = asyncio.create_task(hold())
+    editor.before_edit = lambda: holding.done() or buffer.insert(0, "x")
+    assert (await editor.ask("go", edit("old", "new"), "ok")).startswith("edited")
+    assert buffer.text.lstrip("x") == "\nnew\n"
 
 
 async def test_a_whole_write_keeps_what_was_typed_since_the_read(open_editor):
