@@ -39,7 +39,7 @@ class Agent:
                 "takes; put the text in a file, and name the file"
             )
         pending = self._host.prompts.pending
-        if pending and pending.kind == "question" and not submission.is_task:
+        if pending and pending.kind == "question" and delivery == "steer":
             self._host.prompts.answer(pending.id, submission.text)
         elif not self._turn:
             self._start(submission)

@@ -27,7 +27,7 @@ class Submission:
     attachments: tuple[Excerpt | Image | str, ...] = ()
     focus: Excerpt | None = None  # where the user is; named to the model, not attached
     instructions: str = ""  # what a slash command stands for
-    is_task: bool = False  # picked, not typed: never a command or an answer
+    is_task: bool = False  # picked, not typed: never a command
     read_only: bool = False
     afterwards: Callable[[Bench, list[ToolResult]], Awaitable[None]] | None = None
 

@@ -32,7 +32,9 @@ class PromptParams(Record):
     text: Text
     session_id: str | None = Field(default=None, description="Without it, the current session.")
     attachments: tuple[Attachment, ...] = ()
-    delivery: Delivery = Field(default="steer", description="If a turn is running.")
+    delivery: Delivery = Field(
+        default="steer", description="If a turn is running. Steering answers an open question."
+    )
     focus: Attachment | None = Field(
         default=None, description="The current file and selection, where the client knows best."
     )

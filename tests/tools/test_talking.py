@@ -29,11 +29,12 @@ async def test_an_empty_question_is_refused(nub):
 
 async def test_typed_text_answers_it_even_if_it_looks_like_a_command(nub, endpoint, project):
     nub.person.answers = [SILENCE]
-    endpoint.script(call("question", question="Which folder?"), "ok")
+    endpoint.script(call("question", question="Which folder?"), "ok", "ok")
     nub.send("go")
     await nub.until("prompt")
     assert nub.agent.state().summary == "question pending"
+    nub.send("afterwards", "followUp")
     nub.send("/new")
     await nub.ended()
     assert project.sent("tool") == ["the user answered: /new"]
-    assert project.sent("user") == ["go"]
+    assert project.sent("user") == ["go", "afterwards"]

@@ -54,7 +54,7 @@ export class Conversation {
     let wasWaiting = false;
     try {
       await this.ready();
-      wasWaiting = this.state?.prompt?.kind !== "question";
+      wasWaiting = delivery === "followUp" || this.state?.prompt?.kind !== "question";
       if (wasWaiting) this.waiting.push(draft);
       else this.giveBack({ ...draft, text: "" }); // an answer takes no attachments
       await this.server.request("nub/prompt", {

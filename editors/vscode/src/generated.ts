@@ -81,7 +81,7 @@ export interface PromptParams {
   sessionId?: string | null;
   attachments?: Attachment[];
   /**
-   * If a turn is running.
+   * If a turn is running. Steering answers an open question.
    */
   delivery?: "steer" | "followUp";
   /**

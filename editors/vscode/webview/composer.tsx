@@ -17,7 +17,7 @@ export function Composer({ state }: { state: State | null }) {
   const [cursor, setCursor] = useState(0);
   const [here, setHere] = useState<Chip | null>(null);
   const isBusy = state !== null && state.status !== "idle";
-  // The server takes any message as the answer, but one begun before the question is none.
+  // The server takes a steering message as the answer, but one begun before the question is none.
   const question = state?.prompt?.kind === "question" ? state.prompt.id : null;
   const begunUnder = useRef(question);
   if (!draft.text) begunUnder.current = question;
@@ -52,7 +52,7 @@ export function Composer({ state }: { state: State | null }) {
   });
 
   const send = (delivery: Queued["delivery"]) => {
-    if (!canSend || (question && delivery === "followUp")) return;
+    if (!draft.text.trim() || (isHeld && delivery === "steer")) return;
     void call("send", draft, delivery);
     lastSent.current = draft;
     setDraft(EMPTY);
@@ -101,7 +101,7 @@ export function Composer({ state }: { state: State | null }) {
         onKeyDown={onKeyDown}
         onPaste={(event) => takeImages(event, event.clipboardData)}
       />
-      {isHeld && <Hint>Answer the question first.</Hint>}
+      {isHeld && <Hint>Answer the question first, or queue this with Alt+Enter.</Hint>}
       <div class="chips">
         {draft.chips.map((chip) => (
           <ChipView label={chip.label} image={chip.attachment.image}>

@@ -129,9 +129,7 @@ class Chat:
         if (prompt := prompts.pending) and text.strip() in prompt.choices:
             prompts.answer(prompt.id, text.strip())
         else:
-            # What is meant for afterwards is no answer to a question.
-            is_no_answer = bool(prompt and delivery == "followUp" and not text.startswith("/"))
-            submission = Submission(text, focus=self._documents.focus, is_task=is_no_answer)
+            submission = Submission(text, focus=self._documents.focus)
             self._agent.submit(submission, "followUp" if delivery == "followUp" else "steer")
         pane.take_draft()
 

@@ -93,7 +93,8 @@ def test_a_question_takes_a_choice_or_free_text(project, start):
 
 
 def test_a_message_is_not_taken_for_the_answer_to_a_question(project, start, gate):
-    project.endpoint.script(Reply("Hm.", [call("question", question="Why?")], gate=gate), "Over.")
+    asking = Reply("Hm.", [call("question", question="Why?")], gate=gate)
+    project.endpoint.script(asking, "Noted.", "Over.")
     nvim = start()
     nvim.say("go")
     nvim.see("Hm.")
@@ -103,11 +104,12 @@ def test_a_message_is_not_taken_for_the_answer_to_a_question(project, start, gat
     nvim.see("or type an answer")
     nvim.type("earlier\r")
     nvim.see("not sent: a question came")
-    nvim.press("M-Enter")
-    nvim.see("a question is pending")
+    nvim.lua("vim.cmd('Nub queue afterwards')")
+    nvim.see("afterwards")
     nvim.type(", and meant\r")
     nvim.see("Over.")
     assert project.sent("tool") == ["the user answered: begun earlier, and meant"]
+    assert project.sent("user") == ["go", "afterwards"]
 
 
 def test_with_the_chat_closed_a_long_message_takes_no_key(project, start, gate):

@@ -1,3 +1,4 @@
+import re
 import threading
 
 from playwright.sync_api import expect
@@ -75,15 +76,15 @@ def test_only_a_message_written_for_a_question_answers_it_and_no_text_is_lost(co
     expect(code.card).to_be_visible()
     code.input.press("Enter")
     expect(code.chat.locator(".composer")).to_contain_text("Answer the question first")
-    code.input.fill("")
-    code.send("not for the queue", "Alt+Enter")
+    code.input.press("Alt+Enter")
+    expect(code.input).to_have_value("")
     code.send("this one")
     expect(code.card).to_contain_text("Which b?")
     assert project.sent("tool") == ["the user answered: this one"]
 
     code.card.get_by_label("Your own answer").fill("half an answer")
     code.button("Stop").click()
-    expect(code.input).to_have_value("half an answer")
+    expect(code.input).to_have_value(re.compile("(?=.*begun before).*half an answer", re.S))
 
 
 def test_a_hidden_view_asks_by_notification(code, project, endpoint):

@@ -42,11 +42,8 @@ end
 
 --- Why a message must not go now, as it would be taken for an answer that it is not.
 local function objection(argument, delivery)
-  if not prompts.is_question_pending() then
-    return nil
-  elseif delivery == "followUp" then
-    return "not queued: a question is pending; answer it first"
-  elseif argument == "" and input.take_interruption() then
+  local answers = delivery == "steer" and prompts.is_question_pending()
+  if answers and argument == "" and input.take_interruption() then
     return "not sent: a question came as you typed; send again if this is your answer"
   end
 end

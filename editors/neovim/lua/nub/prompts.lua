@@ -29,7 +29,7 @@ function M.pending()
   return state.current and state.current.prompt
 end
 
---- The server then takes any message for the answer.
+--- The server then takes a steering message for the answer.
 ---@return boolean
 function M.is_question_pending()
   return (M.pending() or {}).kind == "question"
