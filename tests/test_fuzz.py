@@ -83,7 +83,7 @@ def test_front_matter_never_costs_the_body(head, body):
     assert not any("\n" in value for value in fields.values())
 
 
-SHELL = texts(*"ab ab '\";|&#=\\$()`{}*~!1-,@%   \n\t", "&&", "2>&1", size=9)
+SHELL = texts(*"ab ab '\";|&#=\\$()`{}*~!1-,@%   \n\t", "&&", "2>&1", ">&0x1", size=9)
 
 
 @fuzz
@@ -95,7 +95,8 @@ def test_a_command_that_counts_as_plain_runs_only_the_parts_that_we_saw(tmp_path
     spy = "command_not_found_handle() { printf '%s\\0' \"$*\" > $BASHPID; }"
     text = f"PATH=/nowhere; {spy}\na {command}\nwait"
     subprocess.run(["bash", "-c", text], cwd=folder, capture_output=True, check=False)
-    ran = {path.read_bytes().decode().removesuffix("\0") for path in folder.iterdir()}
+    unannounced = (path for path in folder.iterdir() if path.name not in script.writes)
+    ran = {path.read_bytes().decode().removesuffix("\0") for path in unannounced}
     assert ran <= {" ".join(part.words) for part in script.parts}
 
 

@@ -101,7 +101,7 @@ def _note_redirect(node: "Node", script: Script) -> None:
     targets = node.children_by_field_name("destination")
     script.plain &= len(targets) <= 1
     operator = next((child.type for child in node.children if not child.is_named), "")
-    if not targets or (operator in (">&", "<&") and targets[0].type == "number"):
+    if not targets or (operator in (">&", "<&") and _text(targets[0]).isdigit()):
         return
     if (target := _unquoted(targets[0])) not in ("/dev/null", "/dev/stdout", "/dev/stderr"):
         (script.reads if operator == "<" else script.writes).append(target)

@@ -96,6 +96,7 @@ def test_print_mode_runs_what_only_looks_denied(judge, command):
 @pytest.mark.parametrize("mode", ["ask", "deny"])
 def test_a_redirection_is_a_write(judge, mode):
     assert judge("make test > out.txt", allow_bash=ALLOWED, edit=mode).mode == mode
+    assert judge("make test >&0x1", allow_bash=ALLOWED, edit=mode).mode == mode
     assert judge("make test 2>&1", allow_bash=ALLOWED, edit=mode).mode == "auto"
 
 
