@@ -88,6 +88,10 @@ def _find_root(cwd: Path) -> Path | None:
 
 
 def _nearest_with(start: Path, *names: str) -> Path | None:
-    home = real(Path.home())
-    folders = (folder for folder in (start, *start.parents) if not home.is_relative_to(folder))
-    return next((each for each in folders if any(os.path.exists(each / n) for n in names)), None)
+    home = os.path.join(os.path.realpath(Path.home()), "")
+    for folder in (start, *start.parents):
+        if home.startswith(prefix := os.path.join(folder, "")):
+            break
+        if any(os.path.exists(prefix + name) for name in names):
+            return folder
+    return None

@@ -21,13 +21,14 @@ def build(root: Path, allowed: Allowed) -> str:
     sources = find_sources(root, allowed)
     files = symbols_of(root, sources)
     definers = Counter(chain.from_iterable(file.defined for file in files.values()))
-    mentions = Counter(chain.from_iterable(file.mentioned for file in files.values()))
-    # The files that use a name without defining it, shared among those that do.
-    weights = {name: (mentions[name] - count) / count**2 for name, count in definers.items()}
-    weight = weights.__getitem__
+    users = Counter(chain.from_iterable(file.used for file in files.values()))
+
+    def weight(name: str) -> float:
+        """The files that use a name, shared among those that define it."""
+        return users[name] / definers[name] ** 2
 
     def rank(name: str) -> float:
-        return sum(map(weight, files[name].defined))
+        return sum(map(weight, filter(users.__contains__, files[name].defined)))
 
     lines: list[str] = []
     room = BUDGET_TOKENS * BYTES_PER_TOKEN - 200  # less the heading and the last line

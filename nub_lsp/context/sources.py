@@ -20,7 +20,7 @@ Allowed = Callable[[str], bool]
 Sources = dict[str, str]
 """A stamp for each file, by its name from the root."""
 
-_Parsed = dict[str, tuple[str, str, str]]  # the stamp, the words defined, the words mentioned
+_Parsed = dict[str, tuple[str, str, str]]  # the stamp, the words defined, the words used
 
 
 def find_sources(root: Path, allowed: Allowed) -> Sources:
@@ -46,8 +46,8 @@ def symbols_of(root: Path, sources: Sources) -> dict[str, Symbols]:
             continue
         with contextlib.suppress(OSError):
             path = root / name
-            defined, mentioned = symbols(path.read_bytes(), LANGUAGES[path.suffix])
-            parsed[name] = stamp, " ".join(defined), " ".join(mentioned)
+            defined, used = symbols(path.read_bytes(), LANGUAGES[path.suffix])
+            parsed[name] = stamp, " ".join(defined), " ".join(used)
     if parsed != known:
         with contextlib.suppress(OSError):  # it only saves time
             private_folder(cache.parent)

@@ -37,7 +37,7 @@ class Symbols(NamedTuple):
     """Each word once."""
 
     defined: list[str]
-    mentioned: list[str]
+    used: list[str]  # and not defined
 
 
 def symbols(source: bytes, language: str) -> Symbols:
@@ -53,7 +53,7 @@ def symbols(source: bytes, language: str) -> Symbols:
     names.sort(key=lambda node: node.start_byte)
     defined = dict.fromkeys((node.text or b"").decode(errors="replace") for node in names)
     mentioned = {word.decode(errors="replace") for word in set(_WORD.findall(source))}
-    return Symbols([name for name in defined if name in mentioned], list(mentioned))
+    return Symbols([name for name in defined if name in mentioned], list(mentioned - set(defined)))
 
 
 @cache

@@ -7,6 +7,7 @@ import ssl
 import sys
 from collections.abc import AsyncGenerator, Iterator
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -25,7 +26,7 @@ sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
 import httpx  # noqa: E402
 
 _CONNECT_SECONDS = 10.0
-_BYTES_AT_ONCE = 8192  # of a fast stream, so that an editor's requests get their turn
+_EVENTS_AT_ONCE = 50  # of a fast stream, so that an editor's requests get their turn
 
 
 class Http:
@@ -56,13 +57,12 @@ class Http:
             url = self._provider.url(path)
             async with self._client.stream("POST", url, content=_encode(body)) as response:
                 await self._check(response)
-                frames = Frames()
+                frames, numbers = Frames(), count(1)
                 async for chunk in response.aiter_bytes():
-                    for start in range(0, len(chunk), _BYTES_AT_ONCE):
-                        if start:
+                    for event in frames.feed(chunk):
+                        yield self._unless_error(event)
+                        if next(numbers) % _EVENTS_AT_ONCE == 0:
                             await asyncio.sleep(0)
-                        for event in frames.feed(chunk[start : start + _BYTES_AT_ONCE]):
-                            yield self._unless_error(event)
                 for event in frames.end():
                     yield self._unless_error(event)
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from nub_lsp.workspace.journal import Entry, Journal, Moment, store, sweep
-from nub_lsp.workspace.walk import entries_below
+from nub_lsp.workspace.rewalk import RepeatedWalk
 
 MAX_FILE_BYTES = 2 * 2**20
 MAX_TOTAL_BYTES = 256 * 2**20
@@ -43,6 +43,7 @@ class Checkpoints:
         self._journal = journal
         self._folders = folders
         self._allowed = allowed
+        self._walk = RepeatedWalk()
         self._last: Snapshot | None = None
 
     def take(self, abandoned: threading.Event) -> Snapshot:
@@ -110,18 +111,13 @@ class Checkpoints:
     def _survey(self, abandoned: threading.Event) -> dict[str, os.stat_result]:
         found, total = {}, 0
         for folder in self._folders:
-            for path in entries_below(folder):
-                try:
-                    status = os.lstat(name := str(path))
-                except OSError:
-                    continue
-                if stat.S_ISREG(status.st_mode):
-                    found[name] = status
-                    total += status.st_size if status.st_size <= MAX_FILE_BYTES else 0
-                    if len(found) > MAX_FILES or total > MAX_TOTAL_BYTES:
-                        raise TooLarge
-                    if abandoned.is_set():
-                        raise Abandoned
+            for name, status in self._walk.files_below(folder):
+                found[name] = status
+                total += status.st_size if status.st_size <= MAX_FILE_BYTES else 0
+                if len(found) > MAX_FILES or total > MAX_TOTAL_BYTES:
+                    raise TooLarge
+                if abandoned.is_set():
+                    raise Abandoned
         return found
 
 

@@ -13,6 +13,7 @@ from nub_lsp.core.errors import ToolError
 from nub_lsp.core.ports import Problems
 
 MAX_FILE_BYTES = 64 * 2**20
+CLOCK_SLACK_NS = 20_000_000  # file times come from a coarser clock than ours
 
 
 class Disk:

@@ -10,9 +10,8 @@ from pathlib import Path
 from nub_lsp.core.ports import Workspace
 from nub_lsp.workspace import checkpoints
 from nub_lsp.workspace.checkpoints import Checkpoints, Snapshot, TooLarge
+from nub_lsp.workspace.disk import CLOCK_SLACK_NS
 from nub_lsp.workspace.journal import Journal, Moment
-
-CLOCK_SLACK_NS = 20_000_000  # file times come from a coarser clock than ours
 
 TOO_LARGE = (
     f"/undo will not cover what commands change: the project has over {checkpoints.MAX_FILES:,} "

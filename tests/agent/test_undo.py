@@ -113,6 +113,16 @@ async def test_changed_ignore_rules_do_not_make_a_file_nubs(nub, project):
     assert project.read("mine") == "a"
 
 
+async def test_a_file_is_covered_once_it_is_no_longer_ignored(nub, project):
+    project.write(".gitignore", "f\n")
+    project.write("deep/down/f", "a")
+    await nub.tool("bash", command="true")
+    project.write(".gitignore", "g\n")
+    await nub.tool("bash", command="rm deep/down/f; touch deep/g")
+    nub.person.answers = ["Undo"]
+    assert await nub.ask("/undo") == "undid deep/down/f\n"
+
+
 async def test_the_model_hears_once_of_what_the_user_changed(nub, project):
     project.write("f", "a\n")
     await nub.ask("go", call("read", path="f"), edit("a", "b"), "ok")

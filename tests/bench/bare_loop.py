@@ -21,7 +21,7 @@ async def main(url):
             calls = []
             async with client.stream("POST", url, json={"messages": messages}) as response:
                 async for line in response.aiter_lines():
-                    if line.startswith("data: "):
+                    if line.startswith('data: {"choices"'):
                         delta = json.loads(line[6:])["choices"][0]["delta"]
                         calls += delta.get("tool_calls", ())
                         print(delta.get("content", ""), end="", flush=True)

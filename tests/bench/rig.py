@@ -17,6 +17,7 @@ def stream(*deltas):
     """The whole HTTP response, a chunk for each delta."""
     choices = [{"delta": delta} for delta in deltas] + [{"delta": {}, "finish_reason": "stop"}]
     events = [f"data: {json.dumps({'choices': [each]})}\n\n".encode() for each in choices]
+    events.append(b'data: {"usage": {"prompt_tokens": 100, "completion_tokens": 10}}\n\n')
     chunks = b"".join(b"%x\r\n%s\r\n" % (len(event), event) for event in (*events, b""))
     return b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n" + chunks
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
+from operator import attrgetter
 
 from nub_lsp.core.messages import AssistantMessage, Image, Message, ToolCall
 from nub_lsp.core.ports import Request
@@ -49,7 +50,7 @@ def _messages(target: Target, history: Sequence[Message]) -> Iterator[Json]:
 
 
 def _translated(target: Target, history: Sequence[Message]) -> Iterator[Json]:
-    for _, run in groupby(history, lambda message: message.role):
+    for _, run in groupby(history, attrgetter("role")):
         images: list[Image] = []
         for message in run:
             if message.role == "user":
@@ -85,9 +86,9 @@ def _reasoning(target: Target, message: AssistantMessage) -> Json:
     """Reasoning goes back in the field that it came in."""
     if target.preset.wants_reasoning == "always":
         return {"reasoning_content": message.reasoning}
+    if target.preset.wants_reasoning == "never" or not message.opaque:
+        return {}
     match message.opaque:
-        case _ if target.preset.wants_reasoning == "never":
-            return {}
         case [{"reasoning_details": details}]:
             return {"reasoning_details": details}
         case [{"field": "content"}]:

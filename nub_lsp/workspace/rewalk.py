@@ -1,0 +1,66 @@
+"""Walks the same tree again and again, as checkpoints do."""
+
+import os
+import stat
+import time
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+from nub_lsp.workspace.disk import CLOCK_SLACK_NS, stamp_of
+from nub_lsp.workspace.walk import entries_below
+
+WALKED_AT_ONCE = 100_000
+_IGNORE_FILES = (".gitignore", ".ignore", ".git/info/exclude")
+
+
+class RepeatedWalk:
+    """Quick from the second time on, as making rignore's results is most of a walk's cost.
+
+    It is asked only about a folder whose entries, or the ignore files above them, have changed.
+    """
+
+    def __init__(self) -> None:
+        self._known: dict[str, tuple[object, list[str]]] = {}
+        self._walked: dict[str, list[str]] = {}
+        self._walked_at = 0
+
+    def files_below(self, top: Path) -> Iterator[tuple[str, os.stat_result]]:
+        """Regular files only."""
+        if str(top) not in self._known:
+            self._walk_whole(top)
+        waiting: list[tuple[str, tuple[object, ...]]] = [(str(top), ())]
+        for folder, inherited in waiting:
+            try:
+                with os.scandir(folder) as entries:
+                    kinds = {each.name: each.is_dir(follow_symlinks=False) for each in entries}
+                present = (name for name in _IGNORE_FILES if name.partition("/")[0] in kinds)
+                rules = (*inherited, *(stamp_of(Path(folder, name)) for name in present))
+                if self._known.get(folder, (None,))[0] != (basis := (rules, kinds)):
+                    self._known[folder] = basis, self._listing(folder)
+            except OSError:
+                continue
+            for name in self._known[folder][1]:
+                try:
+                    status = os.lstat(name)
+                except OSError:
+                    continue
+                if stat.S_ISREG(status.st_mode):
+                    yield name, status
+                elif stat.S_ISDIR(status.st_mode):
+                    waiting.append((name, rules))
+        self._walked.clear()
+
+    def _walk_whole(self, top: Path) -> None:
+        """This is far quicker than to ask about each folder."""
+        self._walked_at = time.time_ns() - CLOCK_SLACK_NS
+        self._walked.clear()
+        for name in map(str, islice(entries_below(top), WALKED_AT_ONCE)):
+            self._walked.setdefault(os.path.dirname(name), []).append(name)
+        if sum(map(len, self._walked.values())) == WALKED_AT_ONCE:  # some listings are cut short
+            self._walked.clear()
+
+    def _listing(self, folder: str) -> list[str]:
+        if folder in self._walked and os.stat(folder).st_ctime_ns < self._walked_at:
+            return self._walked.pop(folder)
+        return [name for name in map(str, entries_below(Path(folder), depth=1)) if name != folder]
