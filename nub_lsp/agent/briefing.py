@@ -3,7 +3,7 @@
 import asyncio
 import os
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from nub_lsp.agent.conversation import Conversation
 from nub_lsp.config.places import Project
@@ -28,8 +28,7 @@ MAX_TOOLS = 128  # several providers refuse a request with more
 Warn = Callable[[str], None]
 
 
-@dataclass(frozen=True)
-class Briefing:
+class Briefing(NamedTuple):
     parts: system.Parts
     tools: Mapping[str, Tool]
     skills: Mapping[str, Skill]

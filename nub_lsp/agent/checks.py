@@ -2,8 +2,9 @@
 
 import secrets
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from nub_lsp.agent.permission import settle
 from nub_lsp.config.schema import Check
@@ -16,8 +17,7 @@ from nub_lsp.tools.bash import Bash
 ROUNDS = 3
 
 
-@dataclass(frozen=True)
-class Failure:
+class Failure(NamedTuple):
     check: Check
     output: str
     ran: bool = True

@@ -10,6 +10,7 @@ from nub_lsp.agent.host import Host
 from nub_lsp.agent.queue import Queue
 from nub_lsp.config.layers import Flags
 from nub_lsp.config.settings import Rules, Settings
+from nub_lsp.context.tokens import Tally
 from nub_lsp.core.errors import UsageError
 from nub_lsp.core.events import Notice, SessionChanged, warning
 from nub_lsp.core.ports import Model
@@ -46,6 +47,7 @@ class Conversation:
         self._turn_start = 0
         self.model_name: str | None = None
         self.context_use: ContextUse | None = None
+        self.tally = Tally()
         self._flags = host.flags
         self._configuring = Configuring(host)
         self._models: dict[str | None, tuple[object, Model]] = {}

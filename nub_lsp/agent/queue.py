@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
+from typing import NamedTuple
 
 from nub_lsp.core.events import Delivery, Emit, QueueChanged, Queued
 from nub_lsp.core.messages import Image, ToolResult
@@ -13,8 +14,7 @@ from nub_lsp.tools.base import Bench
 _COMMAND = re.compile(r"/([\w:-]+(?:\.[\w:-]+)*)(?:\s+(.*))?", re.DOTALL)
 
 
-@dataclass(frozen=True)
-class Excerpt:
+class Excerpt(NamedTuple):
     """A file, or some of its lines, counted from 1 and inclusive."""
 
     path: Path

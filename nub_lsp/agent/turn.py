@@ -1,6 +1,7 @@
 """Everything that one turn works with, gathered before it starts."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 from nub_lsp.agent.bench import set_bench
 from nub_lsp.agent.briefing import Briefing, brief, check_map
@@ -16,8 +17,7 @@ from nub_lsp.tools.base import Bench
 SMALLEST_ROOM = 8_000
 
 
-@dataclass(frozen=True)
-class Turn:
+class Turn(NamedTuple):
     conversation: Conversation
     settings: Settings
     model: Model

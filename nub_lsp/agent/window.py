@@ -86,7 +86,7 @@ class Window:
     def _gather(self) -> None:
         self.request = request = self._turn.request()
         self._guessed_fixed = guess(request.system) + guess_tools(request.tools)
-        self._guessed = self._guessed_fixed + sum(map(guess_message, request.messages))
+        self._guessed = self._guessed_fixed + self._turn.conversation.tally.of(request.messages)
 
     def _last_reported(self) -> int:
         """The endpoint's own count for the last request, plus a guess for what came after."""

@@ -1,10 +1,11 @@
 """`nub`: parses the command line, and imports only what the command needs."""
 
 import argparse
-import gc
 import os
 import sys
 from collections.abc import Sequence
+
+from nub_lsp.core import garbage
 
 DESCRIPTION = "A coding agent that is a language server. With no command, it chats."
 
@@ -16,12 +17,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 
         return serve([])
     try:
-        gc.disable()  # imports make many objects and no garbage
-        from nub_lsp.cli.dispatch import dispatch
-
-        gc.freeze()
-        gc.set_threshold(50_000)  # nor do the later imports, or the reading of a session
-        gc.enable()
+        with garbage.importing():
+            from nub_lsp.cli.dispatch import dispatch
         return dispatch(arguments)
     except KeyboardInterrupt:
         print("aborted", file=sys.stderr)

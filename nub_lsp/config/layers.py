@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from nub_lsp.config.mcp import SHARED_FILE
 from nub_lsp.config.places import Project, config_home
@@ -21,8 +22,7 @@ class Flags:
     trust: bool = False
 
 
-@dataclass(frozen=True)
-class Layers:
+class Layers(NamedTuple):
     user: Layer
     foreign: dict[str, Layer]  # by source: what may have come with a clone
     overrides: tuple[Layer, ...]

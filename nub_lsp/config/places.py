@@ -79,7 +79,7 @@ class Project:
         return self.cwd / os.path.expanduser(name)
 
     def name_of(self, path: Path) -> str:
-        return path.relative_to(self.cwd).as_posix() if path.is_relative_to(self.cwd) else str(path)
+        return "." if path == self.cwd else str(path).removeprefix(os.path.join(self.cwd, ""))
 
 
 def _find_root(cwd: Path) -> Path | None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from nub_lsp.config.endpoint import Endpoint
 from nub_lsp.config.mcp import McpServer
@@ -24,8 +24,7 @@ T = TypeVar("T")
 Named = TypeVar("Named", Endpoint, McpServer)
 
 
-@dataclass(frozen=True)
-class Rules:
+class Rules(NamedTuple):
     """The `[permissions]` of all layers."""
 
     modes: tuple[Mapping[str, Mode], ...] = ()

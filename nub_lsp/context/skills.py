@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from nub_lsp.config.places import Project, config_home, real
 from nub_lsp.context import frontmatter
@@ -24,8 +24,7 @@ Write the instructions here. They can name other files in this folder by relativ
 """  # noqa: E501
 
 
-@dataclass(frozen=True)
-class Skill:
+class Skill(NamedTuple):
     name: str
     description: str
     body: str

@@ -2,7 +2,7 @@
 
 import contextlib
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from nub_lsp.config.places import state_home
 from nub_lsp.core.messages import Message, ToolSpec
@@ -29,6 +29,21 @@ def guess_message(message: Message) -> float:
         return TOKENS_PER_MESSAGE + guess(message.text + "".join(calls))
     text = message.content if message.role == "user" else message.text
     return TOKENS_PER_MESSAGE + guess(text) + TOKENS_PER_IMAGE * len(message.images)
+
+
+class Tally:
+    """The guess for a history, at the cost of what has been added since the last one."""
+
+    def __init__(self) -> None:
+        self._counted: Sequence[Message] = ()
+        self._total = 0.0
+
+    def of(self, messages: Sequence[Message]) -> float:
+        if messages[: len(self._counted)] != self._counted:
+            self._counted, self._total = (), 0.0
+        self._total += sum(map(guess_message, messages[len(self._counted) :]))
+        self._counted = messages
+        return self._total
 
 
 class Calibration:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from nub_lsp.core.events import Emit
 from nub_lsp.core.messages import AssistantMessage, Message, ToolSpec
@@ -18,8 +18,7 @@ class Request:
     cache_key: str = ""  # the same for all requests of a session
 
 
-@dataclass(frozen=True)
-class Capabilities:
+class Capabilities(NamedTuple):
     """What is known of a model; None where nothing is."""
 
     max_context: int | None = None  # the budget: configured, served or catalogued
@@ -28,8 +27,7 @@ class Capabilities:
     images: bool | None = None
 
 
-@dataclass(frozen=True)
-class Problem:
+class Problem(NamedTuple):
     line: int  # from 1
     message: str
     is_error: bool

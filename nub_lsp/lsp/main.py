@@ -2,10 +2,11 @@
 
 import argparse
 import asyncio
-import gc
 import logging
 import sys
 from collections.abc import Sequence
+
+from nub_lsp.core import garbage
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -17,9 +18,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     logging.basicConfig(format="nub: %(message)s")
     logging.getLogger("pygls").setLevel(logging.CRITICAL)  # it logs each refusal as a crash
     sys.setswitchinterval(0.0005)  # or a search in a thread holds up each message for 5 ms, thrice
-    gc.disable()  # imports make many objects and no garbage
-    from nub_lsp.lsp.server import Server
-
-    gc.freeze()
-    gc.enable()
+    with garbage.importing():
+        from nub_lsp.lsp.server import Server
     return asyncio.run(Server().serve())

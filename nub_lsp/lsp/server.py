@@ -1,7 +1,6 @@
 """The server's life, from `initialize` to its end. All else is loaded after that first answer."""
 
 import asyncio
-import gc
 import logging
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +8,7 @@ from lsprotocol import converters, types
 from pygls.exceptions import JsonRpcException, JsonRpcInternalError
 from pygls.server import JsonRPCServer
 
+from nub_lsp.core import garbage
 from nub_lsp.core.signals import on_request_to_end
 from nub_lsp.lsp.capabilities import Client, dig, offered_to
 from nub_lsp.lsp.rpc import Rpc
@@ -48,11 +48,11 @@ class Server(JsonRPCServer):
     def _receive(self, body: bytes) -> None:
         self.protocol.receive(body)
         if self.protocol.initialized and not self._editor:
-            from nub_lsp.lsp.editor import Editor
-            from nub_lsp.workspace.process import until_gone
+            with garbage.importing():
+                from nub_lsp.lsp.editor import Editor
+                from nub_lsp.workspace.process import until_gone
 
             self._editor = Editor(self.protocol, self._client, self._params)
-            gc.freeze()  # the modules, which would lengthen every collection
             if isinstance(parent := dig(self._params, "processId"), int):
                 self._watching = asyncio.create_task(until_gone(parent, self._over.set))
 

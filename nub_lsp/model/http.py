@@ -13,6 +13,8 @@ from typing import Any
 from urllib.parse import urlsplit
 from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
 
+from pydantic_core import to_json
+
 from nub_lsp.core.display import one_line
 from nub_lsp.core.errors import UsageError
 from nub_lsp.core.record import Json, encodable
@@ -138,7 +140,10 @@ class Http:
 
 
 def _encode(body: Json) -> bytes:
-    return encodable(json.dumps(body, ensure_ascii=False, separators=(",", ":"))).encode()
+    try:
+        return to_json(body)  # several times as quick, and the whole history is in every request
+    except ValueError:  # a lone surrogate
+        return encodable(json.dumps(body, ensure_ascii=False, separators=(",", ":"))).encode()
 
 
 def _proxy(provider: Provider) -> str | None:

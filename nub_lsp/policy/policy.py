@@ -3,8 +3,8 @@
 import glob
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from nub_lsp.config.places import Project, real
 from nub_lsp.config.schema import BUILT_IN_TOOLS, Mode
@@ -17,8 +17,7 @@ from nub_lsp.policy.script import Part, Script, parse
 MAX_FOLDERS = 32  # each `cd` doubles the places where a command may be
 
 
-@dataclass(frozen=True)
-class Access:
+class Access(NamedTuple):
     """What a call would touch. Paths are absolute, with links not yet followed."""
 
     reads: Path | None = None
@@ -26,8 +25,7 @@ class Access:
     command: str | None = None
 
 
-@dataclass(frozen=True)
-class Verdict:
+class Verdict(NamedTuple):
     mode: Mode
     reason: str = ""
     grants: tuple[Grant, ...] = ()  # what `Always allow` remembers; none if it must always ask

@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from tree_sitter import Node, Parser
@@ -24,8 +24,7 @@ _UNCLEAR_ANYWHERE = re.compile(r"[^\S \t\n]|[\x00-\x08]")
 _SUBSTITUTION = re.compile(r"`([^`]*)`|\$\(([^()]*)\)")
 
 
-@dataclass(frozen=True)
-class Part:
+class Part(NamedTuple):
     """One simple command."""
 
     source: str  # as written, with its leading assignments

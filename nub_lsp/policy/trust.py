@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
+from typing import NamedTuple
 
 from nub_lsp.config.endpoint import Endpoint
 from nub_lsp.config.layers import Layers
@@ -19,8 +20,7 @@ from nub_lsp.policy.approvals import Grant
 _SECRET = re.compile("KEY|TOKEN|SECRET|PASS|AUTH|CREDENTIAL", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
-class Vetted:
+class Vetted(NamedTuple):
     settings: Settings  # without what is withheld
     withheld: list[Grant]
     endpoint_withheld: bool

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, NamedTuple
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
 
@@ -84,8 +84,7 @@ class Action(BaseModel):
         raise NotImplementedError
 
 
-@dataclass(frozen=True)
-class Tool:
+class Tool(NamedTuple):
     spec: Callable[[], ToolSpec]  # a resumed session has it stored, and never asks
     parse: Callable[[Json], Action]  # raises ToolError
 

@@ -2,15 +2,14 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import groupby
+from typing import NamedTuple
 
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 _EXACT_ALIGNMENT_CELLS = 100_000_000
 
 
-@dataclass(frozen=True, order=True)
-class Hunk:
+class Hunk(NamedTuple):
     """The old lines `start:end` become `lines`."""
 
     start: int

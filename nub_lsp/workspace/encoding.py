@@ -2,7 +2,7 @@
 
 import codecs
 import re
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from nub_lsp.core.errors import ToolError
 from nub_lsp.workspace.diff import hunks, split_lines
@@ -18,8 +18,7 @@ _MARKS = {
 _WELL_FORMED_NON_ASCII = re.compile("[^\x00-\x7f\udc80-\udcff]")
 
 
-@dataclass(frozen=True)
-class Decoded:
+class Decoded(NamedTuple):
     """A file's text, with all that is needed to write it back the way it was."""
 
     raw: str  # with its own line endings
@@ -44,7 +43,7 @@ class Decoded:
 
 
 def to_lf(text: str) -> str:
-    return text.replace("\r\n", "\n")
+    return text.replace("\r\n", "\n") if "\r" in text else text  # the test is far quicker
 
 
 def _is_cr_only(text: str) -> bool:

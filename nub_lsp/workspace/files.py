@@ -3,8 +3,8 @@
 import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Callable, Collection
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from nub_lsp.core.errors import ToolError, UnconfirmedError
 from nub_lsp.core.events import Emit
@@ -23,8 +23,7 @@ Rewrite = Callable[[str | None], str]
 Transform = Callable[[bytes | None], bytes | None]
 
 
-@dataclass(frozen=True)
-class Change:
+class Change(NamedTuple):
     before: str | None
     after: str
 

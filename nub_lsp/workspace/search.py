@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import islice, takewhile
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from nub_lsp.core.errors import ToolError
 from nub_lsp.workspace.disk import read_file
@@ -37,8 +37,7 @@ class Match:
     column: int
 
 
-@dataclass(frozen=True)
-class Search:
+class Search(NamedTuple):
     base: Path  # a folder, or one file
     glob: str
     allowed: Callable[[Path], bool]

@@ -33,6 +33,11 @@ def turn(project, wire, *script, **params):
     return project.endpoint.arrived[0] - start
 
 
+def new_session(wire):
+    wire.write({"id": 0, "method": "nub/prompt", "params": {"text": "/new"}})
+    wire.read(is_end)
+
+
 def start_up(scale):
     def once(project, *command):
         start = time.perf_counter()
@@ -135,6 +140,7 @@ def code_actions(scale):
             ("searches", [*searches, text()]),
             ("checkpoints", [*checkpoints, text()]),
         ):
+            new_session(buffer.wire)
             project.endpoint.play(*script)
             buffer.wire.request("nub/prompt", {"text": "go"})
             delays, has_ended = [], False
@@ -176,8 +182,7 @@ def idling(scale):
         for number in range(1_000 * scale + 100):
             if number % 50 == 0:  # a session's own nodes are held in memory, as they must be
                 sizes.append(status(wire)[1])
-                wire.write({"id": 0, "method": "nub/prompt", "params": {"text": "/new"}})
-                wire.read(is_end)
+                new_session(wire)
             turn(project, wire, tool("read", path="f"), text())
         yield f"memory grown over {1_000 * scale:,} turns, MiB", status(wire)[1] - sizes[2], None
         before = status(wire)[0]

@@ -1,15 +1,14 @@
 """What a slash command is, and how it asks."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from nub_lsp.agent.conversation import Conversation
 from nub_lsp.core.errors import UsageError
 from nub_lsp.core.prompt import CANCEL, Prompt
 
 
-@dataclass(frozen=True)
-class Command:
+class Command(NamedTuple):
     usage: str
     help: str
     run: Callable[[Conversation, str], Awaitable[str]]  # from its argument to its output

@@ -1,7 +1,7 @@
 """One module for each API. They translate requests and events, and do no I/O."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from nub_lsp.config.endpoint import ApiName
 from nub_lsp.core.events import Emit
@@ -12,8 +12,7 @@ from nub_lsp.model.apis.target import Target
 from nub_lsp.model.draft import Draft
 
 
-@dataclass(frozen=True)
-class Api:
+class Api(NamedTuple):
     path: str
     body: Callable[[Target, Request], Json]  # the history comes last, as it alone grows
     reader: Callable[[Emit], Draft]

@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from nub_lsp.core.errors import ToolError, UsageError
 from nub_lsp.core.messages import ToolSpec
@@ -20,14 +21,12 @@ class Forgotten(Disconnected):
     """The server no longer knows the connection, so it did not act on the request."""
 
 
-@dataclass(frozen=True)
-class RemoteTool:
+class RemoteTool(NamedTuple):
     name: str  # the server's own
     spec: ToolSpec
 
 
-@dataclass(frozen=True)
-class RemotePrompt:
+class RemotePrompt(NamedTuple):
     server: str
     name: str
     description: str
