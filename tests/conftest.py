@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -7,6 +8,8 @@ from tests.support.endpoint import ScriptedEndpoint
 from tests.support.project import Project
 
 KEPT = ("PATH", "LANG", "TMPDIR", "PYTEST_", "NUB_TEST_", "SSL_CERT_")
+
+gc.set_threshold(50_000)  # the providers' SDKs make every collection slow
 
 
 @pytest.fixture(autouse=True)
@@ -60,14 +63,19 @@ async def open_editor(project):
 
     opened = []
 
-    async def open_editor(*arguments, **options):
+    async def open_editor(*arguments, own_process=False, **options):
         opened.append(editor := Editor(project, *arguments, **options))
-        await editor.start()
+        await editor.start(own_process)
         return editor
 
     yield open_editor
     for editor in opened:
         await editor.close()
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    return os.cpu_count() + 1  # many tests wait
 
 
 def pytest_terminal_summary(terminalreporter):

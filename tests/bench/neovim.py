@@ -1,7 +1,6 @@
 """Typing latency in Neovim while a 20,000-delta answer streams into the chat beside the buffer.
 
 A key's latency runs from writing it to Neovim's terminal until it is drawn there.
-Run with `python -m tests.bench.neovim`.
 """
 
 import fcntl
@@ -101,14 +100,8 @@ def measure() -> dict[str, float]:
         finally:
             screen.close()
     return {
-        "neovim_key_idle_median_ms": statistics.median(idle),
-        "neovim_key_streaming_median_ms": statistics.median(streaming),
-        "neovim_key_streaming_p95_ms": statistics.quantiles(streaming, n=20)[-1],
-        "neovim_key_streaming_max_ms": max(streaming),
-        "neovim_last_delta_drawn_ms": behind,
+        "a key while idle, median, ms": statistics.median(idle),
+        "a key during 20,000 deltas, median, ms": statistics.median(streaming),
+        "a key during 20,000 deltas, slowest, ms": max(streaming),
+        "from the last delta until it is drawn, ms": behind,
     }
-
-
-if __name__ == "__main__":
-    for name, value in measure().items():
-        print(f"{name} {value:.1f}")

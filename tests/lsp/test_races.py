@@ -90,7 +90,8 @@ async def test_no_keystroke_is_lost_and_no_edit_misplaced(open_editor, project, 
     lines = (f"{chance.choice(DECORATIONS)}@{n};\n<old{n}>\n<spare{n}>\n" for n in range(2 * STEPS))
     untyped = "".join(lines)
     project.permit('bash = "auto"')
-    editor = await open_editor(CLIENTS[client][0], habits=CLIENTS[client][1], plugin={"save": True})
+    name, habits = CLIENTS[client]
+    editor = await open_editor(name, habits=habits, plugin={"save": True}, own_process=True)
     buffer = editor.open("f", untyped.replace("\n", chance.choice(["\n", "\r\n"])))
     ending = "\r\n" if "\r\n" in buffer.text else "\n"
     typist = Typist(chance, buffer, ending)

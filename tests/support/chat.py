@@ -1,15 +1,10 @@
 """The test editor, as one that opens the chat document and types in it."""
 
 import asyncio
-import json
-from functools import partial
-from types import SimpleNamespace
-from unittest import mock
 from urllib.parse import unquote, urlsplit
 
 from lsprotocol import types
 
-from nub_lsp.lsp import server
 from nub_lsp.lsp.chat.page import DIVIDER
 from tests.support.editor import Editor
 from tests.support.endpoint import Raw, sse
@@ -31,17 +26,7 @@ def said(project):
 
 
 class ChatEditor(Editor):
-    """Its server runs in the test's own process, as starting one takes longer than most tests."""
-
     chat = None
-
-    async def start(self):
-        self.client.start_io = self._connect
-        await super().start()
-
-    async def close(self):
-        await super().close()
-        await self._serving
 
     @property
     def above(self):
@@ -83,22 +68,6 @@ class ChatEditor(Editor):
         except AssertionError as error:
             error.add_note(self.chat.text[-3000:] if self.chat else "no chat is open")
             raise
-
-    async def _connect(self, *_, **__):
-        protocol, soon = self.client.protocol, asyncio.get_running_loop().call_soon
-
-        def deliver(framed):
-            body = framed.partition(b"\r\n\r\n")[2]
-            soon(protocol.handle_message, json.loads(body, object_hook=protocol.structure_message))
-
-        def stdio(receive, _hung_up):
-            writer = SimpleNamespace(write=partial(soon, receive))
-            protocol.set_writer(writer, include_headers=False)
-            return SimpleNamespace(write=deliver, close=lambda: None)
-
-        with mock.patch.object(server, "Stdio", stdio):
-            self._serving = asyncio.create_task(server.Server().serve())
-            await asyncio.sleep(0)
 
     def _listen(self, method, handler):
         super()._listen(method, self._show if method == "window/showDocument" else handler)

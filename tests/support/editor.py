@@ -13,6 +13,7 @@ from pygls import protocol
 from pygls.exceptions import JsonRpcMethodNotFound
 from pytest_lsp import LanguageClient
 
+from tests.support import inprocess
 from tests.support.driver import SILENCE
 from tests.support.project import BIN
 from tests.support.waiting import until
@@ -128,10 +129,11 @@ class Editor:
         if plugin is not None:
             self._params["capabilities"]["experimental"] = {"nub": plugin}
         self._converter = converters.get_converter()
+        self._serving = None
         self._closing = asyncio.Event()
         self.client = LanguageClient(converter_factory=self._plain_converter)
 
-    async def start(self):
+    async def start(self, own_process=False):
         handlers = {
             "workspace/applyEdit": self._apply_edit,
             "workspace/configuration": lambda _: [self.settings],
@@ -150,7 +152,10 @@ class Editor:
             handlers[method] = lambda _: None
         for method, handler in handlers.items():
             self._listen(method, handler)
-        await self.client.start_io(str(BIN / "nub-lsp"), "--stdio", cwd=self.project.home)
+        if own_process:
+            await self.client.start_io(str(BIN / "nub-lsp"), "--stdio", cwd=self.project.home)
+        else:
+            self._serving = await inprocess.serve(self.client.protocol)
         params = self._converter.structure(self._params, types.InitializeParams)
         self.offered = (await self.client.initialize_session(params)).capabilities
         self.encoding = self.offered.position_encoding
@@ -162,6 +167,8 @@ class Editor:
         if not self.client.stopped:
             await self.client.shutdown_session()
         await self.client.stop()
+        if self._serving:
+            await self._serving
 
     def open(self, name, content=None):
         path = self.project / name if content is None else self.project.write(name, content)
