@@ -1,7 +1,9 @@
 """Real Helix, driven by keystrokes. It has no socket, so the screen and the disk tell all."""
 
+import os
 import re
 
+from tests.support.project import BIN
 from tests.support.terminal import Terminal
 from tests.support.waiting import program
 
@@ -15,15 +17,25 @@ def helix_program():
 
 class Helix(Terminal):
     def __init__(self, project, *files, **options):
-        super().__init__(project, helix_program(), *files, **{"rows": 50, **options})
+        # ruff can answer `initialize` while Helix is still opening the file. Helix then sends
+        # `didOpen` before `initialized`, and ruff exits. So it starts once the file is drawn.
+        drawn = project.home / "late/drawn"
+        drawn.unlink(missing_ok=True)
+        script = f'#!/bin/sh\nuntil [ -e "{drawn}" ]; do sleep 0.02; done\nexec "{BIN}/ruff" "$@"\n'
+        project.write(drawn.with_name("ruff"), script).chmod(0o755)
+        environ = {"PATH": f"{drawn.parent}:{BIN}:{os.environ['PATH']}"}
+        super().__init__(
+            project, helix_program(), *files, environ=environ, **{"rows": 50} | options
+        )
         self.see("NOR")
+        drawn.touch()
         self.actions("nub: Open chat")  # once it is offered, the server has started
         self.normal()
 
     def normal(self, keys=""):
         """A key that follows Escape at once would be read as Alt and that key."""
         self.press("Escape")
-        self.expect(lambda: "NOR" in self.screen() and not self._menu(), "normal mode")
+        self.expect(lambda: "NOR" in self.screen() and not self._is_answered(), "normal mode")
         self.type("\x1b[27u" + keys)
 
     def command(self, line):
@@ -71,7 +83,7 @@ class Helix(Terminal):
             if any(wanted in title for title in self._menu()):
                 return self._menu()
             self.normal(" a")
-            self.expect(lambda: self._menu() or "No co" in self.screen(), "the code actions")
+            self.expect(self._is_answered, "the code actions")
             return None
 
         return self.expect(listed, f"the code action {wanted!r}")
@@ -91,6 +103,9 @@ class Helix(Terminal):
 
     def see_in_chat(self, *texts):
         self.expect(lambda: all(text in self.chat() for text in texts), f"{texts} in the chat")
+
+    def _is_answered(self):
+        return self._menu() or "No co" in self.screen()
 
     def _menu(self):
         body = "\n".join(self.screen().split("\n")[:-3])
