@@ -21,16 +21,28 @@ class Helix(Terminal):
         # `didOpen` before `initialized`, and ruff exits. So it starts once the file is drawn.
         drawn = project.home / "late/drawn"
         drawn.unlink(missing_ok=True)
+        self._log = project.write(project.home / ".cache/helix/helix.log", "")
         script = f'#!/bin/sh\nuntil [ -e "{drawn}" ]; do sleep 0.02; done\nexec "{BIN}/ruff" "$@"\n'
         project.write(drawn.with_name("ruff"), script).chmod(0o755)
         environ = {"PATH": f"{drawn.parent}:{BIN}:{os.environ['PATH']}"}
         super().__init__(
-            project, helix_program(), *files, environ=environ, **{"rows": 50} | options
+            project, helix_program(), "-v", *files, environ=environ, **{"rows": 50} | options
         )
         self.see("NOR")
         drawn.touch()
-        self.actions("nub: Open chat")  # once it is offered, the server has started
-        self.normal()
+        self._await_servers(nub=1, ruff=1)
+
+    def restart_nub(self):
+        self.command("lsp-restart nub")
+        self._await_servers(nub=2)
+
+    def _await_servers(self, **starts):
+        def have_started():
+            log = self._log.read_text(errors="replace")
+            asked = re.findall(r"(\w+) <- .*(?:workspace/configuration|registerCapability)", log)
+            return all(asked.count(name) >= count for name, count in starts.items())
+
+        self.expect(have_started, f"{' and '.join(starts)} to start")
 
     def normal(self, keys=""):
         """A key that follows Escape at once would be read as Alt and that key."""

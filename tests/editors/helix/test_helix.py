@@ -39,7 +39,7 @@ def test_the_view_follows_a_long_answer_and_typing_is_kept(project):
     gates = [threading.Event() for _ in range(3)]
     lines = [f"line {number} of {'a long answer ' * 5}ends\n" for number in range(90)]
     parts = (*lines[:30], gates[0], *lines[30:60], gates[1], *lines[60:], gates[2])
-    project.endpoint.script(streamed(*parts), "Steered.")
+    project.endpoint.script(streamed(*parts), "Steered.", "Again.")
     with Helix(project, "calc.py", rows=30) as helix:
         helix.open_chat()
         helix.see_in_chat("# nub", "Ask for anything")
@@ -71,6 +71,10 @@ def test_the_view_follows_a_long_answer_and_typing_is_kept(project):
         helix.normal("%d")
         helix.see_in_chat("started a new session", "type below")
 
+        helix.restart_nub()
+        helix.say("after the restart")
+        helix.see_in_chat("Again.")
+
 
 def test_an_edit_lands_while_the_user_types_and_the_command_waits_for_the_save(project):
     journey.prepare(project, "helix", with_task=False)
@@ -80,7 +84,7 @@ def test_an_edit_lands_while_the_user_types_and_the_command_waits_for_the_save(p
     gate = threading.Event()
     edit = call("edit", path="calc.py", old_string="a - b", new_string="a + b")
     project.endpoint.script(Reply("Soon", [edit], gate=gate), call("bash", command="cat calc.py"))
-    project.endpoint.script("Done.", "Again.")
+    project.endpoint.script("Done.")
     with Helix(project, "app/calc.py") as helix:
         helix.ask("go")
         helix.see_in_chat("Soon")
@@ -94,11 +98,6 @@ def test_an_edit_lands_while_the_user_types_and_the_command_waits_for_the_save(p
         assert project.sent("tool")[1].startswith(f"{journey.UNSAVED}\n{SOURCE.replace('-', '+')}")
         helix.type("3gg k")
         helix.see("nub changed 1 line. Before")
-
-        helix.command("lsp-restart")
-        helix.actions("nub: Open chat")
-        helix.say("after the restart")
-        helix.see_in_chat("Again.")
 
 
 def test_each_language_keeps_the_servers_that_this_helix_gives_it(project):
