@@ -5,9 +5,9 @@ import json
 import math
 import ssl
 import sys
+import time
 from collections.abc import AsyncGenerator, Iterator
 from contextlib import contextmanager
-from itertools import count
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -28,7 +28,9 @@ sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
 import httpx  # noqa: E402
 
 _CONNECT_SECONDS = 10.0
-_EVENTS_AT_ONCE = 50  # of a fast stream, so that an editor's requests get their turn
+# Then an editor's requests get their turn. Much shorter, and the thread that reads them starves:
+# it may demand the interpreter only after a whole switch interval.
+_UNBROKEN_SECONDS = 0.0015
 
 
 class Http:
@@ -59,12 +61,13 @@ class Http:
             url = self._provider.url(path)
             async with self._client.stream("POST", url, content=_encode(body)) as response:
                 await self._check(response)
-                frames, numbers = Frames(), count(1)
+                frames, since = Frames(), time.monotonic()
                 async for chunk in response.aiter_bytes():
                     for event in frames.feed(chunk):
                         yield self._unless_error(event)
-                        if next(numbers) % _EVENTS_AT_ONCE == 0:
+                        if time.monotonic() - since > _UNBROKEN_SECONDS:
                             await asyncio.sleep(0)
+                            since = time.monotonic()
                 for event in frames.end():
                     yield self._unless_error(event)
 

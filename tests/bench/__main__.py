@@ -29,4 +29,4 @@ print("| | nub | baseline | ratio |\n|---|---|---|---|")
 for name in arguments.names or BENCHMARKS:
     for label, ours, theirs in BENCHMARKS[name](arguments.scale):
         beside = f"{theirs:.3g} | {ours / theirs:.2f}" if theirs else " | "
-        print(f"| {label} | {ours:{'.3g' if ours < 1000 else ',.0f'}} | {beside} |", flush=True)
+        print(f"| {label} | {ours:{',.0f' if ours >= 1000 else '.3g'}} | {beside} |", flush=True)

@@ -1,7 +1,9 @@
 """`nub -p` beside a bare httpx loop, and the commands that work on much at once."""
 
 import json
+import math
 import os
+import resource
 import statistics
 import subprocess
 import sys
@@ -19,7 +21,9 @@ def run(project, command, *script):
     process = project.spawn(*command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     assert status == 0, command
-    return start, time.perf_counter(), usage.ru_maxrss / 1024
+    # A child inherits our own peak, below which nothing can be told.
+    is_its_own = usage.ru_maxrss > resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return start, time.perf_counter(), usage.ru_maxrss / 1024 if is_its_own else math.nan
 
 
 def once(project, command, steps, deltas):
