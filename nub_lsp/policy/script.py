@@ -19,8 +19,9 @@ _PLAIN_NODES = frozenset((
 _PLAIN_SIGNS = frozenset((
     "&&", "||", ";", "&", "|", "|&", '"', "=", "<", ">", ">>", ">|", ">&", "<&", "&>", "&>>",
 ))  # fmt: skip
-_EXPANDS = re.compile(r"[$`\\*?\[{]|^~|[=:]~")
-_UNCLEAR_ANYWHERE = re.compile(r"[^\S \t\n]|[\x00-\x08]")
+# What bash expands, and the closing brackets at which the parser misplaces a word's end.
+_UNCLEAR_IN_WORD = re.compile(r"[$`\\*?\[\]{}]|^~|[=:]~")
+_UNCLEAR_ANYWHERE = re.compile(r"[^\S \t\n]|[\x00-\x08]|\\[ \t]")
 _SUBSTITUTION = re.compile(r"`([^`]*)`|\$\(([^()]*)\)")
 
 
@@ -87,7 +88,7 @@ def _note(node: "Node", script: Script) -> None:
         case "file_descriptor":
             script.plain &= _text(node).isdigit()
         case "word":
-            script.plain &= not _EXPANDS.search(_text(node))
+            script.plain &= not _UNCLEAR_IN_WORD.search(_text(node))
         case "string":
             script.plain &= not re.search(r"[$`\\]", _text(node))
         case "heredoc_body" | "expansion" if not _is_quoted_heredoc(node):
