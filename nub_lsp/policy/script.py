@@ -72,6 +72,7 @@ def _descend(root: "Node") -> Iterator["Node"]:
 def _note(node: "Node", script: Script) -> None:
     script.plain &= node.type in _PLAIN_NODES
     script.plain &= all(child.is_named or child.type in _PLAIN_SIGNS for child in node.children)
+    script.plain &= _skips_nothing(node)
     match node.type:
         case "command":
             words = [child for child in node.named_children if "redirect" not in child.type]
@@ -95,6 +96,12 @@ def _note(node: "Node", script: Script) -> None:
             # The parser sees no backticks in these.
             for found in _SUBSTITUTION.finditer(_text(node)):
                 script.parts += parse(found[1] or found[2] or "").parts
+
+
+def _skips_nothing(node: "Node") -> bool:
+    """The parser can leave text out of the tree, such as the `-` of `cat - 2>&1`."""
+    pieces = "".join(map(_text, node.children))
+    return not node.children or "".join(pieces.split()) == "".join(_text(node).split())
 
 
 def _note_redirect(node: "Node", script: Script) -> None:
@@ -128,7 +135,8 @@ def _text(node: "Node") -> str:
 
 
 def _unquoted(node: "Node") -> str:
-    text = re.sub(r"\$(?=['\"])", "", _text(node)) if node.type != "raw_string" else _text(node)
+    # The $ of $'…' and $"…" goes, but none that stands inside single quotes.
+    text = re.sub(r"('[^']*')|\$(?=['\"])", r"\1", _text(node))
     try:
         return " ".join(shlex.split(text))
     except ValueError:

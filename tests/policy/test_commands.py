@@ -50,6 +50,7 @@ def test_these_run(judge, command):
             "pytest -2>&1",
             "pytest } }a",
             "pytest ] ]a",
+            "pytest - 2>&1",
             "pytest \\ a",
             "pytest *",
             "pytest 'unclosed",
@@ -101,6 +102,10 @@ def test_a_redirection_is_a_write(judge, mode):
     assert judge("make test > out.txt", allow_bash=ALLOWED, edit=mode).mode == mode
     assert judge("make test >&0x1", allow_bash=ALLOWED, edit=mode).mode == mode
     assert judge("make test 2>&1", allow_bash=ALLOWED, edit=mode).mode == "auto"
+
+
+def test_a_dollar_inside_single_quotes_is_part_of_the_word(judge):
+    assert judge("rm a'$'", allow_bash=["rm a"]).mode == "ask"
 
 
 def test_a_configured_ask_also_covers_the_read_only_commands(judge):
