@@ -110,6 +110,7 @@ def _note_redirect(node: "Node", script: Script) -> None:
     operator = next((child.type for child in node.children if not child.is_named), "")
     if not targets or (operator in (">&", "<&") and _text(targets[0]).isdigit()):
         return
+    script.plain &= operator not in (">&", "<&")  # bash expands such a name twice, quoted or not
     if (target := _unquoted(targets[0])) not in ("/dev/null", "/dev/stdout", "/dev/stderr"):
         (script.reads if operator == "<" else script.writes).append(target)
 

@@ -50,6 +50,7 @@ def test_these_run(judge, command):
             "pytest -2>&1",
             "pytest } }a",
             "pytest ] ]a",
+            "pytest >&'$(touch x)'",
             "pytest - 2>&1",
             "pytest \\ a",
             "pytest *",
