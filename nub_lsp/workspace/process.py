@@ -12,6 +12,8 @@ from pathlib import Path
 from subprocess import DEVNULL, PIPE, STDOUT
 
 _KEEPER = str(Path(__file__).with_name("keeper.py"))
+# It starts on a line of input, which ends when nub lets go or dies.
+_SHELL_KEEPER = 'read -r _ || exit; "$@" & exec >&-; read -r _; kill -KILL $!; wait $!'
 
 
 @dataclass
@@ -101,6 +103,28 @@ async def run_to_end(argv: Sequence[str], cwd: Path) -> tuple[int, bytes]:
         return await process.status(), output
     finally:
         await process.stop()
+
+
+async def run_childless(argv: Sequence[str], cwd: Path) -> tuple[int, bytes]:
+    """As `run_to_end`, for a helper that starts no other. A shell can keep it, and is up sooner."""
+    shell = await asyncio.create_subprocess_exec(
+        *("/bin/sh", "-c", _SHELL_KEEPER, "sh", *argv),
+        cwd=cwd,
+        stdin=PIPE,
+        stdout=PIPE,
+        stderr=DEVNULL,
+        start_new_session=True,
+    )
+    assert shell.stdin
+    assert shell.stdout
+    try:
+        shell.stdin.write(b"\n")  # not sooner, as a cancelled start kills only the shell
+        output = await shell.stdout.read()
+    finally:
+        shell.stdin.close()
+        with contextlib.suppress(TimeoutError):  # it may hang on a dead mount
+            await asyncio.wait_for(shell.communicate(), 2)
+    return await shell.wait(), output
 
 
 async def until_gone(pid: int, then: Callable[[], None]) -> None:

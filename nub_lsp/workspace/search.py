@@ -5,8 +5,8 @@ same without it, and unsaved text is searched like any other.
 """
 
 import asyncio
+import heapq
 import os
-import shutil
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -16,15 +16,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from nub_lsp.core.errors import ToolError
+from nub_lsp.workspace import ripgrep
 from nub_lsp.workspace.disk import read_file
 from nub_lsp.workspace.encoding import decode
-from nub_lsp.workspace.process import run_to_end
-from nub_lsp.workspace.walk import NEVER_ENTERED, NarrowWalk, glob_matcher
+from nub_lsp.workspace.walk import NarrowWalk, glob_matcher
 
 if TYPE_CHECKING:
     from regex import Pattern
 
 SECONDS_PER_MATCH = 5
+RIPGREP_HEAD_START = 0.25  # seconds
 
 T = TypeVar("T")
 
@@ -44,8 +45,24 @@ class Search(NamedTuple):
     unsaved: Mapping[Path, str]
 
     async def files(self, limit: int) -> list[Path]:
+        """A link may lead ripgrep far astray, so when it is slow, nub's own walk races it."""
         walk = NarrowWalk(self.base, self.glob)
-        return await self._in_thread(walk.candidates, walk.confirms, iter, limit)
+        listing = asyncio.create_task(ripgrep.files_named(walk.name, self.base))
+
+        def listed() -> list[str] | None:
+            return listing.result() if listing.done() else None
+
+        def candidates() -> Iterator[str]:
+            if listed() is None:
+                yield from takewhile(lambda _: listed() is None, walk.candidates())
+            yield from listed() or ()
+
+        try:
+            await asyncio.wait([listing], timeout=RIPGREP_HEAD_START)
+            return await self._in_thread(candidates(), walk.confirms, iter, limit)
+        finally:
+            listing.cancel()
+            await asyncio.wait([listing])
 
     async def lines(self, pattern: str, limit: int) -> list[Match]:
         import regex
@@ -58,32 +75,35 @@ class Search(NamedTuple):
                 "put a backslash before characters that are meant literally"
             ) from None
         scan = partial(self._scan, pattern=compiled)
-        if (found := await self._ripgrep(pattern)) is not None:
+        if (found := await ripgrep.files_holding(pattern, self.base)) is not None:
             return await self._in_thread(found, bool, scan, limit)
         walk = NarrowWalk(self.base, self.glob)
         return await self._in_thread(
-            walk.candidates, lambda path: walk.confirms(path) and not path.is_symlink(), scan, limit
+            walk.candidates(),
+            lambda path: walk.confirms(path) and not path.is_symlink(),
+            scan,
+            limit,
         )
 
     async def _in_thread(
         self,
-        candidates: Iterable[Path],
+        candidates: Iterable[str],
         confirms: Callable[[Path], bool],
         find: Callable[[Iterable[Path]], Iterator[T]],
         limit: int,
     ) -> list[T]:
         abandoned = threading.Event()
         start = len(str(self.base if self.base.is_dir() else self.base.parent).rstrip(os.sep)) + 1
-        matches = glob_matcher(self.glob) if self.glob else bool
 
-        def wanted(paths: Iterable[Path]) -> Iterable[Path]:
-            return takewhile(lambda _: not abandoned.is_set(), paths)
+        def wanted(names: Iterable[str]) -> Iterable[str]:
+            return takewhile(lambda _: not abandoned.is_set(), names)
 
         def work() -> list[T]:
-            names = {str(path) for path in wanted(candidates)}
+            matches = glob_matcher(self.glob) if self.glob else bool
+            names = set(wanted(candidates))
             names |= {str(path) for path in self.unsaved if path.is_relative_to(self.base)}
-            paths = (Path(name) for name in sorted(names) if matches(name[start:]))
-            real = (path for path in wanted(paths) if path in self.unsaved or confirms(path))
+            paths = (Path(name) for name in wanted(_in_order([*names])) if matches(name[start:]))
+            real = (path for path in paths if path in self.unsaved or confirms(path))
             return list(islice(find(filter(self.allowed, real)), limit))
 
         try:
@@ -102,23 +122,12 @@ class Search(NamedTuple):
             except TimeoutError:
                 raise ToolError(f"the pattern is too slow on {path.name}; simplify it") from None
 
-    async def _ripgrep(self, pattern: str) -> Iterable[Path] | None:
-        """The files that may match; None when ripgrep is missing or cannot tell."""
-        if not (program := shutil.which("rg")) or not self.base.is_dir():
-            return None
-        # To ripgrep, the accents of a Latin-1 file are stray bytes.
-        accents = [f"(?-u:\\x{ord(sign):x})" for sign in set(pattern) if "\x80" <= sign <= "\xff"]
-        argv = [
-            *(program, "--no-config", "--no-require-git", "--hidden", "--crlf"),
-            *("--files-with-matches", "--null"),
-            *(f"--glob=!{name}" for name in NEVER_ENTERED),
-            *(f"--regexp={each}" for each in (pattern, *accents)),
-            str(self.base),
-        ]
-        status, listing = await run_to_end(argv, self.base)
-        if status > 1 and not listing:
-            return None
-        return (Path(name) for name in listing.decode(errors="replace").split("\0")[:-1])
+
+def _in_order(names: list[str]) -> Iterator[str]:
+    """Without sorting them all, when only the first few are wanted."""
+    heapq.heapify(names)
+    while names:
+        yield heapq.heappop(names)
 
 
 def _text_on_disk(path: Path) -> str:

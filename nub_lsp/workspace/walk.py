@@ -2,48 +2,64 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 from pathlib import Path
 
 NEVER_ENTERED = (".git", ".hg", ".svn", ".jj")
+_SEARCH_RULES = (".rgignore",)  # so that a search finds the same without ripgrep
 # The last part of a glob, if rignore and wcmatch read it alike and it is more than stars.
 _PLAIN_NAME = re.compile(r"\*?(?:(?:[\w.-]|\{\w+(?:,\w+)+\})\*?)+", re.ASCII)
 
 
 class NarrowWalk:
-    """Quick on a large tree, as rignore passes over the names that a glob rules out.
+    """Quick on a large tree, as the walker passes over the names that a glob rules out.
 
-    For the other names it then skips the ignore rules, so each candidate has to be checked.
+    For the other names it then skips the ignore rules, so each candidate has to be confirmed.
     """
 
     def __init__(self, folder: Path, glob: str) -> None:
         name = "" if glob.startswith("!") else glob.rpartition("/")[2]
-        self._name = name if _PLAIN_NAME.fullmatch(name) else ""
-        self.candidates = entries_below(folder, self._name)
+        self.name = name if _PLAIN_NAME.fullmatch(name) else ""
         self._folder = folder
         self._listings: dict[Path, set[Path]] = {}
+        self._entered = {folder: True}
+
+    def candidates(self) -> Iterator[str]:
+        return map(str, entries_below(self._folder, self.name, rules=_SEARCH_RULES))
 
     def confirms(self, path: Path) -> bool:
-        return (not self._name or self._is_listed(path)) and os.path.isfile(path)
+        return os.path.isfile(path) and (path == self._folder or self._is_reached(path))
 
-    def _is_listed(self, path: Path) -> bool:
-        if path == self._folder:
-            return True
+    def _is_reached(self, path: Path) -> bool:
+        if (parent := path.parent) not in self._entered:
+            self._entered[parent] = not parent.is_symlink() and self._is_reached(parent)
+        return self._entered[parent] and not self._slipped_through(path)
+
+    def _slipped_through(self, path: Path) -> bool:
+        if not (self.name and glob_matcher(self.name)(path.name)):
+            return False
         if (parent := path.parent) not in self._listings:
-            is_entered = self._is_listed(parent)
-            self._listings[parent] = set(entries_below(parent, depth=1)) if is_entered else set()
-        return path in self._listings[parent]
+            self._listings[parent] = set(entries_below(parent, depth=1, rules=_SEARCH_RULES))
+        return path not in self._listings[parent]
 
 
-def entries_below(folder: Path, name: str = "", depth: int | None = None) -> Iterator[Path]:
-    """Folders too; links to folders are not followed."""
+def overrides(name: str) -> list[str]:
+    return [*filter(None, [name]), *(f"!{each}" for each in NEVER_ENTERED)]
+
+
+def entries_below(
+    folder: Path, name: str = "", depth: int | None = None, rules: Sequence[str] = ()
+) -> Iterator[Path]:
+    """Folders too; links to folders are not followed. `rules` names more ignore files."""
     import rignore
 
     entries = rignore.walk(
         folder,
         ignore_hidden=False,
         require_git=False,
-        overrides=[*filter(None, [name]), *(f"!{each}" for each in NEVER_ENTERED)],
+        additional_ignore_paths=list(rules),
+        overrides=overrides(name),
         max_depth=depth,
     )
     while True:
@@ -57,6 +73,7 @@ def entries_below(folder: Path, name: str = "", depth: int | None = None) -> Ite
             yield path
 
 
+@lru_cache(maxsize=8)
 def glob_matcher(pattern: str) -> Callable[[str], bool]:
     """Matches paths relative to the searched folder; a pattern without a slash, at any depth."""
     from wcmatch import glob

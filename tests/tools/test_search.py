@@ -1,6 +1,10 @@
+import os
+
 import pytest
 
-from tests.support.waiting import program
+from tests.support.endpoint import call
+from tests.support.project import BIN
+from tests.support.waiting import processes_in, program, wait_until
 
 TREE = {
     ".gitignore": "build/\n*.log\n!keep.log\n/src/made.ts\nsrc/deep/*.ts\nold.py/\n",
@@ -10,6 +14,8 @@ TREE = {
     ".git/config": "needle",
     ".hidden/a.py": "needle\n",
     ".env": "needle\n",
+    ".rgignore": "unsearched.*\n",
+    "unsearched.py": "needle\n",
     "build/out.py": "needle\n",
     "drop.log": "needle\n",
     "keep.log": "needle\n",
@@ -33,6 +39,10 @@ def tree(request, project, monkeypatch, tmp_path):
     for name, content in TREE.items():
         project.write(name, content)
     (project / "linked").symlink_to("keep.log")
+    (project / "src/linked").symlink_to("c.ts")
+    (project / "src/link-to-nothing").symlink_to("gone")
+    (project / "src/link-to-folder").symlink_to("../.hidden")
+    (project / "src/link-in-a-circle").symlink_to("..")
     (project / "leak").symlink_to(".env")
     (project / "out").symlink_to(project.write(tmp_path / "outside/x", "needle\n").parent)
 
@@ -69,11 +79,37 @@ async def test_glob(nub, project):
         ({"pattern": "*.ts"}, "src/c.ts"),
         ({"pattern": "*.py", "path": "build"}, "build/out.py"),
         ({"pattern": "*.ts", "path": "src/c.ts"}, "src/c.ts"),
-        ({"pattern": "link*"}, "linked"),
+        ({"pattern": "link*"}, "linked\nsrc/linked"),
+        ({"pattern": "src/**"}, "src/.gitignore\nsrc/b.py\nsrc/c.ts\nsrc/linked"),
+        ({"pattern": "*", "path": "src/link-to-folder"}, ".hidden/a.py"),
         ({"pattern": "*git*"}, ".gitignore\nsrc/.gitignore"),
         ({"pattern": "{.env,leak,x,config}"}, "no files match"),
     ]
     assert [(each, (await nub.tool("glob", **each)).text) for each, _ in cases] == cases
+
+
+@pytest.fixture
+def endless_ripgrep(tmp_path, monkeypatch):
+    """As the real one is, behind a link to a vast folder."""
+    (tmp_path / "rg").write_text("#!/bin/sh\nexec sleep 600\n")
+    (tmp_path / "rg").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+
+
+@pytest.mark.usefixtures("endless_ripgrep")
+async def test_glob_does_not_wait_for_a_slow_ripgrep(nub, project):
+    project.write("a.py", "")
+    assert (await nub.tool("glob", pattern="*.py")).text == "a.py"
+    assert processes_in(project.root) == []
+
+
+@pytest.mark.usefixtures("endless_ripgrep")
+def test_ripgrep_ends_when_nub_is_killed(project, endpoint):
+    endpoint.script(call("grep", pattern="x"))
+    nub = project.spawn(BIN / "nub", "-p", "go")
+    wait_until(lambda: "sleep 600" in processes_in(project.root), "the search to start")
+    nub.kill()
+    wait_until(lambda: not processes_in(project.root), "every process to end")
 
 
 async def test_a_pattern_cannot_leave_the_project_unasked(nub):

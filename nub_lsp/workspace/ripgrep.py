@@ -1,0 +1,36 @@
+"""Lets ripgrep narrow down a search. The answer is None where it is missing or cannot tell."""
+
+import shutil
+from pathlib import Path
+
+from nub_lsp.workspace.process import run_childless
+from nub_lsp.workspace.walk import overrides
+
+
+async def files_holding(pattern: str, folder: Path) -> list[str] | None:
+    # To ripgrep, the accents of a Latin-1 file are stray bytes.
+    accents = [f"(?-u:\\x{ord(sign):x})" for sign in set(pattern) if "\x80" <= sign <= "\xff"]
+    patterns = (f"--regexp={each}" for each in (pattern, *accents))
+    return await _list(folder, "", "--files-with-matches", "--crlf", *patterns)
+
+
+async def files_named(name: str, folder: Path) -> list[str] | None:
+    """It lists a link to a file only if it follows all links, so some may lie behind one."""
+    return await _list(folder, name, "--files", "--follow")
+
+
+async def _list(folder: Path, name: str, *options: str) -> list[str] | None:
+    if not (program := shutil.which("rg")) or not folder.is_dir():
+        return None
+    argv = [
+        *(program, "--no-config", "--no-require-git", "--hidden", "--null", *options),
+        *(f"--glob={each}" for each in overrides(name)),
+        str(folder),
+    ]
+    try:
+        status, listing = await run_childless(argv, folder)
+    except OSError:
+        return None
+    if status not in (0, 1) and not (status == 2 and listing):  # 2 is also for one unreadable file
+        return None
+    return listing.decode(errors="replace").split("\0")[:-1]
