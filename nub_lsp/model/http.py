@@ -1,4 +1,4 @@
-"""The one place that uses httpx. Its exceptions end here."""
+"""Requests to one provider. httpx's exceptions end here."""
 
 import asyncio
 import json
@@ -27,6 +27,8 @@ sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
 
 import httpx  # noqa: E402
 
+from nub_lsp.model.transport import Direct  # noqa: E402
+
 _CONNECT_SECONDS = 10.0
 # Then an editor's requests get their turn. Much shorter, and the thread that reads them starves:
 # it may demand the interpreter only after a whole switch interval.
@@ -37,15 +39,12 @@ class Http:
     def __init__(self, provider: Provider) -> None:
         self._provider = provider
         proxy = _proxy(provider)
-        tls_to_proxy = bool(proxy and proxy.startswith("https:"))
-        tls = _tls(provider, needed=tls_to_proxy or provider.base_url.startswith("https:"))
         try:
             self._client = httpx.AsyncClient(
                 headers={"content-type": "application/json", "user-agent": "nub"}
                 | provider.headers(),
                 timeout=httpx.Timeout(provider.endpoint.timeout, connect=_CONNECT_SECONDS),
-                verify=tls,
-                proxy=proxy and httpx.Proxy(proxy, ssl_context=tls if tls_to_proxy else None),
+                transport=_transport(provider, proxy),
                 trust_env=False,
             )
         except (ValueError, ImportError, httpx.InvalidURL):
@@ -74,11 +73,7 @@ class Http:
     async def fetch(self, path: str, seconds: float, **body: object) -> Any:
         """A page of JSON. Raises Failure."""
         with self._translated(seconds):
-            async with asyncio.timeout(seconds):
-                method, content = ("POST", _encode(body)) if body else ("GET", None)
-                url = self._provider.url(path)
-                response = await self._client.request(method, url, content=content)
-            await self._check(response)
+            await self._check(response := await self._request(path, seconds, body))
             try:
                 return response.json()
             except ValueError:
@@ -87,13 +82,20 @@ class Http:
     async def peek(self, path: str, seconds: float, **body: object) -> Json:
         """A page that the server may well not have; empty then."""
         try:
-            page = await self.fetch(path, seconds, **body)
-        except Failure:
+            with self._translated(seconds):
+                response = await self._request(path, seconds, body)
+            page = response.json() if response.is_success else None
+        except (Failure, ValueError):
             return {}
         return page if isinstance(page, dict) and "error" not in page else {}
 
     async def aclose(self) -> None:
         await self._client.aclose()
+
+    async def _request(self, path: str, seconds: float, body: Json) -> httpx.Response:
+        method, content = ("POST", _encode(body)) if body else ("GET", None)
+        async with asyncio.timeout(seconds):
+            return await self._client.request(method, self._provider.url(path), content=content)
 
     async def _check(self, response: httpx.Response) -> None:
         if not response.is_success:
@@ -165,9 +167,15 @@ def _proxy(provider: Provider) -> str | None:
     return proxy if "://" in proxy else f"http://{proxy}"
 
 
-def _tls(provider: Provider, needed: bool) -> ssl.SSLContext:
-    if not needed:  # loading certificates is slow
-        return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+def _transport(provider: Provider, proxy: str | None) -> httpx.AsyncBaseTransport:
+    if not proxy:
+        return Direct(_tls(provider) if provider.base_url.startswith("https:") else None)
+    tls = _tls(provider)
+    route = httpx.Proxy(proxy, ssl_context=tls if proxy.startswith("https:") else None)
+    return httpx.AsyncHTTPTransport(verify=tls, proxy=route)
+
+
+def _tls(provider: Provider) -> ssl.SSLContext:
     ca_file = provider.endpoint.ca_file
     try:
         context = httpx.create_ssl_context()
@@ -178,4 +186,5 @@ def _tls(provider: Provider, needed: bool) -> ssl.SSLContext:
             context.load_verify_locations(Path(ca_file).expanduser())
     except OSError as error:
         raise UsageError(f"cannot load ca_file {ca_file}, a file in PEM format: {error}") from None
+    context.set_alpn_protocols(["http/1.1"])
     return context

@@ -1,0 +1,143 @@
+"""What servers do to a connection, below the level of an API."""
+
+import asyncio
+import gzip
+import re
+import socket
+import ssl
+import struct
+
+import pytest
+import trustme
+
+from nub_lsp.core.errors import ModelError
+from tests.support.endpoint.chat import chunk
+from tests.support.waiting import until
+
+HELLO = chunk("stop", content="Hello")
+OK = b"HTTP/1.1 200 OK\r\n"
+
+
+def sized(body, head=OK):
+    return b"%sContent-Length: %d\r\n\r\n%s" % (head, len(body), body)
+
+
+class Server:
+    """Answers each chat request with `answer`, and ends the connection as `then` says."""
+
+    def __init__(self):
+        self.answer, self.then, self.reads_body = sized(HELLO), "keep", True
+        self.asked_on, self.ended = [], []
+
+    async def serve(self, reader, writer):
+        try:
+            while await self._exchange(reader, writer):
+                pass
+        except (asyncio.IncompleteReadError, OSError):
+            pass
+        finally:
+            writer.close()
+            self.ended.append(writer)
+
+    async def _exchange(self, reader, writer):
+        head = await reader.readuntil(b"\r\n\r\n")
+        if head.startswith(b"GET"):
+            writer.write(sized(b"", b"HTTP/1.1 404 Not Found\r\n"))
+            return True
+        if self.reads_body:
+            await reader.readexactly(int(re.search(rb"(?i)content-length: (\d+)", head)[1]))
+        self.asked_on.append(writer)
+        writer.write(self.answer)
+        if self.then == "reset":
+            linger = (socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+            writer.get_extra_info("socket").setsockopt(*linger)
+            writer.transport.abort()
+        return self.then == "keep"
+
+
+@pytest.fixture(params=["direct", "tls", "proxy"])
+def route(request):
+    """nub carries direct requests itself, and must do as httpx does for those through a proxy."""
+    return request.param
+
+
+@pytest.fixture
+def server():
+    return Server()
+
+
+@pytest.fixture
+async def chat(route, server, talk, tmp_path):
+    tls, settings = None, {}
+    if route == "tls":
+        authority, tls = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        authority.issue_cert("localhost").configure_cert(tls)
+        authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+        settings["ca_file"] = str(tmp_path / "ca.pem")
+    listener = await asyncio.start_server(server.serve, "127.0.0.1", 0, ssl=tls)
+    origin = f"http{'s' * bool(tls)}://localhost:{listener.sockets[0].getsockname()[1]}"
+    if route == "proxy":
+        settings["proxy"] = origin
+    yield await talk(base_url=f"{origin}/v1", retries=0, **settings)
+    listener.close()
+
+
+async def test_a_connection_serves_the_next_request_too(server, chat):
+    assert [(await chat.ask("hi")).text for _ in range(3)] == ["Hello"] * 3
+    assert len(set(server.asked_on)) == 1
+
+
+async def test_a_connection_that_the_server_has_closed_is_not_used_again(server, chat):
+    for server.then in ("close", "reset", "keep"):
+        assert (await chat.ask("hi")).text == "Hello"
+        await asyncio.sleep(0.01)  # a pause in the conversation
+
+
+async def test_every_way_to_frame_an_answer(server, chat):
+    chunked = b"Transfer-Encoding: chunked\r\n\r\n%x;x=y\r\n%s\r\n0\r\nTrailer: 1\r\n\r\n"
+    for server.answer, server.then in (
+        (b"HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 103 Early Hints\r\n\r\n" + sized(HELLO), "keep"),
+        (OK + chunked % (len(HELLO), HELLO), "keep"),
+        (sized(gzip.compress(HELLO), OK + b"Content-Encoding: gzip\r\n"), "keep"),
+        (sized(HELLO, OK + b"Set-Cookie: %s\r\n" % (b"x" * 40_000)), "keep"),
+        (sized(HELLO, OK + b"Connection: close\r\n"), "keep"),
+        (b"HTTP/1.0 200 OK\r\n\r\n" + HELLO, "close"),
+    ):
+        assert (await chat.ask("hi")).text == "Hello"
+
+
+async def test_a_broken_answer_may_pass(server, chat):
+    for server.answer, server.then in (
+        (b"", "close"),
+        (b"", "reset"),
+        (OK, "close"),
+        (sized(HELLO)[:-20], "close"),
+        (b"SSH-2.0-OpenSSH\r\n\r\n", "keep"),
+        (OK + b"Endless: " + b"x" * 500_000, "keep"),
+    ):
+        with pytest.raises(ModelError, match="the connection broke") as raised:
+            await chat.ask("hi")
+        assert raised.value.fault == "passing"
+
+
+async def test_a_cancel_hangs_up_so_that_the_server_stops_generating(server, chat):
+    for count, server.answer in enumerate((b"", OK + b"\r\n" + chunk(content="He")), 1):
+        asking = asyncio.create_task(chat.ask("hi"))
+        await until(lambda: len(server.asked_on) == count, "the request")  # noqa: B023
+        await until(lambda: not server.answer or chat.shown(), "the first text")
+        asking.cancel()
+        await until(lambda: server.asked_on[-1] in server.ended, "the connection to end")
+
+
+@pytest.mark.parametrize("route", ["direct", "tls"])
+async def test_a_refusal_is_read_while_the_request_is_still_being_sent(server, chat):
+    server.reads_body, server.then = False, "close"
+    server.answer = sized(b"far too much", b"HTTP/1.1 413 Too Large\r\n")
+    with pytest.raises(ModelError, match="far too much"):
+        await chat.ask("x" * 8_000_000)
+
+
+@pytest.mark.parametrize("route", ["direct", "tls"])
+async def test_bytes_after_an_answer_are_not_taken_for_the_next(server, chat):
+    server.answer += sized(chunk("stop", content="Stale"))
+    assert [(await chat.ask("hi")).text for _ in range(2)] == ["Hello"] * 2
