@@ -2,9 +2,7 @@
 
 import asyncio
 import logging
-from dataclasses import replace
 
-from nub_lsp.agent import commands
 from nub_lsp.agent.conversation import Conversation
 from nub_lsp.agent.host import Host
 from nub_lsp.agent.loop import run_turn
@@ -43,7 +41,7 @@ class Agent:
             self._host.prompts.answer(pending.id, submission.text)
         elif not self._turn:
             self._start(submission)
-        elif submission.command and commands.is_urgent(submission.command[0]):
+        elif submission.command and _is_urgent(submission.command[0]):
             self._asides.add(task := asyncio.create_task(self._aside(*submission.command)))
             task.add_done_callback(self._asides.discard)
         else:
@@ -108,15 +106,19 @@ class Agent:
 
     async def _work(self, submission: Submission) -> None:
         if submission.command:
+            from nub_lsp.agent import commands
+
             if (expansion := await commands.run(self.conversation, *submission.command)) is None:
                 return
-            submission = replace(submission, instructions=expansion)
+            submission = submission._replace(instructions=expansion)
         self.conversation.catch_up()
         await run_turn(await prepare(self.conversation), submission)
 
     async def _aside(self, name: str, argument: str) -> None:
+        from nub_lsp.agent.commands import COMMANDS
+
         try:
-            output = await commands.COMMANDS[name].run(self.conversation, argument)
+            output = await COMMANDS[name].run(self.conversation, argument)
             self._host.emit(Notice(text=output))
         except NubError as error:
             self._host.emit(warning(str(error)))
@@ -141,6 +143,12 @@ class Agent:
             self._host.emit(TurnEnded(reason="done", returned=returned))
         if queue.entries and not self._turn:
             self._start(*queue.take(queue.entries[0]))
+
+
+def _is_urgent(name: str) -> bool:
+    from nub_lsp.agent.commands import COMMANDS
+
+    return name in COMMANDS and COMMANDS[name].at_once
 
 
 def _explain(error: BaseException) -> str:

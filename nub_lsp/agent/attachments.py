@@ -5,7 +5,6 @@ import base64
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 
 from nub_lsp.agent.permission import obtain_permission
 from nub_lsp.agent.queue import Excerpt, Submission
@@ -102,7 +101,7 @@ async def _resource(turn: Turn, server: Server, uri: str) -> Outcome:
         outcome = await server.use(lambda link: link.resource(uri, turn.bench.project.output))
     except ToolError as error:
         return _refused(turn, uri, error)
-    return replace(outcome, text=f"Attached {uri}:\n{fenced(outcome.text)}")
+    return outcome._replace(text=f"Attached {uri}:\n{fenced(outcome.text)}")
 
 
 def _mentions(turn: Turn, text: str) -> Iterator[Excerpt]:
@@ -131,7 +130,7 @@ async def _file(turn: Turn, excerpt: Excerpt) -> Outcome:
         outcome = await action.run(turn.bench)
     except ToolError as error:
         return _refused(turn, name, error)
-    return replace(outcome, text=f"Attached {name}:\n{fenced(outcome.text)}")
+    return outcome._replace(text=f"Attached {name}:\n{fenced(outcome.text)}")
 
 
 def _lines(excerpt: Excerpt) -> str:

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import replace
 
 from nub_lsp.agent.conversation import Conversation
 from nub_lsp.config.settings import Settings, selected
@@ -40,8 +39,7 @@ async def set_bench(
     keys = [key for key in secrets(settings.endpoints, os.environ) if len(key) >= SHORTEST_SECRET]
     launch = Launch(project.cwd, environ, project.output, keys)
     if is_confined:
-        launch = replace(
-            launch,
+        launch = launch._replace(
             wrapper=lambda: sandbox.wrapper(
                 project, policy.paths, skill_folders, rules.sandbox_network
             ),

@@ -4,7 +4,7 @@ import asyncio
 import json
 import logging
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import groupby
 
 from nub_lsp.agent.permission import obtain_permission
@@ -88,7 +88,7 @@ async def _perform(turn: Turn, job: _Job) -> None:
             raise job.action
         await obtain_permission(job.call.name, job.action, turn.bench)
         job.running = True
-        job.outcome = await job.action.run(replace(turn.bench, show=show))
+        job.outcome = await job.action.run(turn.bench._replace(show=show))
     except ToolError as error:
         job.outcome = Outcome(str(error), is_error=True)
     except NubError:

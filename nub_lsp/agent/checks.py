@@ -2,7 +2,6 @@
 
 import secrets
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -62,9 +61,8 @@ class Checks:
 
     async def _run(self, check: Check) -> Failure | None:
         name, project = f"check-{secrets.token_hex(4)}", self._bench.project
-        bench = replace(
-            self._bench,
-            launch=replace(self._bench.launch, cwd=project.root or project.cwd),
+        bench = self._bench._replace(
+            launch=self._bench.launch._replace(cwd=project.root or project.cwd),
             show=lambda text: self._emit(ToolOutput(call_id=name, text=bench.without_keys(text))),
         )
         action = Bash(command=check.run, timeout=check.timeout)

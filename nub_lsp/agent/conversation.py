@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-from dataclasses import replace
 from pathlib import Path
 
 from nub_lsp.agent.configuring import Configuring
@@ -66,8 +65,7 @@ class Conversation:
     @property
     def flags(self) -> Flags:
         """A resumed session keeps its model and profile, unless a flag says otherwise."""
-        return replace(
-            self._flags,
+        return self._flags._replace(
             model=self._flags.model or self.session.model,
             profile=self._flags.profile or self.session.profile,
         )
@@ -110,7 +108,7 @@ class Conversation:
     def choose(self, *, model: str | None = None, profile: str | None = None) -> None:
         self.session.add(Mark(model=model, profile=profile))
         flags = self._flags
-        self._flags = replace(flags, model=model or flags.model, profile=profile or flags.profile)
+        self._flags = flags._replace(model=model or flags.model, profile=profile or flags.profile)
 
     async def configuration(self, flags: Flags | None = None, *, ask: bool = False) -> Vetted:
         return await self._configuring.read(flags or self.flags, ask=ask)

@@ -1,7 +1,7 @@
 """What a front end gives the agent."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from nub_lsp.agent.prompts import Prompts
 from nub_lsp.config.layers import Flags
@@ -15,11 +15,10 @@ async def _no_settings() -> Json:
     return {}
 
 
-@dataclass(frozen=True)
-class Host:
+class Host(NamedTuple):
     project: Callable[[], Project]  # an editor's folders can change
     workspace: Workspace
     prompts: Prompts
     emit: Emit
-    flags: Flags = field(default_factory=Flags)
+    flags: Flags = Flags()
     editor_settings: Callable[[], Awaitable[Json]] = _no_settings

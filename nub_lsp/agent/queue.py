@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
@@ -21,8 +20,7 @@ class Excerpt(NamedTuple):
     lines: tuple[int, int] | None = None
 
 
-@dataclass(frozen=True)
-class Submission:
+class Submission(NamedTuple):
     text: str
     attachments: tuple[Excerpt | Image | str, ...] = ()
     focus: Excerpt | None = None  # where the user is; named to the model, not attached

@@ -1,6 +1,5 @@
 """Everything that one turn works with, gathered before it starts."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 from nub_lsp.agent.bench import set_bench
@@ -51,5 +50,5 @@ async def prepare(conversation: Conversation) -> Turn:
     if window := (await model.capabilities()).max_context:
         # A quarter of the window, so that a result is seen before it has to be summarised.
         quarter = max(window * BYTES_PER_TOKEN // 4, SMALLEST_ROOM)
-        bench = replace(bench, room=min(quarter, bench.room))
+        bench = bench._replace(room=min(quarter, bench.room))
     return Turn(conversation, settings, model, briefing, bench, Calibration(model.name))

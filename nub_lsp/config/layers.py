@@ -1,7 +1,6 @@
 """Gathers the layers. They are read anew for each turn, so a mended file needs no restart."""
 
 import os
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from nub_lsp.config.mcp import SHARED_FILE
@@ -13,8 +12,7 @@ from nub_lsp.core.record import Json
 PROJECT_FILE = ".nub/config.toml"
 
 
-@dataclass(frozen=True)
-class Flags:
+class Flags(NamedTuple):
     model: str | None = None
     profile: str | None = None
     effort: str | None = None

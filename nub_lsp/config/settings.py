@@ -1,7 +1,6 @@
 """The layers folded into the settings of one turn."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import NamedTuple, TypeVar
 
@@ -61,8 +60,7 @@ class Rules(NamedTuple):
         return None
 
 
-@dataclass(frozen=True)
-class Settings:
+class Settings(NamedTuple):
     model: str | None
     compaction_model: str | None
     effort: str | None

@@ -1,7 +1,6 @@
 """The three protocols through which the loop meets the world."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
@@ -10,8 +9,7 @@ from nub_lsp.core.messages import AssistantMessage, Message, ToolSpec
 from nub_lsp.core.prompt import Prompt
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(NamedTuple):
     system: str
     tools: Sequence[ToolSpec]
     messages: Sequence[Message]  # every call is followed by its result

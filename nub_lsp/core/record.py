@@ -1,11 +1,19 @@
 """The base of everything that is stored or sent as JSON."""
 
+import sys
+from types import SimpleNamespace
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, ConfigDict
+from pydantic import VERSION, AfterValidator, BaseModel, ConfigDict
 from pydantic.alias_generators import to_camel
 
 Json = dict[str, Any]
+
+# pydantic would search every installed package for plugins, which is slow, and show them each
+# message. The module is private, so only the releases whose use of it is known go without.
+if int(VERSION.split(".")[1]) <= 14:
+    _NO_PLUGINS: Any = SimpleNamespace(get_plugins=tuple)
+    sys.modules.setdefault("pydantic.plugin._loader", _NO_PLUGINS)
 
 
 def encodable(text: str) -> str:

@@ -5,7 +5,7 @@ Without this, one bad image or stale signature in the history would end a sessio
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from nub_lsp.core.messages import AssistantMessage, Image, Message
 from nub_lsp.core.record import Json
@@ -32,8 +32,7 @@ _EFFORT = {
 }
 
 
-@dataclass(frozen=True)
-class Concessions:
+class Concessions(NamedTuple):
     fields: frozenset[str] = frozenset()
     images: frozenset[int] = frozenset()
     reasoning: frozenset[int] = frozenset()
@@ -54,16 +53,16 @@ class Concessions:
                 if _holds(body, name) and failure.mentions(refusal):
                     lost = [f"went on without the reasoning setting. {failure}"] * (name in _EFFORT)
                     warnings = (*self.warnings, *lost)
-                    return replace(self, fields=self.fields | {name}, warnings=warnings)
+                    return self._replace(fields=self.fields | {name}, warnings=warnings)
             signed = {_fingerprint(m) for m in sent if m.role == "assistant" and _is_signed(m)}
             if signed and failure.mentions(_STALE_REASONING):
-                return replace(self, reasoning=self.reasoning | signed)
+                return self._replace(reasoning=self.reasoning | signed)
         images = {hash(image.data) for m in sent if m.role != "assistant" for image in m.images}
         # Refusals of images come in any words, so any refusal is worth a try without them.
         suspect = failure.fault == "rejected" or failure.status == 413
         if images and (suspect or failure.mentions(_ABOUT_IMAGES)):
             warnings = (*self.warnings, f"went on without the images. {failure}")
-            return replace(self, images=self.images | images, warnings=warnings)
+            return self._replace(images=self.images | images, warnings=warnings)
         return None
 
 

@@ -1,13 +1,11 @@
 """What nub knows of each provider, so that a key and a model's name are enough."""
 
-from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from nub_lsp.config.endpoint import ApiName
 
 
-@dataclass(frozen=True)
-class Preset:
+class Preset(NamedTuple):
     name: str
     base_url: str = ""
     api: ApiName = "chat"

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from nub_lsp.config.endpoint import ApiName, Endpoint, clean_url
@@ -76,7 +76,7 @@ def resolve(endpoint: Endpoint, environ: Mapping[str, str]) -> Provider:
     elif named.name == "openai":  # what people call any compatible server
         preset = UNKNOWN
     else:
-        preset = replace(named, api="chat", default_model="", hosted=False)
+        preset = named._replace(api="chat", default_model="", hosted=False)
     api = endpoint.api or preset.api
     if "/openai/deployments/" in url and not endpoint.api:  # Azure's older form
         api = "chat"

@@ -96,7 +96,7 @@ class RemoteModel:
                 keeps_image=lambda image: sees_images and concessions.allows_image(image),
             )
             self._history = terms, history
-        return replace(request, messages=self._history[1].of(request.messages))
+        return request._replace(messages=self._history[1].of(request.messages))
 
     def _body(self, request: Request, concessions: Concessions) -> Json:
         endpoint = self._provider.endpoint
@@ -146,7 +146,7 @@ class RemoteModel:
         """From a request that passed; a concession that did not help is not kept."""
         for text in concessions.warnings:
             emit(warning(text))
-        self._concessions = replace(concessions, warnings=())
+        self._concessions = concessions._replace(warnings=())
         if draft.usage and draft.usage.input > (self._named_limit or math.inf):
             self._named_limit = None
         if self._target.told.may_change and not self._target.told.window:

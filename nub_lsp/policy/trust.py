@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
@@ -29,7 +29,7 @@ class Vetted(NamedTuple):
 def vet(layers: Layers, approved: Callable[[Grant], bool]) -> Vetted:
     gate = _Gate(layers.user, approved)
     files = [layers.user, *(gate.admit(*foreign) for foreign in layers.foreign.items())]
-    settings = replace(fold(files, layers.overrides), warnings=layers.warnings)
+    settings = fold(files, layers.overrides)._replace(warnings=layers.warnings)
     return Vetted(settings, gate.withheld, gate.endpoint_withheld)
 
 

@@ -1,9 +1,8 @@
 """What a tool is, and what it works with."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, NamedTuple
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, get_args, get_origin
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
 
@@ -18,6 +17,7 @@ from nub_lsp.workspace.files import Files
 from nub_lsp.workspace.shell import Launch, Shell
 
 MAX_RESULT_CHARACTERS = 52_000
+_JSON_TYPES = {str: "string", int: "integer", float: "number", bool: "boolean"}
 
 
 def _without_nul(text: str) -> str:
@@ -29,8 +29,7 @@ def _without_nul(text: str) -> str:
 SystemText = Annotated[str, AfterValidator(_without_nul)]
 
 
-@dataclass(frozen=True)
-class Bench:
+class Bench(NamedTuple):
     project: Project
     policy: Policy
     files: Files
@@ -50,8 +49,7 @@ class Bench:
         return text
 
 
-@dataclass(frozen=True)
-class Outcome:
+class Outcome(NamedTuple):
     text: str
     is_error: bool = False
     diff: str = ""
@@ -94,25 +92,28 @@ class Tool(NamedTuple):
 
 
 def _spec(action: type[Action]) -> ToolSpec:
-    schema = action.model_json_schema()
-    description = " ".join(schema.pop("description").split())
-    parameters = _flattened(schema, schema.get("$defs", {}))
-    return ToolSpec(name=action.tool, description=description, parameters=parameters)
+    description = " ".join((action.__doc__ or "").split())
+    return ToolSpec(name=action.tool, description=description, parameters=_schema(action))
 
 
-def _flattened(schema: Json, definitions: Json) -> Json:
-    """Only the keywords that every server keeps, and no references."""
-    if "$ref" in schema:
-        schema = definitions[schema["$ref"].rpartition("/")[2]]
-    flat = {
-        key: schema[key] for key in ("type", "description", "enum", "required") if key in schema
+def _schema(kind: Any, description: str | None = None) -> Json:
+    """Only the keywords that every server keeps. pydantic's own has more, and is slow to make."""
+    about = {"description": description} if description else {}
+    if get_origin(kind) is tuple:
+        return {"type": "array", **about, "items": _schema(get_args(kind)[0])}
+    if get_origin(kind) is Literal:
+        return {"type": "string", **about, "enum": list(get_args(kind))}
+    if not issubclass(kind, BaseModel):
+        return {"type": _JSON_TYPES[kind], **about}
+    fields = kind.model_fields.items()
+    required = [name for name, field in fields if field.is_required()]
+    return {
+        "type": "object",
+        **({"required": required} if required else {}),
+        "properties": {
+            name: _schema(field.annotation, field.description) for name, field in fields
+        },
     }
-    if "items" in schema:
-        flat["items"] = _flattened(schema["items"], definitions)
-    if "properties" in schema:
-        fields = schema["properties"].items()
-        flat["properties"] = {name: _flattened(field, definitions) for name, field in fields}
-    return flat
 
 
 def _parse(action: type[Action], arguments: Json) -> Action:

@@ -5,7 +5,6 @@ import os
 import stat
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -103,7 +102,7 @@ class Checkpoints:
         with self._journal.opened() as database:
             for entry in entries:
                 if entry.path in saved and entry.source == "command":
-                    entry = replace(entry, before=store(database, saved[entry.path]))
+                    entry = entry._replace(before=store(database, saved[entry.path]))
                     if entry.before == entry.after:
                         continue
                 self._journal.add(database, moment, entry)

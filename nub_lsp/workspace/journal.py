@@ -4,9 +4,8 @@ import contextlib
 import hashlib
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import astuple, dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from nub_lsp.core.errors import StorageError, UsageError
 from nub_lsp.workspace.records import open_log
@@ -32,8 +31,7 @@ _TABLES = f"""
 """
 
 
-@dataclass(frozen=True)
-class Moment:
+class Moment(NamedTuple):
     """A place in a session, by the numbers of the turn's first node and of the head."""
 
     session: str
@@ -41,8 +39,7 @@ class Moment:
     node: int
 
 
-@dataclass(frozen=True)
-class Entry:
+class Entry(NamedTuple):
     path: Path
     before: str | None  # a blob's digest; None where there was no file
     after: str | None
@@ -93,7 +90,7 @@ class Journal:
             return self.add(database, moment, entry)
 
     def add(self, database: "Connection", moment: Moment, entry: Entry) -> int:
-        path, *rest, _ = astuple(replace(entry, **vars(moment)))
+        path, *rest, _ = entry._replace(**moment._asdict())
         name = path.relative_to(self._root) if path.is_relative_to(self._root) else path
         insert = "INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)"
         number = database.execute(insert, (os.fsencode(name), *rest)).lastrowid or 0

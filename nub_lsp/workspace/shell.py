@@ -3,10 +3,10 @@
 import asyncio
 import shutil
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import partial
 from itertools import count
 from pathlib import Path
+from typing import NamedTuple
 
 from nub_lsp.core.errors import ToolError
 from nub_lsp.workspace.job import Job
@@ -28,8 +28,7 @@ UNATTENDED = {
 MAX_JOBS = 16
 
 
-@dataclass(frozen=True)
-class Launch:
+class Launch(NamedTuple):
     cwd: Path
     environ: Mapping[str, str]
     overflow: Path  # the folder for output that is too long to return

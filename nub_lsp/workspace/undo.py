@@ -3,7 +3,6 @@
 import contextlib
 import stat
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from nub_lsp.core.errors import ToolError
@@ -24,8 +23,8 @@ def by_file(entries: Sequence[Entry]) -> dict[Path, list[Entry]]:
 
 def inverse(entries: Sequence[Entry]) -> list[Entry]:
     return [
-        replace(
-            e, before=e.after, after=e.before, mode_before=e.mode_after, mode_after=e.mode_before
+        e._replace(
+            before=e.after, after=e.before, mode_before=e.mode_after, mode_after=e.mode_before
         )
         for e in reversed(entries)
     ]

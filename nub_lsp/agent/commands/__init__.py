@@ -57,10 +57,6 @@ async def listing(conversation: Conversation) -> list[tuple[str, str]]:
     return rows + [(prompt.usage, one_line(prompt.description)) for _, prompt in prompts]
 
 
-def is_urgent(name: str) -> bool:
-    return name in COMMANDS and COMMANDS[name].at_once
-
-
 async def _queue(conversation: Conversation, argument: str) -> str:
     queue = conversation.queue
     match argument.split():

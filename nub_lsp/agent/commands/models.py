@@ -1,7 +1,6 @@
 """Commands that choose the model and the profile."""
 
 import os
-from dataclasses import replace
 
 from nub_lsp.agent.commands.base import Command, choose, table
 from nub_lsp.agent.conversation import Conversation
@@ -37,7 +36,7 @@ async def _available(conversation: Conversation) -> list[str]:
 
 
 async def _profile(conversation: Conversation, name: str) -> str:
-    flags = replace(conversation.flags, profile=name) if name else conversation.flags
+    flags = conversation.flags._replace(profile=name) if name else conversation.flags
     settings = (await conversation.configuration(flags)).settings
     if name:
         conversation.choose(profile=name)

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from nub_lsp.config.endpoint import Caps
 from nub_lsp.core.messages import Image, ToolSpec
@@ -10,8 +11,7 @@ from nub_lsp.core.record import Json
 from nub_lsp.model.presets import Preset
 
 
-@dataclass(frozen=True)
-class Told:
+class Told(NamedTuple):
     """What the server told; None where it did not."""
 
     window: int | None = None
