@@ -79,7 +79,8 @@ class Project:
         return self.cwd / os.path.expanduser(name)
 
     def name_of(self, path: Path) -> str:
-        return "." if path == self.cwd else str(path).removeprefix(os.path.join(self.cwd, ""))
+        name, cwd = str(path), str(self.cwd)
+        return "." if name == cwd else name.removeprefix(cwd.rstrip(os.sep) + os.sep)
 
 
 def _find_root(cwd: Path) -> Path | None:

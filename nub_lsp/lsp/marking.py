@@ -45,13 +45,17 @@ class Marking:
         if self._timer:
             self._timer.cancel()
         if self._review.files:
-            self._timer = asyncio.get_running_loop().call_later(PAUSE_SECONDS, self.catch_up)
+            loop = asyncio.get_running_loop()
+            self._timer = loop.call_later(PAUSE_SECONDS, self._catch_up_and_publish)
 
-    def catch_up(self) -> None:
+    def _catch_up_and_publish(self) -> None:
+        self._catch_up()
+        self._publish()  # even marks that stayed put may have got wider
+
+    def _catch_up(self) -> None:
         for path in list(self._review.files):
             if (document := self._documents.at(path)) and not document.is_behind_disk:
                 self._review.follow(path, document.content)
-        self._publish()
 
     def actions(self, uri: str, span: Range) -> Iterator[types.Command]:
         if not (document := self._documents.named(uri)):
@@ -61,7 +65,7 @@ class Marking:
             found := comment_on(first, document.text.lines[first])
         ):
             yield command("Do this", "instruct", protocol.InstructParams(uri=uri, **vars(found)))
-        self.catch_up()
+        self._catch_up()
         for finding in self._findings(document.path):
             if first <= finding.line <= last:
                 yield _review("Fix this finding", "fix", uri, finding.id)
@@ -77,7 +81,7 @@ class Marking:
     def lenses(self, params: AboutDocument) -> list[types.CodeLens]:
         if not (document := self._documents.named(uri := params.text_document.uri)):
             return []
-        self.catch_up()
+        self._catch_up()
         commands = [
             (hunk.line, each)
             for hunk in self._hunks(document.path)
@@ -90,7 +94,7 @@ class Marking:
 
     def hover(self, params: AtPosition) -> types.Hover | None:
         if document := self._documents.named(params.text_document.uri):
-            self.catch_up()
+            self._catch_up()
             line = params.position.line
             for hunk in self._hunks(document.path):
                 if _covers(document, hunk, line, line):
@@ -130,8 +134,8 @@ class Marking:
 
 
 def _covers(document: Document, hunk: Hunk, first: int, last: int) -> bool:
-    span = document.text.span(hunk.line, hunk.count)
-    return span.start.line <= last and first <= span.end.line
+    start, end = document.text.first_and_last(hunk.line, hunk.count)
+    return start <= last and first <= end
 
 
 def _summary(hunk: Hunk) -> str:

@@ -46,10 +46,14 @@ class Text:
 
         return [Range(start=position(start), end=position(end)) for start, end in spans]
 
-    def span(self, line: int, count: int) -> types.Range:
-        """Whole lines without their last break: at least one, and within the text."""
+    def first_and_last(self, line: int, count: int) -> tuple[int, int]:
+        """Of at least one line, and within the text."""
         end = len(self.lines) - 1 - (len(self.lines) > 1 and not self.lines[-1])
-        first, last = min(line, end), min(line + max(count, 1) - 1, end)
+        return min(line, end), min(line + max(count, 1) - 1, end)
+
+    def span(self, line: int, count: int) -> types.Range:
+        """Whole lines without their last break."""
+        first, last = self.first_and_last(line, count)
         width = self.width(self.lines[last].rstrip("\r\n"))
         return types.Range(types.Position(first, 0), types.Position(last, width))
 

@@ -78,6 +78,8 @@ class Checkpoints:
         return snapshot
 
     def compare(self, before: Snapshot, after: Snapshot, started_ns: int) -> list[Entry]:
+        if before == after:
+            return []
         entries = []
         known = {kept.digest for kept in before.values()}
         for name in sorted({name for name, _ in before.items() ^ after.items()}):

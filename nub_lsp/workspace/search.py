@@ -65,16 +65,7 @@ class Search(NamedTuple):
             await asyncio.wait([listing])
 
     async def lines(self, pattern: str, limit: int) -> list[Match]:
-        import regex
-
-        try:
-            compiled = regex.compile(pattern, regex.MULTILINE)
-        except regex.error as error:
-            raise ToolError(
-                f"the pattern is not a valid regular expression ({error}); "
-                "put a backslash before characters that are meant literally"
-            ) from None
-        scan = partial(self._scan, pattern=compiled)
+        scan = partial(self._scan, pattern=await asyncio.to_thread(_compiled, pattern))
         if (found := await ripgrep.files_holding(pattern, self.base)) is not None:
             return await self._in_thread(found, bool, scan, limit)
         walk = NarrowWalk(self.base, self.glob)
@@ -121,6 +112,18 @@ class Search(NamedTuple):
                             yield Match(path, lines, index, found.start())
             except TimeoutError:
                 raise ToolError(f"the pattern is too slow on {path.name}; simplify it") from None
+
+
+def _compiled(pattern: str) -> "Pattern[str]":
+    import regex
+
+    try:
+        return regex.compile(pattern, regex.MULTILINE)
+    except regex.error as error:
+        raise ToolError(
+            f"the pattern is not a valid regular expression ({error}); "
+            "put a backslash before characters that are meant literally"
+        ) from None
 
 
 def _in_order(names: list[str]) -> Iterator[str]:
