@@ -58,7 +58,9 @@ class Http:
         """The events of a streamed answer. Raises Failure, also for an error among them."""
         with self._translated():
             url = self._provider.url(path)
-            async with self._client.stream("POST", url, content=_encode(body)) as response:
+            request = self._client.build_request("POST", url, content=_encode(body))
+            response = await self._client.send(request, stream=True)
+            try:
                 await self._check(response)
                 frames, since = Frames(), time.monotonic()
                 async for chunk in response.aiter_bytes():
@@ -69,6 +71,9 @@ class Http:
                             since = time.monotonic()
                 for event in frames.end():
                     yield self._unless_error(event)
+            finally:
+                await response.aclose()
+                del response.stream  # it points back, and the cycle would keep the whole request
 
     async def fetch(self, path: str, seconds: float, **body: object) -> Any:
         """A page of JSON. Raises Failure."""

@@ -8,7 +8,6 @@ from contextlib import aclosing
 from dataclasses import replace
 from functools import reduce
 
-from nub_lsp.core import garbage
 from nub_lsp.core.errors import ModelError
 from nub_lsp.core.events import Emit, Retrying, warning
 from nub_lsp.core.messages import AssistantMessage
@@ -80,7 +79,6 @@ class RemoteModel:
                 attempt += 1
                 emit(Retrying(reason=str(failure), attempt=attempt, seconds=seconds))
             await asyncio.sleep(seconds)
-        asyncio.get_running_loop().call_soon(garbage.sweep)  # httpx's cycles hold the request
         self._learn(draft, concessions, emit)
         return self._finish(draft, request, emit)
 

@@ -1,12 +1,14 @@
 """What servers do to a connection, below the level of an API."""
 
 import asyncio
+import gc
 import gzip
 import re
 import socket
 import ssl
 import struct
 
+import httpx
 import pytest
 import trustme
 
@@ -141,3 +143,13 @@ async def test_a_refusal_is_read_while_the_request_is_still_being_sent(server, c
 async def test_bytes_after_an_answer_are_not_taken_for_the_next(server, chat):
     server.answer += sized(chunk("stop", content="Stale"))
     assert [(await chat.ask("hi")).text for _ in range(2)] == ["Hello"] * 2
+
+
+@pytest.mark.parametrize("route", ["direct"])
+async def test_a_request_is_freed_without_waiting_for_a_collection(chat):
+    """Each holds the whole history."""
+    gc.collect()
+    await chat.ask("hi")
+    await asyncio.sleep(0)
+    kept = [each for each in gc.get_objects() if type(each) is httpx.Request]
+    assert [each for each in kept if each.method == "POST"] == []
