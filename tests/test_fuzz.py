@@ -10,6 +10,7 @@ from hypothesis import strategies as some
 
 from nub_lsp.context import frontmatter
 from nub_lsp.core.messages import UserMessage
+from nub_lsp.lsp.framing import Bodies
 from nub_lsp.model.framing import Frames, Garbled
 from nub_lsp.policy.script import parse
 from nub_lsp.session import history, tree
@@ -53,6 +54,15 @@ def test_any_stream_gives_objects_or_is_garbled(text):
     with contextlib.suppress(Garbled):
         frames = Frames()
         assert all(isinstance(each, dict) for each in [*frames.feed(text.encode()), *frames.end()])
+
+
+@fuzz
+@given(some.lists(some.tuples(texts("junk", "\r\n", ":"), some.binary())), some.integers(1, 99))
+def test_messages_come_through_junk_however_the_bytes_are_split(messages, size):
+    header = b"%sContent-Length: %d\r\nContent-Type: x\r\n\r\n%s"
+    data = b"".join(header % (junk.encode(), len(body), body) for junk, body in messages)
+    chunks, bodies = (data[start : start + size] for start in range(0, len(data), size)), Bodies()
+    assert [body for chunk in chunks for body in bodies.feed(chunk)] == [b for _, b in messages]
 
 
 @fuzz

@@ -17,7 +17,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
     logging.basicConfig(format="nub: %(message)s")
     logging.getLogger("pygls").setLevel(logging.CRITICAL)  # it logs each refusal as a crash
-    sys.setswitchinterval(0.0005)  # or a search in a thread holds up each message for 5 ms, thrice
+    sys.setswitchinterval(0.0005)  # or a search in a thread holds up each system call for 5 ms
     with garbage.importing():
         from nub_lsp.lsp.server import Server
     return asyncio.run(Server().serve())

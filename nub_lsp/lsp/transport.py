@@ -1,61 +1,72 @@
-"""LSP framing on the standard streams, in threads, so that neither end can block the loop."""
+"""The standard streams, served by the loop, which neither of them can block.
+
+Threads would make each message wait for the interpreter several times while a search runs.
+asyncio's pipes take no files, and would make the streams non-blocking for all who share them.
+"""
 
 import asyncio
-import contextlib
 import os
-import queue
-import re
-import threading
+import select
+import time
 from collections.abc import Callable
-from typing import BinaryIO
 
-MAX_MESSAGE_BYTES = 256 * 2**20
-_LENGTH = re.compile(rb"content-length:\s*(\d{1,18})\s*$", re.IGNORECASE)
+from nub_lsp.lsp.framing import Bodies
+
+_LAST_WORDS_SECONDS = 0.5
 
 
 class Stdio:
     def __init__(self, receive: Callable[[bytes], None], hung_up: Callable[[], None]) -> None:
         # From here on, a stray `print` goes to stderr and no child can inherit the protocol.
-        incoming, outgoing = os.fdopen(os.dup(0), "rb"), os.dup(1)
+        self._incoming, self._outgoing = os.dup(0), os.dup(1)
         os.dup2(2, 1)
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         self._loop = asyncio.get_running_loop()
         self._receive = receive
         self._hung_up = hung_up
-        self._outbox: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
-        self._writer = threading.Thread(target=self._write_all, args=[outgoing], daemon=True)
-        self._writer.start()
-        threading.Thread(target=self._read_all, args=[incoming], daemon=True).start()
+        self._bodies = Bodies()
+        self._unsent = bytearray()
+        try:
+            self._loop.add_reader(self._incoming, self._read)
+        except PermissionError:  # a file, which is always ready
+            self._loop.call_soon(self._read_to_the_end)
 
     def write(self, data: bytes) -> None:
-        self._outbox.put(data)
+        self._unsent += data
+        self._send()
 
     def close(self) -> None:
-        self._outbox.put(None)
-        self._writer.join(timeout=0.5)
+        self._loop.remove_reader(self._incoming)
+        self._send(until=time.monotonic() + _LAST_WORDS_SECONDS)
 
-    def _read_all(self, stream: BinaryIO) -> None:
-        length = None
-        with contextlib.suppress(OSError):
-            while line := stream.readline(2**16):
-                # Searched for, not matched: after a wrong length, junk precedes the header.
-                if header := _LENGTH.search(line):
-                    length = int(header[1])
-                elif length is not None and not line.strip():
-                    body = stream.read(length) if length <= MAX_MESSAGE_BYTES else b""
-                    self._in_loop(self._receive, body)
-                    length = None
-        self._in_loop(self._hung_up)
-
-    def _write_all(self, descriptor: int) -> None:
+    def _read(self) -> bool:
         try:
-            while (data := self._outbox.get()) is not None:
-                rest = memoryview(data)
-                while rest:
-                    rest = rest[os.write(descriptor, rest) :]
+            data = os.read(self._incoming, 2**16)
         except OSError:
-            self._in_loop(self._hung_up)
+            data = b""
+        for body in self._bodies.feed(data):
+            self._receive(body)
+        if not data:
+            self._loop.remove_reader(self._incoming)
+            self._hung_up()
+        return bool(data)
 
-    def _in_loop(self, function: Callable[..., None], *arguments: bytes) -> None:
-        with contextlib.suppress(RuntimeError):  # the loop has closed
-            self._loop.call_soon_threadsafe(function, *arguments)
+    def _read_to_the_end(self) -> None:
+        if self._read():
+            self._loop.call_soon(self._read_to_the_end)
+
+    def _send(self, until: float = 0) -> None:
+        try:
+            while self._unsent and self._has_room(max(until - time.monotonic(), 0)):
+                del self._unsent[: os.write(self._outgoing, self._unsent[: select.PIPE_BUF])]
+        except OSError:
+            self._unsent.clear()
+            self._hung_up()
+        if self._unsent:
+            self._loop.add_writer(self._outgoing, self._send)
+        else:
+            self._loop.remove_writer(self._outgoing)
+
+    def _has_room(self, patience: float) -> bool:
+        """For PIPE_BUF bytes."""
+        return bool(select.select([], [self._outgoing], [], patience)[1])

@@ -30,9 +30,7 @@ import httpx  # noqa: E402
 from nub_lsp.model.transport import Direct  # noqa: E402
 
 _CONNECT_SECONDS = 10.0
-# Then an editor's requests get their turn. Much shorter, and the thread that reads them starves:
-# it may demand the interpreter only after a whole switch interval.
-_UNBROKEN_SECONDS = 0.0015
+_UNBROKEN_SECONDS = 0.0007  # then an editor's requests get their turn
 
 
 class Http:

@@ -1,5 +1,6 @@
 """The server at the level of bytes: all that pygls alone gets wrong, and its end."""
 
+import json
 import signal
 import subprocess
 import sys
@@ -7,6 +8,7 @@ import sys
 import pytest
 
 from tests.support.endpoint import Reply, call
+from tests.support.project import BIN
 from tests.support.waiting import processes_in, wait_until
 from tests.support.wire import Wire
 
@@ -110,3 +112,20 @@ def test_an_editor_that_stops_reading_does_not_stop_the_turn(project, endpoint):
     endpoint.script(Reply("x" * 500_000, calls=[call("write", path="done", content="")]), "ok")
     wire.write({"id": 1, "method": "nub/prompt", "params": {"text": "go"}})
     wait_until((project / "done").exists, "the tool to run")
+
+
+def test_a_message_far_larger_than_a_pipe_passes_both_ways(project, endpoint):
+    (wire := Wire(project)).initialize()
+    endpoint.script("ok")
+    wire.write({"id": 1, "method": "nub/prompt", "params": {"text": (text := "é" * 300_000)}})
+    started = wire.read(lambda message: "turnStarted" in str(message.get("params")))
+    assert started["params"]["text"] == text
+
+
+def test_it_reads_from_a_file_and_writes_to_one(project):
+    methods = enumerate(["initialize", "shutdown"])
+    bodies = [json.dumps({"id": number, "method": method}) for number, method in methods]
+    sent = project.write("in", "".join(f"Content-Length: {len(b)}\r\n\r\n{b}" for b in bodies))
+    with sent.open() as stdin, (project / "out").open("w") as stdout:
+        assert project.spawn(BIN / "nub-lsp", stdin=stdin, stdout=stdout).wait(10) == 0
+    assert project.read("out").count("Content-Length") == 2
