@@ -22,7 +22,7 @@ class NarrowWalk:
         name = "" if glob.startswith("!") else glob.rpartition("/")[2]
         self.name = name if _PLAIN_NAME.fullmatch(name) else ""
         self._folder = folder
-        self._listings: dict[Path, set[Path]] = {}
+        self._listings: dict[Path, set[str]] = {}  # thousands of Paths are slow to free
         self._entered = {folder: True}
 
     def candidates(self) -> Iterator[str]:
@@ -40,8 +40,9 @@ class NarrowWalk:
         if not (self.name and glob_matcher(self.name)(path.name)):
             return False
         if (parent := path.parent) not in self._listings:
-            self._listings[parent] = set(entries_below(parent, depth=1, rules=_SEARCH_RULES))
-        return path not in self._listings[parent]
+            listing = entries_below(parent, depth=1, rules=_SEARCH_RULES)
+            self._listings[parent] = set(map(str, listing))
+        return str(path) not in self._listings[parent]
 
 
 def overrides(name: str) -> list[str]:
