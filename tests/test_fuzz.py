@@ -93,17 +93,17 @@ def test_front_matter_never_costs_the_body(head, body):
     assert not any("\n" in value for value in fields.values())
 
 
-SHELL = texts(*"ab ab '\";|&#=\\$()`{}*~!1-,@%   \n\t", "&&", "2>&1", ">&0x1", size=9)
+SHELL = texts(*"ab ab '\";|&#=\\$()`{}*~!1-,@%   \n\t", "&&", "2>&1", ">&0x1", " 0>b", size=9)
 
 
 @fuzz
-@given(SHELL)
-def test_a_command_that_counts_as_plain_runs_only_the_parts_that_we_saw(tmp_path_factory, command):
-    if not (script := parse(f"a {command}")).plain:
+@given(some.sampled_from(["a ", "_=", "1=", "é="]), SHELL)
+def test_a_plain_command_runs_only_the_parts_that_we_saw(tmp_path_factory, start, rest):
+    if not (script := parse(command := start + rest)).plain:
         return
     folder = tmp_path_factory.mktemp("shell")
     spy = "command_not_found_handle() { printf '%s\\0' \"$*\" > $BASHPID; }"
-    text = f"PATH=/nowhere; {spy}\na {command}\nwait"
+    text = f"PATH=/nowhere; {spy}\n{command}\nwait"
     subprocess.run(["bash", "-c", text], cwd=folder, capture_output=True, check=False)
     unannounced = (path for path in folder.iterdir() if path.name not in script.writes)
     ran = {path.read_bytes().decode().removesuffix("\0") for path in unannounced}

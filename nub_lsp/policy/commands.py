@@ -13,7 +13,7 @@ _HARMLESS_OPTION = re.compile(r"-[A-Za-z0-9]+|--(short|branch|porcelain|all)")
 
 _WRAPPERS = frozenset((
     "env", "sudo", "doas", "time", "timeout", "nice", "nohup", "setsid", "stdbuf", "command",
-    "builtin", "exec", "xargs", "find", "watch",
+    "builtin", "exec", "xargs", "find", "watch", "coproc",
 ))  # fmt: skip
 _SHELLS = frozenset(("sh", "bash", "zsh", "dash", "eval"))
 _GIT_OPTIONS_WITH_VALUE = frozenset(("-C", "-c", "--git-dir", "--work-tree", "--namespace"))

@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import dropwhile
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
@@ -22,6 +23,9 @@ _PLAIN_SIGNS = frozenset((
 # What bash expands, and the closing brackets at which the parser misplaces a word's end.
 _UNCLEAR_IN_WORD = re.compile(r"[$`\\*?\[\]{}]|^~|[=:]~")
 _UNCLEAR_ANYWHERE = re.compile(r"[^\S \t\n]|[\x00-\x08]|\\[ \t]")
+_MISREAD_ZERO = re.compile(r"(?<![^\s;&|(])0+(?=[<>])")  # a descriptor, taken for a word
+# The parser has its own idea of a name, by which `1=x` assigns and `_=x` does not.
+_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*(\[.*\])?\+?=", re.ASCII)
 _SUBSTITUTION = re.compile(r"`([^`]*)`|\$\(([^()]*)\)")
 
 
@@ -42,12 +46,12 @@ class Script:
 
 
 def parse(command: str) -> Script:
-    joined = command.replace("\\\n", "")
-    # Joining is wrong inside quotes and comments, so both readings are searched.
-    script = Script(plain=joined == command and not _UNCLEAR_ANYWHERE.search(command))
-    for reading in dict.fromkeys((joined, command)):
+    mended = _MISREAD_ZERO.sub("", command.replace("\\\n", ""))
+    # Mending is wrong inside quotes and comments, so both readings are searched.
+    script = Script(plain=mended == command and not _UNCLEAR_ANYWHERE.search(command))
+    for reading in dict.fromkeys((mended, command)):
         root = _parser().parse(reading.encode(errors="replace")).root_node
-        script.plain &= not root.has_error
+        script.plain &= not root.has_error and _skips_nothing(root, reading)
         for node in _descend(root):
             _note(node, script)
     return script
@@ -72,14 +76,15 @@ def _descend(root: "Node") -> Iterator["Node"]:
 def _note(node: "Node", script: Script) -> None:
     script.plain &= node.type in _PLAIN_NODES
     script.plain &= all(child.is_named or child.type in _PLAIN_SIGNS for child in node.children)
-    script.plain &= _skips_nothing(node)
+    script.plain = script.plain and _skips_nothing(node, _text(node))
     match node.type:
         case "command":
             words = [child for child in node.named_children if "redirect" not in child.type]
-            said = [word for word in words if word.type != "variable_assignment"]
+            said = list(dropwhile(lambda word: _ASSIGNMENT.match(_text(word)), words))
             said += _words_after_redirects(node)
             source = " ".join(map(_text, words))
             script.parts.append(Part(source, tuple(map(_unquoted, said)), said[:1] != words[:1]))
+            script.plain &= bool(said)
         case "declaration_command" | "unset_command":
             script.parts.append(Part(_text(node), tuple(map(_unquoted, node.children)), False))
         case "variable_assignment":  # on its own, it changes what later commands mean
@@ -98,10 +103,10 @@ def _note(node: "Node", script: Script) -> None:
                 script.parts += parse(found[1] or found[2] or "").parts
 
 
-def _skips_nothing(node: "Node") -> bool:
+def _skips_nothing(node: "Node", text: str) -> bool:
     """The parser can leave text out of the tree, such as the `-` of `cat - 2>&1`."""
     pieces = "".join(map(_text, node.children))
-    return not node.children or "".join(pieces.split()) == "".join(_text(node).split())
+    return not node.children or "".join(pieces.split()) == "".join(text.split())
 
 
 def _note_redirect(node: "Node", script: Script) -> None:

@@ -84,6 +84,7 @@ def test_these_ask(judge, command):
         *("env A=1 git tag", "time git tag", "sudo -u x nice git tag", "echo v1 | xargs git tag"),
         *("bash -c 'true; git tag'", "eval git tag", "gi\\\nt tag", "git $'tag'"),
         *("cat <<E\n`git tag v1`\nE", "echo ${a:-`git tag v1`}", "true # x\\\ngit tag"),
+        *("git 0</dev/null tag", "_=1 git tag", "coproc git tag"),
         *("cat .env", "cd sub; grep x < .env", "echo x > .env"),
     ],
 )
@@ -103,6 +104,14 @@ def test_a_redirection_is_a_write(judge, mode):
     assert judge("make test > out.txt", allow_bash=ALLOWED, edit=mode).mode == mode
     assert judge("make test >&0x1", allow_bash=ALLOWED, edit=mode).mode == mode
     assert judge("make test 2>&1", allow_bash=ALLOWED, edit=mode).mode == "auto"
+
+
+def test_only_a_name_can_be_assigned_to(judge):
+    assert judge("1=/../x make", attended=False, deny_bash=["x *"]).mode == "deny"
+
+
+def test_nothing_before_a_command_is_passed_over(judge):
+    assert judge("- A=1 make", allow_bash=["A=1 make"]).mode == "ask"
 
 
 def test_a_dollar_inside_single_quotes_is_part_of_the_word(judge):
