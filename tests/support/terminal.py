@@ -31,7 +31,14 @@ class Terminal:
         self.pid = int(self.tmux("display", "-p", "#{pane_pid}"))
 
     def __enter__(self):
+        with contextlib.ExitStack() as on_failure:
+            on_failure.push(self)
+            self.await_start()
+            on_failure.pop_all()
         return self
+
+    def await_start(self):
+        """For a program that takes no keys at first."""
 
     def __exit__(self, *_):
         if self.exit_status is None:

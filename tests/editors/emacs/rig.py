@@ -35,11 +35,13 @@ class Emacs(Terminal):
     def __init__(self, project, *files, **options):
         self._sockets = tempfile.TemporaryDirectory()  # a socket's path must be short
         self._socket = Path(self._sockets.name) / "emacs"
-        ready = self._socket.with_name("ready")  # the socket exists before it listens
+        self._ready = ready = self._socket.with_name("ready")  # the socket exists before it listens
         serve = f'(progn (setq server-name "{self._socket}") (server-start) (mkdir "{ready}"))'
         command = (emacs_program(), "-nw", "--no-site-file", *files, "--eval", serve)
         super().__init__(project, *command, **{"rows": 50, **options})
-        self.expect(ready.exists, "Emacs to start", 60)
+
+    def await_start(self):
+        self.expect(self._ready.exists, "Emacs to start", 60)
 
     def __exit__(self, *_):
         super().__exit__()

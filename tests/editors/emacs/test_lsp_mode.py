@@ -24,8 +24,8 @@ LSP_MODE = """
 
 
 class WithLspMode(Emacs):
-    def __init__(self, *arguments):
-        super().__init__(*arguments)
+    def await_start(self):
+        super().await_start()
         started = (
             "(vconcat (mapcar #'lsp--workspace-status (lsp--session-workspaces (lsp-session))))"
         )

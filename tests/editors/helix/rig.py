@@ -19,7 +19,7 @@ class Helix(Terminal):
     def __init__(self, project, *files, **options):
         # ruff can answer `initialize` while Helix is still opening the file. Helix then sends
         # `didOpen` before `initialized`, and ruff exits. So it starts once the file is drawn.
-        drawn = project.home / "late/drawn"
+        self._drawn = drawn = project.home / "late/drawn"
         drawn.unlink(missing_ok=True)
         self._log = project.write(project.home / ".cache/helix/helix.log", "")
         script = f'#!/bin/sh\nuntil [ -e "{drawn}" ]; do sleep 0.02; done\nexec "{BIN}/ruff" "$@"\n'
@@ -28,8 +28,10 @@ class Helix(Terminal):
         super().__init__(
             project, helix_program(), "-v", *files, environ=environ, **{"rows": 50} | options
         )
+
+    def await_start(self):
         self.see("NOR")
-        drawn.touch()
+        self._drawn.touch()
         self._await_servers(nub=1, ruff=1)
 
     def restart_nub(self):

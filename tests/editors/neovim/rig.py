@@ -56,6 +56,8 @@ class Neovim(Terminal):
         self._socket = Socket()
         self.lua, self.lines = self._socket.lua, self._socket.lines
         super().__init__(project, nvim_program(), "--listen", self._socket.path, *files, **options)
+
+    def await_start(self):
         self.expect(lambda: self._socket.path.exists() and self.screen().strip(), "Neovim")
 
     def __exit__(self, *_):
