@@ -11,20 +11,14 @@ from nub_lsp.workspace.diff import unified
 from nub_lsp.workspace.disk import read_file, write_file
 
 
-def bundled(editor: str) -> Path:
-    """One of the folders in `editors/`: inside the package, or beside it in a checkout."""
-    package = Path(__file__).parents[2]
-    beside = package.parent / "editors" / editor
-    is_checkout = (package.parent / "pyproject.toml").is_file() and beside.is_dir()
-    return beside if is_checkout else package / "editors" / editor
-
-
-async def confirmed(question: str, yes: bool) -> bool:
+async def confirmed(yes: bool) -> bool:
     if yes:
         return True
     if not stdin.is_terminal():
         raise UsageError("nothing was changed; confirm with --yes")
-    return await stdin.agrees(question)
+    if not (agreed := await stdin.agrees("Go on?")):
+        print("Nothing was changed.")
+    return agreed
 
 
 async def change_files(wanted: Mapping[Path, bytes | None], yes: bool) -> bool:
@@ -38,8 +32,7 @@ async def change_files(wanted: Mapping[Path, bytes | None], yes: bool) -> bool:
             print(harmless(unified(str(path).lstrip("/"), before, after)), end="")
     if not changes:
         print("Nothing needs to change.")
-    elif not await confirmed("Go on?", yes):
-        print("Nothing was changed.")
+    elif not await confirmed(yes):
         return False
     for path, data in changes.items():
         try:

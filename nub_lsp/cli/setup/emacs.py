@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
-from nub_lsp.cli.setup.changes import bundled, change_files
-from nub_lsp.cli.setup.programs import server_program, version_of
+from nub_lsp.cli.setup.changes import change_files
+from nub_lsp.cli.setup.programs import bundled, server_program, version_of
 from nub_lsp.config.places import config_home
 from nub_lsp.core.errors import UsageError
 from nub_lsp.workspace.disk import read_file

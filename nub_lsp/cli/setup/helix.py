@@ -12,8 +12,8 @@ from typing import Any
 
 import tomlkit
 
-from nub_lsp.cli.setup.changes import bundled, change_files
-from nub_lsp.cli.setup.programs import server_program, version_of
+from nub_lsp.cli.setup.changes import change_files
+from nub_lsp.cli.setup.programs import bundled, server_program, version_of
 from nub_lsp.cli.setup.sections import Key, Sections
 from nub_lsp.config.places import config_home
 from nub_lsp.core.errors import UsageError

@@ -40,8 +40,7 @@ async def set_up(yes: bool, undo: bool = False) -> int:
         print(f"Ollama has no model that can call tools, so nub will {download}.")
     else:
         print(f"nub will start Ollama for a while and, if it has no suitable model, {download}.")
-    if not await confirmed("Go on?", yes):
-        print("Nothing was changed.")
+    if not await confirmed(yes):
         return 2
 
     if is_running:

@@ -2,12 +2,11 @@
 
 import os
 import re
-import shutil
 import subprocess
-import sysconfig
 from pathlib import Path
 
-from nub_lsp.cli.setup.changes import bundled, change_files
+from nub_lsp.cli.setup.changes import change_files
+from nub_lsp.cli.setup.programs import bundled, server_program
 from nub_lsp.core.errors import UsageError
 from nub_lsp.workspace.disk import read_file
 
@@ -61,10 +60,8 @@ def _is_foreign(path: Path) -> bool:
 
 
 def _loader() -> bytes:
-    server = shutil.which("nub-lsp", path=sysconfig.get_path("scripts")) or "nub-lsp"
-    return (
-        HEADER + LOADER.format(plugin=_quoted(bundled("neovim")), server=_quoted(server))
-    ).encode()
+    loader = LOADER.format(plugin=_quoted(bundled("neovim")), server=_quoted(server_program()))
+    return (HEADER + loader).encode()
 
 
 def _quoted(path: Path | str) -> str:

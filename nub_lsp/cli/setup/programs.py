@@ -1,4 +1,4 @@
-"""The programs that a set-up names."""
+"""The programs that a set-up names, and the files that nub brings for them."""
 
 import re
 import shutil
@@ -6,6 +6,14 @@ import sysconfig
 from pathlib import Path
 
 from nub_lsp.workspace.process import run_to_end
+
+
+def bundled(editor: str) -> Path:
+    """One of the folders in `editors/`: inside the package, or beside it in a checkout."""
+    package = Path(__file__).parents[2]
+    beside = package.parent / "editors" / editor
+    is_checkout = (package.parent / "pyproject.toml").is_file() and beside.is_dir()
+    return beside if is_checkout else package / "editors" / editor
 
 
 def server_program() -> str:
