@@ -1,0 +1,43 @@
+"""What the installed Helix says of itself."""
+
+import asyncio
+import re
+import shutil
+import tempfile
+from collections.abc import Collection
+from pathlib import Path
+
+from nub_lsp.cli.setup.programs import version_of
+from nub_lsp.workspace.process import run_to_end
+
+OLDEST = (25, 7)  # before it, `--health` names commands and not servers
+
+
+async def default_servers(names: Collection[str]) -> dict[str, list[str]] | None:
+    """For each of these languages that it knows. None where there is no Helix to ask."""
+    if not (program := _program()) or await version_problem():
+        return None
+    found, few_at_a_time = {}, asyncio.Semaphore(4)
+
+    async def ask(name: str, nowhere: str) -> None:
+        async with few_at_a_time:
+            command = ["env", f"XDG_CONFIG_HOME={nowhere}", program, "--health", name]
+            report = (await run_to_end(command, Path(nowhere)))[1].decode(errors="replace")
+        report = re.sub(r"\x1b\[[\d;]*m", "", report)
+        if listed := re.search(r"^Configured language servers:.*\n((?:  .*\n)*)", report, re.M):
+            found[name] = re.findall(r"^  \S (\S+):", listed[1], re.M)
+
+    with tempfile.TemporaryDirectory() as nowhere:
+        await asyncio.gather(*(ask(name, nowhere) for name in names if name[:1].isalnum()))
+    return found
+
+
+async def version_problem() -> str | None:
+    version = await version_of(_program() or "hx")
+    if version and version < OLDEST:
+        return f"Helix is {version[0]}.{version[1]:02}; upgrade it, as nub needs 25.07 or later"
+    return None
+
+
+def _program() -> str | None:
+    return shutil.which("hx") or shutil.which("helix")
