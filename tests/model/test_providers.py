@@ -194,6 +194,15 @@ async def test_signed_reasoning_has_the_sdks_types(api, endpoint, replayed):
     assert re.search(b'"(thinking|text)":"r"', endpoint.bodies[1])
 
 
+async def test_responses_takes_reasoning_that_has_no_id(endpoint, talk):
+    thought = {"type": "reasoning", "encrypted_content": "sealed"}
+    message = {"type": "message", "content": [{"type": "output_text", "text": "Ok"}]}
+    response = {"output": [thought, message]}
+    endpoint.script(Raw([sse({"type": "response.completed", "response": response})]), "More")
+    chat = await talk(api="responses")
+    assert [(await chat.ask(text)).text for text in ("hi", "go on")] == ["Ok", "More"]
+
+
 async def test_responses_goes_on_when_its_reasoning_is_no_longer_valid(endpoint, talk):
     endpoint.script(
         THOUGHTFUL, Failure(400, {"error": {"code": "invalid_encrypted_content"}}), "Ok"

@@ -92,7 +92,7 @@ class Reader(Draft):
         thoughts = [item for item in self._items if item["type"] == "reasoning"]
         tied = (
             self.stop == "done"
-            and all(item.get("encrypted_content") for item in thoughts)
+            and all(item.get("id") and item.get("encrypted_content") for item in thoughts)
             and bool(thoughts)
         )
         items: list[Json] = []
