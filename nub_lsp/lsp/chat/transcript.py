@@ -15,7 +15,7 @@ OUTPUT_LINES = 8
 DIFF_LINES = 80
 WELCOME = "# nub\n\nAsk for anything. `/help` lists the commands, and `@` names a file."
 TRIMMED = "_Earlier messages are left out; `/export` writes them all._"
-_FENCE = re.compile(r"^ {0,3}(`{3,}|~{3,})(.*)", re.MULTILINE)
+_FENCE = re.compile(r"^( {0,3})(`{3,}+(?!.*`)|~{3,})(.*)", re.MULTILINE)
 
 
 class Transcript:
@@ -91,6 +91,7 @@ class Transcript:
         summary, self._output = self._calls.pop(event.call_id, event.name), ""
         if event.is_error:
             if event.call_id != self._latest_call:  # reads run side by side
+                self._latest_call = event.call_id
                 self._answer(_call(summary))
             self._answer(fenced(f"✗ {_shortened(event.text, 4, OUTPUT_LINES)}"))
         elif event.diff:
@@ -158,9 +159,9 @@ def _shortened(text: str, first: int, last: int) -> str:
 def _closed(text: str) -> str:
     """So that a code block left open does not swallow the rest of the document."""
     opened = ""
-    for fence, rest in _FENCE.findall(text):
-        if not opened and "`" not in rest:
-            opened = fence
-        elif opened and fence.startswith(opened) and not rest.strip():
+    for indent, fence, rest in _FENCE.findall(text):
+        if not opened:
+            opened = indent + fence  # in a list, a fence further left would begin another block
+        elif fence.startswith(opened.lstrip()) and not rest.strip():
             opened = ""
     return f"{text}\n{opened}" if opened else text

@@ -1,9 +1,11 @@
 """The chat's text under streaming, typing and mangling, with each real editor's habits."""
 
 import asyncio
+import re
 import threading
 
 import pytest
+from markdown_it import MarkdownIt
 
 from nub_lsp.lsp.chat.page import DIVIDER
 from nub_lsp.lsp.chat.scrolling import Scrolling
@@ -92,6 +94,22 @@ async def test_the_model_cannot_write_as_the_user(editor, project):
     await editor.say("mine", "ok")
     await editor.shows("ok\n\n_idle")
     assert said(project) == ["go", "mine"]
+
+
+@pytest.mark.parametrize(
+    "reply", ["1. Run:\n   ```sh\n   make", "~~~ `x`\nmake\n~~~", "~~~ `x`\nmake", "```a``` make"]
+)
+async def test_no_code_block_swallows_the_rest_of_the_document(editor, reply):
+    await editor.say("go", reply)
+    await editor.shows("make", "_idle")
+    tokens = MarkdownIt().parse(editor.chat.text)
+    assert [each.type for each in tokens if DIVIDER in each.content] == ["inline"]
+
+
+async def test_each_error_of_calls_that_ran_side_by_side_stands_under_its_call(editor):
+    await editor.say("go", Reply("", [call("read", path=name) for name in "ab"]), "ok")
+    await editor.shows("ok\n\n_idle")
+    assert re.findall(r"→ read `(\w)`\n\n```\n✗", editor.above) == ["a", "b"]
 
 
 async def test_an_append_that_lands_below_the_divider_is_taken_out(start, project):
