@@ -2,17 +2,19 @@
 
 import asyncio
 import contextlib
+from collections import deque
 from collections.abc import Iterator, Sequence
 from enum import Enum, auto
 from pathlib import Path
 
 from nub_lsp.core.errors import ToolError
 from nub_lsp.lsp.standard import ContentChange
-from nub_lsp.lsp.text import Text
+from nub_lsp.lsp.text import Text, Undo
 from nub_lsp.workspace.disk import read_file, stamp_of
 from nub_lsp.workspace.encoding import Decoded, decode
 
 BOM = "\ufeff"
+CHANGES_DURING_A_SAVE = 20
 
 
 class Standing(Enum):
@@ -35,6 +37,7 @@ class Document:
         self.last_save: bytes | None = None  # what the editor wrote, until someone clears it
         self.editing: asyncio.Task[bool] | None = None
         self.recording: list[str] | None = None
+        self._latest: deque[list[Undo]] = deque(maxlen=CHANGES_DURING_A_SAVE)
         self._stamp: object = ()
         self._look_at_disk()
         self._agreed_disk, self._agreed_text = self.disk, self._disk_text
@@ -42,7 +45,7 @@ class Document:
     @property
     def content(self) -> str:
         """As the model sees it."""
-        return Decoded(str(self.text).removeprefix(BOM)).text
+        return _content(str(self.text))
 
     @property
     def is_behind_disk(self) -> bool:
@@ -57,11 +60,13 @@ class Document:
         # Both are noted now, as the next keystroke would hide them: a save before, a reload after.
         if self._has_disk_moved():
             self.standing()
+        self._latest.appendleft(step := [])
         for change in changes:
             if change.range is None:
                 self.text = Text(change.text, self.text.encoding)
+                self._latest.clear()
             else:
-                self.text.replace(change.range, change.text)
+                step.append(self.text.replace(change.range, change.text))
             if self.recording is not None:
                 self.recording.append(str(self.text))
         self.version = version
@@ -83,6 +88,8 @@ class Document:
         # If we saw this save on the disk already, the file may have moved on since.
         if (text := _comparable(self.content)) != self._agreed_text:
             self._look_at_disk(force=True)
+            if text != self._disk_text and self._had_disk_text():
+                text = self._disk_text
             self._agreed_disk, self._agreed_text = self.disk, text
         self.last_save = self.disk if text == self._disk_text else self.as_saved()
 
@@ -115,6 +122,11 @@ class Document:
             if self.recording is texts:
                 self.recording = None
 
+    def _had_disk_text(self) -> bool:
+        """Some editors save in the background, and announce it after changes that it lacks."""
+        earlier = self.text.earlier(self._latest)
+        return any(_comparable(_content(each)) == self._disk_text for each in earlier)
+
     def _has_disk_moved(self) -> bool:
         self._look_at_disk()
         return self.disk is not self._agreed_disk
@@ -132,6 +144,10 @@ class Document:
             self.file = decode(disk or b"") or Decoded("")
             self._disk_text = _comparable(self.file.text)
         self._stamp = stamp
+
+
+def _content(buffer: str) -> str:
+    return Decoded(buffer.removeprefix(BOM)).text
 
 
 def _comparable(text: str) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
 
 from lsprotocol import types
@@ -11,6 +11,8 @@ from nub_lsp.lsp.standard import Position, Range
 
 _AFTER_BREAK = re.compile(r"(?<=\n)|(?<=\r)(?!\n)")
 _CODE_UNITS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
+
+Undo = tuple[slice, list[str]]
 
 
 class Text:
@@ -24,7 +26,7 @@ class Text:
             self._string = "".join(self.lines)
         return self._string
 
-    def replace(self, span: Range, new: str) -> None:
+    def replace(self, span: Range, new: str) -> Undo:
         """Costs as much as the lines it touches."""
         (first, start), (last, end) = sorted((self._locate(span.start), self._locate(span.end)))
         changed = self.lines[first][:start] + new + self.lines[last][end:]
@@ -32,8 +34,19 @@ class Text:
             first -= 1
             changed = self.lines[first] + changed
         lines = _AFTER_BREAK.split(changed)
-        self.lines[first : last + 1] = lines if last == len(self.lines) - 1 else lines[:-1]
+        lines = lines if last == len(self.lines) - 1 else lines[:-1]
+        undo = slice(first, first + len(lines)), self.lines[first : last + 1]
+        self.lines[first : last + 1] = lines
         self._string = None
+        return undo
+
+    def earlier(self, steps: Iterable[Sequence[Undo]]) -> Iterator[str]:
+        """The text before each step, given the latest first."""
+        lines = self.lines.copy()
+        for step in steps:
+            for place, old in reversed(step):
+                lines[place] = old
+            yield "".join(lines)
 
     def ranges(self, spans: Iterable[tuple[int, int]]) -> list[Range]:
         """From offsets into the whole string."""

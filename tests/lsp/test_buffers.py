@@ -194,6 +194,27 @@ async def test_the_user_need_not_save(open_editor, answer, result):
     assert [each["title"] for each in actions] == ["Cancel", "Run anyway"]
 
 
+@pytest.mark.parametrize("is_written_first", [True, False])
+async def test_a_save_that_ends_after_the_next_change_does_not_cover_it(
+    open_editor, project, is_written_first
+):
+    """Helix and VS Code save in the background."""
+    editor = await open_editor("helix", habits=Habits())
+    buffer = editor.open("f", "a\n")
+    buffer.insert(0, "saved ")
+    await editor.request("nub/state")
+    if is_written_first:
+        project.write("f", "saved a\n")
+    await editor.ask("go", edit("a\n", "b\n"), "ok")
+    buffer.insert(0, "typed\nlater\n")
+    project.write("f", "saved a\n")
+    editor.notify("textDocument/didSave", textDocument={"uri": buffer.uri})
+    assert await editor.ask("go", call("grep", pattern="later"), "ok") == "f:2:later"
+    project.permit('bash = "auto"')
+    editor.answers = ["Cancel"]
+    assert "chose not to save" in await editor.ask("go", call("bash", command="cat f"), "ok")
+
+
 async def test_an_auto_save_is_waited_for(open_editor):
     editor = await open_editor(habits=Habits(auto_save=True))
     editor.open("f", "a\n")
