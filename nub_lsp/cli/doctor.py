@@ -115,7 +115,7 @@ async def _endpoint(settings: Settings) -> AsyncIterator[Finding]:
 
 async def _neovim() -> Finding:
     """A plugin manager may load the plugin, so the lack of nub's own set-up is no fault."""
-    if problem := await asyncio.to_thread(neovim.check):
+    if problem := await neovim.check():
         return Finding("fault", "Neovim", problem)
     if shutil.which("nvim"):
         return Finding("ok", "Neovim", "no fault found; if :Nub is missing, run `nub setup neovim`")

@@ -24,6 +24,14 @@ def clipped(text: str, size: int) -> str:
     return f"{text[:half]}\n[… {len(text) - 2 * half} characters cut …]\n{text[-half:]}"
 
 
+def shortened(text: str, first: int, last: int, width: int) -> str:
+    """Its first and its last lines."""
+    lines = text.rstrip("\n").split("\n")
+    if (hidden := len(lines) - first - last) > 1:
+        lines[first : first + hidden] = [f"… {counted(hidden, 'more line')}"]
+    return "\n".join(clipped(line, width) for line in lines)
+
+
 def fenced(text: str, language: str = "") -> str:
     """A Markdown code block that no backticks in `text` can close."""
     fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))

@@ -12,11 +12,9 @@ from rich.text import Text
 
 from nub_lsp.agent.state import TODO_MARKS
 from nub_lsp.cli.chat.paint import plain
-from nub_lsp.core.display import clipped, counted
 from nub_lsp.core.messages import Todo
 from nub_lsp.core.prompt import ALWAYS_ALLOW, Prompt
 
-LONGEST_LINE = 500
 _TODO_STYLES = {"pending": "", "in_progress": "bold", "done": "dim"}
 _DIFF_HEADER = re.compile(r"^--- .*\n\+\+\+ .*(?=\n@@)", re.MULTILINE)
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan", "\\": "dim"}
@@ -75,13 +73,6 @@ def diff(text: str) -> Text:
 
 def verbatim(text: str) -> Text:
     return diff(text) if _DIFF_HEADER.search(text) else plain(text.removesuffix("\n"))
-
-
-def shortened(text: str, first: int, last: int) -> str:
-    lines = text.rstrip("\n").split("\n")
-    if (hidden := len(lines) - first - last) > 1:
-        lines[first : first + hidden] = [f"… {counted(hidden, 'more line')}"]
-    return "\n".join(clipped(line, LONGEST_LINE) for line in lines)
 
 
 def todos(items: Sequence[Todo]) -> Group:

@@ -7,11 +7,12 @@ from nub_lsp.cli.chat.paint import plain
 from nub_lsp.cli.chat.prose import Prose, Stream
 from nub_lsp.cli.chat.screen import Screen
 from nub_lsp.core import events
-from nub_lsp.core.display import counted
+from nub_lsp.core.display import counted, shortened
 from nub_lsp.core.prompt import Prompt
 
 LIVE_SIZE = 2000  # characters of reasoning or of a command's output
 LIVE_LINES = 8
+LONGEST_LINE = 500
 DIFF_LINES = 80
 
 
@@ -97,17 +98,19 @@ class Transcript:
 
     def _result(self, event: events.ToolEnded, whose: str) -> RenderableType | None:
         if event.is_error:
-            return blocks.remark(whose + blocks.shortened(event.text, 4, 12), "red", "  ✗ ")
+            return blocks.remark(whose + shortened(event.text, 4, 12, LONGEST_LINE), "red", "  ✗ ")
         if event.diff:
             if self._asked and self._asked.detail == event.diff:
                 return None
-            return blocks.Hanging("  ", blocks.diff(blocks.shortened(event.diff, DIFF_LINES, 0)))
+            return blocks.Hanging(
+                "  ", blocks.diff(shortened(event.diff, DIFF_LINES, 0, LONGEST_LINE))
+            )
         if whose or event.name == "todo" or (self._asked and self._asked.kind == "question"):
             return None
         lines = event.text.rstrip("\n").count("\n") + 1
         if lines > 1 and event.name in ("read", "glob", "grep", "read_skill"):
             return blocks.remark(counted(lines, "line"), "dim")
-        return blocks.remark(blocks.shortened(event.text, 2, LIVE_LINES), "dim")
+        return blocks.remark(shortened(event.text, 2, LIVE_LINES, LONGEST_LINE), "dim")
 
     def _end_turn(self, event: events.TurnEnded) -> None:
         self._end_reply()

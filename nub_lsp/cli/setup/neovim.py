@@ -1,12 +1,10 @@
 """`nub setup neovim`: one file that loads the plugin from this installation of nub."""
 
 import os
-import re
-import subprocess
 from pathlib import Path
 
 from nub_lsp.cli.setup.changes import change_files
-from nub_lsp.cli.setup.programs import bundled, server_program
+from nub_lsp.cli.setup.programs import bundled, server_program, version_of
 from nub_lsp.core.errors import UsageError
 from nub_lsp.workspace.disk import read_file
 
@@ -33,18 +31,18 @@ async def set_up(yes: bool, undo: bool) -> int:
     if not await change_files({path: None if undo else _loader()}, yes):
         return 3
     if not undo:
-        print(_version_problem() or "Start Neovim and type :Nub. The manual is :help nub.")
+        print(await _version_problem() or "Start Neovim and type :Nub. The manual is :help nub.")
     return 0
 
 
-def check() -> str | None:
+async def check() -> str | None:
     """None also where nothing was set up, as a plugin manager may load the plugin."""
     path = _loader_path()
     if (installed := read_file(path)) is None or _is_foreign(path):
         return None
     if installed != _loader():
         return f"{path} is not for this installation of nub; run `nub setup neovim`"
-    return _version_problem()
+    return await _version_problem()
 
 
 def _loader_path() -> Path:
@@ -70,12 +68,9 @@ def _quoted(path: Path | str) -> str:
     return '"' + "".join(chr(b) if b in plain else f"\\{b:03}" for b in os.fsencode(path)) + '"'
 
 
-def _version_problem() -> str | None:
-    try:
-        banner = subprocess.run(["nvim", "--version"], capture_output=True, timeout=10).stdout
-    except (OSError, subprocess.TimeoutExpired):
+async def _version_problem() -> str | None:
+    if (version := await version_of("nvim")) is None:
         return "`nvim` is not on PATH, or does not start; the plugin needs Neovim 0.11 or later"
-    found = re.search(rb"v(\d+)\.(\d+)", banner)
-    if found and (version := (int(found[1]), int(found[2]))) < OLDEST:
+    if version < OLDEST:
         return f"Neovim is {version[0]}.{version[1]}; upgrade it, as the plugin needs 0.11 or later"
     return None

@@ -1,5 +1,6 @@
 """The programs that a set-up names, and the files that nub brings for them."""
 
+import asyncio
 import re
 import shutil
 import sysconfig
@@ -24,5 +25,9 @@ def server_program() -> str:
 async def version_of(name: str) -> tuple[int, int] | None:
     if not (program := shutil.which(name)):
         return None
-    found = re.search(rb"(\d+)\.(\d+)", (await run_to_end([program, "--version"], Path("/")))[1])
+    try:
+        _, banner = await asyncio.wait_for(run_to_end([program, "--version"], Path("/")), 10)
+    except TimeoutError:
+        return None
+    found = re.search(rb"(\d+)\.(\d+)", banner)
     return (int(found[1]), int(found[2])) if found else None

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from nub_lsp.agent.state import TODO_MARKS, State, describe_context
 from nub_lsp.core import events
-from nub_lsp.core.display import clipped, counted, fenced, harmless, one_line
+from nub_lsp.core.display import fenced, harmless, one_line, shortened
 from nub_lsp.core.prompt import ALWAYS_ALLOW, Prompt
 
 # Editors parse and send the whole text again and again, so the oldest half goes at this size.
@@ -65,7 +65,7 @@ class Transcript:
         reply = self._reply.strip("\n")
         live = ["## nub"] * (bool(reply) and not self._has_heading) + [_closed(reply)]
         if self._output.strip():
-            live.append(fenced(_shortened(self._output, 0, OUTPUT_LINES)))
+            live.append(fenced(shortened(self._output, 0, OUTPUT_LINES, LONGEST_LINE)))
         tail = (harmless(block) for block in (*live, *_footer(state)) if block)
         return "\n\n".join([*(self._blocks or [WELCOME]), *tail]) + "\n"
 
@@ -93,11 +93,11 @@ class Transcript:
             if event.call_id != self._latest_call:  # reads run side by side
                 self._latest_call = event.call_id
                 self._answer(_call(summary))
-            self._answer(fenced(f"✗ {_shortened(event.text, 4, OUTPUT_LINES)}"))
+            self._answer(fenced(f"✗ {shortened(event.text, 4, OUTPUT_LINES, LONGEST_LINE)}"))
         elif event.diff:
-            self._answer(fenced(_shortened(event.diff, DIFF_LINES, 0), "diff"))
+            self._answer(fenced(shortened(event.diff, DIFF_LINES, 0, LONGEST_LINE), "diff"))
         elif event.name not in ("read", "glob", "grep", "read_skill", "todo"):
-            self._answer(fenced(_shortened(event.text, 2, OUTPUT_LINES)))
+            self._answer(fenced(shortened(event.text, 2, OUTPUT_LINES, LONGEST_LINE)))
 
     def _end_turn(self, event: events.TurnEnded) -> None:
         self._end_reply()
@@ -147,13 +147,6 @@ def _verbatim(text: str) -> str:
 
 def _quoted(text: str) -> str:
     return "\n".join(f"> {line}".rstrip() for line in text.strip("\n").split("\n"))
-
-
-def _shortened(text: str, first: int, last: int) -> str:
-    lines = text.rstrip("\n").split("\n")
-    if (hidden := len(lines) - first - last) > 1:
-        lines[first : first + hidden] = [f"… {counted(hidden, 'more line')}"]
-    return "\n".join(clipped(line, LONGEST_LINE) for line in lines)
 
 
 def _closed(text: str) -> str:
