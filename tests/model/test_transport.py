@@ -29,6 +29,7 @@ class Server:
 
     def __init__(self):
         self.answer, self.then, self.reads_body = sized(HELLO), "keep", True
+        self.pieces = 1
         self.asked_on, self.ended = [], []
 
     async def serve(self, reader, writer):
@@ -49,7 +50,11 @@ class Server:
         if self.reads_body:
             await reader.readexactly(int(re.search(rb"(?i)content-length: (\d+)", head)[1]))
         self.asked_on.append(writer)
-        writer.write(self.answer)
+        size = len(self.answer) // self.pieces + 1
+        for start in range(0, len(self.answer), size):
+            if start:
+                await asyncio.sleep(0)
+            writer.write(self.answer[start : start + size])
         if self.then == "reset":
             linger = (socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
             writer.get_extra_info("socket").setsockopt(*linger)
@@ -143,6 +148,20 @@ async def test_a_refusal_is_read_while_the_request_is_still_being_sent(server, c
 async def test_bytes_after_an_answer_are_not_taken_for_the_next(server, chat):
     server.answer += sized(chunk("stop", content="Stale"))
     assert [(await chat.ask("hi")).text for _ in range(2)] == ["Hello"] * 2
+
+
+@pytest.mark.parametrize("stray", [b"\r\n", sized(b"idle", b"HTTP/1.1 408 Timeout\r\n")])
+async def test_bytes_on_an_idle_connection_are_not_taken_for_an_answer(server, chat, stray):
+    await chat.ask("hi")
+    server.asked_on[0].write(stray)
+    await asyncio.sleep(0.01)  # a pause in the conversation
+    assert (await chat.ask("hi")).text == "Hello"
+
+
+async def test_a_long_answer_counts_though_a_reset_follows_it(server, chat):
+    server.answer, server.then = sized(chunk(content="x") * 1000 + HELLO), "reset"
+    server.pieces = 2
+    assert (await chat.ask("hi")).text == "x" * 1000 + "Hello"
 
 
 @pytest.mark.parametrize("route", ["direct"])
