@@ -1,4 +1,4 @@
-"""The standard streams, served by the loop, which neither of them can block.
+"""The standard streams, served by the loop, which an editor that stops reading cannot block.
 
 Threads would make each message wait for the interpreter several times while a search runs.
 asyncio's pipes take no files, and would make the streams non-blocking for all who share them.
@@ -68,5 +68,5 @@ class Stdio:
             self._loop.remove_writer(self._outgoing)
 
     def _has_room(self, patience: float) -> bool:
-        """For PIPE_BUF bytes."""
+        """For PIPE_BUF bytes, in a pipe or a socket; a terminal may have less."""
         return bool(select.select([], [self._outgoing], [], patience)[1])

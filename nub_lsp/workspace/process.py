@@ -13,7 +13,7 @@ from subprocess import DEVNULL, PIPE, STDOUT
 
 _KEEPER = str(Path(__file__).with_name("keeper.py"))
 # It starts on a line of input, which ends when nub lets go or dies.
-_SHELL_KEEPER = 'read -r _ || exit; "$@" & exec >&-; read -r _; kill -KILL $!; wait $!'
+_SHELL_KEEPER = 'read -r _ || exit; "$@" & exec >&-; trap "" TERM; read -r _; kill 0; wait $!'
 
 
 @dataclass
@@ -105,11 +105,10 @@ async def run_to_end(argv: Sequence[str], cwd: Path) -> tuple[int, bytes]:
         await process.stop()
 
 
-async def run_childless(argv: Sequence[str], cwd: Path) -> tuple[int, bytes]:
-    """As `run_to_end`, for a helper that starts no other. A shell can keep it, and is up sooner."""
+async def run_lightly(argv: Sequence[str]) -> tuple[int, bytes]:
+    """As `run_to_end`, for a helper that stays in its process group. Its keeper starts sooner."""
     shell = await asyncio.create_subprocess_exec(
         *("/bin/sh", "-c", _SHELL_KEEPER, "sh", *argv),
-        cwd=cwd,
         stdin=PIPE,
         stdout=PIPE,
         stderr=DEVNULL,
@@ -123,7 +122,8 @@ async def run_childless(argv: Sequence[str], cwd: Path) -> tuple[int, bytes]:
     finally:
         shell.stdin.close()
         with contextlib.suppress(TimeoutError):  # it may hang on a dead mount
-            await asyncio.wait_for(shell.communicate(), 2)
+            async with asyncio.timeout(2):
+                await shell.communicate()
     return await shell.wait(), output
 
 

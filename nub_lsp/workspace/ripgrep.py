@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 
-from nub_lsp.workspace.process import run_childless
+from nub_lsp.workspace.process import run_lightly
 from nub_lsp.workspace.walk import overrides
 
 
@@ -28,7 +28,8 @@ async def _list(folder: Path, name: str, *options: str) -> list[str] | None:
         str(folder),
     ]
     try:
-        status, listing = await run_childless(argv, folder)
+        # In nub's own working folder, from which rignore too reads the user's ignore rules.
+        status, listing = await run_lightly(argv)
     except OSError:
         return None
     if status not in (0, 1) and not (status == 2 and listing):  # 2 is also for one unreadable file

@@ -71,7 +71,7 @@ class Search(NamedTuple):
         walk = NarrowWalk(self.base, self.glob)
         return await self._in_thread(
             walk.candidates(),
-            lambda path: walk.confirms(path) and not path.is_symlink(),
+            lambda name: walk.confirms(name) and not os.path.islink(name),
             scan,
             limit,
         )
@@ -79,7 +79,7 @@ class Search(NamedTuple):
     async def _in_thread(
         self,
         candidates: Iterable[str],
-        confirms: Callable[[Path], bool],
+        confirms: Callable[[str], bool],
         find: Callable[[Iterable[Path]], Iterator[T]],
         limit: int,
     ) -> list[T]:
@@ -91,11 +91,11 @@ class Search(NamedTuple):
 
         def work() -> list[T]:
             matches = glob_matcher(self.glob) if self.glob else bool
-            names = set(wanted(candidates))
-            names |= {str(path) for path in self.unsaved if path.is_relative_to(self.base)}
-            paths = (Path(name) for name in wanted(_in_order([*names])) if matches(name[start:]))
-            real = (path for path in paths if path in self.unsaved or confirms(path))
-            return list(islice(find(filter(self.allowed, real)), limit))
+            unsaved = {str(path) for path in self.unsaved if path.is_relative_to(self.base)}
+            names = wanted(_in_order([*unsaved.union(wanted(candidates))]))
+            fitting = (name for name in names if matches(name[start:]))
+            paths = (Path(name) for name in fitting if name in unsaved or confirms(name))
+            return list(islice(find(filter(self.allowed, paths)), limit))
 
         try:
             return await asyncio.to_thread(work)

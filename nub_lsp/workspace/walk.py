@@ -22,27 +22,25 @@ class NarrowWalk:
         name = "" if glob.startswith("!") else glob.rpartition("/")[2]
         self.name = name if _PLAIN_NAME.fullmatch(name) else ""
         self._folder = folder
-        self._listings: dict[Path, set[str]] = {}  # thousands of Paths are slow to free
-        self._entered = {folder: True}
+        self._listings: dict[str, set[str]] = {}
+        self._entered = {str(folder): True}
 
     def candidates(self) -> Iterator[str]:
         return map(str, entries_below(self._folder, self.name, rules=_SEARCH_RULES))
 
-    def confirms(self, path: Path) -> bool:
-        return os.path.isfile(path) and (path == self._folder or self._is_reached(path))
+    def confirms(self, path: str) -> bool:
+        return (path == str(self._folder) or self._is_reached(path)) and os.path.isfile(path)
 
-    def _is_reached(self, path: Path) -> bool:
-        if (parent := path.parent) not in self._entered:
-            self._entered[parent] = not parent.is_symlink() and self._is_reached(parent)
-        return self._entered[parent] and not self._slipped_through(path)
-
-    def _slipped_through(self, path: Path) -> bool:
-        if not (self.name and glob_matcher(self.name)(path.name)):
-            return False
-        if (parent := path.parent) not in self._listings:
-            listing = entries_below(parent, depth=1, rules=_SEARCH_RULES)
+    def _is_reached(self, path: str) -> bool:
+        parent, name = os.path.split(path)
+        if parent not in self._entered:
+            self._entered[parent] = self._is_reached(parent) and not os.path.islink(parent)
+        if not (self._entered[parent] and self.name and glob_matcher(self.name)(name)):
+            return self._entered[parent]
+        if parent not in self._listings:
+            listing = entries_below(Path(parent), depth=1, rules=_SEARCH_RULES)
             self._listings[parent] = set(map(str, listing))
-        return str(path) not in self._listings[parent]
+        return path in self._listings[parent]
 
 
 def overrides(name: str) -> list[str]:

@@ -88,10 +88,20 @@ async def test_glob(nub, project):
     assert [(each, (await nub.tool("glob", **each)).text) for each, _ in cases] == cases
 
 
+@pytest.mark.usefixtures("tree")
+async def test_the_users_own_ignore_rules_start_from_the_working_folder(nub, project, monkeypatch):
+    monkeypatch.chdir(project.root)
+    project.write(project.home / ".config/git/ignore", "/top\nsub/made/\n")
+    for name in ("top/a", "sub/top/a", "sub/made/a"):
+        project.write(name, "text\n")
+    assert (await nub.tool("glob", pattern="a", path="sub")).text == "sub/top/a"
+    assert (await nub.tool("grep", pattern="text", path="sub")).text == "sub/top/a:1:text"
+
+
 @pytest.fixture
-def endless_ripgrep(tmp_path, monkeypatch):
-    """As the real one is, behind a link to a vast folder."""
-    (tmp_path / "rg").write_text("#!/bin/sh\nexec sleep 600\n")
+def endless_ripgrep(project, tmp_path, monkeypatch):
+    """As the real one is behind a link to a vast folder; and started by a wrapper."""
+    (tmp_path / "rg").write_text(f"#!/bin/sh\ncd '{project.root}'\nsleep 600\nexit\n")
     (tmp_path / "rg").chmod(0o755)
     monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
 

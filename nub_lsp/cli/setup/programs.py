@@ -26,7 +26,8 @@ async def version_of(name: str) -> tuple[int, int] | None:
     if not (program := shutil.which(name)):
         return None
     try:
-        _, banner = await asyncio.wait_for(run_to_end([program, "--version"], Path("/")), 10)
+        async with asyncio.timeout(10):
+            _, banner = await run_to_end([program, "--version"], Path("/"))
     except TimeoutError:
         return None
     found = re.search(rb"(\d+)\.(\d+)", banner)

@@ -1,5 +1,6 @@
 """Each way to install that the manual gives."""
 
+import asyncio
 import shutil
 import subprocess
 
@@ -26,7 +27,7 @@ def test_set_up_loads_the_plugin_and_finds_the_server_off_the_path(project, home
     assert project.nub("setup", "neovim").returncode == 2
     assert not (home / LOADER).exists()
     assert project.nub("setup", "neovim", "--yes").returncode == 0
-    assert check() is None
+    assert asyncio.run(check()) is None
     use(project, start(load="vim.env.PATH = '/nowhere'"))
     assert project.nub("setup", "neovim", "--undo", "--yes").returncode == 0
     assert not (home / LOADER).exists()
@@ -35,7 +36,7 @@ def test_set_up_loads_the_plugin_and_finds_the_server_off_the_path(project, home
 def test_a_set_up_for_an_installation_that_is_gone_says_how_to_mend_it(project, home, start):
     project.nub("setup", "neovim", "--yes")
     (home / LOADER).write_text((home / LOADER).read_text().replace("editors/neovim", "gone"))
-    assert "run `nub setup neovim`" in check()
+    assert "run `nub setup neovim`" in asyncio.run(check())
     start(load="").see("nub has moved; run `nub setup neovim` again")
 
 
