@@ -10,6 +10,7 @@ from nub_lsp.agent.queue import Queue
 from nub_lsp.config.layers import Flags
 from nub_lsp.config.settings import Rules, Settings
 from nub_lsp.context.tokens import Tally
+from nub_lsp.core import garbage
 from nub_lsp.core.errors import UsageError
 from nub_lsp.core.events import Notice, SessionChanged, warning
 from nub_lsp.core.ports import Model
@@ -80,7 +81,9 @@ class Conversation:
         self._enter(Session.new(self.sessions_folder, self.warn))
 
     def open_session(self, name: str | None) -> None:
-        self._enter(Session(catalog.locate(self.sessions_folder, name), self.warn))
+        with garbage.none_made():
+            session = Session(catalog.locate(self.sessions_folder, name), self.warn)
+        self._enter(session)
 
     def move_to(self, node: str, lasting: bool = True) -> None:
         self.session.move_to(node, lasting)

@@ -17,7 +17,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
         return serve([])
     try:
-        with garbage.importing():
+        with garbage.none_made():
             from nub_lsp.cli.dispatch import dispatch
         return dispatch(arguments)
     except KeyboardInterrupt:

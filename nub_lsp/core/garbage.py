@@ -8,8 +8,8 @@ YOUNG_OBJECTS = 50_000  # more than a search or a checkpoint holds for a moment
 
 
 @contextlib.contextmanager
-def importing() -> Iterator[None]:
-    """Imports make many objects and no garbage, so no collection need ever look at them."""
+def none_made() -> Iterator[None]:
+    """Around work that makes many objects and no cycles, so no collection need look at them."""
     gc.disable()
     try:
         yield

@@ -18,6 +18,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     logging.basicConfig(format="nub: %(message)s")
     logging.getLogger("pygls").setLevel(logging.CRITICAL)  # it logs each refusal as a crash
     sys.setswitchinterval(0.0005)  # or a search in a thread holds up each system call for 5 ms
-    with garbage.importing():
+    with garbage.none_made():
         from nub_lsp.lsp.server import Server
     return asyncio.run(Server().serve())

@@ -48,7 +48,7 @@ class Server(JsonRPCServer):
     def _receive(self, body: bytes) -> None:
         self.protocol.receive(body)
         if self.protocol.initialized and not self._editor:
-            with garbage.importing():
+            with garbage.none_made():
                 from nub_lsp.lsp.editor import Editor
                 from nub_lsp.workspace.process import until_gone
 
