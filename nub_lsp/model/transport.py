@@ -1,7 +1,6 @@
 """Carries httpx's requests to one server, with h11 on asyncio.
 
-httpx's own transport brings httpcore and anyio, which cost a tenth of nub's start and a third of a
-step. It is kept for proxies.
+httpx's own transport brings httpcore and anyio, which are slow to load. It is kept for proxies.
 """
 
 import asyncio

@@ -1,6 +1,7 @@
 """The figures of docs/performance.md, on Linux. Run it on a quiet machine."""
 
 import argparse
+from pathlib import Path
 
 from tests.bench import print_mode, server
 
@@ -9,6 +10,12 @@ def neovim(scale):
     from tests.bench.neovim import measure
 
     return ((f"Neovim: {label}", figure, None) for label, figure in measure().items())
+
+
+def stolen_and_all_ticks():
+    """A virtual machine's host takes its cores away at times, which spoils every percentile."""
+    ticks = [*map(int, Path("/proc/stat").read_text().split()[1:9])]
+    return ticks[-1], sum(ticks)
 
 
 BENCHMARKS = {
@@ -25,8 +32,11 @@ parser.add_argument("names", nargs="*", help=f"some of: {', '.join(BENCHMARKS)}"
 parser.add_argument("--scale", type=int, default=1, help="multiplies every size")
 arguments = parser.parse_args()
 
+before = stolen_and_all_ticks()
 print("| | nub | baseline | ratio |\n|---|---|---|---|")
 for name in arguments.names or BENCHMARKS:
     for label, ours, theirs in BENCHMARKS[name](arguments.scale):
         beside = f"{theirs:.3g} | {ours / theirs:.2f}" if theirs else " | "
         print(f"| {label} | {ours:{',.0f' if ours >= 1000 else '.3g'}} | {beside} |", flush=True)
+stolen, ticks = (now - then for now, then in zip(stolen_and_all_ticks(), before, strict=True))
+print(f"| CPU time taken by the host, % | {100 * stolen / ticks:.1f} | | |")
