@@ -15,9 +15,9 @@ from nub_lsp.cli.console import Console, Nobody, Terminal
 from nub_lsp.cli.printer import ABORTED, FAILED, WRONG_USAGE, say
 from nub_lsp.config.layers import Flags
 from nub_lsp.config.places import Project
+from nub_lsp.core import signals
 from nub_lsp.core.display import harmless
 from nub_lsp.core.errors import NubError, UsageError
-from nub_lsp.core.signals import on_request_to_end
 from nub_lsp.policy.approvals import Approvals
 from nub_lsp.session import catalog, export, tree
 
@@ -27,7 +27,7 @@ def dispatch(arguments: argparse.Namespace) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
     try:
-        return asyncio.run(_until_signalled(arguments))
+        return signals.run(_until_signalled(arguments))
     except NubError as error:
         say(f"error: {error}")
         return WRONG_USAGE if isinstance(error, UsageError) else FAILED
@@ -35,7 +35,7 @@ def dispatch(arguments: argparse.Namespace) -> int:
 
 async def _until_signalled(arguments: argparse.Namespace) -> int:
     work = asyncio.create_task(_run(arguments))
-    on_request_to_end(work.cancel)
+    signals.on_request_to_end(work.cancel)
     try:
         return await work
     except asyncio.CancelledError:

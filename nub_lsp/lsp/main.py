@@ -1,12 +1,11 @@
 """`nub-lsp`: the language server on the standard streams."""
 
 import argparse
-import asyncio
 import logging
 import sys
 from collections.abc import Sequence
 
-from nub_lsp.core import garbage
+from nub_lsp.core import garbage, signals
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -20,4 +19,4 @@ def main(argv: Sequence[str] | None = None) -> int:
     sys.setswitchinterval(0.0005)  # or a search in a thread holds up each system call for 5 ms
     with garbage.none_made():
         from nub_lsp.lsp.server import Server
-    return asyncio.run(Server().serve())
+    return signals.run(Server().serve())

@@ -4,6 +4,8 @@ import pty
 import signal
 import subprocess
 import sys
+import threading
+import time
 
 import pytest
 
@@ -145,3 +147,13 @@ def test_a_plain_answer_loads_nothing_heavy(project, endpoint):
     heavy = {"pygls", "lsprotocol", "mcp", "rich", "prompt_toolkit", "tree_sitter", "rapidfuzz"}
     heavy |= {"anyio", "httpcore", "importlib.metadata", "nub_lsp.agent.commands"}
     assert heavy.isdisjoint(output)
+
+
+def test_a_held_ctrl_c_ends_it_without_a_traceback(project, endpoint):
+    endpoint.script(Reply("Never ending", gate=threading.Event()))
+    running = project.spawn(BIN / "nub", "-p", "go")
+    wait_until(lambda: endpoint.requests, "the request")
+    while running.poll() is None:
+        running.send_signal(signal.SIGINT)
+        time.sleep(0.0002)
+    assert (running.returncode, running.stderr.read()) == (3, b"aborted\n")
