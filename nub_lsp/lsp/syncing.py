@@ -68,7 +68,8 @@ class Syncing:
 
     def did_save(self, uri: str) -> None:
         # Once nub's edit is on disk, whatever else is unsaved is the user's own affair.
-        self.edited = {document.path for document in self._unsaved()}
+        coming = {each.path for each in self._documents if each.editing and not each.editing.done()}
+        self.edited = {document.path for document in self._unsaved()} | (self.edited & coming)
 
     async def saved_since_command(self, changed: Collection[Path]) -> Mapping[Path, bytes]:
         documents = list(filter(None, map(self._documents.at, changed)))

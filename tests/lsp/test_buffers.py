@@ -215,6 +215,14 @@ async def test_a_save_that_ends_after_the_next_change_does_not_cover_it(
     assert "chose not to save" in await editor.ask("go", call("bash", command="cat f"), "ok")
 
 
+async def test_a_save_just_before_nubs_edit_does_not_cover_it(open_editor, project):
+    project.permit('bash = "auto"')
+    editor = await open_editor()
+    editor.before_edit, editor.answers = editor.open("f", "a\n").save, ["Cancel"]
+    result = await editor.ask("go", edit("a", "b"), call("bash", command="cat f"), "ok")
+    assert "chose not to save" in result
+
+
 async def test_an_auto_save_is_waited_for(open_editor):
     editor = await open_editor(habits=Habits(auto_save=True))
     editor.open("f", "a\n")
