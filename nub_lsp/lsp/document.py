@@ -41,6 +41,7 @@ class Document:
         self._stamp: object = ()
         self._look_at_disk()
         self._agreed_disk, self._agreed_text = self.disk, self._disk_text
+        self._has_matched = _comparable(self.content) == self._disk_text
 
     @property
     def content(self) -> str:
@@ -88,9 +89,12 @@ class Document:
         # If we saw this save on the disk already, the file may have moved on since.
         if (text := _comparable(self.content)) != self._agreed_text:
             self._look_at_disk(force=True)
+            written = self.disk
             if text != self._disk_text and self._had_disk_text():
                 text = self._disk_text
-            self._agreed_disk, self._agreed_text = self.disk, text
+            elif text != self._disk_text and self._is_saved_verbatim():
+                written = self.as_saved()  # and something else has changed the file since
+            self._agreed_disk, self._agreed_text = written, text
         self.last_save = self.disk if text == self._disk_text else self.as_saved()
 
     def disown(self) -> None:
@@ -104,6 +108,7 @@ class Document:
             if text != self._agreed_text:  # not every save is announced
                 self.last_save = self.disk
             self._agreed_disk, self._agreed_text = self.disk, text
+            self._has_matched = True
         typed = text != self._agreed_text
         if self.disk == self._agreed_disk:
             self._agreed_disk = self.disk
@@ -126,6 +131,10 @@ class Document:
         """Some editors save in the background, and announce it after changes that it lacks."""
         earlier = self.text.earlier(self._latest)
         return any(_comparable(_content(each)) == self._disk_text for each in earlier)
+
+    def _is_saved_verbatim(self) -> bool:
+        """Not so where the editor converts a file, or writes an encoding that nub misreads."""
+        return self._has_matched and "\ufffd" not in (self.disk or b"").decode(errors="replace")
 
     def _has_disk_moved(self) -> bool:
         self._look_at_disk()

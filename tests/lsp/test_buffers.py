@@ -223,6 +223,38 @@ async def test_a_save_just_before_nubs_edit_does_not_cover_it(open_editor, proje
     assert "chose not to save" in result
 
 
+async def test_a_file_that_changes_right_after_its_save_is_ahead_of_the_buffer(
+    open_editor, project
+):
+    """As by a formatter that is quicker than the editor's word of the save."""
+    editor = await open_editor(plugin=SAVING)
+    buffer = editor.open("f", "a\n")
+    buffer.insert(0, "mine\n")
+    buffer.flush()
+    await editor.request("nub/state")
+    project.write("f", "mine\na\ntheirs\n")
+    editor.notify("textDocument/didSave", textDocument={"uri": buffer.uri})
+    await editor.ask("go", edit("a\n", "b\n"), "ok")
+    assert project.read("f") == buffer.text == "mine\nb\ntheirs\n"
+
+
+@pytest.mark.parametrize(
+    ("opened", "saved"), [("cipher", b"other cipher"), ("plain", "plain €".encode("cp1252"))]
+)
+async def test_a_file_that_the_editor_writes_in_its_own_way_is_not_ahead(
+    open_editor, project, opened, saved
+):
+    editor = await open_editor()
+    document = {"uri": project.write("f", opened).as_uri(), "version": 0}
+    editor.notify("textDocument/didOpen", textDocument={**document, "text": "plain"})
+    changes = [{"text": "plain €"}]
+    editor.notify("textDocument/didChange", textDocument=document, contentChanges=changes)
+    await editor.request("nub/state")
+    (project / "f").write_bytes(saved)
+    editor.notify("textDocument/didSave", textDocument=document)
+    assert "plain €" in await editor.ask("go", call("read", path="f"), "ok")
+
+
 async def test_an_auto_save_is_waited_for(open_editor):
     editor = await open_editor(habits=Habits(auto_save=True))
     editor.open("f", "a\n")
