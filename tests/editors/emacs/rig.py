@@ -13,6 +13,8 @@ from tests.support.waiting import SECONDS, program
 
 QUIET = """
 (setq inhibit-startup-screen t
+      ;; M-x seeks a shorter name in `while-no-input', where Emacs 30 keeps two keys of a burst.
+      suggest-key-bindings nil
       native-comp-jit-compilation nil native-comp-enable-subr-trampolines nil)
 """
 EGLOT = """
