@@ -63,20 +63,23 @@ def resume(scale):
         run(project, (BIN / "nub", "-p", "go"), tool("read", path="f"), text("word " * 40))
         grow_session(project, 10_000 * scale)
         command = (BIN / "nub", "resume", "-p", "go")
-        yield from _cost(f"resume of {10_000 * scale:,} nodes", 5, project, command, text())
+        runs = [run(project, command, text()) for _ in range(5)]
+        yield from _cost(f"resume of {10_000 * scale:,} nodes", runs)
 
 
 def repository_map(scale):
     with scratch() as project:
         fill(project, 10_000 * scale)
         label, command = f"`nub map` on {10_000 * scale:,} files", (BIN / "nub", "map")
-        yield from _cost(label, 1, project, command)
-        project.write("p0/m0.py", "def changed(): pass\n")
-        yield from _cost(f"{label}, one changed", 1, project, command)
+        yield from _cost(label, [run(project, command)])
+        runs = []
+        for number in range(5):
+            project.write(f"p0/m{number}.py", "def changed(): pass\n")
+            runs.append(run(project, command))
+        yield from _cost(f"{label}, one changed", runs)
 
 
-def _cost(label, count, *arguments):
-    runs = [run(*arguments) for _ in range(count)]
+def _cost(label, runs):
     yield (
         f"{label}, start to exit, s",
         statistics.median(end - start for start, end, _ in runs),
