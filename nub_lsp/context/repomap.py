@@ -20,20 +20,22 @@ _STAMP = re.compile(r"<!-- sources: (\w+) -->\n?")
 def build(root: Path, allowed: Allowed) -> str:
     sources = find_sources(root, allowed)
     files = symbols_of(root, sources)
-    definers = Counter(chain.from_iterable(file.defined for file in files.values()))
-    users = Counter(chain.from_iterable(file.used for file in files.values()))
+    users = Counter(chain.from_iterable(file.used.split() for file in files.values()))
+    offers = {name: [*filter(users.get, file.defined.split())] for name, file in files.items()}
+    definers = Counter(chain.from_iterable(offers.values()))
+    # The files that use a word, shared among those that define it.
+    weights = {word: users[word] / count**2 for word, count in definers.items()}
 
-    def weight(name: str) -> float:
-        """The files that use a name, shared among those that define it."""
-        return users[name] / definers[name] ** 2
+    def weight(word: str) -> float:
+        return weights.get(word, 0)
 
     def rank(name: str) -> float:
-        return sum(map(weight, filter(users.__contains__, files[name].defined)))
+        return sum(map(weight, offers[name]))
 
     lines: list[str] = []
     room = BUDGET_TOKENS * BYTES_PER_TOKEN - 200  # less the heading and the last line
     for name in sorted(files, key=rank, reverse=True):
-        top = sorted(files[name].defined, key=weight, reverse=True)[:SYMBOLS_PER_FILE]
+        top = sorted(files[name].defined.split(), key=weight, reverse=True)[:SYMBOLS_PER_FILE]
         line = one_line(f"- {name}: {', '.join(top)}".removesuffix(": "), 400)
         if (room := room - len(line.encode()) - 1) < 0:
             lines.append(f"- and {counted(len(files) - len(lines), 'more file')}")

@@ -46,10 +46,9 @@ def symbols_of(root: Path, sources: Sources) -> dict[str, Symbols]:
             continue
         with contextlib.suppress(OSError):
             path = root / name
-            defined, used = symbols(path.read_bytes(), LANGUAGES[path.suffix])
-            parsed[name] = stamp, " ".join(defined), " ".join(used)
+            parsed[name] = stamp, *symbols(path.read_bytes(), LANGUAGES[path.suffix])
     if parsed != known:
         with contextlib.suppress(OSError):  # it only saves time
             private_folder(cache.parent)
             write_file(cache, json.dumps(parsed).encode())
-    return {name: Symbols(each[1].split(), each[2].split()) for name, each in parsed.items()}
+    return {name: Symbols(*each[1:]) for name, each in parsed.items()}

@@ -34,10 +34,10 @@ _WORD = re.compile(rb"[A-Za-z_\x80-\xff][\w\x80-\xff]*")
 
 
 class Symbols(NamedTuple):
-    """Each word once."""
+    """Each word once, with spaces between: as lists, a large project's would fill the memory."""
 
-    defined: list[str]
-    used: list[str]  # and not defined
+    defined: str
+    used: str  # and not defined
 
 
 def symbols(source: bytes, language: str) -> Symbols:
@@ -53,7 +53,8 @@ def symbols(source: bytes, language: str) -> Symbols:
     names.sort(key=lambda node: node.start_byte)
     defined = dict.fromkeys((node.text or b"").decode(errors="replace") for node in names)
     mentioned = {word.decode(errors="replace") for word in set(_WORD.findall(source))}
-    return Symbols([name for name in defined if name in mentioned], list(mentioned - set(defined)))
+    words = filter(mentioned.__contains__, defined)
+    return Symbols(" ".join(words), " ".join(mentioned - set(defined)))
 
 
 @cache
