@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
-from itertools import dropwhile
+from itertools import dropwhile, pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
@@ -84,7 +84,7 @@ def _note(node: "Node", script: Script) -> None:
             said += _words_after_redirects(node)
             source = " ".join(map(_text, words))
             script.parts.append(Part(source, tuple(map(_unquoted, said)), said[:1] != words[:1]))
-            script.plain &= bool(said)
+            script.plain &= bool(said) and _is_split_at_blanks(node, words)
         case "declaration_command" | "unset_command":
             script.parts.append(Part(_text(node), tuple(map(_unquoted, node.children)), False))
         case "variable_assignment":  # on its own, it changes what later commands mean
@@ -107,6 +107,13 @@ def _skips_nothing(node: "Node", text: str) -> bool:
     """The parser can leave text out of the tree, such as the `-` of `cat - 2>&1`."""
     pieces = "".join(map(_text, node.children))
     return not node.children or "".join(pieces.split()) == "".join(text.split())
+
+
+def _is_split_at_blanks(command: "Node", words: list["Node"]) -> bool:
+    """The parser cuts `A=#'b'` in two, and reads on past the end of the line `1=x >y`."""
+    breaks = sum(_text(child).count("\n") for child in command.children)
+    is_one_line = breaks == _text(command).count("\n")
+    return is_one_line and all(a.end_byte < b.start_byte for a, b in pairwise(words))
 
 
 def _note_redirect(node: "Node", script: Script) -> None:

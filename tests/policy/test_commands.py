@@ -114,6 +114,14 @@ def test_nothing_before_a_command_is_passed_over(judge):
     assert judge("- A=1 make", allow_bash=["A=1 make"]).mode == "ask"
 
 
+def test_one_word_is_not_taken_for_two(judge):
+    assert judge("A=#'make' rm x", allow_bash=["A=# *"]).mode == "ask"
+
+
+def test_two_lines_are_not_taken_for_one_command(judge):
+    assert judge("1=x 2>&1\nrm y", allow_bash=["1=x *"]).mode == "ask"
+
+
 def test_a_dollar_inside_single_quotes_is_part_of_the_word(judge):
     assert judge("rm a'$'", allow_bash=["rm a"]).mode == "ask"
 
