@@ -93,6 +93,8 @@ class Document:
             if text != self._disk_text and self._had_disk_text():
                 text = self._disk_text
             elif text != self._disk_text and self._is_saved_verbatim():
+                if self.disk == self._agreed_disk:
+                    return  # it was written under another name
                 written = self.as_saved()  # and something else has changed the file since
             self._agreed_disk, self._agreed_text = written, text
         self.last_save = self.disk if text == self._disk_text else self.as_saved()
@@ -134,7 +136,8 @@ class Document:
 
     def _is_saved_verbatim(self) -> bool:
         """Not so where the editor converts a file, or writes an encoding that nub misreads."""
-        return self._has_matched and "\ufffd" not in (self.disk or b"").decode(errors="replace")
+        as_utf8 = (self.disk or b"").decode(errors="replace")
+        return self._has_matched and "\ufffd" not in as_utf8 and "\x1b" not in as_utf8  # ISO 2022
 
     def _has_disk_moved(self) -> bool:
         self._look_at_disk()

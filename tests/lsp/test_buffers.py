@@ -238,8 +238,25 @@ async def test_a_file_that_changes_right_after_its_save_is_ahead_of_the_buffer(
     assert project.read("f") == buffer.text == "mine\nb\ntheirs\n"
 
 
+async def test_a_buffer_that_was_written_elsewhere_is_still_unsaved(open_editor, project):
+    """Neovim announces `:w copy` as a save of the buffer's own file."""
+    editor = await open_editor(plugin=SAVING)
+    buffer = editor.open("f", "a\n")
+    for _ in range(30):
+        buffer.insert(0, "x")
+        buffer.flush()
+    editor.notify("textDocument/didSave", textDocument={"uri": buffer.uri})
+    await editor.ask("go", edit("a\n", "b\n"), "ok")
+    assert (buffer.text, project.read("f")) == ("x" * 30 + "b\n", "a\n")
+
+
 @pytest.mark.parametrize(
-    ("opened", "saved"), [("cipher", b"other cipher"), ("plain", "plain €".encode("cp1252"))]
+    ("opened", "saved"),
+    [
+        ("cipher", b"other cipher"),
+        ("plain", "plain §".encode("cp1252")),
+        ("plain", "plain §".encode("iso-2022-jp")),
+    ],
 )
 async def test_a_file_that_the_editor_writes_in_its_own_way_is_not_ahead(
     open_editor, project, opened, saved
@@ -247,12 +264,12 @@ async def test_a_file_that_the_editor_writes_in_its_own_way_is_not_ahead(
     editor = await open_editor()
     document = {"uri": project.write("f", opened).as_uri(), "version": 0}
     editor.notify("textDocument/didOpen", textDocument={**document, "text": "plain"})
-    changes = [{"text": "plain €"}]
+    changes = [{"text": "plain §"}]
     editor.notify("textDocument/didChange", textDocument=document, contentChanges=changes)
     await editor.request("nub/state")
     (project / "f").write_bytes(saved)
     editor.notify("textDocument/didSave", textDocument=document)
-    assert "plain €" in await editor.ask("go", call("read", path="f"), "ok")
+    assert "plain §" in await editor.ask("go", call("read", path="f"), "ok")
 
 
 async def test_an_auto_save_is_waited_for(open_editor):
