@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING, NamedTuple
 if TYPE_CHECKING:
     from tree_sitter import Node, Parser
 
+MENDING_ROUNDS = 5  # one mended line can change how the next is read
+
 # The parser misreads some of bash without an error, so only this much counts as understood.
 _PLAIN_NODES = frozenset((
     "program", "list", "pipeline", "redirected_statement", "command", "command_name", "comment",
@@ -47,14 +49,34 @@ class Script:
 
 def parse(command: str) -> Script:
     mended = _MISREAD_ZERO.sub("", command.replace("\\\n", ""))
-    # Mending is wrong inside quotes and comments, so both readings are searched.
-    script = Script(plain=mended == command and not _UNCLEAR_ANYWHERE.search(command))
-    for reading in dict.fromkeys((mended, command)):
+    # Mending can be wrong, as inside quotes and comments, so every reading is searched.
+    readings = dict.fromkeys((_with_lines_ended(mended), mended, command))
+    script = Script(plain=len(readings) == 1 and not _UNCLEAR_ANYWHERE.search(command))
+    for reading in readings:
         root = _parser().parse(reading.encode(errors="replace")).root_node
         script.plain &= not root.has_error and _skips_nothing(root, reading)
         for node in _descend(root):
             _note(node, script)
     return script
+
+
+def _with_lines_ended(command: str) -> str:
+    """The parser can read past a line's end, as after `a | b | c`. A semicolon stops it."""
+    text = bytearray(command.encode(errors="replace"))
+    for _ in range(MENDING_ROUNDS):
+        if not (ends := sorted(_missed_line_ends(bytes(text)), reverse=True)):
+            break
+        for end in ends:
+            text[end:end] = b";"
+    return text.decode(errors="replace")
+
+
+def _missed_line_ends(text: bytes) -> Iterator[int]:
+    for node in _descend(_parser().parse(text).root_node):
+        if node.type in ("command", "file_redirect", "redirected_statement"):
+            for a, b in pairwise(child for child in node.children if child.type != "comment"):
+                if b"\n" in text[a.end_byte : b.start_byte]:
+                    yield a.end_byte
 
 
 @cache
@@ -84,7 +106,9 @@ def _note(node: "Node", script: Script) -> None:
             said += _words_after_redirects(node)
             source = " ".join(map(_text, words))
             script.parts.append(Part(source, tuple(map(_unquoted, said)), said[:1] != words[:1]))
-            script.plain &= bool(said) and _is_split_at_blanks(node, words)
+            script.plain &= bool(said)
+            # The parser cuts some words in two, such as `A=#'b'`.
+            script.plain &= all(a.end_byte < b.start_byte for a, b in pairwise(words))
         case "declaration_command" | "unset_command":
             script.parts.append(Part(_text(node), tuple(map(_unquoted, node.children)), False))
         case "variable_assignment":  # on its own, it changes what later commands mean
@@ -107,13 +131,6 @@ def _skips_nothing(node: "Node", text: str) -> bool:
     """The parser can leave text out of the tree, such as the `-` of `cat - 2>&1`."""
     pieces = "".join(map(_text, node.children))
     return not node.children or "".join(pieces.split()) == "".join(text.split())
-
-
-def _is_split_at_blanks(command: "Node", words: list["Node"]) -> bool:
-    """The parser cuts `A=#'b'` in two, and reads on past the end of the line `1=x >y`."""
-    breaks = sum(_text(child).count("\n") for child in command.children)
-    is_one_line = breaks == _text(command).count("\n")
-    return is_one_line and all(a.end_byte < b.start_byte for a, b in pairwise(words))
 
 
 def _note_redirect(node: "Node", script: Script) -> None:

@@ -85,6 +85,8 @@ def test_these_ask(judge, command):
         *("bash -c 'true; git tag'", "eval git tag", "gi\\\nt tag", "git $'tag'"),
         *("cat <<E\n`git tag v1`\nE", "echo ${a:-`git tag v1`}", "true # x\\\ngit tag"),
         *("git 0</dev/null tag", "_=1 git tag", "coproc git tag"),
+        *("a | b | c | d <e\ngit tag 2>/dev/null && f", ">a\ngit tag", "A=1 >a\ngit tag"),
+        *("a | b | c\ngit tag 2>&1", "a | b | c # d\nA=1 git tag && e", "a | b | git tag\nc >d"),
         *("cat .env", "cd sub; grep x < .env", "echo x > .env"),
     ],
 )
@@ -120,6 +122,10 @@ def test_one_word_is_not_taken_for_two(judge):
 
 def test_two_lines_are_not_taken_for_one_command(judge):
     assert judge("1=x 2>&1\nrm y", allow_bash=["1=x *"]).mode == "ask"
+
+
+def test_a_continued_line_is_no_command(judge):
+    assert judge("echo \\\ngit tag", attended=False, deny_bash=["git tag"]).mode == "auto"
 
 
 def test_a_dollar_inside_single_quotes_is_part_of_the_word(judge):
