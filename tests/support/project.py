@@ -29,6 +29,13 @@ class Project:
     def read(self, name):
         return (self.root / name).read_bytes().decode()
 
+    def peek(self, name):
+        """For polling: some editors move a file away for a moment while they save it."""
+        try:
+            return self.read(name)
+        except FileNotFoundError:
+            return ""
+
     def configure(self, text="", *, caps=""):
         """The user's own configuration, which needs no trust."""
         table = f'[[endpoint]]\nname = "test"\nbase_url = "{self.endpoint.url}"\ncaps = {{{caps}}}'

@@ -81,7 +81,7 @@ class Emacs(Terminal):
         return self.lisp("(buffer-name (window-buffer))")
 
     def saved(self, name):
-        return self._project.read(name)  # nub saves what it edits in a clean buffer
+        return self._project.peek(name)  # nub saves what it edits in a clean buffer
 
     def open_chat(self):
         self.run("nub-chat")

@@ -65,7 +65,7 @@ class Helix(Terminal):
         self.type(f"{line}gg")
 
     def saved(self, name):
-        return self._project.read(name)  # by auto-save
+        return self._project.peek(name)  # by auto-save
 
     def open_chat(self):
         self.normal(" nn")

@@ -68,7 +68,7 @@ def test_hunks_are_kept_and_reverted(project, nvim):
     nvim.command("edit b.txt")
     nvim.see("+ opened")
     nvim.command("Nub revert file")
-    nvim.expect(lambda: project.read("b.txt") == "closed\n", "b.txt as it was")
+    nvim.expect(lambda: project.peek("b.txt") == "closed\n", "b.txt as it was")
     nvim.unsee("+ ")
     nvim.normal("]n")
     nvim.see("no changes to review")

@@ -110,7 +110,7 @@ class Window:
         raise AssertionError(f"expected {expectation} within {SECONDS} s")
 
     def until_file(self, name, text):
-        self.until(lambda: self.project.read(name) == text, f"{name} to hold {text!r}")
+        self.until(lambda: self.project.peek(name) == text, f"{name} to hold {text!r}")
 
     def select_lines(self, first, count):
         for key in ["Control+Home", *["ArrowDown"] * (first - 1), *["Shift+ArrowDown"] * count]:
