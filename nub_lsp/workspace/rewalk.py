@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 
 from nub_lsp.workspace.disk import CLOCK_SLACK_NS, stamp_of
-from nub_lsp.workspace.walk import entries_below
+from nub_lsp.workspace.walk import entries_below, is_in_repository
 
 WALKED_AT_ONCE = 100_000
 _IGNORE_FILES = (".gitignore", ".ignore", ".git/info/exclude")
@@ -29,15 +29,17 @@ class RepeatedWalk:
         """Regular files only."""
         if str(top) not in self._known:
             self._walk_whole(top)
+        in_repository = is_in_repository(top)
         waiting: list[tuple[str, tuple[object, ...]]] = [(str(top), ())]
         for folder, inherited in waiting:
             try:
                 with os.scandir(folder) as entries:
                     kinds = {each.name: each.is_dir(follow_symlinks=False) for each in entries}
                 present = (name for name in _IGNORE_FILES if name.partition("/")[0] in kinds)
-                rules = (*inherited, *(stamp_of(Path(folder, name)) for name in present))
+                stamps = (stamp_of(Path(folder, name)) for name in present)
+                rules = (*inherited, ".git" in kinds, *stamps)
                 if self._known.get(folder, (None,))[0] != (basis := (rules, kinds)):
-                    self._known[folder] = basis, self._listing(folder)
+                    self._known[folder] = basis, self._listing(folder, in_repository)
             except OSError:
                 continue
             for name in self._known[folder][1]:
@@ -60,7 +62,8 @@ class RepeatedWalk:
         if sum(map(len, self._walked.values())) == WALKED_AT_ONCE:  # some listings are cut short
             self._walked.clear()
 
-    def _listing(self, folder: str) -> list[str]:
+    def _listing(self, folder: str, in_repository: bool) -> list[str]:
         if folder in self._walked and os.stat(folder).st_ctime_ns < self._walked_at:
             return self._walked.pop(folder)
-        return [name for name in map(str, entries_below(Path(folder), depth=1)) if name != folder]
+        entries = entries_below(Path(folder), depth=1, in_repository=in_repository)
+        return [name for name in map(str, entries) if name != folder]

@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 from nub_lsp.workspace.process import run_lightly
-from nub_lsp.workspace.walk import overrides
+from nub_lsp.workspace.walk import is_in_repository, overrides
 
 
 async def files_holding(pattern: str, folder: Path) -> list[str] | None:
@@ -23,7 +23,8 @@ async def _list(folder: Path, name: str, *options: str) -> list[str] | None:
     if not (program := shutil.which("rg")) or not folder.is_dir():
         return None
     argv = [
-        *(program, "--no-config", "--no-require-git", "--hidden", "--null", *options),
+        *(program, "--no-config", "--hidden", "--null", *options),
+        "--require-git" if is_in_repository(folder) else "--no-require-git",
         *(f"--glob={each}" for each in overrides(name)),
         str(folder),
     ]

@@ -22,6 +22,7 @@ class NarrowWalk:
         name = "" if glob.startswith("!") else glob.rpartition("/")[2]
         self.name = name if _PLAIN_NAME.fullmatch(name) else ""
         self._folder = folder
+        self._in_repository = is_in_repository(folder)
         self._listings: dict[str, set[str]] = {}
         self._entered = {str(folder): True}
 
@@ -38,7 +39,9 @@ class NarrowWalk:
         if not (self._entered[parent] and self.name and glob_matcher(self.name)(name)):
             return self._entered[parent]
         if parent not in self._listings:
-            listing = entries_below(Path(parent), depth=1, rules=_SEARCH_RULES)
+            listing = entries_below(
+                Path(parent), depth=1, rules=_SEARCH_RULES, in_repository=self._in_repository
+            )
             self._listings[parent] = set(map(str, listing))
         return path in self._listings[parent]
 
@@ -47,16 +50,33 @@ def overrides(name: str) -> list[str]:
     return [*filter(None, [name]), *(f"!{each}" for each in NEVER_ENTERED)]
 
 
+def is_in_repository(folder: Path) -> bool:
+    """Says whether git's ignore files should stop at the top of each repository, as git's do.
+
+    rignore and ripgrep stop there only when told to require git. They then read no `.gitignore`
+    outside a repository, so a plain folder must not ask for it.
+    """
+    return any(os.path.exists(each / ".git") for each in (folder, *folder.parents))
+
+
 def entries_below(
-    folder: Path, name: str = "", depth: int | None = None, rules: Sequence[str] = ()
+    folder: Path,
+    name: str = "",
+    depth: int | None = None,
+    rules: Sequence[str] = (),
+    in_repository: bool | None = None,
 ) -> Iterator[Path]:
-    """Folders too; links to folders are not followed. `rules` names more ignore files."""
+    """Lists files and folders, without following links to folders.
+
+    `rules` names more ignore files. A walk that is made in parts passes `in_repository` as it is
+    for its top, so that the parts agree with the whole.
+    """
     import rignore
 
     entries = rignore.walk(
         folder,
         ignore_hidden=False,
-        require_git=False,
+        require_git=is_in_repository(folder) if in_repository is None else in_repository,
         additional_ignore_paths=list(rules),
         overrides=overrides(name),
         max_depth=depth,
