@@ -125,7 +125,7 @@ def test_a_file_that_is_decoded_is_encoded_to_the_same_bytes(mark, data):
 def test_hunks_lead_from_one_text_to_the_other(old, new):
     lines = split_lines(old)
     for hunk in reversed(changed_lines(old, new)):
-        lines[hunk.start : hunk.end] = hunk.lines
+        lines[hunk.start : hunk.end] = split_lines(hunk.text)
     assert "".join(lines) == new
 
 

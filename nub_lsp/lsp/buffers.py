@@ -14,7 +14,7 @@ from nub_lsp.lsp.rpc import Rpc
 from nub_lsp.lsp.syncing import Syncing
 from nub_lsp.lsp.text import Text
 from nub_lsp.workspace.disk import Disk, read_file, stamp_of
-from nub_lsp.workspace.encoding import decode, with_endings_of
+from nub_lsp.workspace.encoding import with_endings_of
 
 MAX_BYTES_THROUGH_EDITOR = 2**20
 
@@ -93,7 +93,7 @@ class Buffers:
         if standing is Standing.STALE:
             await self._syncing.reload(document)
             return False
-        if (file := decode(new)) is None:
+        if (file := document.decode(new)) is None:
             raise ToolError(f"{name} is open as text in the editor, and this is not text")
         buffer = str(document.text)
         is_evened_out = _mixes_endings(document.file.raw) and not _mixes_endings(buffer)

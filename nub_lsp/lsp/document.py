@@ -11,10 +11,14 @@ from nub_lsp.core.errors import ToolError
 from nub_lsp.lsp.standard import ContentChange
 from nub_lsp.lsp.text import Text, Undo
 from nub_lsp.workspace.disk import read_file, stamp_of
-from nub_lsp.workspace.encoding import Decoded, decode
+from nub_lsp.workspace.encoding import Decoded, decode, decode_as
 
 BOM = "\ufeff"
 CHANGES_DURING_A_SAVE = 20
+EDITORS_ENCODINGS = (
+    *("latin-1", *(f"cp{page}" for page in range(1250, 1259)), "iso8859-2", "iso8859-15"),
+    *("koi8-r", "gb18030", "cp932", "shift_jis", "euc_jp", "cp949", "cp950"),
+)
 
 
 class Standing(Enum):
@@ -39,7 +43,12 @@ class Document:
         self.recording: list[str] | None = None
         self._latest: deque[list[Undo]] = deque(maxlen=CHANGES_DURING_A_SAVE)
         self._stamp: object = ()
+        self.disk: bytes | None = None
+        self.file = Decoded("")
+        self._disk_text = ""
+        self._editors_encoding: str | None = None  # where it differs from nub's guess
         self._look_at_disk()
+        self._adopt_editors_encoding()
         self._agreed_disk, self._agreed_text = self.disk, self._disk_text
         self._has_matched = _comparable(self.content) == self._disk_text
 
@@ -55,7 +64,7 @@ class Document:
     @property
     def is_misread(self) -> bool:
         """The editor took the file for another encoding, and would save it damaged."""
-        return "\ufffd" in str(self.text) and self.file.encoding == "latin-1"
+        return "\ufffd" in str(self.text) and self.file.is_legacy
 
     def change(self, changes: Sequence[ContentChange], version: int | None) -> None:
         # Both are noted now, as the next keystroke would hide them: a save before, a reload after.
@@ -75,13 +84,22 @@ class Document:
         if self.disk is not self._agreed_disk and _comparable(self.content) == self._disk_text:
             self._agreed_disk, self._agreed_text = self.disk, self._disk_text
 
-    def shows(self, data: bytes) -> bool:
+    def decode(self, data: bytes) -> Decoded | None:
+        """Reads a version of the file as the editor would."""
         file = decode(data)
+        if file and file.is_legacy and self._editors_encoding:
+            return decode_as(data, self._editors_encoding)
+        return file
+
+    def shows(self, data: bytes) -> bool:
+        file = self.decode(data)
         return file is not None and _comparable(file.text) == _comparable(self.content)
 
     def as_saved(self) -> bytes:
         try:
-            return self.file.encode(self.content)
+            if self.file.is_legacy and self.disk and self.content == self.file.text:
+                return self.disk
+            return self.file.encode(self.content, is_guess=not self._editors_encoding)
         except ToolError:  # the user typed something that the file's encoding cannot hold
             return self.content.encode(errors="replace")
 
@@ -129,6 +147,17 @@ class Document:
             if self.recording is texts:
                 self.recording = None
 
+    def _adopt_editors_encoding(self) -> None:
+        """Finds how the editor read a legacy file, so that its text is not taken for typing."""
+        text = _comparable(self.content)
+        if not (self.disk and self.file.is_legacy) or text == self._disk_text:
+            return
+        for encoding in EDITORS_ENCODINGS:
+            file = decode_as(self.disk, encoding)
+            if _comparable(file.text) == text:
+                self._editors_encoding, self.file, self._disk_text = encoding, file, text
+                return
+
     def _had_disk_text(self) -> bool:
         """Some editors save in the background, and announce it after changes that it lacks."""
         earlier = self.text.earlier(self._latest)
@@ -152,8 +181,8 @@ class Document:
         except ToolError:
             disk = None
         if self._stamp == () or disk != self.disk:
-            self.disk: bytes | None = disk
-            self.file = decode(disk or b"") or Decoded("")
+            self.disk = disk
+            self.file = self.decode(disk or b"") or Decoded("")
             self._disk_text = _comparable(self.file.text)
         self._stamp = stamp
 

@@ -4,21 +4,31 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
+from typing import NamedTuple
 
 from lsprotocol import types
 
 from nub_lsp.lsp.standard import Position, Range
 
-_AFTER_BREAK = re.compile(r"(?<=\n)|(?<=\r)(?!\n)")
+_LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n)|[^\r\n]+")
 _CODE_UNITS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
 
-Undo = tuple[slice, list[str]]
+_MEASURED_AT_ONCE = 2**14  # characters
+
+
+class Undo(NamedTuple):
+    """What one change replaced. It holds none of the rest of its lines, which may be long."""
+
+    lines: slice  # as they are after the change
+    head: int  # the characters of those lines before the change
+    tail: int  # and after it
+    removed: str
 
 
 class Text:
     def __init__(self, string: str, encoding: str) -> None:
         self.encoding = encoding
-        self.lines = _AFTER_BREAK.split(string)  # the last has no line break, and may be empty
+        self.lines = _split(string)  # the last has no line break, and may be empty
         self._string: str | None = string
 
     def __str__(self) -> str:
@@ -28,24 +38,33 @@ class Text:
 
     def replace(self, span: Range, new: str) -> Undo:
         """Costs as much as the lines it touches."""
-        (first, start), (last, end) = sorted((self._locate(span.start), self._locate(span.end)))
-        changed = self.lines[first][:start] + new + self.lines[last][end:]
+        places = [self._locate(span.start)]
+        places.append(places[0] if span.end == span.start else self._locate(span.end))
+        (first, start), (last, end) = sorted(places)
+        head, tail = self.lines[first][:start], self.lines[last][end:]
+        touched = "".join(self.lines[first : last + 1])
+        removed = touched[start : len(touched) - len(tail)]
+        changed = "".join((head, new, tail))
         if first > 0 and changed.startswith("\n"):  # it may complete a CR that stood alone
             first -= 1
-            changed = self.lines[first] + changed
-        lines = _AFTER_BREAK.split(changed)
+            head, changed = self.lines[first], self.lines[first] + changed
+        elif first == last and "\n" not in new and "\r" not in new:
+            self.lines[first], self._string = changed, None
+            return Undo(slice(first, first + 1), len(head), len(tail), removed)
+        lines = _split(changed)
         lines = lines if last == len(self.lines) - 1 else lines[:-1]
-        undo = slice(first, first + len(lines)), self.lines[first : last + 1]
         self.lines[first : last + 1] = lines
         self._string = None
-        return undo
+        return Undo(slice(first, first + len(lines)), len(head), len(tail), removed)
 
     def earlier(self, steps: Iterable[Sequence[Undo]]) -> Iterator[str]:
         """The text before each step, given the latest first."""
         lines = self.lines.copy()
         for step in steps:
-            for place, old in reversed(step):
-                lines[place] = old
+            for undo in reversed(step):
+                now = "".join(lines[undo.lines])
+                old = _split(now[: undo.head] + undo.removed + now[len(now) - undo.tail :])
+                lines[undo.lines] = old if undo.lines.stop == len(lines) else old[:-1]
             yield "".join(lines)
 
     def ranges(self, spans: Iterable[tuple[int, int]]) -> list[Range]:
@@ -71,6 +90,8 @@ class Text:
         return types.Range(types.Position(first, 0), types.Position(last, width))
 
     def width(self, string: str) -> int:
+        if string.isascii():
+            return len(string)
         codec, size = _CODE_UNITS[self.encoding]
         return len(string.encode(codec, "replace")) // size  # a stray byte is one unit
 
@@ -78,10 +99,28 @@ class Text:
         """A line's index, and an index into it. Past the end means at the end."""
         if position.line >= len(self.lines):
             return len(self.lines) - 1, len(self.lines[-1])
-        line = self.lines[position.line].rstrip("\r\n")
-        if line.isascii():
-            return position.line, min(position.character, len(line))
-        widths = range(1, min(len(line), position.character) + 1)
-        return position.line, bisect_right(
-            widths, position.character, key=lambda count: self.width(line[:count])
-        )
+        line = self.lines[position.line]
+        length = len(line) - (2 if line.endswith("\r\n") else line.endswith(("\r", "\n")))
+        if line.isascii() or self.encoding == "utf-32":
+            return position.line, min(position.character, length)
+        return position.line, min(self._index(line, position.character), length)
+
+    def _index(self, line: str, units: int) -> int:
+        """Counts the characters at the start of a line that fit into so many code units."""
+        for start in range(0, len(line), _MEASURED_AT_ONCE):
+            part = line[start : start + _MEASURED_AT_ONCE]
+            if (width := self.width(part)) > units:
+                break
+            units -= width
+        else:
+            return len(line)
+        counts = range(1, min(len(part), units) + 1)
+        return start + bisect_right(counts, units, key=lambda count: self.width(part[:count]))
+
+
+def _split(string: str) -> list[str]:
+    """Splits after each line break, so the last line has none, and may be empty."""
+    lines: list[str] = _LINE.findall(string)
+    if not lines or string.endswith(("\r", "\n")):
+        lines.append("")
+    return lines

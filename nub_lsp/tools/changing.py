@@ -5,8 +5,10 @@ from pathlib import Path
 from nub_lsp.policy.policy import Access
 from nub_lsp.tools.base import Action, Bench, Outcome, SystemText
 from nub_lsp.tools.diagnostics import new_errors
-from nub_lsp.workspace.diff import unified
 from nub_lsp.workspace.files import Change
+from nub_lsp.workspace.unified import abridged
+
+MAX_RECORDED_DIFF = 100_000  # characters
 
 
 class FileChange(Action):
@@ -30,7 +32,7 @@ class FileChange(Action):
     async def preview(self, bench: Bench) -> str:
         path = bench.locate(self.path)
         text = await bench.files.read(path)
-        return unified(bench.project.name_of(path), text, self.rewrite(bench, path, text))
+        return abridged(bench.project.name_of(path), text, self.rewrite(bench, path, text))
 
     async def run(self, bench: Bench) -> Outcome:
         path, workspace = bench.locate(self.path), bench.files.workspace
@@ -39,7 +41,7 @@ class FileChange(Action):
         report, name = self.report(bench, path, change), bench.project.name_of(path)
         after = await workspace.problems_after_edit(path, before)
         return Outcome(
-            report + new_errors(bench, path, before, after),
-            diff=unified(name, change.before, change.after),
+            report + change.note + new_errors(bench, path, before, after),
+            diff=abridged(name, change.before, change.after, limit=MAX_RECORDED_DIFF),
             changed=name if change.before != change.after else "",
         )

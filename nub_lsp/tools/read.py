@@ -1,4 +1,5 @@
 import asyncio
+from itertools import islice
 
 from pydantic import Field
 
@@ -7,10 +8,10 @@ from nub_lsp.core.errors import ToolError
 from nub_lsp.policy.policy import Access
 from nub_lsp.tools.base import Action, Bench, Outcome, SystemText
 from nub_lsp.tools.missing import no_such_file
-from nub_lsp.workspace.diff import split_lines
-from nub_lsp.workspace.files import text_of
+from nub_lsp.workspace.files import decoded
 from nub_lsp.workspace.images import is_image, prepare_and_describe
 from nub_lsp.workspace.knowledge import Page
+from nub_lsp.workspace.lines import Lines, each_line
 
 PAGE_LINES = 2_000
 LINE_CHARACTERS = 2_000
@@ -44,29 +45,33 @@ class Read(Action):
             except ToolError:
                 if not data.isascii() or b"\0" in data:  # or else it is text that starts like a PPM
                     raise
-        if (text := text_of(path, data)) is None:
+        if data is None:
             raise await no_such_file(bench, self.path)
-        lines = split_lines(text)
+        file = decoded(path, data)
+        text = bench.files.knowledge.shared(path, file.text)
+        lines = Lines(text)
         start = max(self.offset - 1, 0)
         if lines and start >= len(lines):
             raise ToolError(f"offset is past the end: the file has {counted(len(lines), 'line')}")
 
         page, room = [], bench.room - LINE_CHARACTERS - 200
-        for number, line in enumerate(lines[start : start + self.limit], start + 1):
+        is_cut = False
+        wanted = islice(each_line(text, lines.offset(start)), min(self.limit, len(lines)))
+        for number, line in enumerate(wanted, start + 1):
             page.append(numbered(number, line))
+            is_cut |= len(line) > LINE_CHARACTERS + 1
             if (room := room - len(page[-1])) <= 0:
                 break
         end = start + len(page)
-        is_cut = any(len(line) > LINE_CHARACTERS + 1 for line in lines[start:end])
         shown = range(0) if is_cut or bench.without_keys(text) != text else range(start, end)
         bench.files.knowledge.show(Page(path, text, shown, len(lines)))
         if end < len(lines):
             page.append(f"[lines {start + 1}-{end} of {len(lines)}; go on with offset={end + 1}]")
-        return Outcome("\n".join(page) or "[the file is empty]")
+        return Outcome(("\n".join(page) or "[the file is empty]") + file.note)
 
 
 def numbered(number: int, line: str) -> str:
-    line = line.removesuffix("\n")
-    if (excess := len(line) - LINE_CHARACTERS) > 0:
+    excess = len(line) - line.endswith("\n") - LINE_CHARACTERS
+    if excess > 0:
         line = f"{line[:LINE_CHARACTERS]} [{excess} more characters; see them with grep or bash]"
-    return f"{number}\t{line}"
+    return f"{number}\t{line}".removesuffix("\n")

@@ -1,12 +1,12 @@
 from pathlib import Path
 
-from nub_lsp.core.display import clipped
 from nub_lsp.core.errors import ToolError
 from nub_lsp.tools.base import Bench
 from nub_lsp.tools.changing import FileChange
-from nub_lsp.workspace.diff import merge, unified
+from nub_lsp.workspace.diff import merge
 from nub_lsp.workspace.encoding import to_lf
 from nub_lsp.workspace.files import Change
+from nub_lsp.workspace.unified import abridged
 
 MAX_DIFF_CHARACTERS = 4_000
 
@@ -42,4 +42,4 @@ class Write(FileChange):
         return f"{'created' if change.before is None else 'wrote'} {self.path}"
 
     def _diff(self, before: str, after: str) -> str:
-        return clipped(unified(self.path, before, after, context=1), MAX_DIFF_CHARACTERS)
+        return abridged(self.path, before, after, context=1, limit=MAX_DIFF_CHARACTERS)

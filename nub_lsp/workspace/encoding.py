@@ -1,11 +1,13 @@
 """Between a file's bytes and the text that the model sees: no BOM, and LF for every CRLF."""
 
 import codecs
-import re
+import sys
 from typing import NamedTuple
 
 from nub_lsp.core.errors import ToolError
-from nub_lsp.workspace.diff import hunks, split_lines
+from nub_lsp.workspace import legacy
+from nub_lsp.workspace.diff import changed_lines
+from nub_lsp.workspace.lines import Lines
 
 # UTF-32 comes first, as its little-endian mark begins with UTF-16's.
 _MARKS = {
@@ -15,7 +17,6 @@ _MARKS = {
     codecs.BOM_UTF16_BE: "utf-16-be",
     codecs.BOM_UTF8: "utf-8",
 }
-_WELL_FORMED_NON_ASCII = re.compile("[^\x00-\x7f\udc80-\udcff]")
 
 
 class Decoded(NamedTuple):
@@ -24,22 +25,48 @@ class Decoded(NamedTuple):
     raw: str  # with its own line endings
     encoding: str = "utf-8"
     mark: bytes = b""
+    is_lossless: bool = True  # some encodings have two spellings for one character
+
+    @property
+    def is_legacy(self) -> bool:
+        return not self.encoding.startswith("utf")
+
+    @property
+    def note(self) -> str:
+        """Names a guessed encoding, on a line to append to a tool's result."""
+        if not self.is_legacy:
+            return ""
+        return f"\n[the file is not UTF-8; its encoding was taken to be {self.encoding}]"
 
     @property
     def text(self) -> str:
         return self.raw.replace("\r", "\n") if _is_cr_only(self.raw) else to_lf(self.raw)
 
-    def encode(self, text: str) -> bytes:
-        """The bytes of this file once it reads as `text`."""
-        errors = "surrogateescape" if self.encoding == "utf-8" else "strict"
+    def encode(self, text: str, is_guess: bool = True) -> bytes:
+        """Returns the bytes of this file once it reads as `text`, or refuses if that is unsafe."""
+        raw = with_endings_of(self.raw, text)
         try:
-            return self.mark + with_endings_of(self.raw, text).encode(self.encoding, errors)
+            data = self.mark + raw.encode(self.encoding, _errors(self.encoding))
         except UnicodeEncodeError as error:
             character = error.object[error.start]
             raise ToolError(
                 f"the file is {self.encoding}, which cannot hold {character!r} "
                 f"(U+{ord(character):04X}), so nothing was changed; write an escape instead"
             ) from None
+        if self.is_legacy:
+            if not self.is_lossless or decode_as(data, self.encoding).raw != raw:
+                raise ToolError(
+                    f"the file seems to be {self.encoding}, in which this edit would alter other "
+                    "characters, so nothing was changed; ask the user to convert it to UTF-8"
+                )
+            if is_guess:
+                legacy.remember(data, self.encoding)
+        return data
+
+
+def _errors(encoding: str) -> str:
+    """Stray bytes are kept, except in the encodings whose units are wider than a byte."""
+    return "strict" if encoding.startswith(("utf-16", "utf-32")) else "surrogateescape"
 
 
 def to_lf(text: str) -> str:
@@ -55,8 +82,9 @@ def decode(data: bytes) -> Decoded | None:
     for mark, encoding in _MARKS.items():
         if data.startswith(mark):
             try:
-                errors = "surrogateescape" if encoding == "utf-8" else "strict"
-                return Decoded(data[len(mark) :].decode(encoding, errors), encoding, mark)
+                return Decoded(
+                    data[len(mark) :].decode(encoding, _errors(encoding)), encoding, mark
+                )
             except UnicodeDecodeError:
                 return None
     if b"\0" in data:
@@ -64,11 +92,14 @@ def decode(data: bytes) -> Decoded | None:
     try:
         return Decoded(data.decode())
     except UnicodeDecodeError:
-        damaged = data.decode("utf-8", "surrogateescape")
-        # A stray byte does not make a UTF-8 file Latin-1. Both readings keep every byte.
-        if _WELL_FORMED_NON_ASCII.search(damaged):
-            return Decoded(damaged)
-        return Decoded(data.decode("latin-1"), "latin-1")
+        pass
+    return decode_as(data, legacy.encoding_of(data))
+
+
+def decode_as(data: bytes, encoding: str) -> Decoded:
+    """Reads a file that has no BOM in an encoding that is already chosen."""
+    raw = data.decode(encoding, "surrogateescape")
+    return Decoded(raw, encoding, is_lossless=raw.encode(encoding, "surrogateescape") == data)
 
 
 def with_endings_of(raw: str, text: str) -> str:
@@ -80,10 +111,12 @@ def with_endings_of(raw: str, text: str) -> str:
         return text
     if crlf == raw.count("\n"):
         return text.replace("\n", "\r\n")
-    lines, wanted = split_lines(raw), split_lines(text)
-    ended = [line for line in lines if line.endswith("\n")]
-    for hunk in reversed(hunks([to_lf(line) for line in lines], wanted)):
-        neighbour = hunk.start if hunk.end > hunk.start else max(hunk.start - 1, 0)
-        ending = "\r\n" if ended[min(neighbour, len(ended) - 1)].endswith("\r\n") else "\n"
-        lines[hunk.start : hunk.end] = [line.replace("\n", ending) for line in hunk.lines]
-    return "".join(lines)
+    lines, last_ended = Lines(raw), raw.count("\n") - 1
+    pieces, done = [], 0
+    for change in changed_lines(to_lf(raw), text, most=sys.maxsize):
+        neighbour = change.start if change.end > change.start else max(change.start - 1, 0)
+        next_start = lines.offset(min(neighbour, last_ended) + 1)
+        ending = "\r\n" if raw.endswith("\r\n", 0, next_start) else "\n"
+        pieces += [lines.between(done, change.start), change.text.replace("\n", ending)]
+        done = change.end
+    return "".join([*pieces, lines.between(done, len(lines))])

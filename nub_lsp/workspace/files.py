@@ -26,6 +26,7 @@ Transform = Callable[[bytes | None], bytes | None]
 class Change(NamedTuple):
     before: str | None
     after: str
+    note: str = ""  # for the model, about the file's encoding
 
 
 class Files:
@@ -44,9 +45,11 @@ class Files:
         tried: list[Change] = []
 
         def transform(old: bytes | None) -> bytes:
-            before = text_of(path, old)
-            tried.append(Change(before, rewrite(before)))
-            return encoded_like(old, tried[-1].after)
+            file = decoded(path, old or b"")
+            file = file._replace(raw=self.knowledge.shared(path, file.raw))
+            before = None if old is None else self.knowledge.shared(path, file.text)
+            tried[:] = [Change(before, rewrite(before), file.note)]
+            return file.encode(tried[0].after)
 
         async with self._changing(path):
             await self._swap(path, transform, journalled=True)
@@ -106,11 +109,13 @@ class Files:
 
 
 def text_of(path: Path, data: bytes | None) -> str | None:
-    if data is None:
-        return None
+    return None if data is None else decoded(path, data).text
+
+
+def decoded(path: Path, data: bytes) -> Decoded:
     if (file := decode(data)) is None:
         raise ToolError(f"{path.name} is a binary file")
-    return file.text
+    return file
 
 
 def encoded_like(old: bytes | None, text: str) -> bytes:

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from nub_lsp.workspace.diff import merge, split_lines
+from nub_lsp.workspace.diff import merge
+from nub_lsp.workspace.lines import count_lines
 
 
 @dataclass
@@ -36,6 +37,11 @@ class Knowledge:
         self.notes: list[str] = []  # for the model's next step
         self._seen: dict[Path, _Seen] = {}
         self._unsent: list[Page] = []
+
+    def shared(self, path: Path, text: str) -> str:
+        """Returns the copy of this text that is held already, if any, as files can be large."""
+        told = self.told.get(path)
+        return told.text if told and told.text == text else text
 
     def whole(self, path: Path) -> str | None:
         """The text as the model believes it to be, if it has seen every line."""
@@ -79,7 +85,7 @@ class Knowledge:
         )
         self._drop_unsent(path)
         if was_read_whole:  # earlier in this reply, so the model will know the result too
-            count = len(split_lines(after))
+            count = count_lines(after)
             self.show(Page(path, after, range(count), count))
         known, told = self.whole(path), self.told.get(path, Told(before))
         self.told[path] = Told(merge(before, after, told.text) or after)

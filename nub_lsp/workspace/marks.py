@@ -1,10 +1,12 @@
 """Places in one file's text that follow it as it changes: nub's hunks, and a review's findings."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import count
+from itertools import accumulate, count
 
-from nub_lsp.workspace.diff import Hunk, changed_lines, merge, split_lines
+from nub_lsp.workspace.diff import LineChange, changed_lines, merge
+from nub_lsp.workspace.lines import Lines
 
 _numbers = count(1)
 
@@ -39,101 +41,109 @@ class Marked:
         if text == self.text:
             return
         changes = changed_lines(self.text, text)
-        touched = [mark for mark in self.marks if any(_meets(mark, each) for each in changes)]
+        touched = [mark for mark in self.marks if _meets(mark, changes)]
         if touched and text == self.original:
             self.marks = []
-        for mark in touched:  # an undo in the editor puts removed lines back beside their mark
-            put_back = Hunk(mark.start, mark.start, tuple(split_lines(mark.old)))
-            if mark.start == mark.end and put_back in changes and mark in self.marks:
-                self.marks.remove(mark)
+        # An undo in the editor puts removed lines back beside their mark.
+        made = set(changes)
+        undone = {
+            mark.id
+            for mark in touched
+            if mark.start == mark.end and LineChange(mark.start, mark.end, mark.old) in made
+        }
+        self.marks = [mark for mark in self.marks if mark.id not in undone]
         self._move(changes, text)
         if touched:
-            lines = split_lines(text)
-            self.marks = [m for m in self.marks if "".join(lines[m.start : m.end]) != m.old]
+            lines = Lines(text)
+            self.marks = [m for m in self.marks if lines.between(m.start, m.end) != m.old]
 
     def add(self, text: str) -> None:
         """nub changed the text. A hunk that meets a mark takes it in."""
-        lines, changes = split_lines(self.text), changed_lines(self.text, text)
-        fresh = []
+        lines, changes = Lines(self.text), changed_lines(self.text, text)
+        fresh, taken_in, shift = [], set(), 0
         for start, end, hunks, marks in _groups(changes, self.marks):
             old, _ = _reverted(lines, start, end, marks)
-            shift = sum(_growth(each) for each in changes if each < hunks[0])
-            growth = sum(map(_growth, hunks))
+            growth = sum(hunk.growth for hunk in hunks)
             fresh.append(Mark(start + shift, end + shift + growth, old, ""))
-            self.marks = [mark for mark in self.marks if mark not in marks]
+            shift += growth
+            taken_in |= {mark.id for mark in marks}
+        self.marks = [mark for mark in self.marks if mark.id not in taken_in]
         self._move(changes, text)
-        lines = split_lines(text)
+        del changes  # they hold a copy of the new lines, which may be long
+        lines = Lines(text)
         for mark in fresh:
-            mark.new = "".join(lines[mark.start : mark.end])
+            mark.new = lines.between(mark.start, mark.end)
         self.marks += [mark for mark in fresh if mark.new != mark.old]
         self.marks.sort(key=lambda mark: (mark.start, mark.end))
 
     @property
     def original(self) -> str:
         """With the old lines in place of every mark, whatever was typed there."""
-        lines = split_lines(self.text)
-        for mark in reversed(self.marks):
-            lines[mark.start : mark.end] = [mark.old]
-        return "".join(lines)
+        lines = Lines(self.text)
+        pieces, done = [], 0
+        for mark in self.marks:
+            pieces += [lines.between(done, mark.start), mark.old]
+            done = max(done, mark.end)
+        return "".join([*pieces, lines.between(done, len(lines))])
 
     def reverted(self, ids: Collection[str] | None = None) -> tuple[str, list[Mark]]:
         """The text without these marks, or all; and those that hold typing and had to stay."""
-        lines = split_lines(self.text)
+        lines = Lines(self.text)
         chosen = [mark for mark in self.marks if ids is None or mark.id in ids]
         return _reverted(lines, 0, len(lines), chosen)
 
-    def _move(self, changes: Sequence[Hunk], text: str) -> None:
-        for hunk in reversed(changes):
-            growth = _growth(hunk)
-            for mark in self.marks:
-                if hunk.end <= mark.start:
-                    mark.start, mark.end = mark.start + growth, mark.end + growth
-                elif hunk.start < mark.end:
-                    mark.start = min(mark.start, hunk.start)
-                    mark.end = max(mark.end, hunk.end) + growth
-            for remark in self.remarks:
-                if hunk.end <= remark.line:
-                    remark.line += growth
-                elif hunk.start <= remark.line:
-                    remark.line = min(remark.line, hunk.start + max(len(hunk.lines) - 1, 0))
+    def _move(self, changes: Sequence[LineChange], text: str) -> None:
+        ends = [change.end for change in changes]
+        shifts = [0, *accumulate(change.growth for change in changes)]
+        for mark in self.marks:
+            # The changes before a mark shift it, and those that overlap it widen it.
+            before = bisect_right(ends, mark.start)
+            reached = max(bisect_left(changes, mark.end, key=lambda each: each.start), before)
+            if reached > before:
+                mark.start = min(mark.start, changes[before].start)
+                mark.end = max(mark.end, ends[reached - 1])
+            mark.start += shifts[before]
+            mark.end += shifts[reached]
+        for remark in self.remarks:
+            before = bisect_right(ends, remark.line)
+            if before < len(changes) and (around := changes[before]).start <= remark.line:
+                last_line = max(around.end + around.growth - 1, around.start)
+                remark.line = min(remark.line, last_line)
+            remark.line += shifts[before]
         self.text = text
 
 
-def _reverted(
-    lines: Sequence[str], start: int, end: int, marks: Sequence[Mark]
-) -> tuple[str, list[Mark]]:
+def _reverted(lines: Lines, start: int, end: int, marks: Sequence[Mark]) -> tuple[str, list[Mark]]:
     pieces, stuck = [], []
     for mark in marks:
-        restored = merge(mark.new, mark.old, "".join(lines[mark.start : mark.end]))
+        restored = merge(mark.new, mark.old, lines.between(mark.start, mark.end))
         if restored is None or mark.start < start:
             stuck.append(mark)
         else:
-            pieces += [*lines[start : mark.start], restored]
+            pieces += [lines.between(start, mark.start), restored]
             start = mark.end
-    return "".join([*pieces, *lines[start:end]]), stuck
+    return "".join([*pieces, lines.between(start, end)]), stuck
 
 
 def _groups(
-    changes: Sequence[Hunk], marks: Sequence[Mark]
-) -> Iterator[tuple[int, int, list[Hunk], list[Mark]]]:
+    changes: Sequence[LineChange], marks: Sequence[Mark]
+) -> Iterator[tuple[int, int, list[LineChange], list[Mark]]]:
     """Each run of hunks and marks that touch, if it has a hunk, with the lines it spans."""
-    runs: list[list[Hunk | Mark]] = []
+    runs: list[list[LineChange | Mark]] = []
     reach = -1
-    everything: list[Hunk | Mark] = [*marks, *changes]
+    everything: list[LineChange | Mark] = [*marks, *changes]
     for each in sorted(everything, key=lambda each: (each.start, each.end)):
         if each.start > reach:
             runs.append([])
         runs[-1].append(each)
         reach = max(reach, each.end)
     for run in runs:
-        if hunks := [each for each in run if isinstance(each, Hunk)]:
+        if hunks := [each for each in run if isinstance(each, LineChange)]:
             marked = [each for each in run if isinstance(each, Mark)]
             yield run[0].start, max(each.end for each in run), hunks, marked
 
 
-def _meets(mark: Mark, hunk: Hunk) -> bool:
-    return hunk.start <= mark.end and mark.start <= hunk.end
-
-
-def _growth(hunk: Hunk) -> int:
-    return len(hunk.lines) - (hunk.end - hunk.start)
+def _meets(mark: Mark, changes: Sequence[LineChange]) -> bool:
+    """Says whether any of these changes, which are in order, overlaps the mark or touches it."""
+    index = bisect_left(changes, mark.start, key=lambda change: change.end)
+    return index < len(changes) and changes[index].start <= mark.end

@@ -1,16 +1,24 @@
 """Lets ripgrep narrow down a search. The answer is None where it is missing or cannot tell."""
 
+import re
 import shutil
 from pathlib import Path
 
 from nub_lsp.workspace.process import run_lightly
 from nub_lsp.workspace.walk import is_in_repository, overrides
 
+_MAY_MATCH_NON_ASCII = re.compile(r"[^\x00-\x7f]|(?<!\\)\.|\[\^|\\[wSDpPxuUN]")
+# A byte that cannot start a UTF-8 character, or a first byte that nothing continues.
+_NOT_UTF8 = (
+    r"(?-u:(?:^|[\x00-\x7f])[\x80-\xc1]|[\xf5-\xff]|[\xc2-\xf4](?:[^\x80-\xbf]|$)"
+    r"|[\xc2-\xdf][\x80-\xbf]{2}|[\xe0-\xf4][\x80-\xbf](?:[^\x80-\xbf]|$))"
+)
+
 
 async def files_holding(pattern: str, folder: Path) -> list[str] | None:
-    # To ripgrep, the accents of a Latin-1 file are stray bytes.
-    accents = [f"(?-u:\\x{ord(sign):x})" for sign in set(pattern) if "\x80" <= sign <= "\xff"]
-    patterns = (f"--regexp={each}" for each in (pattern, *accents))
+    patterns = [f"--regexp={pattern}"]
+    if _MAY_MATCH_NON_ASCII.search(pattern):  # ripgrep cannot tell in a legacy encoding
+        patterns.append(f"--regexp={_NOT_UTF8}")
     return await _list(folder, "", "--files-with-matches", "--crlf", *patterns)
 
 

@@ -1,10 +1,10 @@
 """Differences between texts, character by character."""
 
 from collections.abc import Iterator
-from itertools import accumulate
 from typing import NamedTuple
 
-from nub_lsp.workspace.diff import hunks, split_lines
+from nub_lsp.workspace.diff import changed_lines, common_end, common_start, hunks
+from nub_lsp.workspace.lines import Lines
 
 
 class Splice(NamedTuple):
@@ -17,18 +17,15 @@ class Splice(NamedTuple):
 
 def splices(old: str, new: str) -> list[Splice]:
     """One for each run of changed lines, without what its two ends have in common."""
-    from rapidfuzz.distance import Postfix, Prefix
-
-    lines = split_lines(old)
-    starts = [0, *accumulate(map(len, lines))]
+    lines = Lines(old)
     found = []
-    for hunk in hunks(lines, split_lines(new)):
-        start, end, text = starts[hunk.start], starts[hunk.end], "".join(hunk.lines)
+    for change in changed_lines(old, new):
+        start, end, text = lines.offset(change.start), lines.offset(change.end), change.text
         # No position lies within a CRLF, so neither end may be cut there.
-        head = Prefix.similarity(old[start:end], text)
+        head = common_start(old[start:end], text)
         head -= text[:head].endswith("\r")
         start, text = start + head, text[head:]
-        tail = Postfix.similarity(old[start:end], text)
+        tail = common_end(old[start:end], text, 0)
         rests = old[start : end - tail], text[: len(text) - tail]
         tail -= old[end - tail : end].startswith("\n") and any(
             rest.endswith("\r") for rest in rests

@@ -32,7 +32,7 @@ async def test_a_stray_byte_in_utf8_survives(nub, project):
 @pytest.mark.parametrize(
     ("before", "old", "new", "complaints"),
     [
-        (b"caf\xe9\nn=1\n", "n=1", "n=€", ["latin-1", "U+20AC"]),
+        (b"caf\xe9\nn=1\n", "n=1", "n=中", ["cp1252", "U+4E2D"]),
         (b"if a:\n\tgo()\n", "if a:\n    go()", "x", ["a tab", "2\t\tgo()"]),
         (b"x\ny\nx\nx\n", "x", "z", ["3 times", "lines 1, 3, 4", "replace_all"]),
         (b"aaa", "aa", "b", ["2 times"]),

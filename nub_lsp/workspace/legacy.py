@@ -1,0 +1,56 @@
+"""Chooses the encoding of a file that is not valid UTF-8, and keeps to that choice."""
+
+import contextlib
+import re
+
+from nub_lsp.core.charset import SAMPLE_BYTES, guess_encoding
+
+MAX_REMEMBERED = 1_000
+_NON_ASCII = re.compile(rb"[\x80-\xff]")
+_LINE_PART = 200  # bytes of a line that are sampled before its first non-ASCII one
+# chardet names the largest set of a family, whose extra characters most programs cannot read.
+_USUAL_SUBSET = {"gb18030": "gbk", "euc_jis_2004": "euc_jp", "big5hkscs": "cp950"}
+
+_chosen: dict[int, str] = {}  # by the hash of a sample
+
+
+def encoding_of(data: bytes) -> str:
+    """Returns a codec's name. It is `utf-8` for UTF-8 that holds some stray bytes."""
+    sample = _sample(data)
+    if hash(sample) not in _chosen:
+        remember(data, "utf-8" if _is_mostly_utf8(sample) else _guess(sample))
+    return _chosen[hash(sample)]
+
+
+def remember(data: bytes, encoding: str) -> None:
+    """Notes how these bytes are to be read, so that nub's own edit cannot change the guess."""
+    if len(_chosen) >= MAX_REMEMBERED:
+        del _chosen[next(iter(_chosen))]
+    _chosen[hash(_sample(data))] = encoding
+
+
+def _sample(data: bytes) -> bytes:
+    """Takes the first lines that are not ASCII, as the others say nothing about an encoding."""
+    sample, end = bytearray(), 0
+    while len(sample) < SAMPLE_BYTES and (found := _NON_ASCII.search(data, end)):
+        place = found.start()
+        start = max(data.rfind(b"\n", 0, place) + 1, place - _LINE_PART)
+        end = data.find(b"\n", place) + 1 or len(data)
+        sample += data[start : min(end, start + SAMPLE_BYTES)]
+    return bytes(sample)
+
+
+def _is_mostly_utf8(sample: bytes) -> bool:
+    text = sample.decode("utf-8", "ignore")
+    well_formed = len(text) - len(text.encode("ascii", "ignore"))
+    stray = len(sample) - len(text.encode())
+    return well_formed >= stray
+
+
+def _guess(sample: bytes) -> str:
+    encoding = guess_encoding(sample)
+    if subset := _USUAL_SUBSET.get(encoding):
+        with contextlib.suppress(UnicodeDecodeError):
+            sample.decode(subset)
+            return subset
+    return encoding

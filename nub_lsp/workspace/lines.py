@@ -1,0 +1,51 @@
+"""Works with a text's lines without splitting all of it, which costs 60 bytes for each line."""
+
+import re
+import sys
+from bisect import bisect_left
+from collections.abc import Iterator
+from itertools import accumulate
+
+_LINE = re.compile(r".+\n?|\n")
+_BLOCK = 1024  # characters for each entry of an index
+
+
+def split_lines(text: str) -> list[str]:
+    """Lines with their endings. `str.splitlines` would also split at form feeds and U+2028."""
+    return _LINE.findall(text)
+
+
+def each_line(text: str, start: int = 0, end: int = sys.maxsize) -> Iterator[str]:
+    """Yields the lines between two offsets, with their endings."""
+    return (found[0] for found in _LINE.finditer(text, start, end))
+
+
+def count_lines(text: str) -> int:
+    return text.count("\n") + (text[-1:] not in ("", "\n"))
+
+
+class Lines:
+    """Finds a text's lines by their numbers, which start at 0."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        breaks = (text.count("\n", start, start + _BLOCK) for start in range(0, len(text), _BLOCK))
+        self._breaks_before = [0, *accumulate(breaks)]
+
+    def __len__(self) -> int:
+        return self._breaks_before[-1] + (self.text[-1:] not in ("", "\n"))
+
+    def offset(self, line: int) -> int:
+        """Returns where a line starts. Past the last line, that is the end of the text."""
+        if line <= 0:
+            return 0
+        if line > self._breaks_before[-1]:
+            return len(self.text)
+        index = bisect_left(self._breaks_before, line) - 1
+        block = self.text[index * _BLOCK : (index + 1) * _BLOCK]
+        rest = block.split("\n", line - self._breaks_before[index])[-1]
+        return index * _BLOCK + len(block) - len(rest)
+
+    def between(self, start: int, end: int) -> str:
+        """Returns the lines `start:end` as one string."""
+        return self.text[self.offset(start) : self.offset(end)]
