@@ -40,6 +40,7 @@ class McpServer(Section):
     cwd: str = ""
     url: str = ""
     headers: dict[str, str] = Field(default={}, repr=False)
+    ca_file: str | None = None
     oauth: OAuthClient | None = None
     scopes: tuple[str, ...] | None = None
     allow: tuple[str, ...] | None = None

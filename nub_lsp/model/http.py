@@ -8,12 +8,10 @@ import sys
 import time
 from collections.abc import AsyncGenerator, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
-from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
 
 from pydantic_core import to_json
+from socksio import SOCKSError
 
 from nub_lsp.core.display import one_line
 from nub_lsp.core.errors import UsageError
@@ -21,13 +19,13 @@ from nub_lsp.core.record import Json, encodable
 from nub_lsp.model.faults import Failure, classify
 from nub_lsp.model.framing import MAX_EVENT_BYTES, Frames, Garbled, Oversized
 from nub_lsp.model.provider import Provider
+from nub_lsp.platform.proxies import PROXY_FORMS, proxy_for
+from nub_lsp.platform.tls import is_untrusted, tls_context
 
 # Otherwise httpx loads its command line, and with it rich and click where they are installed.
 sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
 
 import httpx  # noqa: E402
-
-from nub_lsp.model.transport import Direct  # noqa: E402
 
 _CONNECT_SECONDS = 10.0
 _UNBROKEN_SECONDS = 0.0007  # then an editor's requests get their turn
@@ -36,7 +34,7 @@ _UNBROKEN_SECONDS = 0.0007  # then an editor's requests get their turn
 class Http:
     def __init__(self, provider: Provider) -> None:
         self._provider = provider
-        proxy = _proxy(provider)
+        proxy = proxy_for(provider.base_url, provider.environ, provider.endpoint.proxy)
         try:
             self._client = httpx.AsyncClient(
                 headers={"content-type": "application/json", "user-agent": "nub"}
@@ -45,10 +43,9 @@ class Http:
                 transport=_transport(provider, proxy),
                 trust_env=False,
             )
-        except (ValueError, ImportError, httpx.InvalidURL):
+        except (ValueError, httpx.InvalidURL):
             raise UsageError(
-                f'the proxy for endpoint "{provider.name}" must be http://HOST:PORT or '
-                "https://HOST:PORT; a SOCKS proxy needs the package socksio"
+                f'the proxy for endpoint "{provider.name}" must be {PROXY_FORMS}'
             ) from None
         self._route = provider.address + (" through the proxy" if proxy else "")
 
@@ -116,8 +113,8 @@ class Http:
     def _translated(self, seconds: float | None = None) -> Iterator[None]:
         try:
             yield
-        except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
-            if "CERTIFICATE_VERIFY_FAILED" in str(error):
+        except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError, SOCKSError) as error:
+            if is_untrusted(error):
                 remedy = "for a private CA, set ca_file on the endpoint"
                 raise self._failure(f"{self._route} is not trusted ({error}); {remedy}") from None
             reason = f"cannot connect to {self._route} ({str(error) or 'timed out'})"
@@ -154,40 +151,11 @@ def _encode(body: Json) -> bytes:
         return encodable(json.dumps(body, ensure_ascii=False, separators=(",", ":"))).encode()
 
 
-def _proxy(provider: Provider) -> str | None:
-    def variable(name: str) -> str:
-        return provider.environ.get(name) or provider.environ.get(name.upper(), "")
-
-    url = urlsplit(provider.base_url)
-    proxy = provider.endpoint.proxy
-    if proxy is None and not provider.is_on_this_machine:
-        exempt = proxy_bypass_environment(
-            url.netloc.rpartition("@")[2], {"no": variable("no_proxy")}
-        )
-        proxy = None if exempt else variable(f"{url.scheme}_proxy") or variable("all_proxy")
-    if not proxy:
-        return None
-    return proxy if "://" in proxy else f"http://{proxy}"
-
-
 def _transport(provider: Provider, proxy: str | None) -> httpx.AsyncBaseTransport:
-    if not proxy:
-        return Direct(_tls(provider) if provider.base_url.startswith("https:") else None)
-    tls = _tls(provider)
-    route = httpx.Proxy(proxy, ssl_context=tls if proxy.startswith("https:") else None)
+    has_secure_proxy = proxy is not None and proxy.startswith("https:")
+    if has_secure_proxy or provider.base_url.startswith("https:"):
+        tls = tls_context(provider.endpoint.ca_file)
+    else:  # httpx wants a context even so, and an empty one takes no time to load
+        tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    route = httpx.Proxy(proxy, ssl_context=tls if has_secure_proxy else None) if proxy else None
     return httpx.AsyncHTTPTransport(verify=tls, proxy=route)
-
-
-def _tls(provider: Provider) -> ssl.SSLContext:
-    ca_file = provider.endpoint.ca_file
-    try:
-        context = httpx.create_ssl_context()
-    except OSError as error:
-        raise UsageError(f"cannot load the certificates of SSL_CERT_FILE: {error}") from None
-    try:
-        if ca_file:
-            context.load_verify_locations(Path(ca_file).expanduser())
-    except OSError as error:
-        raise UsageError(f"cannot load ca_file {ca_file}, a file in PEM format: {error}") from None
-    context.set_alpn_protocols(["http/1.1"])
-    return context

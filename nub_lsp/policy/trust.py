@@ -92,6 +92,7 @@ class _Gate:
             "in the folder": [server.cwd] if server.cwd else [],
             "setting": [k if _SECRET.search(k) else f"{k}={v}" for k, v in server.env.items()],
             "with the headers": list(server.headers),
+            "trusting the certificates of": [server.ca_file] if server.ca_file else [],
             "logging in at": [server.oauth.issuer] if server.oauth else [],
             "given your": [f"${name}" for name in server.variables],
         }

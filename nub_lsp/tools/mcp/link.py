@@ -19,6 +19,7 @@ from nub_lsp.config.mcp import McpServer
 from nub_lsp.core.display import one_line
 from nub_lsp.core.errors import ToolError
 from nub_lsp.core.record import Json
+from nub_lsp.platform.tls import is_untrusted
 from nub_lsp.tools.base import Outcome
 from nub_lsp.tools.mcp import content, http
 from nub_lsp.tools.mcp.listing import list_offer, mend_tool_list
@@ -153,6 +154,9 @@ class Link:
                 return Disconnected(self.last_words or "the connection closed")
             case httpx2.LocalProtocolError():  # its text would quote the header
                 return ToolError("one of its `headers` holds a character that HTTP forbids")
+            case httpx2.ConnectError() if is_untrusted(error):
+                remedy = "for a private CA, set ca_file on the server"
+                return Disconnected(f"it is not trusted ({error}); {remedy}")
             case httpx2.TransportError():
                 return Disconnected(f"cannot reach it: {str(error) or type(error).__name__}")
             case exceptions.MCPError() if self._refusals:

@@ -1,0 +1,1 @@
+"""What nub asks of the operating system and its settings."""

@@ -1,0 +1,45 @@
+"""Which proxy carries a request, for models and MCP servers alike."""
+
+import ipaddress
+from collections.abc import Mapping
+from urllib.parse import urlsplit
+from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
+
+PROXY_FORMS = "http://HOST:PORT, https://HOST:PORT or socks5://HOST:PORT"
+
+
+def proxy_for(url: str, environ: Mapping[str, str], configured: str | None = None) -> str | None:
+    """Return the URL of the proxy for `url`, or None for a direct connection.
+
+    A configured proxy overrides the environment, and an empty one means none.
+    """
+    proxy = _from_environment(url, environ) if configured is None else configured
+    if not proxy:
+        return None
+    scheme, _, address = proxy.strip().rpartition("://")
+    scheme = scheme.lower() or "http"
+    if scheme == "socks":  # as GNOME's settings write it
+        scheme = "socks5"
+    return f"{scheme}://{address}"
+
+
+def _from_environment(url: str, environ: Mapping[str, str]) -> str | None:
+    def variable(name: str) -> str:
+        return environ.get(name, "").strip() or environ.get(name.upper(), "").strip()
+
+    parts = urlsplit(url)
+    if _is_this_machine(parts.hostname or ""):  # a proxy would take it for its own machine
+        return None
+    host_and_port = parts.netloc.rpartition("@")[2]
+    if proxy_bypass_environment(host_and_port, {"no": variable("no_proxy")}):
+        return None
+    return variable(f"{parts.scheme}_proxy") or variable("all_proxy")
+
+
+def _is_this_machine(host: str) -> bool:
+    try:
+        address = ipaddress.ip_address(host)
+    except ValueError:
+        last_label = host.removesuffix(".").rpartition(".")[2]
+        return last_label == "localhost"
+    return address.is_loopback or address.is_unspecified
