@@ -126,6 +126,7 @@ class Agent:
     def _end(self, task: asyncio.Task[None], submission: Submission, head: str | None) -> None:
         session, queue = self.conversation.session, self.conversation.queue
         session.release()
+        self.conversation.files.review.flush()
         returned, self._returned, self._turn = self._returned, (), None
         unsent = (submission.text,) if session.head == head and not submission.command else ()
         if task.cancelled():

@@ -107,7 +107,7 @@ async def _resource(turn: Turn, server: Server, uri: str) -> Outcome:
 def _mentions(turn: Turn, text: str) -> Iterator[Excerpt]:
     for quoted, bare, first, last in _MENTION.findall(text):
         names = [quoted] if quoted else [bare, bare.rstrip(_PUNCTUATION)]
-        paths = [turn.bench.project.absolute(name) for name in names if name]
+        paths = [turn.bench.absolute(name) for name in names if name]
         unsaved = turn.bench.files.workspace.unsaved
         if path := next((p for p in paths if os.path.exists(p) or real(p) in unsaved()), None):
             start, end = sorted((int(first or 0), int(last or first or 0)))

@@ -14,6 +14,7 @@ from nub_lsp.core.errors import ModelError
 from nub_lsp.core.events import Event, Replied, Retrying, Steered, TextDelta, warning
 from nub_lsp.core.messages import AssistantMessage, ToolResult, UserMessage
 
+FILE_TOOLS = ("read", "edit", "write", "glob", "grep")  # they change no file but the one named
 STOPPED_SHORT = {
     "length": "the reply was cut off by the token limit",
     "refused": "the provider refused to go on with this reply",
@@ -51,7 +52,8 @@ async def run_turn(turn: Turn, submission: Submission) -> None:
 
         if notes := tuple(filter(None, (failures, guard.check(reply.calls, results)))):
             session.say(UserMessage(context=notes))
-        await tell_news(turn)
+        may_have_written = failures or any(call.name not in FILE_TOOLS for call in reply.calls)
+        await tell_news(turn, of_all=bool(may_have_written))
         while queue.steering:
             (steering,) = queue.take(queue.steering[0])
             session.say(await compose(turn, steering))

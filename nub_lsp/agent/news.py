@@ -1,11 +1,12 @@
 """Tells the model, before each step, what has changed in the files that it knows."""
 
 from nub_lsp.agent.turn import Turn
-from nub_lsp.core.display import clipped, fenced
+from nub_lsp.core.display import fenced
 from nub_lsp.core.errors import ToolError
 from nub_lsp.core.messages import UserMessage
-from nub_lsp.workspace.diff import terminated, unified
+from nub_lsp.workspace.diff import terminated
 from nub_lsp.workspace.knowledge import Told
+from nub_lsp.workspace.unified import abridged
 
 DIFF_CHARACTERS = 1_500
 MAX_DIFFS = 8
@@ -15,12 +16,15 @@ HEADING = (
 )
 
 
-async def tell_news(turn: Turn) -> None:
+async def tell_news(turn: Turn, of_all: bool = True) -> None:
+    """Without `of_all`, it looks at a bounded number of files, so that late steps stay quick."""
     files, project = turn.bench.files, turn.bench.project
     knowledge = files.knowledge
     knowledge.sent()
     diffs: list[str] = []
-    for path, told in list(knowledge.told.items()):
+    for path in list(knowledge.told) if of_all else knowledge.due_for_a_look():
+        if (told := knowledge.told.get(path)) is None:
+            continue
         if (stamp := files.workspace.stamp(path)) == told.stamp:
             continue
         try:
@@ -37,7 +41,7 @@ async def tell_news(turn: Turn) -> None:
         elif len(diffs) >= MAX_DIFFS:
             diffs.append(f"{name} changed too\n")
         else:
-            diffs.append(clipped(unified(name, told.text, text, context=1), DIFF_CHARACTERS))
+            diffs.append(abridged(name, told.text, text, context=1, limit=DIFF_CHARACTERS))
     notes, knowledge.notes = knowledge.notes, []
     if diffs:
         notes.append(turn.bench.without_keys(f"{HEADING}\n{fenced(''.join(diffs), 'diff')}"))

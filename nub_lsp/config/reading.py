@@ -29,6 +29,8 @@ def read_layer(path: Path) -> Layer:
         return parse_layer(tomllib.loads(read_text(path) or ""), str(path))
     except tomllib.TOMLDecodeError as error:
         raise UsageError(f"{path} is not valid TOML: {error}") from None
+    except RecursionError:
+        raise UsageError(f"{path} is nested too deeply; flatten it") from None
 
 
 def read_shared_servers(path: Path, warn: Callable[[str], None]) -> Layer:

@@ -6,10 +6,12 @@ from pathlib import Path
 from nub_lsp.config.places import Project, config_home, real
 from nub_lsp.context.tokens import BYTES_PER_TOKEN
 from nub_lsp.core.display import fenced
+from nub_lsp.core.errors import UsageError
 from nub_lsp.core.textfile import read_text
 
 NAMES = ("AGENTS.override.md", "AGENTS.md", "CLAUDE.md")
 BUDGET_TOKENS = 8_000
+MAX_FILE_BYTES = 16 * 2**20
 
 
 def instructions(
@@ -18,7 +20,12 @@ def instructions(
     found: dict[Path, tuple[str, bytes]] = {}
     for folder, own in _folders(project):
         for path in (folder / name for name in NAMES):
-            if text := (read_text(path) or "").strip():
+            try:
+                text = (read_text(path, MAX_FILE_BYTES) or "").strip()
+            except UsageError as error:
+                warn(f"instructions were left out: {error}")
+                continue
+            if text:
                 if own or shareable(path):
                     found.setdefault(real(path), (project.name_of(path), text.encode()))
                     break

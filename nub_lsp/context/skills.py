@@ -1,5 +1,6 @@
 """Skills: folders with a SKILL.md, of which the prompt holds only an index."""
 
+import os
 import re
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
@@ -41,7 +42,7 @@ def find_skills(
 ) -> dict[str, Skill]:
     skills: dict[str, Skill] = {}
     for folder, own in _folders(project):
-        for path in sorted(folder.glob("*/SKILL.md")):
+        for path in _skill_files(folder, warn):
             try:
                 if not own and not shareable(path):
                     raise UsageError("it is denied, or links to a file outside the project")
@@ -68,6 +69,24 @@ def _folders(project: Project) -> Iterator[tuple[Path, bool]]:
     yield config_home() / "skills", True
     yield from ((Path.home() / name, True) for name in FOLDERS)
     yield Path(__file__).with_name("builtin_skills"), True
+
+
+def _skill_files(folder: Path, warn: Callable[[str], None]) -> Iterator[Path]:
+    """Yields each subfolder's SKILL.md, and warns of the folders that cannot be read."""
+    try:
+        names = sorted(os.listdir(folder))
+    except (FileNotFoundError, NotADirectoryError):
+        return
+    except OSError as error:
+        warn(f"the skills in {folder} were skipped: {error.strerror}")
+        return
+    for name in names:
+        path = folder / name / "SKILL.md"
+        try:
+            if path.exists():
+                yield path
+        except OSError as error:
+            warn(f"skill {path} was skipped: {error.strerror}")
 
 
 def _load(path: Path, warn: Callable[[str], None]) -> Skill:

@@ -15,6 +15,7 @@ from nub_lsp.workspace.records import private_folder
 from nub_lsp.workspace.walk import entries_below
 
 MAX_SOURCE_BYTES = 2**20  # larger files are generated or minified
+MAX_CACHE_BYTES = 128 * 2**20
 
 Allowed = Callable[[str], bool]
 Sources = dict[str, str]
@@ -38,7 +39,8 @@ def symbols_of(root: Path, sources: Sources) -> dict[str, Symbols]:
     cache = root / ".nub" / "cache" / "symbols.json"
     known: _Parsed = {}
     with contextlib.suppress(OSError, ValueError):
-        known = TypeAdapter(_Parsed).validate_python(json.loads(cache.read_bytes()))
+        if cache.stat().st_size <= MAX_CACHE_BYTES:
+            known = TypeAdapter(_Parsed).validate_python(json.loads(cache.read_bytes()))
     parsed = {}
     for name, stamp in sources.items():
         if name in known and known[name][0] == stamp:

@@ -53,7 +53,7 @@ class Marking:
         self._publish()  # even marks that stayed put may have got wider
 
     def _catch_up(self) -> None:
-        for path in list(self._review.files):
+        for path in {document.path for document in self._documents} & self._review.files.keys():
             if (document := self._documents.at(path)) and not document.is_behind_disk:
                 self._review.follow(path, document.content)
 
@@ -105,7 +105,10 @@ class Marking:
 
     def _publish(self) -> None:
         wanted = {}
+        opened = {document.path for document in self._documents}
         for path in self._review.files:
+            if path not in opened and not self._findings(path):
+                continue  # hunks are shown only in buffers
             document = self._documents.at(path)
             wanted[document.uri if document else path.as_uri()] = list(self._diagnostics(path))
         for uri in self._published | wanted.keys():
@@ -127,10 +130,10 @@ class Marking:
             yield types.Diagnostic(span, message, types.DiagnosticSeverity.Warning, source="nub")
 
     def _hunks(self, path: Path) -> tuple[Hunk, ...]:
-        return next((file.hunks for file in self._review.shown.files if file.path == str(path)), ())
+        return self._review.hunks_in(path)
 
     def _findings(self, path: Path) -> list[Finding]:
-        return [finding for finding in self._review.shown.findings if finding.path == str(path)]
+        return self._review.findings_in(path)
 
 
 def _covers(document: Document, hunk: Hunk, first: int, last: int) -> bool:

@@ -14,6 +14,7 @@ from nub_lsp.core.ports import User
 from nub_lsp.core.record import Json
 from nub_lsp.policy.policy import Access, Policy
 from nub_lsp.workspace.files import Files
+from nub_lsp.workspace.names import as_on_disk
 from nub_lsp.workspace.shell import Launch, Shell
 
 MAX_RESULT_CHARACTERS = 52_000
@@ -40,8 +41,12 @@ class Bench(NamedTuple):
     room: int = MAX_RESULT_CHARACTERS  # for one result; less where the window is small
     show: Callable[[str], None] = lambda text: None  # live output of the running call
 
+    def absolute(self, name: str) -> Path:
+        """Returns the path that the policy judges: spelt as on disk, with links not followed."""
+        return as_on_disk(self.project.absolute(name))
+
     def locate(self, name: str) -> Path:
-        return real(self.project.absolute(name))
+        return real(self.absolute(name))
 
     def without_keys(self, text: str) -> str:
         for key in self.launch.keys:

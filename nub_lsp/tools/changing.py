@@ -27,7 +27,7 @@ class FileChange(Action):
         return self.path
 
     def access(self, bench: Bench) -> Access:
-        return Access(writes=bench.project.absolute(self.path))
+        return Access(writes=bench.absolute(self.path))
 
     async def preview(self, bench: Bench) -> str:
         path = bench.locate(self.path)

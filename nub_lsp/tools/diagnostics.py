@@ -23,7 +23,7 @@ class Diagnostics(Action):
         return self.path
 
     def access(self, bench: Bench) -> Access:
-        return Access(reads=bench.project.absolute(self.path))
+        return Access(reads=bench.absolute(self.path))
 
     async def run(self, bench: Bench) -> Outcome:
         base, everything = bench.locate(self.path), await bench.files.workspace.problems()

@@ -22,7 +22,7 @@ class Glob(Action):
         return self.pattern
 
     def access(self, bench: Bench) -> Access:
-        return Access(reads=bench.project.absolute(split_glob(self.path, self.pattern)[0]))
+        return Access(reads=bench.absolute(split_glob(self.path, self.pattern)[0]))
 
     async def run(self, bench: Bench) -> Outcome:
         search = await search_in(bench, *split_glob(self.path, self.pattern))

@@ -5,7 +5,6 @@ from nub_lsp.tools.base import Action, Bench, Outcome, SystemText
 from nub_lsp.tools.searching import search_in, split_glob
 
 MAX_LINES = 150
-LINE_CHARACTERS = 240
 
 
 class Grep(Action):
@@ -25,31 +24,19 @@ class Grep(Action):
         return self.pattern
 
     def access(self, bench: Bench) -> Access:
-        return Access(reads=bench.project.absolute(split_glob(self.path, self.glob)[0]))
+        return Access(reads=bench.absolute(split_glob(self.path, self.glob)[0]))
 
     async def run(self, bench: Bench) -> Outcome:
         search = await search_in(bench, *split_glob(self.path, self.glob))
         limit = MAX_LINES // (1 + self.context)
-        matches = await search.lines(self.pattern, limit + 1)
+        matches = await search.lines(self.pattern, limit + 1, self.context)
         shown: dict[tuple[str, int], str] = {}
         for match in matches[:limit]:
             name = bench.project.name_of(match.path)
-            first = max(match.index - self.context, 0)
-            for index, line in enumerate(
-                match.lines[first : match.index + self.context + 1], first
-            ):
-                shown.setdefault((name, index), f"{name}-{index + 1}-{_excerpt(line, 0)}")
-            excerpt = _excerpt(match.lines[match.index], match.column)
-            shown[name, match.index] = f"{name}:{match.index + 1}:{excerpt}"
+            for index, excerpt in match.excerpts.items():
+                shown.setdefault((name, index), f"{name}-{index + 1}-{excerpt}")
+            shown[name, match.index] = f"{name}:{match.index + 1}:{match.excerpts[match.index]}"
         lines = list(shown.values())
         if len(matches) > limit:
             lines.append(f"[more than {limit} matches; narrow the pattern, path or glob]")
         return Outcome("\n".join(lines) or "no matches")
-
-
-def _excerpt(line: str, column: int) -> str:
-    if len(line) <= LINE_CHARACTERS:
-        return line
-    start = max(column - LINE_CHARACTERS // 3, 0)
-    end = start + LINE_CHARACTERS
-    return "…" * (start > 0) + line[start:end] + "…" * (end < len(line))

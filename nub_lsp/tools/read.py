@@ -33,7 +33,7 @@ class Read(Action):
         return self.path
 
     def access(self, bench: Bench) -> Access:
-        return Access(reads=bench.project.absolute(self.path))
+        return Access(reads=bench.absolute(self.path))
 
     async def run(self, bench: Bench) -> Outcome:
         path = bench.locate(self.path)

@@ -41,16 +41,19 @@ def prepare_and_describe(data: bytes) -> tuple[Image, str]:
         if original.width * original.height > MAX_PIXELS:
             raise ToolError(f"the image is {size}, which is over {MAX_PIXELS:,} pixels; crop it")
         original.load()
-        picture = ImageOps.exif_transpose(original)
+        ImageOps.exif_transpose(original, in_place=True)
     except (OSError, ValueError, SyntaxError, Pillow.DecompressionBombError):
         raise ToolError("the image is damaged, too large or in an unknown format") from None
 
     description, kind = f"{original.format} image, {size}", PASSED_ON.get(original.format or "")
     if kind and max(original.size) <= MAX_SIDE and len(data) <= MAX_BYTES:
         return _encoded(kind, data), description
+    picture: Pillow.Image = original
     if picture.mode.startswith("I"):  # 16 bits a sample, which `convert` would clip to white
         picture = picture.convert("I").point(lambda value: value / 256)
-    picture = picture.convert("RGBA" if picture.has_transparency_data else "RGB")
+    mode = "RGBA" if picture.has_transparency_data else "RGB"
+    if picture.mode != mode:  # or else it is only copied, and it may be large
+        picture = picture.convert(mode)
     if max(picture.size) > MAX_SIDE:
         picture.thumbnail((MAX_SIDE, MAX_SIDE))
         description += f", scaled to {picture.width}×{picture.height}"

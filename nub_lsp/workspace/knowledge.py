@@ -1,11 +1,15 @@
 """What the model has seen of each file: all that it may overwrite, and what it has yet to hear."""
 
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 from nub_lsp.workspace.diff import merge
 from nub_lsp.workspace.lines import count_lines
+
+LATEST_FILES = 100  # looked at before every step
+OLDER_FILES = 50  # and so many of the others, in turn
 
 
 @dataclass
@@ -37,6 +41,16 @@ class Knowledge:
         self.notes: list[str] = []  # for the model's next step
         self._seen: dict[Path, _Seen] = {}
         self._unsent: list[Page] = []
+        self._awaiting_a_look: list[Path] = []
+
+    def due_for_a_look(self) -> list[Path]:
+        """Returns the files that the model used last, and the next few of the others."""
+        latest = list(islice(reversed(self.told), LATEST_FILES))
+        if not self._awaiting_a_look:
+            self._awaiting_a_look = list(self.told)[:-LATEST_FILES]
+        older = self._awaiting_a_look[-OLDER_FILES:]
+        del self._awaiting_a_look[-OLDER_FILES:]
+        return [*older, *reversed(latest)]
 
     def shared(self, path: Path, text: str) -> str:
         """Returns the copy of this text that is held already, if any, as files can be large."""
@@ -70,11 +84,12 @@ class Knowledge:
             )
             if rest
         ]
-        if not seen.unread or path not in self.told:
-            self.told[path] = Told(text)
+        told = self.told.pop(path, None)  # it goes to the end, as the latest
+        self.told[path] = told if told and seen.unread else Told(text)
 
     def wrote(self, path: Path, wanted: str, actual: str) -> None:
         self._drop_unsent(path)
+        self.told.pop(path, None)
         self._seen[path], self.told[path] = _Seen(wanted, []), Told(actual)
 
     def edited(self, path: Path, before: str, after: str) -> None:
@@ -87,7 +102,7 @@ class Knowledge:
         if was_read_whole:  # earlier in this reply, so the model will know the result too
             count = count_lines(after)
             self.show(Page(path, after, range(count), count))
-        known, told = self.whole(path), self.told.get(path, Told(before))
+        known, told = self.whole(path), self.told.pop(path, Told(before))
         self.told[path] = Told(merge(before, after, told.text) or after)
         if known is not None and (merged := merge(before, after, known)) is not None:
             self._seen[path] = _Seen(merged, [])

@@ -1,5 +1,6 @@
 """All that is marked for the user to look at, by file."""
 
+import asyncio
 import contextlib
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
@@ -8,13 +9,35 @@ from nub_lsp.core.events import ChangedFile, ChangesChanged, Emit, Finding, Hunk
 from nub_lsp.workspace.diff import terminated
 from nub_lsp.workspace.marks import Marked, Remark
 
+ANNOUNCED_AT_ONCE = 100  # files
+DELAY_PER_FILE = 0.001  # seconds
+
 
 class Review:
+    """Each announcement lists every mark, so with many files, those of quick edits are gathered."""
+
     def __init__(self, emit: Emit) -> None:
         self.files: dict[Path, Marked] = {}
-        self.shown = ChangesChanged(files=())
         self._emit = emit
         self._changing: set[Path] = set()
+        self._touched: set[Path] = set()  # since their entries were made
+        self._hunks: dict[Path, ChangedFile] = {}
+        self._findings: dict[Path, list[Finding]] = {}
+        self._shown = ChangesChanged(files=())
+        self._is_outdated = False
+        self._timer: asyncio.TimerHandle | None = None
+
+    @property
+    def shown(self) -> ChangesChanged:
+        """All marks, as clients know them."""
+        self.flush()
+        return self._shown
+
+    def hunks_in(self, path: Path) -> tuple[Hunk, ...]:
+        return self._hunks[path].hunks if path in self._hunks else ()
+
+    def findings_in(self, path: Path) -> list[Finding]:
+        return self._findings.get(path, [])
 
     @contextlib.contextmanager
     def changing(self, path: Path) -> Iterator[None]:
@@ -24,6 +47,7 @@ class Review:
             yield
         finally:
             self._changing.discard(path)
+            self._touched.add(path)
             self._announce()
 
     def add(self, path: Path, before: str | None, after: str) -> None:
@@ -32,6 +56,7 @@ class Review:
 
     def caught_up(self, path: Path, text: str | None) -> Marked:
         file = self.files.setdefault(path, Marked(terminated(text or "")))
+        self._touched.add(path)
         if text is None:
             file.marks, file.remarks = [], []
         file.follow(terminated(text or ""))
@@ -46,9 +71,11 @@ class Review:
         """Each with its file's text. They replace those of the last review."""
         for file in self.files.values():
             file.remarks = []
+        self._touched.update(self._findings)
         for path, text, remark in findings:
             self.caught_up(path, text).remarks.append(remark)
         self._announce()
+        self.flush()
 
     def hunks_of(self, path: Path | None, hunk: str | None) -> dict[Path, set[str]]:
         """The ids of one hunk, of one file's, or of all."""
@@ -60,26 +87,52 @@ class Review:
         return {each: ids for each, ids in chosen.items() if ids}
 
     def drop(self, ids: Collection[str]) -> None:
-        for file in self.files.values():
-            file.marks = [mark for mark in file.marks if mark.id not in ids]
-            file.remarks = [remark for remark in file.remarks if remark.id not in ids]
+        for path, file in self.files.items():
+            marks = [mark for mark in file.marks if mark.id not in ids]
+            remarks = [remark for remark in file.remarks if remark.id not in ids]
+            if (marks, remarks) != (file.marks, file.remarks):
+                file.marks, file.remarks = marks, remarks
+                self._touched.add(path)
         self._announce()
+        self.flush()
+
+    def flush(self) -> None:
+        """Announces now whatever is waiting to be announced."""
+        if self._timer:
+            self._timer.cancel()
+            self._timer = None
+        if not self._is_outdated:
+            return
+        self._is_outdated = False
+        files = [self._hunks[path] for path in sorted(self._hunks, key=lambda path: path.parts)]
+        findings = [each for path in sorted(self._findings) for each in self._findings[path]]
+        self._shown = ChangesChanged(files=tuple(files), findings=tuple(findings))
+        self._emit(self._shown)
 
     def _announce(self) -> None:
-        self.files = {
-            path: file
-            for path, file in sorted(self.files.items())
-            if file.marks or file.remarks or path in self._changing
-        }
-        files, findings = [], []
-        for path, file in self.files.items():
-            hunks = [
-                Hunk(id=m.id, line=m.start, count=m.end - m.start, old=m.old) for m in file.marks
-            ]
-            if hunks:
-                files.append(ChangedFile(path=str(path), hunks=tuple(hunks)))
-            for remark in file.remarks:
-                findings.append(Finding(path=str(path), **vars(remark)))
-        if (now := ChangesChanged(files=tuple(files), findings=tuple(findings))) != self.shown:
-            self.shown = now
-            self._emit(now)
+        while self._touched:
+            self._update_entries(self._touched.pop())
+        if len(self.files) <= ANNOUNCED_AT_ONCE:
+            self.flush()
+        elif self._is_outdated and not self._timer:
+            delay = len(self.files) * DELAY_PER_FILE
+            self._timer = asyncio.get_running_loop().call_later(delay, self.flush)
+
+    def _update_entries(self, path: Path) -> None:
+        file = self.files.get(path, Marked(""))
+        if not (file.marks or file.remarks or path in self._changing):
+            self.files.pop(path, None)
+        hunks = tuple(
+            Hunk(id=mark.id, line=mark.start, count=mark.end - mark.start, old=mark.old)
+            for mark in file.marks
+        )
+        findings = [Finding(path=str(path), **vars(remark)) for remark in file.remarks]
+        if (hunks, findings) == (self.hunks_in(path), self.findings_in(path)):
+            return
+        self._is_outdated = True
+        self._hunks.pop(path, None)
+        self._findings.pop(path, None)
+        if hunks:
+            self._hunks[path] = ChangedFile(path=str(path), hunks=hunks)
+        if findings:
+            self._findings[path] = findings

@@ -8,7 +8,7 @@ import asyncio
 import heapq
 import os
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice, takewhile
@@ -19,12 +19,16 @@ from nub_lsp.core.errors import ToolError
 from nub_lsp.workspace import ripgrep
 from nub_lsp.workspace.disk import read_file
 from nub_lsp.workspace.encoding import decode
+from nub_lsp.workspace.lines import Lines
+from nub_lsp.workspace.patterns import compiled
 from nub_lsp.workspace.walk import NarrowWalk, glob_matcher
 
 if TYPE_CHECKING:
     from regex import Pattern
 
 SECONDS_PER_MATCH = 5
+LINE_CHARACTERS = 240
+BLOCK_CHARACTERS = 2**16
 RIPGREP_HEAD_START = 0.25  # seconds
 
 T = TypeVar("T")
@@ -33,9 +37,8 @@ T = TypeVar("T")
 @dataclass(frozen=True)
 class Match:
     path: Path
-    lines: Sequence[str]  # all of the file's
-    index: int
-    column: int
+    index: int  # of the line
+    excerpts: Mapping[int, str]  # of that line and those around it, by their indexes
 
 
 class Search(NamedTuple):
@@ -64,8 +67,10 @@ class Search(NamedTuple):
             listing.cancel()
             await asyncio.wait([listing])
 
-    async def lines(self, pattern: str, limit: int) -> list[Match]:
-        scan = partial(self._scan, pattern=await asyncio.to_thread(_compiled, pattern))
+    async def lines(self, pattern: str, limit: int, context: int = 0) -> list[Match]:
+        scan = partial(
+            self._scan, pattern=await asyncio.to_thread(compiled, pattern), context=context
+        )
         if (found := await ripgrep.files_holding(pattern, self.base)) is not None:
             return await self._in_thread(found, bool, scan, limit)
         walk = NarrowWalk(self.base, self.glob)
@@ -102,28 +107,47 @@ class Search(NamedTuple):
         finally:
             abandoned.set()
 
-    def _scan(self, paths: Iterable[Path], pattern: "Pattern[str]") -> Iterator[Match]:
+    def _scan(
+        self, paths: Iterable[Path], pattern: "Pattern[str]", context: int
+    ) -> Iterator[Match]:
         for path in paths:
             text = self.unsaved[path] if path in self.unsaved else _text_on_disk(path)
             try:
                 if text and pattern.search(text, timeout=SECONDS_PER_MATCH, concurrent=True):
-                    for index, line in enumerate(lines := text.removesuffix("\n").split("\n")):
-                        if found := pattern.search(line, timeout=SECONDS_PER_MATCH):
-                            yield Match(path, lines, index, found.start())
+                    lines = Lines(text)
+                    for index, column in _matching_lines(text, pattern):
+                        yield _match(path, lines, index, column, context)
             except TimeoutError:
                 raise ToolError(f"the pattern is too slow on {path.name}; simplify it") from None
 
 
-def _compiled(pattern: str) -> "Pattern[str]":
-    import regex
+def _matching_lines(text: str, pattern: "Pattern[str]") -> Iterator[tuple[int, int]]:
+    """Yields each line's index and its match's column. The text is split a block at a time."""
+    start = first = 0
+    while start < len(text):
+        end = text.find("\n", start + BLOCK_CHARACTERS) + 1 or len(text)
+        block = text[start:end]
+        if pattern.search(block, timeout=SECONDS_PER_MATCH, concurrent=True):
+            for index, line in enumerate(block.removesuffix("\n").split("\n"), first):
+                if found := pattern.search(line, timeout=SECONDS_PER_MATCH):
+                    yield index, found.start()
+        start, first = end, first + block.count("\n")
 
-    try:
-        return regex.compile(pattern, regex.MULTILINE)
-    except regex.error as error:
-        raise ToolError(
-            f"the pattern is not a valid regular expression ({error}); "
-            "put a backslash before characters that are meant literally"
-        ) from None
+
+def _match(path: Path, lines: Lines, index: int, column: int, context: int) -> Match:
+    excerpts = {}
+    for number in range(max(index - context, 0), min(index + context + 1, len(lines))):
+        line = lines.between(number, number + 1).removesuffix("\n")
+        excerpts[number] = _excerpt(line, column if number == index else 0)
+    return Match(path, index, excerpts)
+
+
+def _excerpt(line: str, column: int) -> str:
+    if len(line) <= LINE_CHARACTERS:
+        return line
+    start = max(column - LINE_CHARACTERS // 3, 0)
+    end = start + LINE_CHARACTERS
+    return "…" * (start > 0) + line[start:end] + "…" * (end < len(line))
 
 
 def _in_order(names: list[str]) -> Iterator[str]:

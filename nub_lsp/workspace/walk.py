@@ -6,6 +6,9 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
 
+from nub_lsp.core.errors import ToolError
+from nub_lsp.workspace.names import folded
+
 NEVER_ENTERED = (".git", ".hg", ".svn", ".jj")
 _SEARCH_RULES = (".rgignore",)  # so that a search finds the same without ripgrep
 # The last part of a glob, if rignore and wcmatch read it alike and it is more than stars.
@@ -97,9 +100,14 @@ def glob_matcher(pattern: str) -> Callable[[str], bool]:
     """Matches paths relative to the searched folder; a pattern without a slash, at any depth."""
     from wcmatch import glob
 
+    pattern = folded(pattern)
     flags = glob.GLOBSTAR | glob.BRACE | glob.DOTGLOB | glob.MATCHBASE | glob.NEGATE
     if pattern.startswith("./"):
         pattern, flags = pattern[2:], flags & ~glob.MATCHBASE
     # Brackets are as often part of a name, as in app/[id]/page.tsx.
     readings = {pattern, pattern.replace("[", r"\[")}
-    return glob.compile(list(readings), flags=flags | glob.NEGATEALL).match
+    try:
+        matcher = glob.compile(list(readings), flags=flags | glob.NEGATEALL)
+    except Exception as error:  # wcmatch has no public name for its error about too many braces
+        raise ToolError(f"the glob cannot be used ({error}); simplify it") from None
+    return lambda name: matcher.match(folded(name))

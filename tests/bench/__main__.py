@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from tests.bench import print_mode, server
+from tests.bench import print_mode, server, sizes
 
 
 def neovim(scale):
@@ -23,6 +23,7 @@ BENCHMARKS = {
     for benchmark in (
         *(print_mode.beside_a_bare_loop, print_mode.resume, print_mode.repository_map),
         *(server.start_up, server.prompts, server.keystrokes, server.code_actions),
+        *(sizes.large_files, sizes.long_line_keys, sizes.late_steps, sizes.past_limits),
         *(server.searches, server.idling, neovim),
     )
 }

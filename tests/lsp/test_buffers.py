@@ -293,3 +293,14 @@ async def test_what_an_auto_save_wrote_during_a_command_is_not_undone(open_edito
     await editor.ask("/undo")
     assert "typed" not in titles(editor)[0]
     assert project.read("typed") == project.read("formatted") == formatted.text == "mine\na\n"
+
+
+async def test_a_legacy_file_that_the_editor_took_for_latin_1_keeps_its_encoding(
+    open_editor, project
+):
+    before, after = (f"# 这是一个配置文件\n{line}\n".encode("gbk") for line in ("n = 1", "新的"))
+    editor = await open_editor(plugin=SAVING)
+    buffer = editor.open("f", before)
+    assert buffer.text == before.decode("latin-1")
+    await editor.ask("go", edit("n = 1", "新的"), "ok")
+    assert (buffer.text.encode("latin-1"), (project / "f").read_bytes()) == (after, after)

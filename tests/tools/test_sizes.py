@@ -1,0 +1,110 @@
+"""Large and odd inputs give right results, or a refusal that names the limit."""
+
+import os
+import random
+import subprocess
+import unicodedata
+
+import pytest
+
+from nub_lsp.workspace import diff
+from nub_lsp.workspace.lines import Lines, split_lines
+from tests.support.endpoint import call
+from tests.support.project import BIN
+
+KOREAN = "문서/보고서.txt"
+
+
+@pytest.mark.parametrize(
+    ("on_disk", "asked"),
+    [
+        (unicodedata.normalize("NFD", KOREAN), KOREAN),
+        (KOREAN, unicodedata.normalize("NFD", KOREAN)),
+        ("Shot 1.02\u202fPM.txt", "Shot 1.02 PM.txt"),
+    ],
+)
+async def test_names_match_however_they_are_spelt(nub, project, on_disk, asked):
+    project.write(on_disk, "a\n")
+    assert (await nub.tool("glob", pattern=asked.replace("txt", "*"))).text == on_disk
+    assert (await nub.tool("read", path=asked)).text == "1\ta"
+    await nub.tool("edit", path=asked, old_string="a", new_string="b")
+    assert project.read(on_disk) == "b\n"
+
+
+async def test_another_spelling_does_not_pass_a_deny_rule(start_agent, project):
+    project.write(".nub/config.toml", '[permissions]\ndeny_paths = ["my\u202fkey"]\n')
+    project.write("my\u202fkey", "hunter2\n")
+    result = await start_agent().tool("read", path="my key")
+    assert (result.is_error, "hunter2" in result.text) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments", "complaint"),
+    [
+        ("grep", {"pattern": "(a{60000}){60000}"}, "too large"),
+        ("grep", {"pattern": "((a{999}){999}b){999,}"}, "too large"),
+        ("grep", {"pattern": "(" * 5000 + ")" * 5000}, "too large"),
+        ("glob", {"pattern": "{a,b}" * 40}, "simplify"),
+        ("glob", {"pattern": "{1..999999999}"}, "simplify"),
+        ("edit", {"old_string": "a", "new_string": "b"}, "matches 6000000 times"),
+        ("edit", {"old_string": "a", "new_string": "b", "replace_all": True}, "over 5,000,000"),
+        ("edit", {"old_string": "aa", "new_string": "b" * 999, "replace_all": True}, "64 MiB"),
+    ],
+)
+async def test_past_a_limit_is_refused(nub, project, tool, arguments, complaint):
+    project.write("f", "a" * 6_000_000)
+    assert complaint in (await nub.tool(tool, path="f", **arguments)).text
+
+
+@pytest.mark.parametrize("name", ["AGENTS.md", ".nub/skills/big/SKILL.md", ".mcp.json"])
+def test_a_huge_file_of_settings_is_left_out_with_a_warning(project, endpoint, name):
+    os.truncate(project.write(name, "text\n"), 2**30)
+    endpoint.script("ok")
+    done = project.nub("-p", "go")
+    assert (done.returncode, f"{name} is over" in done.stderr) == (0, True)
+
+
+@pytest.mark.parametrize("name", [".claude", ".claude/skills", ".claude/skills/s", "AGENTS.md"])
+def test_what_cannot_be_read_is_a_warning(project, endpoint, name):
+    project.write(".claude/skills/s/SKILL.md", "---\ndescription: d\n---\n")
+    project.write("AGENTS.md", "Be brief.\n")
+    (project / name).chmod(0)
+    endpoint.script(call("grep", pattern="x"), "ok")
+    without_privileges = ["setpriv", "--bounding-set=-all"] if os.geteuid() == 0 else []
+    nub = project.spawn(*without_privileges, BIN / "nub", "-p", "go", stderr=subprocess.PIPE)
+    said = nub.communicate()[1]
+    (project / name).chmod(0o700)
+    assert (nub.returncode, "Permission denied" in str(said)) == (0, True)
+
+
+async def test_the_record_of_an_edit_in_a_long_line_is_small(nub, project):
+    side = "x" * 500_000
+    project.write("f", f"{side}\n{side}old{side}\n")
+    result = await nub.tool("edit", path="f", old_string="old", new_string="new")
+    assert ("xoldx" in result.diff, "xnewx" in result.diff) == (True, True)
+    assert project.session_file.stat().st_size < 20_000
+
+
+async def test_with_many_files_no_mark_and_no_news_is_lost(start_agent, project, endpoint):
+    nub = start_agent()
+    writes = [call("write", path=f"f{n}", content="a\n") for n in range(130)]
+    await nub.ask("go", writes, "done")
+    announced = [event for event in nub.events if event.type == "changes"]
+    assert len(announced[-1].files) == 130
+    project.write("f0", "typed\n")
+    await nub.ask("more", "done")
+    assert "+typed" in project.session_file.read_text()
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_changes_found_in_windows_lead_from_one_text_to_the_other(monkeypatch, seed):
+    monkeypatch.setattr(diff, "WINDOW_LINES", 4)
+    chance = random.Random(seed)
+    for _ in range(300):
+        old, new = ("".join(chance.choices("ab\n\n", k=chance.randrange(80))) for _ in range(2))
+        lines = split_lines(old)
+        for change in reversed(diff.changed_lines(old, new, most=chance.randrange(1, 9))):
+            replaced = "".join(lines[change.start : change.end])
+            assert Lines(old).between(change.start, change.end) == replaced
+            lines[change.start : change.end] = split_lines(change.text)
+        assert lines == split_lines(new)
