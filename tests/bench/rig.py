@@ -43,6 +43,10 @@ class TimedEndpoint:
         threading.Thread(target=self._accept, daemon=True).start()
 
     def play(self, *responses):
+        self.follow(responses)
+
+    def follow(self, responses):
+        """Takes each response only when its request has come."""
         self._script, self.arrived, self.answered = iter(responses), [], []
 
     def _accept(self):

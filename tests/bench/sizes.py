@@ -2,33 +2,55 @@
 
 import os
 import subprocess
+from itertools import pairwise, product
 from pathlib import Path
 
 from tests.bench.rig import scratch, text, tool
-from tests.bench.server import turn, warm
+from tests.bench.server import is_end, warm
 from tests.support.project import BIN
 
 MB = 1_000_000
 CAP_KIB = 600 * 1024
+FRONT_ENDS = {"print mode": False, "a plugin": True}
 
 
-def cpu_seconds(wire):
-    tasks = Path(f"/proc/{wire.process.pid}/task").iterdir()
+def cpu_seconds(process):
+    tasks = Path(f"/proc/{process.pid}/task").iterdir()
     return sum(int((task / "schedstat").read_text().split()[0]) for task in tasks) / 1e9
 
 
-def peak_bytes(wire):
-    status = Path(f"/proc/{wire.process.pid}/status").read_text()
+def peak_bytes(process):
+    status = Path(f"/proc/{process.pid}/status").read_text()
     return int(status.partition("VmHWM:")[2].split()[0]) * 1024
+
+
+def costs(project, is_server, *phases):
+    """Plays phases of steps in one turn. Returns CPU, peak memory and session size after each."""
+    readings = []
+
+    def script():
+        for steps in phases:
+            yield from steps
+            session = project.session_file.stat().st_size
+            readings.append((cpu_seconds(process), peak_bytes(process), session))
+        yield text()
+
+    if is_server:
+        wire = warm(project)
+        process = wire.process
+        project.endpoint.follow(script())
+        wire.write({"id": 0, "method": "nub/prompt", "params": {"text": "go"}})
+        assert wire.read(is_end)["params"]["reason"] == "done"
+    else:
+        project.endpoint.follow(script())
+        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        process = project.spawn(BIN / "nub", "-p", "go", **quiet)
+        assert process.wait() == 0
+    return readings
 
 
 def edit(path, old, new, **more):
     return tool("edit", path=path, old_string=old, new_string=new, **more)
-
-
-def warmed_by_an_edit(project):
-    project.write("small", "a\nb\n")
-    return warm(project, edit("small", "a", "c"), tool("grep", pattern="c", path="small"), text())
 
 
 def large_files(scale):
@@ -50,18 +72,18 @@ def large_files(scale):
             [read, change, miss, grep],
         ),
     }
-    for name, (content, steps) in cases.items():
+    warming = [edit("small", "a", "c"), tool("grep", pattern="c", path="small")]
+    for (name, (content, steps)), front_end in product(cases.items(), FRONT_ENDS):
         with scratch() as project:
-            wire = warmed_by_an_edit(project)
-            before = project.write("f", content()).read_bytes()
-            cpu, peak, session = cpu_seconds(wire), peak_bytes(wire), project.session_file.stat()
-            turn(project, wire, *steps, text())
-            assert (project / "f").read_bytes() != before
-            label = f"{name}, {size // MB} MB"
-            yield f"{label}: CPU, s", cpu_seconds(wire) - cpu, None
-            yield f"{label}: memory grown, MB", (peak_bytes(wire) - peak) / MB, size / MB
-            grown = project.session_file.stat().st_size - session.st_size
-            yield f"{label}: session grown, KB", grown / 1000, None
+            project.write("small", "a\nb\n")
+            original = project.write("f", content()).read_bytes()
+            before, after = costs(project, FRONT_ENDS[front_end], warming, steps)
+            assert (project / "f").read_bytes() != original
+            cpu, memory, session = (now - then for then, now in zip(before, after, strict=True))
+            label = f"{name}, {size // MB} MB, {front_end}"
+            yield f"{label}: CPU, s", cpu, None
+            yield f"{label}: memory grown, MB", memory / MB, size / MB
+            yield f"{label}: session grown, KB", session / 1000, None
 
 
 def long_line_keys(scale):
@@ -74,38 +96,34 @@ def long_line_keys(scale):
             wire.request("nub/dequeue")
             place = {"line": 0, "character": len(line) // 2}
             changes = [{"range": {"start": place, "end": place}, "text": "y"}]
-            cpu = cpu_seconds(wire)
+            cpu = cpu_seconds(wire.process)
             for _ in range(50):
                 wire.notify("textDocument/didChange", textDocument=document, contentChanges=changes)
             wire.request("nub/dequeue")
-            each = (cpu_seconds(wire) - cpu) * 1000 / 50
+            each = (cpu_seconds(wire.process) - cpu) * 1000 / 50
             yield f"a key in an {kind} line of {5 * scale} MB: CPU, ms", each, None
 
 
 def late_steps(scale):
-    """Every request holds the whole history, so the steps are also timed on a few files."""
-    early, late, timed = 500, 5_000 * scale, 400
+    """Reads and edits alternate. The steps are also taken on 50 files, for the history's share."""
+    early, late, timed = 500, 5_000 * scale, 500
 
-    def step_costs(name_of):
-        def steps(numbers):
-            for n in numbers:
-                name = name_of(n)
-                if not (project / name).exists():
-                    project.write(name, "value 0\n")
-                yield edit(name, "value", f"value {n}") if n % 2 else tool("read", path=name)
+    def steps(project, numbers, files):
+        for number in numbers:
+            name = f"f{number % files}"
+            if number < files:
+                project.write(name, "value 0\n")
+            yield edit(name, "value", f"value {number}") if number % 2 else tool("read", path=name)
 
+    for front_end, files in product(FRONT_ENDS, (late + timed, 50)):
         with scratch() as project:
             project.configure("max_steps = 1_000_000", caps="max_context = 1_000_000_000")
-            wire, done = warm(project), 0
-            for count in (early, late):
-                turn(project, wire, *steps(range(done, count)), text())
-                cpu, done = cpu_seconds(wire), count + timed
-                turn(project, wire, *steps(range(count, done)), text())
-                yield (cpu_seconds(wire) - cpu) * 1000 / timed
-
-    for label, name_of in (("different files", "f{}".format), ("50 files", lambda n: f"f{n % 50}")):
-        sooner, later = step_costs(name_of)
-        yield f"a step after {late:,} on {label}, beside one after {early}: CPU, ms", later, sooner
+            bounds = pairwise((0, early, early + timed, late, late + timed))
+            phases = [steps(project, range(*each), files) for each in bounds]
+            cpu = [reading[0] for reading in costs(project, FRONT_ENDS[front_end], *phases)]
+            sooner, later = ((cpu[n + 1] - cpu[n]) * 1000 / timed for n in (0, 2))
+            label = f"a step after {late:,} beside one after {early}, {files:,} files, {front_end}"
+            yield f"{label}: CPU, ms", later, sooner
 
 
 def past_limits(scale):
