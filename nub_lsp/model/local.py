@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from nub_lsp.config.endpoint import Endpoint
 from nub_lsp.model.faults import Failure
 from nub_lsp.model.http import Http
-from nub_lsp.model.listing import model_names, with_tools
+from nub_lsp.model.listing import local_models_with_tools
 from nub_lsp.model.provider import resolve
 
 _SECONDS = 5.0
@@ -44,10 +44,9 @@ class Ollama:
     async def suitable_models(self) -> list[str] | None:
         """Those that can call tools; None when Ollama does not answer."""
         try:
-            names = await model_names(self.provider, _SECONDS)
+            return await local_models_with_tools(self.provider, _SECONDS)
         except Failure:
             return None
-        return await with_tools(self.provider, names, _SECONDS)
 
     async def pull(self, model: str) -> AsyncIterator[tuple[int, int]]:
         """Download a model, yielding the bytes done and the bytes in all."""

@@ -3,11 +3,12 @@
 import asyncio
 import re
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 
 from nub_lsp.core.record import Json
 from nub_lsp.model.apis.target import Told
 from nub_lsp.model.http import Http
+from nub_lsp.model.listing import is_cloud_model
 from nub_lsp.model.provider import Provider
 
 _SECONDS = 2.0
@@ -79,8 +80,10 @@ def _anthropic(page: Json) -> Told:
 
 async def _ollama(http: Http, model: str, provider: Provider) -> Told:
     """Here nub chooses the window, and asks for it with each request."""
-    shown, running = await asyncio.gather(
-        http.peek("/api/show", _SECONDS, model=model), http.peek("/api/ps", _SECONDS)
+    shown, running, listed = await asyncio.gather(
+        http.peek("/api/show", _SECONDS, model=model),
+        http.peek("/api/ps", _SECONDS),
+        http.peek("/api/tags", _SECONDS),
     )
     info = shown["model_info"] if isinstance(shown.get("model_info"), dict) else {}
     trained = [size for name, size in info.items() if name.endswith(".context_length")]
@@ -93,9 +96,13 @@ async def _ollama(http: Http, model: str, provider: Provider) -> Told:
         or (in_environment.isdecimal() and int(in_environment))
         or max(OLLAMA_WINDOW, _number(_entry(running, model), "context_length") or 0)
     )
+    window = _number(trained, "0")
+    is_at_ollama_com = urlsplit(provider.base_url).hostname == "ollama.com"
+    if not (is_at_ollama_com or is_cloud_model(model, shown, _entry(listed, model))):
+        window = min(wanted, window or wanted)  # only a local model takes this machine's memory
     abilities = shown.get("capabilities")
     return Told(
-        window=min(wanted, _number(trained, "0") or wanted),
+        window=window,
         images=_has(abilities, "vision"),
         tools=_has(abilities, "tools"),
         thinks=_has(abilities, "thinking"),
