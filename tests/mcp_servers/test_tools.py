@@ -68,7 +68,8 @@ async def test_schemas_are_made_portable_or_left_out(nub, project):
         "properties": {"id": TEXT, "name": TEXT, "kind": {"anyOf": [{"const": 1}, {"const": 2}]}},
         "required": ["kind"],
     }
-    assert sent["tree"]["properties"]["root"]["properties"] == {"next": {}, "$ref": TEXT}
+    inlined = sent["tree"]["properties"]["root"]["properties"]
+    assert list(inlined.values()) == [{}, TEXT | {"description": "Stands for $ref."}]
     assert sent["old"]["properties"]["list"] == {"type": "array", "items": {}}
     assert "wrong" not in sent
     assert 'mcp server "plain": left out the tool "wrong"' in nub.notices

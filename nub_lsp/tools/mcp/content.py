@@ -3,6 +3,7 @@
 import base64
 import json
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from mcp import types
@@ -20,11 +21,33 @@ Part = types.ContentBlock | types.TextResourceContents | types.BlobResourceConte
 
 
 def parts_of(result: types.CallToolResult) -> list[Part]:
-    """Servers are told to repeat structured content as text, so it is only a fallback."""
-    said = any(isinstance(block, types.TextContent) for block in result.content)
-    if said or result.structured_content is None:
+    """Add the structured content, unless the text repeats it. Some servers only sum it up."""
+    data = result.structured_content
+    texts = [block.text for block in result.content if isinstance(block, types.TextContent)]
+    if data is None or _is_repeated(data, texts):
         return list(result.content)
-    return [json.dumps(result.structured_content, ensure_ascii=False), *result.content]
+    return [*result.content, json.dumps(data, ensure_ascii=False)]
+
+
+def _is_repeated(data: object, texts: list[str]) -> bool:
+    values = [_json_in(text) for text in texts]
+    if data in texts or data in values:
+        return True
+    if texts and data in (texts, values):  # a list, sent as one block for each item
+        return True
+    # The MCP library wraps any value but an object like this.
+    if isinstance(data, dict) and list(data) == ["result"]:
+        return _is_repeated(data["result"], texts)
+    return False
+
+
+def _json_in(text: str) -> object:
+    """Parse the text, or the object in it, as after a heading. Other text stays as it is."""
+    braced = text[text.find("{") : text.rfind("}") + 1]
+    for candidate in (text, braced):
+        with suppress(ValueError, RecursionError):
+            return json.loads(candidate)
+    return text
 
 
 def outcome_of(parts: Iterable[Part], overflow: Path, *, is_error: bool = False) -> Outcome:

@@ -40,8 +40,8 @@ async def list_offer(client: Client, server: McpServer) -> Offer:
     for tool in sorted(listed, key=lambda tool: tool.name):  # a stable order keeps caches warm
         if selected(tool.name, server.allow):
             try:
-                spec = _spec(server.name, tool)
-                tools[spec.name] = RemoteTool(tool.name, spec)
+                remote = _remote_tool(server.name, tool)
+                tools[remote.spec.name] = remote
             except ValueError as error:
                 problems.append(f'left out the tool "{tool.name}", as {error}')
     names = [tool.name for tool in listed]
@@ -98,12 +98,14 @@ async def _all_pages(fetch: Callable[..., Awaitable[Any]], field: str) -> list[A
     return items
 
 
-def _spec(server: str, tool: types.Tool) -> ToolSpec:
-    return ToolSpec(
+def _remote_tool(server: str, tool: types.Tool) -> RemoteTool:
+    parameters, renamed = portable(tool.input_schema)
+    spec = ToolSpec(
         name=tool_name(server, tool.name),
         description=clipped(tool.description or tool.title or tool.name, MAX_DESCRIPTION),
-        parameters=portable(tool.input_schema),
+        parameters=parameters,
     )
+    return RemoteTool(tool.name, spec, renamed)
 
 
 def _prompt(server: str, prompt: types.Prompt) -> RemotePrompt:

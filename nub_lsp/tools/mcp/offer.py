@@ -24,6 +24,7 @@ class Forgotten(Disconnected):
 class RemoteTool(NamedTuple):
     name: str  # the server's own
     spec: ToolSpec
+    renamed: Mapping[str, str]  # the server's name for each property that has a stand-in
 
 
 class RemotePrompt(NamedTuple):

@@ -1,6 +1,7 @@
 """A server's input schema, in a form that every model API accepts: one bad one fails a request."""
 
 import json
+import re
 from itertools import count
 from typing import Any
 from urllib.parse import unquote
@@ -8,6 +9,7 @@ from urllib.parse import unquote
 from jsonschema import Draft202012Validator, FormatChecker, SchemaError
 
 from nub_lsp.core.record import Json
+from nub_lsp.tools.mcp.renaming import Renaming, with_note
 
 MAX_PARTS = 5_000  # references can multiply without end
 
@@ -15,25 +17,37 @@ _ONE = ("items", "additionalProperties", "not", "if", "then", "else", "contains"
 _LISTS = ("allOf", "anyOf", "oneOf", "prefixItems")
 _TABLES = ("properties", "patternProperties")
 _DROPPED = ("$ref", "$defs", "definitions", "$schema", "$id")
+_ANCHORED = re.compile(r"\^.*(?<!\\)\$", re.DOTALL)
 
 
-def portable(schema: Json) -> Json:
-    """Raises ValueError, with the reason, where there is no such form."""
-    parts = count()
+def portable(schema: Json) -> tuple[Json, dict[str, str]]:
+    """Return that form, and the server's name for each property that it renames.
+
+    Raises ValueError, with the reason, where there is no such form.
+    """
+    parts, renaming = count(), Renaming()
 
     def inlined(node: Any, within: tuple[str, ...]) -> Any:
         if next(parts) > MAX_PARTS:
             raise ValueError("its schema is too large")
+        if node is True:  # Ollama can read a schema only as an object
+            return {}
         if not isinstance(node, dict):
             return node
         flat = _modernised({key: value for key, value in node.items() if key not in _DROPPED})
         for key, value in flat.items():
+            if key == "additionalProperties" and isinstance(value, bool):
+                continue  # the usual form, which every API takes
             if key in _ONE:
                 flat[key] = inlined(value, within)
             elif key in _LISTS and isinstance(value, list):
-                flat[key] = [inlined(each, within) for each in value]
+                flat[key] = [inlined(each, within) for each in value if each is not False]
             elif key in _TABLES and isinstance(value, dict):
-                flat[key] = {name: inlined(each, within) for name, each in value.items()}
+                flat[key] = {
+                    name: inlined(each, within) for name, each in value.items() if each is not False
+                }
+        renaming.apply(flat)
+        flat = _without_open_pattern(flat)
         reference = node.get("$ref")
         if isinstance(reference, str) and reference not in within:  # a cycle becomes "anything"
             flat = inlined(_at(schema, reference), (*within, reference)) | flat
@@ -50,7 +64,16 @@ def portable(schema: Json) -> Json:
         raise ValueError(f"its schema is not valid: {error.message}") from None
     except RecursionError:
         raise ValueError("its schema is too deep") from None
-    return _as_one_object(flat)
+    return _as_one_object(flat), renaming.originals
+
+
+def _without_open_pattern(node: Json) -> Json:
+    """Move a pattern that lacks `^` or `$` into the description, as llama.cpp refuses it."""
+    pattern = node.get("pattern")
+    if not isinstance(pattern, str) or _ANCHORED.fullmatch(pattern):
+        return node
+    rest = {key: value for key, value in node.items() if key != "pattern"}
+    return dict(with_note(rest, f"Must hold a match for /{pattern}/."))
 
 
 def _modernised(node: Json) -> Json:

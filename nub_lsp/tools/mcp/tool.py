@@ -11,6 +11,7 @@ from nub_lsp.core.messages import ToolSpec
 from nub_lsp.core.record import Json, encodable
 from nub_lsp.tools.base import Action, Bench, Outcome, Tool
 from nub_lsp.tools.mcp.offer import tool_prefix
+from nub_lsp.tools.mcp.renaming import restored
 from nub_lsp.tools.mcp.server import Server
 
 if TYPE_CHECKING:
@@ -33,7 +34,8 @@ class RemoteCall(Action):
         async def call(link: "Link") -> Outcome:
             if not (offer := self.server.offer) or not (tool := offer.tools.get(self.name)):
                 raise ToolError(f"it no longer has the tool {self.name}")
-            return await link.call(tool.name, self.arguments, bench.project.output, bench.show)
+            arguments = restored(self.arguments, tool.renamed)
+            return await link.call(tool.name, arguments, bench.project.output, bench.show)
 
         if self.server.config.command:  # like any command, it sees only the disk
             await bench.files.workspace.before_command()
