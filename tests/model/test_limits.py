@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 import threading
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
@@ -152,8 +153,9 @@ async def test_the_catalogue_stands_in_for_the_server(model, settings, window, t
 
 
 def test_each_default_model_has_a_price():
+    noon = datetime.now(UTC).replace(hour=12)
     defaults = [p for p in PRESETS.values() if p.default_model and p.name != "openrouter"]
-    assert all(catalogue.cost(p.name, p.default_model, Usage(input=1)) for p in defaults)
+    assert all(catalogue.cost(p.name, p.default_model, Usage(input=1), now=noon) for p in defaults)
 
 
 @pytest.mark.parametrize(
