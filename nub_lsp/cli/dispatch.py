@@ -112,6 +112,10 @@ async def _command(console: Console, arguments: argparse.Namespace) -> int:
             )
         case "export":
             print(export.markdown(conversation.session), end="")
+        case "doctor" if arguments.live:
+            from nub_lsp.cli.live_report import report_live
+
+            return await report_live(conversation)
         case "doctor":
             from nub_lsp.cli.doctor import doctor
 

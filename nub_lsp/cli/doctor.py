@@ -5,10 +5,9 @@ import os
 import re
 import shutil
 from collections.abc import AsyncIterator, Awaitable, Callable
-from dataclasses import dataclass
-from typing import Literal
 
 from nub_lsp.agent.conversation import Conversation
+from nub_lsp.cli.findings import Finding, without_secrets
 from nub_lsp.cli.setup import emacs, helix, neovim
 from nub_lsp.config.settings import Settings
 from nub_lsp.core.display import harmless
@@ -35,13 +34,6 @@ HELPERS = {
 }
 
 
-@dataclass(frozen=True)
-class Finding:
-    level: Literal["ok", "note", "fault"]
-    topic: str
-    text: str
-
-
 async def doctor(conversation: Conversation) -> int:
     keys, status = secrets((), os.environ), 0
 
@@ -56,7 +48,7 @@ async def doctor(conversation: Conversation) -> int:
         yield await _editor("Emacs", ("emacs",), emacs.check if emacs.is_set_up() else None)
 
     async for finding in findings():
-        text = harmless(_without_secrets(finding.text, keys)).replace("\n", "\n" + " " * 22)
+        text = harmless(without_secrets(finding.text, keys)).replace("\n", "\n" + " " * 22)
         print(f"{finding.level:<7}{finding.topic:<15}{text}", flush=True)
         status |= finding.level == "fault"
     return status
@@ -141,10 +133,3 @@ def _named(setting: str) -> str:
     """Its name and its file. A command line or a variable in between may hold a key."""
     name = re.split(r' = |(?<=") ', setting, maxsplit=1)[0]
     return f"{name} in {setting.rpartition(' in ')[2]}"
-
-
-def _without_secrets(text: str, keys: set[str]) -> str:
-    for key in sorted(keys, key=len, reverse=True):
-        text = text.replace(key, "[key removed]")
-    text = re.sub(r"(?<=://)[^/\s]*@", "", text)
-    return re.sub(r"(://[^\s?]*)\?\S*", r"\1", text)

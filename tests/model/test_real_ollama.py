@@ -1,3 +1,5 @@
+import os
+import re
 import socket
 import subprocess
 import sys
@@ -67,3 +69,17 @@ async def test_setup_starts_ollama_and_stops_it_again(ollama, monkeypatch, capsy
     assert f"{MODEL}:latest is ready" in capsys.readouterr().out
     with pytest.raises(ConnectionRefusedError):
         socket.create_connection(("127.0.0.1", port))
+
+
+def test_the_live_check(ollama, project):
+    (project.home / ".config/nub/config.toml").write_text('[[endpoint]]\nname = "ollama"\n')
+    run = subprocess.run(
+        [Path(sys.executable).with_name("nub"), "doctor", "--live"],
+        cwd=project.root,
+        env=os.environ | ollama,
+        capture_output=True,
+        text=True,
+    )
+    print(run.stdout)
+    for check in ("model", "tool call", "streaming", "usage"):
+        assert re.search(rf"\| {check} +\| ok ", run.stdout), run.stderr

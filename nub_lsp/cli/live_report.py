@@ -1,0 +1,69 @@
+"""`nub doctor --live`: tries the user's own endpoint, and prints a table for a bug report."""
+
+import os
+import platform
+import tempfile
+from collections.abc import AsyncIterator
+from contextlib import aclosing
+from importlib.metadata import version
+from pathlib import Path
+
+from nub_lsp.agent.conversation import Conversation
+from nub_lsp.cli.findings import Finding, without_secrets
+from nub_lsp.cli.live_trial import LiveTrial
+from nub_lsp.core.display import harmless, one_line
+from nub_lsp.core.errors import NubError
+from nub_lsp.model.connect import connect, secrets
+
+WARNING = """\
+This spends tokens: about 25,000, in five short exchanges with your model. Ctrl-C stops it.
+The model sees only a scratch folder, and nothing of this project.
+"""
+MAX_DETAIL = 600
+
+
+async def report_live(conversation: Conversation) -> int:
+    """Print each row as soon as it is known. Return 1 if one is a fault."""
+    print(WARNING)
+    print(f"nub {version('nub-lsp')}, Python {platform.python_version()}, {platform.system()}\n")
+    print(_row("Check", "Result", "Detail"))
+    print(_row("---", "---", "---"), flush=True)
+    keys, status = secrets((), os.environ), 0
+    async for finding in _findings(conversation, keys):
+        print(_row(finding.topic, finding.level, _cell(finding.text, keys)), flush=True)
+        if finding.level == "fault":
+            status = 1
+    return status
+
+
+async def _findings(conversation: Conversation, keys: set[str]) -> AsyncIterator[Finding]:
+    """Adds the configuration's keys to `keys` before anything could quote them."""
+    try:
+        vetted = await conversation.configuration()
+        settings = vetted.settings
+        keys |= secrets(settings.endpoints, os.environ)
+        if vetted.endpoint_withheld:
+            raise NubError("the project's endpoint is not approved; read it, and run `nub trust`")
+        model = await connect(settings.model, settings.endpoints, os.environ, settings.effort)
+    except NubError as error:
+        yield Finding("fault", "model", str(error))
+        return
+    async with aclosing(model):
+        window = (await model.capabilities()).max_context
+        size = f"a window of {window} tokens" if window else "an unknown window"
+        yield Finding("ok", "model", f"{model.name}, with {size}")
+        with tempfile.TemporaryDirectory(prefix="nub-doctor-") as folder:
+            async for finding in LiveTrial(model, Path(folder)).run():
+                yield finding
+
+
+def _row(check: str, result: str, detail: str) -> str:
+    return f"| {check:<14} | {result:<6} | {detail} |"
+
+
+def _cell(text: str, keys: set[str]) -> str:
+    """Keep a server's words from ending the cell, or from becoming a link or markup."""
+    line = harmless(one_line(without_secrets(text, keys), MAX_DETAIL))
+    for character in "\\|<[":
+        line = line.replace(character, f"\\{character}")
+    return line
