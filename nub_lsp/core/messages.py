@@ -20,7 +20,10 @@ class Usage(Record):
     cost: float | None = Field(default=None, description="US dollars, where the price is known.")
 
     def __add__(self, other: "Usage") -> "Usage":
+        """Add up. A total has a cost only if every part that used tokens has one."""
         costs = [cost for cost in (self.cost, other.cost) if cost is not None]
+        if any(part.cost is None and (part.input or part.output) for part in (self, other)):
+            costs = []
         return Usage(
             input=self.input + other.input,
             output=self.output + other.output,

@@ -1,5 +1,6 @@
 """A cost is right, or it is not shown."""
 
+import itertools
 from datetime import datetime
 from pathlib import Path
 
@@ -44,3 +45,10 @@ def test_the_manual_names_each_presets_default_model():
         if preset.default_model:
             row = next(line for line in manual if line.startswith(f"| `{preset.name}` |"))
             assert f"`{preset.default_model}`" in row
+
+
+def test_a_total_with_an_unpriced_reply_has_no_cost():
+    priced, unpriced = Usage(input=1, cost=0.5), Usage(input=1)
+    assert sum([priced, Usage(), priced], Usage()).cost == 1
+    for parts in itertools.permutations([priced, priced, unpriced]):
+        assert sum(parts, Usage()).cost is None
