@@ -24,6 +24,7 @@ SMALLEST_WINDOW = 4_000  # a budget below this is an experiment, not the model's
 CHARACTERS_PER_WINDOW_TOKEN = 2  # about half the window, leaving room for the summary
 REQUEST_CHARACTERS = 2_000
 ATTEMPTS = 2
+NAMED_FILES = 200  # or else a long session's summary would fill the window
 
 
 def choose_cut(live: Sequence[Said], sizes: Sequence[int], keep: float, at_most: float) -> int:
@@ -132,7 +133,8 @@ def _carried_over(folded: Sequence[Node], branch: Sequence[Node]) -> Iterator[st
     if todos := [todo for todo in history.todos(branch) if todo.status != "done"]:
         yield "\n".join(["Open todos:", *(f"- {todo.text} ({todo.status})" for todo in todos)])
     if changed := history.changed(folded):
-        yield f"You changed {counted(len(changed), 'file')}: {', '.join(changed)}"
+        names = changed if len(changed) <= NAMED_FILES else ["…", *changed[-NAMED_FILES:]]
+        yield f"You changed {counted(len(changed), 'file')}: {', '.join(names)}"
     results = [each for each in said if isinstance(each, ToolResult)]
     skills = [each.text for each in results if each.name == "read_skill" and not each.is_error]
     yield from (f"You loaded this earlier:\n{text}" for text in dict.fromkeys(skills))

@@ -17,11 +17,18 @@ INTERRUPTED = (
 def live_nodes(branch: Sequence[Node]) -> tuple[Compaction | None, list[Said]]:
     """The latest summary, and the messages that it does not stand in for."""
     compaction = next((node for node in reversed(branch) if node.type == "compaction"), None)
-    start = 0
+    start: int | None = 0
     if compaction:
-        cuts = (compaction.keep_from, compaction.id)
-        start = next(index for index, node in enumerate(branch) if node.id in cuts)
+        start = _index(branch, compaction.keep_from)
+        if start is None:
+            start = _index(branch, compaction.id)
     return compaction, [node for node in branch[start:] if node.type == "message"]
+
+
+def _index(branch: Sequence[Node], node_id: str | None) -> int | None:
+    """Searches from the end, so that a step does not pay for all that has been summarised."""
+    indexes = reversed(range(len(branch))) if node_id else ()
+    return next((index for index in indexes if branch[index].id == node_id), None)
 
 
 def messages(branch: Sequence[Node]) -> list[Message]:

@@ -66,7 +66,8 @@ class TimedEndpoint:
                     connection.sendall(b"HTTP/1.1 404 Not Found\r\nContent-Length: 0\r\n\r\n")
                     continue
                 self.arrived.append(time.perf_counter())
-                self.body, response = body, next(self._script)
+                self.body = body
+                response = next(self._script)
                 self.answered.append(time.perf_counter())
                 connection.sendall(response)
 

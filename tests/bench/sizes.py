@@ -5,6 +5,7 @@ import subprocess
 from itertools import pairwise, product
 from pathlib import Path
 
+from nub_lsp.agent.compaction import SYSTEM as SUMMARISER
 from tests.bench.rig import scratch, text, tool
 from tests.bench.server import is_end, warm
 from tests.support.project import BIN
@@ -105,24 +106,24 @@ def long_line_keys(scale):
 
 
 def late_steps(scale):
-    """Reads and edits alternate. The steps are also taken on 50 files, for the history's share."""
+    """Reads and edits alternate. The window fills and is compacted, as a real model's would be."""
     early, late, timed = 500, 5_000 * scale, 500
 
-    def steps(project, numbers, files):
+    def steps(project, numbers):
         for number in numbers:
-            name = f"f{number % files}"
-            if number < files:
-                project.write(name, "value 0\n")
+            while SUMMARISER.encode()[:40] in project.endpoint.body:
+                yield text("a summary")
+            name = project.write(f"f{number}", "value 0\n").name
             yield edit(name, "value", f"value {number}") if number % 2 else tool("read", path=name)
 
-    for front_end, files in product(FRONT_ENDS, (late + timed, 50)):
+    for front_end in FRONT_ENDS:
         with scratch() as project:
-            project.configure("max_steps = 1_000_000", caps="max_context = 1_000_000_000")
+            project.configure("max_steps = 1_000_000", caps="max_context = 16_000")
             bounds = pairwise((0, early, early + timed, late, late + timed))
-            phases = [steps(project, range(*each), files) for each in bounds]
+            phases = [steps(project, range(*each)) for each in bounds]
             cpu = [reading[0] for reading in costs(project, FRONT_ENDS[front_end], *phases)]
             sooner, later = ((cpu[n + 1] - cpu[n]) * 1000 / timed for n in (0, 2))
-            label = f"a step after {late:,} beside one after {early}, {files:,} files, {front_end}"
+            label = f"a step after {late:,} beside one after {early}, {front_end}"
             yield f"{label}: CPU, ms", later, sooner
 
 
