@@ -13,6 +13,7 @@ from nub_lsp.core.errors import ToolError
 from nub_lsp.core.ports import Problems
 
 MAX_FILE_BYTES = 64 * 2**20
+COMPARED_AT_ONCE = 2**18
 CLOCK_SLACK_NS = 20_000_000  # file times come from a coarser clock than ours
 
 
@@ -21,7 +22,7 @@ class Disk:
         return read_file(path)
 
     async def replace(self, path: Path, old: bytes | None, new: bytes | None) -> bool:
-        if read_file(path) != old:
+        if not holds(path, old):
             return False
         try:
             if new is None:
@@ -71,6 +72,19 @@ def read_file(path: Path) -> bytes | None:
         return path.read_bytes()
     except FileNotFoundError:
         return None
+    except OSError as error:
+        raise ToolError(f"cannot read {path}: {error.strerror}") from error
+
+
+def holds(path: Path, data: bytes | None) -> bool:
+    """Compares a file with these bytes. A large one is read in blocks, to spare the memory."""
+    if data is None or len(data) <= COMPARED_AT_ONCE or not os.path.isfile(path):
+        return read_file(path) == data
+    try:
+        with path.open("rb") as file:
+            starts = range(0, len(data) + 1, COMPARED_AT_ONCE)  # one more finds what was appended
+            blocks = (data[start : start + COMPARED_AT_ONCE] for start in starts)
+            return all(file.read(COMPARED_AT_ONCE) == block for block in blocks)
     except OSError as error:
         raise ToolError(f"cannot read {path}: {error.strerror}") from error
 

@@ -8,6 +8,7 @@ import unicodedata
 import pytest
 
 from nub_lsp.workspace import diff
+from nub_lsp.workspace.disk import Disk
 from nub_lsp.workspace.lines import Lines, split_lines
 from tests.support.endpoint import call
 from tests.support.project import BIN
@@ -108,3 +109,11 @@ def test_changes_found_in_windows_lead_from_one_text_to_the_other(monkeypatch, s
             assert Lines(old).between(change.start, change.end) == replaced
             lines[change.start : change.end] = split_lines(change.text)
         assert lines == split_lines(new)
+
+
+@pytest.mark.parametrize("size", [2**19, 2**19 + 1])
+async def test_a_large_file_that_changed_at_its_end_is_not_replaced(project, size):
+    old = b"a" * size
+    for now in (old + b"b", old[:-1], old[:-1] + b"b"):
+        assert not await Disk().replace(project.write("f", now), old, b"new")
+    assert await Disk().replace(project.write("f", old), old, b"new")
