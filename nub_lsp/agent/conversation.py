@@ -8,6 +8,7 @@ from nub_lsp.agent.configuring import Configuring
 from nub_lsp.agent.host import Host
 from nub_lsp.agent.queue import Queue
 from nub_lsp.config.layers import Flags
+from nub_lsp.config.places import journals_home
 from nub_lsp.config.settings import Rules, Settings
 from nub_lsp.context.tokens import Tally
 from nub_lsp.core import garbage
@@ -23,8 +24,9 @@ from nub_lsp.session import catalog
 from nub_lsp.session.nodes import Mark, number_of
 from nub_lsp.session.session import Session
 from nub_lsp.tools.mcp.servers import Servers
+from nub_lsp.workspace.entries import JournalPosition
 from nub_lsp.workspace.files import Files
-from nub_lsp.workspace.journal import Journal, Moment
+from nub_lsp.workspace.journal import Journal
 from nub_lsp.workspace.recorder import Recorder
 from nub_lsp.workspace.shell import Shell
 
@@ -42,7 +44,7 @@ class Conversation:
         self.shell = Shell()
         self.servers = Servers(self.warn)
         self.files = Files(
-            host.workspace, Recorder(host.workspace, self._moment, self.warn), host.emit
+            host.workspace, Recorder(host.workspace, self._position, self.warn), host.emit
         )
         self._turn_start = 0
         self.model_name: str | None = None
@@ -61,7 +63,7 @@ class Conversation:
     @property
     def journal(self) -> Journal | None:
         root = self.host.project().root
-        return Journal(root) if root else None
+        return Journal(root, journals_home()) if root else None
 
     @property
     def flags(self) -> Flags:
@@ -100,7 +102,7 @@ class Conversation:
         """What changes from here on is one turn to `/undo`."""
         self._turn_start = number_of(self.session.head)
         folders = self.host.project().folders
-        self.files.recorder.aim(self.journal, folders, paths.is_open_entry, rules.deny_paths)
+        self.files.recorder.begin_turn(self.journal, folders, paths.is_open_entry, rules.deny_paths)
 
     def note_choices(self) -> None:
         """So that a session begun with `--profile plan` is still read-only when it is resumed."""
@@ -165,5 +167,5 @@ class Conversation:
         self.context_use = None
         self.host.emit(SessionChanged())
 
-    def _moment(self) -> Moment:
-        return Moment(self.session.id, self._turn_start, number_of(self.session.head))
+    def _position(self) -> JournalPosition:
+        return JournalPosition(self.session.id, self._turn_start, number_of(self.session.head))

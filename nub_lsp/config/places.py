@@ -16,6 +16,11 @@ def state_home() -> Path:
     return _xdg("XDG_STATE_HOME", ".local/state")
 
 
+def journals_home() -> Path:
+    """Return the folder of all projects' journals, which no command in a project cleans away."""
+    return state_home() / "journals"
+
+
 def _xdg(variable: str, default: str) -> Path:
     chosen = os.environ.get(variable, "")
     return (Path(chosen) if os.path.isabs(chosen) else Path.home() / default).resolve() / "nub"
@@ -58,12 +63,17 @@ class Project:
 
     @property
     def records(self) -> Path:
-        """The parent of sessions, the journal and saved output."""
+        """The parent of sessions and saved output."""
         return self.root / ".nub" if self.root else state_home()
 
     @property
     def output(self) -> Path:
         return self.records / "output"
+
+    @property
+    def rescued(self) -> Path:
+        """Where undo puts the versions of files that have no place in the project."""
+        return self.records / "rescued"
 
     @property
     def approvals(self) -> Path:

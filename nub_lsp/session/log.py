@@ -1,8 +1,9 @@
 """One session's file: reading what has been added, and adding to it."""
 
 import json
+import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 from typing import BinaryIO
@@ -12,7 +13,8 @@ from pydantic import TypeAdapter, ValidationError
 from nub_lsp.core.errors import NubError, StorageError, UsageError
 from nub_lsp.core.record import Record
 from nub_lsp.session.nodes import VERSION, Header, Mark, Node
-from nub_lsp.workspace.records import append, open_log, try_lock
+from nub_lsp.workspace.disk import write_file
+from nub_lsp.workspace.records import append, keep_private, open_log, private_folder, try_lock
 
 UNTITLED = "(its first line is damaged)"
 LINK = re.compile(rb'\{"id": ?"(n\d+)"')
@@ -32,6 +34,30 @@ class Log:
     @property
     def is_locked(self) -> bool:
         return self._file is not None
+
+    @property
+    def has_lost_lines(self) -> bool:
+        """Whether the file is gone, or an older copy has taken its place."""
+        try:
+            return self.path.stat().st_size < self._offset
+        except (FileNotFoundError, NotADirectoryError):
+            return True
+
+    def follow_replacement(self) -> None:
+        """Move the lock to the file that now has this name, as after `git stash pop`."""
+        if self._file and not os.path.samestat(os.fstat(self._file.fileno()), self.path.stat()):
+            self.unlock()
+            self.lock()
+
+    def rewrite(self, *records: Record) -> None:
+        """Replace the file with these records, all of them or none."""
+        data = _lines_of(records)
+        try:
+            private_folder(self.path.parent)
+            write_file(self.path, data, 0o600)
+        except OSError as error:
+            raise self._unwritable(error) from error
+        self._offset, self._lines, self._at_line_start = len(data), len(records), True
 
     def read_on(self) -> Iterator[Node]:
         """The nodes added since the last call. A damaged line becomes an empty mark if it can."""
@@ -64,6 +90,7 @@ class Log:
                 f"session {self.path.stem} is in use by another nub process; "
                 "wait for its turn to end, or start a new session"
             )
+        keep_private(self.path)
         self._file = file
 
     def unlock(self) -> None:
@@ -74,7 +101,7 @@ class Log:
     def write(self, *records: Record) -> None:
         assert self._file, "lock first"
         data = b"" if self._at_line_start else b"\n"
-        data += b"".join(record.model_dump_json().encode() + b"\n" for record in records)
+        data += _lines_of(records)
         try:
             append(self._file, data)
         except OSError as error:
@@ -104,6 +131,10 @@ class Log:
             f"cannot write the session to {self.path}: {error.strerror}. Nothing runs unrecorded; "
             "make room or mend the permissions there, then go on."
         )
+
+
+def _lines_of(records: Sequence[Record]) -> bytes:
+    return b"".join(record.model_dump_json().encode() + b"\n" for record in records)
 
 
 def parse_header(path: Path, line: bytes) -> Header:

@@ -50,7 +50,7 @@ class Session:
     def refresh(self) -> bool:
         """Take in what another process has added, and say whether it had."""
         head = self.head
-        self._restore_if_deleted()
+        self._restore_if_lost()
         for node in self._log.read_on():
             if node.id:
                 self._link(node)
@@ -65,7 +65,7 @@ class Session:
     def claim(self) -> None:
         """Be the one process that writes this session, until `release`."""
         if self.is_stored:
-            self._restore_if_deleted()
+            self._restore_if_lost()
             self._log.lock()
             self.refresh()
 
@@ -82,7 +82,7 @@ class Session:
         place = {"id": f"n{self._highest + 1}", "parent": node.parent or self.head}
         node = node.model_copy(update=place)
         if self.is_stored:
-            self._restore_if_deleted()
+            self._restore_if_lost()
             self._log.write(node)
         elif isinstance(node, Said):
             header = Header(id=self.id, title=one_line(node.message.text))
@@ -103,18 +103,15 @@ class Session:
             return node
         raise UsageError(f'session {self.id} has no node "{name}"; `nub tree {self.id}` lists them')
 
-    def _restore_if_deleted(self) -> None:
-        """As by a `git clean` that the model ran."""
-        if (header := self._log.header) and not self.path.exists():
-            was_locked = self._log.is_locked
-            self._log.unlock()
-            self._log = Log(self.path, self._warn)
-            self._log.lock()
-            self._log.write(header, *self.nodes.values())
-            self._log.header = header
-            if not was_locked:
-                self._log.unlock()
-            self._warn(f"{self.path} was deleted, and has been written again")
+    def _restore_if_lost(self) -> None:
+        """Write the file again if a command such as `git clean` or `git stash` has taken it."""
+        header = self._log.header
+        if header is None:
+            return
+        if self._log.has_lost_lines:
+            self._log.rewrite(header, *self.nodes.values())
+            self._warn(f"{self.path} was deleted or cut short, and has been written again")
+        self._log.follow_replacement()
 
     def _link(self, node: Node) -> None:
         if node.id in self.nodes:

@@ -8,6 +8,7 @@ import stat
 import time
 from collections.abc import Collection, Mapping
 from pathlib import Path
+from typing import BinaryIO
 
 from nub_lsp.core.errors import ToolError
 from nub_lsp.core.ports import Problems
@@ -147,17 +148,27 @@ def _create(path: Path, data: bytes, mode: int) -> None:
 
 
 def _write_in_place(path: Path, data: bytes) -> None:
-    with path.open("r+b") as file:
-        size = file.seek(0, os.SEEK_END)
-        try:  # grow first, so that a full disk fails before any old byte is overwritten
-            file.write(data[size:])
-            file.flush()
+    """Grow the file first, so that a full disk fails before any old byte is overwritten."""
+    # Unbuffered, or closing would write what is left over after the file has been cut back.
+    with path.open("r+b", buffering=0) as file:
+        old = file.read()
+        try:
+            _write_all(file, data[len(old) :])
+            file.seek(0)
+            _write_all(file, data[: len(old)])  # this can need room too, in a sparse file
         except OSError:
-            os.truncate(path, size)
+            file.truncate(len(old))
+            file.seek(0)
+            with contextlib.suppress(OSError):
+                _write_all(file, old)
             raise
-        file.seek(0)
-        file.write(data[:size])
         file.truncate(len(data))
+
+
+def _write_all(file: BinaryIO, data: bytes) -> None:
+    rest = memoryview(data)
+    while rest:
+        rest = rest[file.write(rest) :]
 
 
 def _outdate_bytecode(path: Path, before: os.stat_result) -> None:

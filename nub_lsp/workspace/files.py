@@ -96,15 +96,15 @@ class Files:
             old = await self.workspace.read(path)
             new = transform(old)
             is_news = journalled and new != old
-            strike = self.recorder.ahead(path, old, new) if is_news else lambda: None
+            entry_ids = self.recorder.record_before_write(path, old, new) if is_news else []
             try:
                 if await self.workspace.replace(path, old, new):
                     return new
             except ToolError as error:
                 if not isinstance(error, UnconfirmedError):
-                    strike()
+                    self.recorder.discard(entry_ids)
                 raise
-            strike()
+            self.recorder.discard(entry_ids)
         raise ToolError(f"{path.name} keeps changing, so it was left alone; try again shortly")
 
 

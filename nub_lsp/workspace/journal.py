@@ -1,115 +1,123 @@
-"""The bytes of each file before and after nub changed it, in one SQLite file per project."""
+"""What nub changed in a project, with the old and new bytes, in one SQLite file.
+
+All sessions and processes in a project share it, so it holds no state of any one turn.
+"""
 
 import contextlib
-import hashlib
 import os
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 from nub_lsp.core.errors import StorageError, UsageError
-from nub_lsp.workspace.records import open_log
+from nub_lsp.workspace import journal_folder
+from nub_lsp.workspace import journal_tables as tables
+from nub_lsp.workspace.entries import Entry, JournalPosition, PathState
+from nub_lsp.workspace.records import lock_shared, open_private, try_lock
 
 if TYPE_CHECKING:
     from sqlite3 import Connection
 
-VERSION = 1
-CONFLICTED = -1
 MAX_BYTES = 512 * 2**20
-_TABLES = f"""
-    PRAGMA auto_vacuum = FULL;
-    BEGIN IMMEDIATE;
-    CREATE TABLE IF NOT EXISTS blobs (digest TEXT PRIMARY KEY, data BLOB NOT NULL);
-    CREATE TABLE IF NOT EXISTS snapshot (path BLOB PRIMARY KEY, stamp TEXT, digest TEXT, mode INT);
-    CREATE TABLE IF NOT EXISTS changes (
-        path BLOB NOT NULL, before TEXT, after TEXT, source TEXT NOT NULL, mode_before INT,
-        mode_after INT, session TEXT NOT NULL, turn INT NOT NULL, node INT NOT NULL,
-        undone INT NOT NULL, id INTEGER PRIMARY KEY AUTOINCREMENT
-    );
-    PRAGMA user_version = {VERSION};
-    COMMIT;
-"""
-
-
-class Moment(NamedTuple):
-    """A place in a session, by the numbers of the turn's first node and of the head."""
-
-    session: str
-    turn: int
-    node: int
-
-
-class Entry(NamedTuple):
-    path: Path
-    before: str | None  # a blob's digest; None where there was no file
-    after: str | None
-    # "uncovered": a command changed a file in a way that nub cannot safely take back.
-    source: Literal["tool", "command", "uncovered"] = "tool"
-    mode_before: int | None = None
-    mode_after: int | None = None
-    session: str = ""
-    turn: int = 0
-    node: int = 0
-    undone: int = 0  # from 1, counts the undos of its session; 0 or CONFLICTED while in effect
-    id: int = 0
 
 
 class Journal:
     """Its entries name files from the project's root, so that the project can be moved."""
 
-    def __init__(self, root: Path, max_bytes: int = MAX_BYTES) -> None:
-        self.path = root / ".nub" / "journal" / "journal.sqlite"
-        self._root = root
+    def __init__(self, root: Path, journals: Path, max_bytes: int = MAX_BYTES) -> None:
+        self.root = root
+        self._journals = journals
         self._max_bytes = max_bytes
+        self._prefix = os.path.join(root, "")
+        self._folder: Path | None = None
+
+    @property
+    def folder(self) -> Path:
+        if self._folder is None or not self._folder.exists():
+            with self.storage_errors():
+                self._folder = journal_folder.locate(self.root, self._journals)
+        return self._folder
 
     @contextlib.contextmanager
-    def opened(self) -> Iterator["Connection"]:
-        """One transaction, in any thread."""
+    def storage_errors(self) -> Iterator[None]:
         import sqlite3
 
         try:
-            if not self.path.exists():
-                open_log(self.path).close()
-            with contextlib.closing(sqlite3.connect(self.path, timeout=30)) as database:
-                (version,) = database.execute("PRAGMA user_version").fetchone()
-                if version > VERSION:
-                    raise UsageError(f"{self.path} is from a newer nub; upgrade nub to use it")
-                if version == 0:
-                    database.executescript(_TABLES)
-                with database:
-                    yield database
+            yield
         except (OSError, sqlite3.Error) as error:
             raise StorageError(
-                f"cannot keep old versions of files in {self.path}: {error}. Nothing was changed "
-                "unrecorded. Make room there or, if it is damaged, delete it."
+                f"cannot keep old versions of files in {self._folder or self._journals}: {error}. "
+                "Nothing was changed unrecorded. Make room there or, if it is damaged, delete it."
             ) from error
 
-    def record(self, moment: Moment, path: Path, before: bytes | None, after: bytes | None) -> int:
-        with self.opened() as database:
-            entry = Entry(path, store(database, before), store(database, after))
-            return self.add(database, moment, entry)
+    @contextlib.contextmanager
+    def opened(self) -> Iterator["Connection"]:
+        """Open one transaction, in any thread."""
+        import sqlite3
 
-    def add(self, database: "Connection", moment: Moment, entry: Entry) -> int:
-        path, *rest, _ = entry._replace(**moment._asdict())
-        name = path.relative_to(self._root) if path.is_relative_to(self._root) else path
-        insert = "INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)"
-        number = database.execute(insert, (os.fsencode(name), *rest)).lastrowid or 0
-        self.make_room(database, moment)
-        return number
+        path = self.folder / journal_folder.DATABASE
+        with self.storage_errors():
+            if not path.exists():
+                open_private(path).close()
+            with contextlib.closing(sqlite3.connect(path, timeout=30)) as database:
+                (version,) = database.execute("PRAGMA user_version").fetchone()
+                if version > tables.VERSION:
+                    raise UsageError(f"{path} is from a newer nub; upgrade nub to use it")
+                if version == 0:
+                    database.executescript(tables.TABLES)
+                earlier = self.root / ".nub" / "journal" / journal_folder.DATABASE
+                if os.path.isfile(earlier) and os.path.realpath(earlier) == str(earlier):
+                    tables.import_version_1(database, earlier)
+                with database:
+                    yield database
 
-    def strike(self, *numbers: int) -> None:
-        """An entry is written ahead of its change, which may then not happen."""
+    def hold_blobs(self) -> BinaryIO:
+        """Keep every nub from deleting old versions, until the returned file is closed.
+
+        A running command needs that, as no entry names the versions that it is replacing yet.
+        """
+        path = self.folder / "lock"
+        with self.storage_errors():
+            lock = open_private(path)
+            lock_shared(lock)
+        return lock
+
+    def add(
+        self, position: JournalPosition, entries: Iterable[Entry], blobs: Iterable[bytes] = ()
+    ) -> list[int]:
+        """Store these entries with any blobs that are new to the journal, and return their ids."""
+        place = (position.turn, position.node, position.session, time.time_ns())
+        ids = []
         with self.opened() as database:
-            database.executemany("DELETE FROM changes WHERE id = ?", zip(numbers))
+            for data in blobs:
+                tables.store(database, data)
+            for entry in entries:
+                origin = entry.origin and self._name_of(entry.origin)
+                change = (self._name_of(entry.path), *entry.before, *entry.after, entry.source)
+                cursor = database.execute(
+                    tables.INSERT_CHANGE, (*change, origin, entry.undone, *place)
+                )
+                ids.append(cursor.lastrowid or 0)
+        return ids
+
+    def discard(self, ids: Sequence[int]) -> None:
+        """Delete entries, such as one that was written ahead of a change that did not happen."""
+        if ids:
+            with self.opened() as database:
+                database.executemany("DELETE FROM changes WHERE id = ?", zip(ids))
 
     def entries(self, session: str) -> list[Entry]:
-        if not self.path.exists():
-            return []
         with self.opened() as database:
-            rows = database.execute(
-                "SELECT * FROM changes WHERE session = ? ORDER BY id", (session,)
-            )
-            return [Entry(self._root / os.fsdecode(path), *rest) for path, *rest in rows]
+            query = "SELECT * FROM changes WHERE session = ? ORDER BY turn, id"
+            return [self._entry(row) for row in database.execute(query, (session,))]
+
+    def entries_of_others(self, session: str, since_ns: int) -> list[tuple[int, Entry]]:
+        """Return what other sessions changed, undid or redid since then, each with its time."""
+        with self.opened() as database:
+            query = "SELECT * FROM changes WHERE time >= ? AND session != ? ORDER BY time, id"
+            rows = database.execute(query, (since_ns, session))
+            return [(row[-2], self._entry(row)) for row in rows]
 
     def blob(self, digest: str | None) -> bytes | None:
         if digest is None:
@@ -120,48 +128,55 @@ class Journal:
             raise StorageError("its old version is no longer stored")
         return bytes(row[0])
 
-    def set_undone(self, entries: Sequence[Entry], undone: int) -> None:
-        with self.opened() as database:
-            rows = [(undone, entry.id) for entry in entries]
-            database.executemany("UPDATE changes SET undone = ? WHERE id = ?", rows)
+    def set_undone(self, entries: Iterable[Entry], undone: int) -> None:
+        """Give these entries a `Status`, or the number of the undo that took them back."""
+        # Only an undo or a redo changes the files, so only those count as news to other sessions.
+        now = time.time_ns() if undone >= 0 else None
+        if rows := [(undone, now, entry.id) for entry in entries]:
+            with self.opened() as database:
+                update = "UPDATE changes SET undone = ?, time = coalesce(?, time) WHERE id = ?"
+                database.executemany(update, rows)
 
     def forget(self, session: str) -> None:
-        if self.path.exists():
-            with self.opened() as database:
-                database.execute("DELETE FROM changes WHERE session = ?", (session,))
-                sweep(database)
+        with self.opened() as database:
+            database.execute("DELETE FROM changes WHERE session = ?", (session,))
+        self.tidy(None, always_sweep=True)
 
-    def make_room(self, database: "Connection", moment: Moment) -> None:
-        """The oldest turns go first, whole, and the current one never."""
-        if _size(database) <= self._max_bytes:
-            return
-        sweep(database)
-        turns = database.execute("SELECT session, turn FROM changes GROUP BY 1, 2 ORDER BY min(id)")
-        for turn in turns.fetchall():
-            if _size(database) > self._max_bytes * 0.8 and turn != (moment.session, moment.turn):
-                database.execute("DELETE FROM changes WHERE session = ? AND turn = ?", turn)
-                sweep(database)
+    def tidy(self, current: JournalPosition | None, always_sweep: bool = False) -> bool:
+        """Keep the journal within its size, by dropping the oldest turns but never the current.
 
+        Return False, having done nothing, while any nub holds the blobs.
+        """
+        with self.opened() as database, open_private(self.folder / "lock") as lock:
+            is_too_large = tables.size_of(database) > self._max_bytes
+            if not (is_too_large or always_sweep):
+                return True
+            if not try_lock(lock):
+                return False
+            tables.sweep(database)
+            oldest_first = "SELECT session, turn FROM changes GROUP BY 1, 2 ORDER BY min(id)"
+            for turn in database.execute(oldest_first).fetchall():
+                if not is_too_large or tables.size_of(database) <= self._max_bytes * 0.8:
+                    break
+                if current is None or turn != (current.session, current.turn):
+                    database.execute("DELETE FROM changes WHERE session = ? AND turn = ?", turn)
+                    tables.sweep(database)
+            database.commit()  # while the lock is still held
+        return True
 
-def store(database: "Connection", data: bytes | None) -> str | None:
-    if data is None:
-        return None
-    digest = hashlib.sha256(data).hexdigest()
-    database.execute("INSERT OR IGNORE INTO blobs VALUES (?, ?)", (digest, data))
-    return digest
+    def _name_of(self, path: Path) -> bytes:
+        return os.fsencode("." if path == self.root else str(path).removeprefix(self._prefix))
 
-
-def sweep(database: "Connection") -> None:
-    database.execute("""
-        DELETE FROM blobs WHERE digest IN (
-            SELECT digest FROM blobs EXCEPT SELECT digest FROM snapshot
-            EXCEPT SELECT before FROM changes EXCEPT SELECT after FROM changes
-        )""")
-
-
-def _size(database: "Connection") -> int:
-    pages, free, size = (
-        database.execute(f"PRAGMA {name}").fetchone()[0]
-        for name in ("page_count", "freelist_count", "page_size")
-    )
-    return int((pages - free) * size)
+    def _entry(self, row: Sequence[Any]) -> Entry:
+        source, origin, undone, turn, node, _session, _time, number = row[7:]
+        return Entry(
+            self.root / os.fsdecode(row[0]),
+            PathState(*row[1:4]),
+            PathState(*row[4:7]),
+            source,
+            self.root / os.fsdecode(origin) if origin else None,
+            undone,
+            turn,
+            node,
+            number,
+        )

@@ -1,17 +1,18 @@
-"""Writes what nub's tools and commands change into the journal."""
+"""Writes what one session's tools and commands change into the journal."""
 
 import asyncio
 import contextlib
+import os
 import threading
-import time
 from collections.abc import AsyncIterator, Callable, Sequence
 from pathlib import Path
 
+from nub_lsp.core.errors import StorageError
 from nub_lsp.core.ports import Workspace
-from nub_lsp.workspace import checkpoints
-from nub_lsp.workspace.checkpoints import Checkpoints, Snapshot, TooLarge
-from nub_lsp.workspace.disk import CLOCK_SLACK_NS
-from nub_lsp.workspace.journal import Journal, Moment
+from nub_lsp.workspace import checkpoints, comparison, journal_folder, running
+from nub_lsp.workspace.checkpoints import Checkpoint, Checkpoints, TooLarge
+from nub_lsp.workspace.entries import FOLDER, NOTHING, Entry, JournalPosition, Status, file_state
+from nub_lsp.workspace.journal import Journal
 
 TOO_LARGE = (
     f"/undo will not cover what commands change: the project has over {checkpoints.MAX_FILES:,} "
@@ -20,19 +21,25 @@ TOO_LARGE = (
 
 
 class Recorder:
+    """Belongs to one session. The journal and the checkpoints may be shared with others."""
+
     def __init__(
-        self, workspace: Workspace, moment: Callable[[], Moment], warn: Callable[[str], None]
+        self,
+        workspace: Workspace,
+        position: Callable[[], JournalPosition],
+        warn: Callable[[str], None],
     ) -> None:
+        self.changed: set[Path] = set()  # since `begin_turn`
         self._workspace = workspace
-        self._moment = moment
+        self._position = position
         self._warn = warn
         self._journal: Journal | None = None
         self._checkpoints: Checkpoints | None = None
         self._basis: object = None
-        self.changed: set[Path] = set()  # since `aim`
-        self._first: tuple[Snapshot, int] | None = None
+        self._first: Checkpoint | None = None
+        self._has_swept = False
 
-    def aim(
+    def begin_turn(
         self,
         journal: Journal | None,
         folders: Sequence[Path],
@@ -42,53 +49,127 @@ class Recorder:
         """Checkpoints stay warm for as long as the folders and the `rules` behind `allowed` do."""
         self._journal = journal
         self.forget_changes()
-        if (basis := (journal and journal.path, folders, rules)) != self._basis:
+        basis = (journal and journal.root, folders, rules)
+        if basis != self._basis:
             self._basis = basis
             self._checkpoints = Checkpoints(journal, folders, allowed) if journal else None
+            self._has_swept = False
 
-    def ahead(self, path: Path, old: bytes | None, new: bytes | None) -> Callable[[], None]:
-        """Returns what strikes the entry again, should the change not happen."""
-        if not (journal := self._journal):
-            return lambda: None
-        number = journal.record(self._moment(), path, old, new)
-        return lambda: journal.strike(number)
+    def reconsider_size(self) -> None:
+        """Try checkpoints again in the next turn, if the project had grown too large for them."""
+        if self._checkpoints is None:
+            self._basis = None
+
+    def record_before_write(self, path: Path, old: bytes | None, new: bytes | None) -> list[int]:
+        """Journal a change before it is made, so that it survives a crash. Return the ids."""
+        if not self._journal:
+            return []
+        new_folders = [each for each in path.parents if old is None and not os.path.lexists(each)]
+        entries = [Entry(folder, NOTHING, FOLDER) for folder in reversed(new_folders)]
+        entries.append(Entry(path, file_state(old), file_state(new)))
+        blobs = [data for data in (old, new) if data is not None]
+        self._journal.tidy(self._position())
+        return self._journal.add(self._position(), entries, blobs)
+
+    def discard(self, ids: Sequence[int]) -> None:
+        """Delete the entries of a change that did not happen after all."""
+        if self._journal:
+            self._journal.discard(ids)
 
     @contextlib.asynccontextmanager
-    async def around_command(self) -> AsyncIterator[None]:
+    async def around_command(self) -> AsyncIterator[list[Entry]]:
+        """Journal what changes inside this block. The list holds the entries once it has ended."""
         await self._workspace.before_command()
-        moment, before = self._moment(), await self._snapshot()
-        started = time.time_ns() - CLOCK_SLACK_NS
-        if before is not None and not self._first:
-            self._first = before, started
-        try:
-            yield
-        finally:  # a cancelled command has changed things too
-            after = await self._snapshot()
-            if self._checkpoints and before is not None and after is not None:
-                entries = self._checkpoints.compare(before, after, started)
-                if paths := {entry.path for entry in entries}:
-                    self.changed |= paths
-                    saved = await self._workspace.saved_during_command(paths)
-                    await asyncio.to_thread(self._checkpoints.record, moment, entries, saved)
+        entries: list[Entry] = []
+        journal, position = self._journal, self._position()
+        if journal is None:
+            yield entries
+            return
+        with await asyncio.to_thread(journal.hold_blobs):
+            before = await self._take()
+            if before is None:
+                journal.add(position, [running.unrecorded_entry(journal, Status.ABANDONED)])
+                yield entries
+                return
+            self._first = self._first or before
+            marker = running.mark_running(journal, position)
+            running.reserve_room(journal)
+            try:
+                yield entries
+            finally:  # a cancelled command has changed things too
+                recorded = await self._record_even_on_a_full_disk(journal, position, before)
+                if recorded is not None:
+                    entries += recorded
+                    marker.unlink(missing_ok=True)
+        with contextlib.suppress(OSError, StorageError):  # none of this is urgent
+            journal_folder.point_to(journal.root, journal.folder)  # as after `git clean`
+            # The first sweep also drops the copy of a file that has since been denied.
+            if entries or not self._has_swept:
+                swept = await asyncio.to_thread(journal.tidy, position, not self._has_swept)
+                self._has_swept |= swept
 
     async def notice_jobs(self) -> None:
         """Add to `changed` what has changed between commands too."""
         first, self._first = self._first, None
-        if first and (now := await self._snapshot()) is not None and self._checkpoints:
-            self.changed |= {
-                each.path for each in self._checkpoints.compare(first[0], now, first[1])
-            }
+        if first and self._journal:
+            with await asyncio.to_thread(self._journal.hold_blobs):
+                now = await self._take()
+            if now:
+                self._note_changed(comparison.compare(first, now))
 
     def forget_changes(self) -> None:
         self.changed.clear()
         self._first = None
 
-    async def _snapshot(self) -> Snapshot | None:
+    async def _record_even_on_a_full_disk(
+        self, journal: Journal, position: JournalPosition, before: Checkpoint
+    ) -> list[Entry] | None:
+        with contextlib.suppress(StorageError):
+            return await self._record(journal, position, before, copying=True)
+        running.release_room(journal)
+        try:
+            return await self._record(journal, position, before, copying=False)
+        except StorageError as error:
+            raise StorageError(
+                f"the command ran, but what it changed could not be stored in {journal.folder} "
+                f"({error.__cause__}), so /undo cannot take it back. Make room there, then go on."
+            ) from error
+
+    async def _record(
+        self, journal: Journal, position: JournalPosition, before: Checkpoint, copying: bool
+    ) -> list[Entry] | None:
+        """Return None if the command has made the project too large to compare."""
+        after = await self._take(afterwards=True, copying=copying)
+        if after is None:
+            return None
+        entries = await asyncio.to_thread(comparison.compare, before, after)
+        if not entries:
+            return []
+        since_ns = before.begun_ns - comparison.WRITE_AHEAD_NS
+        others = await asyncio.to_thread(journal.entries_of_others, position.session, since_ns)
+        entries = list(comparison.without_other_sessions(entries, others, before.begun_ns))
+        saved = await self._workspace.saved_during_command(self._note_changed(entries))
+        entries = list(comparison.without_editor_saves(entries, saved))
+        await asyncio.to_thread(journal.add, position, entries, saved.values())
+        return entries
+
+    def _note_changed(self, entries: Sequence[Entry]) -> set[Path]:
+        files = {
+            entry.path
+            for entry in entries
+            if entry.is_in_effect and {entry.before.kind, entry.after.kind} - {"folder", "nothing"}
+        }
+        self.changed |= files
+        return files
+
+    async def _take(self, afterwards: bool = False, copying: bool = True) -> Checkpoint | None:
         if not self._checkpoints:
             return None
         abandoned = threading.Event()
         try:
-            return await asyncio.to_thread(self._checkpoints.take, abandoned)
+            return await asyncio.to_thread(
+                self._checkpoints.take, abandoned, afterwards=afterwards, copying=copying
+            )
         except TooLarge:
             self._checkpoints = None
             self._warn(TOO_LARGE)

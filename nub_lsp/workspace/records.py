@@ -3,6 +3,7 @@
 import contextlib
 import fcntl
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
@@ -11,15 +12,29 @@ def private_folder(path: Path) -> Path:
     """Create a folder that other users cannot read and that git and searches ignore."""
     path.mkdir(mode=0o700, parents=True, exist_ok=True)
     ignore = path / ".gitignore"
-    if not os.path.lexists(ignore):
+    # An empty one is what a full disk leaves.
+    if not os.path.lexists(ignore) or ignore.lstat().st_size == 0:
         ignore.write_text("*\n")
     return path
 
 
 def open_log(path: Path) -> BinaryIO:
-    """Unbuffered, for appending, and readable by its owner alone."""
+    """Open a file as `open_private` does, in a private folder."""
     private_folder(path.parent)
+    return open_private(path)
+
+
+def open_private(path: Path) -> BinaryIO:
+    """Open a file unbuffered and for appending. A new one is readable by its owner alone."""
     return open(path, "ab", buffering=0, opener=lambda name, flags: os.open(name, flags, 0o600))
+
+
+def keep_private(path: Path) -> None:
+    """Close a file and its folder to other users again, as git opens up what it puts back."""
+    for each, mode in ((path, 0o600), (path.parent, 0o700)):
+        with contextlib.suppress(OSError):
+            if each.lstat().st_mode & 0o077 and not each.is_symlink():
+                each.chmod(mode)
 
 
 def append(log: BinaryIO, data: bytes) -> None:
@@ -41,3 +56,16 @@ def try_lock(file: BinaryIO) -> bool:
     except BlockingIOError:
         return False
     return True
+
+
+def lock_shared(file: BinaryIO) -> None:
+    """Wait for a lock that any number can hold at once, and that keeps `try_lock` out."""
+    fcntl.flock(file, fcntl.LOCK_SH)
+
+
+@contextlib.contextmanager
+def exclusively(path: Path) -> Iterator[None]:
+    """Wait until no other process or thread is inside a block with this lock file."""
+    with open_private(path) as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        yield

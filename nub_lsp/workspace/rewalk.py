@@ -21,12 +21,14 @@ class RepeatedWalk:
     """
 
     def __init__(self) -> None:
-        self._known: dict[str, tuple[object, list[str]]] = {}
+        self._known: dict[str, tuple[object, list[str], set[str]]] = {}
         self._walked: dict[str, list[str]] = {}
         self._walked_at = 0
 
-    def files_below(self, top: Path) -> Iterator[tuple[str, os.stat_result]]:
-        """Regular files only."""
+    def entries_below(
+        self, top: Path, ignored: list[str], unreadable: set[str]
+    ) -> Iterator[tuple[str, os.stat_result]]:
+        """Yield each file, link and folder, and add what is passed over to the two collections."""
         if str(top) not in self._known:
             self._walk_whole(top)
         in_repository = is_in_repository(top)
@@ -39,17 +41,23 @@ class RepeatedWalk:
                 stamps = (stamp_of(Path(folder, name)) for name in present)
                 rules = (*inherited, ".git" in kinds, *stamps)
                 if self._known.get(folder, (None,))[0] != (basis := (rules, kinds)):
-                    self._known[folder] = basis, self._listing(folder, in_repository)
+                    listing = self._listing(folder, in_repository)
+                    everything = {os.path.join(folder, name) for name in kinds}
+                    self._known[folder] = basis, listing, everything.difference(listing)
             except OSError:
+                unreadable.add(folder)
                 continue
+            ignored += self._known[folder][2]
             for name in self._known[folder][1]:
                 try:
                     status = os.lstat(name)
-                except OSError:
+                except FileNotFoundError:
                     continue
-                if stat.S_ISREG(status.st_mode):
-                    yield name, status
-                elif stat.S_ISDIR(status.st_mode):
+                except OSError:
+                    unreadable.add(folder)
+                    continue
+                yield name, status
+                if stat.S_ISDIR(status.st_mode):
                     waiting.append((name, rules))
         self._walked.clear()
 

@@ -2,7 +2,8 @@ import os
 
 import pytest
 
-from nub_lsp.workspace.journal import Journal, Moment
+from nub_lsp.workspace.entries import NOTHING, Entry, JournalPosition, file_state
+from nub_lsp.workspace.journal import Journal
 from tests.support.endpoint import call
 
 
@@ -100,7 +101,8 @@ async def test_what_is_covered(nub, project):
     )
     assert "large was left alone: it is too large" in (await nub.attempt("/undo")).error
     assert (project.read("edited.log"), project.read("old.log")) == ("a", "ab\n")
-    assert b"hunter2" not in (project / ".nub/journal/journal.sqlite").read_bytes()
+    (journal,) = project.home.rglob("journal.sqlite")
+    assert b"hunter2" not in journal.read_bytes()
 
 
 async def test_changed_ignore_rules_do_not_make_a_file_nubs(nub, project):
@@ -134,13 +136,15 @@ async def test_the_model_hears_once_of_what_the_user_changed(nub, project):
 
 
 def test_storage_is_bounded_by_dropping_the_oldest_turns(tmp_path):
-    journal = Journal(tmp_path, max_bytes=1_000_000)
+    journal = Journal(tmp_path, tmp_path / "journals", max_bytes=1_000_000)
     for turn in range(30):
-        journal.record(Moment("s", turn, turn), tmp_path / "f", None, bytes([turn]) * 100_000)
+        position, data = JournalPosition("s", turn, turn), bytes([turn]) * 100_000
+        journal.add(position, [Entry(tmp_path / "f", NOTHING, file_state(data))], [data])
+        journal.tidy(position)
     turns = [entry.turn for entry in journal.entries("s")]
     assert turns == list(range(turns[0], 30))
     assert 0 < turns[0] < 27
-    assert journal.path.stat().st_size <= 1_000_000
+    assert (journal.folder / "journal.sqlite").stat().st_size <= 1_000_000
 
 
 async def test_a_file_that_was_moved_in_from_an_ignored_place_is_not_deleted(nub, project):

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from tests.bench import print_mode, server, sizes
+from tests.bench import print_mode, server, sizes, undo
 
 
 def neovim(scale):
@@ -24,7 +24,7 @@ BENCHMARKS = {
         *(print_mode.beside_a_bare_loop, print_mode.resume, print_mode.repository_map),
         *(server.start_up, server.prompts, server.keystrokes, server.code_actions),
         *(sizes.large_files, sizes.long_line_keys, sizes.late_steps, sizes.past_limits),
-        *(server.searches, server.idling, neovim),
+        *(server.searches, server.idling, undo.undo_of_new_files, neovim),
     )
 }
 

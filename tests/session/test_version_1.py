@@ -23,6 +23,9 @@ async def test_a_session_and_its_journal(nub, project):
     assert "A side branch." in await nub.ask("/tree")
     await nub.ask("/undo")
     assert (project.read("calc.py"), nub.notices) == ("def add(a, b):\n    return a - b\n", "")
+    assert not (project / ".nub/journal/journal.sqlite").exists()  # it has been taken over
+    await nub.ask("/redo")
+    assert project.read("calc.py") == "def add(a, b):\n    return a + b\n"
 
 
 async def test_a_configuration_and_approvals(nub, project):

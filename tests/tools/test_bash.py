@@ -104,5 +104,6 @@ async def test_keys_reach_neither_commands_nor_records(nub, project, monkeypatch
     project.permit('pass_env = ["OPENAI_*"]')
     assert (await nub.tool("bash", command=command)).text.startswith("<[key removed]>")
     await nub.tool("bash", command=f"seq 50000; {command}")
-    records = [path.read_bytes() for path in project.root.glob(".nub/*/*")]
+    stored = [*project.root.glob(".nub/*/*"), *project.home.rglob("journal.sqlite")]
+    records = [path.read_bytes() for path in stored]
     assert key not in str(records) + str(nub.events)

@@ -4,30 +4,31 @@ from nub_lsp.agent import hunks
 from nub_lsp.agent.commands.base import Command
 from nub_lsp.agent.conversation import Conversation
 from nub_lsp.agent.reviewing import review
-from nub_lsp.agent.undoing import Undoing
+from nub_lsp.agent.undoing import UndoOperation
 from nub_lsp.config.places import real
 from nub_lsp.core.errors import UsageError
-from nub_lsp.workspace import undo
+from nub_lsp.workspace import versions
+from nub_lsp.workspace.entries import by_path
 
 
 async def _diff(conversation: Conversation, scope: str) -> str:
     if scope not in ("", "turn", "session", "all"):
         raise UsageError("usage: /diff [session]")
-    undoing, project = await Undoing.begin(conversation), conversation.host.project()
+    undoing, project = await UndoOperation.begin(conversation), conversation.host.project()
     entries = undoing.in_effect if scope in ("session", "all") else next(iter(undoing.turns), [])
     diffs = [
-        undo.diff(undoing.journal, project.name_of(path), each)
-        for path, each in undo.by_file(entries).items()
+        versions.diff(undoing.journal, project.name_of(path), each)
+        for path, each in by_path(entries).items()
     ]
     return "".join(diffs).removesuffix("\n") or "no changes"
 
 
 async def _undo(conversation: Conversation, _: str) -> str:
-    return await (await Undoing.begin(conversation)).undo_last_turn()
+    return await (await UndoOperation.begin(conversation)).undo_last_turn()
 
 
 async def _redo(conversation: Conversation, _: str) -> str:
-    undoing = await Undoing.begin(conversation)
+    undoing = await UndoOperation.begin(conversation)
     if not await undoing.redo():
         return "nothing to redo"
     undoing.report("redid")

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from nub_lsp.agent.commands.base import Command, confirm, table
 from nub_lsp.agent.conversation import Conversation
-from nub_lsp.agent.undoing import Undoing
+from nub_lsp.agent.undoing import UndoOperation
 from nub_lsp.core.display import counted
 from nub_lsp.core.errors import UsageError
 from nub_lsp.session import catalog, export, history, tree
@@ -84,11 +84,10 @@ async def _rewind(conversation: Conversation, argument: str) -> str:
     if "--files" not in argument.split():
         return _go_to(conversation, node) + taken_back
 
-    undoing = await Undoing.begin(conversation)
+    undoing = await UndoOperation.begin(conversation)
     entries = [entry for entry in undoing.in_effect if entry.node >= number_of(node)]
-    if not await undoing.confirmed(entries):
+    if not await undoing.undo(entries):
         return "nothing was rewound"
-    await undoing.undo(entries)
     conversation.move_to(node)
     undoing.report("undid", tell_model=False)
     return f"going on from {node}{taken_back}"

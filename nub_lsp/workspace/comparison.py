@@ -1,0 +1,164 @@
+"""Finds what a command changed, from the checkpoints before and after it."""
+
+import os
+import stat
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from nub_lsp.workspace.birth_time import birth_time_ns
+from nub_lsp.workspace.checkpoints import Checkpoint, FileSnapshot, Stamp
+from nub_lsp.workspace.disk import CLOCK_SLACK_NS
+from nub_lsp.workspace.entries import (
+    EMPTY_DIGEST,
+    NOTHING,
+    UNCOVERED,
+    Entry,
+    PathState,
+    Status,
+    by_path,
+    file_state,
+)
+
+WRITE_AHEAD_NS = 10**9  # an edit is journalled up to this long before it reaches the disk
+_IGNORED = PathState("ignored")
+
+
+def compare(before: Checkpoint, after: Checkpoint) -> list[Entry]:
+    """Return an entry for each path that differs.
+
+    An ignored file that has gone gets one too, abandoned from the start. It tells undo that a
+    new file may hold the last copy of it.
+    """
+    if before.paths == after.paths:
+        return []
+    comparison = _Comparison(before, after)
+    names = {name for name, _ in before.paths.items() ^ after.paths.items()}
+    return [entry for name in sorted(names) if (entry := comparison.entry_for(name))]
+
+
+class _Comparison:
+    def __init__(self, before: Checkpoint, after: Checkpoint) -> None:
+        self._before = before
+        self._after = after
+        self._started_ns = before.ended_ns - CLOCK_SLACK_NS
+        copied = {name: each for name, each in before.paths.items() if each.state.digest}
+        self._name_by_inode = {each.stamp.inode: name for name, each in copied.items()}
+        self._name_by_digest = {each.state.digest: name for name, each in copied.items()}
+        self._still_there = {_identity(each.stamp) for each in after.paths.values()}
+
+    def entry_for(self, name: str) -> Entry | None:
+        old = self._before.paths.get(name)
+        new = self._after.paths.get(name) or self._look_again(name)
+        if old is None and _was_out_of_sight(self._before, name):
+            return None
+        if old and old.state.kind == "ignored":
+            return self._loss(name, old, new)
+        if new is None:
+            return Entry(Path(name), old.state, NOTHING, "command") if old else None
+        if new.state.kind == "ignored":
+            if old is None or old.stamp == new.stamp or old.state.kind == "folder":
+                return None  # the command made an ignored file, or only changed the ignore rules
+            return Entry(Path(name), old.state, UNCOVERED, "command")
+        if old and (old.stamp == new.stamp or (old.state == new.state and new.state.is_covered)):
+            return None
+        before = old.state if old else NOTHING
+        if not new.state.digest or before.has_same_content(new.state):
+            return Entry(Path(name), before, new.state, "command")
+        return self._new_content(name, old, new)
+
+    def _new_content(self, name: str, old: FileSnapshot | None, new: FileSnapshot) -> Entry:
+        """Tell whether the command wrote this file, moved it, or brought it in from elsewhere."""
+        entry = Entry(Path(name), old.state if old else NOTHING, new.state, "command")
+        is_same_file = old is not None and old.stamp.inode == new.stamp.inode
+        born_ns = None if is_same_file else birth_time_ns(name)
+        # A deleted file's inode is soon used again, so it proves a move only for an old file.
+        moved_from = None if is_same_file else self._name_by_inode.get(new.stamp.inode)
+        if moved_from and (born_ns is None or born_ns < self._started_ns):
+            return entry._replace(origin=Path(moved_from))
+        copied_from = self._name_by_digest.get(new.state.digest)
+        if copied_from and new.state.digest != EMPTY_DIGEST:
+            return entry._replace(origin=Path(copied_from))
+        is_old = min(new.stamp.modified_ns, born_ns or self._started_ns) < self._started_ns
+        return entry._replace(after=UNCOVERED) if is_old and not copied_from else entry
+
+    def _loss(self, name: str, old: FileSnapshot, new: FileSnapshot | None) -> Entry | None:
+        had_content = stat.S_ISREG(old.stamp.mode) and old.stamp.size > 0
+        has_content = new and stat.S_ISREG(new.stamp.mode) and new.stamp.size > 0
+        if not had_content or has_content:
+            return None
+        if _identity(old.stamp) in self._still_there:
+            return None  # it was only moved
+        return Entry(Path(name), _IGNORED, NOTHING, "command", undone=Status.ABANDONED)
+
+    def _look_again(self, name: str) -> FileSnapshot | None:
+        """Ask the disk about a path that the second checkpoint lacks, as it may be out of sight."""
+        if not _was_out_of_sight(self._after, name):
+            return None
+        try:
+            return FileSnapshot(Stamp.of(os.lstat(name)), _IGNORED)
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        except OSError:  # its folder can no longer be read
+            return self._before.paths.get(name)
+
+
+def _identity(stamp: Stamp) -> tuple[int, int, int]:
+    return stamp.inode, stamp.modified_ns, stamp.size
+
+
+def _was_out_of_sight(checkpoint: Checkpoint, name: str) -> bool:
+    """Say whether this path, which the checkpoint lacks, may have held something all the same."""
+    while name not in checkpoint.unlisted:
+        parent = os.path.dirname(name)
+        if name in checkpoint.paths or parent == name:
+            return False
+        name = parent
+    return True
+
+
+def without_editor_saves(entries: Sequence[Entry], saved: Mapping[Path, bytes]) -> Iterator[Entry]:
+    """Leave out what the user's editor wrote: up to its last save, a file is the user's."""
+    for entry in entries:
+        if entry.path in saved and entry.before.is_covered and entry.after.is_covered:
+            mode = entry.before.mode if entry.before.kind == "file" else entry.after.mode
+            entry = entry._replace(before=file_state(saved[entry.path])._replace(mode=mode))
+            if entry.before.has_same_content(entry.after):
+                continue
+        yield entry
+
+
+def without_other_sessions(
+    entries: Sequence[Entry], others: Sequence[tuple[int, Entry]], begun_ns: int
+) -> Iterator[Entry]:
+    """Leave out what the journal credits to other sessions, given as their entries with times."""
+    meanwhile: list[Entry] = []
+    just_before = set()
+    for time_ns, other in others:
+        if time_ns < begun_ns:
+            if other.source == "tool" and other.undone == Status.IN_EFFECT:
+                just_before.add(_summary(other))
+        elif other.undone > 0:
+            meanwhile.append(other.inverted())
+        else:
+            meanwhile.append(other)
+    theirs_by_path = by_path(meanwhile)
+
+    for entry in entries:
+        theirs = theirs_by_path.get(entry.path)
+        if not theirs:
+            if _summary(entry) not in just_before:
+                yield entry
+            continue
+        # Its own part is what came before their first change, and what came after their last.
+        starts = [each.before for each in theirs]
+        ends = [each.after for each in theirs]
+        is_edit = theirs[0].source == "tool"
+        if is_edit and not any(map(entry.before.has_same_content, starts)):
+            yield entry._replace(after=starts[0])
+        if not any(map(entry.after.has_same_content, ends)) and entry.after.is_covered:
+            yield entry._replace(before=ends[-1])
+
+
+def _summary(entry: Entry) -> tuple[object, ...]:
+    before, after = entry.before, entry.after
+    return entry.path, before.kind, before.digest, after.kind, after.digest

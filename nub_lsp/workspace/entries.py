@@ -1,0 +1,107 @@
+"""What the journal says about a path: what was there before a change, and what after it."""
+
+import enum
+import hashlib
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+Kind = Literal["nothing", "file", "link", "folder", "uncovered", "ignored"]
+"""nub has no copy of the last two.
+
+"uncovered" is too large, unreadable, or came from a place that nub does not see. "ignored" is
+left out on purpose, by an ignore file or a deny list.
+"""
+
+Source = Literal["tool", "command", "unrecorded"]
+"""An "unrecorded" entry stands for a whole command whose changes are not known."""
+
+
+class PathState(NamedTuple):
+    """What is at a path."""
+
+    kind: Kind
+    digest: str | None = None  # of a file's bytes, or of a link's target
+    mode: int | None = None  # None where it is not known, as for an edit of a buffer
+
+    @property
+    def is_covered(self) -> bool:
+        return self.kind not in ("uncovered", "ignored")
+
+    @property
+    def has_content(self) -> bool:
+        return self.kind in ("file", "uncovered", "ignored")
+
+    def has_same_content(self, other: "PathState") -> bool:
+        return self.kind == other.kind and self.digest == other.digest
+
+
+NOTHING = PathState("nothing")
+FOLDER = PathState("folder")
+UNCOVERED = PathState("uncovered")
+
+
+class Status(enum.IntEnum):
+    """How an entry stands that is not undone. An undone one has its undo's number, from 1."""
+
+    IN_EFFECT = 0
+    CONFLICTED = -1  # an undo left it alone, and said so
+    UNDER_WAY = -2  # an undo began, and has not finished with it
+    ABSENT = -3  # an undo found the path as it was before; the change may yet come back
+    ABANDONED = -4  # no undo can take it back
+
+
+class JournalPosition(NamedTuple):
+    """A place in a session, by the numbers of the turn's first node and of the head."""
+
+    session: str
+    turn: int
+    node: int
+
+
+class Entry(NamedTuple):
+    """One change to one path."""
+
+    path: Path
+    before: PathState
+    after: PathState
+    source: Source = "tool"
+    origin: Path | None = None  # the file that this one was moved or copied from
+    undone: int = Status.IN_EFFECT
+    turn: int = 0
+    node: int = 0
+    id: int = 0
+
+    @property
+    def is_in_effect(self) -> bool:
+        return self.undone <= 0 and self.undone != Status.ABANDONED
+
+    @property
+    def removes_content(self) -> bool:
+        return self.before.has_content and not self.after.has_content
+
+    def inverted(self) -> "Entry":
+        return self._replace(before=self.after, after=self.before)
+
+
+def digest_of(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+EMPTY_DIGEST = digest_of(b"")
+
+
+def file_state(data: bytes | None) -> PathState:
+    return NOTHING if data is None else PathState("file", digest_of(data))
+
+
+def by_path(entries: Iterable[Entry]) -> dict[Path, list[Entry]]:
+    paths: dict[Path, list[Entry]] = {}
+    for entry in entries:
+        paths.setdefault(entry.path, []).append(entry)
+    return paths
+
+
+def inverse(entries: Sequence[Entry]) -> list[Entry]:
+    """Return the changes that take these back, in the order in which to make them."""
+    return [entry.inverted() for entry in reversed(entries)]

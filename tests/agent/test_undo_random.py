@@ -1,0 +1,102 @@
+"""Random commands, the user's own edits, undos and redos. No text is ever lost by them.
+
+Every piece of text is a line with a word of its own, so it can be looked for wherever it goes.
+"""
+
+import itertools
+import os
+import random
+
+import pytest
+
+from tests.support.endpoint import call
+from tests.support.tree import tree
+
+STEPS = 25
+NAMES = ("a", "b", "c", "d/a", "d/b", "hidden", "out/a")
+COMMANDS = (
+    "mv -T {one} {other}",
+    "mv -T {one} {other} && echo {word} >> {other}",
+    "mv -T {one} {other} && sed -i '$a {word}' {other}",
+    "mv -T {one} {other} && ln -sr {other} {one}",
+    "mv {one} t && mkdir {one} && mv t {one}/a",
+    "mv {one}/a t && rm -r {one} && mv t {one}",
+    "cp {one} {other} && rm {one}",
+    "ln {one} {other}",
+    "ln -sfrT {one} {other}",
+    "mv -T d out",
+    "rm -r {one}",
+    "echo {word} >> {one}",
+    "chmod {mode} {one}",
+    "echo /{one} >> .gitignore",
+    ": > .gitignore",
+)
+
+
+def words_in(files):
+    contents = (content for _, content in files.values() if isinstance(content, bytes))
+    return {word for content in contents for word in content.split() if b"-" in word}
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("NUB_TEST_SEEDS", 6))))
+async def test_no_text_is_lost(start_agent, project, seed):
+    chance, numbers = random.Random(seed), itertools.count()
+    nub = start_agent(yes=True)
+    project.write(".gitignore", "/hidden\n/out\n")
+    for name in NAMES:
+        if chance.random() < 0.8:
+            project.write(name, f"user-{next(numbers)}\n")
+    story = []
+    deleted_by_commands = set()
+
+    def everything():
+        """The user's words on the disk, among the copies that undo has set aside too."""
+        files = tree(project.root, without=("sessions", "journal", "output"))
+        return {word for word in words_in(files) if word.startswith(b"user")}
+
+    def command():
+        one, other = chance.sample(NAMES, 2)
+        mode = chance.choice(["700", "755", "u+x"])
+        text = chance.choice(COMMANDS)
+        story.append(text.format(one=one, other=other, mode=mode, word=f"nub-{next(numbers)}"))
+        return call("bash", command=story[-1])
+
+    for _ in range(STEPS):
+        step = chance.choice(["turn", "turn", "turn and undo", "type", "/undo", "/undo", "/redo"])
+        story.append(step)
+        before, files_before = everything(), tree(project.root)
+        if step == "type":
+            path = project / chance.choice(NAMES)
+            if path.is_file() or (path.parent.is_dir() and not os.path.lexists(path)):
+                story.append(f"into {path.relative_to(project.root)}")
+                with path.open("a") as file:
+                    file.write(f"user-{next(numbers)}\n")
+        elif step == "/undo":
+            await nub.attempt("/undo")
+            assert before <= everything(), story
+        elif step == "/redo":  # it may delete again what the command had deleted, and no more
+            await nub.attempt("/redo")
+            assert before - deleted_by_commands <= everything(), story
+        else:
+            covered = covered_words(project, files_before)
+            await nub.ask("go", *[command() for _ in range(chance.randint(1, 2))], "ok")
+            after = everything()
+            deleted_by_commands |= before - after
+            deleted_by_commands |= words_in(files_before) - words_in(tree(project.root))
+            if step == "turn and undo":
+                await nub.attempt("/undo")
+                assert after <= everything(), story
+                if ".gitignore" not in str(story[-2:]):
+                    assert covered <= everything(), story
+        assert "has a bug" not in str(nub.all("turnEnded")), story
+
+
+def covered_words(project, files):
+    """The user's words in files that no line of .gitignore names."""
+    ignored = project.read(".gitignore").split()
+    visible = {
+        name: file
+        for name, file in files.items()
+        if not any(f"/{name}/".startswith(f"{line}/") for line in ignored)
+    }
+    return {word for word in words_in(visible) if word.startswith(b"user")}
