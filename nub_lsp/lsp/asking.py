@@ -49,13 +49,14 @@ class Asking:
                     path = shown.enter_context(self._written(prompt))
                     await self._showing.document(path)
                     text = f"(Shown whole in {self._project().name_of(path)}) {text}"
-            actions = [types.MessageActionItem(title) for title in prompt.choices]
+            choices = {toast(choice): choice for choice in prompt.choices}
+            actions = [types.MessageActionItem(title) for title in choices]
             params = types.ShowMessageRequestParams(
                 types.MessageType.Info, toast(f"nub: {text}"), actions
             )
             with contextlib.suppress(Refused):
                 title = dig(await self._rpc.ask(types.WINDOW_SHOW_MESSAGE_REQUEST, params), "title")
-                return title if title in prompt.choices else None
+                return choices.get(title) if isinstance(title, str) else None
             shown.enter_context(self._as_diagnostic(prompt))
             return await asyncio.Future[str]()  # until a code action or a command answers it
 

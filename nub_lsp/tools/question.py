@@ -1,3 +1,4 @@
+from nub_lsp.core.display import harmless
 from nub_lsp.core.errors import ToolError
 from nub_lsp.core.prompt import SKIP, Prompt
 from nub_lsp.tools.base import Action, Bench, Outcome
@@ -24,9 +25,10 @@ class Question(Action):
                 "interactive questions are not supported in this mode; "
                 "make a sensible assumption and say what it was"
             )
-        choices = dict.fromkeys([SKIP, *filter(None, map(str.strip, self.options))])
+        options = [harmless(option.strip()) for option in self.options]
+        choices = dict.fromkeys([SKIP, *filter(None, options)])
         answer = await bench.user.ask(
-            Prompt(kind="question", title=self.question, choices=tuple(choices))
+            Prompt(kind="question", title=harmless(self.question), choices=tuple(choices))
         )
         if answer in (None, SKIP):
             return Outcome("the user skipped the question; use your own judgement")

@@ -77,6 +77,8 @@ class Prose(markdown.Markdown):
             for child in token.children or ():
                 if child.type == "softbreak":
                     child.type = "hardbreak"
+            if token.type == "inline":
+                _mark_false_prompts(token.children or [])
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         # Rich puts a blank line before a list, quote or table even where nothing precedes it.
@@ -139,6 +141,15 @@ class Stream:
         self._source = "\n".join([*reopening, *lines[cut:], unfinished])
         self._gap = len(blocks) > 1
         return part
+
+
+def _mark_false_prompts(tokens: list[Token]) -> None:
+    """Put a backslash before a `>` that starts a line, as that is how the user's messages look."""
+    at_start = True
+    for token in tokens:
+        if at_start and token.content.lstrip().startswith(">"):
+            token.content = f"\\{token.content}"
+        at_start = token.type == "hardbreak" or (at_start and not token.content.strip())
 
 
 def _letters(text: str) -> Counter[str]:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from nub_lsp.agent.state import TODO_MARKS, State, describe_context
 from nub_lsp.core import events
 from nub_lsp.core.display import fenced, harmless, one_line, shortened
+from nub_lsp.core.markdown import contained, without_markup
 from nub_lsp.core.prompt import ALWAYS_ALLOW, Prompt
 
 # Editors parse and send the whole text again and again, so the oldest half goes at this size.
@@ -15,7 +16,6 @@ OUTPUT_LINES = 8
 DIFF_LINES = 80
 WELCOME = "# nub\n\nAsk for anything. `/help` lists the commands, and `@` names a file."
 TRIMMED = "_Earlier messages are left out; `/export` writes them all._"
-_FENCE = re.compile(r"^( {0,3})(`{3,}+(?!.*`)|~{3,})(.*)", re.MULTILINE)
 
 
 class Transcript:
@@ -44,7 +44,7 @@ class Transcript:
                 self._end_reply()
             case events.Retrying():
                 self._reply = ""
-                self._answer(f"**warning:** {event.reason}; starting the reply again")
+                self._answer(contained(f"**warning:** {event.reason}; starting the reply again"))
             case events.ToolStarted():
                 self._calls[event.call_id], self._latest_call = event.summary, event.call_id
                 self._answer(_call(event.summary))
@@ -53,7 +53,8 @@ class Transcript:
             case events.ToolEnded():
                 self._end_call(event)
             case events.Notice():
-                self._answer("**warning:** " * (event.level == "warning") + event.text)
+                label = "**warning:** " * (event.level == "warning")
+                self._answer(contained(label + event.text))
             case events.TurnEnded():
                 self._end_turn(event)
 
@@ -63,7 +64,7 @@ class Transcript:
 
     def markdown(self, state: State) -> str:
         reply = self._reply.strip("\n")
-        live = ["## nub"] * (bool(reply) and not self._has_heading) + [_closed(reply)]
+        live = ["## nub"] * (bool(reply) and not self._has_heading) + [contained(reply)]
         if self._output.strip():
             live.append(fenced(shortened(self._output, 0, OUTPUT_LINES, LONGEST_LINE)))
         tail = (harmless(block) for block in (*live, *_footer(state)) if block)
@@ -80,12 +81,12 @@ class Transcript:
         if not self._has_heading:
             self._has_heading = True
             self._add("## nub")
-        self._add(_closed(block))
+        self._add(block)
 
     def _end_reply(self) -> None:
         reply, self._reply = self._reply, ""
         if reply.strip():
-            self._answer(reply.strip("\n"))
+            self._answer(contained(reply.strip("\n")))
 
     def _end_call(self, event: events.ToolEnded) -> None:
         summary, self._output = self._calls.pop(event.call_id, event.name), ""
@@ -104,7 +105,7 @@ class Transcript:
         self._calls.clear()
         self._output = ""
         if event.error:
-            self._answer(f"**error:** {event.error}")
+            self._answer(contained(f"**error:** {event.error}"))
         elif event.reason == "cancelled":
             self._answer("_cancelled_")
         for text in event.returned:
@@ -113,9 +114,9 @@ class Transcript:
 
 def _footer(state: State) -> Iterator[str]:
     if any(todo.status != "done" for todo in state.todos) or state.status != "idle":
-        yield "\n".join(f"- {TODO_MARKS[t.status]} {one_line(t.text, 200)}" for t in state.todos)
+        yield "\n".join(f"- {TODO_MARKS[t.status]} {_line(t.text)}" for t in state.todos)
     for entry in (*state.queues.steer, *state.queues.follow_up):
-        yield f"Queued: {one_line(entry.text, 200)}"
+        yield f"Queued: {_line(entry.text)}"
     if state.prompt:
         yield from _prompt(state.prompt)
     facts = (state.summary, state.model, state.context and describe_context(state.context))
@@ -124,18 +125,23 @@ def _footer(state: State) -> Iterator[str]:
 
 def _prompt(prompt: Prompt) -> Iterator[str]:
     """All of it, however long: what is approved must have been shown."""
-    yield _closed(f"**nub asks:** {prompt.title}")
+    yield contained(f"**nub asks:** {prompt.title}")
     if prompt.detail:
         yield _verbatim(prompt.detail)
     if prompt.rule:
-        yield _closed(f"{ALWAYS_ALLOW} remembers {prompt.rule}.")
+        yield contained(f"{ALWAYS_ALLOW} remembers {prompt.rule}.")
     own = " or your own answer" * (prompt.kind == "question")
-    choices = "".join(f"\n- {one_line(choice, 200)}" for choice in prompt.choices)
+    choices = "".join(f"\n- {_line(choice)}" for choice in prompt.choices)
     yield f"Pick a code action, or send one of these{own}:{choices}"
+
+
+def _line(text: str) -> str:
+    return contained(without_markup(one_line(text, 200)))
 
 
 def _call(summary: str) -> str:
     name, _, subject = summary.partition(" ")
+    name = without_markup(name)
     ticks = "`" * (1 + max(map(len, re.findall("`+", subject)), default=0))
     code = f"{ticks} {subject} {ticks}" if "`" in subject else f"`{subject}`"
     return f"→ {name} {code}" if subject else f"→ {name}"
@@ -147,14 +153,3 @@ def _verbatim(text: str) -> str:
 
 def _quoted(text: str) -> str:
     return "\n".join(f"> {line}".rstrip() for line in text.strip("\n").split("\n"))
-
-
-def _closed(text: str) -> str:
-    """So that a code block left open does not swallow the rest of the document."""
-    opened = ""
-    for indent, fence, rest in _FENCE.findall(text):
-        if not opened:
-            opened = indent + fence  # in a list, a fence further left would begin another block
-        elif fence.startswith(opened.lstrip()) and not rest.strip():
-            opened = ""
-    return f"{text}\n{opened}" if opened else text
