@@ -5,6 +5,7 @@ from pathlib import Path
 
 from nub_lsp.core.errors import NubError
 from nub_lsp.core.textfile import read_text
+from nub_lsp.workspace import safe_git
 from nub_lsp.workspace.process import run_to_end
 
 
@@ -28,23 +29,39 @@ def exclude(root: Path, pattern: str) -> Path | None:
 
 
 class Repository:
-    """Only reads: it takes no lock, refreshes no index and runs no monitor."""
+    """Reads a repository and those inside it. It takes no lock and starts no other program."""
 
     def __init__(self, root: Path) -> None:
         self._root = root
 
     async def changed(self) -> list[Path]:
-        """Since the last commit, new files too."""
-        status, listing = await self._git("status", "--porcelain", "-z", "-uall", "--no-renames")
+        """List the files that differ from the last commit, new ones and those of submodules too.
+
+        A submodule that differs in no file, as when it is at another commit, is listed itself.
+        """
+        options = ("--porcelain", "-z", "-uall", "--no-renames", "--ignore-submodules=none")
+        status, listing = await _git(self._root, "status", *options)
         if status:
             raise NubError(f"`git status` fails in {self._root}; run it there to see why")
-        return [self._root / os.fsdecode(entry[3:]) for entry in listing.split(b"\0")[:-1]]
+        paths = []
+        for entry in listing.split(b"\0")[:-1]:
+            path = self._root / os.fsdecode(entry[3:])
+            inner = await Repository(path).changed() if _is_repository(path) else []
+            paths += inner or [path]
+        return paths
 
     async def committed(self, path: Path) -> bytes | None:
-        name = Path(os.path.relpath(path, self._root)).as_posix()
-        status, data = await self._git("cat-file", "blob", f"HEAD:{name}")
+        """Return a file as of the last commit of the innermost repository that holds it."""
+        inner = (folder for folder in path.parents if self._root in folder.parents)
+        root = next(filter(_is_repository, inner), self._root)
+        name = path.relative_to(root).as_posix()
+        status, data = await _git(root, "cat-file", "blob", f"HEAD:{name}")
         return None if status else data
 
-    async def _git(self, *arguments: str) -> tuple[int, bytes]:
-        argv = ["git", "--no-optional-locks", "-c", "core.fsmonitor=false", *arguments]
-        return await run_to_end(argv, self._root)
+
+def _is_repository(folder: Path) -> bool:
+    return not os.path.islink(folder) and os.path.exists(folder / ".git")
+
+
+async def _git(folder: Path, *arguments: str) -> tuple[int, bytes]:
+    return await run_to_end([*safe_git.COMMAND, *arguments], folder)

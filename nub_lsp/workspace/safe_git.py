@@ -1,0 +1,70 @@
+"""Runs a git command that only reads, so that git's configuration starts no program.
+
+A repository can come with its configuration, in an archive or as a folder of a clone. This file is
+run by path with `python -I -S`, in git's place, because only then is the repository known: a
+command can change folder first.
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+
+SUBCOMMANDS = ("status",)  # a command's calls of these come here
+COMMAND = (sys.executable, "-I", "-S", __file__)
+
+_SETTINGS = (
+    "core.fsmonitor=",
+    f"core.hooksPath={os.devnull}",
+    "safe.bareRepository=explicit",  # a clone can hold a folder that is laid out as a repository
+    "status.submoduleSummary=false",  # it runs `git log`, which can check signatures
+)
+_VARIABLES = {
+    "GIT_OPTIONAL_LOCKS": "0",  # writing the index would run a hook
+    "GIT_NO_LAZY_FETCH": "1",  # a partial clone fetches by a program that it names
+    "GIT_ALLOW_PROTOCOL": "",  # the same, for a git too old to know the variable above
+    "GIT_PAGER": "cat",
+    "NUB_EMPTY": "",
+}
+_SUBMODULE_MODE = b"160000 "
+
+
+def main(arguments: list[str]) -> None:
+    folders = [folder for folder in os.get_exec_path() if os.path.isabs(folder)]
+    program = shutil.which("git", path=os.pathsep.join(folders))
+    if not program:
+        print("git: command not found", file=sys.stderr)
+        sys.exit(127)
+    os.environ.update(_VARIABLES)
+    os.environ.pop("GIT_CONFIG", None)  # it would make `git config` list another file
+    git = [program]
+    for setting in _SETTINGS:
+        git += ["-c", setting]
+    reads_only_objects = arguments[:2] == ["cat-file", "blob"]
+    for key in () if reads_only_objects else sorted(_filter_keys(git, git, set())):
+        # `-c` would cut a key at its first equals sign.
+        git += [f"--config-env={key}=NUB_EMPTY"] if "=" in key else ["-c", f"{key}="]
+    os.execv(program, [*git, *arguments])
+
+
+def _filter_keys(git: list[str], git_here: list[str], visited: set[str]) -> set[str]:
+    """List the settings of all filters, in submodules too. Git has no one switch for them."""
+    names = _output(*git_here, "config", "-z", "--name-only", "--get-regexp", r"^filter\.")
+    keys = {os.fsdecode(name) for name in names.split(b"\0") if name}
+    top = os.fsdecode(_output(*git_here, "rev-parse", "--show-toplevel").removesuffix(b"\n"))
+    for entry in _output(*git_here, "ls-files", "-z", "--stage", "--full-name", ":/").split(b"\0"):
+        if not entry.startswith(_SUBMODULE_MODE):
+            continue
+        folder = os.path.realpath(os.path.join(top, os.fsdecode(entry.partition(b"\t")[2])))
+        if folder not in visited:
+            visited.add(folder)
+            keys |= _filter_keys(git, [*git, "-C", folder, "--git-dir=.git"], visited)
+    return keys
+
+
+def _output(*argv: str) -> bytes:
+    return subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True).stdout
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
