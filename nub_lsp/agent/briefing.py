@@ -76,6 +76,9 @@ async def brief(
     skills = skills_of(project, settings, warn)
     basis = settings.profile.model_dump_json(include={"tools", "skills", "mcp"}, exclude_none=True)
     basis += fingerprint(settings.servers)
+    map_text, denied_in_map = _map_of(project, paths)
+    if denied_in_map:  # a stored system prompt that holds these lines must be replaced
+        basis += system.digests({"denied": "".join(denied_in_map)})["denied"]
     stored = None if renewing else _stored_setup(conversation.session, basis)
     remote, advice = await _from_servers(conversation, settings, stored)
     tools = _kept(built_in_tools(with_skills=bool(index(skills))), settings) | remote
@@ -89,11 +92,18 @@ async def brief(
         **instructions(project, paths.is_shareable, warn),
         "skills index": index(skills),
         **advice,
+        repomap.FILE: map_text,
     }
-    if project.root and (project.root / repomap.FILE).exists():
-        shareable = paths.is_shareable(project.root / repomap.FILE)
-        parts[repomap.FILE] = repomap.load(project.root) if shareable else ""
     return Briefing({name: text for name, text in parts.items() if text}, tools, skills, basis)
+
+
+def _map_of(project: Project, paths: Paths) -> tuple[str, list[str]]:
+    """Return the stored map without its lines about denied files, and those lines."""
+    root = project.root
+    if not (root and (root / repomap.FILE).exists() and paths.is_shareable(root / repomap.FILE)):
+        return "", []
+    denied = repomap.denied_lines(root, paths.is_open_entry)
+    return repomap.load(root, without=denied), denied
 
 
 async def _from_servers(

@@ -33,8 +33,8 @@ def read_layers(project: Project, editor: Json, flags: Flags) -> Layers:
     if project.root:
         foreign[SHARED_FILE] = read_shared_servers(project.root / SHARED_FILE, warnings.append)
         foreign[PROJECT_FILE] = read_layer(project.root / PROJECT_FILE)
-    # A further folder, or the repository around, keeps its secrets and sets nothing else.
-    others = {*project.folders[1:], project.repository or project.cwd} - {project.root, project.cwd}
+    # A further folder, or a project around, keeps its secrets and sets nothing else.
+    others = {*project.folders[1:], *project.outer_roots} - {project.root, project.cwd}
     for folder in sorted(others):
         if theirs := read_layer(folder / PROJECT_FILE).permissions:
             denials = Permissions(deny_paths=theirs.deny_paths, deny_bash=theirs.deny_bash)

@@ -56,6 +56,15 @@ class Project:
         """Above the root, where a subfolder has a configuration of its own."""
         return _nearest_with(self.root, ".git") if self.root else None
 
+    @cached_property
+    def outer_roots(self) -> tuple[Path, ...]:
+        """The configured projects around this one, as around a submodule. Their denials hold."""
+        roots: list[Path] = []
+        folder = self.root
+        while folder and (folder := _nearest_with(folder.parent, ".nub/config.toml")):
+            roots.append(folder)
+        return tuple(roots)
+
     @property
     def bases(self) -> set[Path]:
         """The folders from which path patterns start."""

@@ -14,6 +14,7 @@ from nub_lsp.core.textfile import read_text
 FILE = ".nub/REPOMAP.md"
 BUDGET_TOKENS = 2_000
 SYMBOLS_PER_FILE = 10
+_MAX_CHARACTERS = 2 * BUDGET_TOKENS * BYTES_PER_TOKEN
 _STAMP = re.compile(r"<!-- sources: (\w+) -->\n?")
 
 
@@ -44,9 +45,21 @@ def build(root: Path, allowed: Allowed) -> str:
     return "\n".join(["# Repository map", f"<!-- sources: {_stamp(sources)} -->", "", *lines, ""])
 
 
-def load(root: Path) -> str:
-    """The map as a part of the system prompt; empty when there is none."""
-    text = _STAMP.sub("", read_text(root / FILE) or "")[: 2 * BUDGET_TOKENS * BYTES_PER_TOKEN]
+def denied_lines(root: Path, allowed: Allowed) -> list[str]:
+    """Find the stored map's lines about files that were denied after it was written."""
+    denied = []
+    for line in (read_text(root / FILE) or "")[:_MAX_CHARACTERS].split("\n"):
+        entry = line.removeprefix("- ")
+        name = entry.rpartition(": ")[0] or entry
+        if line != entry and not allowed(str(root / name)):
+            denied.append(line)
+    return denied
+
+
+def load(root: Path, without: list[str]) -> str:
+    """Return the map, less some lines, as a part of the system prompt; empty when there is none."""
+    lines = (read_text(root / FILE) or "")[:_MAX_CHARACTERS].split("\n")
+    text = _STAMP.sub("", "\n".join(line for line in lines if line not in without))
     return text and f"Files and their main symbols, the most used first:\n{fenced(text)}"
 
 

@@ -8,8 +8,19 @@ from fnmatch import fnmatchcase
 
 from nub_lsp.policy.script import Part, parse
 
-READ_ONLY = (("ls",), ("pwd",), ("cat",), ("head",), ("tail",), ("wc",), ("git", "status"))
-_HARMLESS_OPTION = re.compile(r"-[A-Za-z0-9]+|--(short|branch|porcelain|all)")
+# The commands that only read, and their harmless options. Any other option asks.
+_ANY_SHORT_OPTION = r"-[A-Za-z0-9]+|--all"
+READ_ONLY = {
+    ("ls",): _ANY_SHORT_OPTION,
+    ("pwd",): _ANY_SHORT_OPTION,
+    ("cat",): _ANY_SHORT_OPTION,
+    ("head",): _ANY_SHORT_OPTION,
+    ("tail",): _ANY_SHORT_OPTION,
+    ("wc",): _ANY_SHORT_OPTION,
+    # Not -v, which shows the changes of denied files too. Each git command here must also be in
+    # safe_git.SUBCOMMANDS.
+    ("git", "status"): r"-[sbz]+|-[sbz]*u(no|normal|all)?|--(short|branch|porcelain)",
+}
 
 _WRAPPERS = frozenset((
     "env", "sudo", "doas", "time", "timeout", "nice", "nohup", "setsid", "stdbuf", "command",
@@ -18,9 +29,10 @@ _WRAPPERS = frozenset((
 _SHELLS = frozenset(("sh", "bash", "zsh", "dash", "eval"))
 _GIT_OPTIONS_WITH_VALUE = frozenset(("-C", "-c", "--git-dir", "--work-tree", "--namespace"))
 
-# `Always allow` covers these with any arguments, and all others only to the letter.
+# `Always allow` covers these with any arguments in the project, and all others only to the letter.
 _RUNNERS = re.compile(
-    r"((uv|poetry) run )?(python3? -m )?(pytest|unittest|mypy|ruff (check|format))"
+    r"((uv|poetry) run )?(python3? -m )?(pytest|unittest|mypy|ruff check"
+    r"|ruff format( --check| --diff)?)"
     r"|(npm|pnpm|yarn|bun) test|cargo (test|check|build|clippy)|go (test|build|vet)|cd"
 )
 
@@ -42,18 +54,30 @@ def denied_by(part: Part, patterns: Sequence[str]) -> str | None:
 
 def read_only_operands(part: Part) -> list[str] | None:
     """The paths that a known read-only command is given; None for any other command."""
-    for name in READ_ONLY:
+    for name, harmless in READ_ONLY.items():
         if part.words[: len(name)] == name and not part.assigns:
             rest = part.words[len(name) :]
-            if all(_HARMLESS_OPTION.fullmatch(word) for word in rest if word.startswith("-")):
+            if all(re.fullmatch(harmless, word) for word in rest if word.startswith("-")):
                 return [word for word in rest if not word.startswith("-")]
     return None
+
+
+def possible_paths(part: Part) -> Iterator[str]:
+    """Yield all that the arguments could name as a path, as in `--out=PATH` and `-oPATH`."""
+    for word in part.words[1:]:
+        yield word
+        yield from re.split("[=,]", word.removeprefix("@"))
+        if attached := re.fullmatch(r"-[A-Za-z]+(.+)", word):
+            yield attached[1]
 
 
 def rule_for(part: Part) -> str:
     runner = _RUNNERS.match(part.source)
     if runner and part.source[runner.end() :][:1] in ("", " "):
-        return f"{runner[0]} *"
+        # Approving a formatter's dry run must not approve the real one.
+        dry_run_options = {"--check", "--diff"}.intersection(part.words)
+        if not (runner[0].endswith("format") and dry_run_options):
+            return f"{runner[0]} *"
     return glob.escape(part.source)
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from nub_lsp.config.places import Project, config_home, real, state_home
+from nub_lsp.policy.backups import originals
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
@@ -40,10 +41,14 @@ class Paths:
         self._project = project
         self._patterns = (*SECRETS, *deny_paths)
         self._bases = [os.path.join(base, "") for base in project.bases]
+        self._outer_bases = [os.path.join(base, "") for base in project.outer_roots]
 
     def is_denied(self, path: Path) -> bool:
-        folder = "/" if os.path.isdir(path) else ""
-        return any(self._denied.match_file(name + folder) for name in self._names(path))
+        forms = {os.path.abspath(path), os.path.realpath(path)}
+        names = {name for form in forms for name in self._names_to_deny(form)} - {""}
+        if os.path.isdir(path):
+            return any(self._denied.match_file(f"{name}/") for name in names)
+        return any(map(self._is_denied_file, names))
 
     def is_open(self, path: Path) -> bool:
         return not self.is_denied(path)
@@ -54,7 +59,9 @@ class Paths:
 
     def is_open_entry(self, path: str) -> bool:
         """Quicker, for what a walk finds by the thousand. It may not look behind a link."""
-        is_suspect = any(self._suspects.search(f"{name}/") for name in self._relative(path))
+        names = self._names_to_deny(path)
+        names += [original for name in names for original in originals(name)]
+        is_suspect = any(self._suspects.search(f"{name}/") for name in names)
         return not is_suspect or self.is_open(Path(path))
 
     def denied_elsewhere(self) -> list[Path]:
@@ -71,6 +78,18 @@ class Paths:
         if any(real(path).is_relative_to(own) for own in (config_home(), state_home())):
             return True
         return any(is_run_later(part) for name in self._names(path) for part in name.split("/"))
+
+    def _is_denied_file(self, name: str) -> bool:
+        """A backup copy follows its original, unless a pattern speaks of the copy itself."""
+        verdict = self._denied.check_file(name).include
+        if verdict is None:
+            return any(map(self._denied.match_file, originals(name)))
+        return verdict
+
+    def _names_to_deny(self, path: str) -> list[str]:
+        """The patterns of a project around this one start from its own root."""
+        outer = [path[len(base) :].lower() for base in self._outer_bases if path.startswith(base)]
+        return self._relative(path) + outer
 
     def _names(self, path: Path) -> set[str]:
         forms = {os.path.abspath(path), os.path.realpath(path)}

@@ -129,32 +129,48 @@ class Policy:
                 yield self._denied_path(path)
             yield self._judge_consequences(path)
             yield self._judge_tool("write")
-        if self.mode("bash") == "ask":
+        if self.mode("bash") == "ask" and not self._is_approved_whole(command):
             touched = written + _everywhere(script.reads, folders)
-            clear = script.plain and len(folders) < MAX_FOLDERS
-            if clear and all(self._project.contains(real(path)) for path in touched):
-                yield from (self._judge_part(part, script, folders) for part in script.parts)
-                if script.parts:
-                    return
-            yield self._judge_whole(command)
+            is_clear = script.plain and script.parts and len(folders) < MAX_FOLDERS
+            whole = self._ask("", Grant(kind="command", text=glob.escape(command)))
+            if not (is_clear and self._are_in_project(touched)):
+                yield whole
+                return
+            waiting = [part for part in script.parts if not self._may_run(part, script, folders)]
+            if all(self._stays_in_project(part, folders) for part in waiting):
+                rules = map(commands.rule_for, waiting)
+                yield from (self._ask("", Grant(kind="command", text=rule)) for rule in rules)
+            else:
+                yield whole
 
-    def _judge_part(self, part: Part, script: Script, folders: Sequence[Path]) -> Verdict:
-        if commands.is_allowed(part, [*self._rules.allow_bash, *self.approvals.texts("command")]):
-            return ALLOWED
+    def _may_run(self, part: Part, script: Script, folders: Sequence[Path]) -> bool:
+        if commands.is_allowed(part, self._rules.allow_bash):
+            return True
+        remembered = self.approvals.texts("command")
+        if not self._stays_in_project(part, folders):
+            # A rule for a kind of command holds only in the project; an exact one, only from it.
+            exact = [rule for rule in remembered if not rule.endswith(" *")]
+            remembered = exact if self._are_in_project(folders) else []
+        if commands.is_allowed(part, remembered):
+            return True
         operands = commands.read_only_operands(part)
-        if operands is not None and not script.writes and self._rules.mode("bash") is None:
-            paths = _everywhere([".", *operands], folders)
-            verdicts = [self.judge("read", Access(reads=path)) for path in paths]
-            if all(verdict.mode == "auto" for verdict in verdicts):
-                return ALLOWED
-        return self._ask("", Grant(kind="command", text=commands.rule_for(part)))
+        if operands is None or script.writes or self._rules.mode("bash") is not None:
+            return False
+        paths = _everywhere([".", *operands], folders)
+        return all(self.judge("read", Access(reads=path)).mode == "auto" for path in paths)
 
-    def _judge_whole(self, command: str) -> Verdict:
-        """What cannot be taken apart is only ever allowed to the letter."""
-        exact = glob.escape(command)
-        if exact in self.approvals.texts("command"):
-            return ALLOWED
-        return self._ask("", Grant(kind="command", text=exact))
+    def _stays_in_project(self, part: Part, folders: Sequence[Path]) -> bool:
+        if part.words[:1] == ("cd",):  # where it leads is among the folders
+            return self._are_in_project(folders)
+        names = {".", *commands.possible_paths(part)} - {os.devnull}
+        return self._are_in_project(_everywhere(names, folders))
+
+    def _are_in_project(self, paths: Iterable[Path]) -> bool:
+        return all(self._project.contains(real(path)) for path in paths)
+
+    def _is_approved_whole(self, command: str) -> bool:
+        """What cannot be taken apart, or leaves the project, is only ever allowed to the letter."""
+        return glob.escape(command) in self.approvals.texts("command")
 
     def _folders_visited(self, script: Script) -> list[Path]:
         """Any `cd` may fail or be skipped, so a relative path is judged in every one of these."""
@@ -163,7 +179,10 @@ class Policy:
             if part.words[:1] in (("cd",), ("pushd",)) and len(folders) < MAX_FOLDERS:
                 target = part.words[-1] if len(part.words) > 1 else "~"
                 # `cd -` leads to a place that only the shell knows.
-                folders += _everywhere(["/" if target.startswith("-") else target], folders)
+                reached = _everywhere(["/" if target.startswith("-") else target], folders)
+                # The shell takes `link/..` for the folder that holds the link.
+                shortened = [Path(os.path.normpath(folder)) for folder in reached]
+                folders += dict.fromkeys([*reached, *shortened])
         return folders
 
     def _ask(self, reason: str, grant: Grant) -> Verdict:

@@ -58,7 +58,7 @@ class Sandbox:
         return [
             *(self._program, *_ISOLATION, *["--share-net"] * network),
             *(word for mount in mounts for word in mount),
-            *("--setenv", "TMPDIR", str(self.scratch), "--chdir", str(project.cwd), "--"),
+            *("--setenv", "TMPDIR", str(self.scratch), "--"),
         ]
 
     def close(self) -> None:

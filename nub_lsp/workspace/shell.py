@@ -1,6 +1,9 @@
 """Starts shell commands so that they wait for no person, and keeps those that run on."""
 
 import asyncio
+import os
+import re
+import shlex
 import shutil
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from functools import partial
@@ -9,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from nub_lsp.core.errors import ToolError
+from nub_lsp.workspace import safe_git
 from nub_lsp.workspace.job import Job
 from nub_lsp.workspace.output import Output
 from nub_lsp.workspace.process import Process
@@ -47,9 +51,13 @@ class Shell:
         if len(self._started) >= MAX_JOBS:
             raise ToolError(f"{MAX_JOBS} jobs are running; stop one with the job tool first")
         wrapper = await launch.wrapper() if launch.wrapper else []
-        argv = [*wrapper, shutil.which("bash") or "/bin/sh", "-c", command]
+        start = next(filter(os.path.isdir, (launch.cwd, *launch.cwd.parents)))
+        script = command if wrapper else _with_safe_git(command)  # the sandbox confines git itself
+        if start != launch.cwd:
+            script = _in_removed_folder(script, launch.cwd, start)
+        argv = [*wrapper, shutil.which("bash") or "/bin/sh", "-c", script]
         try:
-            process = await Process.start(argv, launch.cwd, {**launch.environ, **UNATTENDED})
+            process = await Process.start(argv, start, {**launch.environ, **UNATTENDED})
         except OSError as error:
             raise ToolError(f"cannot start a shell in {launch.cwd}: {error.strerror}") from error
         self._started.append(
@@ -67,3 +75,27 @@ class Shell:
 
     async def aclose(self) -> None:
         await asyncio.gather(*(job.stop() for job in self._started))
+
+
+def _with_safe_git(command: str) -> str:
+    """Send the command's reading git calls through safe_git.py, as they may run unasked.
+
+    A shell function does so for each call apart: a `git commit` beside them keeps its hooks.
+    """
+    words = set(re.findall(r"\w+", re.sub("['\"]", "", command)))
+    if "git" not in words or words.isdisjoint(safe_git.SUBCOMMANDS):
+        return command
+    reading = f'{"|".join(safe_git.SUBCOMMANDS)}) {shlex.join(safe_git.COMMAND)} "$@"'
+    return f'git() {{ case "${{1-}}" in {reading};; *) command git "$@";; esac; }}\n{command}'
+
+
+def _in_removed_folder(command: str, removed: Path, start: Path) -> str:
+    """Put the shell where a person's would be: in a folder that is gone, from which `cd` leads out.
+
+    Running in the folder above instead would turn `rm *` on files that nobody meant.
+    """
+    folder = shlex.quote(f"./{removed.relative_to(start)}")
+    name = shlex.quote(str(removed.relative_to(start)))
+    note = shlex.quote(f"[{removed} no longer exists; begin commands with `cd` to a full path]")
+    remove_again = f"(cd {shlex.quote(str(start))} && rmdir -p -- {name})"
+    return f"mkdir -p {folder} && cd {folder} && {remove_again} || exit\necho {note}\n{command}"

@@ -125,3 +125,10 @@ async def test_the_map_keeps_to_its_budget(nub, project):
     text = project.read(".nub/REPOMAP.md")
     assert len(text) <= 8000
     assert re.search(r"and \d+ more files\n$", text)
+
+
+async def test_init_does_not_hide_a_claude_md(nub, project):
+    project.write("CLAUDE.md", "Use tabs.")
+    assert "CLAUDE.md already holds" in await nub.ask("/init")
+    await nub.ask("go", "ok")
+    assert "Use tabs." in project.sent("system")[0]

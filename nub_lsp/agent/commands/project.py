@@ -7,7 +7,7 @@ from pathlib import Path
 from nub_lsp.agent.commands.base import Command
 from nub_lsp.agent.conversation import Conversation
 from nub_lsp.config.layers import PROJECT_FILE
-from nub_lsp.context import repomap, skills
+from nub_lsp.context import instructions, repomap, skills
 from nub_lsp.core.errors import UsageError
 from nub_lsp.policy.paths import Paths
 from nub_lsp.workspace.disk import write_file
@@ -49,10 +49,19 @@ AGENTS = """\
 
 async def _init(conversation: Conversation, _: str) -> str:
     root = _root(conversation)
-    report = [_create(root / PROJECT_FILE, CONFIG), _create(root / "AGENTS.md", AGENTS)]
+    report = [_create(root / PROJECT_FILE, CONFIG), _create_instructions(root)]
     if excludes := exclude(root, ".nub/"):
         report.append(f"added .nub/ to {excludes}")
     return "\n".join(report)
+
+
+def _create_instructions(root: Path) -> str:
+    """Only one file of instructions is read in a folder, so a template must not hide another."""
+    path = root / "AGENTS.md"
+    existing = [name for name in instructions.NAMES if os.path.lexists(root / name)]
+    if existing and path.name not in existing:
+        return f"{path}: skipped ({existing[0]} already holds the instructions)"
+    return _create(path, AGENTS)
 
 
 async def _map(conversation: Conversation, _: str) -> str:
