@@ -41,7 +41,7 @@ def contained(text: str) -> str:
     for line in lines:
         if opening := _FENCE.fullmatch(line):
             shown.append(_code_block(opening, lines))
-        elif _UNDERLINE.fullmatch(line) and shown and shown[-1].strip():
+        elif _UNDERLINE.fullmatch(line) and shown and shown[-1].strip(" \t"):
             shown += ["", line]  # directly below text, it would make that a heading
         else:
             shown.append(_prose(line))

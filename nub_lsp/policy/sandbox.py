@@ -10,6 +10,7 @@ from pathlib import Path
 
 from nub_lsp.config.places import Project, config_home, real, state_home
 from nub_lsp.policy.paths import Paths, is_run_later
+from nub_lsp.workspace import safe_git
 from nub_lsp.workspace.process import run_to_end
 
 _ISOLATION = (
@@ -109,9 +110,10 @@ def _notable(folder: Path, paths: Paths) -> Iterator[Path]:
 
 
 def _toolchains() -> set[Path]:
-    """The installations behind PATH, which must stay in view wherever they are."""
+    """The installations behind PATH and nub's own, which must stay in view wherever they are."""
     folders = [
         Path(each) for each in os.environ.get("PATH", "").split(os.pathsep) if each[:1] == "/"
     ]
     prefixes = {each.parent for each in folders if each.name == "bin"} - set(_SOCKET_FOLDERS)
-    return {real(each) for each in (*folders, *prefixes, Path(sys.prefix), Path(sys.base_prefix))}
+    own = map(Path, (sys.prefix, sys.base_prefix, safe_git.__file__))
+    return {real(each) for each in (*folders, *prefixes, *own)}

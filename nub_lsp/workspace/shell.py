@@ -52,7 +52,7 @@ class Shell:
             raise ToolError(f"{MAX_JOBS} jobs are running; stop one with the job tool first")
         wrapper = await launch.wrapper() if launch.wrapper else []
         start = next(filter(os.path.isdir, (launch.cwd, *launch.cwd.parents)))
-        script = command if wrapper else _with_safe_git(command)  # the sandbox confines git itself
+        script = _with_safe_git(command)
         if start != launch.cwd:
             script = _in_removed_folder(script, launch.cwd, start)
         argv = [*wrapper, shutil.which("bash") or "/bin/sh", "-c", script]

@@ -179,3 +179,14 @@ async def test_a_command_runs_after_its_folder_was_removed(start_agent, project)
     assert "no longer exists" in (await nub.tool("bash", command="rm -f *.txt")).text
     assert (project / "a.txt").exists()
     assert not (project / "sub").exists()
+
+
+async def test_backups_stay_out_of_the_journal(start_agent, project):
+    commit(project)
+    project.write(".env~", "TOKEN=hidden\n")
+    await start_agent(yes=True).tool("bash", command="rm .e*~ a.txt")
+    journals = [path for path in project.root.parent.rglob("*journal*") if path.is_file()]
+    journals += [path for path in project.root.parent.rglob("*journal*/*") if path.is_file()]
+    stored = b"".join(path.read_bytes() for path in journals)
+    assert b"a.txt" in stored
+    assert b"TOKEN=hidden" not in stored

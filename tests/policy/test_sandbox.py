@@ -121,3 +121,12 @@ async def test_a_projects_own_setting_needs_trust(nub, project, mine, theirs):
     project.write(".nub/config.toml", f"[permissions]\n{theirs}")
     await nub.ask("go", "ok")
     assert f"skipped permissions.{theirs}" in nub.notices
+
+
+async def test_a_status_starts_no_configured_program_here_either(run, nub, project):
+    project.git("init", "-q")
+    project.git("config", "core.fsmonitor", "touch ran; false")
+    assert not (await nub.tool("bash", command="git status")).is_error
+    assert not (project / "ran").exists()
+    await run("git status")  # a script's own calls are only confined
+    assert (project / "ran").exists()

@@ -14,7 +14,7 @@ from tests.support.endpoint import call
 PIECES = [
     *("## You", "> ", "- ", "1. ", "\n", "\n", "\n\n", " ", "    ", "\t", "```", "~~~", "`", "``"),
     *("![a](//b)", "![a]", "[a]: //b", "<img src=b>", "<!--", "\\", "[a](", ")", '"', "|", "-|-"),
-    *("You", "---", "=", "!", "\r"),
+    *("You", "---", "=", "!", "\xa0\n", "\r"),
 ]
 RENDERER = MarkdownIt().enable("table")
 
