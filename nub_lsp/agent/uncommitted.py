@@ -8,9 +8,10 @@ from pathlib import Path
 from nub_lsp.agent.turn import Turn
 from nub_lsp.core.errors import ToolError, UsageError
 from nub_lsp.policy.policy import Access
-from nub_lsp.workspace.diff import split_lines, terminated, unified
+from nub_lsp.workspace.diff import split_lines, terminated
 from nub_lsp.workspace.files import text_of
 from nub_lsp.workspace.git import Repository
+from nub_lsp.workspace.unified import unified
 
 MAX_PARTS = 10
 

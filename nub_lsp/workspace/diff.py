@@ -194,10 +194,3 @@ def _collide(first: LineChange, second: LineChange) -> bool:
     # One side may have taken the other's new lines into its own change: merged, they would double.
     shared = set(each_line(first.text)).intersection(each_line(second.text))
     return any(line.strip() for line in shared)
-
-
-def unified(name: str, before: str | None, after: str | None, context: int = 3) -> str:
-    """Returns a whole unified diff. None stands for a file that does not exist."""
-    from nub_lsp.workspace import unified
-
-    return unified.unified(name, before, after, context)

@@ -4,9 +4,14 @@ import base64
 import io
 import re
 import warnings
+from math import ceil
+from typing import TYPE_CHECKING
 
 from nub_lsp.core.errors import ToolError
 from nub_lsp.core.messages import Image
+
+if TYPE_CHECKING:
+    from PIL.Image import Image as Picture
 
 MAX_SIDE = 2_000  # the lowest limit among the providers
 MAX_BYTES = 3 * 2**20  # under 5 MB once it is base64
@@ -14,6 +19,7 @@ MAX_PIXELS = 80_000_000
 PASSED_ON = {"PNG": "image/png", "JPEG": "image/jpeg"}
 FORMATS = (*PASSED_ON, "GIF", "WEBP", "BMP", "TIFF", "PPM")
 
+_STRIP_ROWS = 64
 _SIGNATURE = re.compile(
     rb"\x89PNG\r\n|\xff\xd8\xff|GIF8[79]a|RIFF.{4}WEBP|BM.{4}\0\0\0\0|II\*\0|MM\0\*"
     rb"|P[1-6]\s+(#[^\n]*\n\s*)*\d+\s+\d+\s",
@@ -48,13 +54,8 @@ def prepare_and_describe(data: bytes) -> tuple[Image, str]:
     description, kind = f"{original.format} image, {size}", PASSED_ON.get(original.format or "")
     if kind and max(original.size) <= MAX_SIDE and len(data) <= MAX_BYTES:
         return _encoded(kind, data), description
-    picture: Pillow.Image = original
-    if picture.mode.startswith("I"):  # 16 bits a sample, which `convert` would clip to white
-        picture = picture.convert("I").point(lambda value: value / 256)
-    mode = "RGBA" if picture.has_transparency_data else "RGB"
-    if picture.mode != mode:  # or else it is only copied, and it may be large
-        picture = picture.convert(mode)
-    if max(picture.size) > MAX_SIDE:
+    picture = _reduced(original)
+    if max(original.size) > MAX_SIDE:
         picture.thumbnail((MAX_SIDE, MAX_SIDE))
         description += f", scaled to {picture.width}×{picture.height}"
     picture.save(output := io.BytesIO(), "PNG", compress_level=3)
@@ -62,6 +63,22 @@ def prepare_and_describe(data: bytes) -> tuple[Image, str]:
         return _encoded("image/png", output.getvalue()), description
     picture.convert("RGB").save(output := io.BytesIO(), "JPEG", quality=80)
     return _encoded("image/jpeg", output.getvalue()), description
+
+
+def _reduced(original: "Picture") -> "Picture":
+    """Converts to RGB or RGBA and shrinks by a whole factor, in strips to spare the memory."""
+    from PIL import Image as Pillow
+
+    mode = "RGBA" if original.has_transparency_data else "RGB"
+    factor = max(max(original.size) // MAX_SIDE, 1)
+    reduced = Pillow.new(mode, (ceil(original.width / factor), ceil(original.height / factor)))
+    rows = _STRIP_ROWS * factor
+    for top in range(0, original.height, rows):
+        strip = original.crop((0, top, original.width, min(top + rows, original.height)))
+        if strip.mode.startswith("I"):  # 16 bits a sample, which `convert` would clip to white
+            strip = strip.convert("I").point(lambda value: value / 256)
+        reduced.paste(strip.convert(mode).reduce(factor), (0, top // factor))
+    return reduced
 
 
 def _encoded(media_type: str, data: bytes) -> Image:

@@ -40,7 +40,12 @@ INSERT_CHANGE = "INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?,
 def store(database: "Connection", data: bytes) -> str:
     """Keep these bytes, and return their digest."""
     digest = digest_of(data)
-    database.execute("INSERT OR IGNORE INTO blobs VALUES (?, ?)", (digest, data))
+    # Given as a parameter, the bytes would be copied twice.
+    insert = "INSERT OR IGNORE INTO blobs VALUES (?, zeroblob(?))"
+    cursor = database.execute(insert, (digest, len(data)))
+    if cursor.rowcount and cursor.lastrowid is not None:
+        with database.blobopen("blobs", "data", cursor.lastrowid) as blob:
+            blob.write(data)
     return digest
 
 

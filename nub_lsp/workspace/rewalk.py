@@ -8,6 +8,7 @@ from itertools import islice
 from pathlib import Path
 
 from nub_lsp.workspace.disk import CLOCK_SLACK_NS, stamp_of
+from nub_lsp.workspace.ignore_files import UnreadRules
 from nub_lsp.workspace.walk import entries_below, is_in_repository
 
 WALKED_AT_ONCE = 100_000
@@ -32,6 +33,7 @@ class RepeatedWalk:
         if str(top) not in self._known:
             self._walk_whole(top)
         in_repository = is_in_repository(top)
+        unread_rules = UnreadRules(top)
         waiting: list[tuple[str, tuple[object, ...]]] = [(str(top), ())]
         for folder, inherited in waiting:
             try:
@@ -42,6 +44,7 @@ class RepeatedWalk:
                 rules = (*inherited, ".git" in kinds, *stamps)
                 if self._known.get(folder, (None,))[0] != (basis := (rules, kinds)):
                     listing = self._listing(folder, in_repository)
+                    listing = [name for name in listing if not unread_rules.ignores(name)]
                     everything = {os.path.join(folder, name) for name in kinds}
                     self._known[folder] = basis, listing, everything.difference(listing)
             except OSError:

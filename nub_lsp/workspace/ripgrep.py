@@ -4,6 +4,7 @@ import re
 import shutil
 from pathlib import Path
 
+from nub_lsp.workspace.ignore_files import refuse_huge_ignore_files
 from nub_lsp.workspace.process import run_lightly
 from nub_lsp.workspace.walk import is_in_repository, overrides
 
@@ -30,6 +31,7 @@ async def files_named(name: str, folder: Path) -> list[str] | None:
 async def _list(folder: Path, name: str, *options: str) -> list[str] | None:
     if not (program := shutil.which("rg")) or not folder.is_dir():
         return None
+    refuse_huge_ignore_files(folder)
     argv = [
         *(program, "--no-config", "--hidden", "--null", *options),
         "--require-git" if is_in_repository(folder) else "--no-require-git",

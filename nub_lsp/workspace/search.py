@@ -19,6 +19,7 @@ from nub_lsp.core.errors import ToolError
 from nub_lsp.workspace import ripgrep
 from nub_lsp.workspace.disk import read_file
 from nub_lsp.workspace.encoding import decode
+from nub_lsp.workspace.ignore_files import UnreadRules
 from nub_lsp.workspace.lines import Lines
 from nub_lsp.workspace.patterns import compiled
 from nub_lsp.workspace.walk import NarrowWalk, glob_matcher
@@ -99,7 +100,12 @@ class Search(NamedTuple):
             unsaved = {str(path) for path in self.unsaved if path.is_relative_to(self.base)}
             names = wanted(_in_order([*unsaved.union(wanted(candidates))]))
             fitting = (name for name in names if matches(name[start:]))
-            paths = (Path(name) for name in fitting if name in unsaved or confirms(name))
+            unread_rules = UnreadRules(self.base)
+
+            def is_listed(name: str) -> bool:
+                return confirms(name) and (name == str(self.base) or not unread_rules.ignores(name))
+
+            paths = (Path(name) for name in fitting if name in unsaved or is_listed(name))
             return list(islice(find(filter(self.allowed, paths)), limit))
 
         try:

@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Sequence
 
 from nub_lsp.core.errors import ToolError
-from nub_lsp.workspace.diff import merge, unified
+from nub_lsp.workspace.diff import merge
 from nub_lsp.workspace.encoding import decode
 from nub_lsp.workspace.entries import Entry, PathState, file_state
 from nub_lsp.workspace.journal import Journal
+from nub_lsp.workspace.unified import unified
 
 CONFLICT = "it has changed since, in the same place"
 

@@ -7,6 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from nub_lsp.core.errors import ToolError
+from nub_lsp.workspace.ignore_files import refuse_huge_ignore_files
 from nub_lsp.workspace.names import folded
 
 NEVER_ENTERED = (".git", ".hg", ".svn", ".jj")
@@ -76,6 +77,8 @@ def entries_below(
     """
     import rignore
 
+    if depth is None:
+        refuse_huge_ignore_files(folder)
     entries = rignore.walk(
         folder,
         ignore_hidden=False,

@@ -59,17 +59,22 @@ def large_files(scale):
     row = "{:09},some name,pending,12.50\n"
     read, change = tool("read", path="f", limit=5), edit("f", "old", "new")
     miss, grep = edit("f", "absent", "x"), tool("grep", pattern="new", path="f")
+
+    def short_lines():
+        return "ab\n" * (size // 6) + "old\n" + "ab\n" * (size // 6)
+
+    def one_line():
+        return "x" * (size // 2) + "old" + "x" * (size // 2)
+
     cases = {
         "`replace_all` on every row": (
             lambda: "".join(map(row.format, range(size // len(row.format(0))))),
             [edit("f", "pending", "settled", replace_all=True)],
         ),
-        "read, edit and grep of short lines": (
-            lambda: "ab\n" * (size // 6) + "old\n" + "ab\n" * (size // 6),
-            [read, change, grep],
-        ),
+        "read and edit of short lines": (short_lines, [read, change]),
+        "read and edit of one line": (one_line, [read, change]),
         "read, edit, a missed edit and grep of one line": (
-            lambda: "x" * (size // 2) + "old" + "x" * (size // 2),
+            one_line,
             [read, change, miss, grep],
         ),
     }

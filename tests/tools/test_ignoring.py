@@ -12,6 +12,7 @@ LAYOUTS = {
     "a repository above excludes everything": {"../.git/info/exclude": "*\n"},
     "its own rules, below such a one": {"../.gitignore": "*\n", ".gitignore": "*.log\n"},
     "its own exclusions": {".git/info/exclude": "*.log\n"},
+    "a comment in Latin-1": {".gitignore": b"# caf\xe9\n*.log\n!a.log\n"},
     "rules saved on Windows": {".gitignore": b"\xef\xbb\xbf*.log\r\nb.py\r\n"},
 }
 
@@ -42,5 +43,6 @@ async def test_searches_and_checkpoints_see_what_git_sees(
     assert (await nub.tool("glob", pattern="*.{py,log}")).text.split() == seen
     found = (await nub.tool("grep", pattern="needle")).text
     assert found.split() == [f"{name}:1:needle" for name in seen]
-    walked = {path for path, _ in RepeatedWalk().files_below(project.root)}
-    assert {str(project / name) for name in seen} <= walked
+    walked = {path for path, _ in RepeatedWalk().entries_below(project.root, [], set())}
+    sources = {path for path in walked if path.endswith((".py", ".log"))}
+    assert sources == {str(project / name) for name in seen}

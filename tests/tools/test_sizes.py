@@ -117,3 +117,9 @@ async def test_a_large_file_that_changed_at_its_end_is_not_replaced(project, siz
     for now in (old + b"b", old[:-1], old[:-1] + b"b"):
         assert not await Disk().replace(project.write("f", now), old, b"new")
     assert await Disk().replace(project.write("f", old), old, b"new")
+
+
+async def test_a_huge_ignore_file_is_refused(nub, project):
+    os.truncate(project.write(".gitignore", ""), 2**30)
+    assert ".gitignore is over 4 MiB" in (await nub.tool("glob", pattern="*")).text
+    assert ".gitignore is over 4 MiB" in (await nub.tool("grep", pattern="x")).text

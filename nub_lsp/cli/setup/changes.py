@@ -7,8 +7,8 @@ from nub_lsp.cli import stdin
 from nub_lsp.config.places import real
 from nub_lsp.core.display import harmless
 from nub_lsp.core.errors import NubError, UsageError
-from nub_lsp.workspace.diff import unified
 from nub_lsp.workspace.disk import read_file, write_file
+from nub_lsp.workspace.unified import unified
 
 
 async def confirmed(yes: bool) -> bool:

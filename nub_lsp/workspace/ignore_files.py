@@ -1,0 +1,65 @@
+"""Handles the ignore files that rignore and ripgrep cannot: huge ones, and those not in UTF-8."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from nub_lsp.core.errors import ToolError
+
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
+
+MAX_BYTES = 4 * 2**20
+
+
+def refuse_huge_ignore_files(folder: Path) -> None:
+    """Checks a folder and those above it, as rignore ends the process if memory runs out."""
+    for parent in (folder, *folder.parents):
+        for path in (parent / name for name in (".gitignore", ".ignore", ".rgignore")):
+            if os.path.isfile(path) and path.stat().st_size > MAX_BYTES:
+                raise ToolError(f"{path} is over {MAX_BYTES >> 20} MiB; shorten it")
+
+
+class UnreadRules:
+    """Applies the rules that follow a line which is not UTF-8. Git reads on, and rignore stops."""
+
+    def __init__(self, top: Path) -> None:
+        self._top = str(top)
+        self._in_force: dict[str, list[tuple[str, GitIgnoreSpec]]] = {}
+
+    def ignores(self, path: str) -> bool:
+        for folder, rules in self._rules_in(os.path.dirname(path)):
+            verdict = rules.check_file(os.path.relpath(path, folder)).include
+            if verdict is not None:
+                # A folder that is searched by name is searched even if it is ignored.
+                return verdict and not self._covers_top(folder, rules)
+        return False
+
+    def _covers_top(self, folder: str, rules: "GitIgnoreSpec") -> bool:
+        is_above = len(folder) < len(self._top)
+        return is_above and rules.match_file(os.path.relpath(self._top, folder) + "/")
+
+    def _rules_in(self, folder: str) -> "list[tuple[str, GitIgnoreSpec]]":
+        """Returns the rules of this folder and of those above it, the nearest first."""
+        if folder not in self._in_force:
+            parent = os.path.dirname(folder)
+            is_top = parent == folder or os.path.exists(os.path.join(folder, ".git"))
+            inherited = [] if is_top else self._rules_in(parent)
+            own = _rules_unless_utf8(os.path.join(folder, ".gitignore"))
+            self._in_force[folder] = [(folder, own), *inherited] if own else inherited
+        return self._in_force[folder]
+
+
+def _rules_unless_utf8(path: str) -> "GitIgnoreSpec | None":
+    if not os.path.isfile(path):
+        return None
+    try:
+        with open(path, "rb") as file:
+            data = file.read(MAX_BYTES)
+        if data.decode(errors="ignore").encode() == data:
+            return None
+        from pathspec import GitIgnoreSpec
+
+        return GitIgnoreSpec.from_lines(map(os.fsdecode, data.splitlines()))
+    except (OSError, ValueError):
+        return None
