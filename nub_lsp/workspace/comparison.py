@@ -44,7 +44,7 @@ class _Comparison:
         copied = {name: each for name, each in before.paths.items() if each.state.digest}
         self._name_by_inode = {each.stamp.inode: name for name, each in copied.items()}
         self._name_by_digest = {each.state.digest: name for name, each in copied.items()}
-        self._still_there = {_identity(each.stamp) for each in after.paths.values()}
+        self._new_name_of = {_identity(each.stamp): name for name, each in after.paths.items()}
 
     def entry_for(self, name: str) -> Entry | None:
         old = self._before.paths.get(name)
@@ -54,7 +54,7 @@ class _Comparison:
         if old and old.state.kind == "ignored":
             return self._loss(name, old, new)
         if new is None:
-            return Entry(Path(name), old.state, NOTHING, "command") if old else None
+            return self._removal(name, old) if old else None
         if new.state.kind == "ignored":
             if old is None or old.stamp == new.stamp or old.state.kind == "folder":
                 return None  # the command made an ignored file, or only changed the ignore rules
@@ -70,6 +70,7 @@ class _Comparison:
         """Tell whether the command wrote this file, moved it, or brought it in from elsewhere."""
         entry = Entry(Path(name), old.state if old else NOTHING, new.state, "command")
         is_same_file = old is not None and old.stamp.inode == new.stamp.inode
+        entry = entry._replace(is_replacement=not is_same_file)
         born_ns = None if is_same_file else birth_time_ns(name)
         # A deleted file's inode is soon used again, so it proves a move only for an old file.
         moved_from = None if is_same_file else self._name_by_inode.get(new.stamp.inode)
@@ -81,12 +82,19 @@ class _Comparison:
         is_old = min(new.stamp.modified_ns, born_ns or self._started_ns) < self._started_ns
         return entry._replace(after=UNCOVERED) if is_old and not copied_from else entry
 
+    def _removal(self, name: str, old: FileSnapshot) -> Entry:
+        entry = Entry(Path(name), old.state, NOTHING, "command")
+        new_name = self._new_name_of.get(_identity(old.stamp))
+        if new_name and self._after.paths[new_name].state.kind == "ignored":
+            return entry._replace(origin=Path(new_name))  # a redo must still find it there
+        return entry
+
     def _loss(self, name: str, old: FileSnapshot, new: FileSnapshot | None) -> Entry | None:
         had_content = stat.S_ISREG(old.stamp.mode) and old.stamp.size > 0
         has_content = new and stat.S_ISREG(new.stamp.mode) and new.stamp.size > 0
         if not had_content or has_content:
             return None
-        if _identity(old.stamp) in self._still_there:
+        if _identity(old.stamp) in self._new_name_of:
             return None  # it was only moved
         return Entry(Path(name), _IGNORED, NOTHING, "command", undone=Status.ABANDONED)
 

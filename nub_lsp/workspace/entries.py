@@ -66,7 +66,8 @@ class Entry(NamedTuple):
     before: PathState
     after: PathState
     source: Source = "tool"
-    origin: Path | None = None  # the file that this one was moved or copied from
+    origin: Path | None = None  # the file it was moved or copied from, or an ignored one it became
+    is_replacement: bool = False  # another file took the old one's place, with its own hard links
     undone: int = Status.IN_EFFECT
     turn: int = 0
     node: int = 0

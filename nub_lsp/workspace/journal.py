@@ -48,7 +48,7 @@ class Journal:
         except (OSError, sqlite3.Error) as error:
             raise StorageError(
                 f"cannot keep old versions of files in {self._folder or self._journals}: {error}. "
-                "Nothing was changed unrecorded. Make room there or, if it is damaged, delete it."
+                "Nothing was changed by this step. Make room there or, if it is damaged, delete it."
             ) from error
 
     @contextlib.contextmanager
@@ -96,7 +96,8 @@ class Journal:
                 origin = entry.origin and self._name_of(entry.origin)
                 change = (self._name_of(entry.path), *entry.before, *entry.after, entry.source)
                 cursor = database.execute(
-                    tables.INSERT_CHANGE, (*change, origin, entry.undone, *place)
+                    tables.INSERT_CHANGE,
+                    (*change, origin, entry.is_replacement, entry.undone, *place),
                 )
                 ids.append(cursor.lastrowid or 0)
         return ids
@@ -168,13 +169,14 @@ class Journal:
         return os.fsencode("." if path == self.root else str(path).removeprefix(self._prefix))
 
     def _entry(self, row: Sequence[Any]) -> Entry:
-        source, origin, undone, turn, node, _session, _time, number = row[7:]
+        source, origin, is_replacement, undone, turn, node, _session, _time, number = row[7:]
         return Entry(
             self.root / os.fsdecode(row[0]),
             PathState(*row[1:4]),
             PathState(*row[4:7]),
             source,
             self.root / os.fsdecode(origin) if origin else None,
+            bool(is_replacement),
             undone,
             turn,
             node,

@@ -23,7 +23,7 @@ TABLES = f"""
         path BLOB NOT NULL,
         kind_before TEXT NOT NULL, before TEXT, mode_before INT,
         kind_after TEXT NOT NULL, after TEXT, mode_after INT,
-        source TEXT NOT NULL, origin BLOB, undone INT NOT NULL,
+        source TEXT NOT NULL, origin BLOB, is_replacement INT NOT NULL, undone INT NOT NULL,
         turn INT NOT NULL, node INT NOT NULL, session TEXT NOT NULL,
         time INT NOT NULL,  -- of the change, or of its last undo or redo, in nanoseconds
         id INTEGER PRIMARY KEY AUTOINCREMENT
@@ -34,7 +34,7 @@ TABLES = f"""
     PRAGMA user_version = {VERSION};
     COMMIT;
 """
-INSERT_CHANGE = "INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)"
+INSERT_CHANGE = "INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)"
 
 
 def store(database: "Connection", data: bytes) -> str:
@@ -103,5 +103,5 @@ def _copy_changes(old: "Connection", database: "Connection") -> None:
             source, kinds, undone = "command", ["uncovered", "uncovered"], Status.IN_EFFECT
         states = (kinds[0], before, mode_before, kinds[1], after, mode_after)
         database.execute(
-            INSERT_CHANGE, (name, *states, source, None, undone, turn, node, session, 0)
+            INSERT_CHANGE, (name, *states, source, None, False, undone, turn, node, session, 0)
         )

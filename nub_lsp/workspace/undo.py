@@ -7,6 +7,7 @@ import os
 import secrets
 import stat
 from collections.abc import Awaitable, Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from nub_lsp.core.errors import NubError, StorageError, ToolError
@@ -17,6 +18,8 @@ from nub_lsp.workspace.journal import Journal
 from nub_lsp.workspace.records import private_folder
 from nub_lsp.workspace.undo_plan import PATHS_BETWEEN_PAUSES, Plan, Step, state_on_disk
 from nub_lsp.workspace.versions import CONFLICT, replay
+
+DELETING_THREADS = 8
 
 
 class Restorer:
@@ -48,7 +51,9 @@ class Restorer:
         await self._each(pending(_is_replacement), self._replace)
         plan.hold_back()
         self._swap([step for step in plan.pending() if step in entangled])
-        await self._each(pending(lambda step: step.target.kind == "nothing")[::-1], self._remove)
+        removals = pending(lambda step: step.target.kind == "nothing")
+        await self._remove_plain_files([step for step in removals if step.current.kind == "file"])
+        await self._each([step for step in reversed(removals) if step.is_pending], self._remove)
         for step in reversed(folders):  # last, as a mode can forbid the changes inside
             if not step.refusal:
                 with self._attempt(step):
@@ -58,10 +63,13 @@ class Restorer:
         for step in steps:
             with self._attempt(step):
                 await act(step)
-            self._count += 1
-            self._on_progress(self._count)
+            self._advance()
             if self._count % PATHS_BETWEEN_PAUSES == 0:
                 await asyncio.sleep(0)
+
+    def _advance(self) -> None:
+        self._count += 1
+        self._on_progress(self._count)
 
     @contextlib.contextmanager
     def _attempt(self, step: Step, completes: bool = True) -> Iterator[None]:
@@ -89,7 +97,7 @@ class Restorer:
             draft.unlink(missing_ok=True)
 
     async def _replace(self, step: Step) -> None:
-        if step.current.kind == step.target.kind == "file":
+        if step.current.kind == step.target.kind == "file" and not _is_foreign_link(step):
             await self._rewrite(step)
             return
         draft = self._draft(step, step.path.parent)
@@ -127,18 +135,35 @@ class Restorer:
         elif step.current.kind == "link":
             self._require_unchanged(step)
             step.path.unlink()
-        elif step.path in self._files.review.files:
+        else:
             await self._rewrite(step)
-        else:  # the same, but quicker for the thousands of files that a command can make
-            _make_accessible(step)
-            workspace = self._files.workspace
-            data = await workspace.read(step.path)
-            # Another name of a hard-linked file may have been put back by now.
-            is_expected = file_state(data).has_same_content(step.current)
-            if not (is_expected or data is None or step.path.stat().st_nlink > 1):
-                raise ToolError(CONFLICT)
-            if not await workspace.replace(step.path, data, None):
-                raise ToolError(CONFLICT)
+
+    async def _remove_plain_files(self, steps: Sequence[Step]) -> None:
+        """Delete files side by side, as a command can make thousands and the disk makes each wait.
+
+        This passes over those with marks or unsaved text, which go through the workspace.
+        """
+        with ThreadPoolExecutor(DELETING_THREADS) as pool:
+            for start in range(0, len(steps), PATHS_BETWEEN_PAUSES):
+                in_use = {*self._files.workspace.unsaved(), *self._files.review.files}
+                batch = steps[start : start + PATHS_BETWEEN_PAUSES]
+                batch = [step for step in batch if step.path not in in_use]
+                shares = [batch[first::DELETING_THREADS] for first in range(DELETING_THREADS)]
+                list(pool.map(self._delete, shares))
+                for _ in batch:
+                    self._advance()
+                await asyncio.sleep(0)
+
+    def _delete(self, steps: Sequence[Step]) -> None:
+        for step in steps:
+            with self._attempt(step):
+                _make_accessible(step)
+                state = file_state(read_file(step.path))
+                is_expected = state.kind == "nothing" or state.has_same_content(step.current)
+                # Another name of a hard-linked file may have been put back by now.
+                if not is_expected and step.path.stat().st_nlink == 1:
+                    raise ToolError(CONFLICT)
+                step.path.unlink(missing_ok=True)
 
     def _swap(self, steps: Sequence[Step]) -> None:
         """Exchange files and folders that have the same name, with no pause in between.
@@ -176,7 +201,8 @@ class Restorer:
     def _draft(self, step: Step, folder: Path) -> Path:
         """Write the step's target under a passing name in this folder."""
         draft = folder / f".nub-{secrets.token_hex(4)}.tmp"
-        _, merged = replay(self._journal, step.entries, step.current, None)
+        present = read_file(step.path) if step.current.kind == "file" else None
+        _, merged = replay(self._journal, step.entries, step.current, present)
         data = (self._journal.blob(step.target.digest) if merged is None else merged) or b""
         if step.target.kind == "link":
             os.symlink(data, draft)
@@ -212,6 +238,11 @@ def rescue(folder: Path, name: str, data: bytes) -> Path:
 
 def _is_replacement(step: Step) -> bool:
     return {step.current.kind, step.target.kind} <= {"file", "link"}
+
+
+def _is_foreign_link(step: Step) -> bool:
+    """Say whether to write into this file would change another that a command linked it to."""
+    return any(entry.is_replacement for entry in step.entries) and step.path.stat().st_nlink > 1
 
 
 def _is_within(path: Path, tops: set[Path]) -> bool:

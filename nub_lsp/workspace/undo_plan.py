@@ -182,7 +182,9 @@ class Plan:
             if entry.origin is None or entry.origin == step.path:
                 continue
             origin = self.steps.get(entry.origin)
-            if origin.refusal if origin else not os.path.lexists(entry.origin):
+            if origin and origin.refusal:
+                return entry.origin
+            if not origin and (os.path.islink(entry.origin) or not os.path.isfile(entry.origin)):
                 return entry.origin
         return None
 

@@ -43,6 +43,7 @@ def on_disk(project, text):
         "ln -sf b link; rmdir empty; mkdir -p new/deep",
         "mv a t; mv b a; mv t b",
         "mv b a; echo more >> a",
+        "ln -f b a",
         "ln a hard; echo more >> hard",
         "echo more >> a; chmod 444 a",
         "echo new > d/new; rm d/x; chmod -R a-w d",
@@ -101,6 +102,13 @@ async def test_a_copy_stays_once_its_original_is_gone(nub, project):
     await nub.tool("bash", command="cp a c")
     (project / "a").unlink()
     assert "may hold the last copy of a" in (await nub.attempt("/undo")).error
+
+
+async def test_a_redo_keeps_a_file_whose_ignored_copy_is_gone(nub, project):
+    await nub.tool("bash", command="mv a build/a")
+    await nub.ask("/undo")
+    (project / "build/a").unlink()
+    assert "may hold the last copy of a" in (await nub.attempt("/redo")).error
 
 
 async def test_a_file_that_the_user_made_read_only_is_left_alone(nub, project):

@@ -73,10 +73,10 @@ async def test_no_text_is_lost(start_agent, project, seed):
                     file.write(f"user-{next(numbers)}\n")
         elif step == "/undo":
             await nub.attempt("/undo")
-            assert before <= everything(), story
+            assert before <= everything(), "\n".join(story)
         elif step == "/redo":  # it may delete again what the command had deleted, and no more
             await nub.attempt("/redo")
-            assert before - deleted_by_commands <= everything(), story
+            assert before - deleted_by_commands <= everything(), "\n".join(story)
         else:
             covered = covered_words(project, files_before)
             await nub.ask("go", *[command() for _ in range(chance.randint(1, 2))], "ok")
@@ -85,10 +85,10 @@ async def test_no_text_is_lost(start_agent, project, seed):
             deleted_by_commands |= words_in(files_before) - words_in(tree(project.root))
             if step == "turn and undo":
                 await nub.attempt("/undo")
-                assert after <= everything(), story
+                assert after <= everything(), "\n".join(story)
                 if ".gitignore" not in str(story[-2:]):
-                    assert covered <= everything(), story
-        assert "has a bug" not in str(nub.all("turnEnded")), story
+                    assert covered <= everything(), "\n".join(story)
+        assert "has a bug" not in str(nub.all("turnEnded")), "\n".join(story)
 
 
 def covered_words(project, files):
