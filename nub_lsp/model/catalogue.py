@@ -8,6 +8,7 @@ from pathlib import Path
 
 from nub_lsp.core.messages import Usage
 from nub_lsp.core.record import Json
+from nub_lsp.model.billing import BillingTerms
 
 PATH = Path(__file__).with_name("catalogue.json")
 
@@ -33,27 +34,23 @@ def cost(
     preset: str,
     model: str,
     usage: Usage,
-    *,
-    service_tier: str | None = None,
-    long_cache_write: int = 0,
+    terms: BillingTerms | None = None,
     now: datetime | None = None,
 ) -> float | None:
-    """Price one reply in US dollars. Return None where the list price may not be the one paid.
-
-    `long_cache_write` is the part of the usage's cache writes that is kept for hours.
-    """
-    if service_tier not in _STANDARD_TIERS:
+    """Price one reply in US dollars. Return None where the list price may not be the one paid."""
+    terms = terms or BillingTerms()
+    if terms.service_tier not in _STANDARD_TIERS:
         return None
     price = _price(_entry(preset, model), usage.input, now or datetime.now(UTC))
     if price is None:
         return None
     uncached = usage.input - usage.cache_read - usage.cache_write
-    short_cache_write = usage.cache_write - long_cache_write
+    short_cache_write = usage.cache_write - terms.long_cache_write
     millionths = (
         uncached * price["input"]
         + usage.cache_read * price.get("cache_read", price["input"])
         + short_cache_write * price.get("cache_write", price["input"])
-        + long_cache_write * price["input"] * _LONG_WRITE_FACTOR
+        + terms.long_cache_write * price["input"] * _LONG_WRITE_FACTOR
         + usage.output * price["output"]
     )
     return millionths / 1e6

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from nub_lsp.core.events import Emit, ReasoningDelta, TextDelta
 from nub_lsp.core.messages import AssistantMessage, Stop, ToolCall, Usage
 from nub_lsp.core.record import Json, encodable
+from nub_lsp.model.billing import BillingTerms
 
 
 class Aborted(Exception):
@@ -35,6 +36,7 @@ class Draft(ABC):
         self.reasoning: list[str] = []
         self.calls: list[PartialCall] = []
         self.usage: Usage | None = None
+        self.billing = BillingTerms()
         self.stop: Stop | None = None
         self.may_truncate = False  # the server cuts a long prompt without saying so
         self._emit = emit

@@ -52,6 +52,9 @@ class RemoteModel:
         window = min(filter(None, (caps.max_context, told.window, self._named_limit)), default=None)
         if not (window or told.may_change):  # a local server seldom loads the whole window
             window = catalogue.window(self._provider.preset.name, self._target.model)
+        limit = catalogue.input_limit(self._provider.preset.name, self._target.model)
+        if window and limit and not caps.max_context:
+            window = min(window, limit)
         return Capabilities(
             max_context=window,
             served_context=told.window,
@@ -108,6 +111,7 @@ class RemoteModel:
             async with aclosing(events), asyncio.timeout(None) as deadline:
                 async for event in events:
                     draft.read(event)
+                    draft.billing.read(event)
                     if draft.stop:
                         deadline.reschedule(asyncio.get_running_loop().time() + _TRAILER_SECONDS)
         except Aborted as error:
@@ -152,7 +156,9 @@ class RemoteModel:
 
     def _finish(self, draft: Draft, request: Request, emit: Emit) -> AssistantMessage:
         if draft.usage and draft.usage.cost is None and self._provider.preset.hosted:
-            cost = catalogue.cost(self._provider.preset.name, self._target.model, draft.usage)
+            cost = catalogue.cost(
+                self._provider.preset.name, self._target.model, draft.usage, draft.billing
+            )
             draft.usage = draft.usage.model_copy(update={"cost": cost})
         ids = {call.id for m in request.messages if m.role == "assistant" for call in m.calls}
         message = draft.message(self.name, ids)

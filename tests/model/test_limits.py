@@ -143,8 +143,8 @@ async def test_a_model_that_cannot_call_tools_is_named(endpoint, talk):
 @pytest.mark.parametrize(
     ("model", "settings", "window"),
     [
-        ("gpt-5", {"preset": "openai"}, 400_000),
-        ("openai/gpt-5-2025-08-07", {}, 400_000),
+        ("gpt-5", {"preset": "openai"}, 272_000),
+        ("openai/gpt-5-2025-08-07", {}, 272_000),
         ("gpt-5", {"caps": {"max_context": 500_000}}, 500_000),
     ],
 )
