@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from nub_lsp.agent.conversation import Conversation
 from nub_lsp.config.settings import Settings, selected
 from nub_lsp.context.skills import Skill
-from nub_lsp.model.connect import key_variables, secrets
+from nub_lsp.model.connect import CurrentSecrets, key_variables
 from nub_lsp.policy.policy import Policy
 from nub_lsp.tools.base import Bench
 from nub_lsp.workspace.shell import Launch
@@ -36,7 +36,7 @@ async def set_bench(
         name for name in key_variables(settings.endpoints) if not selected(name, rules.pass_env)
     }
     environ = {name: value for name, value in os.environ.items() if name not in hidden}
-    keys = [key for key in secrets(settings.endpoints, os.environ) if len(key) >= SHORTEST_SECRET]
+    keys = CurrentSecrets(settings.endpoints, os.environ, SHORTEST_SECRET)
     launch = Launch(project.cwd, environ, project.output, keys)
     if is_confined:
         launch = launch._replace(

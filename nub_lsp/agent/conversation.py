@@ -149,6 +149,11 @@ class Conversation:
             )
         return model
 
+    async def forget_models(self) -> None:
+        """Have the next turn choose its provider anew, as it should after a sign-in."""
+        models, self._models = self._models, {}
+        await asyncio.gather(*(model.aclose() for _, model in models.values()))
+
     async def aclose(self) -> None:
         models = [model.aclose() for _, model in self._models.values()]
         await asyncio.gather(self.shell.aclose(), self.servers.aclose(), *models)

@@ -18,6 +18,7 @@ from nub_lsp.config.places import Project
 from nub_lsp.core import signals
 from nub_lsp.core.display import harmless
 from nub_lsp.core.errors import NubError, UsageError
+from nub_lsp.model.connect import NoModelError
 from nub_lsp.policy.approvals import Approvals
 from nub_lsp.session import catalog, export, tree
 
@@ -61,10 +62,8 @@ async def _run(arguments: argparse.Namespace) -> int:
     talking = arguments.command in (None, "resume")
     if talking and arguments.prompt is None and not arguments.json and stdin.is_terminal():
         if not (obstacle := _obstacle_to_chat()):
-            from nub_lsp.cli.chat.run import run_chat
-
             resume = (arguments.id, arguments.branch) if arguments.command else None
-            return await run_chat(project, flags, resume)
+            return await _chat(project, flags, resume)
         say(f"{obstacle}, so each line is a message, as with `nub -p`; Ctrl+D leaves")
     user = Terminal() if not talking and stdin.is_terminal() else Nobody()
     async with Console(project, flags, user, as_json=arguments.json) as console:
@@ -73,6 +72,24 @@ async def _run(arguments: argparse.Namespace) -> int:
         if talking:
             return await _talk(console, arguments.prompt)
         return await _command(console, arguments)
+
+
+async def _chat(
+    project: Project, flags: Flags, resume: tuple[str | None, str | None] | None
+) -> int:
+    """Run the terminal chat. With no model, offer to log in first."""
+    from nub_lsp.cli.chat.run import run_chat
+
+    try:
+        return await run_chat(project, flags, resume)
+    except NoModelError as error:
+        say(f"error: {error}\n")
+    from nub_lsp.cli import login
+
+    if not (provider := await login.choose_provider(())):
+        return WRONG_USAGE
+    await login.log_in(provider, ())
+    return await run_chat(project, flags, resume)
 
 
 def _obstacle_to_chat() -> str | None:
@@ -120,6 +137,12 @@ async def _command(console: Console, arguments: argparse.Namespace) -> int:
             from nub_lsp.cli.doctor import doctor
 
             return await doctor(conversation)
+        case "login" | "logout":  # not by the slash commands, which take no key
+            from nub_lsp.cli import login
+
+            endpoints = (await conversation.configuration()).settings.endpoints
+            act = login.log_in if arguments.command == "login" else login.log_out
+            await act(arguments.provider, endpoints)
         case "trust":  # no slash command, so that no piped prompt can approve anything
             withheld = (await conversation.configuration()).withheld
             Approvals(conversation.host.project().approvals).add(withheld)

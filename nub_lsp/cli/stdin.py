@@ -30,6 +30,16 @@ async def line(prompt: str) -> str | None:
     return None
 
 
+async def piped_line() -> str | None:
+    """Wait for one line from a pipe that stays open. Return None if there is no such pipe."""
+    if sys.stdin is None:
+        return None
+    mode = os.fstat(0).st_mode
+    if not (stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode)):
+        return None
+    return await line("")
+
+
 async def agrees(question: str) -> bool:
     return (await line(f"{question} [y/N] ") or "").strip().lower() in ("y", "yes")
 

@@ -1,7 +1,7 @@
 """The `[[endpoint]]` table."""
 
 import re
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import (
@@ -13,6 +13,7 @@ from pydantic import (
     PositiveFloat,
     PositiveInt,
     field_validator,
+    model_validator,
 )
 
 from nub_lsp.config.section import Section
@@ -43,6 +44,7 @@ class Endpoint(Section):
     name: str
     base_url: Annotated[str, AfterValidator(clean_url)] | None = None  # else the preset's
     api_key: str | None = Field(default=None, repr=False)  # `env:NAME`, or the key itself
+    api_key_command: str | None = Field(default=None, repr=False)  # prints the key
     api: ApiName | None = None
     preset: str | None = None  # where neither the name nor the host tells
     caps: Caps = Caps.model_construct()
@@ -60,3 +62,9 @@ class Endpoint(Section):
         if not name or "/" in name:
             raise ValueError("must be a word without a slash, as models are named ENDPOINT/MODEL")
         return name
+
+    @model_validator(mode="after")
+    def _has_one_key(self) -> Self:
+        if self.api_key and self.api_key_command:
+            raise ValueError("has both api_key and api_key_command; keep one")
+        return self

@@ -21,6 +21,11 @@ def journals_home() -> Path:
     return state_home() / "journals"
 
 
+def logins_folder() -> Path:
+    """Return the folder of the providers' stored keys and tokens."""
+    return state_home() / "logins"
+
+
 def _xdg(variable: str, default: str) -> Path:
     chosen = os.environ.get(variable, "")
     return (Path(chosen) if os.path.isabs(chosen) else Path.home() / default).resolve() / "nub"

@@ -4,19 +4,22 @@ Importing this is cheap: HTTP is loaded only once a model is wanted.
 """
 
 import asyncio
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from nub_lsp.config.endpoint import Endpoint
 from nub_lsp.core.errors import NubError, UsageError
 from nub_lsp.core.ports import Model
 from nub_lsp.model import catalogue
-from nub_lsp.model.presets import PRESETS, Preset
+from nub_lsp.model.presets import PLAN, PRESETS, Preset
 from nub_lsp.model.provider import Provider, resolve, secret_settings, secret_values
+from nub_lsp.model.signin import store
+from nub_lsp.model.signin.keys import used_keys
 
 EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 
 NO_MODEL = """\
 no model is set up. Do one of these:
+  - sign in with a ChatGPT plan, OpenRouter or a key: run `nub login`, or /login in a chat
   - set a provider's key, such as OPENAI_API_KEY, ANTHROPIC_API_KEY or GEMINI_API_KEY
   - start Ollama, llama.cpp or LM Studio (`nub setup local` prepares Ollama)
   - add an [[endpoint]] to ~/.config/nub/config.toml
@@ -24,6 +27,10 @@ To see nub work without a model, run `nub demo`."""
 
 _LIST_SECONDS = 10.0
 _SEARCH_SECONDS = 2.0
+
+
+class NoModelError(UsageError):
+    """Nothing is set up, so a front end may offer to sign in."""
 
 
 async def connect(
@@ -36,6 +43,8 @@ async def connect(
     if effort and effort not in EFFORTS:
         raise UsageError(f'"{effort}" is no reasoning effort; use one of {", ".join(EFFORTS)}')
     provider, model = await _choose(name or "", endpoints, environ)
+    if provider.changing_key:  # now, as it may take longer than a look at the server is given
+        await provider.changing_key.key()
     model = model or provider.preset.default_model or await _first_model(provider)
 
     from nub_lsp.model.remote import RemoteModel
@@ -58,7 +67,7 @@ async def list_models(
 
     if not endpoints:
         running = [provider.endpoint for provider, _ in await _running_servers(environ)]
-        endpoints = [*_in_environment(environ), *running]
+        endpoints = [*set_up_providers(environ), *running]
     if not endpoints:
         warn(NO_MODEL)
     return [name for names in await asyncio.gather(*map(listed, endpoints)) for name in names]
@@ -75,7 +84,34 @@ def key_variables(endpoints: Sequence[Endpoint]) -> set[str]:
 def secrets(endpoints: Sequence[Endpoint], environ: Mapping[str, str]) -> set[str]:
     """The keys themselves."""
     settings = [setting for endpoint in endpoints for setting in secret_settings(endpoint)]
+    settings += [*store.stored_secrets(), *used_keys]
     return secret_values(settings + [f"env:{name}" for name in key_variables(())], environ)
+
+
+class CurrentSecrets:
+    """The keys as they are whenever one looks, since a token can be renewed during a turn."""
+
+    def __init__(
+        self, endpoints: Sequence[Endpoint], environ: Mapping[str, str], shortest: int
+    ) -> None:
+        self._known = secrets(endpoints, environ)
+        self._shortest = shortest
+
+    def __iter__(self) -> Iterator[str]:
+        self._known.update(used_keys, store.stored_secrets())
+        return iter([key for key in self._known if len(key) >= self._shortest])
+
+
+def set_up_providers(environ: Mapping[str, str]) -> list[Endpoint]:
+    """List the services that have a key or a sign-in, in the order in which nub prefers them."""
+    signed_in = store.signed_in()
+
+    def is_set_up(preset: Preset) -> bool:
+        keyless = ("OPENAI_BASE_URL",) if preset.name == "openai" else ()
+        has_variable = any(environ.get(name, "").strip() for name in preset.key_variables + keyless)
+        return has_variable or preset.name in signed_in
+
+    return [Endpoint(name=p.name) for p in PRESETS.values() if p.hosted and is_set_up(p)]
 
 
 async def _choose(
@@ -91,23 +127,24 @@ async def _choose(
         return resolve(configured[0], environ), name
     if prefix in PRESETS and "/" in name:
         return resolve(Endpoint(name=prefix), environ), rest
-    if found := _in_environment(environ):
+    found = set_up_providers(environ)
+    # AWS's variable is often set for other programs, so a local server comes before it.
+    if found and (found[0].name != "bedrock" or "bedrock" in store.signed_in()):
         moved = environ.get("OPENAI_BASE_URL")
-        makers = [e for e in found if not moved and name and catalogue.lists(e.name, name)]
+        makers = [e for e in found if not moved and name and _offers(e.name, name)]
         return resolve((makers or found)[0], environ), name
     if servers := await _running_servers(environ):
         having = [provider for provider, models in servers if {name, f"{name}:latest"} & {*models}]
         stocked = [provider for provider, models in servers if models]
         return (having or stocked or [servers[0][0]])[0], name
-    raise UsageError(NO_MODEL)
+    if found:
+        return resolve(found[0], environ), name
+    raise NoModelError(NO_MODEL)
 
 
-def _in_environment(environ: Mapping[str, str]) -> list[Endpoint]:
-    def is_set_up(preset: Preset) -> bool:
-        keyless = ("OPENAI_BASE_URL",) if preset.name == "openai" else ()
-        return any(environ.get(name, "").strip() for name in preset.key_variables + keyless)
-
-    return [Endpoint(name=p.name) for p in PRESETS.values() if p.hosted and is_set_up(p)]
+def _offers(preset: str, model: str) -> bool:
+    """A plan has OpenAI's models, so naming one of them does not lead to a paid key."""
+    return catalogue.lists("openai" if preset == PLAN else preset, model)
 
 
 async def _running_servers(environ: Mapping[str, str]) -> list[tuple[Provider, list[str]]]:
@@ -124,6 +161,8 @@ async def _running_servers(environ: Mapping[str, str]) -> list[tuple[Provider, l
 async def _first_model(provider: Provider) -> str:
     from nub_lsp.model.listing import first_usable
 
+    if provider.preset.name == PLAN and (offered := await _models(provider, _LIST_SECONDS)):
+        return offered[0]
     if provider.preset.name != "azure" and (model := await first_usable(provider, _LIST_SECONDS)):
         return model
     remedy = "run `nub setup local`" if provider.api == "ollama" else "load one there"

@@ -18,7 +18,9 @@ from nub_lsp.core.errors import UsageError
 from nub_lsp.core.record import Json, encodable
 from nub_lsp.model.faults import Failure, classify
 from nub_lsp.model.framing import MAX_EVENT_BYTES, Frames, Garbled, Oversized
+from nub_lsp.model.presets import PLAN
 from nub_lsp.model.provider import Provider
+from nub_lsp.model.signin import plan
 from nub_lsp.platform.proxies import PROXY_FORMS, proxy_for
 from nub_lsp.platform.tls import is_untrusted, tls_context
 
@@ -26,6 +28,8 @@ from nub_lsp.platform.tls import is_untrusted, tls_context
 sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
 
 import httpx  # noqa: E402
+
+from nub_lsp.model.signin.auth import RenewingAuth  # noqa: E402
 
 _CONNECT_SECONDS = 10.0
 _UNBROKEN_SECONDS = 0.0007  # then an editor's requests get their turn
@@ -41,6 +45,7 @@ class Http:
                 | provider.headers(),
                 timeout=httpx.Timeout(provider.endpoint.timeout, connect=_CONNECT_SECONDS),
                 transport=_transport(provider, proxy),
+                auth=provider.changing_key and RenewingAuth(provider, provider.changing_key),
                 trust_env=False,
             )
         except (ValueError, httpx.InvalidURL):
@@ -51,6 +56,8 @@ class Http:
 
     async def stream(self, path: str, body: Json) -> AsyncGenerator[Json]:
         """The events of a streamed answer. Raises Failure, also for an error among them."""
+        if self._provider.preset.name == PLAN:
+            body = plan.within_limits(body)
         with self._translated():
             url = self._provider.url(path)
             request = self._client.build_request("POST", url, content=_encode(body))
@@ -100,11 +107,16 @@ class Http:
     async def _check(self, response: httpx.Response) -> None:
         if not response.is_success:
             await response.aread()
+            plan.raise_own_error(self._provider, response.text)
             raise classify(self._provider, response.status_code, response.text, response.headers)
         if "text/html" in response.headers.get("content-type", ""):
             raise self._failure(f"{self._route} is a web page, not a model's API; check base_url")
 
     def _unless_error(self, event: Json) -> Json:
+        if event.get("type") in ("error", "response.failed"):
+            failed = event.get("response")
+            error = failed.get("error") if isinstance(failed, dict) else event
+            plan.raise_own_error(self._provider, json.dumps(error))
         if event.get("error") or "error" in (event.get("type"), event.get("object")):
             raise classify(self._provider, None, json.dumps(event), {})
         return event

@@ -78,7 +78,10 @@ def _entries(page: Any) -> Entries | None:
             for item in items:
                 if not isinstance(item, dict):
                     continue
-                if name := item.get("id") or item.get("key") or item.get("name"):
+                if "slug" in item and "id" not in item:  # a ChatGPT plan's list
+                    if item.get("visibility", "list") == "list":
+                        entries[str(item["slug"])] = item
+                elif name := item.get("id") or item.get("key") or item.get("name"):
                     entries[str(name)] = item
             return entries
         case {"data": None} | {"models": None}:

@@ -22,10 +22,12 @@ class Preset(NamedTuple):
     wants_reasoning: Literal["as_received", "always", "never"] = "as_received"
 
 
+PLAN = "chatgpt"  # paid for by a ChatGPT plan, and reached only by signing in
 UNKNOWN = Preset("", hosted=False)
 
 # In the order in which nub prefers them when nothing is configured.
 _ALL = (
+    Preset(PLAN, "https://api.openai.com/v1", "responses", url_variable="NUB_CHATGPT_BASE_URL"),
     Preset(
         "openai",
         "https://api.openai.com/v1",
@@ -39,7 +41,7 @@ _ALL = (
         "anthropic",
         "https://api.anthropic.com/v1",
         "anthropic",
-        key_variables=("ANTHROPIC_API_KEY",),
+        key_variables=("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"),
         url_variable="ANTHROPIC_BASE_URL",
         default_model="claude-sonnet-5-5",
         tells_limits=True,
@@ -55,6 +57,7 @@ _ALL = (
         "openrouter",
         "https://openrouter.ai/api/v1",
         key_variables=("OPENROUTER_API_KEY",),
+        url_variable="NUB_OPENROUTER_BASE_URL",
         default_model="anthropic/claude-sonnet-5",
         tells_limits=True,
         effort="reasoning",
@@ -88,6 +91,14 @@ _ALL = (
         api="responses",
         key_variables=("AZURE_OPENAI_API_KEY",),
         url_variable="AZURE_OPENAI_ENDPOINT",
+        output_cap="max_completion_tokens",
+    ),
+    Preset(
+        "bedrock",
+        "https://bedrock-runtime.REGION.amazonaws.com/openai/v1",
+        "responses",
+        key_variables=("AWS_BEARER_TOKEN_BEDROCK",),
+        default_model="global.openai.gpt-6-sol",
         output_cap="max_completion_tokens",
     ),
     Preset("ollama", "http://127.0.0.1:11434/v1", "ollama", (), "OLLAMA_HOST", hosted=False),

@@ -3,14 +3,20 @@
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from nub_lsp.config.endpoint import ApiName, Endpoint, clean_url
 from nub_lsp.core.errors import UsageError
-from nub_lsp.model.presets import PRESETS, UNKNOWN, Preset
+from nub_lsp.model.presets import PLAN, PRESETS, UNKNOWN, Preset
+from nub_lsp.model.signin import store
+from nub_lsp.model.signin.keys import CommandKey, KeySource, StoredKey, used_keys
 
 _SECRET_HEADER = re.compile("auth|key|token|secret|cookie", re.IGNORECASE)
 _PLACEHOLDER = re.compile(r".{0,7}|lm-studio|not[-_]needed|anything|placeholder", re.IGNORECASE)
+_GATEWAY_TOKEN = "ANTHROPIC_AUTH_TOKEN"
+_OPENAI_ORIGIN = r"https://([a-z]+\.)?api\.openai\.com"  # with its regions, such as `eu`
+_BEDROCK_ORIGIN = r"https://bedrock-(runtime\.[\w-]+\.amazonaws\.com|mantle\.[\w-]+\.api\.aws)"
 _AZURE_HOSTS = (".openai.azure.com", ".cognitiveservices.azure.com", ".services.ai.azure.com")
 
 
@@ -23,6 +29,7 @@ class Provider:
     key: str = field(repr=False)
     key_source: str  # where to tell the user to look
     environ: Mapping[str, str] = field(repr=False)
+    changing_key: KeySource | None = field(default=None, repr=False)  # asked for each request
 
     @property
     def name(self) -> str:
@@ -46,44 +53,91 @@ class Provider:
         base = parts.path.removesuffix("/v1") if path.startswith("/") else f"{parts.path}/"
         return parts._replace(path=base + path).geturl()
 
-    def headers(self) -> dict[str, str]:
+    def headers(self, key: str | None = None) -> dict[str, str]:
+        """Return the headers of a request. `key` is the latest from `changing_key`."""
         headers = {"anthropic-version": "2023-06-01"} if self.api == "anthropic" else {}
-        if self.key and self.api == "anthropic":
-            headers["x-api-key"] = self.key
-        elif self.key and self.preset.name == "azure":
-            headers["api-key"] = self.key
-        elif self.key:
-            headers["authorization"] = f"Bearer {self.key}"
+        if key := key or self.key:
+            headers |= self._key_headers(key)
         for name, value in self.endpoint.headers.items():
             headers[name.lower()] = _read(value, f"header {name}", self.endpoint, self.environ)
         return headers
 
     def redact(self, text: str) -> str:
         """Servers quote the key that they refuse."""
-        for secret in secret_values([self.key, *secret_settings(self.endpoint)], self.environ):
+        settings = [self.key, f"env:{_GATEWAY_TOKEN}", *used_keys, *secret_settings(self.endpoint)]
+        for secret in secret_values(settings, self.environ):
             text = text.replace(secret, "[redacted]")
         return text
 
+    def _key_headers(self, key: str) -> dict[str, str]:
+        bearer = {"authorization": f"Bearer {key}"}
+        is_from_command = bool(self.endpoint.api_key_command)
+        if self.key_source == _GATEWAY_TOKEN or (is_from_command and self.preset.name == "azure"):
+            return bearer
+        if self.api != "anthropic":
+            return {"api-key": key} if self.preset.name == "azure" else bearer
+        headers = {"x-api-key": key}
+        if host_preset(self.base_url) or self.preset.name == "bedrock":
+            return headers
+        if is_from_command:  # gateways differ in which of the two they read
+            return headers | bearer
+        is_from_environment = self.key_source == "ANTHROPIC_API_KEY" and not self.endpoint.api_key
+        if is_from_environment and self.environ.get(_GATEWAY_TOKEN, "").strip():
+            token = _read(f"env:{_GATEWAY_TOKEN}", "key", self.endpoint, self.environ)
+            headers["authorization"] = f"Bearer {token}"  # both, as Anthropic's SDK sends them
+        return headers
+
+
+class _Key(NamedTuple):
+    fixed: str
+    source: str
+    changing: KeySource | None = None
+
 
 def resolve(endpoint: Endpoint, environ: Mapping[str, str]) -> Provider:
-    named = _named_preset(endpoint)
-    url = endpoint.base_url or _preset_url(named, endpoint, environ)
-    at_host = next((preset for preset in PRESETS.values() if _serves(preset, url)), None)
-    if endpoint.preset or not (endpoint.base_url or named.name == "openai"):
-        preset = named
-    elif at_host:
-        preset = at_host
-    elif named.name == "openai":  # what people call any compatible server
-        preset = UNKNOWN
-    else:
-        preset = named._replace(api="chat", default_model="", hosted=False)
+    preset, url = locate(endpoint, environ)
     api = endpoint.api or preset.api
     if "/openai/deployments/" in url and not endpoint.api:  # Azure's older form
         api = "chat"
-    # A preset's key goes only where the preset or the user's own environment sends it.
-    key_owner = (at_host or UNKNOWN) if endpoint.base_url else named
-    key, source = _key(endpoint, key_owner, environ, needed=bool(at_host and at_host.hosted))
-    return Provider(endpoint, preset, api, _with_path(url, preset, api), key, source, environ)
+    key = _key(endpoint, preset, url, environ)
+    base_url = _with_path(url, preset, api)
+    return Provider(endpoint, preset, api, base_url, key.fixed, key.source, environ, key.changing)
+
+
+def locate(endpoint: Endpoint, environ: Mapping[str, str]) -> tuple[Preset, str]:
+    """Return the provider that an endpoint is to be treated as, and its address."""
+    named = _named_preset(endpoint)
+    url = endpoint.base_url or _preset_url(named, endpoint, environ)
+    if named.name == "bedrock" and _is_bedrock(url):
+        return _bedrock_at(url), url
+    at_host = host_preset(url)
+    if endpoint.preset or not (endpoint.base_url or named.name == "openai"):
+        return named, url
+    if at_host:
+        is_plan = named.name == PLAN and at_host.name == "openai"  # they share a host
+        return named if is_plan else at_host, url
+    if named.name in ("openai", PLAN, "bedrock"):  # what people call any compatible server
+        return UNKNOWN, url
+    return named._replace(api="chat", default_model="", hosted=False), url
+
+
+def host_preset(url: str) -> Preset | None:
+    """Return the provider that is known by this address alone."""
+    candidates = (preset for preset in PRESETS.values() if preset.name != PLAN)
+    return next((preset for preset in candidates if _serves(preset, url)), None)
+
+
+def origin_of(url: str) -> str:
+    parts = urlsplit(url)
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}".lower()
+
+
+def refuse_subscription_token(key: str) -> None:
+    if key.startswith("sk-ant-oat"):
+        raise UsageError(
+            "that is the token of a Claude subscription, which Anthropic allows only in its own "
+            "apps; use an API key from its console"
+        )
 
 
 def secret_settings(endpoint: Endpoint) -> Iterator[str]:
@@ -115,6 +169,8 @@ def _named_preset(endpoint: Endpoint) -> Preset:
 
 def _preset_url(preset: Preset, endpoint: Endpoint, environ: Mapping[str, str]) -> str:
     url = environ.get(preset.url_variable, "").strip() or preset.base_url
+    if preset.name == "bedrock":
+        url = url.replace("REGION", _aws_region(endpoint, environ))
     if not url:
         raise UsageError(f'endpoint "{endpoint.name}" needs a base_url, or {preset.url_variable}')
     try:
@@ -131,6 +187,8 @@ def _serves(preset: Preset, url: str) -> bool:
     given, known = urlsplit(url), urlsplit(preset.base_url)
     if preset.name == "azure":
         return given.scheme == "https" and (given.hostname or "").endswith(_AZURE_HOSTS)
+    if preset.name == "openai":
+        return bool(re.fullmatch(_OPENAI_ORIGIN, origin_of(url)))
     if preset.name == "ollama":  # no other program is found on its port
         return given.port == known.port
     return preset.hosted and (given.scheme, given.netloc) == (known.scheme, known.netloc)
@@ -146,19 +204,61 @@ def _with_path(url: str, preset: Preset, api: ApiName) -> str:
     return parts._replace(path=path).geturl()
 
 
-def _key(
-    endpoint: Endpoint, preset: Preset, environ: Mapping[str, str], needed: bool
-) -> tuple[str, str]:
+def _is_bedrock(url: str) -> bool:
+    return bool(re.fullmatch(_BEDROCK_ORIGIN, origin_of(url)))
+
+
+def _bedrock_at(url: str) -> Preset:
+    """Bedrock's addresses differ in their API and in how they name models."""
+    preset = PRESETS["bedrock"]
+    if urlsplit(url).path.startswith("/anthropic"):
+        return preset._replace(api="anthropic", default_model="anthropic.claude-sonnet-5")
+    if "//bedrock-mantle." in url:
+        return preset._replace(default_model=preset.default_model.removeprefix("global."))
+    return preset
+
+
+def _aws_region(endpoint: Endpoint, environ: Mapping[str, str]) -> str:
+    region = (environ.get("AWS_REGION") or environ.get("AWS_DEFAULT_REGION", "")).strip().lower()
+    if not re.fullmatch(r"[a-z]+(-[a-z]+)+-\d+", region):
+        example = "AWS_REGION set to a region such as us-east-1"
+        raise UsageError(f'endpoint "{endpoint.name}" needs a base_url, or {example}')
+    return region
+
+
+def _key(endpoint: Endpoint, preset: Preset, url: str, environ: Mapping[str, str]) -> _Key:
+    """Find the key: in the configuration, else in the environment, else in a stored sign-in."""
     if setting := endpoint.api_key:
         source = setting[4:] if setting.startswith("env:") else "api_key"
-        return _read(setting, "key", endpoint, environ), source
-    for variable in preset.key_variables:
+        return _Key(_read(setting, "key", endpoint, environ), source)
+    if command := endpoint.api_key_command:
+        return _Key("", "api_key_command", CommandKey(endpoint.name, command, environ))
+
+    # A preset's key goes only where the preset or the user's own environment sends it.
+    is_at_own_host = preset.name == PLAN or (preset.name == "bedrock" and _is_bedrock(url))
+    at_host = preset if is_at_own_host else host_preset(url)
+    owner = (at_host or UNKNOWN) if endpoint.base_url else _named_preset(endpoint)
+    for variable in owner.key_variables:
         if environ.get(variable, "").strip():
-            return _read(f"env:{variable}", "key", endpoint, environ), variable
-    source = next(iter(preset.key_variables), "api_key")
-    if needed and not any(secret_settings(endpoint)):
-        raise UsageError(f'endpoint "{endpoint.name}" needs a key: set {source}')
-    return "", source
+            key = _read(f"env:{variable}", "key", endpoint, environ)
+            if variable == _GATEWAY_TOKEN and at_host:
+                refuse_subscription_token(key)
+            return _Key(key, variable)
+
+    names = [PLAN] if owner.name == PLAN else [endpoint.name, owner.name]
+    for name in filter(None, names):
+        login = store.read_login(name)
+        if login and login.origin == origin_of(url):
+            stored = StoredKey(name, login.origin, endpoint, environ)
+            return _Key(login.key, f"the stored sign-in (`nub login {name}` replaces it)", stored)
+
+    if owner.name == PLAN:
+        raise UsageError(f"you are not signed in to ChatGPT: run `nub login {PLAN}`, or /login")
+    source = next(iter(owner.key_variables), "api_key")
+    if at_host and at_host.hosted and not any(secret_settings(endpoint)):
+        remedy = f"set {source}, or run `nub login {endpoint.name}`"
+        raise UsageError(f'endpoint "{endpoint.name}" needs a key: {remedy}')
+    return _Key("", source)
 
 
 def _read(setting: str, what: str, endpoint: Endpoint, environ: Mapping[str, str]) -> str:

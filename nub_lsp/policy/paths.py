@@ -1,5 +1,6 @@
 """Which files are secret, and which make something run later."""
 
+import glob
 import os
 import re
 from collections.abc import Sequence
@@ -7,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from nub_lsp.config.places import Project, config_home, real, state_home
+from nub_lsp.config.places import Project, config_home, logins_folder, real, state_home
 from nub_lsp.policy.backups import originals
 
 if TYPE_CHECKING:
@@ -39,7 +40,9 @@ class Paths:
 
     def __init__(self, project: Project, deny_paths: Sequence[str]) -> None:
         self._project = project
-        self._patterns = (*SECRETS, *deny_paths)
+        # nub's own tokens come last, where no `!` pattern can open them again.
+        tokens = [glob.escape(str(folder)) for folder in (logins_folder(), state_home() / "mcp")]
+        self._patterns = (*SECRETS, *deny_paths, *tokens, *(f"{each}/**" for each in tokens))
         self._bases = [os.path.join(base, "") for base in project.bases]
         self._outer_bases = [os.path.join(base, "") for base in project.outer_roots]
 

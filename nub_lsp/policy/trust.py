@@ -81,6 +81,7 @@ class _Gate:
             "through the proxy": endpoint.proxy and without_password(endpoint.proxy),
             "trusting the certificates of": endpoint.ca_file,
             "adding to each request": endpoint.body and json.dumps(endpoint.body),
+            "running for its key": endpoint.api_key_command and f"`{endpoint.api_key_command}`",
             "sending it": variables,
         }
         details = ", ".join(f"{label} {fact}" for label, fact in facts.items() if fact)

@@ -5,7 +5,7 @@ import os
 import re
 import shlex
 import shutil
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -36,7 +36,7 @@ class Launch(NamedTuple):
     cwd: Path
     environ: Mapping[str, str]
     overflow: Path  # the folder for output that is too long to return
-    keys: Sequence[str]  # to be kept out of it
+    keys: Iterable[str]  # to be kept out of it
     wrapper: Callable[[], Awaitable[list[str]]] | None = None  # what each command runs under
 
 
@@ -61,7 +61,7 @@ class Shell:
         except OSError as error:
             raise ToolError(f"cannot start a shell in {launch.cwd}: {error.strerror}") from error
         self._started.append(
-            job := Job(command, process, partial(Output, launch.overflow, launch.keys))
+            job := Job(command, process, partial(Output, launch.overflow, list(launch.keys)))
         )
         return job
 

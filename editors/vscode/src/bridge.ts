@@ -24,6 +24,7 @@ export const BUTTONS = [
   "nub.chat.stop",
   "nub.keys.set",
   "nub.model.choose",
+  "nub.model.login",
   "nub.server.log",
   "nub.server.restart",
   "nub.settings.file",

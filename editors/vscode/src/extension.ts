@@ -49,6 +49,7 @@ export function activate(context: ExtensionContext): void {
     "session.rewind": () => reveal().then(() => rewind(server, conversation)),
     "session.undo": () => conversation.command("/undo"),
     "model.choose": () => conversation.command("/model", { silent: true }),
+    "model.login": () => reveal().then(() => conversation.command("/login")),
     "keys.set": async () => (await keys.set()) && restart(),
     "keys.forget": async () => (await keys.forget()) && restart(),
     "changes.diff": (uri) => changes.diff(current(uri)),

@@ -38,13 +38,15 @@ export function ModelGuide() {
     <section class="guide">
       <h1>nub needs a model</h1>
       <p>
-        Give it a provider's key, or name an endpoint in its configuration. It also finds a running
-        Ollama, llama.cpp or LM Studio by itself. Then send your message again.
+        Sign in with a ChatGPT plan or OpenRouter, give it a provider's key, or name an endpoint in
+        its configuration. It also finds a running Ollama, llama.cpp or LM Studio by itself. Then
+        send your message again.
       </p>
       <div class="buttons">
-        <Press button="nub.keys.set" primary>
-          Set API key
+        <Press button="nub.model.login" primary>
+          Sign in
         </Press>
+        <Press button="nub.keys.set">Set API key</Press>
         <Press button="nub.settings.file">Open config.toml</Press>
       </div>
     </section>

@@ -7,6 +7,7 @@ from nub_lsp.agent.briefing import servers_of, skills_of
 from nub_lsp.agent.commands import (
     changes,
     context,
+    login,
     mcp,
     models,
     permissions,
@@ -25,7 +26,8 @@ from nub_lsp.core.spelling import nearest
 
 async def run(conversation: Conversation, name: str, argument: str) -> str | None:
     """Carry a command out; or, for one that goes to the model, return its instructions."""
-    if command := COMMANDS.get(name):
+    command = COMMANDS.get(name)
+    if command and not await _is_replaced(conversation, command):
         if argument and command.usage == f"/{name}":
             raise UsageError(f"/{name} takes no argument")
         if name not in ("new", "sessions"):  # these are the way out of a session that is gone
@@ -51,7 +53,7 @@ async def listing(conversation: Conversation) -> list[tuple[str, str]]:
         skills = await _skills(conversation)
     except UsageError:  # help must work when the configuration does not
         skills = {}
-    rows = [(command.usage, command.help) for command in COMMANDS.values()]
+    rows = [(each.usage, each.help) for each in COMMANDS.values() if each.name not in skills]
     rows += [(f"/{name}", one_line(skill.description)) for name, skill in skills.items()]
     prompts = conversation.servers.prompts.values()
     return rows + [(prompt.usage, one_line(prompt.description)) for _, prompt in prompts]
@@ -73,7 +75,12 @@ async def _queue(conversation: Conversation, argument: str) -> str:
 async def _skills(conversation: Conversation) -> Mapping[str, Skill]:
     settings = (await conversation.configuration()).settings
     skills = skills_of(conversation.host.project(), settings, conversation.warn)
-    return {f"skill:{name}" if name in COMMANDS else name: each for name, each in skills.items()}
+    taken = {command.name for command in COMMANDS.values() if not command.yields}
+    return {f"skill:{name}" if name in taken else name: each for name, each in skills.items()}
+
+
+async def _is_replaced(conversation: Conversation, command: Command) -> bool:
+    return command.yields and command.name in await _skills(conversation)
 
 
 async def _help(conversation: Conversation, _: str) -> str:
@@ -98,6 +105,7 @@ COMMANDS = {
         *running.COMMANDS,
         *context.COMMANDS,
         *models.COMMANDS,
+        *login.COMMANDS,
         *mcp.COMMANDS,
         *permissions.COMMANDS,
         *project.COMMANDS,

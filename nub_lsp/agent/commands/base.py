@@ -13,6 +13,7 @@ class Command(NamedTuple):
     help: str
     run: Callable[[Conversation, str], Awaitable[str]]  # from its argument to its output
     at_once: bool = False  # while a turn runs, as it would be of no use at the back of the queue
+    yields: bool = False  # to a skill of the same name, which the user may have had before
 
     @property
     def name(self) -> str:

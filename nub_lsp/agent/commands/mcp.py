@@ -1,9 +1,5 @@
 """The command that shows the MCP servers, restarts them and logs in to them."""
 
-import subprocess
-import sys
-import threading
-
 from nub_lsp.agent.briefing import brief, servers_of
 from nub_lsp.agent.commands.base import Command, table
 from nub_lsp.agent.conversation import Conversation
@@ -12,6 +8,7 @@ from nub_lsp.core.display import counted, harmless, one_line
 from nub_lsp.core.errors import NubError, ToolError, UsageError
 from nub_lsp.core.events import Notice
 from nub_lsp.core.spelling import nearest
+from nub_lsp.platform.browser import open_in_browser
 from nub_lsp.session import history
 from nub_lsp.tools.mcp.offer import as_word
 from nub_lsp.tools.mcp.server import Server
@@ -80,18 +77,7 @@ def _remote_server(conversation: Conversation, name: str) -> Server:
 async def _log_in(conversation: Conversation, server: Server) -> None:
     async def open_url(url: str) -> None:
         conversation.host.emit(Notice(text=f"log in with your browser; if none opens, visit {url}"))
-        # Off our streams, which may be the editor's. The browser is the user's, and stays open.
-        threading.Thread(
-            target=lambda: subprocess.run(
-                [sys.executable, "-I", "-m", "webbrowser", url],
-                env=server.environ,
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-                start_new_session=True,
-            ),
-            daemon=True,
-        ).start()
+        open_in_browser(url, server.environ)
 
     try:
         await (await server.new_link()).log_in(open_url)

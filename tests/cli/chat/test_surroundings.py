@@ -85,6 +85,8 @@ def test_with_no_model_it_says_how_to_get_one(start, home):
         address = f"http://127.0.0.1:{unused.getsockname()[1]}"
         environ = dict.fromkeys(("OLLAMA_HOST", "LLAMACPP_HOST", "LMSTUDIO_HOST"), address)
         chat = start(environ=environ, ready="nub setup local")
+        chat.see("Enter leaves")
+        chat.press("Enter")
         chat.ends_with(2)
 
 

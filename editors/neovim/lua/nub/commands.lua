@@ -165,6 +165,15 @@ local subcommands = {
   new = { run = slash("/new"), starts = true },
   undo = { run = slash("/undo"), starts = true },
   model = { run = slash("/model"), starts = true, free = true },
+  login = {
+    run = function(argument)
+      chat.focus() -- the page to open is shown there
+      slash("/login")(argument)
+    end,
+    starts = true,
+    free = true,
+  },
+  logout = { run = slash("/logout"), starts = true, free = true },
   sessions = {
     run = function(argument)
       pickers.sessions(argument == "delete")
