@@ -39,13 +39,14 @@ class Http:
     def __init__(self, provider: Provider) -> None:
         self._provider = provider
         proxy = proxy_for(provider.base_url, provider.environ, provider.endpoint.proxy)
+        source = provider.changing_key
         try:
             self._client = httpx.AsyncClient(
                 headers={"content-type": "application/json", "user-agent": "nub"}
                 | provider.headers(),
                 timeout=httpx.Timeout(provider.endpoint.timeout, connect=_CONNECT_SECONDS),
                 transport=_transport(provider, proxy),
-                auth=provider.changing_key and RenewingAuth(provider, provider.changing_key),
+                auth=RenewingAuth(provider, source) if source else None,
                 trust_env=False,
             )
         except (ValueError, httpx.InvalidURL):

@@ -114,8 +114,7 @@ def locate(endpoint: Endpoint, environ: Mapping[str, str]) -> tuple[Preset, str]
     if endpoint.preset or not (endpoint.base_url or named.name == "openai"):
         return named, url
     if at_host:
-        is_plan = named.name == PLAN and at_host.name == "openai"  # they share a host
-        return named if is_plan else at_host, url
+        return at_host, url
     if named.name in ("openai", PLAN, "bedrock"):  # what people call any compatible server
         return UNKNOWN, url
     return named._replace(api="chat", default_model="", hosted=False), url

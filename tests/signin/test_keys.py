@@ -64,8 +64,22 @@ async def test_a_stored_key_goes_only_where_it_was_meant_for(endpoint):
     assert not resolve(Endpoint(name="openai", base_url=endpoint.url), {}).key
     assert resolve(Endpoint(name="work", base_url="https://api.openai.com"), {}).key == KEY
     assert resolve(Endpoint(name="openai"), {"OPENAI_API_KEY": "other"}).key == "other"
+    gateway = Endpoint(name="work", preset="chatgpt", base_url=endpoint.url)
     with pytest.raises(UsageError, match="only at OpenAI"):
-        login.find_account("chatgpt", [Endpoint(name="chatgpt", base_url=endpoint.url)], {})
+        login.find_account("work", [gateway], {})
+
+
+@pytest.mark.parametrize(
+    ("name", "url", "preset"),
+    [
+        ("chatgpt", "https://api.openai.com/v1", "openai"),
+        ("chatgpt", "http://127.0.0.1:1/v1", ""),
+        ("bedrock", "http://127.0.0.1:1/v1", ""),
+    ],
+)
+def test_an_endpoint_with_an_address_is_not_changed_by_its_name(name, url, preset):
+    provider = resolve(Endpoint(name=name, base_url=url), {"OPENAI_API_KEY": KEY})
+    assert (provider.preset.name, provider.key) == (preset, KEY if preset else "")
 
 
 async def test_a_chat_takes_no_key(nub):
@@ -82,7 +96,7 @@ async def test_tools_are_kept_from_stored_keys(start_agent, project, logins):
     assert (await nub.tool("read", path=str(logins / "groq.json"))).is_error
     assert "groq" not in (await nub.tool("grep", pattern="key", path=str(logins.parent))).text
     project.write("copy", KEY)
-    assert "redacted" in (await nub.tool("bash", command="cat copy")).text
+    assert "[key removed]" in (await nub.tool("bash", command="cat copy")).text
     assert KEY not in project.session_file.read_text()
 
 
