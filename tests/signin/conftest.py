@@ -5,6 +5,7 @@ import socket
 import httpx
 import pytest
 
+from nub_lsp.model.signin.keys import used_keys
 from tests.support.authorisation import AuthorisationServer
 from tests.support.waiting import until
 
@@ -30,6 +31,7 @@ def issuer(project, endpoint, monkeypatch):
         monkeypatch.setenv("NUB_OPENROUTER_BASE_URL", f"{issuer.origin}/api/v1")
         monkeypatch.setenv("ANTHROPIC_BASE_URL", endpoint.url)
         yield issuer
+    used_keys.clear()  # they are kept for the life of the process, which other tests share
 
 
 @pytest.fixture
