@@ -612,5 +612,6 @@ export const KEY_VARIABLES = {
   "mistral": "MISTRAL_API_KEY",
   "groq": "GROQ_API_KEY",
   "azure": "AZURE_OPENAI_API_KEY",
+  "bedrock": "AWS_BEARER_TOKEN_BEDROCK",
   "vllm": "VLLM_API_KEY"
 };
