@@ -19,6 +19,7 @@ CUT_OFF = (
     "not run: your reply was cut off by the output token limit, so this call may be incomplete. "
     "Send it again, in smaller pieces if it is large."
 )
+REFUSED = "not run: the provider refused the reply that made this call"
 SKIPPED = "skipped, not run: the user sent a new message first"
 CANCELLED_BEFORE = "cancelled by the user before it ran"
 CANCELLED_DURING = "cancelled by the user while it ran; it may have had an effect"
@@ -55,6 +56,8 @@ async def run_calls(turn: Turn, reply: AssistantMessage, read_only: bool) -> lis
 
 def _action_for(turn: Turn, call: ToolCall, reply: AssistantMessage) -> Action | ToolError:
     tools = turn.briefing.tools
+    if reply.stop == "refused":
+        return ToolError(REFUSED)
     if reply.stop == "length":
         return ToolError(CUT_OFF)
     if call.name not in tools:

@@ -7,7 +7,7 @@ from nub_lsp.agent.turn import Turn
 from nub_lsp.context.tokens import guess
 from nub_lsp.core.display import clipped, counted, fenced
 from nub_lsp.core.errors import ModelError
-from nub_lsp.core.events import Event, Retrying
+from nub_lsp.core.events import Event, Notice, Retrying
 from nub_lsp.core.messages import AssistantMessage, Message, ToolResult, UserMessage
 from nub_lsp.core.ports import Model, Request
 from nub_lsp.session import history
@@ -80,6 +80,8 @@ async def _summarise(
 ) -> AssistantMessage:
     def relay(event: Event) -> None:
         if isinstance(event, Retrying):
+            turn.session.bill(event.usage)
+        if isinstance(event, Retrying | Notice):
             turn.emit(event)
 
     capabilities = await model.capabilities()
@@ -93,11 +95,13 @@ async def _summarise(
         try:
             reply = await model.reply(Request(SYSTEM, (), [message]), relay)
         except ModelError as error:
+            turn.session.bill(error.usage)
             if error.fault != "overflow" or not (attempts := attempts - 1):
                 raise
             room = len(transcript) // 4
             continue
-        if not reply.text.strip() or reply.stop == "refused":
+        if not reply.text.strip() or reply.stop in ("refused", "unknown"):
+            turn.session.bill(reply.usage)
             raise ModelError(f"{model.name} gave no summary")
         return reply
 

@@ -15,9 +15,12 @@ from nub_lsp.core.events import Event, Replied, Retrying, Steered, TextDelta, wa
 from nub_lsp.core.messages import AssistantMessage, ToolResult, UserMessage
 
 FILE_TOOLS = ("read", "edit", "write", "glob", "grep")  # they change no file but the one named
-STOPPED_SHORT = {
-    "length": "the reply was cut off by the token limit",
-    "refused": "the provider refused to go on with this reply",
+UNFINISHED = {
+    "length": "the reply was cut off by the token limit; "
+    "send a message to go on, or raise caps.max_output",
+    "refused": "the provider refused to go on with this reply; "
+    "reword the request, or choose another model",
+    "unknown": "the reply may be unfinished; send a message to go on",
 }
 
 
@@ -39,10 +42,12 @@ async def run_turn(turn: Turn, submission: Submission) -> None:
         reply = await _next_reply(turn, window)
         session.say(reply)  # a call is on disk before it runs
         turn.emit(Replied(usage=reply.usage))
-        if reply.stop in STOPPED_SHORT:
-            turn.emit(warning(STOPPED_SHORT[reply.stop]))
+        if reply.stop == "length" and reply.calls:
+            turn.emit(warning("the reply was cut off by the token limit"))
 
         results = await run_calls(turn, reply, submission.read_only)
+        if reply.stop == "refused" or (reply.stop in UNFINISHED and not reply.calls):
+            raise ModelError(UNFINISHED[reply.stop])
         made += results
         failures = (
             None if reply.calls or queue.steering else await checks.before_finishing(len(made))
@@ -86,11 +91,17 @@ async def _stream(turn: Turn, window: Window) -> AssistantMessage:
             shown.append(event.text)
         elif isinstance(event, Retrying):
             shown.clear()
+            turn.session.bill(event.usage)
         turn.emit(event)
 
     turn.bench.files.knowledge.sent()
     try:
         reply = await turn.model.reply(window.request, relay)
+    except ModelError as error:
+        if error.usage:
+            turn.session.bill(error.usage)
+            turn.emit(Replied(usage=error.usage))
+        raise
     except asyncio.CancelledError:
         if (text := "".join(shown)).strip():  # the user has read this much, and may refer to it
             turn.session.say(AssistantMessage(text=text, stop="cancelled", model=turn.model.name))

@@ -49,6 +49,12 @@ async def _run(arguments: argparse.Namespace) -> int:
         from nub_lsp.cli.demo.run import run_demo
 
         return await run_demo(serve=arguments.serve)
+    if arguments.command == "models" and arguments.forget:
+        from nub_lsp.model.refused_features import forget_all
+
+        forget_all()
+        say("forgot what servers have refused")
+        return 0
     if arguments.command == "setup":
         module = importlib.import_module(f"nub_lsp.cli.setup.{arguments.what}")
         return int(await module.set_up(arguments.yes, arguments.undo))

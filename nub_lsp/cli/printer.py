@@ -51,9 +51,9 @@ class Printer:
             return
         if isinstance(event, events.Replied | events.Retrying | events.TurnEnded):
             self._write("\n" * self._mid_line)
+        if isinstance(event, events.Replied | events.Retrying) and event.usage:
+            self._usage = (self._usage or Usage()) + event.usage
         match event:
-            case events.Replied(usage=Usage() as usage):
-                self._usage = (self._usage or Usage()) + usage
             case events.ToolStarted():
                 arguments = event.arguments.replace("\n", " ")
                 cut = "…" * (len(arguments) > ARGUMENTS_WIDTH)

@@ -1,6 +1,9 @@
 """Failures that nub expects. Each message names the cause and, where there is one, the remedy."""
 
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
+
+if TYPE_CHECKING:
+    from nub_lsp.core.messages import Usage
 
 
 class NubError(Exception):
@@ -32,3 +35,4 @@ class ModelError(NubError):
     def __init__(self, message: str, fault: Fault = "rejected") -> None:
         super().__init__(message)
         self.fault = fault
+        self.usage: Usage | None = None  # of a reply that was billed, but is of no use

@@ -77,6 +77,7 @@ class Retrying(Record):
     reason: Text
     attempt: int
     seconds: float
+    usage: Usage | None = Field(default=None, description="What the failed reply was billed.")
 
 
 class Replied(Record):

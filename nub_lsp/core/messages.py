@@ -63,7 +63,7 @@ class UserMessage(Record):
         return "\n\n".join(filter(None, (self.text, *self.context)))
 
 
-Stop = Literal["done", "length", "refused", "cancelled"]
+Stop = Literal["done", "length", "refused", "cancelled", "unknown"]
 
 
 class AssistantMessage(Record):

@@ -24,3 +24,12 @@ class BillingTerms:
                 self.long_cache_write = tokens
             case {"usage": {"input_tokens_details": {"cache_write_tokens_details": dict(writes)}}}:
                 self.long_cache_write = writes.get("ttl_12h_tokens") or 0
+
+
+def reported_cost(usage: Json) -> float | None:
+    """Return what a gateway says the reply cost. With the user's own key, `cost` is only a fee."""
+    parts = [usage.get("cost")]
+    if usage.get("is_byok"):
+        parts.append((usage.get("cost_details") or {}).get("upstream_inference_cost"))
+    known = [part for part in parts if isinstance(part, int | float)]
+    return sum(known) if len(known) == len(parts) else None

@@ -1,7 +1,9 @@
 """A reply while it arrives."""
 
 import asyncio
+import itertools
 import json
+import re
 import secrets
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
@@ -10,6 +12,8 @@ from nub_lsp.core.events import Emit, ReasoningDelta, TextDelta
 from nub_lsp.core.messages import AssistantMessage, Stop, ToolCall, Usage
 from nub_lsp.core.record import Json, encodable
 from nub_lsp.model.billing import BillingTerms
+from nub_lsp.model.inline_text import InlineText
+from nub_lsp.model.stops import Meaning, meaning_of
 
 
 class Aborted(Exception):
@@ -32,12 +36,15 @@ class Draft(ABC):
     """Each API's reader fills one in. A reply is whole only once `stop` is set."""
 
     def __init__(self, emit: Emit) -> None:
-        self.text: list[str] = []
+        self.text: list[str] = []  # as it came
+        self.answer: list[str] = []  # without the thoughts and calls written in it
+        self.inline = InlineText(self.add_to_answer, self.think)
         self.reasoning: list[str] = []
         self.calls: list[PartialCall] = []
         self.usage: Usage | None = None
         self.billing = BillingTerms()
-        self.stop: Stop | None = None
+        self.stop: Meaning | None = None
+        self.stop_reason = ""  # in the provider's words
         self.may_truncate = False  # the server cuts a long prompt without saying so
         self._emit = emit
         self._unshown: list[str] = []
@@ -51,9 +58,19 @@ class Draft(ABC):
         """What the provider wants back with this message."""
         return []
 
+    def end(self, reason: str) -> None:
+        """Note why the reply ended. A later plain `stop` does not undo an earlier reason."""
+        if self.stop in (None, "done"):
+            self.stop, self.stop_reason = meaning_of(reason), reason
+
     def say(self, text: str | None) -> None:
         if text:
+            self.inline.feed(text)
             self.text.append(text)
+
+    def add_to_answer(self, text: str) -> None:
+        if text:
+            self.answer.append(text)
             self._show(TextDelta, text)
 
     def think(self, text: str | None) -> None:
@@ -70,21 +87,27 @@ class Draft(ABC):
         calls = []
         for call in self.calls:
             if not call.id or call.id in taken_ids:
-                call.id = f"call_{secrets.token_hex(8)}"
+                call.id = _new_id(call, taken_ids)
             taken_ids.add(call.id)
             arguments = call.arguments if call.arguments.strip() else "{}"
             calls.append(
                 ToolCall(id=call.id, name=call.name, arguments=arguments, opaque=call.opaque)
             )
         return AssistantMessage(
-            text="".join(self.text),
+            text="".join(self.answer),
             reasoning="".join(self.reasoning),
             calls=tuple(calls),
-            stop=self.stop or "done",
+            stop=self._stored_stop(),
             model=model,
             opaque=json.loads(encodable(json.dumps(self.opaque(), ensure_ascii=False))),
             usage=self.usage,
         )
+
+    def _stored_stop(self) -> Stop:
+        match self.stop:
+            case "done" | "length" | "refused":
+                return self.stop
+        return "length" if self.stop == "overflow" else "unknown"
 
     def _show(self, kind: type[TextDelta | ReasoningDelta], text: str) -> None:
         if not isinstance(text, str):
@@ -96,6 +119,14 @@ class Draft(ABC):
             # Runs when the reader next waits for the network: one event for each read.
             asyncio.get_running_loop().call_soon(self.flush)
         self._unshown.append(text)
+
+
+def _new_id(call: PartialCall, taken: set[str]) -> str:
+    """Make an id that is free. Kimi's keep their form, which the model reads."""
+    if not re.fullmatch(r"functions\..+:\d+", call.id):
+        return f"call_{secrets.token_hex(8)}"
+    numbered = (f"functions.{call.name}:{n}" for n in itertools.count(len(taken)))
+    return next(candidate for candidate in numbered if candidate not in taken)
 
 
 def as_text(arguments: object) -> str:

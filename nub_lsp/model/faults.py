@@ -11,6 +11,7 @@ from email.utils import parsedate_to_datetime
 
 from nub_lsp.core.display import one_line
 from nub_lsp.core.errors import Fault, ModelError
+from nub_lsp.model.overflow import is_overflow, named_limit
 from nub_lsp.model.provider import Provider
 
 LONGEST_WAIT = 120.0
@@ -21,16 +22,10 @@ _QUOTA = (
     r"|(usage|spend|spending)[_ ]limit|quota_?id\W+\w*PerDay"
 )
 _OVER_ALLOWANCE = r"request too large.*limit:? \d+, requested"
-_OVERFLOW = (
-    r"context[_ ]length[_ ]exceeded|exceeds? (the )?(available )?context|maximum context length"
-    r"|(prompt|input) is too long|request_too_large|input token count.*exceeds the maximum"
-    r"|(greater|longer) than the context length|context length of only|exceed_context_size"
-    r"|reduce the length of the messages|maximum prompt length|token.{0,40}exceeds the limit"
-    r"|input length exceeds|context (size|window) (has been )?exceeded"
-)
-_NAMED_LIMIT = (
-    r'(?:"n_ctx": ?|(?:context|prompt) length (?:is|of only) |tokens > '
-    r"|(?:the|configured) limit of |model with |tokens allowed \(|limit:? (?=\d+, requested))(\d+)"
+_POLICY = r'"code": ?"(\w*policy\w*|content_filter|data_residency_mismatch)"'
+# A server may report these as its own errors, but they come from the request.
+_UNRENDERABLE = (
+    r"must alternate|jinja exception|schema conversion failed|failed to parse tool call arg"
 )
 _OUT_OF_MEMORY = r"requires more system memory"
 _TOOLS_UNSUPPORTED = r"not support tool|support tool use|enable-auto-tool-choice|requires --jinja"
@@ -66,8 +61,12 @@ class Failure(ModelError):
     @property
     def limit(self) -> int | None:
         """The real window, where an overflow names it."""
-        found = _find(_NAMED_LIMIT, self.body) if self.fault == "overflow" else None
-        return int(found[1]) if found else None
+        return named_limit(self.body) if self.fault == "overflow" else None
+
+    @property
+    def sentence(self) -> str:
+        """The server's own words, without the JSON around them."""
+        return _message(self.body)
 
 
 def classify(
@@ -98,14 +97,14 @@ def _fault(status: int, body: str, wait: float | None, should_retry: str | None)
         return "overflow"
     if status == 429:
         return "quota" if (wait or 0) > LONGEST_WAIT else "rate_limit"
-    if status == 413 or _find(_OVERFLOW, body):
+    if status == 413 or is_overflow(_message(body), body):
         return "overflow"
     if status == 401 or (status < 500 and _find(r"api.key.{0,9}(invalid|not valid)", body)):
         return "authentication"
     if status == 403:
         return "rejected" if _find("moderation|flagged", body) else "authentication"
     if status == 501 or _find(
-        f"{_TOOLS_UNSUPPORTED}|{_OUT_OF_MEMORY}|failed to parse tool call arg", body
+        f"{_TOOLS_UNSUPPORTED}|{_OUT_OF_MEMORY}|{_UNRENDERABLE}|{_POLICY}", body
     ):
         return "rejected"
     if status in (408, 409) or status >= 500 or should_retry == "true":

@@ -8,6 +8,8 @@ from nub_lsp.core.record import Json
 
 MAX_EVENT_BYTES = 64 * 2**20
 
+DONE: Json = {"object": "done"}  # stands for the `[DONE]` that ends a stream
+
 _decode = json.JSONDecoder(strict=False).raw_decode  # some servers leave tabs unescaped
 
 
@@ -28,6 +30,7 @@ class Frames:
     def __init__(self) -> None:
         self._unfinished: list[bytes] = []
         self._pending = 0  # bytes since the last event
+        self.is_done = False
         self._after_cr = False
         self._data: list[bytes] = []
         self._is_error = False
@@ -63,6 +66,7 @@ class Frames:
             self._document.append(line)
         elif line.startswith(b"data:"):
             self._data.append(line[5:])
+            self.is_done = line[5:].strip() == b"[DONE]"
         elif not line:
             data, is_error = b"\n".join(self._data), self._is_error
             self._data, self._is_error = [], False

@@ -18,17 +18,19 @@ _PORTABLE_IMAGES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 _strict_json = json.JSONEncoder(allow_nan=False).encode
 
 
-class Portable:
-    """Remembers its work, so that a long history costs only what has been added to it."""
+class HistoryAdapter:
+    """Adapts messages, and remembers its work so that a long history costs only what is new."""
 
     def __init__(
         self,
         *,
+        model: str,
         short_ids: bool,
         keeps_reasoning: Callable[[AssistantMessage], bool],
         keeps_image: Callable[[Image], bool],
     ) -> None:
         self._legal_id = _SHORT_ID if short_ids else _PORTABLE_ID
+        self._model = model
         self._keeps_reasoning = keeps_reasoning
         self._keeps_image = keeps_image
         self._given: list[Message] = []
@@ -48,8 +50,9 @@ class Portable:
         if message.role == "assistant":
             if not (message.calls or message.text.strip()):
                 return None
-            is_own = self._keeps_reasoning(message)
-            calls = [_call(call, self._ids.of_call(call.id), is_own) for call in message.calls]
+            is_author = message.model == self._model
+            is_own = is_author and self._keeps_reasoning(message)
+            calls = [_call(c, self._ids.of_call(c.id, is_author), is_own) for c in message.calls]
             changes["calls"] = tuple(calls)
             if not is_own:
                 changes |= {"reasoning": "", "opaque": ()}
@@ -99,9 +102,11 @@ class _Ids:
         self._used: set[str] = set()
         self._waiting: dict[str, list[str]] = {}
 
-    def of_call(self, stored: str) -> str:
+    def of_call(self, stored: str, is_author: bool) -> str:
+        """Leave a model its own ids: Kimi reads them, and stops calling tools if they change."""
         sent = stored
-        while sent in self._used or not self._legal.fullmatch(sent):
+        is_exempt = is_author and self._legal is not _SHORT_ID
+        while sent in self._used or not (is_exempt or self._legal.fullmatch(sent)):
             sent = hashlib.sha256(sent.encode()).hexdigest()[:9]
         self._used.add(sent)
         self._waiting.setdefault(stored, []).append(sent)

@@ -17,7 +17,7 @@ from nub_lsp.core.display import one_line
 from nub_lsp.core.errors import UsageError
 from nub_lsp.core.record import Json, encodable
 from nub_lsp.model.faults import Failure, classify
-from nub_lsp.model.framing import MAX_EVENT_BYTES, Frames, Garbled, Oversized
+from nub_lsp.model.framing import DONE, MAX_EVENT_BYTES, Frames, Garbled, Oversized
 from nub_lsp.model.presets import PLAN
 from nub_lsp.model.provider import Provider
 from nub_lsp.model.signin import plan
@@ -72,8 +72,12 @@ class Http:
                         if time.monotonic() - since > _UNBROKEN_SECONDS:
                             await asyncio.sleep(0)
                             since = time.monotonic()
+                    if frames.is_done:
+                        yield DONE
                 for event in frames.end():
                     yield self._unless_error(event)
+                if frames.is_done:
+                    yield DONE
             finally:
                 await response.aclose()
                 del response.stream  # it points back, and the cycle would keep the whole request

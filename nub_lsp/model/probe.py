@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import quote, urlsplit
 
 from nub_lsp.core.record import Json
-from nub_lsp.model.apis.target import Told
+from nub_lsp.model.apis.target import ServedLimits
 from nub_lsp.model.http import Http
 from nub_lsp.model.listing import is_cloud_model
 from nub_lsp.model.provider import Provider
@@ -17,11 +17,11 @@ _SECONDS = 2.0
 OLLAMA_WINDOW = 32_768
 
 
-async def probe(http: Http, provider: Provider, model: str) -> Told:
+async def probe(http: Http, provider: Provider, model: str) -> ServedLimits:
     if provider.api == "ollama":
         return await _ollama(http, model, provider)
     if provider.preset.hosted and not provider.preset.tells_limits:
-        return Told()
+        return ServedLimits()
     if provider.api == "anthropic":
         return _anthropic(await http.peek(f"models/{quote(model, safe='')}", _SECONDS))
     if provider.preset.hosted:
@@ -30,9 +30,9 @@ async def probe(http: Http, provider: Provider, model: str) -> Told:
     return _own_server(model, *await asyncio.gather(*(http.peek(p, _SECONDS) for p in paths)))
 
 
-def _listed(entry: Json) -> Told:
+def _listed(entry: Json) -> ServedLimits:
     modalities = _at(entry, "architecture.input_modalities")
-    return Told(
+    return ServedLimits(
         window=_number(
             entry,
             "meta.n_ctx",
@@ -47,7 +47,9 @@ def _listed(entry: Json) -> Told:
     )
 
 
-def _own_server(model: str, models: Json, llama_cpp: Json, ollama: Json, lm_studio: Json) -> Told:
+def _own_server(
+    model: str, models: Json, llama_cpp: Json, ollama: Json, lm_studio: Json
+) -> ServedLimits:
     entry = _entry(models, model)
     if not entry and _at(models, "data.0.owned_by") == "llamacpp" and len(models["data"]) == 1:
         entry = models["data"][0]  # it answers to any name
@@ -59,7 +61,7 @@ def _own_server(model: str, models: Json, llama_cpp: Json, ollama: Json, lm_stud
         or listed.window
     )
     images = (_flag(llama_cpp, "modalities.vision"), _flag(in_studio, "capabilities.vision"))
-    return Told(
+    return ServedLimits(
         window=window,
         max_output=listed.max_output,
         images=next((flag for flag in images if flag is not None), listed.images),
@@ -68,8 +70,8 @@ def _own_server(model: str, models: Json, llama_cpp: Json, ollama: Json, lm_stud
     )
 
 
-def _anthropic(page: Json) -> Told:
-    return Told(
+def _anthropic(page: Json) -> ServedLimits:
+    return ServedLimits(
         window=_number(page, "max_input_tokens"),
         max_output=_number(page, "max_tokens"),
         images=_flag(page, "capabilities.image_input.supported"),
@@ -78,7 +80,7 @@ def _anthropic(page: Json) -> Told:
     )
 
 
-async def _ollama(http: Http, model: str, provider: Provider) -> Told:
+async def _ollama(http: Http, model: str, provider: Provider) -> ServedLimits:
     """Here nub chooses the window, and asks for it with each request."""
     shown, running, listed = await asyncio.gather(
         http.peek("/api/show", _SECONDS, model=model),
@@ -101,7 +103,7 @@ async def _ollama(http: Http, model: str, provider: Provider) -> Told:
     if not (is_at_ollama_com or is_cloud_model(model, shown, _entry(listed, model))):
         window = min(wanted, window or wanted)  # only a local model takes this machine's memory
     abilities = shown.get("capabilities")
-    return Told(
+    return ServedLimits(
         window=window,
         images=_has(abilities, "vision"),
         tools=_has(abilities, "tools"),

@@ -6,38 +6,44 @@ import random
 import time
 from contextlib import aclosing
 from dataclasses import replace
-from functools import reduce
+from typing import Literal
 
+from nub_lsp.core.display import one_line
 from nub_lsp.core.errors import ModelError
-from nub_lsp.core.events import Emit, Retrying, warning
-from nub_lsp.core.messages import AssistantMessage
+from nub_lsp.core.events import Emit, Notice, Retrying, warning
+from nub_lsp.core.messages import AssistantMessage, Usage
 from nub_lsp.core.ports import Capabilities, Request
-from nub_lsp.core.record import Json
-from nub_lsp.model import catalogue
+from nub_lsp.model import catalogue, refused_features
 from nub_lsp.model.apis import APIS
-from nub_lsp.model.apis.target import Target, Told
-from nub_lsp.model.concessions import Concessions, merged, without
+from nub_lsp.model.apis.target import ServedLimits, Target
+from nub_lsp.model.attempts import Negotiation, RequestWriter
 from nub_lsp.model.draft import Aborted, Draft
 from nub_lsp.model.faults import NO_TOOLS, Failure, classify
-from nub_lsp.model.history import Portable
 from nub_lsp.model.http import Http
 from nub_lsp.model.probe import probe
 from nub_lsp.model.provider import Provider
+from nub_lsp.model.refusals import Attempt
+from nub_lsp.model.verdict import LARGER_WINDOW, PrintedCall, accept
 
 _PROBE_LIFETIME = 10.0  # seconds, for a server whose window the user may change
 _TRAILER_SECONDS = 1.0  # for the usage, which follows the end of a reply
-_LARGER_WINDOW = "load the model with a larger context window"
 
 
 class RemoteModel:
     def __init__(self, provider: Provider, model: str, effort: str | None) -> None:
         self.name = f"{provider.name}/{model}"
         self._provider = provider
-        self._api = APIS[provider.api]
-        self._target = Target(model, provider.preset, provider.endpoint.caps, effort, Told())
+        endpoint = provider.endpoint
+        # Other settings make other requests, so what was learnt holds only for these.
+        settings = provider.api, endpoint.caps.max_output, endpoint.body, endpoint.omit, effort
+        self._refusals_file = refused_features.file_for(provider.address, model, settings)
+        refused = refused_features.load(self._refusals_file)
+        self._target = Target(
+            model, provider.preset, endpoint.caps, effort, ServedLimits(), refused
+        )
         self._http = Http(provider)
-        self._concessions = Concessions()
-        self._history: tuple[object, Portable] | None = None  # and the terms it was made on
+        self._writer = RequestWriter(provider, self.name)
+        self._said: set[str] = set()
         self._probe_due = -math.inf
         self._named_limit: int | None = None  # by an overflow
 
@@ -66,47 +72,41 @@ class RemoteModel:
         sees_images = (await self.capabilities()).images is not False
         if request.tools and self._target.told.tools is False:
             raise ModelError(f"{self.name} does not support tools; {NO_TOOLS}")
-        concessions, attempt, retried = self._concessions, 0, 0
+        negotiation = Negotiation(self._writer, self._target, request, sees_images)
+        tries = retried = 0
         while True:
-            sent = self._portable(request, concessions, sees_images)
-            body = self._body(sent, concessions)
+            draft = APIS[negotiation.attempt.api].reader(emit)
             try:
-                draft = await self._stream(body, emit)
+                await self._stream(negotiation.attempt, draft)
+                accept(draft, request, self.name)
                 break
             except Failure as failure:
-                if more := concessions.after(failure, body, sent.messages):
-                    concessions, seconds = more, 0.0
+                failure.usage = self._priced(draft)
+                if negotiation.adapt(failure):
+                    if not (draft.text or draft.reasoning or draft.usage):
+                        continue  # nothing was shown, so there is nothing to take back
+                    seconds = 0.0
                 else:
+                    _add_first_refusal(failure, negotiation)
                     seconds = self._pause(failure, retried)
                     retried += 1
-                attempt += 1
-                emit(Retrying(reason=str(failure), attempt=attempt, seconds=seconds))
+                if isinstance(failure, PrintedCall):
+                    negotiation.add(failure.correction)
+                tries += 1
+                emit(
+                    Retrying(
+                        reason=str(failure), attempt=tries, seconds=seconds, usage=failure.usage
+                    )
+                )
             await asyncio.sleep(seconds)
-        self._learn(draft, concessions, emit)
+        self._learn(draft, negotiation, emit)
         return self._finish(draft, request, emit)
 
     async def aclose(self) -> None:
         await self._http.aclose()
 
-    def _portable(self, request: Request, concessions: Concessions, sees_images: bool) -> Request:
-        terms = concessions.reasoning, concessions.images, sees_images
-        if not self._history or self._history[0] != terms:
-            history = Portable(
-                short_ids=self._target.is_mistral,
-                keeps_reasoning=lambda m: m.model == self.name and concessions.allows_reasoning(m),
-                keeps_image=lambda image: sees_images and concessions.allows_image(image),
-            )
-            self._history = terms, history
-        return request._replace(messages=self._history[1].of(request.messages))
-
-    def _body(self, request: Request, concessions: Concessions) -> Json:
-        endpoint = self._provider.endpoint
-        body = merged(self._api.body(self._target, request), endpoint.body)
-        return reduce(without, (*endpoint.omit, *concessions.fields), body)
-
-    async def _stream(self, body: Json, emit: Emit) -> Draft:
-        draft = self._api.reader(emit)
-        events = self._http.stream(self._api.path, body)
+    async def _stream(self, attempt: Attempt, draft: Draft) -> None:
+        events = self._http.stream(APIS[attempt.api].path, attempt.body)
         try:
             async with aclosing(events), asyncio.timeout(None) as deadline:
                 async for event in events:
@@ -117,7 +117,7 @@ class RemoteModel:
         except Aborted as error:
             raise classify(self._provider, None, str(error), {}) from None
         except (LookupError, TypeError, AttributeError, ValueError) as error:
-            problem = f"the answer is not that of the {self._provider.api} API"
+            problem = f"the answer is not that of the {attempt.api} API"
             message = f"{self.name}: {problem} ({type(error).__name__}); check api on the endpoint"
             raise Failure(message, "passing", retries=1) from error
         except TimeoutError:
@@ -129,7 +129,6 @@ class RemoteModel:
             draft.flush()
         if not draft.stop:
             raise Failure(f"{self.name}: the stream ended before the reply did", "passing")
-        return draft
 
     def _pause(self, failure: Failure, retried: int) -> float:
         """Seconds until the next try. Raises the failure when there is to be none."""
@@ -144,41 +143,51 @@ class RemoteModel:
         first = 1.0 if failure.fault == "rate_limit" else 0.25
         return round(min(first * 2.0**retried, 30) * random.uniform(1, 1.25), 2)
 
-    def _learn(self, draft: Draft, concessions: Concessions, emit: Emit) -> None:
-        """From a request that passed; a concession that did not help is not kept."""
-        for text in concessions.warnings:
-            emit(warning(text))
-        self._concessions = concessions._replace(warnings=())
+    def _learn(self, draft: Draft, negotiation: Negotiation, emit: Emit) -> None:
+        """Keep the changes that made a request pass, and tell the user of each once."""
+        refused = negotiation.attempt.refused
+        for lesson, failure in negotiation.lessons:
+            if lesson.says and (lesson.says not in self._said or "images" in lesson.changes):
+                self._said.add(lesson.says)
+                level: Literal["info", "warning"] = "warning" if lesson.is_loss else "info"
+                emit(Notice(level=level, text=f"{lesson.says}. {failure}"))
+        if negotiation.lessons:
+            refused_features.save(self._refusals_file, refused)
+        if draft.stop == "length":  # the credit may have grown, or the server's default is small
+            lacked_cap = bool(draft.calls) and not negotiation.attempt.cap_name
+            changes = {"affordable_output": None, "needs_cap": refused.needs_cap or lacked_cap}
+            refused = refused.model_copy(update=changes)
+        self._target = replace(self._target, refused=refused)
         if draft.usage and draft.usage.input > (self._named_limit or math.inf):
             self._named_limit = None
         if self._target.told.may_change and not self._target.told.window:
             self._probe_due = -math.inf  # the model is loaded now, so its window can be seen
 
+    def _priced(self, draft: Draft) -> Usage | None:
+        usage, preset = draft.usage, self._provider.preset
+        if not usage or usage.cost is not None or not preset.hosted:
+            return usage
+        cost = catalogue.cost(preset.name, self._target.model, usage, draft.billing)
+        return usage.model_copy(update={"cost": cost})
+
     def _finish(self, draft: Draft, request: Request, emit: Emit) -> AssistantMessage:
-        if draft.usage and draft.usage.cost is None and self._provider.preset.hosted:
-            cost = catalogue.cost(
-                self._provider.preset.name, self._target.model, draft.usage, draft.billing
-            )
-            draft.usage = draft.usage.model_copy(update={"cost": cost})
+        draft.usage = self._priced(draft)
         ids = {call.id for m in request.messages if m.role == "assistant" for call in m.calls}
         message = draft.message(self.name, ids)
-        if not (message.calls or message.text.strip()):
-            raise ModelError(f"{self.name} gave an empty reply: {_why_empty(message)}")
+        if draft.stop == "unknown":
+            reason = one_line(draft.stop_reason)
+            emit(warning(f"{self.name} stopped for a reason that nub does not know: {reason}"))
         if draft.may_truncate and draft.usage and 0 < draft.usage.input < _fewest_tokens(request):
             cut = f"{self.name} read only {draft.usage.input} tokens of the conversation"
-            emit(warning(f'{cut}; set api = "ollama" on the endpoint, or {_LARGER_WINDOW}'))
+            emit(warning(f'{cut}; set api = "ollama" on the endpoint, or {LARGER_WINDOW}'))
         return message
 
 
-def _why_empty(message: AssistantMessage) -> str:
-    if message.stop == "refused":
-        return "the provider refused to answer; reword the request, or choose another model"
-    if message.stop == "length":
-        return f"it ran out of tokens; raise caps.max_output, lower the effort, or {_LARGER_WINDOW}"
-    return (
-        "the server may have dropped a faulty tool call or cut the prompt; "
-        f"try again, choose a model that is better with tools, or {_LARGER_WINDOW}"
-    )
+def _add_first_refusal(failure: Failure, negotiation: Negotiation) -> None:
+    """Name the refusal that led to another API, since the last error alone would mislead."""
+    for lesson, cause in negotiation.lessons:
+        if "api" in lesson.changes and str(cause) != str(failure):
+            failure.args = (f"{failure}\nnub had {lesson.says}, after this: {cause}",)
 
 
 def _fewest_tokens(request: Request) -> int:

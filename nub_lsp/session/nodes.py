@@ -65,6 +65,7 @@ class Mark(_Node):
     type: Literal["mark"] = "mark"
     model: Text | None = None
     profile: Text | None = None
+    usage: Usage | None = None  # of a reply that was billed and then discarded
 
 
 Node = Annotated[Setup | Said | Compaction | Mark, Field(discriminator="type")]

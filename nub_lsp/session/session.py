@@ -75,6 +75,11 @@ class Session:
     def say(self, message: Message, parts: dict[str, str] | None = None) -> None:
         self.add(Said(message=message, parts=parts))
 
+    def bill(self, usage: Usage | None) -> None:
+        """Count a reply that was paid for, though it is not kept."""
+        if usage:
+            self.add(Mark(usage=usage))
+
     def add(self, node: Node) -> None:
         """Append a child of the head, unless the node names another parent."""
         if not self._log.is_locked:
@@ -128,6 +133,8 @@ class Session:
         match node:
             case Mark():
                 self.model, self.profile = node.model or self.model, node.profile or self.profile
+                if node.usage:
+                    self.usage += node.usage
             case (
                 Said(message=AssistantMessage(usage=Usage() as usage))
                 | Compaction(usage=Usage() as usage)

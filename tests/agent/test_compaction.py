@@ -124,7 +124,7 @@ async def test_a_failed_compaction_harms_nothing_and_is_not_repeated(
     assert await nub.ask("two") == "ok"
     assert nub.notices.count("compaction failed") == 1
     assert project.sent("user") == ["one", "two"]
-    assert len(summaries(endpoint)) <= 2
+    assert len(summaries(endpoint)) <= 3  # the tries of one compaction
 
 
 async def test_a_tiny_budget_warns_and_carries_on(nub, project, endpoint):

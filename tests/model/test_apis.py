@@ -106,7 +106,7 @@ async def test_a_reply_cut_by_the_token_limit(api, endpoint, talk):
 
 
 async def test_an_empty_reply_names_the_remedy(api, endpoint, talk):
-    endpoint.script(Reply(" ", reasoning="Hm."))
+    endpoint.script(*[Reply(" ", reasoning="Hm.")] * 3)
     with pytest.raises(ModelError, match=r"empty reply.*try again"):
         await (await talk(api=api)).ask("hi")
 

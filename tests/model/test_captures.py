@@ -35,10 +35,10 @@ ERRORS = {
     "llama-cpp/bad_args_in_history": ("rejected", "Failed to parse tool call arguments"),
     "llama-cpp/context_overflow": ("overflow", "exceeds the available context size"),
     "ollama/bad_args_in_history": ("rejected", "invalid tool call arguments"),
-    "ollama/context_overflow": ("rejected", "empty reply.*larger context window"),
+    "ollama/context_overflow": ("passing", "empty reply.*larger context window"),
     "ollama/thinking_unsupported": ("rejected", "does not support thinking"),
     "ollama/tool_call_length": ("rejected", "empty reply: it ran out of tokens"),
-    "ollama/tool_call_swallowed": ("rejected", "empty reply.*faulty tool call"),
+    "ollama/tool_call_swallowed": ("passing", "empty reply.*faulty tool call"),
     "ollama/tools_unsupported": ("rejected", "does not support tools.*choose another"),
     "ollama/unknown_model": ("rejected", "'no-such-model' not found.*`nub models`"),
 }
@@ -87,10 +87,11 @@ async def test_reply(name, endpoint, talk):
 @pytest.mark.parametrize("name", ERRORS)
 async def test_error(name, endpoint, talk):
     fault, words = ERRORS[name]
-    endpoint.script(answer(name))
+    tries = 3 if fault == "passing" else 1
+    endpoint.script(*[answer(name)] * tries)
     with pytest.raises(ModelError, match=words) as raised:
         await (await talk()).ask("hi")
-    assert (raised.value.fault, len(endpoint.requests)) == (fault, 1)
+    assert (raised.value.fault, len(endpoint.requests)) == (fault, tries)
 
 
 @pytest.mark.parametrize("name", PAGES)

@@ -286,7 +286,7 @@ export interface AssistantMessage {
   text: string;
   reasoning: string;
   calls: ToolCall[];
-  stop: "done" | "length" | "refused" | "cancelled";
+  stop: "done" | "length" | "refused" | "cancelled" | "unknown";
   /**
    * ENDPOINT/MODEL; only it gets `opaque` back.
    */
@@ -491,6 +491,10 @@ export interface Retrying {
   reason: string;
   attempt: number;
   seconds: number;
+  /**
+   * What the failed reply was billed.
+   */
+  usage: Usage | null;
 }
 /**
  * One reply of the model is complete.

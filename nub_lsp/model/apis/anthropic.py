@@ -5,25 +5,21 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from nub_lsp.core.events import Emit
-from nub_lsp.core.messages import AssistantMessage, Image, Message, Stop, ToolCall, Usage
+from nub_lsp.core.messages import AssistantMessage, Image, Message, ToolCall, Usage
 from nub_lsp.core.ports import Request
 from nub_lsp.core.record import Json
 from nub_lsp.model.apis.target import Target, present
-from nub_lsp.model.draft import Aborted, Draft, PartialCall, as_text
+from nub_lsp.model.billing import reported_cost
+from nub_lsp.model.draft import Draft, PartialCall, as_text
 
 _CACHED = {"cache_control": {"type": "ephemeral"}}
-_USUAL_OUTPUT = 32_000
 _BUDGETS = {"minimal": 1024, "low": 2048, "medium": 8192, "high": 16_384}
 _BUDGETED_MODELS = r"claude-3|-4(-[015])?(-\d{8})?$"  # for a server that does not tell
-_STOPS: dict[str, Stop] = {
-    "max_tokens": "length",
-    "model_context_window_exceeded": "length",
-    "refusal": "refused",
-}
 
 
 def body(target: Target, request: Request) -> Json:
-    max_tokens = target.caps.max_output or min(target.told.max_output or 16_384, _USUAL_OUTPUT)
+    max_tokens = target.output_cap(required=True)
+    assert max_tokens
     messages: list[Json] = [
         {"role": role, "content": [block for message in run for block in _blocks(message)]}
         for role, run in groupby(request.messages, _speaker)
@@ -166,6 +162,7 @@ class Reader(Draft):
             output=self._counts.get("output_tokens", 0),
             cache_read=read,
             cache_write=written,
+            cost=reported_cost(self._counts),
         )
 
     def _end(self) -> None:
@@ -173,6 +170,4 @@ class Reader(Draft):
             if block["type"] == "tool_use":
                 arguments = block.get("partial_json") or as_text(block.get("input"))
                 self.calls.append(PartialCall(block.get("id") or "", block["name"], arguments))
-        if self._reason == "model_context_window_exceeded" and not (self.text or self.calls):
-            raise Aborted("the conversation exceeds the context window")
-        self.stop = _STOPS.get(self._reason or "", "done")
+        self.end(self._reason or "end_turn")

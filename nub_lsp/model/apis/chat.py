@@ -9,6 +9,7 @@ from nub_lsp.core.ports import Request
 from nub_lsp.core.record import Json
 from nub_lsp.model.apis.target import Target, data_url, function, present
 
+_CACHED = {"type": "ephemeral"}
 # What Gemini takes in place of its own signature, on a call that another model made.
 _UNSIGNED = {"extra_content": {"google": {"thought_signature": "skip_thought_signature_validator"}}}
 
@@ -16,18 +17,27 @@ _UNSIGNED = {"extra_content": {"google": {"thought_signature": "skip_thought_sig
 def body(target: Target, request: Request) -> Json:
     preset, caps = target.preset, target.caps
     wants_usage = preset.usage_option if caps.usage_in_stream is None else caps.usage_in_stream
-    caches_on_request = preset.name == "openrouter" and target.is_called("claude")
     system = [{"role": "system", "content": request.system}] if request.system else []
+    messages = list(_translated(target, request.messages))
+    if target.is_mistral or target.refused.alternating_roles:
+        messages = _alternating(messages)
+    # Claude caches only on request. OpenRouter places the marks itself; other gateways do not.
+    caches = target.is_claude and target.marks_cache
+    caches_itself = caches and preset.name == "openrouter"
+    if caches and not caches_itself:
+        for message in (*system, *messages[-1:]):
+            message["cache_control"] = _CACHED
+    cap_name = target.refused.cap_name or preset.output_cap
     return present(
         model=target.model,
         stream=True,
         stream_options={"include_usage": True} if wants_usage else None,
-        **{preset.output_cap: caps.max_output},
+        **{cap_name: target.output_cap(required=target.is_claude)},  # Bedrock's default is 4,096
         **_effort(target),
         prompt_cache_key=request.cache_key if preset.name == "openai" else None,
-        cache_control={"type": "ephemeral"} if caches_on_request else None,
+        cache_control=_CACHED if caches_itself else None,
         tools=[{"type": "function", "function": function(tool)} for tool in request.tools],
-        messages=[*system, *_messages(target, request.messages)],
+        messages=[*system, *messages],
     )
 
 
@@ -40,13 +50,29 @@ def _effort(target: Target) -> Json:
     return {"reasoning_effort": target.effort}
 
 
-def _messages(target: Target, history: Sequence[Message]) -> Iterator[Json]:
-    last_role = ""
-    for message in _translated(target, history):
-        if target.is_mistral and (last_role, message["role"]) == ("tool", "user"):
-            yield {"role": "assistant", "content": "Noted."}
-        last_role = message["role"]
-        yield message
+def _alternating(messages: list[Json]) -> list[Json]:
+    """Join or part neighbours, for templates that want the user and the model to take turns."""
+    result: list[Json] = []
+    for message in messages:
+        match result[-1]["role"] if result else None, message["role"]:
+            case "user", "user":
+                message = _joined(result.pop(), message)
+            case "tool", "user":
+                result.append({"role": "assistant", "content": "Noted."})
+            case "assistant" | None, "assistant":
+                result.append(_user("Go on.", ()))
+        result.append(message)
+    return result
+
+
+def _joined(first: Json, second: Json) -> Json:
+    contents = first["content"], second["content"]
+    if all(isinstance(content, str) for content in contents):
+        return _user("\n\n".join(contents), ())
+    parts: list[Json] = []
+    for content in contents:
+        parts += [{"type": "text", "text": content}] if isinstance(content, str) else content
+    return {"role": "user", "content": parts}
 
 
 def _translated(target: Target, history: Sequence[Message]) -> Iterator[Json]:
@@ -91,6 +117,8 @@ def _reasoning(target: Target, message: AssistantMessage) -> Json:
     match message.opaque:
         case [{"reasoning_details": details}]:
             return {"reasoning_details": details}
+        case [{"thinking_blocks": blocks}]:
+            return {"thinking_blocks": blocks}
         case [{"field": "content"}]:
             thought = {
                 "type": "thinking",

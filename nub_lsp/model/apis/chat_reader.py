@@ -1,16 +1,12 @@
 """Reads a Chat Completions stream, in any provider's dialect."""
 
 from nub_lsp.core.events import Emit
-from nub_lsp.core.messages import Stop, Usage
+from nub_lsp.core.messages import Usage
 from nub_lsp.core.record import Json
+from nub_lsp.model.billing import reported_cost
 from nub_lsp.model.draft import Aborted, Draft, PartialCall, as_text
+from nub_lsp.model.framing import DONE
 from nub_lsp.model.history import is_object
-
-_STOPS: dict[str, Stop] = {
-    "length": "length",
-    "model_length": "length",
-    "content_filter": "refused",
-}
 
 
 class Reader(Draft):
@@ -18,18 +14,20 @@ class Reader(Draft):
         super().__init__(emit)
         self._reasoning_field = ""
         self._details: list[Json] | None = None
+        self._thinking_blocks: list[Json] = []
         self._refused = False
 
     def read(self, event: Json) -> None:
+        # A stream that breaks off lacks the usage or the `[DONE]`.
+        if event is DONE and self.usage and all(map(_is_complete, self.calls)):
+            self.end("refusal" if self._refused else "stop")
         for choice in event.get("choices") or ():
             if delta := choice.get("delta") or choice.get("message"):
                 self._read_delta(delta)
             if finish := choice.get("finish_reason"):
-                if finish in ("error", "insufficient_system_resource"):
-                    raise Aborted(choice.get("error") or f"the reply was broken off ({finish})")
-                self.stop = _STOPS.get(
-                    finish, self.stop or ("refused" if self._refused else "done")
-                )
+                if choice.get("error"):
+                    raise Aborted(choice["error"])
+                self.end("refusal" if self._refused else finish)
                 self.may_truncate = event.get("system_fingerprint") == "fp_ollama"
             if usage := choice.get("usage"):
                 self.usage = _usage(usage)
@@ -42,7 +40,20 @@ class Reader(Draft):
     def opaque(self) -> list[Json]:
         if self._details is not None:
             return [{"reasoning_details": [d for d in self._details if not _lacks_signature(d)]}]
+        if signed := [b for b in self._thinking_blocks if b.get("signature") or b.get("data")]:
+            return [{"thinking_blocks": signed}]
         return [{"field": self._reasoning_field}] if self._reasoning_field else []
+
+    def _read_thinking_block(self, fragment: Json) -> None:
+        """Join LiteLLM's fragments of Claude's thinking. A signature ends a block."""
+        last = self._thinking_blocks[-1] if self._thinking_blocks else {}
+        is_open = last.get("type") == "thinking" and not last.get("signature")
+        if not (is_open and fragment.get("type") == "thinking"):
+            self._thinking_blocks.append(fragment)
+            return
+        so_far, more = last.get("thinking") or "", fragment.get("thinking") or ""
+        is_repeated = fragment.get("signature") and more == so_far
+        last |= fragment | {"thinking": so_far if is_repeated else so_far + more}
 
     def _read_delta(self, delta: Json) -> None:
         for field in ("reasoning_content", "reasoning"):  # some servers fill both alike
@@ -52,6 +63,8 @@ class Reader(Draft):
                 break
         if (details := delta.get("reasoning_details")) is not None:
             self._read_details(details)
+        for block in delta.get("thinking_blocks") or ():
+            self._read_thinking_block(block)
         if isinstance(content := delta.get("content"), list):
             self._read_parts(content)
         else:
@@ -125,10 +138,13 @@ def _lacks_signature(detail: Json) -> bool:
 
 def _usage(usage: Json) -> Usage:
     details = usage.get("prompt_tokens_details") or {}
+    prompt = usage.get("prompt_tokens") or 0
+    # Gemini bills thinking as output, but counts it only in the total.
+    beyond_prompt = (usage.get("total_tokens") or 0) - prompt if prompt else 0
     return Usage(
-        input=usage.get("prompt_tokens") or 0,
-        output=usage.get("completion_tokens") or 0,
+        input=prompt,
+        output=max(usage.get("completion_tokens") or 0, beyond_prompt),
         cache_read=details.get("cached_tokens") or usage.get("prompt_cache_hit_tokens") or 0,
         cache_write=details.get("cache_write_tokens") or 0,
-        cost=usage["cost"] if isinstance(usage.get("cost"), int | float) else None,
+        cost=reported_cost(usage),
     )

@@ -60,7 +60,7 @@ class Reader(Draft):
             name, arguments = call["function"]["name"], call["function"].get("arguments")
             self.calls.append(PartialCall(call.get("id") or "", name, as_text(arguments)))
         if event.get("done"):
-            self.stop = "length" if event.get("done_reason") == "length" else "done"
+            self.end(event.get("done_reason") or "stop")
             self.usage = Usage(
                 input=event.get("prompt_eval_count") or 0, output=event.get("eval_count") or 0
             )

@@ -7,6 +7,7 @@ from nub_lsp.core.messages import AssistantMessage, Image, Message, ToolCall, Us
 from nub_lsp.core.ports import Request
 from nub_lsp.core.record import Json
 from nub_lsp.model.apis.target import Target, data_url, function, present
+from nub_lsp.model.billing import reported_cost
 from nub_lsp.model.draft import Aborted, Draft, PartialCall, as_text
 
 
@@ -18,7 +19,7 @@ def body(target: Target, request: Request) -> Json:
         store=False,
         include=["reasoning.encrypted_content"] if reasons else None,
         reasoning=present(effort=target.effort, summary="auto" if reasons else None),
-        max_output_tokens=target.caps.max_output,
+        max_output_tokens=target.output_cap(),
         prompt_cache_key=request.cache_key,
         instructions=request.system,
         # Left to itself, the API makes every optional argument a required one.
@@ -120,10 +121,12 @@ class Reader(Draft):
         ]
         reason = (response.get("incomplete_details") or {}).get("reason")
         parts = (part for item in self._items for part in item.get("content") or ())
-        if reason == "content_filter" or any(part.get("refusal") for part in parts):
-            self.stop = "refused"
-        else:
-            self.stop = "length" if reason or response.get("status") == "incomplete" else "done"
+        if any(part.get("refusal") for part in parts):
+            reason = "refusal"
+        status = response.get("status") or "completed"
+        self.end(reason or status)
+        if self.stop == "unknown" and status == "incomplete" and (self.calls or not reason):
+            self.stop = "length"  # whatever cut it short, its calls may be cut too
         if usage := response.get("usage"):
             details = usage.get("input_tokens_details") or {}
             self.usage = Usage(
@@ -131,6 +134,7 @@ class Reader(Draft):
                 output=usage.get("output_tokens") or 0,
                 cache_read=details.get("cached_tokens") or 0,
                 cache_write=details.get("cache_write_tokens") or 0,
+                cost=reported_cost(usage),
             )
 
 

@@ -9,9 +9,13 @@ from nub_lsp.config.endpoint import Caps
 from nub_lsp.core.messages import Image, ToolSpec
 from nub_lsp.core.record import Json
 from nub_lsp.model.presets import Preset
+from nub_lsp.model.refused_features import RefusedFeatures
+
+_GUESSED_CAP = 16_384
+_USUAL_CAP = 32_000
 
 
-class Told(NamedTuple):
+class ServedLimits(NamedTuple):
     """What the server told; None where it did not."""
 
     window: int | None = None
@@ -29,7 +33,21 @@ class Target:
     preset: Preset
     caps: Caps
     effort: str | None
-    told: Told
+    told: ServedLimits
+    refused: RefusedFeatures
+    marks_cache: bool = True
+
+    def output_cap(self, *, required: bool = False) -> int | None:
+        """Return the most tokens to ask for, or None to leave that to the server."""
+        wanted = self.caps.max_output
+        if not wanted and (required or self.refused.needs_cap):
+            wanted = min(self.told.max_output or _GUESSED_CAP, _USUAL_CAP)
+        limits = (wanted, self.refused.max_output, self.refused.affordable_output)
+        return min(filter(None, limits), default=None)
+
+    @property
+    def is_claude(self) -> bool:
+        return self.is_called(r"claude|\b(sonnet|opus|haiku)\b")
 
     @cached_property
     def is_mistral(self) -> bool:
