@@ -25,6 +25,8 @@ no model is set up. Do one of these:
   - add an [[endpoint]] to ~/.config/nub/config.toml
 To see nub work without a model, run `nub demo`."""
 
+# These are often set for other programs, so every other key and a local server come first.
+_LAST_RESORTS = ("ANTHROPIC_AUTH_TOKEN", "AWS_BEARER_TOKEN_BEDROCK")
 _LIST_SECONDS = 10.0
 _SEARCH_SECONDS = 2.0
 
@@ -104,6 +106,11 @@ class CurrentSecrets:
 
 def set_up_providers(environ: Mapping[str, str]) -> list[Endpoint]:
     """List the services that have a key or a sign-in, in the order in which nub prefers them."""
+    names = _set_up_for_nub(environ) + _set_up(environ)
+    return [Endpoint(name=name) for name in dict.fromkeys(names)]
+
+
+def _set_up(environ: Mapping[str, str]) -> list[str]:
     signed_in = store.signed_in()
 
     def is_set_up(preset: Preset) -> bool:
@@ -111,7 +118,11 @@ def set_up_providers(environ: Mapping[str, str]) -> list[Endpoint]:
         has_variable = any(environ.get(name, "").strip() for name in preset.key_variables + keyless)
         return has_variable or preset.name in signed_in
 
-    return [Endpoint(name=p.name) for p in PRESETS.values() if p.hosted and is_set_up(p)]
+    return [preset.name for preset in PRESETS.values() if preset.hosted and is_set_up(preset)]
+
+
+def _set_up_for_nub(environ: Mapping[str, str]) -> list[str]:
+    return _set_up({name: value for name, value in environ.items() if name not in _LAST_RESORTS})
 
 
 async def _choose(
@@ -128,10 +139,9 @@ async def _choose(
     if prefix in PRESETS and "/" in name:
         return resolve(Endpoint(name=prefix), environ), rest
     found = set_up_providers(environ)
-    # AWS's variable is often set for other programs, so a local server comes before it.
-    if found and (found[0].name != "bedrock" or "bedrock" in store.signed_in()):
-        moved = environ.get("OPENAI_BASE_URL")
-        makers = [e for e in found if not moved and name and _offers(e.name, name)]
+    moved = environ.get("OPENAI_BASE_URL")
+    makers = [each for each in found if not moved and name and _offers(each.name, name)]
+    if makers or _set_up_for_nub(environ):
         return resolve((makers or found)[0], environ), name
     if servers := await _running_servers(environ):
         having = [provider for provider, models in servers if {name, f"{name}:latest"} & {*models}]

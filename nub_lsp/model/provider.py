@@ -6,18 +6,24 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from nub_lsp.config.endpoint import ApiName, Endpoint, clean_url
+from nub_lsp.config.endpoint import ApiName, Endpoint
 from nub_lsp.core.errors import UsageError
-from nub_lsp.model.presets import PLAN, PRESETS, UNKNOWN, Preset
+from nub_lsp.model.addresses import (
+    host_preset,
+    is_bedrock,
+    locate,
+    named_preset,
+    origin_of,
+    with_usual_path,
+)
+from nub_lsp.model.presets import PLAN, UNKNOWN, Preset
 from nub_lsp.model.signin import store
 from nub_lsp.model.signin.keys import CommandKey, KeySource, StoredKey, used_keys
 
 _SECRET_HEADER = re.compile("auth|key|token|secret|cookie", re.IGNORECASE)
 _PLACEHOLDER = re.compile(r".{0,7}|lm-studio|not[-_]needed|anything|placeholder", re.IGNORECASE)
 _GATEWAY_TOKEN = "ANTHROPIC_AUTH_TOKEN"
-_OPENAI_ORIGIN = r"https://([a-z]+\.)?api\.openai\.com"  # with its regions, such as `eu`
-_BEDROCK_ORIGIN = r"https://bedrock-(runtime\.[\w-]+\.amazonaws\.com|mantle\.[\w-]+\.api\.aws)"
-_AZURE_HOSTS = (".openai.azure.com", ".cognitiveservices.azure.com", ".services.ai.azure.com")
+_SUBSCRIPTION_PREFIX = "sk-ant-oat"
 
 
 @dataclass(frozen=True)
@@ -82,7 +88,8 @@ class Provider:
         if is_from_command:  # gateways differ in which of the two they read
             return headers | bearer
         is_from_environment = self.key_source == "ANTHROPIC_API_KEY" and not self.endpoint.api_key
-        if is_from_environment and self.environ.get(_GATEWAY_TOKEN, "").strip():
+        token = self.environ.get(_GATEWAY_TOKEN, "").strip()
+        if is_from_environment and token and not token.startswith(_SUBSCRIPTION_PREFIX):
             token = _read(f"env:{_GATEWAY_TOKEN}", "key", self.endpoint, self.environ)
             headers["authorization"] = f"Bearer {token}"  # both, as Anthropic's SDK sends them
         return headers
@@ -100,42 +107,15 @@ def resolve(endpoint: Endpoint, environ: Mapping[str, str]) -> Provider:
     if "/openai/deployments/" in url and not endpoint.api:  # Azure's older form
         api = "chat"
     key = _key(endpoint, preset, url, environ)
-    base_url = _with_path(url, preset, api)
+    base_url = with_usual_path(url, preset, api)
     return Provider(endpoint, preset, api, base_url, key.fixed, key.source, environ, key.changing)
 
 
-def locate(endpoint: Endpoint, environ: Mapping[str, str]) -> tuple[Preset, str]:
-    """Return the provider that an endpoint is to be treated as, and its address."""
-    named = _named_preset(endpoint)
-    url = endpoint.base_url or _preset_url(named, endpoint, environ)
-    if named.name == "bedrock" and _is_bedrock(url):
-        return _bedrock_at(url), url
-    at_host = host_preset(url)
-    if endpoint.preset or not (endpoint.base_url or named.name == "openai"):
-        return named, url
-    if at_host:
-        return at_host, url
-    if named.name in ("openai", PLAN, "bedrock"):  # what people call any compatible server
-        return UNKNOWN, url
-    return named._replace(api="chat", default_model="", hosted=False), url
-
-
-def host_preset(url: str) -> Preset | None:
-    """Return the provider that is known by this address alone."""
-    candidates = (preset for preset in PRESETS.values() if preset.name != PLAN)
-    return next((preset for preset in candidates if _serves(preset, url)), None)
-
-
-def origin_of(url: str) -> str:
-    parts = urlsplit(url)
-    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}".lower()
-
-
-def refuse_subscription_token(key: str) -> None:
-    if key.startswith("sk-ant-oat"):
+def refuse_subscription_token(key: str, holder: str) -> None:
+    if key.startswith(_SUBSCRIPTION_PREFIX):
         raise UsageError(
-            "that is the token of a Claude subscription, which Anthropic allows only in its own "
-            "apps; use an API key from its console"
+            f"{holder} is the token of a Claude subscription, which Anthropic allows only in its "
+            "own apps; use an API key from its console"
         )
 
 
@@ -155,76 +135,6 @@ def secret_values(settings: list[str], environ: Mapping[str, str]) -> set[str]:
     return {key for key in keys if not _PLACEHOLDER.fullmatch(key)}
 
 
-def _named_preset(endpoint: Endpoint) -> Preset:
-    preset = PRESETS.get(re.sub(r"[-_. ]", "", endpoint.preset or endpoint.name).lower())
-    if preset is None and (endpoint.preset or not endpoint.base_url):
-        problem = f'names no known preset "{endpoint.preset}"' if endpoint.preset else ""
-        raise UsageError(
-            f'endpoint "{endpoint.name}" {problem or "needs a base_url"}; '
-            f"the presets are {', '.join(PRESETS)}"
-        )
-    return preset or UNKNOWN
-
-
-def _preset_url(preset: Preset, endpoint: Endpoint, environ: Mapping[str, str]) -> str:
-    url = environ.get(preset.url_variable, "").strip() or preset.base_url
-    if preset.name == "bedrock":
-        url = url.replace("REGION", _aws_region(endpoint, environ))
-    if not url:
-        raise UsageError(f'endpoint "{endpoint.name}" needs a base_url, or {preset.url_variable}')
-    try:
-        if not preset.hosted and "://" not in url:  # HOST, HOST:PORT or :PORT, as Ollama takes
-            parts, usual = urlsplit(f"//{url}"), urlsplit(preset.base_url)
-            host = parts.netloc if parts.hostname else f"{usual.hostname}{parts.netloc}"
-            url = f"http://{host}" if parts.port else f"http://{host}:{usual.port}"
-        return clean_url(url.replace("//0.0.0.0", "//127.0.0.1"))
-    except ValueError as error:
-        raise UsageError(f"{preset.url_variable} is not a usable address: {error}") from None
-
-
-def _serves(preset: Preset, url: str) -> bool:
-    given, known = urlsplit(url), urlsplit(preset.base_url)
-    if preset.name == "azure":
-        return given.scheme == "https" and (given.hostname or "").endswith(_AZURE_HOSTS)
-    if preset.name == "openai":
-        return bool(re.fullmatch(_OPENAI_ORIGIN, origin_of(url)))
-    if preset.name == "ollama":  # no other program is found on its port
-        return given.port == known.port
-    return preset.hosted and (given.scheme, given.netloc) == (known.scheme, known.netloc)
-
-
-def _with_path(url: str, preset: Preset, api: ApiName) -> str:
-    """Complete an address that was given without the provider's usual path."""
-    parts = urlsplit(url)
-    usual = "/openai/v1" if preset.name == "azure" else urlsplit(preset.base_url).path
-    path = parts.path or usual
-    if api in ("anthropic", "ollama") and not path.endswith("/v1"):
-        path += "/v1"
-    return parts._replace(path=path).geturl()
-
-
-def _is_bedrock(url: str) -> bool:
-    return bool(re.fullmatch(_BEDROCK_ORIGIN, origin_of(url)))
-
-
-def _bedrock_at(url: str) -> Preset:
-    """Bedrock's addresses differ in their API and in how they name models."""
-    preset = PRESETS["bedrock"]
-    if urlsplit(url).path.startswith("/anthropic"):
-        return preset._replace(api="anthropic", default_model="anthropic.claude-sonnet-5")
-    if "//bedrock-mantle." in url:
-        return preset._replace(default_model=preset.default_model.removeprefix("global."))
-    return preset
-
-
-def _aws_region(endpoint: Endpoint, environ: Mapping[str, str]) -> str:
-    region = (environ.get("AWS_REGION") or environ.get("AWS_DEFAULT_REGION", "")).strip().lower()
-    if not re.fullmatch(r"[a-z]+(-[a-z]+)+-\d+", region):
-        example = "AWS_REGION set to a region such as us-east-1"
-        raise UsageError(f'endpoint "{endpoint.name}" needs a base_url, or {example}')
-    return region
-
-
 def _key(endpoint: Endpoint, preset: Preset, url: str, environ: Mapping[str, str]) -> _Key:
     """Find the key: in the configuration, else in the environment, else in a stored sign-in."""
     if setting := endpoint.api_key:
@@ -234,20 +144,20 @@ def _key(endpoint: Endpoint, preset: Preset, url: str, environ: Mapping[str, str
         return _Key("", "api_key_command", CommandKey(endpoint.name, command, environ))
 
     # A preset's key goes only where the preset or the user's own environment sends it.
-    is_at_own_host = preset.name == PLAN or (preset.name == "bedrock" and _is_bedrock(url))
+    is_at_own_host = preset.name == PLAN or (preset.name == "bedrock" and is_bedrock(url))
     at_host = preset if is_at_own_host else host_preset(url)
-    owner = (at_host or UNKNOWN) if endpoint.base_url else _named_preset(endpoint)
+    owner = (at_host or UNKNOWN) if endpoint.base_url else named_preset(endpoint)
     for variable in owner.key_variables:
         if environ.get(variable, "").strip():
             key = _read(f"env:{variable}", "key", endpoint, environ)
-            if variable == _GATEWAY_TOKEN and at_host:
-                refuse_subscription_token(key)
+            if variable == _GATEWAY_TOKEN:
+                refuse_subscription_token(key, variable)
             return _Key(key, variable)
 
     names = [PLAN] if owner.name == PLAN else [endpoint.name, owner.name]
     for name in filter(None, names):
         login = store.read_login(name)
-        if login and login.origin == origin_of(url):
+        if login and login.origin == origin_of(url) and (owner.name == PLAN or not login.grant):
             stored = StoredKey(name, login.origin, endpoint, environ)
             return _Key(login.key, f"the stored sign-in (`nub login {name}` replaces it)", stored)
 

@@ -12,6 +12,7 @@ from nub_lsp.model.provider import resolve
 from nub_lsp.model.signin import login
 from tests.support.endpoint import Failure
 from tests.support.terminal import Terminal
+from tests.support.waiting import program
 
 KEY = "sk-0123456789abcdef"
 
@@ -100,6 +101,17 @@ async def test_tools_are_kept_from_stored_keys(start_agent, project, logins):
     assert KEY not in project.session_file.read_text()
 
 
+async def test_the_sandbox_hides_stored_keys(nub, project, logins, monkeypatch):
+    program("bwrap", "install bubblewrap")
+    await store("groq")
+    project.permit('sandbox = "workspace"')
+    monkeypatch.setenv("PATH", f"{os.environ['PATH']}:{project.home}/bin")  # brings home into view
+    project.write(project.home / "visible.json", "{}")
+    project.write("script", "find ~ -name '*.json'")
+    found = (await nub.tool("bash", command="sh script")).text
+    assert ("visible.json" in found, "groq.json" in found) == (True, False)
+
+
 def keyed_by(command, endpoint):
     table = f'name = "work"\nbase_url = "{endpoint.url}"\napi_key_command = "{command}"'
     return f'model = "scripted"\n[[endpoint]]\n{table}'
@@ -140,6 +152,27 @@ async def test_a_gateways_token_for_claude(nub, endpoint, monkeypatch):
     assert "ANTHROPIC_AUTH_TOKEN" in key_variables(())
     both = resolve(Endpoint(name="anthropic"), {**os.environ, "ANTHROPIC_API_KEY": "k"}).headers()
     assert (both["authorization"], both["x-api-key"]) == (f"Bearer {KEY}", "k")
+
+
+async def test_a_token_that_another_program_may_have_set_comes_last(endpoint):
+    async def chosen(name=None, **variables):
+        environ = {**os.environ, "ANTHROPIC_AUTH_TOKEN": KEY, **variables}
+        async with aclosing(await connect(name, (), environ)) as model:
+            return model.name.partition("/")[0]
+
+    assert await chosen(GROQ_API_KEY=KEY) == "groq"
+    assert await chosen(OLLAMA_HOST=endpoint.url) == "ollama"
+    assert await chosen("claude-sonnet-5-5", OLLAMA_HOST=endpoint.url) == "anthropic"
+    assert await chosen(GROQ_API_KEY=KEY, ANTHROPIC_API_KEY=KEY) == "anthropic"
+
+
+async def test_a_claude_subscriptions_token_is_never_sent(nub, endpoint, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_AUTH_TOKEN", "sk-ant-oat01-0123456789")
+    error = (await nub.attempt("hi")).error
+    assert ("ANTHROPIC_AUTH_TOKEN" in error, "subscription" in error) == (True, True)
+    monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)
+    await nub.ask("hi", "hello")
+    assert "sk-ant-oat" not in "".join(map(str, endpoint.headers))
 
 
 @pytest.mark.parametrize(

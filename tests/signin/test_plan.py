@@ -6,7 +6,9 @@ import time
 
 import pytest
 
-from tests.support.endpoint import Failure, Raw, call, sse
+from nub_lsp.config.endpoint import Endpoint
+from nub_lsp.model.provider import resolve
+from tests.support.endpoint import Failure, Raw, Reply, call, sse
 from tests.support.project import BIN
 from tests.support.waiting import until
 
@@ -108,6 +110,17 @@ async def test_an_ended_sign_in_stops_every_nub(start_agent, sign_in, issuer, lo
         assert "sign in again" in (await start_agent().attempt("hi")).error
     (logins / "chatgpt.json").write_text("{")
     assert "nub login chatgpt" in (await start_agent().attempt("hi")).error
+
+
+async def test_only_the_plans_own_endpoint_takes_its_token(sign_in, endpoint):
+    await sign_in()
+    assert not resolve(Endpoint(name="chatgpt", base_url=endpoint.url), {}).key
+
+
+async def test_a_plan_shows_no_cost(nub, sign_in):
+    await sign_in()
+    await nub.ask("hi", Reply("hello", usage=(100_000, 1_000, 0)))
+    assert nub.agent.conversation.session.usage.cost is None
 
 
 async def test_a_logout_reaches_a_running_nub(nub, start_agent, sign_in):

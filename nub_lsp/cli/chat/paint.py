@@ -4,6 +4,7 @@ import io
 import os
 import re
 from itertools import groupby
+from typing import NamedTuple
 
 from rich.cells import cell_len
 from rich.color import ColorSystem
@@ -20,6 +21,15 @@ _THEME = Theme({"markdown.code": "cyan", "markdown.h1": "bold underline", "markd
 _CONSOLE = Console(file=io.StringIO(), theme=_THEME, markup=False, emoji=False, highlight=False)
 
 
+class Unbroken(NamedTuple):
+    """Text that the terminal itself wraps, so that an address in it can be clicked or copied."""
+
+    text: Text
+
+    def __rich__(self) -> Text:
+        return self.text
+
+
 def plain(text: str, style: str = "") -> Text:
     """Someone else's text. Rich would drop some controls unseen, so they are spelt out first."""
     return Text(harmless(text), style, tab_size=4)
@@ -27,6 +37,8 @@ def plain(text: str, style: str = "") -> Text:
 
 def rows(renderable: RenderableType, width: int) -> list[str]:
     """No escape sequence in them is anything but a style of ours."""
+    if isinstance(renderable, Unbroken):
+        width = max(width, renderable.text.cell_len)
     options = _CONSOLE.options.update(width=width)
     lines = _CONSOLE.render_lines(renderable, options, pad=False)
     return [_row(line) for line in lines]

@@ -3,7 +3,7 @@
 from rich.console import Group, RenderableType
 
 from nub_lsp.cli.chat import blocks
-from nub_lsp.cli.chat.paint import plain
+from nub_lsp.cli.chat.paint import Unbroken, plain
 from nub_lsp.cli.chat.prose import Prose, Stream
 from nub_lsp.cli.chat.screen import Screen
 from nub_lsp.core import events
@@ -69,6 +69,9 @@ class Transcript:
                 self._asked = prompt
             case events.Notice(level="warning"):
                 self.add(blocks.warning(event.text))
+            case events.Notice() if "://" in event.text:
+                self.add(Group())  # the gap
+                self._screen.print(Unbroken(plain(event.text, "dim")), gap=False)
             case events.Notice():
                 self.add(plain(event.text, "dim"))
             case events.TurnEnded():

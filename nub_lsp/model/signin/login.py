@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 from nub_lsp.config.endpoint import Endpoint
 from nub_lsp.core.errors import NubError, UsageError
+from nub_lsp.model.addresses import locate, origin_of
 from nub_lsp.model.connect import set_up_providers
 from nub_lsp.model.presets import PLAN, PRESETS, Preset
-from nub_lsp.model.provider import locate, origin_of, refuse_subscription_token
+from nub_lsp.model.provider import refuse_subscription_token
 from nub_lsp.model.signin import store
 from nub_lsp.model.signin.keys import is_one_key
 from nub_lsp.model.signin.plan import USAGE_PAGE
@@ -76,7 +77,7 @@ async def store_key(account: Account, pasted: str) -> None:
     key = key.strip("'\"").removeprefix("Bearer ")
     if not is_one_key(key):
         raise UsageError("nothing was stored: a key is one word of ASCII; copy it again")
-    refuse_subscription_token(key)
+    refuse_subscription_token(key, "that")
     login = store.Login(origin=origin_of(account.base_url), key=key)
     await asyncio.to_thread(_save, account.name, login)
 

@@ -5,7 +5,7 @@ import secrets
 from urllib.parse import urlencode
 
 from nub_lsp.core.errors import NubError
-from nub_lsp.model.provider import origin_of
+from nub_lsp.model.addresses import origin_of
 from nub_lsp.model.signin.redirect import Dialogue, Redirect, pkce_pair
 from nub_lsp.model.signin.web import Refused, Web
 from nub_lsp.platform.browser import has_browser
