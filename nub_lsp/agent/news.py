@@ -33,7 +33,7 @@ async def tell_news(turn: Turn, of_all: bool = True) -> None:
             text = None
         files.review.follow(path, text)
         knowledge.told[path], name = Told(text or "", stamp), project.name_of(path)
-        if text is not None and terminated(text) == terminated(told.text):
+        if text == told.text or (text is not None and terminated(text) == terminated(told.text)):
             continue
         if text is None or turn.bench.policy.paths.is_denied(path):
             knowledge.forget(path)

@@ -38,7 +38,8 @@ class Files:
         self._one_at_a_time = asyncio.Lock()
 
     async def read(self, path: Path) -> str | None:
-        return text_of(path, await self.workspace.read(path))
+        text = text_of(path, await self.workspace.read(path))
+        return text and self.knowledge.shared(path, text)
 
     async def change(self, path: Path, rewrite: Rewrite) -> Change:
         """The agent's own change: journalled, and marked for review."""
