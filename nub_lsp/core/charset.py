@@ -4,6 +4,8 @@ WESTERN = "cp1252"
 SAMPLE_BYTES = 2**16
 # Below this, chardet takes a few accents for Baltic, Cyrillic or Thai letters.
 _LOWEST_CONFIDENCE = 0.1
+# Bytes seldom pair up by chance, so a word of Chinese is enough. Two accents in a row score less.
+_LOWEST_MULTIBYTE_CONFIDENCE = 0.015
 
 
 def guess_encoding(data: bytes) -> str:
@@ -20,6 +22,6 @@ def guess_encoding(data: bytes) -> str:
     encoding = guess["encoding"]
     if not encoding or encoding.startswith("utf"):
         return WESTERN
-    # Bytes seldom pair up by chance, so a word or two of Chinese is evidence enough.
     is_multibyte = len(sample.decode(encoding, "replace")) < len(sample)
-    return encoding if is_multibyte or guess["confidence"] >= _LOWEST_CONFIDENCE else WESTERN
+    lowest = _LOWEST_MULTIBYTE_CONFIDENCE if is_multibyte else _LOWEST_CONFIDENCE
+    return encoding if guess["confidence"] >= lowest else WESTERN

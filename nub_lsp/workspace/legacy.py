@@ -8,6 +8,7 @@ from nub_lsp.core.charset import SAMPLE_BYTES, guess_encoding
 MAX_REMEMBERED = 1_000
 _NON_ASCII = re.compile(rb"[\x80-\xff]")
 _LINE_PART = 200  # bytes of a line that are sampled before its first non-ASCII one
+_SURELY_UTF8 = 5  # well-formed characters for each stray byte
 # chardet names the largest set of a family, whose extra characters most programs cannot read.
 _USUAL_SUBSET = {"gb18030": "gbk", "euc_jis_2004": "euc_jp", "big5hkscs": "cp950"}
 
@@ -18,7 +19,7 @@ def encoding_of(data: bytes) -> str:
     """Returns a codec's name. It is `utf-8` for UTF-8 that holds some stray bytes."""
     sample = _sample(data)
     if hash(sample) not in _chosen:
-        remember(data, "utf-8" if _is_mostly_utf8(sample) else _guess(sample))
+        remember(data, _choose(sample))
     return _chosen[hash(sample)]
 
 
@@ -40,11 +41,22 @@ def _sample(data: bytes) -> bytes:
     return bytes(sample)
 
 
-def _is_mostly_utf8(sample: bytes) -> bool:
+def _choose(sample: bytes) -> str:
+    """A few words of Chinese are often UTF-8 in part, so a guess that explains every byte wins."""
     text = sample.decode("utf-8", "ignore")
     well_formed = len(text) - len(text.encode("ascii", "ignore"))
     stray = len(sample) - len(text.encode())
-    return well_formed >= stray
+    if well_formed >= _SURELY_UTF8 * stray:
+        return "utf-8"
+    guess = _guess(sample)
+    return guess if well_formed < stray or _is_sound_multibyte(sample, guess) else "utf-8"
+
+
+def _is_sound_multibyte(sample: bytes, encoding: str) -> bool:
+    try:
+        return len(sample.decode(encoding)) < len(sample)
+    except UnicodeDecodeError:
+        return False
 
 
 def _guess(sample: bytes) -> str:

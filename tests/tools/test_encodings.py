@@ -7,6 +7,7 @@ WESTERN = (
     *("café", "naïve", "£5", "25°C ±1", "è già così", "déjà vu à Noël", "ÄÖÜ äöüß", "½ µm"),
     *("# Größe ändern", "name = 'José Muñoz'", "price: 5 € – “ok”", "it’s", "Straße", "Þórður"),
     *("Grüße", "créée", "ação", "Müller Köln", "blåbær", "«élève»", "Übung für Anfänger"),
+    *("süß", "GRÖßE", "CONFIGURAÇÃO", "PÄÄTÖS", "©®"),
 )
 FILES = {
     "gbk": ("# 这是一个配置文件，请不要修改", "新的内容"),
@@ -39,6 +40,13 @@ async def test_a_file_is_read_searched_and_edited_in_its_encoding(nub, project, 
     assert path.read_bytes() == f"{code}{line}\r\n{added}\r\n".encode(encoding)
     assert encoding in read.text
     assert encoding in edited.text
+
+
+@pytest.mark.parametrize("words", ["删除系统", "图片使用参数", "位置未知", "状态信息"])
+async def test_chinese_that_is_utf8_in_part_stays_gbk(nub, project, words):
+    path = project.write("f", f"// {words}\nn = 1\n".encode("gbk"))
+    await nub.tool("edit", path="f", old_string="n = 1", new_string="新的内容")
+    assert path.read_bytes() == f"// {words}\n新的内容\n".encode("gbk")
 
 
 async def test_a_wrong_guess_leaves_other_bytes_alone(nub, project):
