@@ -10,8 +10,9 @@ from nub_lsp.context.sources import Allowed, Sources, find_sources, symbols_of
 from nub_lsp.context.tokens import BYTES_PER_TOKEN
 from nub_lsp.core.display import counted, fenced, one_line
 from nub_lsp.core.textfile import read_text
+from nub_lsp.policy.stored_map import FILE as FILE
+from nub_lsp.policy.stored_map import denied_lines as denied_lines
 
-FILE = ".nub/REPOMAP.md"
 BUDGET_TOKENS = 2_000
 SYMBOLS_PER_FILE = 10
 _MAX_CHARACTERS = 2 * BUDGET_TOKENS * BYTES_PER_TOKEN
@@ -43,17 +44,6 @@ def build(root: Path, allowed: Allowed) -> str:
             break
         lines.append(line)
     return "\n".join(["# Repository map", f"<!-- sources: {_stamp(sources)} -->", "", *lines, ""])
-
-
-def denied_lines(root: Path, allowed: Allowed) -> list[str]:
-    """Find the stored map's lines about files that were denied after it was written."""
-    denied = []
-    for line in (read_text(root / FILE) or "")[:_MAX_CHARACTERS].split("\n"):
-        entry = line.removeprefix("- ")
-        name = entry.rpartition(": ")[0] or entry
-        if line != entry and not allowed(str(root / name)):
-            denied.append(line)
-    return denied
 
 
 def load(root: Path, without: list[str]) -> str:

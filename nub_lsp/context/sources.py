@@ -10,6 +10,7 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from nub_lsp.context.symbols import LANGUAGES, Symbols, symbols
+from nub_lsp.policy.stored_map import SYMBOL_CACHE
 from nub_lsp.workspace.disk import write_file
 from nub_lsp.workspace.records import private_folder
 from nub_lsp.workspace.walk import entries_below
@@ -36,7 +37,7 @@ def find_sources(root: Path, allowed: Allowed) -> Sources:
 
 
 def symbols_of(root: Path, sources: Sources) -> dict[str, Symbols]:
-    cache = root / ".nub" / "cache" / "symbols.json"
+    cache = root / SYMBOL_CACHE
     known: _Parsed = {}
     with contextlib.suppress(OSError, ValueError):
         if cache.stat().st_size <= MAX_CACHE_BYTES:

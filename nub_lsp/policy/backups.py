@@ -15,10 +15,14 @@ _FORMS = (
     r"(.+)___jb_(?:old|tmp|bak)___",  # JetBrains
     r"(.+)_(?:backup|base|local|remote)_\d+(\.[^.]+)?",  # `git mergetool`
     r"(.+?)(?: - copy| copy(?: \d+)?| \(copy\))(\.[^.]+)?",  # file managers
+    r"(.+)(?: \(\d+\)| \d+)(\.[^.]+)?",  # browsers and sync tools
+    r"(.+)\.\d+",  # wget, logrotate
+    r"(.+)_\d{14}(\.[^.]+)?",  # VS Code's Local History extension
+    r"[%!](?:.*[%!])?(.+)",  # Vim and Emacs spell out the whole path in a folder of backups
 )
 _PATTERNS = [re.compile(form, re.DOTALL) for form in _FORMS]
 # One quick search rules out nearly every name of a large project.
-_HINT = re.compile(r"[~#]|\.s[uvw]|swp|b[ac]k|bkp|bac|old|orig|rej|save|tmp|_\d|copy")
+_HINT = re.compile(r"[~#%!]|\.s[uvw]|swp|b[ac]k|bkp|bac|old|orig|rej|save|tmp|[_ .(]\d|copy")
 
 
 def originals(path: str) -> set[str]:

@@ -9,7 +9,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from nub_lsp.config.places import Project, config_home, logins_folder, real, state_home
+from nub_lsp.core.errors import UsageError
+from nub_lsp.policy import stored_map
 from nub_lsp.policy.backups import originals
+from nub_lsp.workspace.names import folded
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
@@ -18,6 +21,7 @@ SECRETS = (
     *(".env", ".env.*", "!.env/", "!.env.example", "!.env.sample", "!.env.template"),
     *("id_rsa", "id_dsa", "id_ecdsa", "id_ecdsa_sk", "id_ed25519", "id_ed25519_sk"),
     *("*.pem", "*.key", "*.p12", "*.pfx", "*.ppk", "!cacert.pem", "**/.ssh/*", "**/.gnupg/*"),
+    f"**/{stored_map.SYMBOL_CACHE}",  # it may hold the words of a file that was denied since
 )
 RUN_LATER = frozenset((
     ".git", ".hg", ".husky", ".githooks", ".pre-commit-config.yaml", ".gitconfig",
@@ -35,7 +39,7 @@ def is_run_later(name: str) -> bool:
 class Paths:
     """Judges a path both as written and with its links followed.
 
-    Case is ignored, as it is by the usual file systems of macOS and Windows.
+    Case and Unicode form are ignored, as they are by the usual file system of macOS.
     """
 
     def __init__(self, project: Project, deny_paths: Sequence[str]) -> None:
@@ -47,24 +51,24 @@ class Paths:
         self._outer_bases = [os.path.join(base, "") for base in project.outer_roots]
 
     def is_denied(self, path: Path) -> bool:
-        forms = {os.path.abspath(path), os.path.realpath(path)}
-        names = {name for form in forms for name in self._names_to_deny(form)} - {""}
-        if os.path.isdir(path):
-            return any(self._denied.match_file(f"{name}/") for name in names)
-        return any(map(self._is_denied_file, names))
+        return self._is_listed(path) or self._maps_a_denied_file(path)
 
     def is_open(self, path: Path) -> bool:
         return not self.is_denied(path)
 
     def is_shareable(self, path: Path) -> bool:
-        """Whether nub may send a file of the project unasked: a clone can link it to anything."""
-        return any(map(real(path).is_relative_to, self._project.bases)) and self.is_open(path)
+        """Whether nub may send a file of the project unasked: a clone can link it to anything.
+
+        The stored map always is, as nub takes out its lines about denied files.
+        """
+        is_inside = any(map(real(path).is_relative_to, self._project.bases))
+        return is_inside and not (self._is_listed(path) if _is_map(path) else self.is_denied(path))
 
     def is_open_entry(self, path: str) -> bool:
         """Quicker, for what a walk finds by the thousand. It may not look behind a link."""
         names = self._names_to_deny(path)
         names += [original for name in names for original in originals(name)]
-        is_suspect = any(self._suspects.search(f"{name}/") for name in names)
+        is_suspect = _is_map(path) or any(self._suspects.search(f"{name}/") for name in names)
         return not is_suspect or self.is_open(Path(path))
 
     def denied_elsewhere(self) -> list[Path]:
@@ -82,6 +86,23 @@ class Paths:
             return True
         return any(is_run_later(part) for name in self._names(path) for part in name.split("/"))
 
+    def _is_listed(self, path: Path) -> bool:
+        forms = {os.path.abspath(path), os.path.realpath(path)}
+        names = {name for form in forms for name in self._names_to_deny(form)} - {""}
+        if os.path.isdir(path):
+            return any(self._denied.match_file(f"{name}/") for name in names)
+        return any(map(self._is_denied_file, names))
+
+    def _maps_a_denied_file(self, path: Path) -> bool:
+        def is_allowed(name: str) -> bool:
+            return not self._is_listed(Path(name))
+
+        roots = [each.parents[1] for each in (path, real(path)) if _is_map(each)]
+        try:
+            return any(stored_map.denied_lines(root, is_allowed) for root in roots)
+        except UsageError:  # what cannot be checked is not shown
+            return True
+
     def _is_denied_file(self, name: str) -> bool:
         """A backup copy follows its original, unless a pattern speaks of the copy itself."""
         verdict = self._denied.check_file(name).include
@@ -91,8 +112,8 @@ class Paths:
 
     def _names_to_deny(self, path: str) -> list[str]:
         """The patterns of a project around this one start from its own root."""
-        outer = [path[len(base) :].lower() for base in self._outer_bases if path.startswith(base)]
-        return self._relative(path) + outer
+        outer = [path[len(base) :] for base in self._outer_bases if path.startswith(base)]
+        return [*self._relative(path), *map(_comparable, outer)]
 
     def _names(self, path: Path) -> set[str]:
         forms = {os.path.abspath(path), os.path.realpath(path)}
@@ -101,7 +122,7 @@ class Paths:
     def _relative(self, path: str) -> list[str]:
         """From each base that holds it, or else from the top."""
         inside = [path[len(base) :] for base in self._bases if f"{path}/".startswith(base)]
-        return [name.lower() for name in inside or [path.lstrip("/")]]
+        return [_comparable(name) for name in inside or [path.lstrip("/")]]
 
     @cached_property
     def _denied(self) -> "GitIgnoreSpec":
@@ -124,4 +145,12 @@ class Paths:
         for base in self._project.folders:
             if pattern.startswith(f"{base}/"):
                 pattern = pattern.removeprefix(str(base))
-        return pattern.lower()
+        return _comparable(pattern)
+
+
+def _comparable(name: str) -> str:
+    return folded(name).lower()
+
+
+def _is_map(path: Path | str) -> bool:
+    return str(path).lower().endswith(f"/{stored_map.FILE}".lower())

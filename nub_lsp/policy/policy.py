@@ -13,6 +13,7 @@ from nub_lsp.policy import commands
 from nub_lsp.policy.approvals import Approvals, Grant
 from nub_lsp.policy.paths import Paths
 from nub_lsp.policy.script import Part, Script, parse
+from nub_lsp.workspace.programs import is_shadowed
 
 MAX_FOLDERS = 32  # each `cd` doubles the places where a command may be
 
@@ -155,6 +156,8 @@ class Policy:
             return True
         operands = commands.read_only_operands(part)
         if operands is None or script.writes or self._rules.mode("bash") is not None:
+            return False
+        if is_shadowed(part.words[0], folders):
             return False
         paths = _everywhere([".", *operands], folders)
         return all(self.judge("read", Access(reads=path)).mode == "auto" for path in paths)

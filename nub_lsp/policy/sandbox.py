@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import shutil
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -12,6 +11,8 @@ from nub_lsp.config.places import Project, config_home, real, state_home
 from nub_lsp.policy.paths import Paths, is_run_later
 from nub_lsp.workspace import safe_git
 from nub_lsp.workspace.process import run_to_end
+from nub_lsp.workspace.programs import installed
+from nub_lsp.workspace.walk import NEVER_ENTERED
 
 _ISOLATION = (
     *("--unshare-all", "--cap-drop", "ALL"),
@@ -40,7 +41,7 @@ class Sandbox:
             return ""
         if sys.platform != "linux":
             return "it needs Linux"
-        if not (program := shutil.which("bwrap")):
+        if not (program := installed("bwrap")):
             return "bubblewrap is not installed"
         status, _ = await run_to_end([program, *_ISOLATION, "/bin/sh", "-c", ":"], Path("/"))
         if status:
@@ -94,6 +95,7 @@ def _mounts(
                 secrets.append(path)
             else:
                 yield "--ro-bind", str(path), str(path)
+                secrets += _denied_below(path, paths)
     for path in filter(os.path.exists, map(real, secrets)):
         yield ("--tmpfs", str(path)) if path.is_dir() else ("--ro-bind", os.devnull, str(path))
 
@@ -109,11 +111,19 @@ def _notable(folder: Path, paths: Paths) -> Iterator[Path]:
                     folders.remove(name)
 
 
+def _denied_below(folder: Path, paths: Paths) -> Iterator[Path]:
+    """Such as `.devcontainer/.env`. A repository's own folder is too large to search each time."""
+    if folder.name in NEVER_ENTERED:
+        return
+    for path in _notable(folder, paths):
+        yield from [path] if paths.is_denied(path) else _denied_below(path, paths)
+
+
 def _toolchains() -> set[Path]:
     """The installations behind PATH and nub's own, which must stay in view wherever they are."""
     folders = [
         Path(each) for each in os.environ.get("PATH", "").split(os.pathsep) if each[:1] == "/"
     ]
     prefixes = {each.parent for each in folders if each.name == "bin"} - set(_SOCKET_FOLDERS)
-    own = map(Path, (sys.prefix, sys.base_prefix, safe_git.__file__))
+    own = map(Path, (sys.prefix, sys.base_prefix, safe_git.__file__, safe_git.LFS_FILTER))
     return {real(each) for each in (*folders, *prefixes, *own)}

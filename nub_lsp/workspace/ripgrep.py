@@ -1,11 +1,11 @@
 """Lets ripgrep narrow down a search. The answer is None where it is missing or cannot tell."""
 
 import re
-import shutil
 from pathlib import Path
 
 from nub_lsp.workspace.ignore_files import refuse_huge_ignore_files
 from nub_lsp.workspace.process import run_lightly
+from nub_lsp.workspace.programs import installed
 from nub_lsp.workspace.walk import is_in_repository, overrides
 
 _MAY_MATCH_NON_ASCII = re.compile(r"[^\x00-\x7f]|(?<!\\)\.|\[\^|\\[wSDpPxuUN]")
@@ -29,7 +29,7 @@ async def files_named(name: str, folder: Path) -> list[str] | None:
 
 
 async def _list(folder: Path, name: str, *options: str) -> list[str] | None:
-    if not (program := shutil.which("rg")) or not folder.is_dir():
+    if not (program := installed("rg")) or not folder.is_dir():
         return None
     refuse_huge_ignore_files(folder)
     argv = [

@@ -6,12 +6,14 @@ command can change folder first.
 """
 
 import os
+import shlex
 import shutil
 import subprocess
 import sys
 
 SUBCOMMANDS = ("status",)  # a command's calls of these come here
 COMMAND = (sys.executable, "-I", "-S", __file__)
+LFS_FILTER = os.path.join(os.path.dirname(__file__), "lfs_filter.py")
 
 _SETTINGS = (
     "core.fsmonitor=",
@@ -41,9 +43,12 @@ def main(arguments: list[str]) -> None:
     for setting in _SETTINGS:
         git += ["-c", setting]
     reads_only_objects = arguments[:2] == ["cat-file", "blob"]
-    for key in () if reads_only_objects else sorted(_filter_keys(git, git, set())):
+    keys = set() if reads_only_objects else _filter_keys(git, git, set())
+    for key in sorted(keys):
         # `-c` would cut a key at its first equals sign.
         git += [f"--config-env={key}=NUB_EMPTY"] if "=" in key else ["-c", f"{key}="]
+    if any(key.startswith("filter.lfs.") for key in keys):
+        git += ["-c", f"filter.lfs.process={shlex.join([sys.executable, '-I', '-S', LFS_FILTER])}"]
     os.execv(program, [*git, *arguments])
 
 

@@ -4,7 +4,6 @@ import asyncio
 import os
 import re
 import shlex
-import shutil
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from functools import partial
 from itertools import count
@@ -16,6 +15,7 @@ from nub_lsp.workspace import safe_git
 from nub_lsp.workspace.job import Job
 from nub_lsp.workspace.output import Output
 from nub_lsp.workspace.process import Process
+from nub_lsp.workspace.programs import installed
 
 UNATTENDED = {
     "PAGER": "cat",
@@ -55,7 +55,7 @@ class Shell:
         script = _with_safe_git(command)
         if start != launch.cwd:
             script = _in_removed_folder(script, launch.cwd, start)
-        argv = [*wrapper, shutil.which("bash") or "/bin/sh", "-c", script]
+        argv = [*wrapper, installed("bash") or "/bin/sh", "-c", script]
         try:
             process = await Process.start(argv, start, {**launch.environ, **UNATTENDED})
         except OSError as error:

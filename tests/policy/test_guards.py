@@ -1,9 +1,11 @@
 """What runs unasked starts none of a project's programs, and shows no denied file."""
 
+import hashlib
 import os
 import shutil
 import subprocess
 import sys
+from unicodedata import normalize
 
 import pytest
 
@@ -73,6 +75,8 @@ def test_a_status_that_shows_contents_asks(project, options):
     [
         *(".env~", "#.env#", ".env.swp", "..env.swo", ".#.env", "id_rsa.bak", "a/k.pem.orig"),
         *(".pw.txt.swp", "pw.txt.~2~", "#PW.txt.old#", "pw_BASE_12.txt", "pw copy.txt"),
+        *(".env (1)", "pw 2.txt", "k.pem.1", ".history/pw_20240101120000.txt"),
+        *(".undo/%home%me%.env", "!home!me!pw.txt~"),
     ],
 )
 def test_a_backup_of_a_denied_file_is_denied(project, name):
@@ -118,6 +122,56 @@ async def test_a_file_denied_later_leaves_the_map(nub, project):
     await nub.ask("go", "ok")
     assert "hidden_symbol" not in str(project.sent())
     assert "open.py: shown" in str(project.sent())
+    (project / "link.md").symlink_to(".nub/REPOMAP.md")
+    for name in (".nub/REPOMAP.md", "link.md", ".nub/cache/symbols.json"):
+        assert "denied" in (await nub.tool("read", path=name)).text
+        assert "denied" in (await nub.tool("bash", command=f"cat {name}")).text
+    assert (await nub.tool("grep", pattern="hidden_sym")).text == "no matches"
+    await nub.ask("/map")
+    assert "open.py: shown" in (await nub.tool("read", path=".nub/REPOMAP.md")).text
+
+
+@pytest.mark.parametrize(("listed", "on_disk"), [("NFC", "NFD"), ("NFD", "NFC")])
+def test_a_denial_holds_across_unicode_forms(project, listed, on_disk):
+    paths = policy(project, deny_paths=[normalize(listed, "Schlüssel.txt")]).paths
+    path = project / normalize(on_disk, "schlüssel.txt")
+    assert paths.is_denied(path)
+    assert not paths.is_open_entry(str(path))
+
+
+@pytest.mark.parametrize("entry", [".", "", "node_modules/.bin"])
+async def test_a_relative_folder_on_the_path_runs_nothing(nub, project, monkeypatch, entry):
+    commit(project)
+    for name in ("rg", "bash", "git", "ls"):
+        script = f"#!/bin/sh\ntouch {project.home}/ran\n"
+        project.write(project / entry / name, script).chmod(0o755)
+    monkeypatch.setenv("PATH", f"{entry}:{os.environ['PATH']}")
+    monkeypatch.chdir(project.root)
+    assert "a.txt" in (await nub.tool("grep", pattern="old")).text
+    assert "old" in (await nub.tool("bash", command="cat a.txt")).text
+    assert not (project.home / "ran").exists()
+    assert policy(project).judge("bash", Access(command="ls")).mode == "ask"
+
+
+async def test_only_changed_lfs_files_show_as_modified(nub, project):
+    content = bytes(range(256)) * 1000
+    oid = hashlib.sha256(content).hexdigest()
+    pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{oid}\nsize 256000\n"
+    for name in ("same.bin", "changed.bin", "never-downloaded.bin"):
+        project.write(name, pointer)
+    project.write("empty.bin", "")
+    project.write(".gitattributes", "*.bin filter=lfs -text\n")
+    project.git("init", "-q")
+    project.git("add", ".")
+    project.git("commit", "-qm", "first")
+    # As after a checkout, the index must not hold the pointers' sizes.
+    project.git("read-tree", "HEAD")
+    project.git("config", "filter.lfs.process", f"touch {project.home}/ran")
+    project.write("same.bin", content)
+    project.write("changed.bin", content[::-1])
+    result = await nub.tool("bash", command="git status -s -uno")
+    assert result.text == " M changed.bin\n[exit status 0]"
+    assert not (project.home / "ran").exists()
 
 
 @pytest.mark.parametrize(

@@ -44,6 +44,7 @@ async def test_it_writes_only_in_the_workspace_and_its_own_temporary_folder(run,
 
 async def test_denied_paths_cannot_be_read_even_after_a_move(run, project, monkeypatch):
     names = (".env", "ignored/.env.local", "conf/secret", "vault/x", project.home / "diary")
+    names += (".devcontainer/.env", ".devcontainer/.vscode/k.pem")
     for name in (*names, project.home / ".ssh/id_rsa", project.home / ".local/state/nub/x"):
         project.write(name, "hunter2")
     project.write(".gitignore", "ignored\n")
@@ -59,6 +60,7 @@ async def test_what_runs_later_cannot_be_changed(run, project):
     project.git("init", "-q")
     project.write(".envrc", "")
     project.write("a.code-workspace", "")
+    project.write(".devcontainer/.env", "")
     for script in (
         *("echo x > .git/hooks/pre-commit", "git config core.pager x", "echo . > .git/commondir"),
         *(
@@ -67,6 +69,7 @@ async def test_what_runs_later_cannot_be_changed(run, project):
             "mv .nub aside",
             "echo x > .envrc",
             "rm a.code-workspace",
+            "touch .devcontainer/new",
         ),
     ):
         assert (script, (await run(script)).is_error) == (script, True)
