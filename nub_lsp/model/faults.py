@@ -26,6 +26,7 @@ _POLICY = r'"code": ?"(\w*policy\w*|content_filter|data_residency_mismatch)"'
 # A server may report these as its own errors, but they come from the request.
 _UNRENDERABLE = (
     r"must alternate|jinja exception|schema conversion failed|failed to parse tool call arg"
+    r"|should be alphanumeric"
 )
 _OUT_OF_MEMORY = r"requires more system memory"
 _TOOLS_UNSUPPORTED = r"not support tool|support tool use|enable-auto-tool-choice|requires --jinja"
@@ -62,6 +63,10 @@ class Failure(ModelError):
     def limit(self) -> int | None:
         """The real window, where an overflow names it."""
         return named_limit(self.body) if self.fault == "overflow" else None
+
+    @property
+    def is_policy_stop(self) -> bool:
+        return self.mentions(_POLICY)
 
     @property
     def sentence(self) -> str:

@@ -18,6 +18,7 @@ from nub_lsp.model.refused_features import RefusedFeatures, digest
 
 _CAP_NAMES = ("max_tokens", "max_completion_tokens", "max_output_tokens")
 _CAP = r"max_?(completion_|output_?)?tokens|maximum tokens|(output|completion) tokens"
+_IMAGES = r"image|vision|multimodal|mmproj"
 _SMALLEST_CAP = 256  # less holds no useful reply
 
 
@@ -47,11 +48,9 @@ Remedy = Callable[[Attempt, Failure], Iterator[Lesson]]
 
 def lessons_from(failure: Failure, attempt: Attempt) -> Iterator[Lesson]:
     """Yield the changes that may get past a refusal, the likeliest first."""
-    if failure.status and failure.fault not in ("rate_limit", "authentication"):
-        for words, remedy in _TABLE:
-            applies = failure.fault != "quota" or remedy is _afford
-            if applies and failure.mentions(words):
-                yield from remedy(attempt, failure)
+    for words, remedy in _TABLE:
+        if _may_help(remedy, failure) and failure.mentions(words):
+            yield from remedy(attempt, failure)
 
 
 def tool_digest(tool: ToolSpec) -> str:
@@ -60,6 +59,15 @@ def tool_digest(tool: ToolSpec) -> str:
 
 def reasoning_digest(message: AssistantMessage) -> str:
     return digest(message.opaque, [call.opaque for call in message.calls if call.opaque])
+
+
+def _may_help(remedy: Remedy, failure: Failure) -> bool:
+    if failure.fault == "quota":
+        return remedy is _afford
+    # The next try after a chance fault passes anyway, which would teach a false lesson.
+    if failure.fault == "passing" or failure.is_policy_stop:
+        return remedy is _drop_images and failure.mentions(_IMAGES)
+    return failure.fault in ("rejected", "overflow")
 
 
 def _to_responses(attempt: Attempt, failure: Failure) -> Iterator[Lesson]:
@@ -103,10 +111,9 @@ def _drop_cap(attempt: Attempt, failure: Failure) -> Iterator[Lesson]:
 
 def _drop(field: str, *, is_loss: bool = False) -> Remedy:
     def remedy(attempt: Attempt, failure: Failure) -> Iterator[Lesson]:
-        if failure.status < 500 or failure.fault == "rejected":
-            what = "the reasoning setting" if is_loss else f"the field {field}"
-            fields = attempt.refused.fields | {field}
-            yield Lesson({"fields": fields}, f"went on without {what}", is_loss)
+        what = "the reasoning setting" if is_loss else f"the field {field}"
+        fields = attempt.refused.fields | {field}
+        yield Lesson({"fields": fields}, f"went on without {what}", is_loss)
 
     return remedy
 
@@ -118,26 +125,45 @@ def _switch_on(feature: str, says: str) -> Remedy:
 def _drop_reasoning(attempt: Attempt, failure: Failure) -> Iterator[Lesson]:
     replies = [message for message in attempt.request.messages if message.role == "assistant"]
     signed = [m for m in replies if m.opaque or any(call.opaque for call in m.calls)]
-    if signed and failure.status < 500:
+    if signed:
         stale = attempt.refused.reasoning | set(map(reasoning_digest, signed))
         yield Lesson({"reasoning": stale}, "")
 
 
-def _drop_tool(attempt: Attempt, failure: Failure) -> Iterator[Lesson]:
-    """Leave out the MCP tool that the error names, or else search for it. Refusals are free."""
-    tools, known = attempt.request.tools, attempt.refused
-    places = re.findall(r"(?:tools|function_declarations)[.\[](\d+)", failure.sentence)
-    named = [tool for tool in tools if failure.mentions(rf"\b{re.escape(tool.name)}(?![\w-])")]
-    named = [tool for tool in named if tool.name.startswith("mcp__")]
-    if places and not named:
-        named = list(tools[int(places[-1]) :][:1])
-    suspects = [tool for tool in named or tools if tool.name.startswith("mcp__")]
-    words = set(re.findall(r"\w+", failure.sentence.lower()))
-    suspects.sort(key=lambda tool: -sum(f'"{w}":' in json.dumps(tool.parameters) for w in words))
+def _drop_tools(attempt: Attempt, failure: Failure) -> Iterator[Lesson]:
+    """Leave out one MCP tool at a time, then one server's, then all of them."""
+
+    def without(tools: list[ToolSpec], what: str) -> Lesson:
+        digests = attempt.refused.tools | set(map(tool_digest, tools))
+        return Lesson({"tools": digests}, f"left out {what}, as a schema is refused", is_loss=True)
+
+    suspects = _suspected_tools(attempt, failure)
+    by_server: dict[str, list[ToolSpec]] = {}
     for tool in suspects:
         server, _, name = tool.name.removeprefix("mcp__").partition("__")
-        says = f'left out the tool "{name}" of the MCP server "{server}", as its schema is refused'
-        yield Lesson({"tools": known.tools | {tool_digest(tool)}}, says, is_loss=True)
+        by_server.setdefault(server, []).append(tool)
+        yield without([tool], f'the tool "{name}" of the MCP server "{server}"')
+    for server, tools in by_server.items():
+        yield without(tools, f'the tools of the MCP server "{server}"')
+    yield without(suspects, "the tools of the MCP servers")
+
+
+def _suspected_tools(attempt: Attempt, failure: Failure) -> list[ToolSpec]:
+    """Return the MCP tools that the error names, or else all of them, the likeliest first."""
+    tools = attempt.request.tools
+    offered = [tool for tool in tools if tool.name.startswith("mcp__")]
+    if named := [t for t in offered if failure.mentions(rf"\b{re.escape(t.name)}(?![\w-])")]:
+        return named
+    places = re.findall(r"(?:tools|function_declarations)[.\[](\d+)", failure.sentence)
+    if places and int(places[-1]) < len(tools):
+        return [tool for tool in offered if tool is tools[int(places[-1])]]
+    words = set(re.findall(r"\w+", failure.sentence.lower()))
+
+    def keywords_named(tool: ToolSpec) -> int:
+        schema = json.dumps(tool.parameters)
+        return sum(f'"{word}":' in schema for word in words)
+
+    return sorted(offered, key=keywords_named, reverse=True)
 
 
 def _drop_images(attempt: Attempt, failure: Failure) -> Iterator[Lesson]:
@@ -145,7 +171,7 @@ def _drop_images(attempt: Attempt, failure: Failure) -> Iterator[Lesson]:
     messages = attempt.request.messages
     images = {hash(image.data) for m in messages if m.role != "assistant" for image in m.images}
     is_suspect = failure.fault == "rejected" or failure.status == 413
-    if images and (is_suspect or failure.mentions(r"image|vision|multimodal|mmproj")):
+    if images and (is_suspect or failure.mentions(_IMAGES)):
         changes: dict[str, object] = {"images": attempt.refused.images | images}
         yield Lesson(changes, "went on without the images", is_loss=True)
 
@@ -181,6 +207,6 @@ _TABLE: tuple[tuple[str, Remedy], ...] = (
         r"signature|encrypted.content|different conversation|thinking.{0,40}block|'rs_",
         _drop_reasoning,
     ),
-    (r"schema|grammar|tools[.\[]|ToolProperty|function.parameters|mcp__|pattern must", _drop_tool),
+    (r"schema|grammar|tools[.\[]|ToolProperty|function.parameters|mcp__|pattern must", _drop_tools),
     ("", _drop_images),
 )

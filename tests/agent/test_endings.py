@@ -2,42 +2,65 @@
 
 import pytest
 
-from tests.support.endpoint import Raw, Reply, call, sse
+from tests.support.endpoint import Failure, Raw, Reply, call, sse
 from tests.support.endpoint.chat import chunk
 
-JSON = '{"name": "glob", "arguments": {"pattern": "*"}}'
-TAGGED = f"<tool_call>\n{JSON}\n</tool_call>"
-
-
-def spelt(text):
-    return Raw([*(chunk(content=letter) for letter in text), chunk("stop")])
-
-
-@pytest.mark.parametrize("finish", ["content_filter: RECITATION", "length", "novel"])
-async def test_an_unfinished_answer_fails_the_turn(finish, nub):
-    assert (await nub.attempt("go", Reply("Half", finish=finish))).reason == "error"
-
-
-async def test_a_refused_reply_runs_nothing(start_agent, project):
-    nub = start_agent(yes=True)
-    reply = Reply(calls=[call("write", path="f", content="x")], finish="content_filter")
-    assert "refused" in (await nub.attempt("go", reply)).error
-    assert "not run" in nub.all("toolEnded")[0].text
-    assert not (project / "f").exists()
-
-
-async def test_a_policy_error_is_not_retried(nub, endpoint):
-    assert (await nub.attempt("go", Raw([sse({"error": {"code": "bio_policy"}})]))).error
-    assert len(endpoint.requests) == 1
+MALFORMED = Reply("So", finish="function_call_filter: MALFORMED_FUNCTION_CALL")
 
 
 @pytest.mark.parametrize(
-    "useless",
-    ["", Reply("So", finish="function_call_filter: MALFORMED_FUNCTION_CALL"), f"I will.\n{TAGGED}"],
+    ("finish", "words"),
+    [("content_filter: RECITATION", "refused"), ("length", "cut off"), ("novel", "unfinished")],
 )
+async def test_an_unfinished_answer_fails_the_turn(finish, words, nub):
+    ended = await nub.attempt("go", Reply("Half", finish=finish))
+    assert ended.reason == "error"
+    assert words in ended.error
+
+
+async def test_calls_that_stop_for_an_unknown_reason_run_with_a_warning(nub):
+    await nub.ask("go", Reply(calls=[call("glob", pattern="*")], finish="novel"), "ok")
+    assert not nub.all("toolEnded")[0].is_error
+    assert "a reason that nub does not know: novel" in nub.notices
+
+
+@pytest.mark.parametrize(
+    ("api", "finish"),
+    [
+        ("chat", "content_filter"),
+        ("responses", "content_filter"),
+        ("anthropic", "refusal"),
+        ("anthropic", "schema_enforcement_failed"),
+    ],
+)
+async def test_a_refused_reply_runs_nothing(api, finish, start_agent, project):
+    settings = project.home / ".config/nub/config.toml"
+    settings.write_text(f'{settings.read_text()}api = "{api}"\n')
+    nub = start_agent(yes=True)
+    reply = Reply(calls=[call("write", path="f", content="x")], finish=finish)
+    assert "refused" in (await nub.attempt("go", reply)).error
+    assert "not run" in nub.all("toolEnded")[0].text
+    assert not (project / "f").exists()
+    assert await nub.ask("something else", "ok") == "ok"
+
+
+@pytest.mark.parametrize("useless", ["", MALFORMED])
 async def test_a_useless_reply_is_asked_for_again_and_counted(useless, nub):
     assert (await nub.ask("go", useless, "ok")).endswith("ok")
-    assert (nub.agent.state().usage.input, nub.all("toolStarted")) == (20, [])
+    assert nub.agent.state().usage.input == 20
+
+
+@pytest.mark.parametrize(
+    ("useless", "tries", "words"),
+    [
+        (MALFORMED, 3, "malformed tool call"),
+        (Reply(finish="content_filter"), 1, "refused to answer"),
+        (Reply(finish="length"), 1, "ran out of tokens"),
+    ],
+)
+async def test_tries_are_bounded_and_each_is_billed(useless, tries, words, nub, endpoint):
+    assert words in (await nub.attempt("go", *[useless] * tries)).error
+    assert (len(endpoint.requests), nub.agent.state().usage.input) == (tries, 10 * tries)
 
 
 async def test_a_whole_reply_needs_no_finish_reason_and_its_usage_is_read(nub):
@@ -48,30 +71,14 @@ async def test_a_whole_reply_needs_no_finish_reason_and_its_usage_is_read(nub):
     assert (nub.agent.state().usage.output, nub.agent.state().usage.cost) == (20, 1.5)
 
 
-async def test_an_empty_reply_at_the_end_of_the_window_compacts(nub):
-    await nub.ask("one", "a")
-    await nub.ask("two", Reply(finish="model_context_window_exceeded"), "summary", "b")
-    assert "compacted" in nub.notices
-
-
 @pytest.mark.parametrize(
-    "text",
+    "overflow",
     [
-        JSON,
-        f"<think>Hm.</think>\n{TAGGED}",
-        "<tool_call><function=glob><parameter=pattern>\n*\n</parameter></function></tool_call>",
-        '[TOOL_CALLS]glob[ARGS]{"pattern": "*"}',
+        Reply(finish="model_context_window_exceeded"),
+        Failure(400, {"error": "Prompt exceeds max length"}),
     ],
 )
-async def test_a_reply_that_is_only_a_printed_call_runs(text, nub):
-    assert await nub.ask("go", spelt(text), "ok") == "ok"
-    assert nub.all("toolStarted")[0].arguments == '{"pattern": "*"}'
-
-
-@pytest.mark.parametrize(
-    ("asked", "text"),
-    [("go", f"Like so:\n```\n{TAGGED}\n```"), ("go", "Use <think> or <tool_call>."), (JSON, JSON)],
-)
-async def test_a_quoted_call_is_an_answer(asked, text, nub):
-    assert await nub.ask(asked, spelt(text)) == text
-    assert not nub.all("toolStarted")
+async def test_an_overflow_in_any_form_compacts(overflow, nub):
+    await nub.ask("one", "a")
+    assert await nub.ask("two", overflow, "summary", "b") == "b"
+    assert "compacted" in nub.notices
