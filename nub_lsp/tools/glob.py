@@ -2,7 +2,7 @@ from pydantic import Field
 
 from nub_lsp.policy.policy import Access
 from nub_lsp.tools.base import Action, Bench, Outcome, SystemText
-from nub_lsp.tools.searching import search_in, split_glob
+from nub_lsp.tools.searching import search_in, split_glob, warning_of
 
 MAX_FILES = 300
 
@@ -29,4 +29,4 @@ class Glob(Action):
         names = list(map(bench.project.name_of, await search.files(MAX_FILES + 1)))
         if len(names) > MAX_FILES:
             names[-1] = f"[more than {MAX_FILES} files; narrow the pattern or the path]"
-        return Outcome("\n".join(names) or "no files match")
+        return Outcome(("\n".join(names) or "no files match") + warning_of(bench, search))

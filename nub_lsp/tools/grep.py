@@ -2,7 +2,7 @@ from pydantic import Field
 
 from nub_lsp.policy.policy import Access
 from nub_lsp.tools.base import Action, Bench, Outcome, SystemText
-from nub_lsp.tools.searching import search_in, split_glob
+from nub_lsp.tools.searching import search_in, split_glob, warning_of
 
 MAX_LINES = 150
 
@@ -39,4 +39,4 @@ class Grep(Action):
         lines = list(shown.values())
         if len(matches) > limit:
             lines.append(f"[more than {limit} matches; narrow the pattern, path or glob]")
-        return Outcome("\n".join(lines) or "no matches")
+        return Outcome(("\n".join(lines) or "no matches") + warning_of(bench, search))

@@ -13,7 +13,7 @@ from subprocess import DEVNULL, PIPE, STDOUT
 
 _KEEPER = str(Path(__file__).with_name("keeper.py"))
 # It starts on a line of input, which ends when nub lets go or dies.
-_SHELL_KEEPER = 'read -r _ || exit; "$@" & exec >&-; trap "" TERM; read -r _; kill 0; wait $!'
+_SHELL_KEEPER = 'read -r _ || exit; "$@" & exec >&- 2>&-; trap "" TERM; read -r _; kill 0; wait $!'
 
 
 @dataclass
@@ -105,26 +105,30 @@ async def run_to_end(argv: Sequence[str], cwd: Path) -> tuple[int, bytes]:
         await process.stop()
 
 
-async def run_lightly(argv: Sequence[str]) -> tuple[int, bytes]:
-    """As `run_to_end`, for a helper that stays in its process group. Its keeper starts sooner."""
+async def run_lightly(argv: Sequence[str]) -> tuple[int, bytes, bytes]:
+    """As `run_to_end`, with the error output too, for a helper that stays in its process group.
+
+    Its keeper starts sooner.
+    """
     shell = await asyncio.create_subprocess_exec(
         *("/bin/sh", "-c", _SHELL_KEEPER, "sh", *argv),
         stdin=PIPE,
         stdout=PIPE,
-        stderr=DEVNULL,
+        stderr=PIPE,
         start_new_session=True,
     )
     assert shell.stdin
     assert shell.stdout
+    assert shell.stderr
     try:
         shell.stdin.write(b"\n")  # not sooner, as a cancelled start kills only the shell
-        output = await shell.stdout.read()
+        output, errors = await asyncio.gather(shell.stdout.read(), shell.stderr.read())
     finally:
         shell.stdin.close()
         with contextlib.suppress(TimeoutError):  # it may hang on a dead mount
             async with asyncio.timeout(2):
                 await shell.communicate()
-    return await shell.wait(), output
+    return await shell.wait(), output, errors
 
 
 async def until_gone(pid: int, then: Callable[[], None]) -> None:

@@ -1,12 +1,13 @@
 """Lets ripgrep narrow down a search. The answer is None where it is missing or cannot tell."""
 
+import os
 import re
 from pathlib import Path
 
 from nub_lsp.workspace.ignore_files import refuse_huge_ignore_files
 from nub_lsp.workspace.process import run_lightly
 from nub_lsp.workspace.programs import installed
-from nub_lsp.workspace.walk import is_in_repository, overrides
+from nub_lsp.workspace.walk import Unreadable, is_in_repository, overrides
 
 _MAY_MATCH_NON_ASCII = re.compile(r"[^\x00-\x7f]|(?<!\\)\.|\[\^|\\[wSDpPxuUN]")
 # A byte that cannot start a UTF-8 character, or a first byte that nothing continues.
@@ -16,19 +17,19 @@ _NOT_UTF8 = (
 )
 
 
-async def files_holding(pattern: str, folder: Path) -> list[str] | None:
+async def files_holding(pattern: str, folder: Path, unreadable: Unreadable) -> list[str] | None:
     patterns = [f"--regexp={pattern}"]
     if _MAY_MATCH_NON_ASCII.search(pattern):  # ripgrep cannot tell in a legacy encoding
         patterns.append(f"--regexp={_NOT_UTF8}")
-    return await _list(folder, "", "--files-with-matches", "--crlf", *patterns)
+    return await _list(folder, "", unreadable, "--files-with-matches", "--crlf", *patterns)
 
 
-async def files_named(name: str, folder: Path) -> list[str] | None:
+async def files_named(name: str, folder: Path, unreadable: Unreadable) -> list[str] | None:
     """It lists a link to a file only if it follows all links, so some may lie behind one."""
-    return await _list(folder, name, "--files", "--follow")
+    return await _list(folder, name, unreadable, "--files", "--follow")
 
 
-async def _list(folder: Path, name: str, *options: str) -> list[str] | None:
+async def _list(folder: Path, name: str, unreadable: Unreadable, *options: str) -> list[str] | None:
     if not (program := installed("rg")) or not folder.is_dir():
         return None
     refuse_huge_ignore_files(folder)
@@ -40,9 +41,12 @@ async def _list(folder: Path, name: str, *options: str) -> list[str] | None:
     ]
     try:
         # In nub's own working folder, from which rignore too reads the user's ignore rules.
-        status, listing = await run_lightly(argv)
+        status, listing, errors = await run_lightly(argv)
     except OSError:
         return None
-    if status not in (0, 1) and not (status == 2 and listing):  # 2 is also for one unreadable file
+    for message in os.fsdecode(errors).split("\n"):
+        unreadable.note(message.removeprefix("rg: "))
+    # The status is 2 for a pattern that ripgrep cannot use, but also for one unreadable file.
+    if status not in (0, 1) and not (status == 2 and listing):
         return None
     return listing.decode(errors="replace").split("\0")[:-1]

@@ -9,11 +9,11 @@ import heapq
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice, takewhile
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from nub_lsp.core.errors import ToolError
 from nub_lsp.workspace import ripgrep
@@ -22,7 +22,7 @@ from nub_lsp.workspace.encoding import decode
 from nub_lsp.workspace.ignore_files import UnreadRules
 from nub_lsp.workspace.lines import Lines
 from nub_lsp.workspace.patterns import compiled
-from nub_lsp.workspace.walk import NarrowWalk, glob_matcher
+from nub_lsp.workspace.walk import NarrowWalk, Unreadable, glob_matcher
 
 if TYPE_CHECKING:
     from regex import Pattern
@@ -42,23 +42,25 @@ class Match:
     excerpts: Mapping[int, str]  # of that line and those around it, by their indexes
 
 
-class Search(NamedTuple):
+@dataclass(frozen=True)
+class Search:
     base: Path  # a folder, or one file
     glob: str
     allowed: Callable[[Path], bool]
     unsaved: Mapping[Path, str]
+    unreadable: Unreadable = field(default_factory=Unreadable)  # filled by searching
 
     async def files(self, limit: int) -> list[Path]:
         """A link may lead ripgrep far astray, so when it is slow, nub's own walk races it."""
         walk = NarrowWalk(self.base, self.glob)
-        listing = asyncio.create_task(ripgrep.files_named(walk.name, self.base))
+        listing = asyncio.create_task(ripgrep.files_named(walk.name, self.base, self.unreadable))
 
         def listed() -> list[str] | None:
             return listing.result() if listing.done() else None
 
         def candidates() -> Iterator[str]:
             if listed() is None:
-                yield from takewhile(lambda _: listed() is None, walk.candidates())
+                yield from takewhile(lambda _: listed() is None, walk.candidates(self.unreadable))
             yield from listed() or ()
 
         try:
@@ -72,11 +74,11 @@ class Search(NamedTuple):
         scan = partial(
             self._scan, pattern=await asyncio.to_thread(compiled, pattern), context=context
         )
-        if (found := await ripgrep.files_holding(pattern, self.base)) is not None:
+        if (found := await ripgrep.files_holding(pattern, self.base, self.unreadable)) is not None:
             return await self._in_thread(found, bool, scan, limit)
         walk = NarrowWalk(self.base, self.glob)
         return await self._in_thread(
-            walk.candidates(),
+            walk.candidates(self.unreadable),
             lambda name: walk.confirms(name) and not os.path.islink(name),
             scan,
             limit,
@@ -117,7 +119,7 @@ class Search(NamedTuple):
         self, paths: Iterable[Path], pattern: "Pattern[str]", context: int
     ) -> Iterator[Match]:
         for path in paths:
-            text = self.unsaved[path] if path in self.unsaved else _text_on_disk(path)
+            text = self.unsaved[path] if path in self.unsaved else self._text_on_disk(path)
             try:
                 if text and pattern.search(text, timeout=SECONDS_PER_MATCH, concurrent=True):
                     lines = Lines(text)
@@ -125,6 +127,15 @@ class Search(NamedTuple):
                         yield _match(path, lines, index, column, context)
             except TimeoutError:
                 raise ToolError(f"the pattern is too slow on {path.name}; simplify it") from None
+
+    def _text_on_disk(self, path: Path) -> str:
+        try:
+            file = decode(read_file(path) or b"")
+        except ToolError:
+            if not os.access(path, os.R_OK):
+                self.unreadable.add(str(path))
+            return ""
+        return file.text if file else ""
 
 
 def _matching_lines(text: str, pattern: "Pattern[str]") -> Iterator[tuple[int, int]]:
@@ -161,11 +172,3 @@ def _in_order(names: list[str]) -> Iterator[str]:
     heapq.heapify(names)
     while names:
         yield heapq.heappop(names)
-
-
-def _text_on_disk(path: Path) -> str:
-    try:
-        file = decode(read_file(path) or b"")
-    except ToolError:
-        return ""
-    return file.text if file else ""

@@ -14,6 +14,16 @@ NEVER_ENTERED = (".git", ".hg", ".svn", ".jj")
 _SEARCH_RULES = (".rgignore",)  # so that a search finds the same without ripgrep
 # The last part of a glob, if rignore and wcmatch read it alike and it is more than stars.
 _PLAIN_NAME = re.compile(r"\*?(?:(?:[\w.-]|\{\w+(?:,\w+)+\})\*?)+", re.ASCII)
+_REFUSAL = re.compile(r"(/.*?): (?:IO error for operation on .*: )?Permission denied .*")
+
+
+class Unreadable(set[str]):
+    """The paths that a search had no permission to look into."""
+
+    def note(self, message: str) -> None:
+        """Takes the path from a message of rignore or ripgrep, if that is what it is about."""
+        if refusal := _REFUSAL.fullmatch(message):
+            self.add(refusal[1])
 
 
 class NarrowWalk:
@@ -30,8 +40,9 @@ class NarrowWalk:
         self._listings: dict[str, set[str]] = {}
         self._entered = {str(folder): True}
 
-    def candidates(self) -> Iterator[str]:
-        return map(str, entries_below(self._folder, self.name, rules=_SEARCH_RULES))
+    def candidates(self, unreadable: Unreadable) -> Iterator[str]:
+        entries = entries_below(self._folder, self.name, rules=_SEARCH_RULES, unreadable=unreadable)
+        return map(str, entries)
 
     def confirms(self, path: str) -> bool:
         return (path == str(self._folder) or self._is_reached(path)) and os.path.isfile(path)
@@ -69,6 +80,7 @@ def entries_below(
     depth: int | None = None,
     rules: Sequence[str] = (),
     in_repository: bool | None = None,
+    unreadable: Unreadable | None = None,
 ) -> Iterator[Path]:
     """Lists files and folders, without following links to folders.
 
@@ -92,8 +104,10 @@ def entries_below(
             path = next(entries)
         except StopIteration:
             return
-        except (OSError, ValueError):
-            continue  # an unreadable folder, or a name that is not UTF-8
+        except (OSError, ValueError) as error:  # an unreadable folder, or a name that is not UTF-8
+            if unreadable is not None:
+                unreadable.note(str(error))
+            continue
         if path is not None:
             yield path
 

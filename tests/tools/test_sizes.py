@@ -78,6 +78,20 @@ def test_what_cannot_be_read_is_a_warning(project, endpoint, name):
     assert (nub.returncode, "Permission denied" in str(said)) == (0, True)
 
 
+@pytest.mark.parametrize("with_ripgrep", [True, False])
+def test_a_search_names_the_folder_that_it_could_not_enter(project, endpoint, with_ripgrep):
+    project.write("open/a", "needle\n")
+    closed = project.write("closed/a", "needle\n").parent
+    closed.chmod(0)
+    endpoint.script([call("grep", pattern="needle"), call("glob", pattern="a")], "ok")
+    without_privileges = ["setpriv", "--bounding-set=-all"] if os.geteuid() == 0 else []
+    search_path = [] if with_ripgrep else ["env", "PATH=/nowhere"]
+    project.spawn(*without_privileges, *search_path, BIN / "nub", "-p", "go").communicate()
+    closed.chmod(0o700)
+    warning = "[not searched, as permission was denied: closed]"
+    assert project.sent("tool") == [f"open/a:1:needle\n{warning}", f"open/a\n{warning}"]
+
+
 async def test_the_record_of_an_edit_in_a_long_line_is_small(nub, project):
     side = "x" * 500_000
     project.write("f", f"{side}\n{side}old{side}\n")
