@@ -8,8 +8,9 @@ from pathlib import Path
 from nub_lsp.workspace.undo_plan import Step
 
 MAX_LINES = 200
-MAX_NAMES_FOR_MODEL = 20
+MAX_NAMES_IN_A_LINE = 20
 ADVICE = "/diff shows nub's changes; /undo again goes on to the turn before."
+REDO_ADVICE = "Put that right, then /redo again."
 UNRECORDED = (
     "what a command changed was not recorded, so that was not undone: nub was killed, "
     "the disk was full, or the project grew too large"
@@ -22,6 +23,7 @@ class UndoReport:
     done: list[Step] = field(default_factory=list)
     refused: list[Step] = field(default_factory=list)
     absent: list[Step] = field(default_factory=list)  # those that were as before already
+    lost: list[Path] = field(default_factory=list)  # ignored files that commands deleted
     old_versions: dict[Path, Path] = field(default_factory=dict)  # of refused steps
     copies_in: Path | None = None  # the folder that has a copy of what was discarded
 
@@ -34,6 +36,18 @@ class UndoReport:
         lines += _shortened(
             [f"nub's change to {name} was not there to undo" for name in self._names(self.absent)]
         )
+        explained = {step.path.parent for step in self.refused}
+        staying = _worth_naming([step for step in self.done if step.stays])
+        lines += _shortened(
+            [
+                f"the folder {self.name_of(step.path)} stays, as it holds files that undo does "
+                "not cover"
+                for step in staying
+                if step.path not in explained
+            ]
+        )
+        if self.lost:
+            lines.append(self.losses())
         if self.copies_in:
             lines.append(
                 "A command may have removed files that nub has no copy of, so what this took "
@@ -42,14 +56,16 @@ class UndoReport:
         return "".join(f"{line}\n" for line in lines)
 
     def for_model(self, verb: str) -> str:
-        names = self._names(self.done)
-        listing = ", ".join(names[:MAX_NAMES_FOR_MODEL])
-        if len(names) > MAX_NAMES_FOR_MODEL:
-            listing += f" and {len(names) - MAX_NAMES_FOR_MODEL:,} more files"
+        listing = _in_one_line([self.name_of(step.path) for step in _worth_naming(self.done)])
         return f"The user {verb} your changes to {listing}. Read them again before you go on."
 
-    def refusals(self) -> str:
-        return "\n".join([*_shortened([self._refusal(step) for step in self.refused]), ADVICE])
+    def losses(self) -> str:
+        listing = _in_one_line([self.name_of(path) for path in self.lost])
+        return f"{listing} cannot come back: nub keeps no copies of ignored or denied files."
+
+    def refusals(self, verb: str) -> str:
+        lines = _shortened([self._refusal(step) for step in self.refused])
+        return "\n".join([*lines, REDO_ADVICE if verb == "redid" else ADVICE])
 
     def _refusal(self, step: Step) -> str:
         if step.entries[0].source == "unrecorded":
@@ -60,7 +76,7 @@ class UndoReport:
         return line
 
     def _names(self, steps: Sequence[Step]) -> list[str]:
-        return [self.name_of(step.path) for step in _worth_naming(steps)]
+        return [self.name_of(step.path) for step in _worth_naming(steps) if not step.stays]
 
 
 def effects(steps: Sequence[Step], name_of: Callable[[Path], str]) -> str:
@@ -89,6 +105,13 @@ def _worth_naming(steps: Sequence[Step]) -> list[Step]:
             and step.path in parents
         )
     ]
+
+
+def _in_one_line(names: Sequence[str]) -> str:
+    listing = ", ".join(names[:MAX_NAMES_IN_A_LINE])
+    if len(names) > MAX_NAMES_IN_A_LINE:
+        listing += f" and {len(names) - MAX_NAMES_IN_A_LINE:,} more files"
+    return listing
 
 
 def _shortened(lines: list[str]) -> list[str]:

@@ -36,7 +36,8 @@ class UndoOperation:
         self._conversation = conversation
         self._project = conversation.host.project()
         self._paths = paths
-        self._report = UndoReport(self._project.name_of)
+        self._report = UndoReport(self._name_of)
+        self._untold_losses = [entry for entry in self.entries if entry.undone == Status.LOST]
         self._last_undo = max([0, *(entry.undone for entry in self.entries)])
 
     @classmethod
@@ -57,15 +58,34 @@ class UndoOperation:
         """What was reported before does not stand in the way of earlier turns."""
         turns = self.turns
         for entries in turns:
+            self._stop_at_losses(after_turn=entries[0].turn)
             was_reported = all(entry.undone in _ALREADY_REPORTED for entry in entries)
             if not await self.undo(entries):
                 return "nothing was undone"
             is_news = not self._report.is_empty and not was_reported
-            if self._report.done or is_news or (self._report.refused and entries is turns[-1]):
+            if (
+                self._report.done
+                or self._report.lost
+                or is_news
+                or (self._report.refused and entries is turns[-1])
+            ):
                 self.report("undid")
                 return ""
-            self._report = UndoReport(self._project.name_of)
+            self._report = UndoReport(self._name_of)
+        self._stop_at_losses(after_turn=-1)
         return "nothing to undo"
+
+    def _stop_at_losses(self, after_turn: int) -> None:
+        """Stop once at a turn that only deleted ignored files, as the user means that turn."""
+        self._note_losses(after_turn)
+        if self._report.lost:
+            raise NubError(f"{self._report.losses()}\n/undo again goes on to the turn before.")
+
+    def _note_losses(self, after_turn: int) -> None:
+        untold = [each for each in self._untold_losses if each.turn > after_turn]
+        self._untold_losses = [each for each in self._untold_losses if each.turn <= after_turn]
+        self.journal.set_undone(untold, Status.ABANDONED)
+        self._report.lost += (each.path for each in untold if _is_gone(each))
 
     async def undo(self, entries: Sequence[Entry]) -> bool:
         """Take these entries back. Return False if the user would rather not."""
@@ -84,6 +104,7 @@ class UndoOperation:
             self.journal.set_undone(begun, Status.UNDER_WAY)
             await self._carry_out(plan, self._number_for(entries), "undid")
             self._settle(plan, self._number_for(entries))
+        self._note_losses(after_turn=entries[0].turn - 1)
         self._conversation.files.recorder.reconsider_size()
         return True
 
@@ -99,14 +120,18 @@ class UndoOperation:
         self._report.refused += (step for step in untouched if step.refusal)
         in_place = [step for step in untouched if not step.refusal]
         self.journal.set_undone(_entries_of(in_place), Status.IN_EFFECT)
-        self._report.done += in_place
+        self._report.done += (step for step in in_place if step.entries[0].before != step.wanted)
         return True
 
     def report(self, verb: str, tell_model: bool = True) -> None:
         """Say what was done. Raises NubError if a file had to be left alone."""
         self._announce(verb, tell_model)
         if self._report.refused:
-            raise NubError(self._report.refusals())
+            raise NubError(self._report.refusals(verb))
+
+    def _name_of(self, path: Path) -> str:
+        """Spell out a line break, so that a name cannot pose as another line of a list."""
+        return self._project.name_of(path).replace("\n", "\\n")
 
     def _announce(self, verb: str, tell_model: bool) -> None:
         if text := self._report.for_user(verb):
@@ -137,7 +162,7 @@ class UndoOperation:
         if not unsure:
             return True
         question = "These changed while a command ran, perhaps not by it. Undo them too?"
-        listing = undo_report.effects(unsure, self._project.name_of)
+        listing = undo_report.effects(unsure, self._name_of)
         return await confirm(self._conversation, question, "Undo", listing)
 
     async def _carry_out(self, plan: Plan, status: int, verb: str) -> None:
@@ -215,7 +240,7 @@ class UndoOperation:
             entry
             for entry in self.entries
             if entry.turn >= entries[0].turn
-            and entry.undone in (Status.ABANDONED, Status.CONFLICTED)
+            and entry.undone in (Status.ABANDONED, Status.LOST, Status.CONFLICTED)
             and entry.id not in ids
             and (entry.source == "unrecorded" or (entry.removes_content and _is_gone(entry)))
         ] + [entry for entry in entries if entry.source == "unrecorded"]

@@ -6,7 +6,7 @@ import re
 import stat
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -89,15 +89,25 @@ class Checkpoints:
         self._generation: str | None = None  # of the blobs that `_last` names
 
     def take(
-        self, abandoned: threading.Event, *, afterwards: bool = False, copying: bool = True
+        self,
+        abandoned: threading.Event,
+        edited: Collection[str] = (),
+        *,
+        afterwards: bool = False,
+        copying: bool = True,
     ) -> Checkpoint:
         """Take a checkpoint. The caller must hold the journal's blobs for as long as it needs it.
 
+        The `edited` files are covered even if they are ignored, so that undo can follow them.
         Without `copying`, as on a full disk, a file that has changed counts as not covered.
         """
         begun_ns = time.time_ns()
         with self._one_at_a_time:
             covered, ignored, unlisted = self._survey(abandoned, afterwards)
+            for name in edited:
+                if name not in covered and (found := self._status_of_plain_file(name)):
+                    covered[name] = found
+                    ignored.pop(name, None)
             with self._journal.opened() as database:
                 generation = tables.generation(database)
                 is_cold = generation != self._generation
@@ -128,6 +138,14 @@ class Checkpoints:
         for name, status in ignored.items():
             paths[name] = FileSnapshot(Stamp.of(status), PathState("ignored"))
         return Checkpoint(paths, unlisted, begun_ns, time.time_ns())
+
+    def _status_of_plain_file(self, name: str) -> os.stat_result | None:
+        """Return None for anything else, and for a file behind a link or outside the folders."""
+        if any(map(Path(name).is_relative_to, self._folders)) and os.path.realpath(name) == name:
+            with contextlib.suppress(OSError):
+                status = os.lstat(name)
+                return status if stat.S_ISREG(status.st_mode) else None
+        return None
 
     def _survey(
         self, abandoned: threading.Event, afterwards: bool

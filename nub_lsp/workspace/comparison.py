@@ -26,7 +26,7 @@ _IGNORED = PathState("ignored")
 def compare(before: Checkpoint, after: Checkpoint) -> list[Entry]:
     """Return an entry for each path that differs.
 
-    An ignored file that has gone gets one too, abandoned from the start. It tells undo that a
+    An ignored file that has gone gets one too, marked as lost. It tells undo that a
     new file may hold the last copy of it.
     """
     if before.paths == after.paths:
@@ -45,11 +45,14 @@ class _Comparison:
         self._name_by_inode = {each.stamp.inode: name for name, each in copied.items()}
         self._name_by_digest = {each.state.digest: name for name, each in copied.items()}
         self._new_name_of = {_identity(each.stamp): name for name, each in after.paths.items()}
+        self._other_name_of_folder = self._moved_folders()
 
     def entry_for(self, name: str) -> Entry | None:
         old = self._before.paths.get(name)
         new = self._after.paths.get(name) or self._look_again(name)
         if old is None and _was_out_of_sight(self._before, name):
+            return None
+        if self._moved_with_its_folder(name):
             return None
         if old and old.state.kind == "ignored":
             return self._loss(name, old, new)
@@ -63,8 +66,41 @@ class _Comparison:
             return None
         before = old.state if old else NOTHING
         if not new.state.digest or before.has_same_content(new.state):
-            return Entry(Path(name), before, new.state, "command")
+            return self._entry(name, before, new.state)
         return self._new_content(name, old, new)
+
+    def _entry(self, name: str, before: PathState, after: PathState) -> Entry:
+        other_name = self._other_name_of_folder.get(name)
+        return Entry(Path(name), before, after, "command", Path(other_name) if other_name else None)
+
+    def _moved_folders(self) -> dict[str, str]:
+        """Map the old name of each moved folder to its new one, and the new to the old."""
+        before, after = self._before.paths, self._after.paths
+        gone = {
+            before[name].stamp.inode: name
+            for name in before.keys() - after.keys()
+            if before[name].state.kind == "folder"
+        }
+        other_names = {}
+        for name in after.keys() - before.keys():
+            old_name = gone.get(after[name].stamp.inode)
+            if old_name and after[name].state.kind == "folder":
+                born_ns = birth_time_ns(name)
+                if born_ns is not None and born_ns < self._started_ns:
+                    other_names.update({old_name: name, name: old_name})
+        return other_names
+
+    def _moved_with_its_folder(self, name: str) -> bool:
+        """Say whether this is a file without a copy that undo can carry back in its folder."""
+        folder, file_name = os.path.split(name)
+        if folder not in self._other_name_of_folder:
+            return False
+        other_name = os.path.join(self._other_name_of_folder[folder], file_name)
+        old = self._before.paths.get(name) or self._before.paths.get(other_name)
+        new = self._after.paths.get(name) or self._after.paths.get(other_name)
+        if old is None or new is None or old.state.is_covered:
+            return False
+        return _identity(old.stamp) == _identity(new.stamp)
 
     def _new_content(self, name: str, old: FileSnapshot | None, new: FileSnapshot) -> Entry:
         """Tell whether the command wrote this file, moved it, or brought it in from elsewhere."""
@@ -83,7 +119,7 @@ class _Comparison:
         return entry._replace(after=UNCOVERED) if is_old and not copied_from else entry
 
     def _removal(self, name: str, old: FileSnapshot) -> Entry:
-        entry = Entry(Path(name), old.state, NOTHING, "command")
+        entry = self._entry(name, old.state, NOTHING)
         new_name = self._new_name_of.get(_identity(old.stamp))
         if new_name and self._after.paths[new_name].state.kind == "ignored":
             return entry._replace(origin=Path(new_name))  # a redo must still find it there
@@ -96,7 +132,7 @@ class _Comparison:
             return None
         if _identity(old.stamp) in self._new_name_of:
             return None  # it was only moved
-        return Entry(Path(name), _IGNORED, NOTHING, "command", undone=Status.ABANDONED)
+        return Entry(Path(name), _IGNORED, NOTHING, "command", undone=Status.LOST)
 
     def _look_again(self, name: str) -> FileSnapshot | None:
         """Ask the disk about a path that the second checkpoint lacks, as it may be out of sight."""

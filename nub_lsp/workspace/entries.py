@@ -49,6 +49,7 @@ class Status(enum.IntEnum):
     UNDER_WAY = -2  # an undo began, and has not finished with it
     ABSENT = -3  # an undo found the path as it was before; the change may yet come back
     ABANDONED = -4  # no undo can take it back
+    LOST = -5  # the same, and no undo has told the user yet
 
 
 class JournalPosition(NamedTuple):
@@ -66,16 +67,19 @@ class Entry(NamedTuple):
     before: PathState
     after: PathState
     source: Source = "tool"
-    origin: Path | None = None  # the file it was moved or copied from, or an ignored one it became
+    # The file that it was moved or copied from, an ignored one that it became, or the other name
+    # of a moved folder.
+    origin: Path | None = None
     is_replacement: bool = False  # another file took the old one's place, with its own hard links
     undone: int = Status.IN_EFFECT
     turn: int = 0
     node: int = 0
     id: int = 0
+    time_ns: int = 0  # of the change, or of its last undo or redo
 
     @property
     def is_in_effect(self) -> bool:
-        return self.undone <= 0 and self.undone != Status.ABANDONED
+        return self.undone <= 0 and self.undone not in (Status.ABANDONED, Status.LOST)
 
     @property
     def removes_content(self) -> bool:

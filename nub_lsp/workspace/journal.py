@@ -169,7 +169,7 @@ class Journal:
         return os.fsencode("." if path == self.root else str(path).removeprefix(self._prefix))
 
     def _entry(self, row: Sequence[Any]) -> Entry:
-        source, origin, is_replacement, undone, turn, node, _session, _time, number = row[7:]
+        source, origin, is_replacement, undone, turn, node, _session, time_ns, number = row[7:]
         return Entry(
             self.root / os.fsdecode(row[0]),
             PathState(*row[1:4]),
@@ -181,4 +181,5 @@ class Journal:
             turn,
             node,
             number,
+            time_ns,
         )

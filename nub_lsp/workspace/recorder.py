@@ -37,6 +37,7 @@ class Recorder:
         self._checkpoints: Checkpoints | None = None
         self._basis: object = None
         self._first: Checkpoint | None = None
+        self._edited: set[str] = set()  # by the tools, in this turn
         self._has_swept = False
 
     def begin_turn(
@@ -48,6 +49,7 @@ class Recorder:
     ) -> None:
         """Checkpoints stay warm for as long as the folders and the `rules` behind `allowed` do."""
         self._journal = journal
+        self._edited.clear()
         self.forget_changes()
         basis = (journal and journal.root, folders, rules)
         if basis != self._basis:
@@ -64,6 +66,7 @@ class Recorder:
         """Journal a change before it is made, so that it survives a crash. Return the ids."""
         if not self._journal:
             return []
+        self._edited.add(str(path))
         new_folders = [each for each in path.parents if old is None and not os.path.lexists(each)]
         entries = [Entry(folder, NOTHING, FOLDER) for folder in reversed(new_folders)]
         entries.append(Entry(path, file_state(old), file_state(new)))
@@ -168,7 +171,11 @@ class Recorder:
         abandoned = threading.Event()
         try:
             return await asyncio.to_thread(
-                self._checkpoints.take, abandoned, afterwards=afterwards, copying=copying
+                self._checkpoints.take,
+                abandoned,
+                tuple(self._edited),
+                afterwards=afterwards,
+                copying=copying,
             )
         except TooLarge:
             self._checkpoints = None

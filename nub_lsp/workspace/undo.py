@@ -16,6 +16,7 @@ from nub_lsp.workspace.entries import digest_of, file_state
 from nub_lsp.workspace.files import Files
 from nub_lsp.workspace.journal import Journal
 from nub_lsp.workspace.records import private_folder
+from nub_lsp.workspace.undo_folders import remove_folder
 from nub_lsp.workspace.undo_plan import PATHS_BETWEEN_PAUSES, Plan, Step, state_on_disk
 from nub_lsp.workspace.versions import CONFLICT, replay
 
@@ -130,8 +131,7 @@ class Restorer:
 
     async def _remove(self, step: Step) -> None:
         if step.current.kind == "folder":
-            with contextlib.suppress(OSError):  # whatever is still in it is not nub's
-                step.path.rmdir()
+            remove_folder(self._plan, step)
         elif step.current.kind == "link":
             self._require_unchanged(step)
             step.path.unlink()

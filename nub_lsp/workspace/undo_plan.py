@@ -42,6 +42,7 @@ class Step:
     obstacle: "Step | None" = None  # the file or link that stands where a parent folder must be
     refusal: str = ""
     is_done: bool = False
+    stays: bool = False  # a folder that was to go, but has other files in it
 
     @property
     def is_pending(self) -> bool:

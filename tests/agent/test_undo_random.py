@@ -1,4 +1,4 @@
-"""Random commands, the user's own edits, undos and redos. No text is ever lost by them.
+"""Random commands and edits, the user's own edits, undos and redos. No text is ever lost by them.
 
 Every piece of text is a line with a word of its own, so it can be looked for wherever it goes.
 """
@@ -13,7 +13,7 @@ from tests.support.endpoint import call
 from tests.support.tree import tree
 
 STEPS = 25
-NAMES = ("a", "b", "c", "d/a", "d/b", "hidden", "out/a")
+NAMES = ("a", "b", "c", "d/a", "d/b", "d/hidden", "hidden", "out/a")
 COMMANDS = (
     "mv -T {one} {other}",
     "mv -T {one} {other} && echo {word} >> {other}",
@@ -25,6 +25,8 @@ COMMANDS = (
     "ln {one} {other}",
     "ln -sfrT {one} {other}",
     "mv -T d out",
+    "mv -T d e",
+    "mv -T e d",
     "rm -r {one}",
     "echo {word} >> {one}",
     "chmod {mode} {one}",
@@ -42,7 +44,7 @@ def words_in(files):
 async def test_no_text_is_lost(start_agent, project, seed):
     chance, numbers = random.Random(seed), itertools.count()
     nub = start_agent(yes=True)
-    project.write(".gitignore", "/hidden\n/out\n")
+    project.write(".gitignore", "hidden\n/out\n")
     for name in NAMES:
         if chance.random() < 0.8:
             project.write(name, f"user-{next(numbers)}\n")
@@ -57,6 +59,10 @@ async def test_no_text_is_lost(start_agent, project, seed):
     def command():
         one, other = chance.sample(NAMES, 2)
         mode = chance.choice(["700", "755", "u+x"])
+        if chance.random() < 0.2:
+            story.append(f"edit {one}")
+            word = f"nub-{next(numbers)}"
+            return call("edit", path=one, old_string="\n", new_string=f" {word}\n")
         text = chance.choice(COMMANDS)
         story.append(text.format(one=one, other=other, mode=mode, word=f"nub-{next(numbers)}"))
         return call("bash", command=story[-1])
@@ -91,12 +97,18 @@ async def test_no_text_is_lost(start_agent, project, seed):
         assert "has a bug" not in str(nub.all("turnEnded")), "\n".join(story)
 
 
+def is_ignored(name, line):
+    if line.startswith("/"):
+        return f"/{name}/".startswith(f"{line}/")
+    return line in name.split("/")
+
+
 def covered_words(project, files):
     """The user's words in files that no line of .gitignore names."""
     ignored = project.read(".gitignore").split()
     visible = {
         name: file
         for name, file in files.items()
-        if not any(f"/{name}/".startswith(f"{line}/") for line in ignored)
+        if not any(is_ignored(name, line) for line in ignored)
     }
     return {word for word in words_in(visible) if word.startswith(b"user")}
