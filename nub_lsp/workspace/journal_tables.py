@@ -105,3 +105,10 @@ def _copy_changes(old: "Connection", database: "Connection") -> None:
         database.execute(
             INSERT_CHANGE, (name, *states, source, None, False, undone, turn, node, session, 0)
         )
+    # Version 1 missed a file that a link or a folder replaced, and any ignored file that went.
+    # Marked as not wholly recorded, its commands are undone with a copy of all that is discarded.
+    commands = "SELECT turn, min(node), session FROM changes WHERE source != 'tool' GROUP BY 1, 3"
+    unknown = ("uncovered", None, None)
+    for place in old.execute(commands):
+        change = (b".", *unknown, *unknown, "unrecorded", None, False, Status.ABANDONED)
+        database.execute(INSERT_CHANGE, (*change, *place, 0))

@@ -1,6 +1,9 @@
 """What version 1 stored must open in every later nub. Never regenerate these files."""
 
+import contextlib
+import hashlib
 import json
+import sqlite3
 from pathlib import Path
 
 from nub_lsp.config.places import Project
@@ -26,6 +29,26 @@ async def test_a_session_and_its_journal(nub, project):
     assert not (project / ".nub/journal/journal.sqlite").exists()  # it has been taken over
     await nub.ask("/redo")
     assert project.read("calc.py") == "def add(a, b):\n    return a + b\n"
+
+
+async def test_a_move_that_version_1_recorded_by_half_costs_no_text(start_agent, project):
+    """Of `mv old new; ln -s new old`, it noted only that `new` had come."""
+    name = json.loads(SESSION.partition(b"\n")[0])["id"]
+    project.write(f".nub/sessions/{name}.jsonl", SESSION)
+    path = project.write(".nub/journal/journal.sqlite", (STORED / "journal.sqlite").read_bytes())
+    text = project.write("new", "the only copy\n").read_bytes()
+    (project / "old").symlink_to("new")
+    digest = hashlib.sha256(text).hexdigest()
+    with contextlib.closing(sqlite3.connect(path)) as journal, journal:
+        journal.execute("INSERT INTO blobs VALUES (?, ?)", (digest, text))
+        journal.execute(
+            "UPDATE changes SET path = ?, before = NULL, after = ?, source = 'command'",
+            (b"new", digest),
+        )
+    nub = start_agent(yes=True)
+    nub.agent.switch(name)
+    assert "kept in .nub/rescued" in await nub.ask("/undo")
+    assert [copy.read_bytes() for copy in project.root.glob(".nub/rescued/*/new")] == [text]
 
 
 async def test_a_configuration_and_approvals(nub, project):
