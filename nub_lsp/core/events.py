@@ -24,7 +24,7 @@ class Hunk(Record):
     id: str
     line: int = Field(description="Its first line, from 0.")
     count: int = Field(description="How many lines; 0 where lines were removed before `line`.")
-    old: Text = Field(description="The lines that it replaced.")
+    old: Text = Field(description="The lines that it replaced, each cut at 100,000 characters.")
 
 
 class ChangedFile(Record):

@@ -1,13 +1,17 @@
 """Places in one file's text that follow it as it changes: nub's hunks, and a review's findings."""
 
+import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import accumulate, count
 
 from nub_lsp.workspace.diff import LineChange, changed_lines, merge
 from nub_lsp.workspace.lines import Lines
 
+MAX_SHOWN_LINE = 100_000  # characters
+_LONG_LINE = re.compile(rf"^(.{{{MAX_SHOWN_LINE}}}).+", re.MULTILINE)
 _numbers = count(1)
 
 
@@ -20,6 +24,11 @@ class Mark:
     old: str
     new: str
     id: str = field(default_factory=lambda: f"h{next(_numbers)}")
+
+    @cached_property
+    def shown_old(self) -> str:
+        """The old lines with vast ones cut, as clients are sent them again at each change."""
+        return _LONG_LINE.sub(r"\1…", self.old)
 
 
 @dataclass

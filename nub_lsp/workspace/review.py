@@ -123,7 +123,7 @@ class Review:
         if not (file.marks or file.remarks or path in self._changing):
             self.files.pop(path, None)
         hunks = tuple(
-            Hunk(id=mark.id, line=mark.start, count=mark.end - mark.start, old=mark.old)
+            Hunk(id=mark.id, line=mark.start, count=mark.end - mark.start, old=mark.shown_old)
             for mark in file.marks
         )
         findings = [Finding(path=str(path), **vars(remark)) for remark in file.remarks]

@@ -98,6 +98,7 @@ async def test_the_record_of_an_edit_in_a_long_line_is_small(nub, project):
     result = await nub.tool("edit", path="f", old_string="old", new_string="new")
     assert ("xoldx" in result.diff, "xnewx" in result.diff) == (True, True)
     assert project.session_file.stat().st_size < 20_000
+    assert nub.all("changes")[-1].files[0].hunks[0].old == f"{side[:100_000]}…\n"
 
 
 async def test_with_many_files_no_mark_and_no_news_is_lost(start_agent, project, endpoint):

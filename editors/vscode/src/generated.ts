@@ -241,7 +241,7 @@ export interface Hunk {
    */
   count: number;
   /**
-   * The lines that it replaced.
+   * The lines that it replaced, each cut at 100,000 characters.
    */
   old: string;
 }
