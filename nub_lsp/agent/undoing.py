@@ -251,7 +251,14 @@ class UndoOperation:
         for step in plan.pending():
             if step.discards_content and step.current.digest not in surviving:
                 data = await self._conversation.files.workspace.read(step.path)
-                rescue(self._project.rescued, step.path.name, data or b"")
+                try:
+                    rescue(self._project.rescued, step.path.name, data or b"")
+                except OSError as error:
+                    raise StorageError(
+                        f"cannot keep a copy of {self._name_of(step.path)} in "
+                        f"{self._project.rescued} ({error.strerror}), so nothing was undone. "
+                        "Make room or mend the permissions there, then give the command again."
+                    ) from error
                 self._report.copies_in = self._project.rescued
                 await asyncio.sleep(0)
 

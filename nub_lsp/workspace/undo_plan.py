@@ -27,7 +27,7 @@ from nub_lsp.workspace.journal import Journal
 from nub_lsp.workspace.versions import replay
 
 PATHS_BETWEEN_PAUSES = 100  # a pause lets a cancel and the editor's messages through
-NOT_COVERED = "it is too large, or came from where nub keeps no copies"
+NOT_COVERED = "it is too large, came from where nub keeps no copies, or changed on a full disk"
 OUT_OF_REACH = "it is denied, behind a link or outside the project"
 
 

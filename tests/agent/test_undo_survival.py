@@ -198,3 +198,14 @@ def test_sessions_are_ignored_after_a_first_run_on_a_full_disk(on_small_disk, en
     endpoint.script("ok")
     script = "git init -q; fill; nub -p go; rm ../filler; nub -p go; git status --short"
     assert on_small_disk(script) == "ok\n"
+
+
+def test_nothing_goes_while_there_is_no_room_for_its_rescued_copy(on_small_disk, endpoint):
+    endpoint.script(bash("cat kept.log >> f; rm kept.log"), "ok")
+    shown = on_small_disk("""
+        echo '*.log' > .gitignore; echo text > f; seq 100000 > kept.log; nub -p go
+        fill; truncate -s -200000 ../filler
+        nub resume -p /undo --yes 2>&1; tail -n 1 f
+    """)
+    assert "nothing was undone" in shown
+    assert shown.endswith("\n100000\n")
