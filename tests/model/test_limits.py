@@ -154,7 +154,8 @@ async def test_the_catalogue_stands_in_for_the_server(model, settings, window, t
 
 def test_each_default_model_has_a_price():
     noon = datetime.now(UTC).replace(hour=12)
-    defaults = [p for p in PRESETS.values() if p.default_model and p.name != "openrouter"]
+    resellers = ("openrouter", "bedrock")  # the catalogue holds only the makers' own prices
+    defaults = [p for p in PRESETS.values() if p.default_model and p.name not in resellers]
     assert all(catalogue.cost(p.name, p.default_model, Usage(input=1), now=noon) for p in defaults)
 
 
