@@ -1,7 +1,10 @@
-"""From no model to an answer, in the chat document and the terminal chat."""
+"""From no model to an answer, in the chat document, the terminal chat and Neovim."""
 
 import re
 
+import pytest
+
+from tests.editors.neovim.rig import Neovim
 from tests.support.chat import ChatEditor
 from tests.support.terminal import Terminal
 
@@ -34,3 +37,21 @@ def test_the_terminal_chat_shows_the_page_in_one_piece(project, issuer, endpoint
         terminal.type(issuer.agree(page))
         terminal.press("Enter")
         terminal.see("logged in to chatgpt")
+
+
+@pytest.mark.real
+def test_neovim(project, issuer, endpoint):
+    with Neovim(project) as nvim:
+        nvim.say("hi")
+        nvim.see("/login")
+        nvim.command("Nub login")
+        nvim.pick("Continue with ChatGPT")
+        nvim.see("Paste the address")
+        page = re.search(r"http\S+", "\n".join(nvim.lines("nub://chat")))[0]
+        nvim.say(issuer.agree(page))
+        nvim.see("not sent")  # the input still held "hi", from before the question
+        nvim.press("Enter")
+        nvim.see("logged in to chatgpt")
+        endpoint.script("hello there")
+        nvim.say("again")
+        nvim.see("hello there")

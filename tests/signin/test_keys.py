@@ -12,7 +12,7 @@ from nub_lsp.model.provider import resolve
 from nub_lsp.model.signin import login
 from tests.support.endpoint import Failure
 from tests.support.terminal import Terminal
-from tests.support.waiting import program
+from tests.support.waiting import program, until
 
 KEY = "sk-0123456789abcdef"
 
@@ -132,6 +132,14 @@ async def test_a_key_command_needs_trust_and_runs_again_after_a_401(start_agent,
     refusal = Failure(401, {"error": "bad key-0123456789-3"})
     error = (await nub.attempt("hi", refusal, refusal)).error
     assert ("api_key_command" in error, "key-0123" in error) == (True, False)
+
+
+async def test_a_key_command_from_an_editors_settings_needs_trust(open_editor, project, endpoint):
+    table = {"name": "work", "base_url": endpoint.url, "api_key_command": "touch ran; echo k"}
+    editor = await open_editor(initializationOptions={"endpoint": [table]})
+    await editor.execute("nub.ask", "hi")
+    await until(lambda: "not approved" in str(editor.received), "a refusal")
+    assert not (project.home / "ran").exists()
 
 
 @pytest.mark.parametrize(

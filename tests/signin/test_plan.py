@@ -120,7 +120,8 @@ async def test_only_the_plans_own_endpoint_takes_its_token(sign_in, endpoint):
 async def test_a_plan_shows_no_cost(nub, sign_in):
     await sign_in()
     await nub.ask("hi", Reply("hello", usage=(100_000, 1_000, 0)))
-    assert nub.agent.conversation.session.usage.cost is None
+    usage = nub.agent.conversation.session.usage
+    assert (usage.output, usage.cost) == (1_000, None)
 
 
 async def test_a_logout_reaches_a_running_nub(nub, start_agent, sign_in):

@@ -94,7 +94,7 @@ def describe_login(
         lines.append(f"{variable} is set, and is used in place of the stored key.")
     in_use = [endpoint.name for endpoint in configured or set_up_providers(environ)]
     if name not in in_use:
-        lines.append(f'Only configured endpoints are used: add an [[endpoint]] named "{name}".')
+        lines.append(f'To use it, add an [[endpoint]] named "{name}" to your configuration.')
     elif name != in_use[0]:
         lines.append(f"{in_use[0]} is still the default; choose with --model {name}/ or /model.")
     return "\n".join(lines)

@@ -4,6 +4,7 @@ import pytest
 
 from tests.editors.vscode import rig
 from tests.editors.vscode.window import Window
+from tests.support.authorisation import AuthorisationServer
 from tests.support.endpoint import ScriptedEndpoint
 from tests.support.project import BIN, Project
 
@@ -17,7 +18,13 @@ def provider():
 
 
 @pytest.fixture(scope="package")
-def shared_window(tmp_path_factory, provider):
+def issuer():
+    with AuthorisationServer() as issuer:
+        yield issuer
+
+
+@pytest.fixture(scope="package")
+def shared_window(tmp_path_factory, provider, issuer):
     folder = tmp_path_factory.mktemp("vscode")
     project = Project(folder / "project", folder / "home", provider)
     (project.home / ".local/bin").mkdir(parents=True)
@@ -25,9 +32,9 @@ def shared_window(tmp_path_factory, provider):
     with contextlib.ExitStack() as stack:
         nowhere = stack.enter_context(rig.refusing_address())
         variables = dict.fromkeys(("OLLAMA_HOST", "LLAMACPP_HOST", "LMSTUDIO_HOST"), nowhere)
-        server = rig.CodeServer(
-            folder, project.home, variables | {"ANTHROPIC_BASE_URL": provider.url}
-        )
+        variables |= dict.fromkeys(("ANTHROPIC_BASE_URL", "NUB_CHATGPT_BASE_URL"), provider.url)
+        variables["NUB_CHATGPT_ISSUER"] = issuer.origin
+        server = rig.CodeServer(folder, project.home, variables)
         browser = stack.enter_context(rig.browser())
         window = Window(browser.new_page(), stack.enter_context(server.running()), project)
         window.load(project.root)

@@ -4,6 +4,7 @@ import signal
 import threading
 from pathlib import Path
 
+import httpx
 from playwright.sync_api import expect
 
 from tests.editors.vscode.rig import MARKS
@@ -135,6 +136,26 @@ def test_with_no_model_it_asks_for_a_key_and_keeps_it_secret(code, project, prov
     code.send("again")
     code.button("Open config.toml").click()
     expect(code.editor).to_contain_text("[[endpoint]]")
+
+
+def test_with_no_model_it_offers_to_sign_in(code, project, provider, issuer):
+    (project.home / ".config/nub/config.toml").unlink()
+    code.run("nub: Restart Server")
+    expect(code.button("Default model")).to_be_enabled()
+    code.send("hello")
+    code.button("Sign in").click()
+    code.button("Continue with ChatGPT").click()
+    notice = code.chat.locator(".notice", has_text=issuer.origin).inner_text()
+    httpx.get(issuer.agree(re.search(r"http\S+", notice)[0]), trust_env=False)
+    code.shows("logged in to chatgpt")
+
+    provider.script("Hello back.")
+    expect(code.input).to_have_value("hello")
+    code.input.press("Enter")
+    code.shows("Hello back.")
+    assert provider.headers[-1]["authorization"] == f"Bearer {issuer.access_tokens[0]}"
+    code.send("/logout chatgpt")
+    code.shows("logged out of chatgpt")
 
 
 def test_it_starts_only_in_a_trusted_folder_and_a_project_cannot_name_the_program(code, project):
