@@ -9,11 +9,15 @@ from nub_lsp.workspace import safe_git
 from nub_lsp.workspace.process import run_to_end
 
 
+def git_folder(root: Path) -> Path:
+    if pointer := read_text(root / ".git"):  # a worktree or a submodule
+        return root / pointer.removeprefix("gitdir:").strip()
+    return root / ".git"
+
+
 def exclude(root: Path, pattern: str) -> Path | None:
     """Add a line to the repository's own ignore file. Returns that file if it was changed."""
-    folder = root / ".git"
-    if pointer := read_text(folder):  # a worktree or a submodule
-        folder = root / pointer.removeprefix("gitdir:").strip()
+    folder = git_folder(root)
     if shared := read_text(folder / "commondir"):
         folder /= shared.strip()
     if not (folder / "HEAD").is_file():

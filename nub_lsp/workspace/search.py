@@ -22,6 +22,7 @@ from nub_lsp.workspace.encoding import decode
 from nub_lsp.workspace.ignore_files import UnreadRules
 from nub_lsp.workspace.lines import Lines
 from nub_lsp.workspace.patterns import compiled
+from nub_lsp.workspace.tracked import is_plain_file, tracked_but_ignored
 from nub_lsp.workspace.walk import NarrowWalk, Unreadable, glob_matcher
 
 if TYPE_CHECKING:
@@ -91,6 +92,7 @@ class Search:
         find: Callable[[Iterable[Path]], Iterator[T]],
         limit: int,
     ) -> list[T]:
+        tracked = await tracked_but_ignored(self.base)
         abandoned = threading.Event()
         start = len(str(self.base if self.base.is_dir() else self.base.parent).rstrip(os.sep)) + 1
 
@@ -100,11 +102,13 @@ class Search:
         def work() -> list[T]:
             matches = glob_matcher(self.glob) if self.glob else bool
             unsaved = {str(path) for path in self.unsaved if path.is_relative_to(self.base)}
-            names = wanted(_in_order([*unsaved.union(wanted(candidates))]))
+            names = wanted(_in_order([*unsaved.union(tracked, wanted(candidates))]))
             fitting = (name for name in names if matches(name[start:]))
             unread_rules = UnreadRules(self.base)
 
             def is_listed(name: str) -> bool:
+                if name in tracked:
+                    return is_plain_file(name)
                 return confirms(name) and (name == str(self.base) or not unread_rules.ignores(name))
 
             paths = (Path(name) for name in fitting if name in unsaved or is_listed(name))

@@ -41,6 +41,7 @@ async def test_git_starts_no_configured_program(nub, project, folder, key):
     project.write(f"{folder}/a.txt", "new\n")
     result = await nub.tool("bash", command="g'it' status -s")
     assert " a.txt" in result.text or " sub" in result.text
+    await nub.tool("grep", pattern="new")
     await nub.ask("/review", "no findings")
     assert "-old\n1\t+new" in str(project.sent("user")[-1])
     assert not ran.exists()

@@ -46,3 +46,17 @@ async def test_searches_and_checkpoints_see_what_git_sees(
     walked = {path for path, _ in RepeatedWalk().entries_below(project.root, [], set())}
     sources = {path for path in walked if path.endswith((".py", ".log"))}
     assert sources == {str(project / name) for name in seen}
+
+
+async def test_a_tracked_file_is_searched_although_a_rule_names_it(nub, project):
+    project.git("init", "-q")
+    project.write(".gitignore", "lib/\n")
+    for name in ("lib/tracked.py", "lib/untracked.py", "lib/gone.py", "lib/.env", "../outside"):
+        project.write(name, "needle\n")
+    (project / "lib/link.py").symlink_to("../../outside")
+    project.git("add", ".gitignore")
+    assert (await nub.tool("grep", pattern="needle")).text == "no matches"
+    project.git("add", "-f", "lib/tracked.py", "lib/gone.py", "lib/link.py", "lib/.env")
+    (project / "lib/gone.py").unlink()
+    assert (await nub.tool("grep", pattern="needle")).text == "lib/tracked.py:1:needle"
+    assert (await nub.tool("glob", pattern="*.py")).text == "lib/tracked.py"
