@@ -6,7 +6,7 @@ import secrets
 import shutil
 import stat
 import time
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import BinaryIO
 
@@ -75,6 +75,17 @@ def read_file(path: Path) -> bytes | None:
         return None
     except OSError as error:
         raise ToolError(f"cannot read {path}: {error.strerror}") from error
+
+
+@contextlib.contextmanager
+def within_memory(path: Path) -> Iterator[None]:
+    """Refuses a file that does not fit. One emoji makes Python spend four bytes a character."""
+    try:
+        yield
+    except MemoryError:
+        raise ToolError(
+            f"there is too little memory for {path.name}; use bash on a part of it"
+        ) from None
 
 
 def holds(path: Path, data: bytes | None) -> bool:

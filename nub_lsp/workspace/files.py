@@ -9,6 +9,7 @@ from typing import NamedTuple
 from nub_lsp.core.errors import ToolError, UnconfirmedError
 from nub_lsp.core.events import Emit
 from nub_lsp.core.ports import Workspace
+from nub_lsp.workspace.disk import within_memory
 from nub_lsp.workspace.encoding import Decoded, decode, to_lf
 from nub_lsp.workspace.knowledge import Knowledge
 from nub_lsp.workspace.marks import Mark
@@ -38,7 +39,8 @@ class Files:
         self._one_at_a_time = asyncio.Lock()
 
     async def read(self, path: Path) -> str | None:
-        text = text_of(path, await self.workspace.read(path))
+        with within_memory(path):
+            text = text_of(path, await self.workspace.read(path))
         return text and self.knowledge.shared(path, text)
 
     async def change(self, path: Path, rewrite: Rewrite) -> Change:
@@ -94,8 +96,9 @@ class Files:
         self, path: Path, transform: Transform, journalled: bool = False
     ) -> bytes | None:
         for _ in range(ATTEMPTS):
-            old = await self.workspace.read(path)
-            new = transform(old)
+            with within_memory(path):
+                old = await self.workspace.read(path)
+                new = transform(old)
             is_news = journalled and new != old
             entry_ids = self.recorder.record_before_write(path, old, new) if is_news else []
             try:
@@ -114,7 +117,9 @@ def text_of(path: Path, data: bytes | None) -> str | None:
 
 
 def decoded(path: Path, data: bytes) -> Decoded:
-    if (file := decode(data)) is None:
+    with within_memory(path):
+        file = decode(data)
+    if file is None:
         raise ToolError(f"{path.name} is a binary file")
     return file
 

@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from nub_lsp.core.errors import ToolError
 from nub_lsp.workspace import ripgrep
-from nub_lsp.workspace.disk import read_file
+from nub_lsp.workspace.disk import read_file, within_memory
 from nub_lsp.workspace.encoding import decode
 from nub_lsp.workspace.ignore_files import UnreadRules
 from nub_lsp.workspace.lines import Lines
@@ -123,7 +123,8 @@ class Search:
         self, paths: Iterable[Path], pattern: "Pattern[str]", context: int
     ) -> Iterator[Match]:
         for path in paths:
-            text = self.unsaved[path] if path in self.unsaved else self._text_on_disk(path)
+            with within_memory(path):
+                text = self.unsaved[path] if path in self.unsaved else self._text_on_disk(path)
             try:
                 if text and pattern.search(text, timeout=SECONDS_PER_MATCH, concurrent=True):
                     lines = Lines(text)

@@ -3,6 +3,7 @@
 import os
 import random
 import subprocess
+import sys
 import unicodedata
 
 import pytest
@@ -55,6 +56,18 @@ async def test_another_spelling_does_not_pass_a_deny_rule(start_agent, project):
 async def test_past_a_limit_is_refused(nub, project, tool, arguments, complaint):
     project.write("f", "a" * 6_000_000)
     assert complaint in (await nub.tool(tool, path="f", **arguments)).text
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces this cap")
+def test_a_file_too_large_for_the_memory_is_refused(project, endpoint):
+    content = b"some text\n" * 6_000_000 + "old 😀\n".encode()
+    path = project.write("f", content)
+    edit = call("edit", path="f", old_string="old", new_string="new")
+    endpoint.script(call("read", path="f", limit=1), edit, "ok")
+    nub = project.spawn("sh", "-c", 'ulimit -v 614400; exec "$0" -p go', BIN / "nub")
+    assert b"MemoryError" not in nub.communicate()[1]
+    assert "too little memory" in project.sent("tool")[-1]
+    assert (nub.returncode, path.read_bytes() == content) == (0, True)
 
 
 @pytest.mark.parametrize("name", ["AGENTS.md", ".nub/skills/big/SKILL.md", ".mcp.json"])
