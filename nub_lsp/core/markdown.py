@@ -8,7 +8,7 @@ from nub_lsp.core.display import fenced, harmless
 # What can reach beyond its own paragraph, or do more than style: HTML, fences, headings, images
 # and link targets. Looking no closer means that no disagreement with a renderer can matter.
 _STRUCTURE = re.compile(
-    r"<[A-Za-z/!?]|```|~~~|\]\(|\]:|!\[|^[ \t>*+\d.)-]*#|^[ \t>]*[=-]+\s*$", re.MULTILINE
+    r"<[A-Za-z/!?]|```|~~~|\]\(|\]:|!\[|^[ \t>*+\d.)-]*(?:#|\$\$)|^[ \t>]*[=-]+\s*$", re.MULTILINE
 )
 
 _FENCE = re.compile(r"( *)(`{3,}+(?!.*`)|~{3,})(.*)")
@@ -19,7 +19,7 @@ _INLINE = re.compile(
     r"""
     \\.                                               # escaped already
     | (?<!`)(?P<ticks>``?)(?!`) .+? (?<!`)(?P=ticks)(?!`)  # a code span
-    | \]\([^\s()`<\\]*\)                              # a link's plain target
+    | (?P<plain> \]\([^\s()`<\\]*\) | \$ )            # a link's plain target, or a dollar sign
     | (?P<active> ` | ~(?=~~) | <(?=[^\s=]) | !\[ | \][(:] )
     """,
     re.VERBOSE,
@@ -37,6 +37,8 @@ def contained(text: str) -> str:
     Headings and quotes are how a transcript shows who speaks, and an image is fetched unasked.
     """
     lines = iter(harmless(text).split("\n"))
+    # VS Code's preview reads `$` as mathematics, which can swallow the start of a code span.
+    escape_dollars = "<" in text or "![" in text
     shown: list[str] = []
     for line in lines:
         if opening := _FENCE.fullmatch(line):
@@ -44,31 +46,33 @@ def contained(text: str) -> str:
         elif _UNDERLINE.fullmatch(line) and shown and shown[-1].strip(" \t"):
             shown += ["", line]  # directly below text, it would make that a heading
         else:
-            shown.append(_prose(line))
+            shown.append(_prose(line, escape_dollars))
     return "\n".join(shown)
 
 
-def without_markup(line: str) -> str:
+def without_markup(line: str, escape_dollars: bool = False) -> str:
     """Escape the images and HTML of one line. Code spans and plain links stay as they are."""
     has_markup = "<" in line or "![" in line
 
     def escaped(found: re.Match[str]) -> str:
         if found["ticks"] and "|" in found[0] and has_markup:  # a table would cut this span in two
             return re.sub(r"[\\`<\[(:]", r"\\\g<0>", found[0])
+        if found["plain"] and escape_dollars:
+            return found[0].replace("$", "\\$")
         active = found["active"]
         return f"{active[:-1]}\\{active[-1]}" if active else found[0]
 
     return _INLINE.sub(escaped, line)
 
 
-def _prose(line: str) -> str:
+def _prose(line: str, escape_dollars: bool) -> str:
     rest = _LIST_MARKERS.sub("", line, count=1)
     markers = line.removesuffix(rest)
     if heading := _HEADING.fullmatch(rest):
         rest = f"**{heading[1].strip()}**"
-    elif rest.startswith(("#", ">")):
+    elif rest.startswith(("#", ">", "$$")):
         rest = f"\\{rest}"
-    return markers + without_markup(rest)
+    return markers + without_markup(rest, escape_dollars)
 
 
 def _code_block(opening: re.Match[str], lines: Iterator[str]) -> str:

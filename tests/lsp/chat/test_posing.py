@@ -50,3 +50,9 @@ def test_the_terminal_shows_no_reply_as_a_users_line():
 async def test_a_questions_options_are_spelt_out(nub):
     await nub.ask("go", call("question", question="Which?", options=["a\x1b[2Jb"]), "ok")
     assert nub.person.asked[0].choices[1] == r"a\x1b[2Jb"
+
+
+def test_no_formula_can_swallow_the_start_of_code_that_holds_an_image():
+    assert contained("$a `b$ ![x](u) `") == "\\$a `b$ ![x](u) `"
+    assert contained("$$").startswith("\\$")
+    assert contained("It costs $5, says `$PRICE`.") == "It costs $5, says `$PRICE`."
