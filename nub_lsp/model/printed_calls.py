@@ -18,13 +18,18 @@ OPENERS = (
     "[TOOL_REQUEST]",  # LM Studio
     "<|tool_call",  # Kimi, Granite, Gemma
     "<\uff5ctool\u2581call",  # DeepSeek
+    "<\uff5cDSML\uff5c",
+    "<invoke name=",
     "<|channel|>commentary to=",  # gpt-oss
     "<minimax:tool_call>",
     "<function_calls>",
     "<start_function_call>",
 )
 _OPENER = "|".join(map(re.escape, OPENERS))
-_QUOTED = re.compile(r"(```+|~~~+).*?(?:\1|\Z)|`[^`\n]+`|^ *>[^\n]*", re.DOTALL | re.MULTILINE)
+_QUOTED = re.compile(
+    r"(```+|~~~+).*?(?:\1|\Z)|`[^`\n]+`|^ *>[^\n]*|(?<=\S\n\n)(?: {4}[^\n]*\n)+",
+    re.DOTALL | re.MULTILINE,
+)
 _FENCED = re.compile(r"```\w*\n((?:(?!```).)*)```", re.DOTALL)
 _WRAPPER = re.compile(
     r"(?:\s|;|</?tool_call>|<\|python_tag\|>|\[TOOL_CALLS\]|\[(?:END_)?TOOL_REQUEST\])*"
@@ -32,6 +37,7 @@ _WRAPPER = re.compile(
 _FUNCTION = re.compile(r"<function=([\w.-]+)>(.*?)</function>", re.DOTALL)
 _PARAMETER = re.compile(r"<parameter=([^>]+)>\n?(.*?)\n?</parameter>", re.DOTALL)
 _NAME_FIRST = re.compile(r"([\w.-]+)(?:\[ARGS\])?(?=\{)")
+_PYTHON_WORDS = {"true": "true", "false": "false", "none": "null"}
 _decode = json.JSONDecoder(strict=False).raw_decode
 
 
@@ -52,14 +58,17 @@ def parse_calls(text: str, tools: Sequence[ToolSpec]) -> list[tuple[str, Json]]:
 
 def attempts_call(text: str, tools: Sequence[ToolSpec]) -> bool:
     """Tell whether the text holds a call that is neither quoted nor part of a sentence."""
-    if fenced := _FENCED.fullmatch(text.strip()):
-        return bool(parse_calls(fenced[1], tools))
-    prose = _QUOTED.sub("", text).strip()
     names = "|".join(re.escape(tool.name) for tool in tools)
+    if not _FENCED.sub("", text).strip():  # code blocks, and no word that makes them examples
+        is_gemmas = re.match(rf"\s*```tool_code\n(?:{names})\(", text)
+        return bool(is_gemmas or parse_calls("".join(_FENCED.findall(text)), tools))
+    prose = _QUOTED.sub("", text).strip()
+    json_call = rf'\{{\s*"name":\s*"(?:{names})",\s*"(?:arguments|parameters)":'
     forms = (
         rf"^ *(?:{_OPENER})(?! [a-z]+ )",  # a line that begins as a call does
         rf"(?:{_OPENER}).{{0,200}}\b(?:{names})\b.*[>}}\]]\Z",  # a call that ends the reply
-        rf'^\[?\{{\s*"name":\s*"(?:{names})",\s*"(?:arguments|parameters)":',
+        rf"^\[?{json_call}",
+        rf"{json_call}.*[>}}\]]\Z",  # in any wrapper, if it ends the reply
         rf"\A\[(?:{names})\(\w+=.*\)\]\Z",  # Llama's Python form
     )
     return any(re.search(form, prose, re.DOTALL | re.MULTILINE) for form in forms)
@@ -88,9 +97,16 @@ def _arguments(text: str, tool: ToolSpec) -> Json:
         return dict(json.loads(text, strict=False))
     arguments = {}
     for name, value in _PARAMETER.findall(text):
-        kind = tool.parameters.get("properties", {}).get(name, {}).get("type")
-        is_json = kind in ("integer", "number", "boolean", "array", "object")
-        arguments[name] = (
-            json.loads(value.lower() if kind == "boolean" else value) if is_json else value
-        )
+        types = _types(tool.parameters.get("properties", {}).get(name, {}))
+        if not types or "string" in types:
+            arguments[name] = value
+        else:
+            arguments[name] = json.loads(_PYTHON_WORDS.get(value.strip().lower(), value))
     return arguments
+
+
+def _types(schema: Json) -> set[str]:
+    """Return the types that a schema allows. An optional parameter has several."""
+    named = schema.get("type", [])
+    options = [*schema.get("anyOf", ()), *schema.get("oneOf", ())]
+    return set([named] if isinstance(named, str) else named).union(*map(_types, options))

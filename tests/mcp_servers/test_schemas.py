@@ -83,3 +83,16 @@ async def test_structured_content_is_added_unless_the_text_holds_it(nub, project
         result = json.dumps({"content": content, "structuredContent": data})
         expected = [*texts, json.dumps(data, ensure_ascii=False)] if is_added else texts
         assert (await nub.tool("mcp__plain__raw", result=result)).text == "\n".join(expected)
+
+
+async def test_what_serialisers_write_for_nothing_does_not_cost_the_tool(offer):
+    properties = {
+        "a": TEXT | {"description": None, "enum": None, "default": None},
+        "options": {"type": "object", "properties": [], "required": None},
+    }
+    sent = await offer(properties=properties, required=["a", "a"])
+    assert sent["required"] == ["a"]
+    assert sent["properties"] == {
+        "a": TEXT | {"default": None},
+        "options": {"type": "object", "properties": {}},
+    }

@@ -129,7 +129,19 @@ async def test_only_the_refused_tool_is_left_out(words, endpoint, talk):
         ("The input is longer than the model's context length (8192 tokens)", "overflow", 8192),
         ("Input exceeds the maximum allowed input length of 8,192 tokens", "overflow", 8192),
         ("This conversation does not fit", "overflow", None),
+        ("Context window exhausted", "overflow", None),
+        ("Not enough room in the context window", "overflow", None),
+        ("The prompt is 9000 tokens, but this model supports only 8192", "overflow", 8192),
+        ("This model supports up to 8192 tokens; you sent 9000", "overflow", 8192),
+        ("Prompt is too long: messages and tools take 9000 tokens", "overflow", None),
+        ("The request, including tools, exceeds the token limit of 8192", "overflow", 8192),
         ("Too many tokens, please wait", "rejected", None),
+        ("temperature: Input should be less than or equal to 1", "rejected", None),
+        ("Invalid 'prompt_cache_key': string too long", "rejected", None),
+        ("messages: too many cache_control blocks, at most 4", "rejected", None),
+        ("Your access token has reached its expiry", "rejected", None),
+        ("You have reached your monthly token limit", "rejected", None),
+        ("Budget has been exceeded for this token", "rejected", None),
     ],
 )
 async def test_an_overflow_is_known_by_its_meaning(words, fault, limit, endpoint, talk):
@@ -137,6 +149,13 @@ async def test_an_overflow_is_known_by_its_meaning(words, fault, limit, endpoint
     with pytest.raises(ModelError) as raised:
         await (await talk()).ask("hi")
     assert (raised.value.fault, raised.value.limit) == (fault, limit)
+
+
+async def test_a_cap_that_a_validator_refuses_is_lowered(endpoint, talk):
+    problem = {"loc": ["body", "max_tokens"], "msg": "Input should be less than or equal to 8192"}
+    endpoint.script(Failure(422, {"detail": [problem]}), "a")
+    await (await talk(caps={"max_output": 20_000})).ask("hi")
+    assert endpoint.requests[-1]["max_tokens"] == 8192
 
 
 async def test_a_model_gets_back_its_own_ids_and_thinking(endpoint, talk):

@@ -43,7 +43,16 @@ def test_a_piped_key_and_a_logout(project, logins):
     assert not list(logins.glob("*.json"))
 
 
-@pytest.mark.parametrize("pasted", [f' "{KEY}" ', f"export GROQ_API_KEY='{KEY}'", f"Bearer {KEY}"])
+@pytest.mark.parametrize(
+    "pasted",
+    [
+        f' "{KEY}" ',
+        f"export GROQ_API_KEY='{KEY}'",
+        f"GPT4_API_KEY={KEY}",
+        f'api_key = "{KEY}"',
+        f"Bearer {KEY}",
+    ],
+)
 async def test_a_key_as_people_copy_it(pasted):
     await store("groq", pasted)
     assert resolve(Endpoint(name="groq"), {}).key == KEY

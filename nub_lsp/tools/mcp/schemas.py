@@ -34,7 +34,7 @@ def portable(schema: Json) -> tuple[Json, dict[str, str]]:
             return {}
         if not isinstance(node, dict):
             return node
-        flat = _modernised({key: value for key, value in node.items() if key not in _DROPPED})
+        flat = _modernised(_tidied(node))
         for key, value in flat.items():
             if key == "additionalProperties" and isinstance(value, bool):
                 continue  # the usual form, which every API takes
@@ -74,6 +74,20 @@ def _without_open_pattern(node: Json) -> Json:
         return node
     rest = {key: value for key, value in node.items() if key != "pattern"}
     return dict(with_note(rest, f"Must hold a match for /{pattern}/."))
+
+
+def _tidied(node: Json) -> Json:
+    """Copy a node without the slips of serialisers, such as `null` for a field that is unset."""
+    tidy = {
+        key: value
+        for key, value in node.items()
+        if key not in _DROPPED and (value is not None or key in ("const", "default"))
+    }
+    if tidy.get("properties") == []:  # PHP and Lua write an empty table so
+        tidy["properties"] = {}
+    if isinstance(names := tidy.get("required"), list):
+        tidy["required"] = [name for index, name in enumerate(names) if name not in names[:index]]
+    return tidy
 
 
 def _modernised(node: Json) -> Json:
