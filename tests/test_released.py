@@ -1,0 +1,46 @@
+"""Later versions may add to what the first release said, and never change it."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from nub_lsp.lsp.schema import schema
+from tests.support import exchanges
+
+RELEASED = Path(__file__).parent / "data" / "released"
+EXCHANGES = json.loads((RELEASED / "exchanges.json").read_text())
+
+
+def cut_down_to(released, current):
+    """Return `current` without the fields that were added since `released`."""
+    if isinstance(released, dict) and isinstance(current, dict):
+        return {key: cut_down_to(released[key], current[key]) for key in released if key in current}
+    if isinstance(released, list) and isinstance(current, list):
+        return [*map(cut_down_to, released, current), *current[len(released) :]]
+    return current
+
+
+@pytest.mark.parametrize("scenario", exchanges.EDITOR_SCENARIOS)
+async def test_a_released_plugin_hears_what_it_heard_before(open_editor, scenario):
+    exchange = exchanges.Exchange(await open_editor(plugin=exchanges.PLUGIN))
+    await scenario(exchange)
+    released = EXCHANGES[scenario.__name__]
+    assert cut_down_to(released, exchange.written_down()) == released
+
+
+def test_print_mode_says_what_it_said_before(project):
+    released = EXCHANGES["print_mode"]
+    assert cut_down_to(released, exchanges.print_mode(project)) == released
+
+
+def test_the_schema_keeps_every_released_method_event_and_field():
+    released, current = json.loads((RELEASED / "schema.json").read_text()), schema()
+    assert released["methods"].keys() <= current["methods"].keys()
+    assert [event for event in released["events"] if event not in current["events"]] == []
+    for name, shape in released["$defs"].items():
+        fields = current["$defs"][name]["properties"]
+        for field_name, field in shape["properties"].items():
+            expected = {key: field[key] for key in ("type", "$ref", "const") if key in field}
+            assert cut_down_to(expected, fields[field_name]) == expected, f"{name}.{field_name}"
+            assert set(field.get("enum", ())) <= set(fields[field_name].get("enum", ()))
