@@ -10,14 +10,14 @@ from hypothesis import strategies as some
 
 from nub_lsp.context import frontmatter
 from nub_lsp.core.messages import UserMessage
-from nub_lsp.lsp.framing import Bodies
+from nub_lsp.lsp.rpc.framing import Bodies
 from nub_lsp.model.framing import Frames, Garbled
 from nub_lsp.policy.script import parse
 from nub_lsp.session import history, tree
 from nub_lsp.session.session import Session
-from nub_lsp.workspace.diff import changed_lines, merge, split_lines
-from nub_lsp.workspace.encoding import decode
-from nub_lsp.workspace.marks import Marked
+from nub_lsp.workspace.changes.marks import TrackedFile
+from nub_lsp.workspace.text.diff import changed_lines, merge, split_lines
+from nub_lsp.workspace.text.encoding import decode
 
 fuzz = settings(
     max_examples=int(os.environ.get("NUB_TEST_EXAMPLES", "100")),
@@ -70,7 +70,7 @@ def test_messages_come_through_junk_however_the_bytes_are_split(messages, size):
 def test_a_damaged_session_opens_with_its_other_lines(tmp_path_factory, start, length, junk):
     session = Session.new(tmp_path_factory.mktemp("sessions"), print)
     for number in range(12):
-        session.say(UserMessage(text=f"<{number}>"))
+        session.add_message(UserMessage(text=f"<{number}>"))
     session.release()
     whole = session.path.read_bytes()
     damaged = whole[:start] + junk + whole[start + length :]
@@ -140,7 +140,7 @@ def test_a_merge_keeps_the_users_line_once(base, ours, place):
 @fuzz
 @given(some.lists(LINES, min_size=2, max_size=5))
 def test_reverting_all_of_nubs_edits_gives_the_first_text(versions):
-    file = Marked(versions[0] + "\n")
+    file = TrackedFile(versions[0] + "\n")
     for text in versions[1:]:
         file.add(text + "\n")
     assert file.reverted() == (versions[0] + "\n", [])

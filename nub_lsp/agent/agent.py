@@ -4,11 +4,11 @@ import asyncio
 import logging
 
 from nub_lsp.agent.conversation import Conversation
-from nub_lsp.agent.host import Host
-from nub_lsp.agent.loop import run_turn
-from nub_lsp.agent.queue import Submission
+from nub_lsp.agent.front_end import FrontEnd
+from nub_lsp.agent.inbox import Submission
 from nub_lsp.agent.state import Queues, SessionInfo, State
-from nub_lsp.agent.turn import prepare
+from nub_lsp.agent.turn.loop import run_turn
+from nub_lsp.agent.turn.turn import prepare
 from nub_lsp.core.errors import NubError, UsageError
 from nub_lsp.core.events import Delivery, Notice, TurnEnded, TurnStarted, warning
 from nub_lsp.session import history
@@ -17,7 +17,7 @@ MAX_PROMPT_CHARACTERS = 4_000_000
 
 
 class Agent:
-    def __init__(self, host: Host) -> None:
+    def __init__(self, host: FrontEnd) -> None:
         self.conversation = Conversation(host)
         self._host = host
         self._turn: asyncio.Task[None] | None = None

@@ -5,12 +5,12 @@ import os
 from pathlib import Path
 
 from nub_lsp.agent.configuring import Configuring
-from nub_lsp.agent.host import Host
-from nub_lsp.agent.queue import Queue
+from nub_lsp.agent.front_end import FrontEnd
+from nub_lsp.agent.inbox import Inbox
 from nub_lsp.config.layers import Flags
 from nub_lsp.config.places import journals_home
 from nub_lsp.config.settings import Rules, Settings
-from nub_lsp.context.tokens import Tally
+from nub_lsp.context.tokens import TokenCounter
 from nub_lsp.core import garbage
 from nub_lsp.core.errors import UsageError
 from nub_lsp.core.events import Notice, SessionChanged, warning
@@ -19,16 +19,16 @@ from nub_lsp.core.record import Record
 from nub_lsp.model.connect import connect
 from nub_lsp.policy.paths import Paths
 from nub_lsp.policy.sandbox import Sandbox
-from nub_lsp.policy.trust import Vetted
+from nub_lsp.policy.trust import TrustedSettings
 from nub_lsp.session import catalog
-from nub_lsp.session.nodes import Mark, number_of
+from nub_lsp.session.nodes import MarkNode, number_of
 from nub_lsp.session.session import Session
 from nub_lsp.tools.mcp.servers import Servers
-from nub_lsp.workspace.entries import JournalPosition
+from nub_lsp.workspace.changes.entries import JournalPosition
+from nub_lsp.workspace.changes.journal import Journal
+from nub_lsp.workspace.changes.recorder import Recorder
 from nub_lsp.workspace.files import Files
-from nub_lsp.workspace.journal import Journal
-from nub_lsp.workspace.recorder import Recorder
-from nub_lsp.workspace.shell import Shell
+from nub_lsp.workspace.shell.shell import Shell
 
 
 class ContextUse(Record):
@@ -37,9 +37,9 @@ class ContextUse(Record):
 
 
 class Conversation:
-    def __init__(self, host: Host) -> None:
+    def __init__(self, host: FrontEnd) -> None:
         self.host = host
-        self.queue = Queue(host.emit)
+        self.queue = Inbox(host.emit)
         self.sandbox = Sandbox()
         self.shell = Shell()
         self.servers = Servers(self.warn)
@@ -49,7 +49,7 @@ class Conversation:
         self._turn_start = 0
         self.model_name: str | None = None
         self.context_use: ContextUse | None = None
-        self.tally = Tally()
+        self.tally = TokenCounter()
         self._flags = host.flags
         self._configuring = Configuring(host)
         self._models: dict[str | None, tuple[object, Model]] = {}
@@ -108,31 +108,33 @@ class Conversation:
         """So that a session begun with `--profile plan` is still read-only when it is resumed."""
         flags = self.flags
         if (flags.model, flags.profile) != (self.session.model, self.session.profile):
-            self.session.add(Mark(model=flags.model, profile=flags.profile))
+            self.session.add(MarkNode(model=flags.model, profile=flags.profile))
 
     def choose(self, *, model: str | None = None, profile: str | None = None) -> None:
-        self.session.add(Mark(model=model, profile=profile))
+        self.session.add(MarkNode(model=model, profile=profile))
         flags = self._flags
         self._flags = flags._replace(model=model or flags.model, profile=profile or flags.profile)
 
-    async def configuration(self, flags: Flags | None = None, *, ask: bool = False) -> Vetted:
+    async def configuration(
+        self, flags: Flags | None = None, *, ask: bool = False
+    ) -> TrustedSettings:
         return await self._configuring.read(flags or self.flags, ask=ask)
 
-    async def approved(self) -> Vetted:
+    async def approved(self) -> TrustedSettings:
         """For anything that runs or contacts what the project names."""
-        vetted = await self.configuration(ask=True)
-        for grant in vetted.withheld:
+        trusted = await self.configuration(ask=True)
+        for grant in trusted.withheld:
             self.warn(f"skipped {grant}: it is not approved; run `nub trust` to approve it")
-        return vetted
+        return trusted
 
     async def trusted_settings(self) -> Settings:
         """The settings for anything that contacts a model."""
-        if (vetted := await self.approved()).endpoint_withheld:
+        if (trusted := await self.approved()).endpoint_withheld:
             raise UsageError(
                 "this project sets an endpoint that you have not approved, so nothing was sent. "
                 "Approve it with `nub trust`, or for one run with --trust."
             )
-        return vetted.settings
+        return trusted.settings
 
     async def model(self, settings: Settings, name: str | None) -> Model:
         """Kept while its settings stand, along with its connection and all that it has learnt."""
@@ -167,8 +169,8 @@ class Conversation:
         self._branch_changed()
 
     def _branch_changed(self) -> None:
-        self.files.knowledge.forget()
-        self.files.knowledge.notes.clear()
+        self.files.seen.forget()
+        self.files.seen.notes.clear()
         self.context_use = None
         self.host.emit(SessionChanged())
 

@@ -8,7 +8,7 @@ from nub_lsp.core.ports import User
 from nub_lsp.core.prompt import Prompt
 
 
-class Prompts:
+class PromptBroker:
     """A User that stands in front of the front end's."""
 
     def __init__(self, user: User, emit: Emit) -> None:

@@ -3,9 +3,9 @@
 from typing import Self
 
 from nub_lsp.agent.agent import Agent
-from nub_lsp.agent.host import Host
-from nub_lsp.agent.prompts import Prompts
-from nub_lsp.agent.queue import Submission
+from nub_lsp.agent.front_end import FrontEnd
+from nub_lsp.agent.inbox import Submission
+from nub_lsp.agent.prompts import PromptBroker
 from nub_lsp.cli import stdin
 from nub_lsp.cli.printer import Printer, say
 from nub_lsp.config.layers import Flags
@@ -36,7 +36,7 @@ class Console:
     def __init__(self, project: Project, flags: Flags, user: User, as_json: bool = False) -> None:
         self._printer = Printer(as_json, self._session_id, self._cancel)
         emit = self._printer.show
-        self.agent = Agent(Host(lambda: project, Disk(), Prompts(user, emit), emit, flags))
+        self.agent = Agent(FrontEnd(lambda: project, Disk(), PromptBroker(user, emit), emit, flags))
 
     async def __aenter__(self) -> Self:
         return self

@@ -9,16 +9,16 @@ import os
 import sys
 from pathlib import Path
 
-from nub_lsp.agent.queue import Submission
+from nub_lsp.agent.inbox import Submission
 from nub_lsp.cli import stdin
 from nub_lsp.cli.console import Console, Nobody, Terminal
 from nub_lsp.cli.printer import ABORTED, FAILED, WRONG_USAGE, say
 from nub_lsp.config.layers import Flags
 from nub_lsp.config.places import Project
-from nub_lsp.core import signals
-from nub_lsp.core.display import harmless
+from nub_lsp.core.display import escape_controls
 from nub_lsp.core.errors import NubError, UsageError
 from nub_lsp.model.connect import NoModelError
+from nub_lsp.platform import signals
 from nub_lsp.policy.approvals import Approvals
 from nub_lsp.session import catalog, export, tree
 
@@ -153,7 +153,7 @@ async def _command(console: Console, arguments: argparse.Namespace) -> int:
             withheld = (await conversation.configuration()).withheld
             Approvals(conversation.host.project().approvals).add(withheld)
             report = "\n".join(f"approved {grant}" for grant in withheld)
-            print(harmless(report) or "nothing here needs approval")
+            print(escape_controls(report) or "nothing here needs approval")
         case name:
             words = [f"/{name}", getattr(arguments, "action", ""), getattr(arguments, "target", "")]
             return await console.run(Submission(" ".join(filter(None, words))))

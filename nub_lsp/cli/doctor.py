@@ -7,10 +7,10 @@ import shutil
 from collections.abc import AsyncIterator, Awaitable, Callable
 
 from nub_lsp.agent.conversation import Conversation
-from nub_lsp.cli.findings import Finding, without_secrets
+from nub_lsp.cli.diagnosis import Diagnosis, without_secrets
 from nub_lsp.cli.setup import emacs, helix, neovim
 from nub_lsp.config.settings import Settings
-from nub_lsp.core.display import harmless
+from nub_lsp.core.display import escape_controls
 from nub_lsp.core.errors import NubError
 from nub_lsp.core.messages import ToolSpec, UserMessage
 from nub_lsp.core.ports import Model, Request
@@ -37,54 +37,60 @@ HELPERS = {
 async def doctor(conversation: Conversation) -> int:
     keys, status = secrets((), os.environ), 0
 
-    async def findings() -> AsyncIterator[Finding]:
+    async def findings() -> AsyncIterator[Diagnosis]:
         async for finding in _configuration(conversation, keys):
             yield finding
         for topic, (name, loss) in HELPERS.items():
             path = shutil.which(name)
-            yield Finding("ok" if path else "note", topic, path or f"install it; without it {loss}")
+            yield Diagnosis(
+                "ok" if path else "note", topic, path or f"install it; without it {loss}"
+            )
         yield await _neovim()
         yield await _editor("Helix", ("hx", "helix"), helix.check if helix.is_set_up() else None)
         yield await _editor("Emacs", ("emacs",), emacs.check if emacs.is_set_up() else None)
 
     async for finding in findings():
-        text = harmless(without_secrets(finding.text, keys)).replace("\n", "\n" + " " * 22)
+        text = escape_controls(without_secrets(finding.text, keys)).replace("\n", "\n" + " " * 22)
         print(f"{finding.level:<7}{finding.topic:<15}{text}", flush=True)
         status |= finding.level == "fault"
     return status
 
 
-async def _configuration(conversation: Conversation, keys: set[str]) -> AsyncIterator[Finding]:
+async def _configuration(conversation: Conversation, keys: set[str]) -> AsyncIterator[Diagnosis]:
     try:
-        vetted = await conversation.configuration()
+        trusted = await conversation.configuration()
     except NubError as error:
-        yield Finding("fault", "configuration", str(error))
-        yield Finding("note", "endpoint", "not checked, until the configuration is mended")
+        yield Diagnosis("fault", "configuration", str(error))
+        yield Diagnosis("note", "endpoint", "not checked, until the configuration is mended")
         return
-    keys |= secrets(vetted.settings.endpoints, os.environ)
-    yield Finding("ok", "configuration", "valid")
-    for warning in vetted.settings.warnings:
-        yield Finding("note", "configuration", warning)
-    for grant in vetted.withheld:
+    keys |= secrets(trusted.settings.endpoints, os.environ)
+    yield Diagnosis("ok", "configuration", "valid")
+    for warning in trusted.settings.warnings:
+        yield Diagnosis("note", "configuration", warning)
+    for grant in trusted.withheld:
         remedy = "read it, and run `nub trust` if you trust it"
-        yield Finding("fault", "trust", f"{_named(grant.text)} is not approved; {remedy}")
-    if not vetted.withheld:
-        yield Finding("ok", "trust", "nothing here needs approval")
-    if vetted.settings.rules.sandbox != "off":
+        yield Diagnosis("fault", "trust", f"{_named(grant.text)} is not approved; {remedy}")
+    if not trusted.withheld:
+        yield Diagnosis("ok", "trust", "nothing here needs approval")
+    if trusted.settings.rules.sandbox != "off":
         obstacle = await conversation.sandbox.obstacle()
         remedy = f'there is none, as {obstacle}; mend that, or set sandbox = "off"'
-        yield Finding("fault", "sandbox", remedy) if obstacle else Finding("ok", "sandbox", "works")
-    if vetted.endpoint_withheld:
-        yield Finding("note", "endpoint", "not checked, until it is approved")
+        yield (
+            Diagnosis("fault", "sandbox", remedy)
+            if obstacle
+            else Diagnosis("ok", "sandbox", "works")
+        )
+    if trusted.endpoint_withheld:
+        yield Diagnosis("note", "endpoint", "not checked, until it is approved")
         return
     try:
-        async for finding in _endpoint(vetted.settings):
+        async for finding in _endpoint(trusted.settings):
             yield finding
     except NubError as error:
-        yield Finding("fault", "endpoint", str(error))
+        yield Diagnosis("fault", "endpoint", str(error))
 
 
-async def _endpoint(settings: Settings) -> AsyncIterator[Finding]:
+async def _endpoint(settings: Settings) -> AsyncIterator[Diagnosis]:
     endpoints = [each.model_copy(update={"retries": 0}) for each in settings.endpoints]
     model: Model = await connect(settings.model, endpoints, os.environ, settings.effort)
     try:
@@ -97,36 +103,38 @@ async def _endpoint(settings: Settings) -> AsyncIterator[Finding]:
     finally:
         await model.aclose()
     size = f", with a window of {window} tokens" if window else ""
-    yield Finding("ok", "endpoint", f"{model.name} answers{size}")
+    yield Diagnosis("ok", "endpoint", f"{model.name} answers{size}")
     if any(call.name == "ping" for call in reply.calls):
-        yield Finding("ok", "tools", f"{model.name} called a tool when told to")
+        yield Diagnosis("ok", "tools", f"{model.name} called a tool when told to")
     else:
         remedy = "choose a model that can call tools; for llama.cpp, start it with --jinja"
-        yield Finding("fault", "tools", f"{model.name} called no tool when told to; {remedy}")
+        yield Diagnosis("fault", "tools", f"{model.name} called no tool when told to; {remedy}")
 
 
-async def _neovim() -> Finding:
+async def _neovim() -> Diagnosis:
     """A plugin manager may load the plugin, so the lack of nub's own set-up is no fault."""
     if problem := await neovim.check():
-        return Finding("fault", "Neovim", problem)
+        return Diagnosis("fault", "Neovim", problem)
     if shutil.which("nvim"):
-        return Finding("ok", "Neovim", "no fault found; if :Nub is missing, run `nub setup neovim`")
-    return Finding("note", "Neovim", "not installed")
+        return Diagnosis(
+            "ok", "Neovim", "no fault found; if :Nub is missing, run `nub setup neovim`"
+        )
+    return Diagnosis("note", "Neovim", "not installed")
 
 
 async def _editor(
     name: str, programs: tuple[str, ...], check: Callable[[], Awaitable[str | None]] | None
-) -> Finding:
+) -> Diagnosis:
     """`check` is None for an editor that nub has not set up."""
     if check:
         try:
             problem = await check()
         except NubError as error:
             problem = str(error)
-        return Finding("fault" if problem else "ok", name, problem or "set up")
+        return Diagnosis("fault" if problem else "ok", name, problem or "set up")
     if any(map(shutil.which, programs)):
-        return Finding("note", name, f"not set up by nub; run `nub setup {name.lower()}`")
-    return Finding("note", name, "not installed")
+        return Diagnosis("note", name, f"not set up by nub; run `nub setup {name.lower()}`")
+    return Diagnosis("note", name, "not installed")
 
 
 def _named(setting: str) -> str:

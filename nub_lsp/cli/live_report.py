@@ -9,9 +9,9 @@ from importlib.metadata import version
 from pathlib import Path
 
 from nub_lsp.agent.conversation import Conversation
-from nub_lsp.cli.findings import Finding, without_secrets
+from nub_lsp.cli.diagnosis import Diagnosis, without_secrets
 from nub_lsp.cli.live_trial import LiveTrial
-from nub_lsp.core.display import harmless, one_line
+from nub_lsp.core.display import escape_controls, one_line
 from nub_lsp.core.errors import NubError
 from nub_lsp.model.connect import connect, secrets
 
@@ -36,22 +36,22 @@ async def report_live(conversation: Conversation) -> int:
     return status
 
 
-async def _findings(conversation: Conversation, keys: set[str]) -> AsyncIterator[Finding]:
+async def _findings(conversation: Conversation, keys: set[str]) -> AsyncIterator[Diagnosis]:
     """Adds the configuration's keys to `keys` before anything could quote them."""
     try:
-        vetted = await conversation.configuration()
-        settings = vetted.settings
+        trusted = await conversation.configuration()
+        settings = trusted.settings
         keys |= secrets(settings.endpoints, os.environ)
-        if vetted.endpoint_withheld:
+        if trusted.endpoint_withheld:
             raise NubError("the project's endpoint is not approved; read it, and run `nub trust`")
         model = await connect(settings.model, settings.endpoints, os.environ, settings.effort)
     except NubError as error:
-        yield Finding("fault", "model", str(error))
+        yield Diagnosis("fault", "model", str(error))
         return
     async with aclosing(model):
         window = (await model.capabilities()).max_context
         size = f"a window of {window} tokens" if window else "an unknown window"
-        yield Finding("ok", "model", f"{model.name}, with {size}")
+        yield Diagnosis("ok", "model", f"{model.name}, with {size}")
         with tempfile.TemporaryDirectory(prefix="nub-doctor-") as folder:
             async for finding in LiveTrial(model, Path(folder)).run():
                 yield finding
@@ -63,7 +63,7 @@ def _row(check: str, result: str, detail: str) -> str:
 
 def _cell(text: str, keys: set[str]) -> str:
     """Keep a server's words from ending the cell, or from becoming a link or markup."""
-    line = harmless(one_line(without_secrets(text, keys), MAX_DETAIL))
+    line = escape_controls(one_line(without_secrets(text, keys), MAX_DETAIL))
     for character in "\\|<[":
         line = line.replace(character, f"\\{character}")
     return line

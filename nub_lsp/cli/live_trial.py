@@ -9,7 +9,7 @@ import uuid
 from collections.abc import AsyncIterator
 from pathlib import Path
 
-from nub_lsp.cli.findings import Finding
+from nub_lsp.cli.diagnosis import Diagnosis
 from nub_lsp.core.display import counted
 from nub_lsp.core.errors import ModelError, NubError
 from nub_lsp.core.events import Event
@@ -59,7 +59,7 @@ class LiveTrial:
         for name, word in self._words.items():
             (folder / name).write_text(word)
 
-    async def run(self) -> AsyncIterator[Finding]:
+    async def run(self) -> AsyncIterator[Diagnosis]:
         """Yield a finding for each check, even when a request fails, and then the usage."""
         pending = list(CHECKS)
         try:
@@ -67,14 +67,14 @@ class LiveTrial:
                 pending.remove(finding.topic)
                 yield finding
         except NubError as error:
-            yield Finding("fault", pending.pop(0), str(error))
+            yield Diagnosis("fault", pending.pop(0), str(error))
         for topic in pending:
-            yield Finding("note", topic, "not tried, after that fault")
+            yield Diagnosis("note", topic, "not tried, after that fault")
         for notice in dict.fromkeys(self._notices):
-            yield Finding("note", "on the way", notice)
+            yield Diagnosis("note", "on the way", notice)
         yield self._usage()
 
-    async def _checks(self) -> AsyncIterator[Finding]:
+    async def _checks(self) -> AsyncIterator[Diagnosis]:
         capabilities = await self._model.capabilities()
         if not capabilities.max_context or capabilities.max_context >= SMALLEST_PADDED_WINDOW:
             self._system += PADDING
@@ -82,17 +82,17 @@ class LiveTrial:
         opening = await self._ask(UserMessage(text="Read hello.py and say which word it holds."))
         has_read = "hello.py" in map(_file_of, opening.calls)
         if has_read:
-            yield Finding("ok", "tool call", "it asked to read the file")
+            yield Diagnosis("ok", "tool call", "it asked to read the file")
         else:
             remedy = "choose a model that can call tools; for llama.cpp, start it with --jinja"
-            yield Finding("fault", "tool call", f"it did not ask to read the file; {remedy}")
+            yield Diagnosis("fault", "tool call", f"it did not ask to read the file; {remedy}")
         answer = await self._finish_turn(opening)
         if self._words["hello.py"] in answer.text.lower():
-            yield Finding("ok", "tool result", "its answer held the file's word")
+            yield Diagnosis("ok", "tool result", "its answer held the file's word")
         elif has_read:
-            yield Finding("fault", "tool result", "its answer lacked the file's word")
+            yield Diagnosis("fault", "tool result", "its answer lacked the file's word")
         else:
-            yield Finding("note", "tool result", "not tried, as there was no call")
+            yield Diagnosis("note", "tool result", "not tried, as there was no call")
 
         first_turn = len(self._replies)
         task = "Read left.txt and right.txt, with both calls in one reply. Then say what they hold."
@@ -103,7 +103,7 @@ class LiveTrial:
         yield _cache(self._replies[first_turn:])
 
         if capabilities.images is False:
-            yield Finding("note", "image", "not tried, as the model takes no images")
+            yield Diagnosis("note", "image", "not tried, as the model takes no images")
         else:
             yield await self._image()
 
@@ -145,12 +145,12 @@ class LiveTrial:
         elif event.type == "notice":
             self._notices.append(event.text)
 
-    def _streaming(self) -> Finding:
+    def _streaming(self) -> Diagnosis:
         if self._most_pieces > 1:
-            return Finding("ok", "streaming", f"an answer came in {self._most_pieces} pieces")
-        return Finding("note", "streaming", "no answer came in pieces; a gateway may buffer them")
+            return Diagnosis("ok", "streaming", f"an answer came in {self._most_pieces} pieces")
+        return Diagnosis("note", "streaming", "no answer came in pieces; a gateway may buffer them")
 
-    async def _image(self) -> Finding:
+    async def _image(self) -> Diagnosis:
         """Start afresh, so that this request is short. nub is of use without images."""
         self._system, self._history = INSTRUCTIONS, []
         colour = random.choice(COLOURS)
@@ -158,18 +158,18 @@ class LiveTrial:
         try:
             answer = (await self._ask(question)).text.lower()
         except ModelError as error:
-            return Finding("note", "image", str(error))
+            return Diagnosis("note", "image", str(error))
         if [each for each in COLOURS if each in answer] == [colour]:
-            return Finding("ok", "image", f"it saw that the image was {colour}")
-        return Finding("note", "image", f"it did not see that the image was {colour}")
+            return Diagnosis("ok", "image", f"it saw that the image was {colour}")
+        return Diagnosis("note", "image", f"it did not see that the image was {colour}")
 
-    def _usage(self) -> Finding:
+    def _usage(self) -> Diagnosis:
         usage = sum((reply.usage for reply in self._replies if reply.usage), Usage())
         if not usage.input:
-            return Finding("note", "usage", "none was reported")
+            return Diagnosis("note", "usage", "none was reported")
         tokens = f"{usage.input} tokens in and {usage.output} out"
         cost = "" if usage.cost is None else f", for ${usage.cost:.4f}"
-        return Finding(
+        return Diagnosis(
             "ok", "usage", f"{tokens}, in {counted(len(self._replies), 'request')}{cost}"
         )
 
@@ -183,18 +183,18 @@ def _file_of(call: ToolCall) -> str:
     return path.name if call.name == READ.name else ""
 
 
-def _parallel_calls(reply: AssistantMessage) -> Finding:
+def _parallel_calls(reply: AssistantMessage) -> Diagnosis:
     if {"left.txt", "right.txt"} <= set(map(_file_of, reply.calls)):
-        return Finding("ok", "parallel calls", "it read two files in one reply")
-    return Finding("note", "parallel calls", "it did not read both files in one reply")
+        return Diagnosis("ok", "parallel calls", "it read two files in one reply")
+    return Diagnosis("note", "parallel calls", "it did not read both files in one reply")
 
 
-def _cache(replies: list[AssistantMessage]) -> Finding:
+def _cache(replies: list[AssistantMessage]) -> Diagnosis:
     for reply in replies:
         if reply.usage and reply.usage.cache_read:
             share = f"{reply.usage.cache_read} of {reply.usage.input} tokens"
-            return Finding("ok", "cache", f"the second turn read {share} from the cache")
-    return Finding("note", "cache", "the second turn reported no cached tokens")
+            return Diagnosis("ok", "cache", f"the second turn read {share} from the cache")
+    return Diagnosis("note", "cache", "the second turn reported no cached tokens")
 
 
 def _square(colour: str) -> Image:

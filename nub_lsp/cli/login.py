@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from nub_lsp.cli import stdin
 from nub_lsp.cli.printer import say
 from nub_lsp.config.endpoint import Endpoint
-from nub_lsp.core.display import harmless
+from nub_lsp.core.display import escape_controls
 from nub_lsp.core.errors import UsageError
 from nub_lsp.model.signin import login, store
 
@@ -33,11 +33,11 @@ async def log_in(name: str | None, endpoints: Sequence[Endpoint]) -> None:
         await login.log_in_with_browser(account, os.environ, TerminalDialogue())
     else:
         await login.store_key(account, await _read_key(account.name))
-    print(harmless(login.describe_login(account, endpoints, os.environ)))
+    print(escape_controls(login.describe_login(account, endpoints, os.environ)))
 
 
 async def log_out(name: str, endpoints: Sequence[Endpoint]) -> None:
-    print(harmless(await login.log_out(name, endpoints, os.environ)))
+    print(escape_controls(await login.log_out(name, endpoints, os.environ)))
 
 
 async def choose_provider(endpoints: Sequence[Endpoint]) -> str | None:
@@ -62,4 +62,6 @@ async def _read_key(name: str) -> str:
     from nub_lsp.platform.hidden_input import echo_off
 
     with echo_off(sys.stdin.fileno()):
-        return await stdin.line(f"Paste the key for {harmless(name)} (it is not shown): ") or ""
+        return (
+            await stdin.line(f"Paste the key for {escape_controls(name)} (it is not shown): ") or ""
+        )

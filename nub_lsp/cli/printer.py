@@ -8,7 +8,7 @@ from collections.abc import Callable
 from nub_lsp.agent.state import describe_usage
 from nub_lsp.agent.wire import Numbering
 from nub_lsp.core import events
-from nub_lsp.core.display import harmless, one_line
+from nub_lsp.core.display import escape_controls, one_line
 from nub_lsp.core.messages import Usage
 
 DONE, FAILED, WRONG_USAGE, ABORTED = range(4)
@@ -16,7 +16,7 @@ ARGUMENTS_WIDTH = 300
 
 
 def say(text: str) -> None:
-    print(harmless(text), file=sys.stderr, flush=True)
+    print(escape_controls(text), file=sys.stderr, flush=True)
 
 
 class Printer:
@@ -76,4 +76,4 @@ class Printer:
             # A CRLF may arrive in two pieces, and a lone CR would be spelt out.
             text, self._held = self._held + text.removesuffix("\r"), "\r" * text.endswith("\r")
             self._mid_line = not text.endswith("\n")
-            print(harmless(text), end="", flush=True)
+            print(escape_controls(text), end="", flush=True)

@@ -13,7 +13,7 @@ from nub_lsp.context.symbols import LANGUAGES, Symbols, symbols
 from nub_lsp.policy.stored_map import SYMBOL_CACHE
 from nub_lsp.workspace.disk import write_file
 from nub_lsp.workspace.records import private_folder
-from nub_lsp.workspace.walk import entries_below
+from nub_lsp.workspace.search.walk import entries_below
 
 MAX_SOURCE_BYTES = 2**20  # larger files are generated or minified
 MAX_CACHE_BYTES = 128 * 2**20

@@ -31,7 +31,7 @@ def guess_message(message: Message) -> float:
     return TOKENS_PER_MESSAGE + guess(text) + TOKENS_PER_IMAGE * len(message.images)
 
 
-class Tally:
+class TokenCounter:
     """The guess for a history, at the cost of what has been added since the last one."""
 
     def __init__(self) -> None:

@@ -6,13 +6,13 @@ import re
 _ACTIVE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
-def harmless(text: str) -> str:
+def escape_controls(text: str) -> str:
     """Spell out control characters, other than newline and tab."""
     return _ACTIVE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
 
 
 def one_line(text: str, width: int = 80) -> str:
-    line = harmless(" ".join(text[: width * 4].split()))
+    line = escape_controls(" ".join(text[: width * 4].split()))
     return line if len(line) <= width else line[: width - 1] + "…"
 
 

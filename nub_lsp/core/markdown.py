@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from nub_lsp.core.display import fenced, harmless
+from nub_lsp.core.display import escape_controls, fenced
 
 # What can reach beyond its own paragraph, or do more than style: HTML, fences, headings, images
 # and link targets. Looking no closer means that no disagreement with a renderer can matter.
@@ -26,7 +26,7 @@ _INLINE = re.compile(
 )
 
 
-def inert(text: str) -> str:
+def quote_markdown(text: str) -> str:
     """Plain prose as it is; anything else in a block, to the letter."""
     return fenced(text, "markdown") if _STRUCTURE.search(text) else text.strip("\n")
 
@@ -36,7 +36,7 @@ def contained(text: str) -> str:
 
     Headings and quotes are how a transcript shows who speaks, and an image is fetched unasked.
     """
-    lines = iter(harmless(text).split("\n"))
+    lines = iter(escape_controls(text).split("\n"))
     # VS Code's preview reads `$` as mathematics, which can swallow the start of a code span.
     escape_dollars = "<" in text or "![" in text
     shown: list[str] = []

@@ -32,7 +32,7 @@ def dig(data: Any, *keys: str) -> Any:
 
 
 @dataclass(frozen=True)
-class Client:
+class ClientFeatures:
     encoding: str
     progress: bool
     configuration: bool
@@ -43,7 +43,7 @@ class Client:
     diagnostics: bool
 
     @classmethod
-    def of(cls, capabilities: Any) -> "Client":
+    def of(cls, capabilities: Any) -> "ClientFeatures":
         offered = dig(capabilities, "general", "positionEncodings")
         known = [each for each in offered if each in ENCODINGS] if isinstance(offered, list) else []
         nub = dig(capabilities, "experimental", "nub")
@@ -59,7 +59,7 @@ class Client:
         )
 
 
-def offered_to(client: Client) -> types.ServerCapabilities:
+def offered_to(client: ClientFeatures) -> types.ServerCapabilities:
     return types.ServerCapabilities(
         position_encoding=client.encoding,
         text_document_sync=types.TextDocumentSyncOptions(

@@ -5,7 +5,8 @@ import logging
 import sys
 from collections.abc import Sequence
 
-from nub_lsp.core import garbage, signals
+from nub_lsp.core import garbage
+from nub_lsp.platform import signals
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -18,5 +19,5 @@ def main(argv: Sequence[str] | None = None) -> int:
     logging.getLogger("pygls").setLevel(logging.CRITICAL)  # it logs each refusal as a crash
     sys.setswitchinterval(0.0005)  # or a search in a thread holds up each system call for 5 ms
     with garbage.none_made():
-        from nub_lsp.lsp.server import Server
-    return signals.run(Server().serve())
+        from nub_lsp.lsp.server import LanguageServer
+    return signals.run(LanguageServer().serve())

@@ -7,7 +7,7 @@ from pydantic.json_schema import JsonSchemaMode, models_json_schema
 
 from nub_lsp.core.events import Event
 from nub_lsp.core.record import Json, Record
-from nub_lsp.lsp.protocol import METHODS
+from nub_lsp.lsp.ext.protocol import METHODS
 
 EVENTS: tuple[type[Record], ...] = typing.get_args(Event)
 

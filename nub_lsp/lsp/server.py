@@ -9,21 +9,21 @@ from pygls.exceptions import JsonRpcException, JsonRpcInternalError
 from pygls.server import JsonRPCServer
 
 from nub_lsp.core import garbage
-from nub_lsp.core.signals import on_request_to_end
-from nub_lsp.lsp.capabilities import Client, dig, offered_to
-from nub_lsp.lsp.rpc import Rpc
+from nub_lsp.lsp.capabilities import ClientFeatures, dig, offered_to
+from nub_lsp.lsp.rpc.dispatch import Rpc
 from nub_lsp.lsp.transport import Stdio
+from nub_lsp.platform.signals import on_request_to_end
 
 if TYPE_CHECKING:
-    from nub_lsp.lsp.editor import Editor
+    from nub_lsp.lsp.connection import EditorConnection
 
 
-class Server(JsonRPCServer):
+class LanguageServer(JsonRPCServer):
     protocol: Rpc
 
     def __init__(self) -> None:
         super().__init__(Rpc, converters.get_converter)
-        self._editor: Editor | None = None
+        self._editor: EditorConnection | None = None
         self._over = asyncio.Event()
         self._watching: asyncio.Task[None] | None = None
         self.feature(types.INITIALIZE)(lambda params: self._initialize(params))
@@ -49,15 +49,15 @@ class Server(JsonRPCServer):
         self.protocol.receive(body)
         if self.protocol.initialized and not self._editor:
             with garbage.none_made():
-                from nub_lsp.lsp.editor import Editor
-                from nub_lsp.workspace.process import until_gone
+                from nub_lsp.lsp.connection import EditorConnection
+                from nub_lsp.platform.processes import until_gone
 
-            self._editor = Editor(self.protocol, self._client, self._params)
+            self._editor = EditorConnection(self.protocol, self._client, self._params)
             if isinstance(parent := dig(self._params, "processId"), int):
                 self._watching = asyncio.create_task(until_gone(parent, self._over.set))
 
     def _initialize(self, params: Any) -> types.InitializeResult:
-        self._params, self._client = params, Client.of(dig(params, "capabilities"))
+        self._params, self._client = params, ClientFeatures.of(dig(params, "capabilities"))
         self.protocol.initialized = True
         return types.InitializeResult(offered_to(self._client), types.ServerInfo("nub"))
 

@@ -9,10 +9,10 @@ from lsprotocol import types
 
 from nub_lsp.config.places import Project, real
 from nub_lsp.core.record import Json
-from nub_lsp.lsp.capabilities import Client, dig
-from nub_lsp.lsp.documents import Documents
-from nub_lsp.lsp.rpc import Refused, Rpc
-from nub_lsp.lsp.uris import real_path
+from nub_lsp.lsp.buffers.documents import Documents
+from nub_lsp.lsp.capabilities import ClientFeatures, dig
+from nub_lsp.lsp.rpc.dispatch import Refused, Rpc
+from nub_lsp.lsp.rpc.uris import real_path
 
 FETCH_SECONDS = 2
 
@@ -42,7 +42,7 @@ class Folders:
 class EditorSettings:
     """`initializationOptions`, overlaid by the `nub` section of the editor's configuration."""
 
-    def __init__(self, rpc: Rpc, client: Client, params: Any) -> None:
+    def __init__(self, rpc: Rpc, client: ClientFeatures, params: Any) -> None:
         self._rpc = rpc
         self._client = client
         options = dig(params, "initializationOptions")

@@ -10,7 +10,7 @@ import select
 import time
 from collections.abc import Callable
 
-from nub_lsp.lsp.framing import Bodies
+from nub_lsp.lsp.rpc.framing import Bodies
 
 _LAST_WORDS_SECONDS = 0.5
 

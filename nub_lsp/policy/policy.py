@@ -9,11 +9,11 @@ from typing import NamedTuple
 from nub_lsp.config.places import Project, real
 from nub_lsp.config.schema import BUILT_IN_TOOLS, Mode
 from nub_lsp.config.settings import Rules
+from nub_lsp.platform.programs import is_shadowed
 from nub_lsp.policy import commands
 from nub_lsp.policy.approvals import Approvals, Grant
 from nub_lsp.policy.paths import Paths
 from nub_lsp.policy.script import Part, Script, parse
-from nub_lsp.workspace.programs import is_shadowed
 
 MAX_FOLDERS = 32  # each `cd` doubles the places where a command may be
 

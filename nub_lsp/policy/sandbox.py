@@ -8,11 +8,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from nub_lsp.config.places import Project, config_home, real, state_home
+from nub_lsp.platform.processes import run_to_end
+from nub_lsp.platform.programs import installed
 from nub_lsp.policy.paths import Paths, is_run_later
 from nub_lsp.workspace import safe_git
-from nub_lsp.workspace.process import run_to_end
-from nub_lsp.workspace.programs import installed
-from nub_lsp.workspace.walk import NEVER_ENTERED
+from nub_lsp.workspace.search.walk import NEVER_ENTERED
 
 _ISOLATION = (
     *("--unshare-all", "--cap-drop", "ALL"),

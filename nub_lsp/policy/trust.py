@@ -13,24 +13,24 @@ from nub_lsp.config.layers import Layers
 from nub_lsp.config.mcp import McpServer
 from nub_lsp.config.schema import BUILT_IN_TOOLS, Layer, Mode, Permissions, Profile
 from nub_lsp.config.settings import BUILT_IN_PROFILES, Rules, Settings, fold
-from nub_lsp.core.display import harmless, without_password
+from nub_lsp.core.display import escape_controls, without_password
 from nub_lsp.core.record import Json
 from nub_lsp.policy.approvals import Grant
 
 _SECRET = re.compile("KEY|TOKEN|SECRET|PASS|AUTH|CREDENTIAL", re.IGNORECASE)
 
 
-class Vetted(NamedTuple):
+class TrustedSettings(NamedTuple):
     settings: Settings  # without what is withheld
     withheld: list[Grant]
     endpoint_withheld: bool
 
 
-def vet(layers: Layers, approved: Callable[[Grant], bool]) -> Vetted:
+def vet(layers: Layers, approved: Callable[[Grant], bool]) -> TrustedSettings:
     gate = _Gate(layers.user, approved)
     files = [layers.user, *(gate.admit(*foreign) for foreign in layers.foreign.items())]
     settings = fold(files, layers.overrides)._replace(warnings=layers.warnings)
-    return Vetted(settings, gate.withheld, gate.endpoint_withheld)
+    return TrustedSettings(settings, gate.withheld, gate.endpoint_withheld)
 
 
 @dataclass
@@ -62,7 +62,7 @@ class _Gate:
 
     def _passes(self, description: str, value: object) -> bool:
         digest = hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
-        text = harmless(f"{description} in {self.source}").replace("\n", r"\n")
+        text = escape_controls(f"{description} in {self.source}").replace("\n", r"\n")
         grant = Grant(kind="setting", text=text, digest=digest)
         if self.approved(grant):
             return True

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from nub_lsp.core.display import fenced, harmless, one_line
-from nub_lsp.core.markdown import inert
+from nub_lsp.core.display import escape_controls, fenced, one_line
+from nub_lsp.core.markdown import quote_markdown
 from nub_lsp.core.messages import AssistantMessage, ToolResult, UserMessage
-from nub_lsp.session.nodes import Compaction, Node, Said
+from nub_lsp.session.nodes import Compaction, MessageNode, Node
 from nub_lsp.session.session import Session
 
 
@@ -17,29 +17,29 @@ def markdown(session: Session) -> str:
         f"Session `{session.id}`, {usage.input:,} tokens in and {usage.output:,} out.",
         *(block for node in session.branch for block in _blocks(node)),
     ]
-    return harmless("\n\n".join(blocks)) + "\n"
+    return escape_controls("\n\n".join(blocks)) + "\n"
 
 
 def _blocks(node: Node) -> Iterator[str]:
     match node:
-        case Said(message=UserMessage() as message):
+        case MessageNode(message=UserMessage() as message):
             yield "## User" if message.text else "## Note from nub"
             if message.text:
-                yield inert(message.text)
+                yield quote_markdown(message.text)
             yield from map(fenced, message.context)
-        case Said(message=AssistantMessage() as message):
+        case MessageNode(message=AssistantMessage() as message):
             yield "## Assistant"
             if message.text:
-                yield inert(message.text)
+                yield quote_markdown(message.text)
             for call in message.calls:
                 yield f"**→ {_literal(call.name)}**"
                 yield fenced(call.arguments, "json")
-        case Said(message=ToolResult() as result):
+        case MessageNode(message=ToolResult() as result):
             yield f"**← {_literal(result.name)}**{' (error)' * result.is_error}"
             yield fenced(result.diff, "diff") if result.diff else fenced(result.text)
         case Compaction():
             yield "## Summary of the conversation so far"
-            yield inert(node.summary)
+            yield quote_markdown(node.summary)
 
 
 def _literal(text: str) -> str:

@@ -7,14 +7,14 @@ pydantic's classes.
 from collections.abc import Iterable, Iterator, Sequence
 
 from nub_lsp.core.messages import Message, Todo, ToolCall, ToolResult, UserMessage
-from nub_lsp.session.nodes import Compaction, Node, Said, Setup
+from nub_lsp.session.nodes import Compaction, MessageNode, Node, Setup
 
 INTERRUPTED = (
     "interrupted, outcome unknown: check whether this call took effect before repeating it"
 )
 
 
-def live_nodes(branch: Sequence[Node]) -> tuple[Compaction | None, list[Said]]:
+def live_nodes(branch: Sequence[Node]) -> tuple[Compaction | None, list[MessageNode]]:
     """The latest summary, and the messages that it does not stand in for."""
     compaction = next((node for node in reversed(branch) if node.type == "compaction"), None)
     start: int | None = 0
@@ -63,7 +63,7 @@ def todos(branch: Sequence[Node]) -> tuple[Todo, ...]:
 
 def changed(branch: Sequence[Node]) -> list[str]:
     """The files that `edit` and `write` changed."""
-    said = (node.message for node in branch if isinstance(node, Said))
+    said = (node.message for node in branch if isinstance(node, MessageNode))
     names = (message.changed for message in said if isinstance(message, ToolResult))
     return list(dict.fromkeys(filter(None, names)))
 
@@ -71,7 +71,9 @@ def changed(branch: Sequence[Node]) -> list[str]:
 def is_request(node: Node) -> bool:
     """Whether the user typed this."""
     return (
-        isinstance(node, Said) and isinstance(node.message, UserMessage) and bool(node.message.text)
+        isinstance(node, MessageNode)
+        and isinstance(node.message, UserMessage)
+        and bool(node.message.text)
     )
 
 

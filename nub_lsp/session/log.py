@@ -12,7 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from nub_lsp.core.errors import NubError, StorageError, UsageError
 from nub_lsp.core.record import Record
-from nub_lsp.session.nodes import VERSION, Header, Mark, Node
+from nub_lsp.session.nodes import VERSION, Header, MarkNode, Node
 from nub_lsp.workspace.disk import write_file
 from nub_lsp.workspace.records import append, keep_private, open_log, private_folder, try_lock
 
@@ -122,7 +122,7 @@ class Log:
         self._warn(f"line {self._lines} of {self.path} is damaged and was left out")
         if not (parent := _PARENT.search(line)):
             return None
-        return Mark(parent=parent[1].decode()).model_copy(
+        return MarkNode(parent=parent[1].decode()).model_copy(
             update={"id": link[1].decode() if link else ""}
         )
 

@@ -44,7 +44,7 @@ class Setup(_Node):
     parts: dict[Text, str]  # a digest of each part of `system`
 
 
-class Said(_Node):
+class MessageNode(_Node):
     type: Literal["message"] = "message"
     message: Message
     parts: dict[Text, str] | None = None  # all digests anew, where the message updates the setup
@@ -59,7 +59,7 @@ class Compaction(_Node):
     usage: Usage | None = None
 
 
-class Mark(_Node):
+class MarkNode(_Node):
     """Moves the head to its parent, and may record a choice for the whole session."""
 
     type: Literal["mark"] = "mark"
@@ -68,4 +68,4 @@ class Mark(_Node):
     usage: Usage | None = None  # of a reply that was billed and then discarded
 
 
-Node = Annotated[Setup | Said | Compaction | Mark, Field(discriminator="type")]
+Node = Annotated[Setup | MessageNode | Compaction | MarkNode, Field(discriminator="type")]

@@ -9,7 +9,7 @@ from nub_lsp.core.display import one_line
 from nub_lsp.core.errors import UsageError
 from nub_lsp.core.messages import AssistantMessage, Message, Usage
 from nub_lsp.session.log import Log
-from nub_lsp.session.nodes import Compaction, Header, Mark, Node, Said, number_of
+from nub_lsp.session.nodes import Compaction, Header, MarkNode, MessageNode, Node, number_of
 
 
 class Session:
@@ -72,13 +72,13 @@ class Session:
     def release(self) -> None:
         self._log.unlock()
 
-    def say(self, message: Message, parts: dict[str, str] | None = None) -> None:
-        self.add(Said(message=message, parts=parts))
+    def add_message(self, message: Message, parts: dict[str, str] | None = None) -> None:
+        self.add(MessageNode(message=message, parts=parts))
 
     def bill(self, usage: Usage | None) -> None:
         """Count a reply that was paid for, though it is not kept."""
         if usage:
-            self.add(Mark(usage=usage))
+            self.add(MarkNode(usage=usage))
 
     def add(self, node: Node) -> None:
         """Append a child of the head, unless the node names another parent."""
@@ -89,7 +89,7 @@ class Session:
         if self.is_stored:
             self._restore_if_lost()
             self._log.write(node)
-        elif isinstance(node, Said):
+        elif isinstance(node, MessageNode):
             header = Header(id=self.id, title=one_line(node.message.text))
             self._log.lock()
             self._log.write(header, *self.nodes.values(), node)
@@ -99,7 +99,7 @@ class Session:
     def move_to(self, name: str, lasting: bool) -> None:
         """A move that is not lasting is stored only by the next node, whose parent shows it."""
         if lasting:
-            self.add(Mark(parent=self.find(name).id))
+            self.add(MarkNode(parent=self.find(name).id))
         else:
             self.branch = self._path_to(self.find(name).id)
 
@@ -127,16 +127,16 @@ class Session:
         if node.parent != self.head:
             self.branch = self._path_to(node.parent)
         self.nodes[node.id] = node
-        if not isinstance(node, Mark):
+        if not isinstance(node, MarkNode):
             self.branch.append(node)
         self._highest = max(self._highest, number_of(node.id))
         match node:
-            case Mark():
+            case MarkNode():
                 self.model, self.profile = node.model or self.model, node.profile or self.profile
                 if node.usage:
                     self.usage += node.usage
             case (
-                Said(message=AssistantMessage(usage=Usage() as usage))
+                MessageNode(message=AssistantMessage(usage=Usage() as usage))
                 | Compaction(usage=Usage() as usage)
             ):
                 self.usage += usage
@@ -146,4 +146,4 @@ class Session:
         while last:
             path.append(self.nodes[last])
             last = path[-1].parent
-        return [node for node in reversed(path) if not isinstance(node, Mark)]
+        return [node for node in reversed(path) if not isinstance(node, MarkNode)]

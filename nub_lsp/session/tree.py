@@ -8,7 +8,7 @@ from pydantic import Field
 from nub_lsp.core.display import counted, one_line
 from nub_lsp.core.messages import AssistantMessage, ToolResult, UserMessage
 from nub_lsp.core.record import Record
-from nub_lsp.session.nodes import Compaction, Mark, Node, Said, Setup
+from nub_lsp.session.nodes import Compaction, MarkNode, MessageNode, Node, Setup
 from nub_lsp.session.session import Session
 
 Kind = Literal["start", "user", "note", "assistant", "tool", "compaction"]
@@ -32,8 +32,8 @@ def rows(session: Session) -> list[Row]:
     shown_as: dict[str | None, str | None] = {None: None}
     children: dict[str | None, list[Node]] = defaultdict(list)
     for node in session.nodes.values():
-        shown_as[node.id] = shown_as[node.parent] if isinstance(node, Mark) else node.id
-        if not isinstance(node, Mark):
+        shown_as[node.id] = shown_as[node.parent] if isinstance(node, MarkNode) else node.id
+        if not isinstance(node, MarkNode):
             children[shown_as[node.parent]].append(node)
 
     found = []
@@ -58,12 +58,12 @@ def rows(session: Session) -> list[Row]:
 
 def _describe(node: Node) -> tuple[Kind, str]:
     match node:
-        case Said(message=UserMessage() as message):
+        case MessageNode(message=UserMessage() as message):
             return "user" if message.text else "note", one_line(message.text or message.content, 60)
-        case Said(message=AssistantMessage() as message):
+        case MessageNode(message=AssistantMessage() as message):
             calls = "".join(f" → {call.name}" for call in message.calls)
             return "assistant", one_line(one_line(message.text, 60) + calls)
-        case Said(message=ToolResult() as result):
+        case MessageNode(message=ToolResult() as result):
             return "tool", one_line(
                 f"{result.name}{' [error]' * result.is_error} {result.text}", 60
             )

@@ -15,7 +15,7 @@ from nub_lsp.core.record import Json
 from nub_lsp.policy.policy import Access, Policy
 from nub_lsp.workspace.files import Files
 from nub_lsp.workspace.names import as_on_disk
-from nub_lsp.workspace.shell import Launch, Shell
+from nub_lsp.workspace.shell.shell import Launch, Shell
 
 MAX_RESULT_CHARACTERS = 52_000
 _JSON_TYPES = {str: "string", int: "integer", float: "number", bool: "boolean"}
@@ -30,7 +30,7 @@ def _without_nul(text: str) -> str:
 SystemText = Annotated[str, AfterValidator(_without_nul)]
 
 
-class Bench(NamedTuple):
+class ToolContext(NamedTuple):
     project: Project
     policy: Policy
     files: Files
@@ -38,8 +38,10 @@ class Bench(NamedTuple):
     launch: Launch
     user: User
     skills: Mapping[str, Skill]
-    room: int = MAX_RESULT_CHARACTERS  # for one result; less where the window is small
-    show: Callable[[str], None] = lambda text: None  # live output of the running call
+    max_result_characters: int = (
+        MAX_RESULT_CHARACTERS  # for one result; less where the window is small
+    )
+    on_output: Callable[[str], None] = lambda text: None  # live output of the running call
 
     def absolute(self, name: str) -> Path:
         """Returns the path that the policy judges: spelt as on disk, with links not followed."""
@@ -48,7 +50,7 @@ class Bench(NamedTuple):
     def locate(self, name: str) -> Path:
         return real(self.absolute(name))
 
-    def without_keys(self, text: str) -> str:
+    def redact(self, text: str) -> str:
         for key in self.launch.keys:
             text = text.replace(key, "[key removed]")
         return text
@@ -76,14 +78,14 @@ class Action(BaseModel):
         """What it acts on, for display."""
         return ""
 
-    def access(self, bench: Bench) -> Access:
+    def access(self, context: ToolContext) -> Access:
         return Access()
 
-    async def preview(self, bench: Bench) -> str:
+    async def preview(self, context: ToolContext) -> str:
         """All that the user would be approving."""
         return self.model_dump_json(exclude_unset=True)
 
-    async def run(self, bench: Bench) -> Outcome:
+    async def run(self, context: ToolContext) -> Outcome:
         raise NotImplementedError
 
 

@@ -3,7 +3,7 @@ import asyncio
 from pydantic import Field
 
 from nub_lsp.policy.policy import Access
-from nub_lsp.tools.base import Action, Bench, Outcome, SystemText
+from nub_lsp.tools.base import Action, Outcome, SystemText, ToolContext
 
 DEFAULT_SECONDS = 120
 MAX_SECONDS = 3_600
@@ -26,18 +26,18 @@ class Bash(Action):
     def subject(self) -> str:
         return self.command
 
-    def access(self, bench: Bench) -> Access:
+    def access(self, context: ToolContext) -> Access:
         return Access(command=self.command)
 
-    async def preview(self, bench: Bench) -> str:
+    async def preview(self, context: ToolContext) -> str:
         return self.command
 
-    async def run(self, bench: Bench) -> Outcome:
+    async def run(self, context: ToolContext) -> Outcome:
         seconds = STARTING_SECONDS if self.background else min(self.timeout, MAX_SECONDS)
-        async with bench.files.recorder.around_command():
-            job = await bench.shell.start(self.command, bench.launch)
+        async with context.files.recorder.around_command():
+            job = await context.shell.start(self.command, context.launch)
             try:
-                has_ended = await job.wait(seconds, bench.show)
+                has_ended = await job.wait(seconds, context.on_output)
             except asyncio.CancelledError:
                 await job.stop()
                 raise
@@ -45,10 +45,10 @@ class Bash(Action):
                 await job.stop()
 
         if self.background and job.is_running:
-            return Outcome(f"started as job {bench.shell.keep(job)}; watch it with the job tool")
+            return Outcome(f"started as job {context.shell.keep(job)}; watch it with the job tool")
         lines = [job.take_output()]
         if job.is_running:
-            lines.append(f"[what it left running is job {bench.shell.keep(job)}]")
+            lines.append(f"[what it left running is job {context.shell.keep(job)}]")
         if has_ended or self.background:
             lines.append(f"[exit status {job.status}]")
         else:

@@ -5,7 +5,7 @@ from pathlib import Path
 from nub_lsp.core.display import one_line
 from nub_lsp.core.ports import Problem, Problems
 from nub_lsp.policy.policy import Access
-from nub_lsp.tools.base import Action, Bench, Outcome, SystemText
+from nub_lsp.tools.base import Action, Outcome, SystemText, ToolContext
 
 MAX_LISTED = 30
 
@@ -22,20 +22,20 @@ class Diagnostics(Action):
     def subject(self) -> str:
         return self.path
 
-    def access(self, bench: Bench) -> Access:
-        return Access(reads=bench.absolute(self.path))
+    def access(self, context: ToolContext) -> Access:
+        return Access(reads=context.absolute(self.path))
 
-    async def run(self, bench: Bench) -> Outcome:
-        base, everything = bench.locate(self.path), await bench.files.workspace.problems()
+    async def run(self, context: ToolContext) -> Outcome:
+        base, everything = context.locate(self.path), await context.files.workspace.problems()
         known = {path: each for path, each in everything.items() if path.is_relative_to(base)}
         if not known:
             return Outcome("unknown: no editor reports on this; run the project's own checks")
-        listing = _listed(bench, ((path, one) for path, each in known.items() for one in each))
+        listing = _listed(context, ((path, one) for path, each in known.items() for one in each))
         caveat = "" if base in known else "[files that the editor has not checked are unknown]"
         return Outcome(f"{listing or 'none reported'}\n{caveat}".strip())
 
 
-def new_errors(bench: Bench, edited: Path, before: Problems, after: Problems) -> str:
+def new_errors(context: ToolContext, edited: Path, before: Problems, after: Problems) -> str:
     """By message, as lines move. Nothing is said when there are none: they may only be late."""
     found = []
     for path, problems in after.items():
@@ -44,18 +44,18 @@ def new_errors(bench: Bench, edited: Path, before: Problems, after: Problems) ->
             earlier[problem.message] -= 1
             if problem.is_error and earlier[problem.message] < 0:
                 found.append((path, problem))
-    if not (listing := _listed(bench, found)):
+    if not (listing := _listed(context, found)):
         return ""
     heading = "new errors" if edited in before else "errors, which may be older than this edit"
     return f"\nThe editor reports {heading}:\n{listing}"
 
 
-def _listed(bench: Bench, problems: Iterable[tuple[Path, Problem]]) -> str:
+def _listed(context: ToolContext, problems: Iterable[tuple[Path, Problem]]) -> str:
     lines = [
-        f"{bench.project.name_of(path)}:{problem.line}: "
+        f"{context.project.name_of(path)}:{problem.line}: "
         f"{'error' if problem.is_error else 'warning'}: {one_line(problem.message, 300)}"
         for path, problem in sorted(problems, key=lambda each: (not each[1].is_error, each[0]))
-        if bench.policy.paths.is_shareable(path)
+        if context.policy.paths.is_shareable(path)
     ]
     more = [f"[and {len(lines) - MAX_LISTED} more]"] if len(lines) > MAX_LISTED else []
     return "\n".join(lines[:MAX_LISTED] + more)

@@ -4,12 +4,12 @@ from pathlib import Path
 
 from nub_lsp.core.display import counted
 from nub_lsp.core.errors import ToolError
-from nub_lsp.tools.base import Bench
+from nub_lsp.tools.base import ToolContext
 from nub_lsp.tools.changing import FileChange
 from nub_lsp.tools.nearest import nearest_text
 from nub_lsp.workspace.disk import MAX_FILE_BYTES
-from nub_lsp.workspace.encoding import to_lf
 from nub_lsp.workspace.files import Change
+from nub_lsp.workspace.text.encoding import to_lf
 
 MAX_NAMED_LINES = 8
 MAX_REPLACEMENTS = 5_000_000
@@ -26,7 +26,7 @@ class Edit(FileChange):
     replace_all: bool = False
     _approved: int | None = None  # the matches in the diff that the user was shown
 
-    def rewrite(self, bench: Bench, path: Path, text: str | None) -> str:
+    def rewrite(self, context: ToolContext, path: Path, text: str | None) -> str:
         old, new = to_lf(self.old_string), to_lf(self.new_string)
         if text is None:
             raise ToolError(f"{self.path} does not exist; create it with write")
@@ -52,14 +52,14 @@ class Edit(FileChange):
             raise ToolError(f"{self.path} would grow past {MAX_FILE_BYTES >> 20} MiB; use bash")
         return text.replace(old, new)
 
-    async def preview(self, bench: Bench) -> str:
-        text = await bench.files.read(bench.locate(self.path)) or ""
+    async def preview(self, context: ToolContext) -> str:
+        text = await context.files.read(context.locate(self.path)) or ""
         self._approved = _count(text, to_lf(self.old_string))
-        return await super().preview(bench)
+        return await super().preview(context)
 
-    def report(self, bench: Bench, path: Path, change: Change) -> str:
+    def report(self, context: ToolContext, path: Path, change: Change) -> str:
         before, old = change.before or "", to_lf(self.old_string)
-        bench.files.knowledge.edited(path, before, change.after)
+        context.files.seen.edited(path, before, change.after)
         count = counted(before.count(old), "replacement")
         return f"edited {self.path}: {count} at {_lines(before, old, len(old))}"
 

@@ -1,7 +1,7 @@
 from pydantic import Field
 
 from nub_lsp.policy.policy import Access
-from nub_lsp.tools.base import Action, Bench, Outcome, SystemText
+from nub_lsp.tools.base import Action, Outcome, SystemText, ToolContext
 from nub_lsp.tools.searching import search_in, split_glob, warning_of
 
 MAX_FILES = 300
@@ -21,12 +21,12 @@ class Glob(Action):
     def subject(self) -> str:
         return self.pattern
 
-    def access(self, bench: Bench) -> Access:
-        return Access(reads=bench.absolute(split_glob(self.path, self.pattern)[0]))
+    def access(self, context: ToolContext) -> Access:
+        return Access(reads=context.absolute(split_glob(self.path, self.pattern)[0]))
 
-    async def run(self, bench: Bench) -> Outcome:
-        search = await search_in(bench, *split_glob(self.path, self.pattern))
-        names = list(map(bench.project.name_of, await search.files(MAX_FILES + 1)))
+    async def run(self, context: ToolContext) -> Outcome:
+        search = await search_in(context, *split_glob(self.path, self.pattern))
+        names = list(map(context.project.name_of, await search.files(MAX_FILES + 1)))
         if len(names) > MAX_FILES:
             names[-1] = f"[more than {MAX_FILES} files; narrow the pattern or the path]"
-        return Outcome(("\n".join(names) or "no files match") + warning_of(bench, search))
+        return Outcome(("\n".join(names) or "no files match") + warning_of(context, search))

@@ -1,7 +1,7 @@
 from pydantic import Field
 
 from nub_lsp.policy.policy import Access
-from nub_lsp.tools.base import Action, Bench, Outcome, SystemText
+from nub_lsp.tools.base import Action, Outcome, SystemText, ToolContext
 from nub_lsp.tools.searching import search_in, split_glob, warning_of
 
 MAX_LINES = 150
@@ -23,20 +23,20 @@ class Grep(Action):
     def subject(self) -> str:
         return self.pattern
 
-    def access(self, bench: Bench) -> Access:
-        return Access(reads=bench.absolute(split_glob(self.path, self.glob)[0]))
+    def access(self, context: ToolContext) -> Access:
+        return Access(reads=context.absolute(split_glob(self.path, self.glob)[0]))
 
-    async def run(self, bench: Bench) -> Outcome:
-        search = await search_in(bench, *split_glob(self.path, self.glob))
+    async def run(self, context: ToolContext) -> Outcome:
+        search = await search_in(context, *split_glob(self.path, self.glob))
         limit = MAX_LINES // (1 + self.context)
         matches = await search.lines(self.pattern, limit + 1, self.context)
         shown: dict[tuple[str, int], str] = {}
         for match in matches[:limit]:
-            name = bench.project.name_of(match.path)
+            name = context.project.name_of(match.path)
             for index, excerpt in match.excerpts.items():
                 shown.setdefault((name, index), f"{name}-{index + 1}-{excerpt}")
             shown[name, match.index] = f"{name}:{match.index + 1}:{match.excerpts[match.index]}"
         lines = list(shown.values())
         if len(matches) > limit:
             lines.append(f"[more than {limit} matches; narrow the pattern, path or glob]")
-        return Outcome(("\n".join(lines) or "no matches") + warning_of(bench, search))
+        return Outcome(("\n".join(lines) or "no matches") + warning_of(context, search))

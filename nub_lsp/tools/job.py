@@ -1,9 +1,9 @@
 from pydantic import Field
 
 from nub_lsp.core.errors import ToolError
-from nub_lsp.tools.base import Action, Bench, Outcome
+from nub_lsp.tools.base import Action, Outcome, ToolContext
 from nub_lsp.tools.bash import MAX_SECONDS
-from nub_lsp.workspace.job import Job
+from nub_lsp.workspace.shell.job import Job
 
 UNTIL_SECONDS = 30
 
@@ -22,12 +22,12 @@ class WatchJob(Action):
     def subject(self) -> str:
         return f"{self.id} {'stop' if self.stop else self.until}"
 
-    async def run(self, bench: Bench) -> Outcome:
-        if not (job := bench.shell.jobs.get(self.id)):
-            known = ", ".join(map(str, bench.shell.jobs)) or "none; jobs end when nub does"
+    async def run(self, context: ToolContext) -> Outcome:
+        if not (job := context.shell.jobs.get(self.id)):
+            known = ", ".join(map(str, context.shell.jobs)) or "none; jobs end when nub does"
             raise ToolError(f"there is no job {self.id}; there are: {known}")
         seconds = min(self.timeout or UNTIL_SECONDS * bool(self.until), MAX_SECONDS)
-        came = await job.wait(seconds, bench.show, self.until) if seconds else True
+        came = await job.wait(seconds, context.on_output, self.until) if seconds else True
         if self.stop:
             await job.stop()
         missed = f'"{self.until}" did not appear; ' if self.until and not came else ""

@@ -5,7 +5,7 @@ import re
 from itertools import islice
 
 from nub_lsp.tools.read import LINE_CHARACTERS, numbered
-from nub_lsp.workspace.lines import Lines, each_line, split_lines
+from nub_lsp.workspace.text.lines import Lines, each_line, split_lines
 
 MAX_SHOWN_LINES = 30
 MAX_SEARCHED_LINES = 1_000_000

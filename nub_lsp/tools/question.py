@@ -1,7 +1,7 @@
-from nub_lsp.core.display import harmless
+from nub_lsp.core.display import escape_controls
 from nub_lsp.core.errors import ToolError
 from nub_lsp.core.prompt import SKIP, Prompt
-from nub_lsp.tools.base import Action, Bench, Outcome
+from nub_lsp.tools.base import Action, Outcome, ToolContext
 
 
 class Question(Action):
@@ -17,18 +17,18 @@ class Question(Action):
     def subject(self) -> str:
         return self.question
 
-    async def run(self, bench: Bench) -> Outcome:
+    async def run(self, context: ToolContext) -> Outcome:
         if not self.question.strip():
             raise ToolError("the question is empty; say what you need to know")
-        if not bench.user.can_answer:
+        if not context.user.can_answer:
             raise ToolError(
                 "interactive questions are not supported in this mode; "
                 "make a sensible assumption and say what it was"
             )
-        options = [harmless(option.strip()) for option in self.options]
+        options = [escape_controls(option.strip()) for option in self.options]
         choices = dict.fromkeys([SKIP, *filter(None, options)])
-        answer = await bench.user.ask(
-            Prompt(kind="question", title=harmless(self.question), choices=tuple(choices))
+        answer = await context.user.ask(
+            Prompt(kind="question", title=escape_controls(self.question), choices=tuple(choices))
         )
         if answer in (None, SKIP):
             return Outcome("the user skipped the question; use your own judgement")

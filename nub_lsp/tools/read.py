@@ -6,12 +6,12 @@ from pydantic import Field
 from nub_lsp.core.display import counted
 from nub_lsp.core.errors import ToolError
 from nub_lsp.policy.policy import Access
-from nub_lsp.tools.base import Action, Bench, Outcome, SystemText
+from nub_lsp.tools.base import Action, Outcome, SystemText, ToolContext
 from nub_lsp.tools.missing import no_such_file
 from nub_lsp.workspace.files import decoded
 from nub_lsp.workspace.images import is_image, prepare_and_describe
-from nub_lsp.workspace.knowledge import Page
-from nub_lsp.workspace.lines import Lines, each_line
+from nub_lsp.workspace.seen import ReadPage
+from nub_lsp.workspace.text.lines import Lines, each_line
 
 PAGE_LINES = 2_000
 LINE_CHARACTERS = 2_000
@@ -32,12 +32,12 @@ class Read(Action):
     def subject(self) -> str:
         return self.path
 
-    def access(self, bench: Bench) -> Access:
-        return Access(reads=bench.absolute(self.path))
+    def access(self, context: ToolContext) -> Access:
+        return Access(reads=context.absolute(self.path))
 
-    async def run(self, bench: Bench) -> Outcome:
-        path = bench.locate(self.path)
-        data = await bench.files.workspace.read(path)
+    async def run(self, context: ToolContext) -> Outcome:
+        path = context.locate(self.path)
+        data = await context.files.workspace.read(path)
         if data and is_image(data):
             try:
                 image, description = await asyncio.to_thread(prepare_and_describe, data)
@@ -46,15 +46,15 @@ class Read(Action):
                 if not data.isascii() or b"\0" in data:  # or else it is text that starts like a PPM
                     raise
         if data is None:
-            raise await no_such_file(bench, self.path)
+            raise await no_such_file(context, self.path)
         file = decoded(path, data)
-        text = bench.files.knowledge.shared(path, file.text)
+        text = context.files.seen.shared(path, file.text)
         lines = Lines(text)
         start = max(self.offset - 1, 0)
         if lines and start >= len(lines):
             raise ToolError(f"offset is past the end: the file has {counted(len(lines), 'line')}")
 
-        page, room = [], bench.room - LINE_CHARACTERS - 200
+        page, room = [], context.max_result_characters - LINE_CHARACTERS - 200
         is_cut = False
         wanted = islice(each_line(text, lines.offset(start)), min(self.limit, len(lines)))
         for number, line in enumerate(wanted, start + 1):
@@ -63,8 +63,8 @@ class Read(Action):
             if (room := room - len(page[-1])) <= 0:
                 break
         end = start + len(page)
-        shown = range(0) if is_cut or bench.without_keys(text) != text else range(start, end)
-        bench.files.knowledge.show(Page(path, text, shown, len(lines)))
+        shown = range(0) if is_cut or context.redact(text) != text else range(start, end)
+        context.files.seen.show(ReadPage(path, text, shown, len(lines)))
         if end < len(lines):
             page.append(f"[lines {start + 1}-{end} of {len(lines)}; go on with offset={end + 1}]")
         return Outcome(("\n".join(page) or "[the file is empty]") + file.note)

@@ -3,7 +3,7 @@ from typing import Any
 from pydantic import field_validator
 
 from nub_lsp.core.messages import Todo
-from nub_lsp.tools.base import Action, Bench, Outcome
+from nub_lsp.tools.base import Action, Outcome, ToolContext
 
 _OTHER_AGENTS_WORDS = {"completed": "done", "in-progress": "in_progress"}
 
@@ -20,7 +20,7 @@ class SetTodos(Action):
     def _accept_habits(cls, items: Any) -> Any:
         return list(map(_in_our_words, items)) if isinstance(items, list) else items
 
-    async def run(self, bench: Bench) -> Outcome:
+    async def run(self, context: ToolContext) -> Outcome:
         done = sum(item.status == "done" for item in self.items)
         return Outcome(f"{done} of {len(self.items)} done", todos=self.items)
 

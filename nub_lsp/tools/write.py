@@ -1,12 +1,12 @@
 from pathlib import Path
 
 from nub_lsp.core.errors import ToolError
-from nub_lsp.tools.base import Bench
+from nub_lsp.tools.base import ToolContext
 from nub_lsp.tools.changing import FileChange
-from nub_lsp.workspace.diff import merge
-from nub_lsp.workspace.encoding import to_lf
 from nub_lsp.workspace.files import Change
-from nub_lsp.workspace.unified import abridged
+from nub_lsp.workspace.text.diff import merge
+from nub_lsp.workspace.text.encoding import to_lf
+from nub_lsp.workspace.text.unified import abridged
 
 MAX_DIFF_CHARACTERS = 4_000
 
@@ -18,10 +18,10 @@ class Write(FileChange):
 
     content: str
 
-    def rewrite(self, bench: Bench, path: Path, text: str | None) -> str:
+    def rewrite(self, context: ToolContext, path: Path, text: str | None) -> str:
         if not text:
             return self.content
-        if (known := bench.files.knowledge.whole(path)) is None:
+        if (known := context.files.seen.whole(path)) is None:
             raise ToolError(
                 f"{self.path} exists, and you have not seen all of it; read it first, in an "
                 "earlier reply. Use edit instead if read cuts or hides any of it."
@@ -33,9 +33,9 @@ class Write(FileChange):
             )
         return merged
 
-    def report(self, bench: Bench, path: Path, change: Change) -> str:
+    def report(self, context: ToolContext, path: Path, change: Change) -> str:
         wanted, actual = to_lf(self.content), to_lf(change.after)
-        bench.files.knowledge.wrote(path, wanted, actual)
+        context.files.seen.wrote(path, wanted, actual)
         if actual != wanted:
             theirs = self._diff(wanted, actual)
             return f"wrote {self.path}, keeping the user's changes since you read it:\n{theirs}"

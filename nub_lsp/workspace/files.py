@@ -9,12 +9,12 @@ from typing import NamedTuple
 from nub_lsp.core.errors import ToolError, UnconfirmedError
 from nub_lsp.core.events import Emit
 from nub_lsp.core.ports import Workspace
+from nub_lsp.workspace.changes.marks import TrackedHunk
+from nub_lsp.workspace.changes.pending import PendingChanges
+from nub_lsp.workspace.changes.recorder import Recorder
 from nub_lsp.workspace.disk import within_memory
-from nub_lsp.workspace.encoding import Decoded, decode, to_lf
-from nub_lsp.workspace.knowledge import Knowledge
-from nub_lsp.workspace.marks import Mark
-from nub_lsp.workspace.recorder import Recorder
-from nub_lsp.workspace.review import Review
+from nub_lsp.workspace.seen import SeenFiles
+from nub_lsp.workspace.text.encoding import Decoded, decode, to_lf
 
 ATTEMPTS = 8
 
@@ -34,14 +34,14 @@ class Files:
     def __init__(self, workspace: Workspace, recorder: Recorder, emit: Emit) -> None:
         self.workspace = workspace
         self.recorder = recorder
-        self.knowledge = Knowledge()
-        self.review = Review(emit)
+        self.seen = SeenFiles()
+        self.review = PendingChanges(emit)
         self._one_at_a_time = asyncio.Lock()
 
     async def read(self, path: Path) -> str | None:
         with within_memory(path):
             text = text_of(path, await self.workspace.read(path))
-        return text and self.knowledge.shared(path, text)
+        return text and self.seen.shared(path, text)
 
     async def change(self, path: Path, rewrite: Rewrite) -> Change:
         """The agent's own change: journalled, and marked for review."""
@@ -49,8 +49,8 @@ class Files:
 
         def transform(old: bytes | None) -> bytes:
             file = decoded(path, old or b"")
-            file = file._replace(raw=self.knowledge.shared(path, file.raw))
-            before = None if old is None else self.knowledge.shared(path, file.text)
+            file = file._replace(raw=self.seen.shared(path, file.raw))
+            before = None if old is None else self.seen.shared(path, file.text)
             tried[:] = [Change(before, rewrite(before), file.note)]
             return file.encode(tried[0].after)
 
@@ -68,9 +68,9 @@ class Files:
             file = decode((data := await self._swap(path, transform)) or b"")
             self.review.caught_up(path, file.text if file and data is not None else None)
 
-    async def revert(self, path: Path, ids: Collection[str]) -> list[Mark]:
+    async def revert(self, path: Path, ids: Collection[str]) -> list[TrackedHunk]:
         """Returns the hunks that had to stay because the user has typed in them."""
-        stuck: list[Mark] = []
+        stuck: list[TrackedHunk] = []
 
         def transform(old: bytes | None) -> bytes | None:
             file = self.review.caught_up(path, before := text_of(path, old))

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from nub_lsp.core.errors import NubError
 from nub_lsp.core.textfile import read_text
+from nub_lsp.platform.processes import run_to_end
 from nub_lsp.workspace import safe_git
-from nub_lsp.workspace.process import run_to_end
 
 
 def git_folder(root: Path) -> Path:

@@ -1,6 +1,6 @@
 import pytest
 
-from nub_lsp.agent.comments import comments_in, task_for
+from nub_lsp.agent.changes.comments import comments_in, task_for
 from tests.support.endpoint import call
 
 

@@ -2,8 +2,8 @@ import os
 
 import pytest
 
-from nub_lsp.workspace.entries import NOTHING, Entry, JournalPosition, file_state
-from nub_lsp.workspace.journal import Journal
+from nub_lsp.workspace.changes.entries import NOTHING, Entry, JournalPosition, file_state
+from nub_lsp.workspace.changes.journal import Journal
 from tests.support.endpoint import call
 
 

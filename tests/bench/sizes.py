@@ -5,7 +5,7 @@ import subprocess
 from itertools import pairwise, product
 from pathlib import Path
 
-from nub_lsp.agent.compaction import SYSTEM as SUMMARISER
+from nub_lsp.agent.turn.compaction import SYSTEM as SUMMARISER
 from tests.bench.rig import scratch, text, tool
 from tests.bench.server import is_end, warm
 from tests.support.project import BIN

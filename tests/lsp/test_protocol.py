@@ -1,5 +1,5 @@
 from nub_lsp.lsp.capabilities import REQUESTS
-from nub_lsp.lsp.protocol import METHODS
+from nub_lsp.lsp.ext.protocol import METHODS
 from tests.support import reference
 
 

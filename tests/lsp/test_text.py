@@ -3,9 +3,9 @@ import re
 
 import pytest
 
-from nub_lsp.lsp.edits import plan
-from nub_lsp.lsp.standard import Range
-from nub_lsp.lsp.text import Text
+from nub_lsp.lsp.buffers.apply import plan
+from nub_lsp.lsp.buffers.text import Text
+from nub_lsp.lsp.rpc.params import Range
 
 PIECES = ["a", "bc", " ", "\n", "\r\n", "\r", "\f", "\u2028", "\x85", "é", "😀"]
 CODECS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}

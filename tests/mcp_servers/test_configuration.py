@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from nub_lsp.agent.completion import complete
+from nub_lsp.agent.commands.completion import complete
 from tests.mcp_servers.helpers import PLAIN, offered, plain
 from tests.support.waiting import processes_in
 

@@ -4,15 +4,15 @@ import json
 
 import pytest
 
-from nub_lsp.agent.completion import complete
-from nub_lsp.tools.mcp.link import Link
+from nub_lsp.agent.commands.completion import complete
+from nub_lsp.tools.mcp.connection import McpConnection
 from tests.mcp_servers.notes import notes_server
 
 
 @pytest.fixture(autouse=True)
 def in_memory(project, monkeypatch):
     project.configure('[[mcp]]\nname = "notes"\ncommand = "notes"', caps="images = true")
-    monkeypatch.setattr(Link, "transport", lambda link: notes_server())
+    monkeypatch.setattr(McpConnection, "transport", lambda link: notes_server())
 
 
 async def test_a_call_with_its_progress_and_the_servers_advice(nub, project):

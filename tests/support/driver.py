@@ -3,9 +3,9 @@
 import asyncio
 
 from nub_lsp.agent.agent import Agent
-from nub_lsp.agent.host import Host
-from nub_lsp.agent.prompts import Prompts
-from nub_lsp.agent.queue import Submission
+from nub_lsp.agent.front_end import FrontEnd
+from nub_lsp.agent.inbox import Submission
+from nub_lsp.agent.prompts import PromptBroker
 from nub_lsp.config.layers import Flags
 from nub_lsp.config.places import Project
 from nub_lsp.workspace.disk import Disk
@@ -36,10 +36,10 @@ class Driver:
         self.person = Person(attended)
         emit = self.events.append
         self.agent = Agent(
-            Host(
+            FrontEnd(
                 lambda: Project.at(cwd or project.root),
                 workspace or Disk(),
-                Prompts(self.person, emit),
+                PromptBroker(self.person, emit),
                 emit,
                 Flags(**flags),
             )

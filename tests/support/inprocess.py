@@ -22,6 +22,6 @@ async def serve(protocol):
         return SimpleNamespace(write=deliver, close=lambda: None)
 
     with mock.patch.object(server, "Stdio", stdio):
-        serving = asyncio.create_task(server.Server().serve())
+        serving = asyncio.create_task(server.LanguageServer().serve())
         await asyncio.sleep(0)
     return serving

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from nub_lsp.workspace.rewalk import RepeatedWalk
+from nub_lsp.workspace.search.cached_walk import RepeatedWalk
 from tests.support.waiting import program
 
 LAYOUTS = {

@@ -5,7 +5,7 @@ import os
 import pytest
 from PIL import Image
 
-from nub_lsp.agent.queue import Submission
+from nub_lsp.agent.inbox import Submission
 from nub_lsp.core import messages
 from tests.support.endpoint import Failure, call
 from tests.support.images import images_sent

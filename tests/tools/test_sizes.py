@@ -8,9 +8,9 @@ import unicodedata
 
 import pytest
 
-from nub_lsp.workspace import diff
 from nub_lsp.workspace.disk import Disk
-from nub_lsp.workspace.lines import Lines, split_lines
+from nub_lsp.workspace.text import diff
+from nub_lsp.workspace.text.lines import Lines, split_lines
 from tests.support.endpoint import call
 from tests.support.project import BIN
 

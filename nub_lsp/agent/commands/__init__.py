@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from contextlib import suppress
 
-from nub_lsp.agent.briefing import servers_of, skills_of
 from nub_lsp.agent.commands import (
     changes,
     context,
@@ -17,6 +16,7 @@ from nub_lsp.agent.commands import (
 )
 from nub_lsp.agent.commands.base import Command, table
 from nub_lsp.agent.conversation import Conversation
+from nub_lsp.agent.turn.setup import servers_of, skills_of
 from nub_lsp.context.skills import Skill
 from nub_lsp.core.display import one_line
 from nub_lsp.core.errors import UsageError

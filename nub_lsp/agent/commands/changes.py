@@ -1,14 +1,14 @@
 """Commands for what nub changed in files."""
 
-from nub_lsp.agent import hunks
+from nub_lsp.agent.changes import hunks
+from nub_lsp.agent.changes.review import review
+from nub_lsp.agent.changes.undo import UndoOperation
 from nub_lsp.agent.commands.base import Command
 from nub_lsp.agent.conversation import Conversation
-from nub_lsp.agent.reviewing import review
-from nub_lsp.agent.undoing import UndoOperation
 from nub_lsp.config.places import real
 from nub_lsp.core.errors import UsageError
-from nub_lsp.workspace import versions
-from nub_lsp.workspace.entries import by_path
+from nub_lsp.workspace.changes import versions
+from nub_lsp.workspace.changes.entries import by_path
 
 
 async def _diff(conversation: Conversation, scope: str) -> str:

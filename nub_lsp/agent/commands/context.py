@@ -1,10 +1,10 @@
 """Commands for what the model is given."""
 
-from nub_lsp.agent.briefing import brief, check_map
 from nub_lsp.agent.commands.base import Command, table
-from nub_lsp.agent.compaction import compact
 from nub_lsp.agent.conversation import Conversation
-from nub_lsp.agent.turn import prepare
+from nub_lsp.agent.turn.compaction import compact
+from nub_lsp.agent.turn.setup import build_setup, check_map
+from nub_lsp.agent.turn.turn import prepare
 from nub_lsp.context.tokens import Calibration, guess, guess_message, guess_tools
 from nub_lsp.core.display import counted
 from nub_lsp.core.errors import ModelError, UsageError
@@ -30,15 +30,17 @@ async def _context(conversation: Conversation, _: str) -> str:
         name, capabilities = model.name, await model.capabilities()
     except (UsageError, ModelError) as error:
         conversation.warn(str(error))
-    briefing = await brief(conversation, settings)
-    await check_map(project, settings, briefing, conversation.warn)
+    prompt_setup = await build_setup(conversation, settings)
+    await check_map(project, settings, prompt_setup, conversation.warn)
 
-    tools, messages = briefing.setup_for(session).tools, history.messages(session.branch)
-    sizes = [(part, guess(text), "") for part, text in briefing.parts.items()]
+    tools, messages = prompt_setup.setup_for(session).tools, history.messages(session.branch)
+    sizes = [(part, guess(text), "") for part, text in prompt_setup.parts.items()]
     sizes.append(("tools", guess_tools(tools), ", ".join(tool.name for tool in tools)))
     sizes.append(("history", sum(map(guess_message, messages)), counted(len(messages), "message")))
     sizes.append(("total", sum(size for _, size, _ in sizes), ""))
-    notes = {"skills index": ", ".join(n for n, each in briefing.skills.items() if each.for_model)}
+    notes = {
+        "skills index": ", ".join(n for n, each in prompt_setup.skills.items() if each.for_model)
+    }
     calibration = Calibration(name)
     rows = [
         (part, f"{calibration.tokens(size):>6} tokens", notes.get(part, note))

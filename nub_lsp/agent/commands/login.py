@@ -4,7 +4,7 @@ import os
 
 from nub_lsp.agent.commands.base import Command, choose
 from nub_lsp.agent.conversation import Conversation
-from nub_lsp.agent.host import Host
+from nub_lsp.agent.front_end import FrontEnd
 from nub_lsp.core.errors import NubError, UsageError
 from nub_lsp.core.events import Notice
 from nub_lsp.core.prompt import CANCEL, Prompt
@@ -14,7 +14,7 @@ _PASTE_A_KEY = "Use an API key"
 
 
 class ChatDialogue:
-    def __init__(self, host: Host) -> None:
+    def __init__(self, host: FrontEnd) -> None:
         self._host = host
 
     def show(self, text: str) -> None:

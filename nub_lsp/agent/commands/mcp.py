@@ -1,17 +1,17 @@
 """The command that shows the MCP servers, restarts them and logs in to them."""
 
-from nub_lsp.agent.briefing import brief, servers_of
 from nub_lsp.agent.commands.base import Command, table
 from nub_lsp.agent.conversation import Conversation
+from nub_lsp.agent.turn.setup import build_setup, servers_of
 from nub_lsp.config.settings import Settings, selected
-from nub_lsp.core.display import counted, harmless, one_line
+from nub_lsp.core.display import counted, escape_controls, one_line
 from nub_lsp.core.errors import NubError, ToolError, UsageError
 from nub_lsp.core.events import Notice
 from nub_lsp.core.spelling import nearest
 from nub_lsp.platform.browser import open_in_browser
 from nub_lsp.session import history
+from nub_lsp.tools.mcp.client import McpClient
 from nub_lsp.tools.mcp.offer import as_word
-from nub_lsp.tools.mcp.server import Server
 
 USAGE = "/mcp [reload|login NAME|logout NAME]"
 MAX_RESOURCES = 20
@@ -39,7 +39,7 @@ async def _mcp(conversation: Conversation, argument: str) -> str:
             return await _log_out(server)
         await _log_in(conversation, server)
         await _renew_tools(conversation, settings)
-        return harmless(_describe(server, settings))
+        return escape_controls(_describe(server, settings))
     if words:
         await servers.aclose()
         await _renew_tools(conversation, settings)
@@ -52,19 +52,19 @@ async def _mcp(conversation: Conversation, argument: str) -> str:
         if config not in settings.servers
     ]
     advice = "no MCP servers are in use; they come from [[mcp]] tables and .mcp.json"
-    return harmless("\n\n".join(blocks)) or advice
+    return escape_controls("\n\n".join(blocks)) or advice
 
 
 async def _renew_tools(conversation: Conversation, settings: Settings) -> None:
     """This voids the provider's cache, which is why only the user brings it about."""
     session = conversation.session
     session.claim()
-    setup = (await brief(conversation, settings, renewing=True)).new_setup()
+    setup = (await build_setup(conversation, settings, renewing=True)).new_setup()
     if (stored := history.setup(session.branch)) and setup.tools != stored.tools:
         session.add(setup)
 
 
-def _remote_server(conversation: Conversation, name: str) -> Server:
+def _remote_server(conversation: Conversation, name: str) -> McpClient:
     if not (server := conversation.servers.named(name)):
         names = [each.config.name for each in conversation.servers.active]
         hint = f'; the nearest is "{nearest(name, names)}"' if names else ""
@@ -74,7 +74,7 @@ def _remote_server(conversation: Conversation, name: str) -> Server:
     return server
 
 
-async def _log_in(conversation: Conversation, server: Server) -> None:
+async def _log_in(conversation: Conversation, server: McpClient) -> None:
     async def open_url(url: str) -> None:
         conversation.host.emit(Notice(text=f"log in with your browser; if none opens, visit {url}"))
         open_in_browser(url, server.environ)
@@ -87,7 +87,7 @@ async def _log_in(conversation: Conversation, server: Server) -> None:
     conversation.host.emit(Notice(text=f"logged in to {server.config.name}"))
 
 
-async def _log_out(server: Server) -> str:
+async def _log_out(server: McpClient) -> str:
     await server.stop()
     try:
         known = await (await server.new_link()).log_out()
@@ -96,7 +96,7 @@ async def _log_out(server: Server) -> str:
     return f"{'logged out of' if known else 'not logged in to'} {server.config.name}"
 
 
-def _describe(server: Server, settings: Settings) -> str:
+def _describe(server: McpClient, settings: Settings) -> str:
     config, offer = server.config, server.offer
     if not offer or not server.is_connected:
         return f"{config.name}: not connected ({config.target})\n  {server.clean(server.problem)}"

@@ -24,8 +24,8 @@ async def _permissions(conversation: Conversation, argument: str) -> str:
 
 
 async def _rules(conversation: Conversation) -> str:
-    host, vetted = conversation.host, await conversation.configuration()
-    rules = vetted.settings.rules
+    host, trusted = conversation.host, await conversation.configuration()
+    rules = trusted.settings.rules
     policy = Policy(host.project(), rules, yes=host.flags.yes, attended=host.prompts.can_answer)
     names = dict.fromkeys([*BUILT_IN_TOOLS, *(name for modes in rules.modes for name in modes)])
     rows: list[tuple[str, str]] = [(name, policy.mode(name)) for name in names]
@@ -33,7 +33,7 @@ async def _rules(conversation: Conversation) -> str:
         if patterns := getattr(rules, key):
             rows.append((key, ", ".join(patterns)))
     rows.append(("sandbox", rules.sandbox + ", with network" * rules.sandbox_network))
-    rows += [("not approved", str(grant)) for grant in vetted.withheld]
+    rows += [("not approved", str(grant)) for grant in trusted.withheld]
     return table(rows)
 
 

@@ -3,13 +3,13 @@
 import os
 from datetime import datetime
 
+from nub_lsp.agent.changes.undo import UndoOperation
 from nub_lsp.agent.commands.base import Command, confirm, table
 from nub_lsp.agent.conversation import Conversation
-from nub_lsp.agent.undoing import UndoOperation
 from nub_lsp.core.display import counted
 from nub_lsp.core.errors import UsageError
 from nub_lsp.session import catalog, export, history, tree
-from nub_lsp.session.nodes import Said, number_of
+from nub_lsp.session.nodes import MessageNode, number_of
 from nub_lsp.workspace.disk import write_file
 from nub_lsp.workspace.records import private_folder
 
@@ -77,7 +77,7 @@ async def _rewind(conversation: Conversation, argument: str) -> str:
         raise UsageError("usage: /rewind [NODE] [--files]")
     if not words:
         request = next(filter(history.is_request, reversed(conversation.session.branch)), None)
-        if not isinstance(request, Said) or not request.parent:
+        if not isinstance(request, MessageNode) or not request.parent:
             raise UsageError("there is no message to take back")
         words, taken_back = [request.parent], f"\nTaken back: {request.message.text}"
     node = conversation.session.find(words[0]).id

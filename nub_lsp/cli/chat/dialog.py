@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial
 
 from nub_lsp.cli.chat import blocks
-from nub_lsp.cli.chat.editor import Editor
+from nub_lsp.cli.chat.input_box import InputBox
 from nub_lsp.cli.chat.paint import plain, rows
 from nub_lsp.cli.chat.picker import Option, Picker
 from nub_lsp.cli.chat.screen import Screen
@@ -25,7 +25,7 @@ class Dialog:
 
     can_answer = True
 
-    def __init__(self, screen: Screen, editor: Editor, model: Callable[[], str | None]) -> None:
+    def __init__(self, screen: Screen, editor: InputBox, model: Callable[[], str | None]) -> None:
         self.prompt: Prompt | None = None
         self.picker: Picker | None = None
         self.is_searching = False  # the input holds a picker's filter

@@ -15,10 +15,10 @@ from rich.text import Text
 from nub_lsp.agent.agent import Agent
 from nub_lsp.agent.state import State, describe_context, describe_tokens
 from nub_lsp.cli.chat.dialog import Dialog
-from nub_lsp.cli.chat.editor import Editor
+from nub_lsp.cli.chat.input_box import InputBox
 from nub_lsp.cli.chat.paint import plain
+from nub_lsp.cli.chat.render import TerminalRenderer
 from nub_lsp.cli.chat.screen import Screen
-from nub_lsp.cli.chat.transcript import Transcript
 from nub_lsp.core.display import one_line
 
 PICKER_ROWS = 12
@@ -28,7 +28,12 @@ _DELIVERIES = {"steer": "steering", "followUp": "next"}
 
 class Footer:
     def __init__(
-        self, agent: Agent, screen: Screen, transcript: Transcript, editor: Editor, dialog: Dialog
+        self,
+        agent: Agent,
+        screen: Screen,
+        transcript: TerminalRenderer,
+        editor: InputBox,
+        dialog: Dialog,
     ) -> None:
         self._agent = agent
         self._screen = screen

@@ -8,7 +8,7 @@ from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.keys import Keys
 
 from nub_lsp.cli.chat.dialog import Dialog
-from nub_lsp.cli.chat.editor import Editor
+from nub_lsp.cli.chat.input_box import InputBox
 from nub_lsp.cli.chat.screen import Screen
 from nub_lsp.core.events import Delivery
 
@@ -18,7 +18,7 @@ MOVES = {"up": -1, "c-p": -1, "down": 1, "c-n": 1, "pageup": -10, "pagedown": 10
 
 def bindings(
     screen: Screen,
-    editor: Editor,
+    editor: InputBox,
     dialog: Dialog,
     send: Callable[[Delivery], None],
     interrupt: Callable[[], None],

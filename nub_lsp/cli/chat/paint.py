@@ -13,7 +13,7 @@ from rich.segment import Segment
 from rich.text import Text
 from rich.theme import Theme
 
-from nub_lsp.core.display import harmless
+from nub_lsp.core.display import escape_controls
 
 _STYLE = re.compile("\x1b\\[[0-9;]*m")
 # Only the terminal's own palette and no backgrounds, so that light and dark themes both work.
@@ -32,7 +32,7 @@ class Unbroken(NamedTuple):
 
 def plain(text: str, style: str = "") -> Text:
     """Someone else's text. Rich would drop some controls unseen, so they are spelt out first."""
-    return Text(harmless(text), style, tab_size=4)
+    return Text(escape_controls(text), style, tab_size=4)
 
 
 def rows(renderable: RenderableType, width: int) -> list[str]:
@@ -50,7 +50,7 @@ def width_of(row: str) -> int:
 
 def _row(line: list[Segment]) -> str:
     runs = [
-        (style, harmless("".join(segment.text for segment in run)))
+        (style, escape_controls("".join(segment.text for segment in run)))
         for style, run in groupby(line, lambda segment: segment.style)
     ]
     # Padding would be copied along with the text, and wrap when the window shrinks.

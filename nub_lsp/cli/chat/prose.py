@@ -16,7 +16,7 @@ from rich.table import Table
 from rich.text import Text
 
 from nub_lsp.cli.chat.paint import plain
-from nub_lsp.core.display import harmless
+from nub_lsp.core.display import escape_controls
 
 # A list or code block with more lines than this is printed in parts, as it arrives.
 LONG_BLOCK = 12
@@ -71,7 +71,7 @@ class Prose(markdown.Markdown):
 
     def __init__(self, source: str) -> None:
         super().__init__("", hyperlinks=False)  # a link shows where it leads
-        self._source = harmless(source)
+        self._source = escape_controls(source)
         self.parsed = _PARSER.parse(self._source)
         for token in self.parsed:
             for child in token.children or ():
@@ -94,7 +94,7 @@ class Prose(markdown.Markdown):
             yield plain(self._source.strip("\n"))
 
 
-class Stream:
+class MarkdownStream:
     """Hands out each part once no later text can change its look, as scrollback is for good."""
 
     def __init__(self) -> None:
@@ -123,7 +123,7 @@ class Stream:
     def _settle(self) -> tuple[Prose, bool] | None:
         # Half a line can still become anything: `1` may go on as an item of the list above.
         *lines, unfinished = self._source.split("\n")
-        tokens = _PARSER.parse(harmless("\n".join([*lines, ""])))
+        tokens = _PARSER.parse(escape_controls("\n".join([*lines, ""])))
         blocks, items = _starts(tokens, level=0), _starts(tokens, level=1)
         reopening = []
         if len(blocks) > 1:

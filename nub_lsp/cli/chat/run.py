@@ -8,19 +8,19 @@ from rich.console import Group
 from rich.text import Text
 
 from nub_lsp.agent.agent import Agent
-from nub_lsp.agent.host import Host
-from nub_lsp.agent.prompts import Prompts
-from nub_lsp.agent.queue import Submission
+from nub_lsp.agent.front_end import FrontEnd
+from nub_lsp.agent.inbox import Submission
+from nub_lsp.agent.prompts import PromptBroker
 from nub_lsp.agent.replay import replay
 from nub_lsp.cli.chat import blocks
 from nub_lsp.cli.chat.dialog import Dialog
-from nub_lsp.cli.chat.editor import Editor
 from nub_lsp.cli.chat.footer import Footer
+from nub_lsp.cli.chat.input_box import InputBox
 from nub_lsp.cli.chat.keys import bindings
 from nub_lsp.cli.chat.paint import plain
 from nub_lsp.cli.chat.picker import picker_for
+from nub_lsp.cli.chat.render import TerminalRenderer
 from nub_lsp.cli.chat.screen import Screen
-from nub_lsp.cli.chat.transcript import Transcript
 from nub_lsp.config.layers import Flags
 from nub_lsp.config.places import Project
 from nub_lsp.core import events
@@ -34,7 +34,7 @@ async def run_chat(
     project: Project, flags: Flags, resume: tuple[str | None, str | None] | None
 ) -> int:
     """`resume` is a session, or None for the latest, and perhaps one of its nodes."""
-    chat = Chat(project, flags)
+    chat = TerminalChat(project, flags)
     # What is logged to stderr would land in the middle of the footer.
     logging.getLogger().addHandler(log := _Log(chat.show))
     try:
@@ -47,14 +47,14 @@ async def run_chat(
     return 0
 
 
-class Chat:
+class TerminalChat:
     def __init__(self, project: Project, flags: Flags) -> None:
         self._screen = screen = Screen()
-        self._transcript = Transcript(screen)
-        self._editor = editor = Editor()
+        self._transcript = TerminalRenderer(screen)
+        self._editor = editor = InputBox()
         self._dialog = dialog = Dialog(screen, editor, lambda: self.agent.conversation.model_name)
         self.agent = Agent(
-            Host(lambda: project, Disk(), Prompts(dialog, self.show), self.show, flags)
+            FrontEnd(lambda: project, Disk(), PromptBroker(dialog, self.show), self.show, flags)
         )
         # Until the model is known, and with it the first screen:
         self._is_starting = True
@@ -121,7 +121,7 @@ class Chat:
         if not session.is_stored:
             return
         self._transcript.add(blocks.divider(f"session {session.id}"))
-        past = Transcript(self._screen)
+        past = TerminalRenderer(self._screen)
         for event in replay(session.branch):
             past.show(event)
         if self._message:  # an editor had gone on with the session meanwhile

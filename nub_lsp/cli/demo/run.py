@@ -6,7 +6,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from nub_lsp.agent.queue import Submission
+from nub_lsp.agent.inbox import Submission
 from nub_lsp.cli.console import Console, Nobody
 from nub_lsp.cli.demo import script
 from nub_lsp.cli.demo.endpoint import MODEL, serving

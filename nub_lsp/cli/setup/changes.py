@@ -5,10 +5,10 @@ from pathlib import Path
 
 from nub_lsp.cli import stdin
 from nub_lsp.config.places import real
-from nub_lsp.core.display import harmless
+from nub_lsp.core.display import escape_controls
 from nub_lsp.core.errors import NubError, UsageError
 from nub_lsp.workspace.disk import read_file, write_file
-from nub_lsp.workspace.unified import unified
+from nub_lsp.workspace.text.unified import unified
 
 
 async def confirmed(yes: bool) -> bool:
@@ -29,7 +29,7 @@ async def change_files(wanted: Mapping[Path, bytes | None], yes: bool) -> bool:
             print("delete" if data is None else "create", path)
         else:
             before, after = old.decode(errors="replace"), data.decode(errors="replace")
-            print(harmless(unified(str(path).lstrip("/"), before, after)), end="")
+            print(escape_controls(unified(str(path).lstrip("/"), before, after)), end="")
     if not changes:
         print("Nothing needs to change.")
     elif not await confirmed(yes):

@@ -9,10 +9,10 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 
 from nub_lsp.cli.setup.changes import confirmed
-from nub_lsp.core.display import harmless, one_line
+from nub_lsp.core.display import escape_controls, one_line
 from nub_lsp.core.errors import NubError, UsageError
 from nub_lsp.model.local import Ollama, memory_gb, suggestion
-from nub_lsp.workspace.process import Process
+from nub_lsp.platform.processes import Process
 
 _START_SECONDS = 60
 _BAR_WIDTH = 30
@@ -55,7 +55,7 @@ async def set_up(yes: bool, undo: bool = False) -> int:
 
 
 def _report(model: str) -> None:
-    print(f"{harmless(model)} is ready: nub --model ollama/{harmless(model)}")
+    print(f"{escape_controls(model)} is ready: nub --model ollama/{escape_controls(model)}")
 
 
 @asynccontextmanager

@@ -6,7 +6,7 @@ import shutil
 import sysconfig
 from pathlib import Path
 
-from nub_lsp.workspace.process import run_to_end
+from nub_lsp.platform.processes import run_to_end
 
 
 def bundled(editor: str) -> Path:

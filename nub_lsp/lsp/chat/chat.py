@@ -8,33 +8,33 @@ from typing import BinaryIO
 from lsprotocol import types
 
 from nub_lsp.agent.agent import Agent
-from nub_lsp.agent.queue import Submission
+from nub_lsp.agent.inbox import Submission
 from nub_lsp.agent.replay import replay
 from nub_lsp.core import events
 from nub_lsp.core.errors import NubError, UsageError
+from nub_lsp.lsp.buffers.documents import Documents
 from nub_lsp.lsp.chat import place
 from nub_lsp.lsp.chat.completing import completions
-from nub_lsp.lsp.chat.page import Page
-from nub_lsp.lsp.chat.pane import Pane
+from nub_lsp.lsp.chat.page import ChatText
+from nub_lsp.lsp.chat.pane import ChatBuffer
 from nub_lsp.lsp.chat.pickers import TITLES, Pickers
-from nub_lsp.lsp.chat.transcript import Transcript
-from nub_lsp.lsp.documents import Documents
-from nub_lsp.lsp.rpc import Rpc
-from nub_lsp.lsp.showing import Showing
-from nub_lsp.lsp.standard import AtPosition
+from nub_lsp.lsp.chat.render import MarkdownRenderer
+from nub_lsp.lsp.features.messages import Messages
+from nub_lsp.lsp.rpc.dispatch import Rpc
+from nub_lsp.lsp.rpc.params import AtPosition
 
 OPEN_SECONDS = 2
 
 
-class Chat:
-    def __init__(self, rpc: Rpc, documents: Documents, showing: Showing, agent: Agent) -> None:
+class ChatDocument:
+    def __init__(self, rpc: Rpc, documents: Documents, messages: Messages, agent: Agent) -> None:
         self._rpc = rpc
         self._documents = documents
-        self._showing = showing
+        self._messages = messages
         self._agent = agent
-        self._transcript = Transcript()
+        self._transcript = MarkdownRenderer()
         self._pickers = Pickers(agent)
-        self._pane: Pane | None = None
+        self._pane: ChatBuffer | None = None
         self._lock: BinaryIO | None = None
         self._opening: asyncio.Task[None] | None = None  # since it was last closed
         self._is_commanded = False
@@ -93,7 +93,7 @@ class Chat:
         if not document or (self._pane and document.path != self._pane.path):
             return [], [_command("Open chat", "chat")]
         first, last = [], []
-        if (page := Page.of(document.content)) and page.typed.strip():
+        if (page := ChatText.of(document.content)) and page.typed.strip():
             first.append(_command("Send", "send"))
             if self._agent.is_busy:
                 last.append(_command("Send after this turn", "send", "followUp"))
@@ -142,7 +142,7 @@ class Chat:
             if not self._claimed().document and not self._opening:
                 self._open()
         except NubError as error:
-            self._showing.message(str(error), types.MessageType.Warning)
+            self._messages.message(str(error), types.MessageType.Warning)
 
     def _open(self) -> None:
         pane = self._claimed()
@@ -150,17 +150,17 @@ class Chat:
             text = str(pane.document.text) if pane.document else pane.write()
         self._opening = asyncio.create_task(self._show(pane, text.removesuffix("\n").count("\n")))
 
-    async def _show(self, pane: Pane, last_line: int) -> None:
-        await self._showing.document(pane.path, last_line)
+    async def _show(self, pane: ChatBuffer, last_line: int) -> None:
+        await self._messages.document(pane.path, last_line)
         await self._documents.until(lambda: pane.document, OPEN_SECONDS)
 
-    def _claimed(self) -> Pane:
+    def _claimed(self) -> ChatBuffer:
         if not self._pane:
             records = self._agent.conversation.host.project().records
             with _explained():
                 left_open = [each.path for each in self._documents.chats.values()]
                 path, self._lock = place.claim(records, left_open)
-            self._pane = Pane(self._rpc, self._documents, path, self._view)
+            self._pane = ChatBuffer(self._rpc, self._documents, path, self._view)
         return self._pane
 
     def _view(self) -> str:

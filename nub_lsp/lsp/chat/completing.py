@@ -2,11 +2,11 @@
 
 from lsprotocol import types
 
-from nub_lsp.agent.completion import complete
+from nub_lsp.agent.commands.completion import complete
 from nub_lsp.agent.conversation import Conversation
-from nub_lsp.lsp.chat.page import Page
-from nub_lsp.lsp.standard import Position, Range
-from nub_lsp.lsp.text import Text
+from nub_lsp.lsp.buffers.text import Text
+from nub_lsp.lsp.chat.page import ChatText
+from nub_lsp.lsp.rpc.params import Position, Range
 
 
 async def completions(
@@ -14,7 +14,7 @@ async def completions(
 ) -> types.CompletionList | None:
     before = Text(str(text), text.encoding)
     before.replace(Range(start=cursor, end=Position(line=len(before.lines), character=0)), "")
-    if not (page := Page.of(str(before))):
+    if not (page := ChatText.of(str(before))):
         return None
     items = []
     for rank, each in enumerate(await complete(conversation, page.below.lstrip("\r\n"))):

@@ -3,24 +3,24 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from nub_lsp.workspace.diff import hunks, split_lines, terminated
+from nub_lsp.workspace.text.diff import hunks, split_lines, terminated
 
 DIVIDER = '── type below · send with "nub: Send" ──'
 
 
 @dataclass(frozen=True)
-class Page:
+class ChatText:
     above: str
     below: str  # from the divider's own line break on
 
     @classmethod
-    def of(cls, text: str) -> "Page | None":
+    def of(cls, text: str) -> "ChatText | None":
         """At the last divider, so that no copy of it can turn nub's text into the user's."""
         above, divider, below = text.rpartition(DIVIDER)
         return cls(above, below) if divider else None
 
     @classmethod
-    def mended(cls, text: str, typed: str) -> "Page":
+    def mended(cls, text: str, typed: str) -> "ChatText":
         """For a text that has lost its divider, where `typed` stood below it."""
         above, found, rest = text.rpartition(typed) if typed.strip() else ("", "", "")
         if not found or rest.strip():

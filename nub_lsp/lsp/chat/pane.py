@@ -9,23 +9,23 @@ from collections.abc import Callable
 from pathlib import Path
 
 from nub_lsp.core.errors import ToolError
-from nub_lsp.lsp import edits
-from nub_lsp.lsp.chat.page import DIVIDER, Page, updated, without_divider
+from nub_lsp.lsp.buffers import apply
+from nub_lsp.lsp.buffers.document import Document
+from nub_lsp.lsp.buffers.documents import Documents
+from nub_lsp.lsp.buffers.text import Text
+from nub_lsp.lsp.chat.page import DIVIDER, ChatText, updated, without_divider
 from nub_lsp.lsp.chat.place import saved_text
 from nub_lsp.lsp.chat.scrolling import Scrolling
-from nub_lsp.lsp.document import Document
-from nub_lsp.lsp.documents import Documents
-from nub_lsp.lsp.rpc import Rpc
-from nub_lsp.lsp.text import Text
-from nub_lsp.workspace.diff import split_lines
+from nub_lsp.lsp.rpc.dispatch import Rpc
 from nub_lsp.workspace.disk import write_file
-from nub_lsp.workspace.encoding import to_lf
+from nub_lsp.workspace.text.diff import split_lines
+from nub_lsp.workspace.text.encoding import to_lf
 
 BATCH_SECONDS = 0.08
 RETRY_SECONDS = 2
 
 
-class Pane:
+class ChatBuffer:
     def __init__(self, rpc: Rpc, documents: Documents, path: Path, view: Callable[[], str]) -> None:
         self.path = path
         self._rpc = rpc
@@ -35,7 +35,7 @@ class Pane:
         self._is_refused = False
         self._typed = ""  # when the divider was last seen
         self._spent: list[str] = []  # still in the user's part, but sent or never theirs
-        self._appending: tuple[Page, str, list[str]] | None = None
+        self._appending: tuple[ChatText, str, list[str]] | None = None
         self._completing: int | None = None  # the draft's spaces when completion was asked for
         self._scrolling = Scrolling()
         self._has_news = asyncio.Event()
@@ -72,10 +72,10 @@ class Pane:
 
     def write(self) -> str:
         """Renew the closed file, with any draft that was saved."""
-        old = Page.of(saved_text(self.path))
+        old = ChatText.of(saved_text(self.path))
         self._scrolling.opened()
         text = self._scrolling.padding + str(
-            Page(self._wanted(), f"\n{old.typed if old else ''}\n")
+            ChatText(self._wanted(), f"\n{old.typed if old else ''}\n")
         )
         self.path.unlink(missing_ok=True)
         write_file(self.path, text.encode(errors="replace"), 0o600)
@@ -94,8 +94,8 @@ class Pane:
         self._task.cancel()
 
     @property
-    def _page(self) -> Page | None:
-        return Page.of(str(document.text)) if (document := self.document) else None
+    def _page(self) -> ChatText | None:
+        return ChatText.of(str(document.text)) if (document := self.document) else None
 
     async def _follow(self) -> None:
         while True:
@@ -112,11 +112,13 @@ class Pane:
             await asyncio.sleep(BATCH_SECONDS)
 
     async def _catch_up(self, document: Document) -> None:
-        await edits.settle(document)
+        await apply.settle(document)
         text, spent, wanted = str(document.text), list(self._spent), self._wanted()
-        page = Page.of(text) or Page.mended(text, self._typed)
-        result = Page(updated(page.above, wanted, self._is_ours), self._without_spent(page).below)
-        if not (planned := edits.plan(document.text, str(result))):
+        page = ChatText.of(text) or ChatText.mended(text, self._typed)
+        result = ChatText(
+            updated(page.above, wanted, self._is_ours), self._without_spent(page).below
+        )
+        if not (planned := apply.plan(document.text, str(result))):
             return
         self._scrolling.changed(planned[0][0].start.line)
         # What deletes is versioned, as it could take the user's text if that has moved.
@@ -126,19 +128,19 @@ class Pane:
             or str(page) != text
             or _insertions(planned) != planned
         ):
-            if await edits.edit_buffer(self._rpc, self._documents, document, str(result)):
+            if await apply.edit_buffer(self._rpc, self._documents, document, str(result)):
                 self._spent = [each for each in self._spent if each not in spent]
                 return
             if not (now := self._page) or self._completing is not None:
                 return
             # Typing kept that out. The answer can go on, above the status line as it is.
             page, wanted = now, "".join(split_lines(wanted)[:-1] + split_lines(now.above)[-1:])
-            result = Page(updated(page.above, wanted, self._is_ours), page.below)
-            planned = _insertions(edits.plan(document.text, str(result)))
+            result = ChatText(updated(page.above, wanted, self._is_ours), page.below)
+            planned = _insertions(apply.plan(document.text, str(result)))
         if planned:
             await self._append(document, page, planned)
 
-    async def _append(self, document: Document, before: Page, insertions: edits.Edits) -> None:
+    async def _append(self, document: Document, before: ChatText, insertions: apply.Edits) -> None:
         """With no version, so that typing below does not hold the answer up."""
         result = Text(before.above, document.text.encoding)
         for span, new in reversed(insertions):
@@ -151,13 +153,13 @@ class Pane:
 
         self._appending = before, str(result), [new for _, new in insertions]
         try:
-            if refusal := await edits.request(self._rpc, document.uri, None, insertions):
+            if refusal := await apply.request(self._rpc, document.uri, None, insertions):
                 raise ToolError(refusal)
             # Any report after the reply has the edit in it. Eglot sends none until typing pauses.
             revision = document.revision
             await self._documents.until(
                 lambda: above() in (str(result), None) or document.revision != revision,
-                None if above() == before.above else edits.STRAGGLER_SECONDS,
+                None if above() == before.above else apply.STRAGGLER_SECONDS,
             )
         finally:
             self._appending = None
@@ -167,7 +169,7 @@ class Pane:
             return
         divider, revision = page.above.count("\n"), document.revision
         if planned := self._scrolling.plan(document.text, divider):
-            if await edits.request(self._rpc, document.uri, document.version, planned):
+            if await apply.request(self._rpc, document.uri, document.version, planned):
                 return
             await self._until_changed(document, revision)
         self._scrolling.done(document.text, divider)
@@ -175,7 +177,7 @@ class Pane:
     async def _until_changed(self, document: Document, revision: int) -> None:
         await self._documents.until(lambda: document.revision != revision, RETRY_SECONDS)
 
-    def _note_strays(self, page: Page) -> None:
+    def _note_strays(self, page: ChatText) -> None:
         """An append lands too low if the user has just removed lines above it."""
         if self._appending:
             before, expected, texts = self._appending
@@ -185,11 +187,11 @@ class Pane:
                     forms = (each for each in (text, text.strip()) if each.strip())
                     self._spent += [t for t in forms if below.count(t) > before.below.count(t)][:1]
 
-    def _without_spent(self, page: Page) -> Page:
+    def _without_spent(self, page: ChatText) -> ChatText:
         below = to_lf(page.below) if self._spent else page.below
         for text in self._spent:
             below = below.replace(text, "", 1)
-        return Page(page.above, below)
+        return ChatText(page.above, below)
 
     def _wanted(self) -> str:
         self._own(text := "\n" + without_divider(self._view()))
@@ -206,5 +208,5 @@ def _spaces(text: str) -> int:
     return text.count(" ") + text.count("\n")
 
 
-def _insertions(planned: edits.Edits) -> edits.Edits:
+def _insertions(planned: apply.Edits) -> apply.Edits:
     return [(span, new) for span, new in planned if span.start == span.end]

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from nub_lsp.agent.agent import Agent
 from nub_lsp.agent.commands.base import choose
-from nub_lsp.agent.queue import Submission
+from nub_lsp.agent.inbox import Submission
 from nub_lsp.core.errors import UsageError
 from nub_lsp.session import catalog, tree
 

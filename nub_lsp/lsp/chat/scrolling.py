@@ -8,9 +8,9 @@ the view. Whoever has scrolled further up than they reach is left in peace.
 import contextlib
 import os
 
-from nub_lsp.lsp.edits import Edits
-from nub_lsp.lsp.standard import Position, Range
-from nub_lsp.lsp.text import Text
+from nub_lsp.lsp.buffers.apply import Edits
+from nub_lsp.lsp.buffers.text import Text
+from nub_lsp.lsp.rpc.params import Position, Range
 
 MARGIN = 8  # rows for the status line and `scrolloff`; columns for the gutter
 

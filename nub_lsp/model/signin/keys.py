@@ -14,7 +14,7 @@ from nub_lsp.core.display import one_line
 from nub_lsp.core.errors import ModelError
 from nub_lsp.core.textfile import as_text
 from nub_lsp.model.signin import store
-from nub_lsp.workspace.process import Process
+from nub_lsp.platform.processes import Process
 
 MAX_KEY_CHARACTERS = 16_000
 _COMMAND_SECONDS = 60

@@ -13,7 +13,7 @@ from nub_lsp.core.messages import Image
 from nub_lsp.core.record import encodable
 from nub_lsp.tools.base import Outcome
 from nub_lsp.workspace.images import is_image, prepare_image
-from nub_lsp.workspace.output import Output
+from nub_lsp.workspace.shell.output import Output
 
 MAX_IMAGES = 8
 

@@ -13,7 +13,7 @@ from nub_lsp.core.display import clipped
 from nub_lsp.core.messages import ToolSpec
 from nub_lsp.core.record import Json
 from nub_lsp.core.spelling import nearest
-from nub_lsp.tools.mcp.offer import Offer, RemotePrompt, RemoteTool, tool_name
+from nub_lsp.tools.mcp.offer import McpListing, RemotePrompt, RemoteTool, tool_name
 from nub_lsp.tools.mcp.schemas import portable
 
 MAX_PAGES = 50
@@ -22,7 +22,7 @@ MAX_DESCRIPTION = 4_000  # each is paid for in every request
 _TEXTS = ("name", "title", "description")
 
 
-async def list_offer(client: Client, server: McpServer) -> Offer:
+async def list_offer(client: Client, server: McpServer) -> McpListing:
     has, problems = client.server_capabilities, []
 
     async def extras(fetch: Callable[..., Awaitable[Any]], field: str) -> list[Any]:
@@ -57,7 +57,7 @@ async def list_offer(client: Client, server: McpServer) -> Offer:
             resources[str(each.uri)] = each.description or each.name
         for each in await extras(client.list_resource_templates, "resource_templates"):
             resources[each.uri_template] = each.description or each.name
-    return Offer(
+    return McpListing(
         tools=tools,
         prompts=tuple(_prompt(server.name, prompt) for prompt in prompts),
         resources=resources,

@@ -64,7 +64,7 @@ class RemotePrompt(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Offer:
+class McpListing:
     tools: Mapping[str, RemoteTool] = field(default_factory=dict)  # by the model's name for each
     prompts: tuple[RemotePrompt, ...] = ()
     resources: Mapping[str, str] = field(default_factory=dict)  # a description for each URI

@@ -8,15 +8,15 @@ from pathlib import Path
 
 from nub_lsp.config.mcp import McpServer
 from nub_lsp.config.settings import Settings
-from nub_lsp.tools.mcp.offer import Offer, RemotePrompt, as_word
-from nub_lsp.tools.mcp.server import Server
+from nub_lsp.tools.mcp.client import McpClient
+from nub_lsp.tools.mcp.offer import McpListing, RemotePrompt, as_word
 
 
 class Servers:
     def __init__(self, warn: Callable[[str], None]) -> None:
-        self.active: list[Server] = []  # those of the current profile
+        self.active: list[McpClient] = []  # those of the current profile
         self._warn = warn
-        self._all: dict[str, Server] = {}  # another profile's keep running, with their state
+        self._all: dict[str, McpClient] = {}  # another profile's keep running, with their state
 
     async def configure(self, settings: Settings, root: Path, environ: Mapping[str, str]) -> None:
         """Stops those that were changed or removed, and starts none."""
@@ -25,7 +25,7 @@ class Servers:
                 await server.stop()
                 del self._all[name]
         for config in settings.mcp:
-            self._all.setdefault(config.name, Server(config, root, environ, self._warn))
+            self._all.setdefault(config.name, McpClient(config, root, environ, self._warn))
             self._all[config.name].environ = environ
         self.active = [self._all[config.name] for config in settings.servers]
 
@@ -38,11 +38,11 @@ class Servers:
         await asyncio.gather(*(server.stop() for server in self._all.values()))
 
     @property
-    def offers(self) -> list[tuple[Server, Offer]]:
+    def offers(self) -> list[tuple[McpClient, McpListing]]:
         return [(server, server.offer) for server in self.active if server.offer]
 
     @property
-    def prompts(self) -> dict[str, tuple[Server, RemotePrompt]]:
+    def prompts(self) -> dict[str, tuple[McpClient, RemotePrompt]]:
         """By slash command."""
         return {
             prompt.command: (server, prompt)
@@ -59,7 +59,7 @@ class Servers:
             for uri, description in offer.resources.items()
         }
 
-    def named(self, name: str) -> Server | None:
+    def named(self, name: str) -> McpClient | None:
         word = as_word(name)
         return next((each for each in self.active if as_word(each.config.name) == word), None)
 

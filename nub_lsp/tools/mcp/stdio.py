@@ -19,7 +19,7 @@ from mcp.shared.message import SessionMessage
 from nub_lsp.config.mcp import McpServer
 from nub_lsp.core.errors import ToolError
 from nub_lsp.core.record import encodable
-from nub_lsp.workspace.process import Process
+from nub_lsp.platform.processes import Process
 
 MAX_MESSAGE_BYTES = 64 * 2**20
 KEPT_STDERR_BYTES = 8_000

@@ -9,17 +9,17 @@ from pydantic import InstanceOf
 from nub_lsp.core.errors import ToolError
 from nub_lsp.core.messages import ToolSpec
 from nub_lsp.core.record import Json, encodable
-from nub_lsp.tools.base import Action, Bench, Outcome, Tool
+from nub_lsp.tools.base import Action, Outcome, Tool, ToolContext
+from nub_lsp.tools.mcp.client import McpClient
 from nub_lsp.tools.mcp.offer import tool_prefix
 from nub_lsp.tools.mcp.renaming import restored
-from nub_lsp.tools.mcp.server import Server
 
 if TYPE_CHECKING:
-    from nub_lsp.tools.mcp.link import Link
+    from nub_lsp.tools.mcp.connection import McpConnection
 
 
 class RemoteCall(Action):
-    server: InstanceOf[Server]
+    server: InstanceOf[McpClient]
     name: str
     arguments: Json
 
@@ -27,22 +27,22 @@ class RemoteCall(Action):
     def subject(self) -> str:
         return json.dumps(self.arguments, ensure_ascii=False) if self.arguments else ""
 
-    async def preview(self, bench: Bench) -> str:
+    async def preview(self, context: ToolContext) -> str:
         return json.dumps(self.arguments, ensure_ascii=False, indent=2)
 
-    async def run(self, bench: Bench) -> Outcome:
-        async def call(link: "Link") -> Outcome:
+    async def run(self, context: ToolContext) -> Outcome:
+        async def call(link: "McpConnection") -> Outcome:
             if not (offer := self.server.offer) or not (tool := offer.tools.get(self.name)):
                 raise ToolError(f"it no longer has the tool {self.name}")
             arguments = restored(self.arguments, tool.renamed)
-            return await link.call(tool.name, arguments, bench.project.output, bench.show)
+            return await link.call(tool.name, arguments, context.project.output, context.on_output)
 
         if self.server.config.command:  # like any command, it sees only the disk
-            await bench.files.workspace.before_command()
+            await context.files.workspace.before_command()
         return await self.server.use(call)
 
 
-def tools_of(server: Server, stored: Sequence[ToolSpec]) -> dict[str, Tool]:
+def tools_of(server: McpClient, stored: Sequence[ToolSpec]) -> dict[str, Tool]:
     """One that has yet to answer keeps the tools that the session has `stored` for it."""
     if server.offer:
         specs = [tool.spec for tool in server.offer.tools.values()]
@@ -51,7 +51,7 @@ def tools_of(server: Server, stored: Sequence[ToolSpec]) -> dict[str, Tool]:
     return {spec.name: _tool(server, spec) for spec in specs}
 
 
-def _tool(server: Server, spec: ToolSpec) -> Tool:
+def _tool(server: McpClient, spec: ToolSpec) -> Tool:
     def parse(arguments: Json) -> Action:
         sendable = json.loads(encodable(json.dumps(arguments, ensure_ascii=False)))
         return RemoteCall(server=server, name=spec.name, arguments=sendable)

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from nub_lsp.cli.chat.paint import rows
-from nub_lsp.cli.chat.prose import Prose, Stream
+from nub_lsp.cli.chat.prose import MarkdownStream, Prose
 
 DOCUMENTS = {
     "blocks": "Title\n===\n\ntext\nmore\n\n> quote\n\n| a | b |\n|-|-|\n| 1 | 2 |\n\n## End\n",
@@ -23,7 +23,7 @@ def shown(parts):
 @pytest.mark.parametrize("size", [1, 7, 10_000])
 @pytest.mark.parametrize("name", DOCUMENTS)
 def test_how_the_text_arrives_makes_no_difference(name, size):
-    text, stream = DOCUMENTS[name], Stream()
+    text, stream = DOCUMENTS[name], MarkdownStream()
     early = [part for at in range(0, len(text), size) for part in stream.feed(text[at : at + size])]
     assert early
     assert shown(early + stream.finish()) == shown([(Prose(text), True)])

@@ -7,10 +7,10 @@ import threading
 import pytest
 from markdown_it import MarkdownIt
 
+from nub_lsp.lsp.buffers.text import Text
 from nub_lsp.lsp.chat.page import DIVIDER
+from nub_lsp.lsp.chat.render import MAX_CHARACTERS
 from nub_lsp.lsp.chat.scrolling import Scrolling
-from nub_lsp.lsp.chat.transcript import MAX_CHARACTERS
-from nub_lsp.lsp.text import Text
 from tests.support.chat import said, streamed
 from tests.support.driver import SILENCE
 from tests.support.editor import Habits

@@ -8,7 +8,7 @@ from markdown_it import MarkdownIt
 from rich.console import Console
 
 from nub_lsp.cli.chat.prose import Prose
-from nub_lsp.core.markdown import contained, inert
+from nub_lsp.core.markdown import contained, quote_markdown
 from tests.support.endpoint import call
 
 PIECES = [
@@ -23,7 +23,7 @@ def test_no_text_makes_a_heading_an_image_or_html():
     chance = random.Random(1)
     for _ in range(3000):
         text = "".join(chance.choices(PIECES, k=chance.randint(1, 14)))
-        for shown in (contained(text), inert(text.replace("\r", ""))):
+        for shown in (contained(text), quote_markdown(text.replace("\r", ""))):
             html = RENDERER.render(f"{shown}\n\n## End")
             assert re.findall(r"<(?:h\d|img|!--).*", html) == ["<h2>End</h2>"], text
         assert "<blockquote" not in RENDERER.render(contained(text)), text

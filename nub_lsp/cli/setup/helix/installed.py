@@ -8,7 +8,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from nub_lsp.cli.setup.programs import version_of
-from nub_lsp.workspace.process import run_to_end
+from nub_lsp.platform.processes import run_to_end
 
 OLDEST = (25, 7)  # before it, `--health` names commands and not servers
 

@@ -1,0 +1,1 @@
+"""The one way in which an action runs, whoever started it."""

@@ -1,0 +1,87 @@
+"""`/review`: a read-only turn whose findings become marks in the files."""
+
+import re
+from collections.abc import AsyncIterator
+from pathlib import Path
+
+from nub_lsp.agent.changes.uncommitted import may_read, uncommitted
+from nub_lsp.agent.conversation import Conversation
+from nub_lsp.agent.inbox import Excerpt, Submission
+from nub_lsp.agent.turn.loop import run_turn
+from nub_lsp.agent.turn.turn import Turn, prepare
+from nub_lsp.context.tokens import BYTES_PER_TOKEN
+from nub_lsp.core.display import fenced
+from nub_lsp.core.errors import ToolError
+from nub_lsp.core.events import Finding
+from nub_lsp.session import history
+from nub_lsp.workspace.changes.marks import TrackedFinding
+from nub_lsp.workspace.text.diff import split_lines
+
+CONTEXT_LINES = 20
+MAX_NAMED = 100
+MAX_CHARACTERS = 120_000
+TASK = """\
+Review {subject}. You may read and search, but change and run nothing. Report real faults that the \
+author would mend, not matters of taste. Answer with one line for each, as `path:line: message`, \
+the worst first and nothing else; or with `no findings`."""
+
+_FINDING = re.compile(
+    r"^[\s>*`-]*(?:\d+\. )?[*`]*([^\n:`*]+):(\d+)[-\d:]*[`*:]* +(?:[-—] )?(.+)$", re.M
+)
+
+
+async def review(conversation: Conversation, argument: str) -> str:
+    turn = await prepare(conversation)
+    if re.search(r"(?<!\S)@\S", argument):
+        tasks = [TASK.format(subject="the attached code")]
+    else:
+        changes = await uncommitted(turn, await _part_size(turn))
+        if changes.left_out:
+            conversation.warn(_not_reviewed(changes.left_out))
+        if not changes.parts:
+            return f"there are no {'other ' * bool(changes.left_out)}uncommitted changes to review"
+        subject = "these uncommitted changes, whose lines are numbered as they are now"
+        tasks = [f"{TASK.format(subject=subject)}\n{fenced(part)}" for part in changes.parts]
+
+    findings = []
+    for number, task in enumerate(tasks, 1):
+        text = f"/review {argument}".strip()
+        if len(tasks) > 1:
+            text += f" (part {number} of {len(tasks)})"
+        await run_turn(turn, Submission(text, instructions=task, read_only=True))
+        answer = history.messages(turn.session.branch)[-1].text
+        findings += [each async for each in _findings(turn, answer)]
+        conversation.files.review.set_findings(findings)
+    return ""
+
+
+async def _part_size(turn: Turn) -> int:
+    """A part takes at most half of the model's window, which leaves room to read around it."""
+    window = (await turn.model.capabilities()).max_context
+    return min(window * BYTES_PER_TOKEN // 2, MAX_CHARACTERS) if window else MAX_CHARACTERS
+
+
+def _not_reviewed(files: list[str]) -> str:
+    named = ", ".join(files[:MAX_NAMED])
+    others = f" and {len(files) - MAX_NAMED} more" if len(files) > MAX_NAMED else ""
+    return f"not reviewed: {named}{others}"
+
+
+def task_for_finding(finding: Finding) -> Submission:
+    line = finding.line + 1
+    excerpt = Excerpt(Path(finding.path), (max(line - CONTEXT_LINES, 1), line + CONTEXT_LINES))
+    return Submission(
+        f"Fix this finding at line {line}: {finding.message}", (excerpt,), is_task=True
+    )
+
+
+async def _findings(turn: Turn, answer: str) -> AsyncIterator[tuple[Path, str, TrackedFinding]]:
+    for name, line, message in _FINDING.findall(answer.replace("\0", "")):
+        path = turn.context.locate(name.strip())
+        try:
+            text = await turn.context.files.read(path) if may_read(turn, path) else None
+        except ToolError:
+            continue
+        if text:
+            last = len(split_lines(text))
+            yield path, text, TrackedFinding(min(max(int(line), 1), last) - 1, message.strip())

@@ -1,0 +1,96 @@
+"""The uncommitted changes as numbered diffs, in parts that each fit into one request."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from nub_lsp.agent.turn.turn import Turn
+from nub_lsp.core.errors import ToolError, UsageError
+from nub_lsp.policy.policy import Access
+from nub_lsp.workspace.files import text_of
+from nub_lsp.workspace.git import Repository
+from nub_lsp.workspace.text.diff import split_lines, terminated
+from nub_lsp.workspace.text.unified import unified
+
+MAX_PARTS = 10
+
+
+@dataclass
+class Changes:
+    part_size: int  # in characters
+    parts: list[str] = field(default_factory=list)
+    left_out: list[str] = field(default_factory=list)  # each a name, with the reason
+
+    def add(self, diff: str) -> None:
+        """Add a file's diff whole, or raise ToolError and add none of it."""
+        parts = self.parts.copy()
+        for piece in _pieces(diff, self.part_size):
+            if parts and len(parts[-1]) + len(piece) <= self.part_size:
+                parts[-1] += piece
+            else:
+                parts.append(piece)
+            if len(parts) > MAX_PARTS:
+                raise ToolError(f"past the limit of {MAX_PARTS} requests")
+        self.parts = parts
+
+
+async def uncommitted(turn: Turn, part_size: int) -> Changes:
+    project, files = turn.context.project, turn.context.files
+    if not project.repository:
+        raise UsageError("this is not a git repository; name what to review, as in /review @app.py")
+    repository = Repository(project.repository)
+    changed = await repository.changed()
+    changes = Changes(part_size)
+    for path in sorted({*changed, *files.workspace.unsaved()}):
+        if not path.is_relative_to(project.repository):
+            continue
+        if ".nub" in path.relative_to(project.repository).parts:
+            continue
+        name = project.name_of(path)
+        try:
+            if not may_read(turn, path):
+                raise ToolError("denied, or a link out of the project")
+            if path.is_dir():
+                raise ToolError("a submodule at another commit, or a folder")
+            before = text_of(path, await repository.committed(path))
+            after = await files.read(path)
+            diff = unified(name, before and terminated(before), after and terminated(after))
+            changes.add(_numbered(diff))
+        except ToolError as error:
+            changes.left_out.append(f"{name} ({error})")
+    return changes
+
+
+def may_read(turn: Turn, path: Path) -> bool:
+    policy = turn.context.policy
+    is_denied = policy.judge("read", Access(reads=path)).mode == "deny"
+    return policy.paths.is_shareable(path) and not is_denied
+
+
+def _numbered(diff: str) -> str:
+    lines, number = split_lines(diff), 0
+    for index, line in enumerate(lines[2:], 2):
+        if header := re.match(r"@@ \S+ \+(\d+)", line):
+            number = int(header[1])
+        elif line[0] in "+ ":
+            lines[index], number = f"{number}\t{line}", number + 1
+        else:
+            lines[index] = f"\t{line}"
+    return "".join(lines)
+
+
+def _pieces(diff: str, size: int) -> Iterator[str]:
+    """Cut a diff between lines, and start each piece with the two lines that name the file."""
+    lines = split_lines(diff)
+    header = "".join(lines[:2])
+    piece = header
+    for line in lines[2:]:
+        if len(header) + len(line) > size:
+            raise ToolError("a line is too long")
+        if len(piece) + len(line) > size:
+            yield piece
+            piece = header
+        piece += line
+    if piece:
+        yield piece

@@ -1,0 +1,287 @@
+"""Undo and redo for files, with what the user must confirm and what the model must hear."""
+
+import asyncio
+import contextlib
+import os
+from collections.abc import Sequence
+from functools import cache
+from itertools import groupby
+from pathlib import Path
+
+from nub_lsp.agent.changes import undo_report
+from nub_lsp.agent.changes.undo_report import UndoReport
+from nub_lsp.agent.commands.base import confirm
+from nub_lsp.agent.conversation import Conversation
+from nub_lsp.core.errors import NubError, StorageError, UsageError
+from nub_lsp.core.events import Notice, TextDelta
+from nub_lsp.core.messages import UserMessage
+from nub_lsp.policy.paths import Paths
+from nub_lsp.workspace.changes import running
+from nub_lsp.workspace.changes.entries import Entry, Status, inverse
+from nub_lsp.workspace.changes.journal import Journal
+from nub_lsp.workspace.changes.undo import Restorer, rescue
+from nub_lsp.workspace.changes.undo_plan import OUT_OF_REACH, Plan, Step
+
+PATHS_BETWEEN_REPORTS = 1_000
+_ALREADY_REPORTED = (Status.CONFLICTED, Status.ABSENT)
+
+
+class UndoOperation:
+    """One `/undo`, `/redo`, `/rewind --files` or `/diff`, on one session's part of the journal."""
+
+    def __init__(self, conversation: Conversation, journal: Journal, paths: Paths) -> None:
+        self.journal = journal
+        self.entries = journal.entries(conversation.session.id)
+        self.in_effect = [entry for entry in self.entries if entry.is_in_effect]
+        self._conversation = conversation
+        self._project = conversation.host.project()
+        self._paths = paths
+        self._report = UndoReport(self._name_of)
+        self._untold_losses = [entry for entry in self.entries if entry.undone == Status.LOST]
+        self._last_undo = max([0, *(entry.undone for entry in self.entries)])
+
+    @classmethod
+    async def begin(cls, conversation: Conversation) -> "UndoOperation":
+        if not (journal := conversation.journal):
+            raise UsageError("nub keeps no old versions of files outside a project folder")
+        conversation.session.claim()
+        running.enter_unrecorded(journal, conversation.session.id)
+        rules = (await conversation.configuration()).settings.rules
+        return cls(conversation, journal, Paths(conversation.host.project(), rules.deny_paths))
+
+    @property
+    def turns(self) -> list[list[Entry]]:
+        """The changes of each turn that are in effect, the latest turn first."""
+        return [list(each) for _, each in groupby(self.in_effect, lambda entry: entry.turn)][::-1]
+
+    async def undo_last_turn(self) -> str:
+        """What was reported before does not stand in the way of earlier turns."""
+        turns = self.turns
+        for entries in turns:
+            self._stop_at_losses(after_turn=entries[0].turn)
+            was_reported = all(entry.undone in _ALREADY_REPORTED for entry in entries)
+            if not await self.undo(entries):
+                return "nothing was undone"
+            is_news = not self._report.is_empty and not was_reported
+            if (
+                self._report.done
+                or self._report.lost
+                or is_news
+                or (self._report.refused and entries is turns[-1])
+            ):
+                self.report("undid")
+                return ""
+            self._report = UndoReport(self._name_of)
+        self._stop_at_losses(after_turn=-1)
+        return "nothing to undo"
+
+    def _stop_at_losses(self, after_turn: int) -> None:
+        """Stop once at a turn that only deleted ignored files, as the user means that turn."""
+        self._note_losses(after_turn)
+        if self._report.lost:
+            raise NubError(f"{self._report.losses()}\n/undo again goes on to the turn before.")
+
+    def _note_losses(self, after_turn: int) -> None:
+        untold = [each for each in self._untold_losses if each.turn > after_turn]
+        self._untold_losses = [each for each in self._untold_losses if each.turn <= after_turn]
+        self.journal.set_undone(untold, Status.ABANDONED)
+        self._report.lost += (each.path for each in untold if _is_gone(each))
+
+    async def undo(self, entries: Sequence[Entry]) -> bool:
+        """Take these entries back. Return False if the user would rather not."""
+        if not entries:
+            return True
+        losses = self._losses_since(entries)
+        turns = {entry.turn for entry in entries}
+        lost = [each.path for each in losses if each.turn in turns and each.removes_content]
+        with await asyncio.to_thread(self.journal.hold_blobs):
+            plan = await self._plan(inverse(entries), lost)
+            if not await self._confirmed(plan):
+                return False
+            if losses:
+                await self._rescue_what_goes(plan)
+            begun = [entry for step in plan.pending() for entry in step.entries]
+            self.journal.set_undone(begun, Status.UNDER_WAY)
+            await self._carry_out(plan, self._number_for(entries), "undid")
+            self._settle(plan, self._number_for(entries))
+        self._note_losses(after_turn=entries[0].turn - 1)
+        self._conversation.files.recorder.reconsider_size()
+        return True
+
+    async def redo(self) -> bool:
+        """Reverse the last undo. Return False if there is none."""
+        if self._last_undo == 0:
+            return False
+        entries = [entry for entry in self.entries if entry.undone == self._last_undo]
+        with await asyncio.to_thread(self.journal.hold_blobs):
+            plan = await self._plan(entries, lost=())
+            await self._carry_out(plan, Status.IN_EFFECT, "redid")
+        untouched = [step for step in plan.steps.values() if not step.is_done]
+        self._report.refused += (step for step in untouched if step.refusal)
+        in_place = [step for step in untouched if not step.refusal]
+        self.journal.set_undone(_entries_of(in_place), Status.IN_EFFECT)
+        self._report.done += (step for step in in_place if step.entries[0].before != step.wanted)
+        return True
+
+    def report(self, verb: str, tell_model: bool = True) -> None:
+        """Say what was done. Raises NubError if a file had to be left alone."""
+        self._announce(verb, tell_model)
+        if self._report.refused:
+            raise NubError(self._report.refusals(verb))
+
+    def _name_of(self, path: Path) -> str:
+        """Spell out a line break, so that a name cannot pose as another line of a list."""
+        return self._project.name_of(path).replace("\n", "\\n")
+
+    def _announce(self, verb: str, tell_model: bool) -> None:
+        if text := self._report.for_user(verb):
+            self._conversation.host.emit(TextDelta(text=text, plain=True))
+        if self._report.done and tell_model:
+            self._conversation.session.add_message(
+                UserMessage(context=(self._report.for_model(verb),))
+            )
+
+    async def _plan(self, entries: Sequence[Entry], lost: Sequence[Path]) -> Plan:
+        @cache
+        def is_in_project(folder: Path) -> bool:
+            return ".." not in folder.parts and any(map(folder.is_relative_to, self._project.bases))
+
+        def in_reach(path: Path) -> bool:  # a journal can come with a clone
+            return is_in_project(path.parent) and self._paths.is_open_entry(str(path))
+
+        plan = Plan(self.journal, lost)
+        await plan.add(self._conversation.files.workspace, entries, in_reach)
+        return plan
+
+    async def _confirmed(self, plan: Plan) -> bool:
+        """A checkpoint cannot tell a command's changes from another program's at the same time."""
+        unsure = [
+            step
+            for step in plan.pending()
+            if any(entry.source == "command" for entry in step.entries)
+            or self._paths.runs_later(step.path)
+        ]
+        if not unsure:
+            return True
+        question = "These changed while a command ran, perhaps not by it. Undo them too?"
+        listing = undo_report.effects(unsure, self._name_of)
+        return await confirm(self._conversation, question, "Undo", listing)
+
+    async def _carry_out(self, plan: Plan, status: int, verb: str) -> None:
+        """Run the plan, and give what got done this status even if the rest is cut short."""
+        total = len(plan.pending())
+        interval = max(PATHS_BETWEEN_REPORTS, total // 10)
+
+        def show_progress(count: int) -> None:
+            if count % interval == 0 and count < total:
+                self._conversation.host.emit(Notice(text=f"{verb} {count:,} of {total:,} changes"))
+
+        files = self._conversation.files
+        try:
+            try:
+                await Restorer(plan, files, self.journal, show_progress).run()
+            finally:
+                done = [step for step in plan.steps.values() if step.is_done]
+                self._report.done += done
+                for step in done:
+                    files.seen.forget(step.path)
+                self._mark_done(done, status)
+        except (asyncio.CancelledError, StorageError):
+            with contextlib.suppress(StorageError):
+                self._announce(verb, tell_model=True)
+            raise
+
+    def _mark_done(self, steps: Sequence[Step], status: int) -> None:
+        try:
+            self.journal.set_undone(_entries_of(steps), status)
+        except StorageError as error:
+            raise StorageError(
+                f"the journal could not note which files were changed back ({error.__cause__}). "
+                "Each file is whole; make room, then give the command again to go on."
+            ) from error
+
+    def _settle(self, plan: Plan, number: int) -> None:
+        """Note and report the steps that an undo did not carry out."""
+        by_status: dict[int, list[Step]] = {}
+        for step in plan.steps.values():
+            if step.is_done:
+                continue
+            first = step.entries[0]
+            if step.refusal:
+                status: int = Status.CONFLICTED if step.is_covered else Status.ABANDONED
+                self._report.refused.append(step)
+                self._rescue_old_version(step)
+            elif first.undone == Status.UNDER_WAY:  # nub was killed before it could note this
+                status = number
+                self._report.done.append(step)
+            elif first.before == step.wanted or step.wanted.kind == "folder":
+                status = number  # it came and went within the turn, or is only a folder
+            else:
+                status = Status.ABSENT
+                self._report.absent.append(step)
+            by_status.setdefault(status, []).append(step)
+        for status, steps in by_status.items():
+            self.journal.set_undone(_entries_of(steps), status)
+        # A later change that was not there can no longer come back, now that its ground is gone.
+        done = {step.path: step.entries[0].id for step in plan.steps.values() if step.is_done}
+        absent = [each for each in self.in_effect if each.undone == Status.ABSENT]
+        self.journal.discard([each.id for each in absent if each.id > done.get(each.path, each.id)])
+
+    def _number_for(self, entries: Sequence[Entry]) -> int:
+        """An undo that was stopped goes on under its number, so that one redo reverses it all."""
+        stopped = {entry.turn for entry in entries if entry.undone == Status.UNDER_WAY}
+        last = self._last_undo
+        if last and any(each.undone == last and each.turn in stopped for each in self.entries):
+            return last
+        return last + 1
+
+    def _losses_since(self, entries: Sequence[Entry]) -> list[Entry]:
+        """Return what these or later turns took away for good, or may have."""
+        ids = {entry.id for entry in entries}
+        return [
+            entry
+            for entry in self.entries
+            if entry.turn >= entries[0].turn
+            and entry.undone in (Status.ABANDONED, Status.LOST, Status.CONFLICTED)
+            and entry.id not in ids
+            and (entry.source == "unrecorded" or (entry.removes_content and _is_gone(entry)))
+        ] + [entry for entry in entries if entry.source == "unrecorded"]
+
+    async def _rescue_what_goes(self, plan: Plan) -> None:
+        """Keep a copy of all that the plan discards, since a lost file may live on in it."""
+        surviving = {step.target.digest for step in plan.pending()}
+        for step in plan.pending():
+            if step.discards_content and step.current.digest not in surviving:
+                data = await self._conversation.files.workspace.read(step.path)
+                try:
+                    rescue(self._project.rescued, step.path.name, data or b"")
+                except OSError as error:
+                    raise StorageError(
+                        f"cannot keep a copy of {self._name_of(step.path)} in "
+                        f"{self._project.rescued} ({error.strerror}), so nothing was undone. "
+                        "Make room or mend the permissions there, then give the command again."
+                    ) from error
+                self._report.copies_in = self._project.rescued
+                await asyncio.sleep(0)
+
+    def _rescue_old_version(self, step: Step) -> None:
+        """Hand the user what a command replaced, if it cannot go back to its place."""
+        for entry in step.entries:
+            old = entry.after  # as the entries are inverted
+            is_replaced = old.kind == "file" and not old.has_same_content(entry.before)
+            if entry.source == "command" and is_replaced and step.refusal != OUT_OF_REACH:
+                with contextlib.suppress(OSError, StorageError):
+                    data = self.journal.blob(old.digest) or b""
+                    copy = rescue(self._project.rescued, step.path.name, data)
+                    self._report.old_versions[step.path] = copy
+
+
+def _entries_of(steps: Sequence[Step]) -> list[Entry]:
+    return [entry for step in steps for entry in step.entries]
+
+
+def _is_gone(entry: Entry) -> bool:
+    """An ignored file that is back, as a build's output soon is, counts as no loss."""
+    if entry.before.kind != "ignored":
+        return True
+    return not (os.path.isfile(entry.path) and os.path.getsize(entry.path))

@@ -1,0 +1,59 @@
+"""Completion of slash commands and `@mentions` in any front end's input."""
+
+import re
+
+from pydantic import Field
+
+from nub_lsp.agent import commands
+from nub_lsp.agent.conversation import Conversation
+from nub_lsp.core.display import one_line
+from nub_lsp.core.errors import UsageError
+from nub_lsp.core.record import Record, Text
+from nub_lsp.policy.paths import Paths
+from nub_lsp.workspace.search.search import Search
+
+MAX_FILES = 50
+
+
+class Completion(Record):
+    replaces: Text = Field(description="The end of the input, which `text` takes the place of.")
+    text: Text
+    detail: Text = ""
+
+
+async def complete(conversation: Conversation, typed: str) -> list[Completion]:
+    if re.fullmatch(r"/[\w:-]*", typed):
+        return [
+            Completion(replaces=typed, text=usage.split()[0], detail=help)
+            for usage, help in await commands.listing(conversation)
+            if usage.startswith(typed)
+        ]
+    if mention := re.search(r"(?<!\S)@(\S*)\Z", typed):
+        fragment = mention[1].lstrip('"').lower()
+        names = await _files(conversation, fragment)
+        spelt = [f'"{name}"' if re.search(r"[\s:]", name) else name for name in names]
+        resources = [
+            Completion(replaces=mention[0], text=f"@{name}", detail=one_line(description))
+            for name, description in conversation.servers.resources.items()
+            if fragment in name.lower()
+        ]
+        files = [Completion(replaces=mention[0], text=f"@{name}") for name in spelt]
+        return files + resources[:MAX_FILES]
+    return []
+
+
+async def _files(conversation: Conversation, fragment: str) -> list[str]:
+    project = conversation.host.project()
+    try:
+        rules = (await conversation.configuration()).settings.rules
+    except UsageError:
+        return []  # we cannot tell which files are denied
+    if not project.root:
+        return []  # a home folder is too large to walk at a keystroke
+    is_open, start = Paths(project, rules.deny_paths).is_open, len(str(project.cwd))
+    search = Search(
+        project.cwd, "", lambda path: fragment in str(path)[start:].lower() and is_open(path), {}
+    )
+    found = await search.files(MAX_FILES * 10)
+    found.sort(key=lambda path: (not path.name.lower().startswith(fragment), len(path.parts)))
+    return list(map(project.name_of, found[:MAX_FILES]))

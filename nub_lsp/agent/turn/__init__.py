@@ -1,0 +1,1 @@
+"""One turn: its set-up, its loop and its context budget."""

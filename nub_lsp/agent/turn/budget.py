@@ -1,0 +1,102 @@
+"""Keeps one turn's requests inside the model's context window."""
+
+from nub_lsp.agent.conversation import ContextUse
+from nub_lsp.agent.turn.compaction import choose_cut, compact
+from nub_lsp.agent.turn.turn import Turn
+from nub_lsp.context.tokens import guess, guess_message, guess_tools
+from nub_lsp.core.errors import ModelError, UsageError
+from nub_lsp.core.events import Notice, warning
+from nub_lsp.core.messages import AssistantMessage, Message
+from nub_lsp.core.ports import Request
+from nub_lsp.session import history
+
+COMPACT_AT = 0.75
+KEPT_SHARE = 0.2  # of the window, for the latest messages
+UNSEEN_SHARE = 0.7  # of the free window, for results that the model has yet to see
+WORTH_FOLDING = 0.25  # of the window; less would have a long turn compact at every step
+
+
+class ContextBudget:
+    request: Request  # the next one, once room has been made for it
+
+    def __init__(self, turn: Turn) -> None:
+        self._turn = turn
+        self._size: int | None = None
+        self._first_step = True
+        self._failed = False
+
+    async def make_room(self) -> None:
+        turn = self._turn
+        capabilities = await turn.model.capabilities()
+        self._gather()
+        fixed = turn.calibration.tokens(self._guessed_fixed)
+        if capabilities.served_context and fixed > capabilities.served_context:
+            raise UsageError(
+                f"{turn.model.name} is loaded with a window of {capabilities.served_context} "
+                f"tokens, and the system prompt and tools alone take about {fixed}. Load it with "
+                "a larger one (llama.cpp: --ctx-size, LM Studio: Context Length, Ollama: the "
+                "endpoint's caps.max_context), or shorten what `nub context` lists."
+            )
+        size = self._size = capabilities.max_context
+        used = max(turn.calibration.tokens(self._guessed), self._last_reported())
+        turn.conversation.context_use = ContextUse(tokens=used, window=size)
+        first_step, self._first_step = self._first_step, False
+        if size and fixed > size:
+            turn.conversation.warn(
+                f"the fixed prompt alone is larger than max_context ({size}), "
+                "so nub will compact at every chance"
+            )
+        if size and used >= COMPACT_AT * size:
+            await self._compact(
+                keep=KEPT_SHARE * size,
+                # Where nothing can make it fit, the model must still see its latest result.
+                at_most=max(
+                    (size - fixed) * UNSEEN_SHARE, fixed if fixed >= COMPACT_AT * size else 0
+                ),
+                at_least=0 if first_step or fixed > size else WORTH_FOLDING * size,
+            )
+
+    async def recover_from_overflow(self) -> bool:
+        """The window is smaller than we knew, so keep a share of what we sent instead."""
+        sent = self._turn.calibration.tokens(self._guessed)
+        keep = KEPT_SHARE * min(sent, self._size or sent) / 2
+        return await self._compact(keep=keep, at_most=keep, at_least=0)
+
+    def observe(self, reply: AssistantMessage) -> None:
+        if reply.usage and reply.usage.input:
+            self._turn.calibration.observe(self._guessed, reply.usage.input)
+            tokens = reply.usage.input + reply.usage.output
+            self._turn.conversation.context_use = ContextUse(tokens=tokens, window=self._size)
+
+    async def _compact(self, *, keep: float, at_most: float, at_least: float) -> bool:
+        turn = self._turn
+        _, live = history.live_nodes(turn.session.branch)
+        sizes = [turn.calibration.tokens(guess_message(node.message)) for node in live]
+        cut = choose_cut(live, sizes, keep, at_most)
+        if self._failed or cut == 0 or sum(sizes[:cut]) < at_least:
+            return False
+        try:
+            turn.emit(Notice(text=await compact(turn, cut)))
+        except (ModelError, UsageError) as error:
+            self._failed = True
+            turn.emit(warning(f"compaction failed, and the history is unchanged: {error}"))
+        self._gather()
+        return not self._failed
+
+    def _gather(self) -> None:
+        self.request = request = self._turn.request()
+        self._guessed_fixed = guess(request.system) + guess_tools(request.tools)
+        self._guessed = self._guessed_fixed + self._turn.conversation.tally.of(request.messages)
+
+    def _last_reported(self) -> int:
+        """The endpoint's own count for the last request, plus a guess for what came after."""
+        since: list[Message] = []
+        for node in reversed(self._turn.session.branch):
+            if node.type == "compaction":
+                break
+            if node.type == "message":
+                since.append(message := node.message)
+                if message.role == "assistant" and message.usage:
+                    guessed = sum(map(guess_message, since))
+                    return message.usage.input + self._turn.calibration.tokens(guessed)
+        return 0

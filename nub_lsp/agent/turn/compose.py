@@ -1,0 +1,138 @@
+"""Makes a message of what the user sent. Files come in as if by `read`, under its permissions."""
+
+import asyncio
+import base64
+import os
+import re
+from collections.abc import Iterator
+
+from nub_lsp.agent.calls.permission import obtain_permission
+from nub_lsp.agent.inbox import Excerpt, Submission
+from nub_lsp.agent.turn.turn import Turn
+from nub_lsp.config.places import real
+from nub_lsp.core.display import clipped, fenced
+from nub_lsp.core.errors import ToolError
+from nub_lsp.core.events import warning
+from nub_lsp.core.messages import Image, UserMessage
+from nub_lsp.core.record import encodable
+from nub_lsp.tools.base import Outcome
+from nub_lsp.tools.glob import Glob
+from nub_lsp.tools.mcp.client import McpClient
+from nub_lsp.tools.read import Read
+from nub_lsp.workspace.images import prepare_image
+
+MAX_TEXT_CHARACTERS = 400_000
+_MENTION = re.compile(r"""(?<![^\s(\[])@(?:"([^"\n\0]+)"|([^\s"\0:]+))(?::(\d+)(?:-(\d+))?)?""")
+_RESOURCE = re.compile(r"(?<![^\s(\[])@([\w-]+):([A-Za-z]\S*)")  # a URI starts with a letter
+_PUNCTUATION = ".,;!?)]'`"
+
+
+async def compose(turn: Turn, submission: Submission) -> UserMessage:
+    parts = [Outcome(submission.instructions)]
+    if focus := submission.focus:
+        selection = f", with {_lines(focus)} selected" if focus.lines else ""
+        parts.append(
+            Outcome(f"The user is in {turn.context.project.name_of(focus.path)}{selection}.")
+        )
+    resources, rest = _resource_mentions(turn, submission.text)
+    parts.append(await _prompt(turn, submission) or Outcome(""))
+    parts += [await _resource(turn, *each) for each in resources]
+    for item in dict.fromkeys([*submission.attachments, *_mentions(turn, rest)]):
+        if isinstance(item, Image):
+            parts.append(await _image(turn, item))
+        else:
+            parts.append(
+                await _file(turn, item) if isinstance(item, Excerpt) else _text(turn, item)
+            )
+    return UserMessage(
+        text=turn.context.redact(submission.text),
+        context=tuple(turn.context.redact(part.text) for part in parts if part.text),
+        images=tuple(image for part in parts for image in part.images),
+    )
+
+
+def _text(turn: Turn, text: str) -> Outcome:
+    if len(text) > MAX_TEXT_CHARACTERS:
+        turn.emit(warning(f"attached text was cut to {MAX_TEXT_CHARACTERS:,} characters"))
+    return Outcome(f"Attached:\n{fenced(clipped(text, MAX_TEXT_CHARACTERS))}")
+
+
+async def _image(turn: Turn, image: Image) -> Outcome:
+    try:
+        prepared = await asyncio.to_thread(prepare_image, base64.b64decode(image.data))
+    except (ToolError, ValueError) as error:
+        return _refused(turn, "an image", error)
+    return Outcome("", images=(prepared,))
+
+
+def _refused(turn: Turn, name: str, error: Exception) -> Outcome:
+    turn.emit(warning(refusal := f"{name} was not attached: {error}"))
+    return Outcome(refusal)
+
+
+async def _prompt(turn: Turn, submission: Submission) -> Outcome | None:
+    name, typed = submission.command or ("", "")
+    if submission.instructions or name not in turn.conversation.servers.prompts:
+        return None
+    server, prompt = turn.conversation.servers.prompts[name]
+    values = prompt.bind(encodable(typed))
+    return await server.use(
+        lambda link: link.prompt(prompt.name, values, turn.context.project.output)
+    )
+
+
+def _resource_mentions(turn: Turn, text: str) -> tuple[list[tuple[McpClient, str]], str]:
+    """Those of the form `@SERVER:URI`, and the text without them."""
+    servers, found = turn.conversation.servers, []
+
+    def take(mention: re.Match[str]) -> str:
+        if not (server := servers.named(mention[1])):
+            return mention[0]
+        listed = mention[0][1:] in servers.resources
+        found.append((server, mention[2] if listed else mention[2].rstrip(_PUNCTUATION)))
+        return ""
+
+    rest = _RESOURCE.sub(take, encodable(text))
+    return list(dict.fromkeys(found)), rest
+
+
+async def _resource(turn: Turn, server: McpClient, uri: str) -> Outcome:
+    try:
+        outcome = await server.use(lambda link: link.resource(uri, turn.context.project.output))
+    except ToolError as error:
+        return _refused(turn, uri, error)
+    return outcome._replace(text=f"Attached {uri}:\n{fenced(outcome.text)}")
+
+
+def _mentions(turn: Turn, text: str) -> Iterator[Excerpt]:
+    for quoted, bare, first, last in _MENTION.findall(text):
+        names = [quoted] if quoted else [bare, bare.rstrip(_PUNCTUATION)]
+        paths = [turn.context.absolute(name) for name in names if name]
+        unsaved = turn.context.files.workspace.unsaved
+        if path := next((p for p in paths if os.path.exists(p) or real(p) in unsaved()), None):
+            start, end = sorted((int(first or 0), int(last or first or 0)))
+            yield Excerpt(path, (max(start, 1), end) if end else None)
+        elif quoted or re.search(r"[./]", names[-1]):  # the others are handles and decorators
+            turn.emit(warning(f"@{names[-1]} was not attached: there is no such file"))
+
+
+async def _file(turn: Turn, excerpt: Excerpt) -> Outcome:
+    name = turn.context.project.name_of(excerpt.path)
+    action: Read | Glob = Read(path=name)
+    if os.path.isdir(excerpt.path):
+        action = Glob(path=name, pattern="*")
+    elif excerpt.lines:
+        first, last = excerpt.lines
+        action = Read(path=name, offset=first, limit=last - first + 1)
+        name = f"{name}, {_lines(excerpt)}"
+    try:
+        await obtain_permission(action.tool, action, turn.context)
+        outcome = await action.run(turn.context)
+    except ToolError as error:
+        return _refused(turn, name, error)
+    return outcome._replace(text=f"Attached {name}:\n{fenced(outcome.text)}")
+
+
+def _lines(excerpt: Excerpt) -> str:
+    first, last = excerpt.lines or (1, 1)
+    return f"line {first}" if first == last else f"lines {first}-{last}"

@@ -1,0 +1,38 @@
+"""Ends a turn that has run away."""
+
+from collections import deque
+from collections.abc import Sequence
+
+from nub_lsp.core.errors import NubError
+from nub_lsp.core.messages import ToolCall, ToolResult
+
+REMEMBERED_STEPS = 12  # enough to notice two or three calls that take turns
+WARN_AT, STOP_AT = 3, 4
+WARNING = "You keep making the same call and getting the same result. Do something else, or stop."
+
+
+class RunawayGuard:
+    def __init__(self, max_steps: int) -> None:
+        self._max_steps = max_steps
+        self._steps = 0
+        self._recent: deque[object] = deque(maxlen=REMEMBERED_STEPS)
+
+    def check(self, calls: Sequence[ToolCall], results: Sequence[ToolResult]) -> str | None:
+        """After each step that is not the last. Returns a warning for the model, if one is due."""
+        self._steps += 1
+        if self._steps >= self._max_steps:
+            raise NubError(
+                f"stopped at the step limit of {self._max_steps} for one turn. "
+                "Send a message to go on, or raise `max_steps`."
+            )
+        if not calls or any(result.changed for result in results):
+            self._recent.clear()
+            return None
+        step = [(call.name, call.arguments) for call in calls], [each.text for each in results]
+        self._recent.append(step)
+        if (repeats := self._recent.count(step)) >= STOP_AT:
+            raise NubError(
+                f"stopped: the model repeated the same {calls[0].name} call {repeats} times with "
+                "the same result. Send a message to point it elsewhere."
+            )
+        return WARNING if repeats == WARN_AT else None

@@ -1,0 +1,145 @@
+"""What the model is given besides the conversation, as the project and the settings stand now."""
+
+import asyncio
+import os
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+from nub_lsp.agent.conversation import Conversation
+from nub_lsp.config.places import Project
+from nub_lsp.config.settings import Settings, selected
+from nub_lsp.context import repomap, system
+from nub_lsp.context.instructions import instructions
+from nub_lsp.context.skills import Skill, find_skills, index
+from nub_lsp.core.display import fenced
+from nub_lsp.core.messages import UserMessage
+from nub_lsp.model.connect import key_variables
+from nub_lsp.policy.paths import Paths
+from nub_lsp.session import history
+from nub_lsp.session.nodes import Setup
+from nub_lsp.session.session import Session
+from nub_lsp.tools.base import Tool
+from nub_lsp.tools.builtin import built_in_tools
+from nub_lsp.tools.mcp.servers import Servers, fingerprint
+from nub_lsp.tools.mcp.tool import tools_of
+
+MAX_TOOLS = 128  # several providers refuse a request with more
+
+Warn = Callable[[str], None]
+
+
+class PromptSetup(NamedTuple):
+    parts: system.Parts
+    tools: Mapping[str, Tool]
+    skills: Mapping[str, Skill]
+    basis: str  # the user's choices; only a change in these replaces a stored setup
+
+    def setup_for(self, session: Session) -> Setup:
+        """The stored one while it holds, else a new one that is not yet in the session."""
+        return _stored_setup(session, self.basis) or self.new_setup()
+
+    def new_setup(self) -> Setup:
+        return Setup(
+            system=system.join(self.parts),
+            tools=tuple(tool.spec() for tool in self.tools.values()),
+            basis=self.basis,
+            parts=system.digests(self.parts),
+        )
+
+    def bring_up_to_date(self, session: Session) -> None:
+        if not (setup := self.setup_for(session)).id:
+            session.add(setup)
+        elif notes := system.changes(self.parts, history.known_parts(session.branch)):
+            session.add_message(UserMessage(context=tuple(notes)), system.digests(self.parts))
+
+
+def skills_of(project: Project, settings: Settings, warn: Warn) -> dict[str, Skill]:
+    found = find_skills(project, Paths(project, settings.rules.deny_paths).is_shareable, warn)
+    return {name: skill for name, skill in found.items() if selected(name, settings.profile.skills)}
+
+
+async def servers_of(conversation: Conversation, settings: Settings) -> Servers:
+    """In step with the settings, but not yet started."""
+    for warning in settings.warnings:
+        conversation.warn(warning)
+    hidden, project = key_variables(settings.endpoints), conversation.host.project()
+    environ = {name: value for name, value in os.environ.items() if name not in hidden}
+    await conversation.servers.configure(settings, project.root or project.cwd, environ)
+    return conversation.servers
+
+
+async def build_setup(
+    conversation: Conversation, settings: Settings, *, renewing: bool = False
+) -> PromptSetup:
+    project, warn = conversation.host.project(), conversation.warn
+    paths = Paths(project, settings.rules.deny_paths)
+    skills = skills_of(project, settings, warn)
+    basis = settings.profile.model_dump_json(include={"tools", "skills", "mcp"}, exclude_none=True)
+    basis += fingerprint(settings.servers)
+    map_text, denied_in_map = _map_of(project, paths)
+    if denied_in_map:  # a stored system prompt that holds these lines must be replaced
+        basis += system.digests({"denied": "".join(denied_in_map)})["denied"]
+    stored = None if renewing else _stored_setup(conversation.session, basis)
+    remote, advice = await _from_servers(conversation, settings, stored)
+    tools = _kept(built_in_tools(with_skills=bool(index(skills))), settings) | remote
+    if len(tools) > MAX_TOOLS:
+        warn(f"{len(tools)} tools are more than many providers take; give the servers an `allow`")
+    parts = {
+        "system prompt": system.BASE,
+        "environment": system.environment(project),
+        "sandbox": system.sandbox(settings.rules),
+        "profile": "" if tools.keys() & {"edit", "write", "bash"} else system.READ_ONLY,
+        **instructions(project, paths.is_shareable, warn),
+        "skills index": index(skills),
+        **advice,
+        repomap.FILE: map_text,
+    }
+    return PromptSetup({name: text for name, text in parts.items() if text}, tools, skills, basis)
+
+
+def _map_of(project: Project, paths: Paths) -> tuple[str, list[str]]:
+    """Return the stored map without its lines about denied files, and those lines."""
+    root = project.root
+    if not (root and (root / repomap.FILE).exists() and paths.is_shareable(root / repomap.FILE)):
+        return "", []
+    denied = repomap.denied_lines(root, paths.is_open_entry)
+    return repomap.load(root, without=denied), denied
+
+
+async def _from_servers(
+    conversation: Conversation, settings: Settings, stored: Setup | None
+) -> tuple[dict[str, Tool], system.Parts]:
+    """Their tools, and their advice on using them."""
+    known = stored.tools if stored else ()
+    servers = await servers_of(conversation, settings)
+    await servers.connect(retry=not stored)  # a list that is about to be fixed is worth a wait
+    tools: dict[str, Tool] = {}
+    advice = {}
+    for server in servers.active:
+        tools |= (theirs := _kept(tools_of(server, known), settings))
+        if stored and theirs.keys() - {spec.name for spec in known}:
+            late = "it has tools that this session began without; `/mcp reload` adds them"
+            conversation.warn(server.describe(late))
+        elif theirs and server.offer and (text := server.offer.instructions):
+            name = f'the advice of the MCP server "{server.config.name}"'
+            advice[f"mcp {server.config.name}"] = f"This is {name} on its tools:\n{fenced(text)}"
+    return tools, advice
+
+
+def _kept(tools: Mapping[str, Tool], settings: Settings) -> dict[str, Tool]:
+    return {name: tool for name, tool in tools.items() if selected(name, settings.profile.tools)}
+
+
+def _stored_setup(session: Session, basis: str) -> Setup | None:
+    stored = history.setup(session.branch)
+    return stored if stored and stored.basis == basis else None
+
+
+async def check_map(
+    project: Project, settings: Settings, prompt_setup: PromptSetup, warn: Warn
+) -> None:
+    """This walks the project, so it is not for every turn."""
+    if project.root and repomap.FILE in prompt_setup.parts:
+        allowed = Paths(project, settings.rules.deny_paths).is_open_entry
+        if await asyncio.to_thread(repomap.is_stale, project.root, allowed):
+            warn(f"{repomap.FILE} is stale, as source files have changed; run `nub map`")

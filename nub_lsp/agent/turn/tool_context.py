@@ -1,0 +1,55 @@
+"""Lays out what tools and checks work with, under the settings of the moment."""
+
+import os
+from collections.abc import Mapping
+
+from nub_lsp.agent.conversation import Conversation
+from nub_lsp.config.settings import Settings, selected
+from nub_lsp.context.skills import Skill
+from nub_lsp.model.connect import CurrentSecrets, key_variables
+from nub_lsp.policy.policy import Policy
+from nub_lsp.tools.base import ToolContext
+from nub_lsp.workspace.shell.shell import Launch
+
+SHORTEST_SECRET = 12  # placeholders such as "ollama" are ordinary words
+
+
+async def build_tool_context(
+    conversation: Conversation, settings: Settings, skills: Mapping[str, Skill]
+) -> ToolContext:
+    host, project, rules = conversation.host, conversation.host.project(), settings.rules
+    sandbox, wanted = conversation.sandbox, rules.sandbox == "workspace"
+    if obstacle := await sandbox.obstacle() if wanted else "":
+        conversation.warn(f"there is no sandbox, as {obstacle}; commands would run unconfined")
+    is_confined = wanted and not obstacle
+    skill_folders = [skill.folder for skill in skills.values()]
+    policy = Policy(
+        project,
+        rules,
+        yes=host.flags.yes,
+        attended=host.prompts.can_answer,
+        readable=[*skill_folders, sandbox.scratch] if is_confined else skill_folders,
+        sandbox_obstacle=obstacle,
+    )
+
+    hidden = {
+        name for name in key_variables(settings.endpoints) if not selected(name, rules.pass_env)
+    }
+    environ = {name: value for name, value in os.environ.items() if name not in hidden}
+    keys = CurrentSecrets(settings.endpoints, os.environ, SHORTEST_SECRET)
+    launch = Launch(project.cwd, environ, project.output, keys)
+    if is_confined:
+        launch = launch._replace(
+            wrapper=lambda: sandbox.wrapper(
+                project, policy.paths, skill_folders, rules.sandbox_network
+            ),
+        )
+    return ToolContext(
+        project=project,
+        policy=policy,
+        files=conversation.files,
+        shell=conversation.shell,
+        launch=launch,
+        user=host.prompts,
+        skills=skills,
+    )

@@ -1,0 +1,56 @@
+"""Everything that one turn works with, gathered before it starts."""
+
+from typing import NamedTuple
+
+from nub_lsp.agent.conversation import Conversation
+from nub_lsp.agent.turn.setup import PromptSetup, build_setup, check_map
+from nub_lsp.agent.turn.tool_context import build_tool_context
+from nub_lsp.config.settings import Settings
+from nub_lsp.context.tokens import BYTES_PER_TOKEN, Calibration
+from nub_lsp.core.events import Emit
+from nub_lsp.core.ports import Model, Request
+from nub_lsp.session import history
+from nub_lsp.session.session import Session
+from nub_lsp.tools.base import ToolContext
+
+SMALLEST_ROOM = 8_000
+
+
+class Turn(NamedTuple):
+    conversation: Conversation
+    settings: Settings
+    model: Model
+    setup: PromptSetup
+    context: ToolContext
+    calibration: Calibration
+
+    @property
+    def session(self) -> Session:
+        return self.conversation.session
+
+    @property
+    def emit(self) -> Emit:
+        return self.conversation.host.emit
+
+    def request(self) -> Request:
+        setup = self.setup.setup_for(self.session)
+        messages = history.messages(self.session.branch)
+        return Request(setup.system, setup.tools, messages, cache_key=self.session.id)
+
+
+async def prepare(conversation: Conversation) -> Turn:
+    project = conversation.host.project()
+    settings = await conversation.trusted_settings()
+    model = await conversation.model(settings, settings.model)
+    conversation.model_name = model.name
+    setup = await build_setup(conversation, settings)
+    if conversation.context_use is None:
+        await check_map(project, settings, setup, conversation.warn)
+    context = await build_tool_context(conversation, settings, setup.skills)
+    if window := (await model.capabilities()).max_context:
+        # A quarter of the window, so that a result is seen before it has to be summarised.
+        quarter = max(window * BYTES_PER_TOKEN // 4, SMALLEST_ROOM)
+        context = context._replace(
+            max_result_characters=min(quarter, context.max_result_characters)
+        )
+    return Turn(conversation, settings, model, setup, context, Calibration(model.name))

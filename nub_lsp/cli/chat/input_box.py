@@ -1,0 +1,82 @@
+"""The input: its text, its history and its completions."""
+
+import contextlib
+from collections.abc import AsyncGenerator, Iterable
+from pathlib import Path
+
+from prompt_toolkit.buffer import Buffer
+from prompt_toolkit.completion import CompleteEvent, Completer, Completion
+from prompt_toolkit.document import Document
+from prompt_toolkit.history import FileHistory
+
+from nub_lsp.agent.commands.completion import complete
+from nub_lsp.agent.conversation import Conversation
+from nub_lsp.workspace.records import open_log
+
+
+class InputBox:
+    def __init__(self) -> None:
+        self.buffer = Buffer(complete_while_typing=True)
+        self._aside: list[str] = []
+
+    @property
+    def text(self) -> str:
+        return self.buffer.text
+
+    def serve(self, conversation: Conversation) -> None:
+        # Outside the project, so that a clone cannot put words one key away from being sent.
+        self.buffer.history = _History(
+            conversation.host.project().approvals.with_suffix(".history")
+        )
+        self.buffer.completer = _Completer(conversation)
+
+    def take(self, *, remember: bool = False) -> str:
+        text = self.text
+        if remember:
+            self.buffer.append_to_history()
+        self.buffer.text = ""  # a reset alone tells no listener
+        self.buffer.reset()
+        return text
+
+    def give_back(self, *texts: str) -> None:
+        """In front of whatever has been typed since."""
+        if any(texts):
+            self.buffer.document = Document("\n".join(filter(None, (*texts, self.text))))
+
+    def set_aside(self) -> None:
+        self._aside.append(self.take(remember=True))  # nub may end before it comes back
+
+    def bring_back(self) -> None:
+        aside, self._aside = self._aside, []
+        self.give_back(*aside)
+
+
+class _History(FileHistory):
+    """Private, and never a reason for a message not to be sent."""
+
+    def load_history_strings(self) -> Iterable[str]:
+        try:
+            return super().load_history_strings()
+        except OSError:
+            return ()
+
+    def store_string(self, string: str) -> None:
+        with contextlib.suppress(OSError, UnicodeError):
+            open_log(Path(str(self.filename))).close()
+            super().store_string(string)
+
+
+class _Completer(Completer):
+    def __init__(self, conversation: Conversation) -> None:
+        self._conversation = conversation
+
+    def get_completions(
+        self, document: Document, complete_event: CompleteEvent
+    ) -> list[Completion]:
+        raise NotImplementedError("a buffer asks only asynchronously")
+
+    async def get_completions_async(
+        self, document: Document, complete_event: CompleteEvent
+    ) -> AsyncGenerator[Completion, None]:
+        for each in await complete(self._conversation, document.text_before_cursor):
+            yield Completion(each.text, -len(each.replaces), display_meta=each.detail)

@@ -1,0 +1,1 @@
+"""The editor's buffers as a workspace that can be read and edited safely."""

@@ -1,0 +1,155 @@
+"""Sends one edit to a buffer, and finds out what became of it.
+
+Editors answer `applied: true` for an edit that they dropped, report it seconds late, or apply it
+to text that the user has meanwhile shifted. Only the changes that they report afterwards count.
+"""
+
+import asyncio
+from pathlib import Path
+
+from lsprotocol import types
+
+from nub_lsp.core.errors import ToolError, UnconfirmedError
+from nub_lsp.lsp.buffers.confirm import EditConfirmation, Verdict
+from nub_lsp.lsp.buffers.confirm import Edits as Edits
+from nub_lsp.lsp.buffers.document import Document
+from nub_lsp.lsp.buffers.documents import Documents
+from nub_lsp.lsp.buffers.text import Text
+from nub_lsp.lsp.capabilities import dig
+from nub_lsp.lsp.features.messages import Messages
+from nub_lsp.lsp.rpc.dispatch import Refused, Rpc
+from nub_lsp.workspace.text.splices import combine, splices
+
+REPLY_SECONDS = 60  # Emacs may first ask its user
+REPORT_SECONDS = 5
+STRAGGLER_SECONDS = 1.5
+LATE_SECONDS = 120
+REPAIRS = 6
+PAUSE_SECONDS = 0.08
+PAUSES_AWAITED = 20
+
+
+def plan(text: Text, wanted: str) -> Edits:
+    old = str(text)
+    # Neovim adds a blank line when text goes in after the last line break, so stay before it.
+    for ending in ("\r\n", "\n"):
+        if _ends_with(old, ending) and _ends_with(wanted, ending):
+            old, wanted = old.removesuffix(ending), wanted.removesuffix(ending)
+            break
+    found = splices(old, wanted)
+    spans = text.ranges((start, end) for start, end, _ in found)
+    return [(span, splice.text) for span, splice in zip(spans, found, strict=True)]
+
+
+async def request(rpc: Rpc, uri: str, version: int | None, edits: Edits) -> str | None:
+    """None if the editor claims success, else its reason."""
+    change = types.TextDocumentEdit(
+        types.OptionalVersionedTextDocumentIdentifier(uri, version),
+        [types.TextEdit(span.to_lsp(), text) for span, text in edits],
+    )
+    params = types.ApplyWorkspaceEditParams(types.WorkspaceEdit(document_changes=[change]), "nub")
+    try:
+        async with asyncio.timeout(REPLY_SECONDS):
+            reply = await rpc.ask(types.WORKSPACE_APPLY_EDIT, params)
+    except Refused as error:
+        return str(error)
+    except TimeoutError:
+        return "it did not answer"
+    return None if dig(reply, "applied") else str(dig(reply, "failureReason") or "no reason given")
+
+
+async def edit_buffer(rpc: Rpc, documents: Documents, document: Document, wanted: str) -> bool:
+    """False when the user typed first; the buffer then holds nothing of this edit.
+
+    An edit cannot be called back, so it is seen through even when nobody waits for it.
+    """
+    editing = _Editing(rpc, documents, document)
+    task = document.editing = asyncio.create_task(editing.see_through(wanted, document.revision))
+    task.add_done_callback(lambda done: done.cancelled() or done.exception())
+    await asyncio.wait([task, editing.silence], return_when=asyncio.FIRST_COMPLETED)
+    if task.done():
+        return task.result()
+    raise UnconfirmedError(
+        f"the editor did not confirm the edit to {document.path.name}; "
+        "read the file before you try again"
+    )
+
+
+async def settle(document: Document) -> None:
+    """Wait for an earlier edit that a cancel, or the editor's silence, has left open."""
+    if (task := document.editing) and not task.done():
+        await asyncio.wait([task], timeout=STRAGGLER_SECONDS)
+        task.cancel()
+
+
+async def until_typing_pauses(document: Document) -> None:
+    """Sent again at once, an edit would lose the next race too."""
+    for _ in range(PAUSES_AWAITED):
+        revision = document.revision
+        await asyncio.sleep(PAUSE_SECONDS)
+        if document.revision == revision:
+            return
+
+
+def astray(rpc: Rpc, path: Path) -> UnconfirmedError:
+    problem = f"the editor may have put an edit to {path.name} in the wrong place"
+    advice = "Check it; the editor's own undo takes it back."
+    Messages(rpc).message(f"{problem} as you typed. {advice}", types.MessageType.Warning)
+    return UnconfirmedError(f"{problem} as the user typed; read the file before you go on")
+
+
+class _Editing:
+    def __init__(self, rpc: Rpc, documents: Documents, document: Document) -> None:
+        self.silence: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
+        self._rpc = rpc
+        self._until = documents.until
+        self._document = document
+
+    async def see_through(self, wanted: str, revision: int) -> bool:
+        if self._document.revision != revision:  # a keystroke came before this task's first step
+            return False
+        verdict = await self._attempt(wanted)
+        if isinstance(verdict, bool):
+            return verdict
+        missteps = verdict
+        for _ in range(REPAIRS):
+            repaired = str(self._document.text)
+            for misstep in reversed(missteps):
+                repaired = combine(misstep.after, misstep.before, repaired)
+            if (verdict := await self._attempt(repaired)) is True:
+                return False
+            missteps += verdict or []
+        raise astray(self._rpc, self._document.path)
+
+    async def _attempt(self, wanted: str) -> Verdict:
+        document, version = self._document, self._document.version
+        if not (edits := plan(document.text, wanted)):
+            return True
+        with document.recorded() as texts:
+            witness = EditConfirmation(texts, edits, wanted, document.text.encoding)
+            refusal = await request(self._rpc, document.uri, version, edits)
+
+            def has_moved() -> bool:
+                return len(texts) > 1 or not document.is_open
+
+            if refusal:
+                if await self._until(has_moved, STRAGGLER_SECONDS):
+                    return witness.verdict()
+                raise ToolError(f"the editor refused the edit to {document.path.name}: {refusal}")
+            if not await self._until(has_moved, REPORT_SECONDS):
+                if not self.silence.done():
+                    self.silence.set_result(True)
+                # Emacs reports nothing for as long as its user types without a pause.
+                await self._until(has_moved, LATE_SECONDS)
+            if await self._until(witness.verdict, STRAGGLER_SECONDS):
+                return witness.verdict()
+        if not version and (traces := witness.traces()):  # some editors do not check version 0
+            astray(self._rpc, document.path)  # it may have done more than it reports
+            return traces
+        if witness.is_mixed_with_typing():
+            raise astray(self._rpc, document.path)
+        return False
+
+
+def _ends_with(text: str, ending: str) -> bool:
+    return text.endswith(ending) and (ending == "\r\n" or not text.endswith("\r\n"))

@@ -1,0 +1,90 @@
+"""Looks for an edit among the texts that a buffer has gone through since it was sent."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from nub_lsp.lsp.buffers.text import Text
+from nub_lsp.lsp.rpc.params import Range
+from nub_lsp.workspace.text.splices import combine, splices
+
+Edits = list[tuple[Range, str]]
+
+DISTINCTIVE = 4  # characters that the user is unlikely to have typed just then
+
+
+@dataclass(frozen=True)
+class MisplacedEdit:
+    """A change of the buffer that was nub's edit, in the wrong place."""
+
+    before: str
+    after: str
+
+
+Verdict = bool | list[MisplacedEdit]
+"""True: it landed where it should. False: there is no sign of it."""
+
+
+class EditConfirmation:
+    def __init__(self, texts: Sequence[str], edits: Edits, wanted: str, encoding: str) -> None:
+        self._texts = texts  # which grows as changes arrive
+        self._edits = edits
+        self._wanted = wanted
+        self._encoding = encoding
+        self._if_applied = {wanted: texts[0]}  # from what would result, to what it came from
+        self._half_applied: set[str] = set()
+        self._examined = 1
+        self._verdict: Verdict = False
+
+    def verdict(self) -> Verdict:
+        while not self._verdict and self._examined < len(self._texts):
+            self._verdict = self._examine(self._texts[self._examined])
+            self._examined += 1
+        return self._verdict
+
+    def traces(self) -> list[MisplacedEdit]:
+        """Changes that did nothing but what one of the edits does, wherever they did it.
+
+        Each editor has its own way with a position that no longer exists.
+        """
+        steps, found = list(pairwise(self._texts)), []
+        for _, new in self._edits:  # editors apply the last one first
+            while steps and not _does_only(new, *steps[-1]):
+                steps.pop()
+            if steps:
+                found.append(MisplacedEdit(*steps.pop()))
+        return found[::-1]
+
+    def is_mixed_with_typing(self) -> bool:
+        before, after = self._texts[0], self._texts[-1]
+        news = (new.strip() for _, new in self._edits)
+        return any(len(new) >= DISTINCTIVE and after.count(new) > before.count(new) for new in news)
+
+    def _examine(self, text: str) -> Verdict:
+        base = self._texts[0]
+        if text.removesuffix("\n") == self._wanted.removesuffix("\n"):
+            return True
+        if (before := self._if_applied.get(text)) is not None:
+            return text == combine(base, self._wanted, before) or [MisplacedEdit(before, text)]
+        if combine(base, self._wanted, text) == text:  # it came in one change with some typing
+            return True
+        if text not in self._half_applied:
+            blindly = Text(text, self._encoding)
+            for span, new in reversed(self._edits):
+                self._half_applied.add(str(blindly))
+                blindly.replace(span, new)
+            self._half_applied.discard(text)
+            if str(blindly) != text:
+                self._if_applied[str(blindly)] = text
+        return False
+
+
+def _does_only(new: str, before: str, after: str) -> bool:
+    changes = splices(before, after)
+    # What is left of a character that an edit cut in two is not typing.
+    added = "".join(
+        sign for each in changes for sign in each.text if not "\udc80" <= sign <= "\udcff"
+    )
+    if not new:
+        return bool(changes) and not added
+    return bool(added) and added.strip() in new and bool(added.strip()) == bool(new.strip())

@@ -1,0 +1,114 @@
+"""The open buffers by real path, and where the user was last."""
+
+import asyncio
+import contextlib
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from nub_lsp.agent.inbox import Excerpt
+from nub_lsp.lsp.buffers.document import Document
+from nub_lsp.lsp.buffers.text import Text
+from nub_lsp.lsp.chat.place import is_chat
+from nub_lsp.lsp.rpc.params import AboutDocument, DidChange, Range
+from nub_lsp.lsp.rpc.uris import real_path
+
+DISK_POLL_SECONDS = 0.1
+
+
+class Documents:
+    def __init__(self, encoding: str) -> None:
+        self._encoding = encoding
+        self._by_uri: dict[str, Document] = {}  # the last active one last
+        self.chats: dict[str, Document] = {}  # apart, as they are no files of the user's
+        self._selection: tuple[int, int] | None = None
+        self._unattended: Path | None = None
+        self._news = asyncio.Event()
+        self.cursor_line = 0  # in the active one, as far as we know
+
+    def __iter__(self) -> Iterator[Document]:
+        return iter(list(self._by_uri.values()))
+
+    def at(self, path: Path) -> Document | None:
+        """A file that is open under two names is, to nub, the one that was active last."""
+        return next((each for each in reversed(self._by_uri.values()) if each.path == path), None)
+
+    def named(self, uri: str) -> Document | None:
+        return self._by_uri.get(uri) or self.at(real_path(uri) or Path())
+
+    @property
+    def active(self) -> Document | None:
+        return next(reversed(self._by_uri.values()), None)
+
+    @property
+    def focus(self) -> Excerpt | None:
+        return Excerpt(self.active.path, self._selection) if self.active else None
+
+    def visit(self, uri: str, selection: Range | None = None) -> None:
+        if document := self.named(uri):
+            self._by_uri[document.uri] = self._by_uri.pop(document.uri)
+            selected = selection and selection.start != selection.end
+            self._selection = selection.lines if selection and selected else None
+            self.cursor_line = selection.start.line if selection else 0
+
+    @contextlib.contextmanager
+    def unattended(self, path: Path) -> Iterator[None]:
+        """nub is about to have this file opened, which does not mean that the user went there."""
+        self._unattended = path
+        try:
+            yield
+        finally:
+            self._unattended = None
+
+    def did_open(self, params: AboutDocument) -> None:
+        opened = params.text_document
+        if path := real_path(opened.uri):
+            self.did_close(params)
+            document = Document(opened.uri, path, opened.version, Text(opened.text, self._encoding))
+            if is_chat(path):
+                self.chats[opened.uri] = document
+            else:
+                self._by_uri = {opened.uri: document} | self._by_uri
+                if path != self._unattended:
+                    self.visit(opened.uri)
+            self._announce()
+
+    def did_change(self, params: DidChange) -> None:
+        uri = params.text_document.uri
+        if document := self._by_uri.get(uri) or self.chats.get(uri):
+            document.change(params.content_changes, params.text_document.version)
+            is_typed = document.recording is None and document.path != self._unattended
+            if is_typed and uri not in self.chats:
+                self.visit(document.uri)
+                for change in params.content_changes:
+                    self.cursor_line = change.range.start.line if change.range else 0
+            elif document is self.active:
+                self._selection = None
+            self._announce()
+
+    def did_save(self, params: AboutDocument) -> None:
+        if document := self._by_uri.get(params.text_document.uri):
+            document.saved()
+            self._announce()
+
+    def did_close(self, params: AboutDocument) -> None:
+        uri = params.text_document.uri
+        if self.active and self.active.uri == uri:
+            self._selection = None
+        if document := self._by_uri.pop(uri, None) or self.chats.pop(uri, None):
+            document.is_open = False
+            self._announce()
+
+    async def until(self, condition: Callable[[], object], seconds: float | None = None) -> bool:
+        """Wait for something to become true of the buffers or their files."""
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                while not condition():
+                    with contextlib.suppress(TimeoutError):
+                        async with asyncio.timeout(DISK_POLL_SECONDS):
+                            await self._news.wait()
+                return True
+        return False
+
+    def _announce(self) -> None:
+        self._news.set()
+        self._news = asyncio.Event()

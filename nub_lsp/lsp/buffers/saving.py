@@ -1,0 +1,103 @@
+"""Brings buffers and their files back together: by a plugin, or else by asking the user."""
+
+import asyncio
+import contextlib
+from collections.abc import Callable, Collection, Mapping
+from pathlib import Path
+
+from nub_lsp.core.errors import ToolError
+from nub_lsp.core.ports import User
+from nub_lsp.core.prompt import CANCEL, Prompt
+from nub_lsp.lsp.buffers.document import Document, SyncState
+from nub_lsp.lsp.buffers.documents import Documents
+from nub_lsp.lsp.capabilities import ClientFeatures
+from nub_lsp.lsp.rpc.dispatch import Refused, Rpc
+
+RUN_ANYWAY = "Run anyway"
+PLUGIN_SECONDS = 10
+REPORT_SECONDS = 0.3
+BY_ITSELF_SECONDS = 1  # for an auto-save or an auto-reload
+
+
+class BufferSaver:
+    def __init__(self, rpc: Rpc, client: ClientFeatures, documents: Documents, user: User) -> None:
+        self.edited: set[Path] = set()  # the buffers that hold unsaved edits of nub's
+        self._rpc = rpc
+        self._client = client
+        self._documents = documents
+        self._user = user
+
+    async def save(self, uris: list[str]) -> None:
+        await self._ask_plugin("nub/save", uris)
+
+    async def before_command(self) -> None:
+        if self._unsaved():
+            await self._save_edited()
+        self.edited = {document.path for document in self._unsaved()}
+        for document in self._documents:
+            document.last_save = None
+
+    async def _save_edited(self) -> None:
+        await self.save([document.uri for document in self._unsaved()])
+        if await self._documents.until(lambda: not self._unsaved(), BY_ITSELF_SECONDS):
+            return
+        names = ", ".join(document.path.name for document in self._unsaved())
+        title = f"Save {names}, so that the command sees nub's edit. It runs as soon as you do."
+        if not await self._wait_for_user(title, lambda: not self._unsaved(), RUN_ANYWAY):
+            raise ToolError(
+                f"not run: the user chose not to save {names}, so it would not have seen your edit"
+            )
+
+    async def offer_reload(self, document: Document) -> None:
+        await self._ask_plugin("nub/reload", [document.uri])
+
+    async def reload(self, document: Document) -> None:
+        def is_fresh() -> bool:
+            return not document.is_open or document.sync_state() is not SyncState.STALE
+
+        await self.offer_reload(document)
+        name = document.path.name
+        title = f"Reload {name}: it has changed on disk. nub edits it as soon as you do."
+        if not await self._documents.until(is_fresh, BY_ITSELF_SECONDS) and (
+            not await self._wait_for_user(title, is_fresh)
+        ):
+            raise ToolError(
+                f"{name} has changed on disk and the editor still shows the old text, so nothing "
+                "was changed; the user has to reload it first"
+            )
+
+    def did_save(self, uri: str) -> None:
+        # Once nub's edit is on disk, whatever else is unsaved is the user's own affair.
+        coming = {each.path for each in self._documents if each.editing and not each.editing.done()}
+        self.edited = {document.path for document in self._unsaved()} | (self.edited & coming)
+
+    async def saved_since_command(self, changed: Collection[Path]) -> Mapping[Path, bytes]:
+        documents = list(filter(None, map(self._documents.at, changed)))
+        # The disk can show a save before the editor's messages about it arrive.
+        await self._documents.until(
+            lambda: all(each.sync_state() and each.last_save is not None for each in documents),
+            REPORT_SECONDS,
+        )
+        return {each.path: each.last_save for each in documents if each.last_save is not None}
+
+    def _unsaved(self) -> list[Document]:
+        found = filter(None, map(self._documents.at, sorted(self.edited)))
+        return [
+            each for each in found if each.sync_state() in (SyncState.UNSAVED, SyncState.DIVERGED)
+        ]
+
+    async def _ask_plugin(self, method: str, uris: list[str]) -> None:
+        """What it answers does not matter: the buffers and the disk tell what happened."""
+        if self._client.save:
+            with contextlib.suppress(Refused, TimeoutError):
+                async with asyncio.timeout(PLUGIN_SECONDS):
+                    await self._rpc.ask(method, {"uris": uris})
+
+    async def _wait_for_user(self, title: str, done: Callable[[], bool], *or_else: str) -> bool:
+        prompt = Prompt(kind="choice", title=title, choices=(CANCEL, *or_else))
+        asking = asyncio.create_task(self._user.ask(prompt))
+        try:
+            await self._documents.until(lambda: asking.done() or done())
+            return done() or asking.result() in or_else
+        finally:
+            asking.cancel()

@@ -1,0 +1,158 @@
+"""The Workspace port with the editor's buffers laid over the disk."""
+
+from collections.abc import Collection, Mapping
+from pathlib import Path
+
+from nub_lsp.core.errors import ToolError
+from nub_lsp.core.ports import Problems
+from nub_lsp.lsp.buffers import apply
+from nub_lsp.lsp.buffers.document import BOM, Document, SyncState
+from nub_lsp.lsp.buffers.documents import Documents
+from nub_lsp.lsp.buffers.saving import BufferSaver
+from nub_lsp.lsp.buffers.text import Text
+from nub_lsp.lsp.capabilities import ClientFeatures
+from nub_lsp.lsp.features.language_services import EditorLanguageServices
+from nub_lsp.lsp.rpc.dispatch import Rpc
+from nub_lsp.workspace.disk import Disk, read_file, stamp_of
+from nub_lsp.workspace.text.encoding import with_endings_of
+
+MAX_BYTES_THROUGH_EDITOR = 2**20
+
+
+class Buffers:
+    def __init__(
+        self, rpc: Rpc, client: ClientFeatures, documents: Documents, saver: BufferSaver
+    ) -> None:
+        self._rpc = rpc
+        self._client = client
+        self._documents = documents
+        self._saver = saver
+        self._disk = Disk()
+        self._foreign = EditorLanguageServices(rpc, client, documents)
+
+    async def read(self, path: Path) -> bytes | None:
+        document = self._documents.at(path)
+        sync_state = document and document.sync_state()
+        if document is None or sync_state is SyncState.STALE or document.is_misread:
+            return read_file(path)
+        if sync_state is SyncState.CLEAN and document.disk is None:
+            return None  # an empty buffer for a file yet to be
+        return document.as_saved()
+
+    async def replace(self, path: Path, old: bytes | None, new: bytes | None) -> bool:
+        if document := self._documents.at(path):
+            await apply.settle(document)
+        if await self.read(path) != old:
+            return False
+        document = self._documents.at(path)
+        if document and document.sync_state() is SyncState.DIVERGED:
+            raise ToolError(
+                f"{path.name} has unsaved changes in the editor and has also changed on disk, so "
+                "nothing was changed; the user has to save or reload it first"
+            )
+        if new == old:
+            return True
+        if document is None:
+            return await self._replace_closed(path, old, new)
+        if new is None:
+            document.disown()
+            return await self._disk.replace(path, document.disk, None)
+        # With no file to reload, or with one that is to be as the buffer is, no buffer changes.
+        if document.sync_state() is SyncState.STALE and (old is None or document.shows(new)):
+            return await self._disk.replace(path, old, new)
+        return await self._replace_open(document, new)
+
+    def stamp(self, path: Path) -> object:
+        document = self._documents.at(path)
+        return stamp_of(path), document, document and document.revision
+
+    def unsaved(self) -> Mapping[Path, str]:
+        return {
+            document.path: document.content
+            for document in self._documents
+            if document.sync_state() in (SyncState.UNSAVED, SyncState.DIVERGED)
+        }
+
+    async def before_command(self) -> None:
+        await self._saver.before_command()
+
+    async def saved_during_command(self, changed: Collection[Path]) -> Mapping[Path, bytes]:
+        return await self._saver.saved_since_command(changed)
+
+    async def problems(self) -> Problems:
+        return await self._foreign.problems()
+
+    async def problems_after_edit(self, path: Path, before: Problems) -> Problems:
+        return await self._foreign.after_edit(path, before)
+
+    async def _replace_open(self, document: Document, new: bytes) -> bool:
+        name, sync_state = document.path.name, document.sync_state()
+        if document.is_misread:
+            raise ToolError(
+                f"{name} is not UTF-8, but the editor opened it as that and would damage it; "
+                "ask the user to close it, or to reopen it with its own encoding"
+            )
+        if sync_state is SyncState.STALE:
+            await self._saver.reload(document)
+            return False
+        if (file := document.decode(new)) is None:
+            raise ToolError(f"{name} is open as text in the editor, and this is not text")
+        buffer = str(document.text)
+        is_evened_out = _mixes_endings(document.file.raw) and not _mixes_endings(buffer)
+        if is_evened_out and sync_state is SyncState.CLEAN and self._client.save:
+            # Saving this buffer would change the ending of other lines, so the plugin reloads it.
+            if was_written := await self._disk.replace(document.path, document.disk, new):
+                await self._saver.offer_reload(document)
+            return was_written
+        wanted = BOM * buffer.startswith(BOM) + with_endings_of(buffer.removeprefix(BOM), file.text)
+        self._saver.edited.add(document.path)
+        if not await apply.edit_buffer(self._rpc, self._documents, document, wanted):
+            await apply.until_typing_pauses(document)
+            return False
+        # If it came back as anything else, the user has typed, and saving is theirs to choose.
+        if sync_state is SyncState.CLEAN and document.shows(new):
+            await self._saver.save([document.uri])
+        return True
+
+    async def _replace_closed(self, path: Path, old: bytes | None, new: bytes | None) -> bool:
+        """Through the editor where it can, so that the change is in its undo history."""
+        if not (self._client.save and old and new and _survives_editors(path, old, new)):
+            return await self._disk.replace(path, old, new)
+        planned = apply.plan(Text(old.decode(), self._client.encoding), new.decode())
+        with self._documents.unattended(path):
+            if await apply.request(self._rpc, path.as_uri(), None, planned):
+                return not self._documents.at(path) and await self._disk.replace(path, old, new)
+            self._saver.edited.add(path)
+            # This edit had no version, so look before saving: the user may just have opened it.
+            if (document := self._documents.at(path)) and not await self._documents.until(
+                lambda: document.shows(new), apply.STRAGGLER_SECONDS
+            ):
+                raise apply.astray(self._rpc, path)
+            await self._saver.save([path.as_uri()])
+        if (saved := read_file(path)) not in (old, new) and (saved or b"").split() != new.split():
+            raise apply.astray(self._rpc, path)
+        return (
+            saved != old
+            or bool(self._documents.at(path))
+            or await self._disk.replace(path, old, new)
+        )
+
+
+def _mixes_endings(text: str) -> bool:
+    return 0 < text.count("\r\n") < text.count("\n")
+
+
+def _survives_editors(path: Path, *versions: bytes) -> bool:
+    """Editors even out line endings, add a last one, and guess at encodings."""
+    status = path.stat()
+    if status.st_nlink > 1 or not status.st_mode & 0o200:
+        return False
+    for data in versions:
+        try:
+            text = data.decode()
+        except UnicodeDecodeError:
+            return False
+        unusual = any(sign in text for sign in (BOM, "\r", "\0", "\u2028", "\u2029"))
+        if unusual or text[-1] != "\n" or len(data) > MAX_BYTES_THROUGH_EDITOR:
+            return False
+    return True

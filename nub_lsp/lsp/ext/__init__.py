@@ -1,0 +1,1 @@
+"""nub's own additions to the protocol: the `nub/*` requests and events."""

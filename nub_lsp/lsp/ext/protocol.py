@@ -1,0 +1,180 @@
+"""Every `nub/*` message, declared once. `python -m nub_lsp.lsp.schema` prints it as JSON Schema."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from pydantic import Field
+
+from nub_lsp.agent.commands.completion import Completion
+from nub_lsp.agent.state import State
+from nub_lsp.core.events import Delivery
+from nub_lsp.core.messages import Image, Message
+from nub_lsp.core.record import Record, Text
+from nub_lsp.lsp.rpc.params import Range
+from nub_lsp.session.catalog import Summary
+from nub_lsp.session.tree import Row
+
+
+class Nothing(Record):
+    pass
+
+
+class Attachment(Record):
+    """A file or a range of it, a text, or an image."""
+
+    uri: str | None = None
+    range: Range | None = None
+    text: Text | None = None
+    image: Image | None = None
+
+
+class PromptParams(Record):
+    text: Text
+    session_id: str | None = Field(default=None, description="Without it, the current session.")
+    attachments: tuple[Attachment, ...] = ()
+    delivery: Delivery = Field(
+        default="steer", description="If a turn is running. Steering answers an open question."
+    )
+    focus: Attachment | None = Field(
+        default=None, description="The current file and selection, where the client knows best."
+    )
+
+
+class PromptResult(Record):
+    session_id: str
+
+
+class CancelParams(Record):
+    session_id: str | None = None
+
+
+class Returned(Record):
+    returned: tuple[str, ...] = Field(description="The queued texts, which will not be sent.")
+
+
+class AnswerParams(Record):
+    prompt_id: str
+    answer: Text = Field(description="One of its choices or, for a question, any text.")
+
+
+class AnswerResult(Record):
+    accepted: bool = Field(description="False when that prompt is no longer pending.")
+
+
+class DequeueParams(Record):
+    id: str | None = Field(default=None, description="Without it, all.")
+
+
+class HistoryParams(Record):
+    before: str | None = Field(default=None, description="A node; without it, the latest page.")
+    limit: int = Field(default=100, ge=1)
+
+
+class HistoryEntry(Record):
+    node: str
+    message: Message
+
+
+class HistoryResult(Record):
+    entries: tuple[HistoryEntry, ...] = Field(description="The oldest first.")
+    more: bool
+
+
+class SessionsResult(Record):
+    sessions: tuple[Summary, ...] = Field(description="The latest first.")
+
+
+class TreeResult(Record):
+    rows: tuple[Row, ...]
+
+
+class CompleteParams(Record):
+    text: str = Field(description="The input up to the cursor.")
+
+
+class CompleteResult(Record):
+    items: tuple[Completion, ...]
+
+
+Verdict = Literal["keep", "revert", "fix", "dismiss"]
+
+
+class ReviewParams(Record):
+    action: Verdict = Field(description="The last two are for a finding, whose id goes in `hunk`.")
+    uri: str | None = Field(default=None, description="Without it, all files.")
+    hunk: str | None = Field(default=None, description="Without it, all of the file's.")
+
+
+class InstructParams(Record):
+    uri: str
+    line: int = Field(description="From 0.")
+    source: Text = Field(description="The comment with its delimiters.")
+    instruction: Text
+
+
+class OriginalParams(Record):
+    uri: str
+
+
+class OriginalResult(Record):
+    text: Text
+
+
+class Uris(Record):
+    uris: tuple[str, ...]
+
+
+class Failed(Record):
+    failed: tuple[str, ...]
+
+
+class DiagnosticsParams(Record):
+    uris: tuple[str, ...] | None = Field(default=None, description="Without it, all files.")
+
+
+class ForeignDiagnostic(Record):
+    range: Range
+    message: Text
+    severity: int | None = None
+    source: Text | None = None
+
+    @property
+    def described(self) -> str:
+        return f"{self.message} ({self.source})" if self.source else self.message
+
+
+class FileDiagnostics(Record):
+    uri: str
+    version: int | None = None
+    diagnostics: tuple[ForeignDiagnostic, ...]
+
+
+class DiagnosticsResult(Record):
+    files: tuple[FileDiagnostics, ...] = Field(description="A file left out is unknown.")
+
+
+@dataclass(frozen=True)
+class Method:
+    params: type[Record]
+    result: type[Record]
+    summary: str
+    receiver: Literal["server", "client"] = "server"
+
+
+METHODS = {
+    "prompt": Method(PromptParams, PromptResult, "Send a message or a slash command."),
+    "cancel": Method(CancelParams, Returned, "Stop the turn. Does nothing when idle."),
+    "answer": Method(AnswerParams, AnswerResult, "Answer the pending prompt."),
+    "state": Method(Nothing, State, "All that a client shows."),
+    "dequeue": Method(DequeueParams, Returned, "Take queued messages back."),
+    "history": Method(HistoryParams, HistoryResult, "A page of the current branch."),
+    "sessions": Method(Nothing, SessionsResult, "The project's sessions."),
+    "tree": Method(Nothing, TreeResult, "The current session's nodes."),
+    "complete": Method(CompleteParams, CompleteResult, "Commands, skills and `@files`."),
+    "review": Method(ReviewParams, Nothing, "Keep or revert changes; a `changes` event follows."),
+    "original": Method(OriginalParams, OriginalResult, "A file without the changes under review."),
+    "instruct": Method(InstructParams, PromptResult, "Do what a `nub:` comment says."),
+    "save": Method(Uris, Failed, "Save these, without running formatters.", "client"),
+    "reload": Method(Uris, Failed, "Reload these from the disk.", "client"),
+    "diagnostics": Method(DiagnosticsParams, DiagnosticsResult, "Other servers'.", "client"),
+}

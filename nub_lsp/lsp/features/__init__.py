@@ -1,0 +1,1 @@
+"""What nub shows and offers through standard LSP features."""

@@ -1,0 +1,111 @@
+"""Code actions. Each is a `nub.*` command, so choosing one is the same as sending its request."""
+
+import contextlib
+from collections.abc import Iterable, Iterator
+
+from lsprotocol import types
+from pydantic import ValidationError
+
+from nub_lsp.agent.agent import Agent
+from nub_lsp.core.display import one_line
+from nub_lsp.core.prompt import ALWAYS_ALLOW, Prompt
+from nub_lsp.core.record import Record
+from nub_lsp.lsp.ext import protocol
+from nub_lsp.lsp.rpc.params import ActionsWanted, Position, Range
+from nub_lsp.lsp.rpc.uris import written_path
+
+ON_A_SELECTION = {
+    "Explain": "Explain the attached code. Change nothing.",
+    "Fix bugs": "Find and fix the bugs in the attached code. If there are none, say so.",
+    "Document": "Document the attached code, in the style of its file. Change no behaviour.",
+    "Write tests": "Write tests for the attached code, where and how this project does. Run them.",
+}
+FIX = "Fix the cause of what the editor reports in the attached code."
+CONTEXT_LINES = 20  # on each side of a diagnostic
+
+
+def command(title: str, name: str, params: Record) -> types.Command:
+    arguments = [params.model_dump(mode="json", exclude_unset=True)]
+    return types.Command(one_line(f"nub: {title}", 100), f"nub.{name}", arguments=arguments)
+
+
+def code_actions(
+    agent: Agent,
+    params: ActionsWanted,
+    on_marks: Iterable[types.Command],
+    of_chat: tuple[Iterable[types.Command], Iterable[types.Command]],
+    is_chat: bool,
+) -> list[types.CodeAction]:
+    prompt = agent.conversation.host.prompts.pending
+    first, last = of_chat
+    offers = {
+        "quickfix": [*first, *_answers(prompt), *on_marks, *_cancel(agent)],
+        "refactor": [],
+        "source.nub": [*last],
+    }
+    if not prompt:  # while a question is open, a task's text would be taken for the answer
+        offers["source.nub"].append(_slash("Review uncommitted changes", "/review"))
+        if not is_chat and written_path(params.text_document.uri):
+            offers["quickfix"] += _on_diagnostics(params)
+            offers["refactor"] += _on_selection(params)
+    # `only: ["source"]` may be an editor that runs actions on save, so ours must be named whole.
+    only = params.context and params.context.only
+    return [
+        types.CodeAction(each.title, kind, command=each)
+        for kind, commands in offers.items()
+        if not only or kind in only
+        for each in commands
+    ]
+
+
+def _answers(prompt: Prompt | None) -> Iterator[types.Command]:
+    if prompt is None:
+        return
+    for choice in prompt.choices:
+        subject = prompt.rule if choice == ALWAYS_ALLOW else prompt.subject
+        titles = {"permission": f"{choice} {subject}", "question": f"Answer: {choice}"}
+        title = titles.get(prompt.kind, choice)
+        yield command(title, "answer", protocol.AnswerParams(prompt_id=prompt.id, answer=choice))
+
+
+def _cancel(agent: Agent) -> Iterator[types.Command]:
+    if agent.is_busy:
+        yield command("Stop", "cancel", protocol.CancelParams())
+
+
+def _on_selection(params: ActionsWanted) -> Iterator[types.Command]:
+    if params.range.start != params.range.end:
+        code = protocol.Attachment(uri=params.text_document.uri, range=params.range)
+        for title, text in ON_A_SELECTION.items():
+            yield _task(title, text, code)
+        first, last = params.range.lines
+        mention = f'@"{written_path(params.text_document.uri)}":{first}-{last}'
+        yield _slash("Review the selection", f"/review {mention}")
+
+
+def _on_diagnostics(params: ActionsWanted) -> Iterator[types.Command]:
+    if found := list(_foreign_diagnostics(params)):
+        listing = "\n".join(f"line {each.range.start.line + 1}: {each.described}" for each in found)
+        line = found[0].range.start.line
+        around = Range(
+            start=Position(line=line - CONTEXT_LINES, character=0),
+            end=Position(line=line + CONTEXT_LINES + 1, character=0),
+        )
+        code = protocol.Attachment(uri=params.text_document.uri, range=around)
+        yield _task("Fix this", FIX, protocol.Attachment(text=listing), code)
+
+
+def _foreign_diagnostics(params: ActionsWanted) -> Iterator[protocol.ForeignDiagnostic]:
+    for raw in (params.context and params.context.diagnostics) or ():
+        with contextlib.suppress(ValidationError):
+            if (diagnostic := protocol.ForeignDiagnostic.model_validate(raw)).source != "nub":
+                yield diagnostic
+
+
+def _task(title: str, text: str, *attachments: protocol.Attachment) -> types.Command:
+    params = protocol.PromptParams(text=text, attachments=attachments, delivery="followUp")
+    return command(title, "prompt", params)
+
+
+def _slash(title: str, text: str) -> types.Command:
+    return command(title, "prompt", protocol.PromptParams(text=text))

@@ -1,0 +1,163 @@
+"""Shows nub's hunks, a review's findings and `nub:` comments in buffers, by standard LSP."""
+
+import asyncio
+from collections.abc import Iterator
+from pathlib import Path
+
+from lsprotocol import types
+
+from nub_lsp.agent.changes.comments import comment_on, comments_in
+from nub_lsp.core.display import counted, escape_controls, fenced
+from nub_lsp.core.events import ChangesChanged, Event, Finding, Hunk
+from nub_lsp.lsp.buffers.document import Document
+from nub_lsp.lsp.buffers.documents import Documents
+from nub_lsp.lsp.capabilities import ClientFeatures
+from nub_lsp.lsp.ext import protocol
+from nub_lsp.lsp.features.actions import command
+from nub_lsp.lsp.features.messages import Messages
+from nub_lsp.lsp.rpc.dispatch import Rpc
+from nub_lsp.lsp.rpc.params import AboutDocument, AtPosition, Range
+from nub_lsp.workspace.changes.pending import PendingChanges
+
+PAUSE_SECONDS = 0.1  # marks catch up when typing pauses, or when they are asked for
+
+
+class MarkPublisher:
+    def __init__(
+        self,
+        rpc: Rpc,
+        client: ClientFeatures,
+        documents: Documents,
+        messages: Messages,
+        review: PendingChanges,
+    ) -> None:
+        self._rpc = rpc
+        self._client = client
+        self._documents = documents
+        self._messages = messages
+        self._review = review
+        self._published: set[str] = set()
+        self._timer: asyncio.TimerHandle | None = None
+
+    def emit(self, event: Event) -> None:
+        if isinstance(event, ChangesChanged):
+            self._publish()
+            self.catch_up_soon()  # with whatever was typed while an edit was under way
+            if self._client.lens_refresh:
+                self._rpc.tell(types.WORKSPACE_CODE_LENS_REFRESH)
+
+    def catch_up_soon(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+        if self._review.files:
+            loop = asyncio.get_running_loop()
+            self._timer = loop.call_later(PAUSE_SECONDS, self._catch_up_and_publish)
+
+    def _catch_up_and_publish(self) -> None:
+        self._catch_up()
+        self._publish()  # even marks that stayed put may have got wider
+
+    def _catch_up(self) -> None:
+        for path in {document.path for document in self._documents} & self._review.files.keys():
+            if (document := self._documents.at(path)) and not document.is_behind_disk:
+                self._review.follow(path, document.content)
+
+    def actions(self, uri: str, span: Range) -> Iterator[types.Command]:
+        if not (document := self._documents.named(uri)):
+            return
+        first, last = (line - 1 for line in span.lines)
+        if first < len(document.text.lines) and (
+            found := comment_on(first, document.text.lines[first])
+        ):
+            yield command("Do this", "instruct", protocol.InstructParams(uri=uri, **vars(found)))
+        self._catch_up()
+        for finding in self._findings(document.path):
+            if first <= finding.line <= last:
+                yield _review("Fix this finding", "fix", uri, finding.id)
+                yield _review("Dismiss this finding", "dismiss", uri, finding.id)
+        hunks = self._hunks(document.path)
+        for hunk in [each for each in hunks if _covers(document, each, first, last)][:1]:
+            yield from _keep_and_revert("this hunk", uri, hunk.id)
+        if hunks:
+            yield from _keep_and_revert("this file", uri, None)
+        if self._review.shown.files:
+            yield from _keep_and_revert("everything", None, None)
+
+    def lenses(self, params: AboutDocument) -> list[types.CodeLens]:
+        if not (document := self._documents.named(uri := params.text_document.uri)):
+            return []
+        self._catch_up()
+        commands = [
+            (hunk.line, each)
+            for hunk in self._hunks(document.path)
+            for each in _keep_and_revert("", uri, hunk.id)
+        ]
+        for found in comments_in(document.content):
+            instruct = protocol.InstructParams(uri=uri, **vars(found))
+            commands.append((found.line, command("Do this", "instruct", instruct)))
+        return [types.CodeLens(document.text.span(line, 1), each) for line, each in commands]
+
+    def hover(self, params: AtPosition) -> types.Hover | None:
+        if document := self._documents.named(params.text_document.uri):
+            self._catch_up()
+            line = params.position.line
+            for hunk in self._hunks(document.path):
+                if _covers(document, hunk, line, line):
+                    was = f" Before:\n\n{fenced(escape_controls(hunk.old))}" if hunk.old else ""
+                    text = f"{_summary(hunk)}.{was}"
+                    return types.Hover(types.MarkupContent(types.MarkupKind.Markdown, text))
+        return None
+
+    def _publish(self) -> None:
+        wanted = {}
+        opened = {document.path for document in self._documents}
+        for path in self._review.files:
+            if path not in opened and not self._findings(path):
+                continue  # hunks are shown only in buffers
+            document = self._documents.at(path)
+            wanted[document.uri if document else path.as_uri()] = list(self._diagnostics(path))
+        for uri in self._published | wanted.keys():
+            self._messages.diagnostics(uri, "review", wanted.get(uri, []))
+        self._published = set(wanted)
+
+    def _diagnostics(self, path: Path) -> Iterator[types.Diagnostic]:
+        document = self._documents.at(path)
+        for hunk in self._hunks(path) if document else ():
+            assert document
+            span = document.text.span(hunk.line, hunk.count)
+            yield types.Diagnostic(
+                span, _summary(hunk), types.DiagnosticSeverity.Hint, source="nub"
+            )
+        for finding in self._findings(path):
+            start = types.Position(finding.line, 0)
+            span = document.text.span(finding.line, 1) if document else types.Range(start, start)
+            message = escape_controls(finding.message)
+            yield types.Diagnostic(span, message, types.DiagnosticSeverity.Warning, source="nub")
+
+    def _hunks(self, path: Path) -> tuple[Hunk, ...]:
+        return self._review.hunks_in(path)
+
+    def _findings(self, path: Path) -> list[Finding]:
+        return self._review.findings_in(path)
+
+
+def _covers(document: Document, hunk: Hunk, first: int, last: int) -> bool:
+    start, end = document.text.first_and_last(hunk.line, hunk.count)
+    return start <= last and first <= end
+
+
+def _summary(hunk: Hunk) -> str:
+    if not hunk.count:
+        return f"nub removed {counted(hunk.old.count(chr(10)), 'line')} here"
+    return f"nub {'changed' if hunk.old else 'added'} {counted(hunk.count, 'line')}"
+
+
+def _keep_and_revert(scope: str, uri: str | None, hunk: str | None) -> Iterator[types.Command]:
+    yield _review(f"Keep {scope}", "keep", uri, hunk)
+    yield _review(f"Revert {scope}", "revert", uri, hunk)
+
+
+def _review(
+    title: str, action: protocol.Verdict, uri: str | None, hunk: str | None
+) -> types.Command:
+    return command(title, "review", protocol.ReviewParams(action=action, uri=uri, hunk=hunk))

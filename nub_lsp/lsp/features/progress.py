@@ -1,0 +1,64 @@
+"""Each turn as a cancellable `$/progress`."""
+
+import asyncio
+import secrets
+
+from lsprotocol import types
+
+from nub_lsp.core import events
+from nub_lsp.core.display import one_line
+from nub_lsp.lsp.rpc.dispatch import Refused, Rpc
+
+CREATE_SECONDS = 10
+
+
+class Progress:
+    def __init__(self, rpc: Rpc) -> None:
+        self.token: str | None = None  # of the running turn
+        self._rpc = rpc
+        self._updates: asyncio.Queue[str | None] = asyncio.Queue()
+        self._tasks: set[asyncio.Task[None]] = set()
+
+    def emit(self, event: events.Event) -> None:
+        match event:
+            case events.TurnStarted():
+                self.token, self._updates = f"nub-{secrets.token_hex(4)}", asyncio.Queue()
+                task = asyncio.create_task(self._show(self.token, self._updates))
+                self._tasks.add(task)
+                task.add_done_callback(self._tasks.discard)
+            case events.TurnEnded():
+                self.token = None
+                self._updates.put_nowait(None)
+            case _ if self.token and (message := _activity(event)):
+                self._updates.put_nowait(message)
+
+    async def _show(self, token: str, updates: asyncio.Queue[str | None]) -> None:
+        """A task of its own, as the turn does not wait for the editor to accept the token."""
+        try:
+            async with asyncio.timeout(CREATE_SECONDS):
+                params = types.WorkDoneProgressCreateParams(token)
+                await self._rpc.ask(types.WINDOW_WORK_DONE_PROGRESS_CREATE, params)
+        except (Refused, TimeoutError):
+            return
+        self._send(token, types.WorkDoneProgressBegin("nub", cancellable=True, message="thinking"))
+        while (message := await updates.get()) is not None:
+            self._send(token, types.WorkDoneProgressReport(cancellable=True, message=message))
+        self._send(token, types.WorkDoneProgressEnd())
+
+    def _send(self, token: str, value: object) -> None:
+        self._rpc.notify(types.PROGRESS, types.ProgressParams(token, value))
+
+
+def _activity(event: events.Event) -> str | None:
+    match event:
+        case events.ToolStarted():
+            return event.summary
+        case events.ToolEnded():
+            return "thinking"
+        case events.Retrying():
+            return one_line(f"retrying: {event.reason}")
+        case events.PromptChanged(prompt=prompt):
+            return "waiting for your answer" if prompt else "working"
+        case events.QueueChanged(queued=queued) if queued:
+            return f"queued: {len(queued)}"
+    return None

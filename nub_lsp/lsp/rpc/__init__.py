@@ -1,0 +1,1 @@
+"""JSON-RPC as real editors speak it, from bytes to handlers."""

@@ -1,0 +1,1 @@
+"""The record of what nub changed, from which undo and review work."""

@@ -1,0 +1,241 @@
+"""Notes what is at each path of a project, and keeps a copy of each file that undo covers."""
+
+import contextlib
+import os
+import re
+import stat
+import threading
+import time
+from collections.abc import Callable, Collection, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from nub_lsp.workspace.changes import journal_tables as tables
+from nub_lsp.workspace.changes.entries import Kind, PathState
+from nub_lsp.workspace.changes.journal import Journal
+from nub_lsp.workspace.search.cached_walk import RepeatedWalk
+from nub_lsp.workspace.search.walk import NEVER_ENTERED
+
+if TYPE_CHECKING:
+    from sqlite3 import Connection
+
+MAX_FILE_BYTES = 2 * 2**20
+MAX_TOTAL_BYTES = 256 * 2**20
+MAX_FILES = 50_000
+MAX_FILES_AFTERWARDS = 250_000  # a command that began under the limit may end above it
+MAX_IGNORED_WATCHED = 2_000  # entries inside ignored folders, the shallowest first
+
+# Tools make these again, so nothing is lost with them.
+_NOT_WATCHED = frozenset((
+    *NEVER_ENTERED, ".nub", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache",
+    "node_modules", ".venv", ".tox", ".coverage", ".DS_Store",
+))  # fmt: skip
+_OWN_RECORDS = re.compile(
+    r"/\.nub($|-\w{8}\.tmp$|/(sessions|journal|output|chat|exports|rescued)(/|$))"
+)
+
+
+class TooLarge(Exception):
+    """The project is too large for a copy of it to be kept."""
+
+
+class Abandoned(Exception):
+    """Nobody waits for this checkpoint any more."""
+
+
+class Stamp(NamedTuple):
+    """What the file system says about a path. It differs whenever the contents do."""
+
+    changed_ns: int
+    modified_ns: int
+    size: int
+    inode: int
+    mode: int
+
+    @classmethod
+    def of(cls, status: os.stat_result) -> "Stamp":
+        return cls(*_stamp_fields(status))
+
+
+class FileSnapshot(NamedTuple):
+    stamp: Stamp
+    state: PathState
+
+
+class Checkpoint(NamedTuple):
+    """A path that it does not list held nothing, unless it lies in one of the `unlisted`."""
+
+    paths: dict[str, FileSnapshot]
+    unlisted: set[str]  # the folders that are ignored or cannot be read
+    begun_ns: int
+    ended_ns: int
+
+
+class Checkpoints:
+    """Takes checkpoints of some folders, for any number of sessions. Its methods block.
+
+    Only files with a new stamp are read, in this process or the next.
+    """
+
+    def __init__(
+        self, journal: Journal, folders: Sequence[Path], allowed: Callable[[str], bool]
+    ) -> None:
+        self._journal = journal
+        self._folders = folders
+        self._allowed = allowed
+        self._walk = RepeatedWalk()
+        self._one_at_a_time = threading.Lock()
+        self._last: dict[str, FileSnapshot] = {}
+        self._generation: str | None = None  # of the blobs that `_last` names
+
+    def take(
+        self,
+        abandoned: threading.Event,
+        edited: Collection[str] = (),
+        *,
+        afterwards: bool = False,
+        copying: bool = True,
+    ) -> Checkpoint:
+        """Take a checkpoint. The caller must hold the journal's blobs for as long as it needs it.
+
+        The `edited` files are covered even if they are ignored, so that undo can follow them.
+        Without `copying`, as on a full disk, a file that has changed counts as not covered.
+        """
+        begun_ns = time.time_ns()
+        with self._one_at_a_time:
+            covered, ignored, unlisted = self._survey(abandoned, afterwards)
+            for name in edited:
+                if name not in covered and (found := self._status_of_plain_file(name)):
+                    covered[name] = found
+                    ignored.pop(name, None)
+            with self._journal.opened() as database:
+                generation = tables.generation(database)
+                is_cold = generation != self._generation
+                stored = _stored_files(database) if is_cold else {}
+                last = {} if is_cold else self._last
+                room = MAX_TOTAL_BYTES if copying else -1
+                paths = {}
+                for name, status in covered.items():
+                    known = last.get(name)
+                    if known and known.stamp == _stamp_fields(status) and known.state.is_covered:
+                        paths[name] = known
+                    elif abandoned.is_set():
+                        raise Abandoned
+                    elif _OWN_RECORDS.search(name):
+                        continue
+                    elif not self._allowed(name):
+                        ignored[name] = status
+                    else:
+                        known = known or stored.get(name)
+                        paths[name] = _snapshot(database, name, Stamp.of(status), known, room)
+                        if paths[name] is not known and paths[name].state.kind == "file":
+                            room -= status.st_size
+                if copying:
+                    gone = (stored or last).keys() - paths.keys()
+                    names = [(os.fsencode(name),) for name in gone]
+                    database.executemany("DELETE FROM snapshot WHERE path = ?", names)
+            self._last, self._generation = dict(paths), generation
+        for name, status in ignored.items():
+            paths[name] = FileSnapshot(Stamp.of(status), PathState("ignored"))
+        return Checkpoint(paths, unlisted, begun_ns, time.time_ns())
+
+    def _status_of_plain_file(self, name: str) -> os.stat_result | None:
+        """Return None for anything else, and for a file behind a link or outside the folders."""
+        if any(map(Path(name).is_relative_to, self._folders)) and os.path.realpath(name) == name:
+            with contextlib.suppress(OSError):
+                status = os.lstat(name)
+                return status if stat.S_ISREG(status.st_mode) else None
+        return None
+
+    def _survey(
+        self, abandoned: threading.Event, afterwards: bool
+    ) -> tuple[dict[str, os.stat_result], dict[str, os.stat_result], set[str]]:
+        """Return what is covered, what is ignored, and the folders that are not wholly listed."""
+        covered: dict[str, os.stat_result] = {}
+        left_out: list[str] = []
+        unlisted: set[str] = set()
+        files = total_bytes = 0
+        for folder in self._folders:
+            for name, status in self._walk.entries_below(folder, left_out, unlisted):
+                covered[name] = status
+                if stat.S_ISREG(status.st_mode):
+                    files += 1
+                    total_bytes += status.st_size if status.st_size <= MAX_FILE_BYTES else 0
+                is_over = files > MAX_FILES or total_bytes > MAX_TOTAL_BYTES
+                if is_over and (files > MAX_FILES_AFTERWARDS or not afterwards):
+                    raise TooLarge
+                if abandoned.is_set():
+                    raise Abandoned
+        own_folder = str(self._journal.folder)
+        left_out = [name for name in left_out if not name.startswith(own_folder)]
+        return covered, _watch_ignored(left_out, unlisted), unlisted
+
+
+def _watch_ignored(names: list[str], unlisted: set[str]) -> dict[str, os.stat_result]:
+    """Look at ignored paths without reading them, to notice if a command takes one away."""
+    found = {}
+    limit = len(names) + MAX_IGNORED_WATCHED
+    for name in names:  # which grows as folders are entered
+        if os.path.basename(name) in _NOT_WATCHED or _OWN_RECORDS.search(name):
+            unlisted.add(name)
+            continue
+        with contextlib.suppress(OSError):
+            found[name] = os.lstat(name)
+            if stat.S_ISDIR(found[name].st_mode):
+                unlisted.add(name)
+                if len(names) < limit and not os.path.exists(f"{name}/CACHEDIR.TAG"):
+                    inside = os.listdir(name)[: limit - len(names)]
+                    names += (os.path.join(name, each) for each in inside)
+    return found
+
+
+def _snapshot(
+    database: "Connection", name: str, stamp: Stamp, known: FileSnapshot | None, room: int
+) -> FileSnapshot:
+    mode = stat.S_IMODE(stamp.mode)
+    if stat.S_ISDIR(stamp.mode):
+        return FileSnapshot(stamp, PathState("folder", None, mode))
+    if known and known.stamp == stamp and known.state.is_covered:
+        return known
+    data = _contents(name, stamp) if stamp.size <= min(room, MAX_FILE_BYTES) else None
+    if data is not None:
+        digest = tables.store(database, data)
+    elif known and known.state.digest and _has_only_new_mode(known.stamp, stamp):
+        digest = known.state.digest  # it has been made unreadable
+    else:
+        return FileSnapshot(stamp, PathState("uncovered"))
+    row = (os.fsencode(name), " ".join(map(str, stamp)), digest)
+    database.execute("REPLACE INTO snapshot VALUES (?, ?, ?)", row)
+    return _covered(stamp, digest)
+
+
+def _covered(stamp: Stamp, digest: str) -> FileSnapshot:
+    kind: Kind = "link" if stat.S_ISLNK(stamp.mode) else "file"
+    mode = stat.S_IMODE(stamp.mode) if kind == "file" else None
+    return FileSnapshot(stamp, PathState(kind, digest, mode))
+
+
+def _stored_files(database: "Connection") -> dict[str, FileSnapshot]:
+    return {
+        os.fsdecode(name): _covered(Stamp(*map(int, stamp.split())), digest)
+        for name, stamp, digest in database.execute("SELECT * FROM snapshot")
+    }
+
+
+def _has_only_new_mode(old: Stamp, new: Stamp) -> bool:
+    return old.mode != new.mode and old._replace(changed_ns=new.changed_ns, mode=new.mode) == new
+
+
+def _stamp_fields(status: os.stat_result) -> tuple[int, int, int, int, int]:
+    """Return a plain tuple, which equals a `Stamp` and is quicker to make by the thousand."""
+    return status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino, status.st_mode
+
+
+def _contents(name: str, stamp: Stamp) -> bytes | None:
+    with contextlib.suppress(OSError):
+        if stat.S_ISLNK(stamp.mode):
+            return os.fsencode(os.readlink(name))
+        if stat.S_ISREG(stamp.mode):
+            with open(name, "rb") as file:
+                return file.read()
+    return None

@@ -1,0 +1,192 @@
+"""Writes what one session's tools and commands change into the journal."""
+
+import asyncio
+import contextlib
+import os
+import threading
+from collections.abc import AsyncIterator, Callable, Sequence
+from pathlib import Path
+
+from nub_lsp.core.errors import StorageError
+from nub_lsp.core.ports import Workspace
+from nub_lsp.workspace.changes import checkpoints, comparison, journal_folder, running
+from nub_lsp.workspace.changes.checkpoints import Checkpoint, Checkpoints, TooLarge
+from nub_lsp.workspace.changes.entries import (
+    FOLDER,
+    NOTHING,
+    Entry,
+    JournalPosition,
+    Status,
+    file_state,
+)
+from nub_lsp.workspace.changes.journal import Journal
+
+TOO_LARGE = (
+    f"/undo will not cover what commands change: the project has over {checkpoints.MAX_FILES:,} "
+    f"files or {checkpoints.MAX_TOTAL_BYTES >> 20} MiB that are not ignored"
+)
+
+
+class Recorder:
+    """Belongs to one session. The journal and the checkpoints may be shared with others."""
+
+    def __init__(
+        self,
+        workspace: Workspace,
+        position: Callable[[], JournalPosition],
+        warn: Callable[[str], None],
+    ) -> None:
+        self.changed: set[Path] = set()  # since `begin_turn`
+        self._workspace = workspace
+        self._position = position
+        self._warn = warn
+        self._journal: Journal | None = None
+        self._checkpoints: Checkpoints | None = None
+        self._basis: object = None
+        self._first: Checkpoint | None = None
+        self._edited: set[str] = set()  # by the tools, in this turn
+        self._has_swept = False
+
+    def begin_turn(
+        self,
+        journal: Journal | None,
+        folders: Sequence[Path],
+        allowed: Callable[[str], bool],
+        rules: object,
+    ) -> None:
+        """Checkpoints stay warm for as long as the folders and the `rules` behind `allowed` do."""
+        self._journal = journal
+        self._edited.clear()
+        self.forget_changes()
+        basis = (journal and journal.root, folders, rules)
+        if basis != self._basis:
+            self._basis = basis
+            self._checkpoints = Checkpoints(journal, folders, allowed) if journal else None
+            self._has_swept = False
+
+    def reconsider_size(self) -> None:
+        """Try checkpoints again in the next turn, if the project had grown too large for them."""
+        if self._checkpoints is None:
+            self._basis = None
+
+    def record_before_write(self, path: Path, old: bytes | None, new: bytes | None) -> list[int]:
+        """Journal a change before it is made, so that it survives a crash. Return the ids."""
+        if not self._journal:
+            return []
+        self._edited.add(str(path))
+        new_folders = [each for each in path.parents if old is None and not os.path.lexists(each)]
+        entries = [Entry(folder, NOTHING, FOLDER) for folder in reversed(new_folders)]
+        entries.append(Entry(path, file_state(old), file_state(new)))
+        blobs = [data for data in (old, new) if data is not None]
+        self._journal.tidy(self._position())
+        return self._journal.add(self._position(), entries, blobs)
+
+    def discard(self, ids: Sequence[int]) -> None:
+        """Delete the entries of a change that did not happen after all."""
+        if self._journal:
+            self._journal.discard(ids)
+
+    @contextlib.asynccontextmanager
+    async def around_command(self) -> AsyncIterator[list[Entry]]:
+        """Journal what changes inside this block. The list holds the entries once it has ended."""
+        await self._workspace.before_command()
+        entries: list[Entry] = []
+        journal, position = self._journal, self._position()
+        if journal is None:
+            yield entries
+            return
+        with await asyncio.to_thread(journal.hold_blobs):
+            before = await self._take()
+            if before is None:
+                journal.add(position, [running.unrecorded_entry(journal, Status.ABANDONED)])
+                yield entries
+                return
+            self._first = self._first or before
+            marker = running.mark_running(journal, position)
+            running.reserve_room(journal)
+            try:
+                yield entries
+            finally:  # a cancelled command has changed things too
+                recorded = await self._record_even_on_a_full_disk(journal, position, before)
+                if recorded is not None:
+                    entries += recorded
+                    marker.unlink(missing_ok=True)
+        with contextlib.suppress(OSError, StorageError):  # none of this is urgent
+            journal_folder.point_to(journal.root, journal.folder)  # as after `git clean`
+            # The first sweep also drops the copy of a file that has since been denied.
+            if entries or not self._has_swept:
+                swept = await asyncio.to_thread(journal.tidy, position, not self._has_swept)
+                self._has_swept |= swept
+
+    async def notice_jobs(self) -> None:
+        """Add to `changed` what has changed between commands too."""
+        first, self._first = self._first, None
+        if first and self._journal:
+            with await asyncio.to_thread(self._journal.hold_blobs):
+                now = await self._take()
+            if now:
+                self._note_changed(comparison.compare(first, now))
+
+    def forget_changes(self) -> None:
+        self.changed.clear()
+        self._first = None
+
+    async def _record_even_on_a_full_disk(
+        self, journal: Journal, position: JournalPosition, before: Checkpoint
+    ) -> list[Entry] | None:
+        with contextlib.suppress(StorageError):
+            return await self._record(journal, position, before, copying=True)
+        running.release_room(journal)
+        try:
+            return await self._record(journal, position, before, copying=False)
+        except StorageError as error:
+            raise StorageError(
+                f"the command ran, but what it changed could not be stored in {journal.folder} "
+                f"({error.__cause__}), so /undo cannot take it back. Make room there, then go on."
+            ) from error
+
+    async def _record(
+        self, journal: Journal, position: JournalPosition, before: Checkpoint, copying: bool
+    ) -> list[Entry] | None:
+        """Return None if the command has made the project too large to compare."""
+        after = await self._take(afterwards=True, copying=copying)
+        if after is None:
+            return None
+        entries = await asyncio.to_thread(comparison.compare, before, after)
+        if not entries:
+            return []
+        since_ns = before.begun_ns - comparison.WRITE_AHEAD_NS
+        others = await asyncio.to_thread(journal.entries_of_others, position.session, since_ns)
+        entries = list(comparison.without_other_sessions(entries, others, before.begun_ns))
+        saved = await self._workspace.saved_during_command(self._note_changed(entries))
+        entries = list(comparison.without_editor_saves(entries, saved))
+        await asyncio.to_thread(journal.add, position, entries, saved.values())
+        return entries
+
+    def _note_changed(self, entries: Sequence[Entry]) -> set[Path]:
+        files = {
+            entry.path
+            for entry in entries
+            if entry.is_in_effect and {entry.before.kind, entry.after.kind} - {"folder", "nothing"}
+        }
+        self.changed |= files
+        return files
+
+    async def _take(self, afterwards: bool = False, copying: bool = True) -> Checkpoint | None:
+        if not self._checkpoints:
+            return None
+        abandoned = threading.Event()
+        try:
+            return await asyncio.to_thread(
+                self._checkpoints.take,
+                abandoned,
+                tuple(self._edited),
+                afterwards=afterwards,
+                copying=copying,
+            )
+        except TooLarge:
+            self._checkpoints = None
+            self._warn(TOO_LARGE)
+            return None
+        finally:
+            abandoned.set()

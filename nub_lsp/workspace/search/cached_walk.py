@@ -1,0 +1,80 @@
+"""Walks the same tree again and again, as checkpoints do."""
+
+import os
+import stat
+import time
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+from nub_lsp.workspace.disk import CLOCK_SLACK_NS, stamp_of
+from nub_lsp.workspace.search.ignore_files import UnreadRules
+from nub_lsp.workspace.search.walk import entries_below, is_in_repository
+
+WALKED_AT_ONCE = 100_000
+_IGNORE_FILES = (".gitignore", ".ignore", ".git/info/exclude")
+
+
+class RepeatedWalk:
+    """Quick from the second time on, as making rignore's results is most of a walk's cost.
+
+    It is asked only about a folder whose entries, or the ignore files above them, have changed.
+    """
+
+    def __init__(self) -> None:
+        self._known: dict[str, tuple[object, list[str], set[str]]] = {}
+        self._walked: dict[str, list[str]] = {}
+        self._walked_at = 0
+
+    def entries_below(
+        self, top: Path, ignored: list[str], unreadable: set[str]
+    ) -> Iterator[tuple[str, os.stat_result]]:
+        """Yield each file, link and folder, and add what is passed over to the two collections."""
+        if str(top) not in self._known:
+            self._walk_whole(top)
+        in_repository = is_in_repository(top)
+        unread_rules = UnreadRules(top)
+        waiting: list[tuple[str, tuple[object, ...]]] = [(str(top), ())]
+        for folder, inherited in waiting:
+            try:
+                with os.scandir(folder) as entries:
+                    kinds = {each.name: each.is_dir(follow_symlinks=False) for each in entries}
+                present = (name for name in _IGNORE_FILES if name.partition("/")[0] in kinds)
+                stamps = (stamp_of(Path(folder, name)) for name in present)
+                rules = (*inherited, ".git" in kinds, *stamps)
+                if self._known.get(folder, (None,))[0] != (basis := (rules, kinds)):
+                    listing = self._listing(folder, in_repository)
+                    listing = [name for name in listing if not unread_rules.ignores(name)]
+                    everything = {os.path.join(folder, name) for name in kinds}
+                    self._known[folder] = basis, listing, everything.difference(listing)
+            except OSError:
+                unreadable.add(folder)
+                continue
+            ignored += self._known[folder][2]
+            for name in self._known[folder][1]:
+                try:
+                    status = os.lstat(name)
+                except FileNotFoundError:
+                    continue
+                except OSError:
+                    unreadable.add(folder)
+                    continue
+                yield name, status
+                if stat.S_ISDIR(status.st_mode):
+                    waiting.append((name, rules))
+        self._walked.clear()
+
+    def _walk_whole(self, top: Path) -> None:
+        """This is far quicker than to ask about each folder."""
+        self._walked_at = time.time_ns() - CLOCK_SLACK_NS
+        self._walked.clear()
+        for name in map(str, islice(entries_below(top), WALKED_AT_ONCE)):
+            self._walked.setdefault(os.path.dirname(name), []).append(name)
+        if sum(map(len, self._walked.values())) == WALKED_AT_ONCE:  # some listings are cut short
+            self._walked.clear()
+
+    def _listing(self, folder: str, in_repository: bool) -> list[str]:
+        if folder in self._walked and os.stat(folder).st_ctime_ns < self._walked_at:
+            return self._walked.pop(folder)
+        entries = entries_below(Path(folder), depth=1, in_repository=in_repository)
+        return [name for name in map(str, entries) if name != folder]

@@ -1,0 +1,179 @@
+"""Finding files by name and by content.
+
+ripgrep only narrows down the files. Lines are always matched here, so that the results are the
+same without it, and unsaved text is searched like any other.
+"""
+
+import asyncio
+import heapq
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import islice, takewhile
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+from nub_lsp.core.errors import ToolError
+from nub_lsp.workspace.disk import read_file, within_memory
+from nub_lsp.workspace.search import ripgrep
+from nub_lsp.workspace.search.ignore_files import UnreadRules
+from nub_lsp.workspace.search.patterns import compiled
+from nub_lsp.workspace.search.tracked import is_plain_file, tracked_but_ignored
+from nub_lsp.workspace.search.walk import NarrowWalk, Unreadable, glob_matcher
+from nub_lsp.workspace.text.encoding import decode
+from nub_lsp.workspace.text.lines import Lines
+
+if TYPE_CHECKING:
+    from regex import Pattern
+
+SECONDS_PER_MATCH = 5
+LINE_CHARACTERS = 240
+BLOCK_CHARACTERS = 2**16
+RIPGREP_HEAD_START = 0.25  # seconds
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Match:
+    path: Path
+    index: int  # of the line
+    excerpts: Mapping[int, str]  # of that line and those around it, by their indexes
+
+
+@dataclass(frozen=True)
+class Search:
+    base: Path  # a folder, or one file
+    glob: str
+    allowed: Callable[[Path], bool]
+    unsaved: Mapping[Path, str]
+    unreadable: Unreadable = field(default_factory=Unreadable)  # filled by searching
+
+    async def files(self, limit: int) -> list[Path]:
+        """A link may lead ripgrep far astray, so when it is slow, nub's own walk races it."""
+        walk = NarrowWalk(self.base, self.glob)
+        listing = asyncio.create_task(ripgrep.files_named(walk.name, self.base, self.unreadable))
+
+        def listed() -> list[str] | None:
+            return listing.result() if listing.done() else None
+
+        def candidates() -> Iterator[str]:
+            if listed() is None:
+                yield from takewhile(lambda _: listed() is None, walk.candidates(self.unreadable))
+            yield from listed() or ()
+
+        try:
+            await asyncio.wait([listing], timeout=RIPGREP_HEAD_START)
+            return await self._in_thread(candidates(), walk.confirms, iter, limit)
+        finally:
+            listing.cancel()
+            await asyncio.wait([listing])
+
+    async def lines(self, pattern: str, limit: int, context: int = 0) -> list[Match]:
+        scan = partial(
+            self._scan, pattern=await asyncio.to_thread(compiled, pattern), context=context
+        )
+        if (found := await ripgrep.files_holding(pattern, self.base, self.unreadable)) is not None:
+            return await self._in_thread(found, bool, scan, limit)
+        walk = NarrowWalk(self.base, self.glob)
+        return await self._in_thread(
+            walk.candidates(self.unreadable),
+            lambda name: walk.confirms(name) and not os.path.islink(name),
+            scan,
+            limit,
+        )
+
+    async def _in_thread(
+        self,
+        candidates: Iterable[str],
+        confirms: Callable[[str], bool],
+        find: Callable[[Iterable[Path]], Iterator[T]],
+        limit: int,
+    ) -> list[T]:
+        tracked = await tracked_but_ignored(self.base)
+        abandoned = threading.Event()
+        start = len(str(self.base if self.base.is_dir() else self.base.parent).rstrip(os.sep)) + 1
+
+        def wanted(names: Iterable[str]) -> Iterable[str]:
+            return takewhile(lambda _: not abandoned.is_set(), names)
+
+        def work() -> list[T]:
+            matches = glob_matcher(self.glob) if self.glob else bool
+            unsaved = {str(path) for path in self.unsaved if path.is_relative_to(self.base)}
+            names = wanted(_in_order([*unsaved.union(tracked, wanted(candidates))]))
+            fitting = (name for name in names if matches(name[start:]))
+            unread_rules = UnreadRules(self.base)
+
+            def is_listed(name: str) -> bool:
+                if name in tracked:
+                    return is_plain_file(name)
+                return confirms(name) and (name == str(self.base) or not unread_rules.ignores(name))
+
+            paths = (Path(name) for name in fitting if name in unsaved or is_listed(name))
+            return list(islice(find(filter(self.allowed, paths)), limit))
+
+        try:
+            return await asyncio.to_thread(work)
+        finally:
+            abandoned.set()
+
+    def _scan(
+        self, paths: Iterable[Path], pattern: "Pattern[str]", context: int
+    ) -> Iterator[Match]:
+        for path in paths:
+            with within_memory(path):
+                text = self.unsaved[path] if path in self.unsaved else self._text_on_disk(path)
+            try:
+                if text and pattern.search(text, timeout=SECONDS_PER_MATCH, concurrent=True):
+                    lines = Lines(text)
+                    for index, column in _matching_lines(text, pattern):
+                        yield _match(path, lines, index, column, context)
+            except TimeoutError:
+                raise ToolError(f"the pattern is too slow on {path.name}; simplify it") from None
+
+    def _text_on_disk(self, path: Path) -> str:
+        try:
+            file = decode(read_file(path) or b"")
+        except ToolError:
+            if not os.access(path, os.R_OK):
+                self.unreadable.add(str(path))
+            return ""
+        return file.text if file else ""
+
+
+def _matching_lines(text: str, pattern: "Pattern[str]") -> Iterator[tuple[int, int]]:
+    """Yields each line's index and its match's column. The text is split a block at a time."""
+    start = first = 0
+    while start < len(text):
+        end = text.find("\n", start + BLOCK_CHARACTERS) + 1 or len(text)
+        block = text[start:end]
+        if pattern.search(block, timeout=SECONDS_PER_MATCH, concurrent=True):
+            for index, line in enumerate(block.removesuffix("\n").split("\n"), first):
+                if found := pattern.search(line, timeout=SECONDS_PER_MATCH):
+                    yield index, found.start()
+        start, first = end, first + block.count("\n")
+
+
+def _match(path: Path, lines: Lines, index: int, column: int, context: int) -> Match:
+    excerpts = {}
+    for number in range(max(index - context, 0), min(index + context + 1, len(lines))):
+        line = lines.between(number, number + 1).removesuffix("\n")
+        excerpts[number] = _excerpt(line, column if number == index else 0)
+    return Match(path, index, excerpts)
+
+
+def _excerpt(line: str, column: int) -> str:
+    if len(line) <= LINE_CHARACTERS:
+        return line
+    start = max(column - LINE_CHARACTERS // 3, 0)
+    end = start + LINE_CHARACTERS
+    return "…" * (start > 0) + line[start:end] + "…" * (end < len(line))
+
+
+def _in_order(names: list[str]) -> Iterator[str]:
+    """Without sorting them all, when only the first few are wanted."""
+    heapq.heapify(names)
+    while names:
+        yield heapq.heappop(names)

@@ -1,0 +1,88 @@
+"""One shell command, from its start until all that it started has ended."""
+
+import asyncio
+import codecs
+from collections.abc import Callable
+
+from nub_lsp.platform.processes import Process
+from nub_lsp.workspace.shell.output import Output
+
+LIVE_BYTES = 2**20  # a flood would freeze the editor that shows it
+SEARCHED_CHARACTERS = 2**17
+LAST_WORDS_SECONDS = 0.2
+
+Show = Callable[[str], None]
+
+
+class Job:
+    def __init__(self, command: str, process: Process, new_output: Callable[[], Output]) -> None:
+        self.command = command
+        self.status: int | None = None  # of the command itself, which may leave others running
+        self.was_stopped = False
+        self._process = process
+        self._new_output = new_output
+        self._unread = new_output()
+        self._recent = ""  # the end of what is unread
+        self._listen: Show = lambda text: None
+        self._news = asyncio.Event()
+        self._reading = asyncio.create_task(self._read())
+        self._waiting = asyncio.create_task(self._wait_for_status())
+        for task in (self._reading, self._waiting):
+            task.add_done_callback(lambda _: self._news.set())
+
+    @property
+    def is_running(self) -> bool:
+        return not (self._reading.done() and self._waiting.done())
+
+    async def wait(self, seconds: float, show: Show, until: str = "") -> bool:
+        """For the command to end or, if given, for a text among its unread output."""
+        shown, found = 0, bool(until) and until in self._recent
+
+        def listen(text: str) -> None:
+            nonlocal shown, found
+            found = found or (bool(until) and until in self._recent[-len(until) - len(text) :])
+            if shown < LIVE_BYTES:
+                shown += len(text)
+                show(text + "\n[…]\n" * (shown >= LIVE_BYTES))
+
+        self._listen = listen
+        try:
+            async with asyncio.timeout(seconds):
+                while not found and (self.is_running if until else not self._waiting.done()):
+                    self._news.clear()
+                    await self._news.wait()
+        except TimeoutError:
+            return False
+        finally:
+            self._listen = lambda text: None
+        return found or not until
+
+    def take_output(self) -> str:
+        taken, self._unread, self._recent = self._unread, self._new_output(), ""
+        taken.close()
+        return taken.text().rstrip("\n")
+
+    async def stop(self) -> None:
+        self.was_stopped |= self.is_running
+        self._process.kill()
+        await asyncio.wait([self._reading, self._waiting], timeout=2)
+        for task in (self._reading, self._waiting):  # one that we may not signal holds the pipe
+            task.cancel()
+        self._unread.close()
+
+    async def _read(self) -> None:
+        decoder = codecs.getincrementaldecoder("utf-8")("replace")
+        while chunk := await self._process.stdout.read(2**16):
+            self._unread.add(chunk)
+            text = decoder.decode(chunk)
+            self._recent = self._recent[-SEARCHED_CHARACTERS:] + text
+            self._listen(text)
+            self._news.set()
+        await self._process.ended()
+
+    async def _wait_for_status(self) -> None:
+        self.status = await self._process.status()
+        # What it left in the background may hold the pipe open, and then no end of output comes.
+        patience = LAST_WORDS_SECONDS if self._process.left_others else 2
+        await asyncio.wait([self._reading], timeout=patience)
+        self._reading.add_done_callback(lambda _: self._process.kill())  # frees its socket

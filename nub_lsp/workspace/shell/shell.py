@@ -1,0 +1,101 @@
+"""Starts shell commands so that they wait for no person, and keeps those that run on."""
+
+import asyncio
+import os
+import re
+import shlex
+from collections.abc import Awaitable, Callable, Iterable, Mapping
+from functools import partial
+from itertools import count
+from pathlib import Path
+from typing import NamedTuple
+
+from nub_lsp.core.errors import ToolError
+from nub_lsp.platform.processes import Process
+from nub_lsp.platform.programs import installed
+from nub_lsp.workspace import safe_git
+from nub_lsp.workspace.shell.job import Job
+from nub_lsp.workspace.shell.output import Output
+
+UNATTENDED = {
+    "PAGER": "cat",
+    "GIT_PAGER": "cat",
+    "EDITOR": "true",
+    "VISUAL": "true",
+    "GIT_EDITOR": "true",
+    "GIT_SEQUENCE_EDITOR": "true",
+    "GIT_TERMINAL_PROMPT": "0",
+    "NO_COLOR": "1",
+    "TERM": "dumb",
+    "PYTHONUNBUFFERED": "1",
+}
+MAX_JOBS = 16
+
+
+class Launch(NamedTuple):
+    cwd: Path
+    environ: Mapping[str, str]
+    overflow: Path  # the folder for output that is too long to return
+    keys: Iterable[str]  # to be kept out of it
+    wrapper: Callable[[], Awaitable[list[str]]] | None = None  # what each command runs under
+
+
+class Shell:
+    def __init__(self) -> None:
+        self.jobs: dict[int, Job] = {}
+        self._numbers = count(1)
+        self._started: list[Job] = []
+
+    async def start(self, command: str, launch: Launch) -> Job:
+        self._started = [job for job in self._started if job.is_running]
+        if len(self._started) >= MAX_JOBS:
+            raise ToolError(f"{MAX_JOBS} jobs are running; stop one with the job tool first")
+        wrapper = await launch.wrapper() if launch.wrapper else []
+        start = next(filter(os.path.isdir, (launch.cwd, *launch.cwd.parents)))
+        script = _with_safe_git(command)
+        if start != launch.cwd:
+            script = _in_removed_folder(script, launch.cwd, start)
+        argv = [*wrapper, installed("bash") or "/bin/sh", "-c", script]
+        try:
+            process = await Process.start(argv, start, {**launch.environ, **UNATTENDED})
+        except OSError as error:
+            raise ToolError(f"cannot start a shell in {launch.cwd}: {error.strerror}") from error
+        self._started.append(
+            job := Job(command, process, partial(Output, launch.overflow, list(launch.keys)))
+        )
+        return job
+
+    def keep(self, job: Job) -> int:
+        """Give it a number, by which it can be watched and stopped."""
+        ended = [number for number, each in self.jobs.items() if not each.is_running]
+        for number in ended[:-MAX_JOBS]:
+            del self.jobs[number]
+        self.jobs[number := next(self._numbers)] = job
+        return number
+
+    async def aclose(self) -> None:
+        await asyncio.gather(*(job.stop() for job in self._started))
+
+
+def _with_safe_git(command: str) -> str:
+    """Send the command's reading git calls through safe_git.py, as they may run unasked.
+
+    A shell function does so for each call apart: a `git commit` beside them keeps its hooks.
+    """
+    words = set(re.findall(r"\w+", re.sub("['\"]", "", command)))
+    if "git" not in words or words.isdisjoint(safe_git.SUBCOMMANDS):
+        return command
+    reading = f'{"|".join(safe_git.SUBCOMMANDS)}) {shlex.join(safe_git.COMMAND)} "$@"'
+    return f'git() {{ case "${{1-}}" in {reading};; *) command git "$@";; esac; }}\n{command}'
+
+
+def _in_removed_folder(command: str, removed: Path, start: Path) -> str:
+    """Put the shell where a person's would be: in a folder that is gone, from which `cd` leads out.
+
+    Running in the folder above instead would turn `rm *` on files that nobody meant.
+    """
+    folder = shlex.quote(f"./{removed.relative_to(start)}")
+    name = shlex.quote(str(removed.relative_to(start)))
+    note = shlex.quote(f"[{removed} no longer exists; begin commands with `cd` to a full path]")
+    remove_again = f"(cd {shlex.quote(str(start))} && rmdir -p -- {name})"
+    return f"mkdir -p {folder} && cd {folder} && {remove_again} || exit\necho {note}\n{command}"

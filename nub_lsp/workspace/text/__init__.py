@@ -1,0 +1,1 @@
+"""Lines, encodings, diffs and merges. Nothing here touches a file."""

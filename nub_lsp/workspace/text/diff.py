@@ -1,0 +1,196 @@
+"""Differences between texts, line by line, in time that grows evenly with their size."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby, islice
+from typing import NamedTuple
+
+from nub_lsp.workspace.text.lines import Lines, count_lines, each_line
+from nub_lsp.workspace.text.lines import split_lines as split_lines
+
+WINDOW_LINES = 4_000  # aligned at once; the cost grows with the square of this
+MAX_CHANGES = 2_000  # past these, the rest of a text is one change
+_EXACT_ALIGNMENT_CELLS = 100_000_000
+_COMPARED_AT_ONCE = 2**15
+
+
+class LineEdit(NamedTuple):
+    """The old items `start:end` of a sequence become `lines`."""
+
+    start: int
+    end: int
+    lines: tuple[str, ...]
+
+
+class LineChange(NamedTuple):
+    """The old lines `start:end` of a text become `text`."""
+
+    start: int
+    end: int
+    text: str
+
+    @property
+    def growth(self) -> int:
+        return count_lines(self.text) - (self.end - self.start)
+
+
+class _Span(NamedTuple):
+    """The old characters `start:end` become the new characters `new_start:new_end`."""
+
+    start: int
+    end: int
+    new_start: int
+    new_end: int
+
+
+def hunks(old: Sequence[str], new: Sequence[str]) -> list[LineEdit]:
+    from rapidfuzz.distance import Indel, Levenshtein
+
+    # Indel keeps the most lines, but needs a bit of memory for every pair of them.
+    metric = Indel if len(old) * len(new) < _EXACT_ALIGNMENT_CELLS else Levenshtein
+    numbers: dict[str, int] = {}
+    a, b = ([numbers.setdefault(line, len(numbers)) for line in side] for side in (old, new))
+    if old and new and set(a).isdisjoint(b):
+        return [LineEdit(0, len(old), tuple(new))]
+    found = []
+    for equal, group in groupby(metric.opcodes(a, b), key=lambda step: step.tag == "equal"):
+        if not equal:
+            steps = list(group)
+            lines = tuple(new[steps[0].dest_start : steps[-1].dest_end])
+            found.append(LineEdit(steps[0].src_start, steps[-1].src_end, lines))
+    return found
+
+
+def changed_lines(old: str, new: str, most: int = MAX_CHANGES) -> list[LineChange]:
+    """Splits only the parts that differ, so one keystroke in a large text is cheap."""
+    tail = _common_last_lines(old, new)
+    old_end, new_end = len(old) - tail, len(new) - tail
+    spans: list[_Span] = []
+    for span in _differing_spans(old, new, old_end, new_end):
+        if spans and spans[-1].end == span.start:
+            spans[-1] = spans[-1]._replace(end=span.end, new_end=span.new_end)
+        elif len(spans) < most:
+            spans.append(span)
+        else:
+            spans.append(span._replace(end=old_end, new_end=new_end))
+            break
+
+    changes, line, offset = [], 0, 0
+    for span in spans:
+        start = line + old.count("\n", offset, span.start)
+        is_open_ended = span.end > span.start and old[span.end - 1] != "\n"
+        line, offset = start + old.count("\n", span.start, span.end) + is_open_ended, span.end
+        changes.append(LineChange(start, line, new[span.new_start : span.new_end]))
+    return changes
+
+
+def common_start(old: str, new: str, old_at: int = 0, new_at: int = 0) -> int:
+    """Counts the characters in which two texts agree from these offsets, without copying them."""
+    from rapidfuzz.distance import Prefix
+
+    size = _COMPARED_AT_ONCE
+    length = 0
+    while True:
+        ours = old[old_at + length : old_at + length + size]
+        theirs = new[new_at + length : new_at + length + size]
+        if len(ours) < size or ours != theirs:
+            return length + Prefix.similarity(ours, theirs)
+        length += size
+
+
+def common_end(old: str, new: str, skipped: int) -> int:
+    """Counts the last characters in which two texts agree, apart from their first `skipped`."""
+    from rapidfuzz.distance import Postfix
+
+    most = min(len(old), len(new)) - skipped
+    for length in range(0, most, _COMPARED_AT_ONCE):
+        reach = min(length + _COMPARED_AT_ONCE, most)
+        ours, theirs = (text[len(text) - reach : len(text) - length] for text in (old, new))
+        if ours != theirs:
+            return length + Postfix.similarity(ours, theirs)
+    return most
+
+
+def _common_last_lines(old: str, new: str) -> int:
+    """Returns their size in characters. Lines that both texts start with are not counted."""
+    first_change = old.rfind("\n", 0, common_start(old, new)) + 1
+    line_end = old.find("\n", len(old) - common_end(old, new, first_change))
+    return len(old) - line_end - 1 if line_end >= 0 else 0
+
+
+def _differing_spans(old: str, new: str, old_end: int, new_end: int) -> Iterator[_Span]:
+    """Passes over what agrees, aligns a window of lines, and goes on from its last common line."""
+    old_at = new_at = 0
+    while True:
+        agreed = min(common_start(old, new, old_at, new_at), old_end - old_at, new_end - new_at)
+        skipped = max(old.rfind("\n", old_at, old_at + agreed) + 1 - old_at, 0)
+        old_at, new_at = old_at + skipped, new_at + skipped
+        olds, news = _window(old, old_at, old_end), _window(new, new_at, new_end)
+        old_left = old_end - old_at - sum(map(len, olds))
+        new_left = new_end - new_at - sum(map(len, news))
+        is_last = not (old_left or new_left)
+        found = hunks(olds, news)
+
+        if not is_last and found and found[-1].end == len(olds):
+            cut_off = found.pop()  # its lines may match some beyond the window
+            if cut_off.start == 0:
+                # Nothing is in common. The longer side may hold a block that the other lacks.
+                if old_left > new_left + sum(map(len, olds)):
+                    news = []
+                elif new_left > old_left + sum(map(len, news)):
+                    olds = []
+                found = [LineEdit(0, len(olds), tuple(news))]
+            else:
+                olds = olds[: cut_off.start]
+
+        done = 0
+        for hunk in found:
+            kept = sum(map(len, olds[done : hunk.start]))
+            start, new_start = old_at + kept, new_at + kept
+            old_at = start + sum(map(len, olds[hunk.start : hunk.end]))
+            new_at = new_start + sum(map(len, hunk.lines))
+            yield _Span(start, old_at, new_start, new_at)
+            done = hunk.end
+        if is_last:
+            return
+        kept = sum(map(len, olds[done:]))
+        old_at, new_at = old_at + kept, new_at + kept
+
+
+def _window(text: str, start: int, end: int) -> list[str]:
+    return list(islice(each_line(text, start, end), WINDOW_LINES))
+
+
+def terminated(text: str) -> str:
+    return text if text[-1:] in ("", "\n") else text + "\n"
+
+
+def merge(base: str, ours: str, theirs: str) -> str | None:
+    """Both sides' changes to `base`, or None where they changed the same lines differently."""
+    if base in (ours, theirs) or ours == theirs:
+        return theirs if ours == base else ours
+    # The last newline is merged by itself, since editors add it unasked.
+    was_open, ours_open, theirs_open = (text != terminated(text) for text in (base, ours, theirs))
+    stays_open = theirs_open if ours_open == was_open else ours_open
+    base, ours, theirs = map(terminated, (base, ours, theirs))
+
+    lines = Lines(base)
+    merged: list[str] = []
+    previous = LineChange(-1, 0, "")
+    for change in sorted({*changed_lines(base, ours), *changed_lines(base, theirs)}):
+        if _collide(previous, change):
+            return None
+        merged += [lines.between(previous.end, change.start), change.text]
+        previous = change
+    text = "".join([*merged, lines.between(previous.end, len(lines))])
+    return text.removesuffix("\n") if stays_open else text
+
+
+def _collide(first: LineChange, second: LineChange) -> bool:
+    if second.start != first.end:
+        return second.start < first.end
+    inserting = [change.start == change.end for change in (first, second)]
+    if all(inserting) or not any(inserting):
+        return all(inserting)
+    # One side may have taken the other's new lines into its own change: merged, they would double.
+    shared = set(each_line(first.text)).intersection(each_line(second.text))
+    return any(line.strip() for line in shared)

@@ -1,0 +1,122 @@
+"""Between a file's bytes and the text that the model sees: no BOM, and LF for every CRLF."""
+
+import codecs
+import sys
+from typing import NamedTuple
+
+from nub_lsp.core.errors import ToolError
+from nub_lsp.workspace.text import legacy
+from nub_lsp.workspace.text.diff import changed_lines
+from nub_lsp.workspace.text.lines import Lines
+
+# UTF-32 comes first, as its little-endian mark begins with UTF-16's.
+_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32-le",
+    codecs.BOM_UTF32_BE: "utf-32-be",
+    codecs.BOM_UTF16_LE: "utf-16-le",
+    codecs.BOM_UTF16_BE: "utf-16-be",
+    codecs.BOM_UTF8: "utf-8",
+}
+
+
+class Decoded(NamedTuple):
+    """A file's text, with all that is needed to write it back the way it was."""
+
+    raw: str  # with its own line endings
+    encoding: str = "utf-8"
+    mark: bytes = b""
+    is_lossless: bool = True  # some encodings have two spellings for one character
+
+    @property
+    def is_legacy(self) -> bool:
+        return not self.encoding.startswith("utf")
+
+    @property
+    def note(self) -> str:
+        """Names a guessed encoding, on a line to append to a tool's result."""
+        if not self.is_legacy:
+            return ""
+        return f"\n[the file is not UTF-8; its encoding was taken to be {self.encoding}]"
+
+    @property
+    def text(self) -> str:
+        return self.raw.replace("\r", "\n") if _is_cr_only(self.raw) else to_lf(self.raw)
+
+    def encode(self, text: str, is_guess: bool = True) -> bytes:
+        """Returns the bytes of this file once it reads as `text`, or refuses if that is unsafe."""
+        raw = with_endings_of(self.raw, text)
+        try:
+            data = self.mark + raw.encode(self.encoding, _errors(self.encoding))
+        except UnicodeEncodeError as error:
+            character = error.object[error.start]
+            raise ToolError(
+                f"the file is {self.encoding}, which cannot hold {character!r} "
+                f"(U+{ord(character):04X}), so nothing was changed; write an escape instead"
+            ) from None
+        if self.is_legacy:
+            if not self.is_lossless or decode_as(data, self.encoding).raw != raw:
+                raise ToolError(
+                    f"the file seems to be {self.encoding}, in which this edit would alter other "
+                    "characters, so nothing was changed; ask the user to convert it to UTF-8"
+                )
+            if is_guess:
+                legacy.remember(data, self.encoding)
+        return data
+
+
+def _errors(encoding: str) -> str:
+    """Stray bytes are kept, except in the encodings whose units are wider than a byte."""
+    return "strict" if encoding.startswith(("utf-16", "utf-32")) else "surrogateescape"
+
+
+def to_lf(text: str) -> str:
+    return text.replace("\r\n", "\n") if "\r" in text else text  # the test is far quicker
+
+
+def _is_cr_only(text: str) -> bool:
+    return "\n" not in text and "\r" in text
+
+
+def decode(data: bytes) -> Decoded | None:
+    """None for a binary file."""
+    for mark, encoding in _MARKS.items():
+        if data.startswith(mark):
+            try:
+                return Decoded(
+                    data[len(mark) :].decode(encoding, _errors(encoding)), encoding, mark
+                )
+            except UnicodeDecodeError:
+                return None
+    if b"\0" in data:
+        return None
+    try:
+        return Decoded(data.decode())
+    except UnicodeDecodeError:
+        pass
+    return decode_as(data, legacy.encoding_of(data))
+
+
+def decode_as(data: bytes, encoding: str) -> Decoded:
+    """Reads a file that has no BOM in an encoding that is already chosen."""
+    raw = data.decode(encoding, "surrogateescape")
+    return Decoded(raw, encoding, is_lossless=raw.encode(encoding, "surrogateescape") == data)
+
+
+def with_endings_of(raw: str, text: str) -> str:
+    """Unchanged lines keep their endings; new ones take that of the line they replace or follow."""
+    if _is_cr_only(raw):
+        return text.replace("\n", "\r")
+    crlf = raw.count("\r\n")
+    if crlf == 0:
+        return text
+    if crlf == raw.count("\n"):
+        return text.replace("\n", "\r\n")
+    lines, last_ended = Lines(raw), raw.count("\n") - 1
+    pieces, done = [], 0
+    for change in changed_lines(to_lf(raw), text, most=sys.maxsize):
+        neighbour = change.start if change.end > change.start else max(change.start - 1, 0)
+        next_start = lines.offset(min(neighbour, last_ended) + 1)
+        ending = "\r\n" if raw.endswith("\r\n", 0, next_start) else "\n"
+        pieces += [lines.between(done, change.start), change.text.replace("\n", ending)]
+        done = change.end
+    return "".join([*pieces, lines.between(done, len(lines))])
