@@ -48,7 +48,7 @@ async def start_agent(project):
 
     yield start
     for driver in started:
-        await driver.agent.aclose()
+        await driver.api.aclose()
 
 
 @pytest.fixture

@@ -66,5 +66,5 @@ async def test_the_session_goes_on_with_whole_files_and_no_process(nub, project,
         assert path.read_text() in (*VERSIONS, VERSIONS[0][:30_000])
     if fault == "dropped stream":
         assert project.read("f") == VERSIONS[2]
-    nub.agent.switch(None)
+    nub.session.switch(None)
     assert await nub.ask("go on") == "resumed"  # the endpoint refuses any history that is not whole

@@ -1,161 +1,212 @@
-"""What front ends talk to. Every method returns at once, and a turn runs on as a task."""
+"""One session, with all that lasts from one of its turns to the next."""
 
 import asyncio
-import logging
+from pathlib import Path
 
-from nub_lsp.agent.conversation import Conversation
-from nub_lsp.agent.front_end import FrontEnd
-from nub_lsp.agent.inbox import Submission
-from nub_lsp.agent.state import Queues, SessionInfo, State
-from nub_lsp.agent.turn.loop import run_turn
-from nub_lsp.agent.turn.turn import prepare
+from nub_lsp.agent.folder import Folder
+from nub_lsp.agent.inbox import Inbox, Submission
+from nub_lsp.agent.output import Output, blocks_of, plain_text
+from nub_lsp.agent.prompts import SessionUser
+from nub_lsp.agent.state import ContextUse
+from nub_lsp.agent.transcript.live import Transcript
+from nub_lsp.config.layers import Flags
+from nub_lsp.config.settings import Rules, Settings
+from nub_lsp.context.tokens import TokenCounter
 from nub_lsp.core.errors import NubError, UsageError
-from nub_lsp.core.events import Delivery, Notice, TurnEnded, TurnStarted, warning
-from nub_lsp.session import history
-
-MAX_PROMPT_CHARACTERS = 4_000_000
+from nub_lsp.core.events import Event, Notice, SessionChanged, TextDelta, warning
+from nub_lsp.core.ports import Model
+from nub_lsp.policy.paths import Paths
+from nub_lsp.policy.trust import TrustedSettings
+from nub_lsp.session.nodes import MarkNode, Node, number_of
+from nub_lsp.session.session import Session
+from nub_lsp.tools.mcp.servers import McpServers
+from nub_lsp.workspace.changes.entries import JournalPosition
+from nub_lsp.workspace.changes.recorder import Recorder
+from nub_lsp.workspace.seen import SeenFiles
+from nub_lsp.workspace.shell.shell import Shell
 
 
 class Agent:
-    def __init__(self, host: FrontEnd) -> None:
-        self.conversation = Conversation(host)
-        self._host = host
-        self._turn: asyncio.Task[None] | None = None
-        self._returned: tuple[str, ...] = ()
-        self._asides: set[asyncio.Task[None]] = set()
+    """Holds one session's state for life. `scheduling.py` starts and ends its turns."""
+
+    def __init__(self, folder: Folder, path: Path) -> None:
+        self.folder = folder
+        self.runtime = runtime = folder.runtime
+        self._storage_warnings: list[str] = []  # those of opening wait until someone listens
+        self.session = Session(path, self._storage_warnings.append, self._on_stored)
+        self.id = self.session.id
+        self.transcript = Transcript(
+            self.session,
+            folder.project,
+            self.emit_outside_transcript,
+            is_live=runtime.front_end.draws_transcript,
+        )
+        self.inbox = Inbox(self.emit)
+        self.user = SessionUser(runtime.prompts, self.id, self.inbox)
+        self.seen = SeenFiles()
+        self.shell = Shell(runtime.job_numbers)
+        self.servers = McpServers()  # those of its profile, as of its last turn
+        self.recorder = Recorder(folder.workspace, folder.checkpoints, self._position, self.warn)
+        self.token_counter = TokenCounter()
+        self.context_use: ContextUse | None = None
+        self.model_name = self.session.model
+        self.skill_names: frozenset[str] = frozenset()  # as of its last turn
+        self.turn: asyncio.Task[object] | None = None  # the running one
+        self.request_id = ""  # of the submission that started it
+        self.withdrawn: list[Submission] = []  # by a cancel, to be listed when the turn ends
+        self._chosen = Flags()  # by /model and /profile
+        self._turn_start = 0
+        self._warned: set[str] = set()
 
     @property
-    def is_busy(self) -> bool:
-        return self._turn is not None
-
-    def submit(self, submission: Submission, delivery: Delivery = "steer") -> None:
-        if not submission.text.strip():
-            raise UsageError("the prompt is empty; say what nub should do")
-        if len(submission.text) > MAX_PROMPT_CHARACTERS:
-            raise UsageError(
-                f"the prompt is over {MAX_PROMPT_CHARACTERS:,} characters, more than a model "
-                "takes; put the text in a file, and name the file"
-            )
-        pending = self._host.prompts.pending
-        if pending and pending.kind == "question" and delivery == "steer":
-            self._host.prompts.answer(pending.id, submission.text)
-        elif not self._turn:
-            self._start(submission)
-        elif submission.command and _is_urgent(submission.command[0]):
-            self._asides.add(task := asyncio.create_task(self._aside(*submission.command)))
-            task.add_done_callback(self._asides.discard)
-        else:
-            self.conversation.queue.add(submission, delivery)
-
-    def switch(self, session: str | None, node: str | None = None) -> None:
-        """To a stored session, the latest without a name, and perhaps to one of its nodes."""
-        if session != self.conversation.session.id:
-            if self._turn:
-                raise UsageError("a turn is running in another session; wait for it or cancel it")
-            self.conversation.open_session(session)
-        if node:
-            self.conversation.move_to(node, lasting=False)
-
-    def cancel(self) -> tuple[str, ...]:
-        """Returns the queued texts, which will not be sent."""
-        if not self._turn:
-            return ()
-        returned = self.conversation.queue.withdraw()
-        self._returned += returned
-        if not self._turn.cancelling():  # a second cancel would cut the clean-up short
-            self._turn.cancel()
-        return returned
-
-    async def until_idle(self) -> None:
-        while self._turn:
-            await asyncio.wait([self._turn])
-
-    async def aclose(self) -> None:
-        self.cancel()
-        await self.until_idle()
-        await self.conversation.aclose()
-
-    def state(self) -> State:
-        conversation, session = self.conversation, self.conversation.session
-        prompt, queue = self._host.prompts.pending, conversation.queue
-        doing = "running" if self._turn else "idle"
-        if prompt:
-            doing = "permission required" if prompt.kind == "permission" else "question pending"
-        return State(
-            status="waiting" if prompt else "running" if self._turn else "idle",
-            summary=f"{doing}, queued: {len(queue.entries)}" if queue.entries else doing,
-            session=SessionInfo(id=session.id, title=session.title, head=session.head),
-            model=conversation.model_name,
-            profile=conversation.flags.profile,
-            queues=Queues(
-                steer=tuple(queue.steering),
-                follow_up=tuple(each for each in queue.entries if each.delivery == "followUp"),
-            ),
-            prompt=prompt,
-            todos=history.todos(session.branch),
-            usage=session.usage,
-            context=conversation.context_use,
-            changes=conversation.files.review.shown.files,
+    def flags(self) -> Flags:
+        """A choice made in this session beats a launch flag, which beats a stored choice."""
+        launch = self.runtime.flags
+        return launch._replace(
+            model=self._chosen.model or launch.model or self.session.model,
+            profile=self._chosen.profile or launch.profile or self.session.profile,
         )
 
-    def _start(self, submission: Submission) -> None:
-        head = self.conversation.session.head
-        self._turn = asyncio.create_task(self._work(submission))
-        self._turn.add_done_callback(lambda task: self._end(task, submission, head))
-        self._host.emit(TurnStarted(text=submission.text))
+    @property
+    def is_disposable(self) -> bool:
+        """Whether opening its session anew would lose nothing."""
+        launch = self.runtime.flags
+        overrides_a_flag = (self._chosen.model and launch.model) or (
+            self._chosen.profile and launch.profile
+        )
+        has_jobs = any(job.is_running for job in self.shell.jobs.values())
+        return not (self.turn or has_jobs or overrides_a_flag)
 
-    async def _work(self, submission: Submission) -> None:
-        if submission.command:
-            from nub_lsp.agent import commands
+    def emit(self, event: Event) -> None:
+        self.emit_outside_transcript(event)
+        self.transcript.observe(event)
 
-            if (expansion := await commands.run(self.conversation, *submission.command)) is None:
-                return
-            submission = submission._replace(instructions=expansion)
-        self.conversation.catch_up()
-        await run_turn(await prepare(self.conversation), submission)
+    def emit_outside_transcript(self, event: Event) -> None:
+        """Send an event that makes no item, as the transcript has it in another form."""
+        self.runtime.emit(self.id, event)
 
-    async def _aside(self, name: str, argument: str) -> None:
-        from nub_lsp.agent.commands import COMMANDS
+    def warn(self, text: str) -> None:
+        """Show a warning once, however many turns meet the same thing."""
+        if text not in self._warned:
+            self._warned.add(text)
+            self.emit(warning(text))
 
+    def show(self, output: Output) -> None:
+        """Show the output of a slash command."""
+        if text := plain_text(output):
+            self.emit_outside_transcript(TextDelta(text=text + "\n", plain=True))
+            self.transcript.add_output(blocks_of(output))
+
+    def store_for_display(self, mark: MarkNode) -> None:
+        """Store a check or an ending. If that fails, it is still shown until the session closes."""
         try:
-            output = await COMMANDS[name].run(self.conversation, argument)
-            self._host.emit(Notice(text=output))
-        except NubError as error:
-            self._host.emit(warning(str(error)))
+            self.session.add(mark)
+        except NubError:
+            self.transcript.add_unstored(mark)
 
-    def _end(self, task: asyncio.Task[None], submission: Submission, head: str | None) -> None:
-        session, queue = self.conversation.session, self.conversation.queue
-        session.release()
-        self.conversation.files.review.flush()
-        returned, self._returned, self._turn = self._returned, (), None
-        unsent = (submission.text,) if session.head == head and not submission.command else ()
-        if task.cancelled():
-            self._host.emit(TurnEnded(reason="cancelled", returned=unsent + returned))
-        elif error := task.exception():
-            self._host.emit(
-                TurnEnded(
-                    reason="error",
-                    error=_explain(error),
-                    usage_error=isinstance(error, UsageError),
-                    returned=unsent + returned + queue.withdraw(),
-                )
+    def announce(self, previous: str | None = None) -> None:
+        """Tell the front end to show this session anew, perhaps in place of another."""
+        self.emit(SessionChanged(previous=previous))
+        self._report_storage_warnings()
+
+    def move_to(self, node: str, lasting: bool = True) -> None:
+        self.session.move_to(node, lasting)
+        self._branch_changed()
+
+    def catch_up(self) -> None:
+        """Take in what another process added to the session, or a change of editor folders."""
+        self._took_in(self.session.refresh())
+        if not self.session.is_stored:
+            self.session.relocate(self.folder.sessions_folder)
+
+    def claim(self) -> None:
+        """Become the one process that writes the session, until the turn ends."""
+        self._took_in(self.session.claim())
+
+    def begin_changes(self, paths: Paths, rules: Rules) -> None:
+        """Start a new turn in the journal: `/undo` takes back what changes from here on."""
+        self._turn_start = number_of(self.session.head)
+        journal, folders = self.folder.journal, self.folder.project.folders
+        self.recorder.begin_turn(journal, folders, paths.is_open_entry, rules.deny_paths)
+
+    def store_choices(self) -> None:
+        """Store the model and profile, so that a plan session is still read-only when resumed."""
+        flags = self.flags
+        if (flags.model, flags.profile) != (self.session.model, self.session.profile):
+            self.session.add(MarkNode(model=flags.model, profile=flags.profile))
+
+    def choose(self, *, model: str | None = None, profile: str | None = None) -> None:
+        self.session.add(MarkNode(model=model, profile=profile))
+        chosen = self._chosen
+        self._chosen = Flags(model=model or chosen.model, profile=profile or chosen.profile)
+
+    async def configuration(self) -> TrustedSettings:
+        """Return the settings without those that need trust and lack it. It asks nothing."""
+        return await self.folder.configuration(self.flags)
+
+    async def approved(self) -> TrustedSettings:
+        """Return the settings for running what the project names, after asking for trust."""
+        trusted = await self.folder.configuration(self.flags, asking=self.user)
+        for grant in trusted.withheld:
+            self.folder.warn(f"skipped {grant}: it is not approved; run `nub trust` to approve it")
+        return trusted
+
+    async def trusted_settings(self) -> Settings:
+        """Return the settings for contacting a model. The endpoint must have been approved."""
+        trusted = await self.approved()
+        if trusted.endpoint_withheld:
+            raise UsageError(
+                "this project sets an endpoint that you have not approved, so nothing was sent. "
+                "Approve it with `nub trust`, or for one run with --trust."
             )
-        else:
-            self._host.emit(TurnEnded(reason="done", returned=returned))
-        if queue.entries and not self._turn:
-            self._start(*queue.take(queue.entries[0]))
+        return trusted.settings
+
+    async def model(self, settings: Settings, name: str | None) -> Model:
+        def on_connect(model: Model) -> None:
+            if name is None:
+                text = f"using {model.name}; choose another with --model or /model"
+                self.emit(Notice(text=text))
+
+        return await self.runtime.models.get(name, settings, on_connect)
+
+    async def close(self) -> None:
+        """Stop its jobs, and leave the open agents."""
+        await self.shell.aclose()
+        self.runtime.agents.pop(self.id, None)
+
+    def _on_stored(self, node: Node) -> None:
+        self.transcript.add_stored(node)
+        self._report_storage_warnings()
+
+    def _took_in(self, has_new_nodes: bool) -> None:
+        if has_new_nodes:
+            self._branch_changed()
+        self._report_storage_warnings()
+
+    def _report_storage_warnings(self) -> None:
+        while self._storage_warnings:
+            self.warn(self._storage_warnings.pop(0))
+
+    def _branch_changed(self) -> None:
+        self.seen.forget()
+        self.seen.notes.clear()
+        self.context_use = None
+        self.transcript.rebuild()
+        self.announce()
+
+    def _position(self) -> JournalPosition:
+        return JournalPosition(self.id, self._turn_start, number_of(self.session.head))
 
 
-def _is_urgent(name: str) -> bool:
-    from nub_lsp.agent.commands import COMMANDS
-
-    return name in COMMANDS and COMMANDS[name].at_once
+def new_agent(folder: Folder) -> Agent:
+    return _register(Agent(folder, Session.new_path(folder.sessions_folder)))
 
 
-def _explain(error: BaseException) -> str:
-    if isinstance(error, NubError):
-        return str(error)
-    if isinstance(error, OSError) and error.filename:
-        return f"{error.filename}: {error.strerror}"
-    logging.getLogger(__name__).error("the turn failed", exc_info=error)
-    return f"nub has a bug: {error!r}. The session is intact, and the details are on stderr."
+def open_agent(folder: Folder, path: Path) -> Agent:
+    """Return the agent of a stored session. A session never has two."""
+    return folder.runtime.agents.get(path.stem) or _register(Agent(folder, path))
+
+
+def _register(agent: Agent) -> Agent:
+    agent.runtime.agents[agent.id] = agent
+    return agent

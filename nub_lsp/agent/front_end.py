@@ -1,14 +1,23 @@
 """What a front end gives the agent."""
 
 from collections.abc import Awaitable, Callable
+from pathlib import Path
 from typing import NamedTuple
 
-from nub_lsp.agent.prompts import PromptBroker
 from nub_lsp.config.layers import Flags
 from nub_lsp.config.places import Project
-from nub_lsp.core.events import Emit
-from nub_lsp.core.ports import Workspace
+from nub_lsp.core.ports import LanguageServices, Problems, User, Workspace
 from nub_lsp.core.record import Json
+
+
+class NoLanguageServices:
+    """Stands in where no other language server can be asked, so nothing is known of any file."""
+
+    async def problems(self) -> Problems:
+        return {}
+
+    async def problems_after_edit(self, path: Path, before: Problems) -> Problems:
+        return {}
 
 
 async def _no_settings() -> Json:
@@ -18,7 +27,8 @@ async def _no_settings() -> Json:
 class FrontEnd(NamedTuple):
     project: Callable[[], Project]  # an editor's folders can change
     workspace: Workspace
-    prompts: PromptBroker
-    emit: Emit
+    user: User
     flags: Flags = Flags()
     editor_settings: Callable[[], Awaitable[Json]] = _no_settings
+    language_services: LanguageServices = NoLanguageServices()
+    draws_transcript: bool = True  # print mode does not, and is spared the work

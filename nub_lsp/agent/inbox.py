@@ -1,15 +1,20 @@
-"""What the user sends, and where it waits while a turn runs."""
+"""What the user sends, and the place that owns it until the session has stored it."""
 
 import re
-from collections.abc import Awaitable, Callable
+import secrets
+from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
+from nub_lsp.core.errors import UsageError
 from nub_lsp.core.events import Delivery, Emit, QueueChanged, Queued
-from nub_lsp.core.messages import Image, ToolResult
-from nub_lsp.tools.base import ToolContext
+from nub_lsp.core.messages import Image
 
+if TYPE_CHECKING:
+    from nub_lsp.agent.changes.comments import CommentRemoval
+
+MAX_PROMPT_CHARACTERS = 4_000_000
 _COMMAND = re.compile(r"/([\w:-]+(?:\.[\w:-]+)*)(?:\s+(.*))?", re.DOTALL)
 
 
@@ -20,52 +25,117 @@ class Excerpt(NamedTuple):
     lines: tuple[int, int] | None = None
 
 
-class Submission(NamedTuple):
+class SlashCommand(NamedTuple):
+    name: str
+    argument: str
+
+
+def new_submission_id() -> str:
+    return secrets.token_hex(6)
+
+
+@dataclass(frozen=True)
+class Submission:
+    """A message or a slash command. Making one that is empty or too long raises UsageError."""
+
     text: str
     attachments: tuple[Excerpt | Image | str, ...] = ()
     focus: Excerpt | None = None  # where the user is; named to the model, not attached
     instructions: str = ""  # what a slash command stands for
-    is_task: bool = False  # picked, not typed: never a command
-    read_only: bool = False
-    afterwards: Callable[[ToolContext, list[ToolResult]], Awaitable[None]] | None = None
+    is_task: bool = False  # picked, not typed, so never a command or an answer
+    may_answer: bool = True  # False where the front end has its own way to answer a question
+    comment: "CommentRemoval | None" = None  # the `nub:` comment that it carries out
+    id: str = field(default_factory=new_submission_id)
+
+    def __post_init__(self) -> None:
+        if not self.text.strip():
+            raise UsageError("the prompt is empty; say what nub should do")
+        if len(self.text) > MAX_PROMPT_CHARACTERS:
+            raise UsageError(
+                f"the prompt is over {MAX_PROMPT_CHARACTERS:,} characters, more than a model "
+                "takes; put the text in a file, and name the file"
+            )
 
     @property
-    def command(self) -> tuple[str, str] | None:
-        """A slash command's name, and the rest of the text."""
+    def command(self) -> SlashCommand | None:
         found = _COMMAND.fullmatch(self.text.rstrip())
-        return (found[1], found[2] or "") if found and not self.is_task else None
+        if found is None or self.is_task:
+            return None
+        return SlashCommand(found[1], found[2] or "")
 
 
 class Inbox:
+    """Holds each submission until it is stored or handed back, so that no text is lost.
+
+    A submission is either queued, or in hand: a turn is working on it and has yet to store it.
+    """
+
     def __init__(self, emit: Emit) -> None:
         self._emit = emit
         self._numbers = count(1)
-        self._waiting: dict[Queued, Submission] = {}
+        self._queued: dict[Queued, Submission] = {}
+        self._in_hand: dict[str, Submission] = {}
+        self._answers: set[str] = set()  # the ids of those in hand that answer a question
 
     @property
     def entries(self) -> tuple[Queued, ...]:
-        return tuple(self._waiting)
+        return tuple(self._queued)
 
     @property
     def steering(self) -> list[Queued]:
-        return [entry for entry in self._waiting if entry.delivery == "steer"]
+        return [entry for entry in self._queued if entry.delivery == "steer"]
 
-    def add(self, submission: Submission, delivery: Delivery) -> None:
+    def holds(self, submission_id: str) -> bool:
+        is_queued = any(entry.submission_id == submission_id for entry in self._queued)
+        return is_queued or submission_id in self._in_hand
+
+    def enqueue(self, submission: Submission, delivery: Delivery) -> None:
         entry = Queued(
             id=str(next(self._numbers)),
             text=submission.text,
             delivery="followUp" if submission.command else delivery,
+            submission_id=submission.id,
         )
-        self._waiting[entry] = submission
+        self._queued[entry] = submission
+        self._announce()
+
+    def hold(self, submission: Submission) -> None:
+        """Keep a submission that is worked on at once, without being queued."""
+        self._in_hand[submission.id] = submission
+
+    def hold_answer(self, submission: Submission) -> None:
+        self.hold(submission)
+        self._answers.add(submission.id)
+
+    def take(self, entry: Queued) -> Submission:
+        """Move a submission from the queue into the turn's hands."""
+        submission = self._queued.pop(entry)
+        self.hold(submission)
+        self._announce()
+        return submission
+
+    def settle(self, submission_id: str) -> None:
+        """Let go of a submission that has been stored or carried out."""
+        self._in_hand.pop(submission_id, None)
+
+    def settle_answers(self) -> None:
+        while self._answers:
+            self.settle(self._answers.pop())
+
+    def withdraw(self, entry_id: str | None = None) -> list[Submission]:
+        """Remove one queued submission, or all, to hand them back."""
+        entries = [entry for entry in self._queued if entry_id in (None, entry.id)]
+        withdrawn = [self._queued.pop(entry) for entry in entries]
+        if withdrawn:
+            self._announce()
+        return withdrawn
+
+    def withdraw_unstored(self) -> list[Submission]:
+        """Remove what a turn that has ended did not store, to hand it back."""
+        unstored = list(self._in_hand.values())
+        self._in_hand.clear()
+        self._answers.clear()
+        return unstored
+
+    def _announce(self) -> None:
         self._emit(QueueChanged(queued=self.entries))
-
-    def take(self, *entries: Queued) -> list[Submission]:
-        taken = [self._waiting.pop(entry) for entry in entries]
-        if taken:
-            self._emit(QueueChanged(queued=self.entries))
-        return taken
-
-    def withdraw(self, entry_id: str | None = None) -> tuple[str, ...]:
-        """Remove one entry or all, and hand their text back."""
-        entries = [entry for entry in self._waiting if entry_id in (None, entry.id)]
-        return tuple(submission.text for submission in self.take(*entries))

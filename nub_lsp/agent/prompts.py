@@ -1,64 +1,92 @@
-"""The one pending prompt. It can be answered in several ways, and the first answer wins."""
+"""The line of prompts that wait for the user, who sees one at a time."""
 
 import asyncio
+from collections.abc import Callable
+from typing import NamedTuple
 
+from nub_lsp.agent.inbox import Inbox, Submission
 from nub_lsp.core.errors import UsageError
-from nub_lsp.core.events import Emit, PromptChanged
+from nub_lsp.core.events import Event, PromptChanged
 from nub_lsp.core.ports import User
 from nub_lsp.core.prompt import Prompt
 
 
-class PromptBroker:
-    """A User that stands in front of the front end's."""
+class _OpenPrompt(NamedTuple):
+    prompt: Prompt
+    answer: asyncio.Future[str | None]
+    inbox: Inbox  # of the session that asks
 
-    def __init__(self, user: User, emit: Emit) -> None:
-        self._user = user
+
+class PromptBroker:
+    """Shows each prompt in turn. It can be answered in several ways, and the first answer wins."""
+
+    def __init__(self, user: User, emit: Callable[[str | None, Event], None]) -> None:
+        self.user = user
         self._emit = emit
         self._one_at_a_time = asyncio.Lock()
-        self._open: tuple[Prompt, asyncio.Future[str | None]] | None = None
-
-    @property
-    def can_answer(self) -> bool:
-        return self._user.can_answer
+        self._open: _OpenPrompt | None = None
 
     @property
     def pending(self) -> Prompt | None:
-        return self._open[0] if self._open and not self._open[1].done() else None
+        if self._open and not self._open.answer.done():
+            return self._open.prompt
+        return None
 
-    async def ask(self, prompt: Prompt) -> str | None:
-        if not self.can_answer:
+    async def ask(self, prompt: Prompt, inbox: Inbox) -> str | None:
+        """Return the answer, or None if the prompt is dismissed or nobody can answer."""
+        if not self.user.can_answer:
             return None
         async with self._one_at_a_time:
-            answer: asyncio.Future[str | None] = asyncio.get_running_loop().create_future()
-            self._open = prompt, answer
-            self._emit(PromptChanged(prompt=prompt))
-            showing = asyncio.create_task(self._show(prompt, answer))
+            self._open = _OpenPrompt(prompt, asyncio.get_running_loop().create_future(), inbox)
+            self._emit(prompt.session_id, PromptChanged(prompt=prompt))
+            showing = asyncio.create_task(self._show(self._open))
             try:
-                return await answer
+                return await self._open.answer
             finally:
                 showing.cancel()
                 self._open = None
-                self._emit(PromptChanged(prompt=None))
+                self._emit(prompt.session_id, PromptChanged(prompt=None))
 
-    def answer(self, prompt_id: str, text: str) -> bool:
-        """False when that prompt is no longer pending."""
-        if not self._open or not (prompt := self.pending) or prompt.id != prompt_id:
+    def answer(self, prompt_id: str, text: str, submission: Submission | None = None) -> bool:
+        """Answer a prompt. Return False if it is no longer pending."""
+        prompt = self.pending
+        if not self._open or not prompt or prompt.id != prompt_id:
             return False
         if not _fits(prompt, text):
-            free = "some text, or " * (prompt.kind == "question")
-            raise UsageError(f"answer with {free}one of: {', '.join(prompt.choices)}")
-        self._open[1].set_result(text)
+            kinds = "some text, or one of" if prompt.kind == "question" else "one of"
+            raise UsageError(f"answer with {kinds}: {', '.join(prompt.choices)}")
+        if text not in prompt.choices:  # the user's own words must not get lost
+            self._open.inbox.hold_answer(submission or Submission(text))
+        self._open.answer.set_result(text)
         return True
 
-    async def _show(self, prompt: Prompt, answer: asyncio.Future[str | None]) -> None:
+    async def _show(self, opened: _OpenPrompt) -> None:
         try:
-            text = await self._user.ask(prompt)
+            text = await self.user.ask(opened.prompt)
+            if text and _fits(opened.prompt, text):
+                self.answer(opened.prompt.id, text)
         except Exception as error:
-            if not answer.done():
-                answer.set_exception(error)
-        else:
-            if not answer.done():
-                answer.set_result(text if text and _fits(prompt, text) else None)
+            if not opened.answer.done():
+                opened.answer.set_exception(error)
+        if not opened.answer.done():
+            opened.answer.set_result(None)
+
+
+class SessionUser:
+    """The User port as one session sees it: its prompts carry its id, and wait in the line."""
+
+    def __init__(self, broker: PromptBroker, session_id: str, inbox: Inbox) -> None:
+        self._broker = broker
+        self._session_id = session_id
+        self._inbox = inbox
+
+    @property
+    def can_answer(self) -> bool:
+        return self._broker.user.can_answer
+
+    async def ask(self, prompt: Prompt) -> str | None:
+        signed = prompt.model_copy(update={"session_id": self._session_id})
+        return await self._broker.ask(signed, self._inbox)
 
 
 def _fits(prompt: Prompt, text: str) -> bool:

@@ -1,16 +1,40 @@
 """All that a front end shows, and the words for it."""
 
-from typing import Literal
+from typing import TYPE_CHECKING, Literal, TypeVar
 
 from pydantic import Field
 
-from nub_lsp.agent.conversation import ContextUse
+from nub_lsp.core.errors import UsageError
 from nub_lsp.core.events import ChangedFile, Queued
-from nub_lsp.core.messages import Todo, Usage
+from nub_lsp.core.messages import Message, Todo, Usage
 from nub_lsp.core.prompt import Prompt
-from nub_lsp.core.record import Record
+from nub_lsp.core.record import Record, Text
+from nub_lsp.session import history
 
+if TYPE_CHECKING:
+    from nub_lsp.agent.agent import Agent
+
+Status = Literal["idle", "running", "waiting"]
 TODO_MARKS = {"pending": "☐", "in_progress": "◐", "done": "☑"}
+
+
+T = TypeVar("T")
+
+
+class ContextUse(Record):
+    tokens: int
+    window: int | None
+
+
+class Completion(Record):
+    replaces: Text = Field(description="The end of the input, which `text` takes the place of.")
+    text: Text
+    detail: Text = ""
+
+
+class HistoryEntry(Record):
+    node: str
+    message: Message
 
 
 class SessionInfo(Record):
@@ -25,17 +49,54 @@ class Queues(Record):
 
 
 class State(Record):
-    status: Literal["idle", "running", "waiting"]
+    status: Status
     summary: str = Field(description="The status in a few words, such as `running, queued: 1`.")
     session: SessionInfo
     model: str | None = Field(description="Null until one is chosen.")
     profile: str | None
     queues: Queues
-    prompt: Prompt | None
+    prompt: Prompt | None = Field(description="The pending one, whichever session asks.")
     todos: tuple[Todo, ...]
     usage: Usage = Field(description="Of the whole session.")
     context: ContextUse | None
     changes: tuple[ChangedFile, ...] = Field(description="nub's changes that are not yet kept.")
+
+
+def state_of(agent: "Agent") -> State:
+    session, inbox = agent.session, agent.inbox
+    prompt = agent.runtime.prompts.pending
+    status: Status = "running" if agent.turn else "idle"
+    summary: str = status
+    if prompt and prompt.session_id == agent.id:
+        status = "waiting"
+        summary = "permission required" if prompt.kind == "permission" else "question pending"
+    if inbox.entries:
+        summary += f", queued: {len(inbox.entries)}"
+    follow_ups = tuple(entry for entry in inbox.entries if entry.delivery == "followUp")
+    return State(
+        status=status,
+        summary=summary,
+        session=SessionInfo(id=session.id, title=session.title, head=session.head),
+        model=agent.model_name,
+        profile=agent.flags.profile,
+        queues=Queues(steer=tuple(inbox.steering), follow_up=follow_ups),
+        prompt=prompt,
+        todos=history.todos(session.branch),
+        usage=session.usage,
+        context=agent.context_use,
+        changes=agent.folder.pending.shown.files,
+    )
+
+
+def page_before(
+    entries: list[T], ids: list[str], before: str | None, limit: int
+) -> tuple[list[T], bool]:
+    """Return the last entries before the one with that id, and whether there are earlier ones."""
+    if before and before not in ids:
+        raise UsageError(f'"{before}" is not a message of the current branch')
+    end = ids.index(before) if before else len(entries)
+    start = max(end - limit, 0)
+    return entries[start:end], start > 0
 
 
 def describe_usage(usage: Usage) -> str:

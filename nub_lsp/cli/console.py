@@ -2,10 +2,7 @@
 
 from typing import Self
 
-from nub_lsp.agent.agent import Agent
-from nub_lsp.agent.front_end import FrontEnd
-from nub_lsp.agent.inbox import Submission
-from nub_lsp.agent.prompts import PromptBroker
+from nub_lsp.agent.api import AgentApi, CurrentSession, FrontEnd, Submission
 from nub_lsp.cli import stdin
 from nub_lsp.cli.printer import Printer, say
 from nub_lsp.config.layers import Flags
@@ -34,24 +31,19 @@ class Terminal:
 
 class Console:
     def __init__(self, project: Project, flags: Flags, user: User, as_json: bool = False) -> None:
-        self._printer = Printer(as_json, self._session_id, self._cancel)
-        emit = self._printer.show
-        self.agent = Agent(FrontEnd(lambda: project, Disk(), PromptBroker(user, emit), emit, flags))
+        self.api = AgentApi(FrontEnd(lambda: project, Disk(), user, flags, draws_transcript=False))
+        self.session = CurrentSession(self.api)
+        self._printer = Printer(as_json, self.api.cancel_all)
+        self.session.subscribe(self._printer.show)
 
     async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        await self.agent.aclose()
+        await self.api.aclose()
 
     async def run(self, submission: Submission) -> int:
-        """One turn, to its exit code."""
-        self.agent.submit(submission)
-        await self.agent.until_idle()
+        """Run one turn, and return its exit code."""
+        self.session.submit(submission)
+        await self.api.until_idle()
         return self._printer.status
-
-    def _session_id(self) -> str:
-        return self.agent.conversation.session.id
-
-    def _cancel(self) -> None:
-        self.agent.cancel()

@@ -9,7 +9,7 @@ import os
 import sys
 from pathlib import Path
 
-from nub_lsp.agent.inbox import Submission
+from nub_lsp.agent.api import AgentApi, Submission
 from nub_lsp.cli import stdin
 from nub_lsp.cli.console import Console, Nobody, Terminal
 from nub_lsp.cli.printer import ABORTED, FAILED, WRONG_USAGE, say
@@ -20,7 +20,6 @@ from nub_lsp.core.errors import NubError, UsageError
 from nub_lsp.model.connect import NoModelError
 from nub_lsp.platform import signals
 from nub_lsp.policy.approvals import Approvals
-from nub_lsp.session import catalog, export, tree
 
 
 def dispatch(arguments: argparse.Namespace) -> int:
@@ -73,8 +72,10 @@ async def _run(arguments: argparse.Namespace) -> int:
         say(f"{obstacle}, so each line is a message, as with `nub -p`; Ctrl+D leaves")
     user = Terminal() if not talking and stdin.is_terminal() else Nobody()
     async with Console(project, flags, user, as_json=arguments.json) as console:
-        if arguments.command in ("resume", "tree", "export") or getattr(arguments, "id", None):
-            console.agent.switch(arguments.id, getattr(arguments, "branch", None))
+        if arguments.command == "export" or (arguments.command == "tree" and arguments.json):
+            return _print_session(console.api, arguments)
+        if arguments.command in ("resume", "tree") or getattr(arguments, "id", None):
+            console.session.switch(arguments.id, getattr(arguments, "branch", None))
         if talking:
             return await _talk(console, arguments.prompt)
         return await _command(console, arguments)
@@ -123,35 +124,37 @@ async def _talk(console: Console, prompt: str | None) -> int:
     return await console.run(Submission(text))
 
 
+def _print_session(api: AgentApi, arguments: argparse.Namespace) -> int:
+    session_id = api.open_session(arguments.id)
+    if arguments.command == "export":
+        print(api.export(session_id), end="")
+    else:
+        print(json.dumps([row.model_dump() for row in api.tree(session_id)], indent=2))
+    return 0
+
+
 async def _command(console: Console, arguments: argparse.Namespace) -> int:
-    conversation = console.agent.conversation
+    api, session = console.api, console.session
     match arguments.command:
         case "sessions" if arguments.json and not arguments.action:
-            summaries = catalog.summaries(conversation.sessions_folder)
-            print(json.dumps([summary.model_dump() for summary in summaries], indent=2))
-        case "tree" if arguments.json:
-            print(
-                json.dumps([row.model_dump() for row in tree.rows(conversation.session)], indent=2)
-            )
-        case "export":
-            print(export.markdown(conversation.session), end="")
+            print(json.dumps([summary.model_dump() for summary in api.sessions()], indent=2))
         case "doctor" if arguments.live:
             from nub_lsp.cli.live_report import report_live
 
-            return await report_live(conversation)
+            return await report_live(session)
         case "doctor":
             from nub_lsp.cli.doctor import doctor
 
-            return await doctor(conversation)
+            return await doctor(session)
         case "login" | "logout":  # not by the slash commands, which take no key
             from nub_lsp.cli import login
 
-            endpoints = (await conversation.configuration()).settings.endpoints
+            endpoints = (await api.configuration(session.id)).settings.endpoints
             act = login.log_in if arguments.command == "login" else login.log_out
             await act(arguments.provider, endpoints)
         case "trust":  # no slash command, so that no piped prompt can approve anything
-            withheld = (await conversation.configuration()).withheld
-            Approvals(conversation.host.project().approvals).add(withheld)
+            withheld = (await api.configuration(session.id)).withheld
+            Approvals(api.project.approvals).add(withheld)
             report = "\n".join(f"approved {grant}" for grant in withheld)
             print(escape_controls(report) or "nothing here needs approval")
         case name:

@@ -6,7 +6,7 @@ import re
 import shutil
 from collections.abc import AsyncIterator, Awaitable, Callable
 
-from nub_lsp.agent.conversation import Conversation
+from nub_lsp.agent.api import CurrentSession
 from nub_lsp.cli.diagnosis import Diagnosis, without_secrets
 from nub_lsp.cli.setup import emacs, helix, neovim
 from nub_lsp.config.settings import Settings
@@ -34,11 +34,11 @@ HELPERS = {
 }
 
 
-async def doctor(conversation: Conversation) -> int:
+async def doctor(session: CurrentSession) -> int:
     keys, status = secrets((), os.environ), 0
 
     async def findings() -> AsyncIterator[Diagnosis]:
-        async for finding in _configuration(conversation, keys):
+        async for finding in _configuration(session, keys):
             yield finding
         for topic, (name, loss) in HELPERS.items():
             path = shutil.which(name)
@@ -56,9 +56,9 @@ async def doctor(conversation: Conversation) -> int:
     return status
 
 
-async def _configuration(conversation: Conversation, keys: set[str]) -> AsyncIterator[Diagnosis]:
+async def _configuration(session: CurrentSession, keys: set[str]) -> AsyncIterator[Diagnosis]:
     try:
-        trusted = await conversation.configuration()
+        trusted = await session.api.configuration(session.id)
     except NubError as error:
         yield Diagnosis("fault", "configuration", str(error))
         yield Diagnosis("note", "endpoint", "not checked, until the configuration is mended")
@@ -73,7 +73,7 @@ async def _configuration(conversation: Conversation, keys: set[str]) -> AsyncIte
     if not trusted.withheld:
         yield Diagnosis("ok", "trust", "nothing here needs approval")
     if trusted.settings.rules.sandbox != "off":
-        obstacle = await conversation.sandbox.obstacle()
+        obstacle = await session.api.sandbox_obstacle()
         remedy = f'there is none, as {obstacle}; mend that, or set sandbox = "off"'
         yield (
             Diagnosis("fault", "sandbox", remedy)

@@ -8,7 +8,7 @@ from contextlib import aclosing
 from importlib.metadata import version
 from pathlib import Path
 
-from nub_lsp.agent.conversation import Conversation
+from nub_lsp.agent.api import CurrentSession
 from nub_lsp.cli.diagnosis import Diagnosis, without_secrets
 from nub_lsp.cli.live_trial import LiveTrial
 from nub_lsp.core.display import escape_controls, one_line
@@ -22,24 +22,24 @@ The model sees only a scratch folder, and nothing of this project.
 MAX_DETAIL = 600
 
 
-async def report_live(conversation: Conversation) -> int:
+async def report_live(session: CurrentSession) -> int:
     """Print each row as soon as it is known. Return 1 if one is a fault."""
     print(WARNING)
     print(f"nub {version('nub-lsp')}, Python {platform.python_version()}, {platform.system()}\n")
     print(_row("Check", "Result", "Detail"))
     print(_row("---", "---", "---"), flush=True)
     keys, status = secrets((), os.environ), 0
-    async for finding in _findings(conversation, keys):
+    async for finding in _findings(session, keys):
         print(_row(finding.topic, finding.level, _cell(finding.text, keys)), flush=True)
         if finding.level == "fault":
             status = 1
     return status
 
 
-async def _findings(conversation: Conversation, keys: set[str]) -> AsyncIterator[Diagnosis]:
+async def _findings(session: CurrentSession, keys: set[str]) -> AsyncIterator[Diagnosis]:
     """Adds the configuration's keys to `keys` before anything could quote them."""
     try:
-        trusted = await conversation.configuration()
+        trusted = await session.api.configuration(session.id)
         settings = trusted.settings
         keys |= secrets(settings.endpoints, os.environ)
         if trusted.endpoint_withheld:

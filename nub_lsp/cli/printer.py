@@ -5,8 +5,7 @@ import os
 import sys
 from collections.abc import Callable
 
-from nub_lsp.agent.state import describe_usage
-from nub_lsp.agent.wire import Numbering
+from nub_lsp.agent.api import Numbering, describe_usage
 from nub_lsp.core import events
 from nub_lsp.core.display import escape_controls, one_line
 from nub_lsp.core.messages import Usage
@@ -20,22 +19,21 @@ def say(text: str) -> None:
 
 
 class Printer:
-    def __init__(self, as_json: bool, session: Callable[[], str], stop: Callable[[], None]) -> None:
+    def __init__(self, as_json: bool, stop: Callable[[], None]) -> None:
         self.status = DONE
         self._numbering = Numbering() if as_json else None
-        self._session = session
         self._stop = stop
         self._usage: Usage | None = None
         self._mid_line = False
         self._held = ""
 
-    def show(self, event: events.Event) -> None:
+    def show(self, session_id: str, event: events.Event) -> None:
         if isinstance(event, events.TurnEnded):
             failed = WRONG_USAGE if event.usage_error else FAILED
             self.status = DONE if event.reason == "done" else failed
         try:
             if self._numbering:
-                print(json.dumps(self._numbering.stamp(self._session(), event)), flush=True)
+                print(json.dumps(self._numbering.stamp(session_id, event)), flush=True)
             else:
                 self._describe(event)
             if isinstance(event, events.TurnEnded) and event.error:

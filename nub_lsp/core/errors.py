@@ -9,6 +9,8 @@ if TYPE_CHECKING:
 class NubError(Exception):
     """Ends the turn or the command."""
 
+    code: str | None = None  # for an error that a front end treats in a way of its own
+
 
 class UsageError(NubError):
     """Wrong usage or configuration: nothing works until the user changes something."""

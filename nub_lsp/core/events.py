@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from nub_lsp.core.items import Item
 from nub_lsp.core.messages import Todo, ToolResult, Usage
 from nub_lsp.core.prompt import Prompt
 from nub_lsp.core.record import Record, Text
@@ -16,6 +17,7 @@ class Queued(Record):
     id: str
     text: Text
     delivery: Delivery
+    submission_id: str = ""
 
 
 class Hunk(Record):
@@ -46,6 +48,7 @@ class TurnStarted(Record):
 
     type: Literal["turnStarted"] = "turnStarted"
     text: Text
+    submission_id: str = ""
 
 
 class Steered(Record):
@@ -53,6 +56,7 @@ class Steered(Record):
 
     type: Literal["steered"] = "steered"
     text: Text
+    submission_id: str = ""
 
 
 class TextDelta(Record):
@@ -153,6 +157,23 @@ class SessionChanged(Record):
     """Another session or branch is current; a client that shows the history fetches it anew."""
 
     type: Literal["session"] = "session"
+    previous: str | None = Field(default=None, description="The session that was left for it.")
+
+
+class ItemChanged(Record):
+    """An item was added at the end of the transcript, replaced in its place, or removed."""
+
+    type: Literal["item"] = "item"
+    action: Literal["add", "replace", "remove"]
+    item: Item
+
+
+class ItemText(Record):
+    """More text for the end of an item's `text`."""
+
+    type: Literal["itemText"] = "itemText"
+    id: str
+    text: Text
 
 
 class Notice(Record):
@@ -169,8 +190,10 @@ class TurnEnded(Record):
     type: Literal["turnEnded"] = "turnEnded"
     reason: Literal["done", "cancelled", "error"]
     error: Text | None = None
+    code: str | None = Field(default=None, description="Of the error, such as `noModel`.")
     usage_error: bool = Field(default=False, description="Wrong usage or configuration.")
-    returned: tuple[Text, ...] = Field(default=(), description="Queued texts that were not sent.")
+    returned: tuple[Text, ...] = Field(default=(), description="Texts that were not sent.")
+    returned_ids: tuple[str, ...] = Field(default=(), description="Their submissions' ids.")
 
 
 Event = (
@@ -190,6 +213,8 @@ Event = (
     | SessionChanged
     | Notice
     | TurnEnded
+    | ItemChanged
+    | ItemText
 )
 
 Emit = Callable[[Event], None]

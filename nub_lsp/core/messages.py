@@ -85,7 +85,10 @@ class ToolResult(Record):
     is_error: bool = False
     images: tuple[Image, ...] = ()
     diff: Text = Field(default="", description="For display; the model does not get it.")
-    changed: Text = Field(default="", description="The file that the call changed.")
+    changed: Text = Field(default="", description="The file that the call edited.")
+    changed_files: tuple[Text, ...] = Field(
+        default=(), description="The first 200 files that it changed, by a command too."
+    )
     todos: tuple[Todo, ...] | None = Field(default=None, description="Set when the list changed.")
 
     @classmethod

@@ -1,4 +1,4 @@
-"""The three protocols through which the loop meets the world."""
+"""The four protocols through which the loop meets the world."""
 
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
@@ -64,17 +64,21 @@ class Workspace(Protocol):
     def unsaved(self) -> Mapping[Path, str]:
         """The text of each file that differs from the disk."""
 
-    async def before_command(self) -> None:
+    async def before_command(self, user: "User") -> None:
         """Get nub's changes onto the disk, which is all that a command sees."""
 
     async def saved_during_command(self, changed: Collection[Path]) -> Mapping[Path, bytes]:
         """What the user's editor last wrote to any of these since `before_command`."""
 
+
+class LanguageServices(Protocol):
+    """What the user's other language servers know."""
+
     async def problems(self) -> Problems:
-        """What other language servers report now."""
+        """Return the errors and warnings that they report now."""
 
     async def problems_after_edit(self, path: Path, before: Problems) -> Problems:
-        """The same, after a short wait for them to catch up."""
+        """Return the same, after a short wait for them to catch up with an edit."""
 
 
 class User(Protocol):

@@ -18,8 +18,10 @@ class Prompt(Record):
     title: Text
     subject: Text = Field(default="", description="What a permission is for, in one line.")
     detail: Text = Field(default="", description="The whole command or diff.")
+    detail_format: Literal["text", "diff"] = "text"
     rule: Text = Field(default="", description="What `Always allow` would remember.")
     choices: tuple[Text, ...] = Field(description="The first is the safe one.")
+    session_id: str | None = Field(default=None, description="The session that asks.")
 
     @property
     def text(self) -> str:

@@ -13,6 +13,7 @@ REQUESTS = (
     "state",
     "dequeue",
     "history",
+    "transcript",
     "sessions",
     "tree",
     "complete",
@@ -41,6 +42,8 @@ class ClientFeatures:
     chat: bool
     save: bool
     diagnostics: bool
+    transcript: bool
+    sessions: bool
 
     @classmethod
     def of(cls, capabilities: Any) -> "ClientFeatures":
@@ -56,6 +59,8 @@ class ClientFeatures:
             chat=bool(dig(nub, "chat")),
             save=bool(dig(nub, "save")),
             diagnostics=bool(dig(nub, "diagnostics")),
+            transcript=bool(dig(nub, "transcript")),
+            sessions=bool(dig(nub, "sessions")),
         )
 
 

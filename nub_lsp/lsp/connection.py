@@ -1,13 +1,12 @@
-"""Joins one editor to one agent."""
+"""Joins one editor to the agent."""
 
 from typing import Any
 
 from lsprotocol import types
 
-from nub_lsp.agent.agent import Agent
-from nub_lsp.agent.front_end import FrontEnd
-from nub_lsp.agent.prompts import PromptBroker
-from nub_lsp.core.events import Emit, Event
+from nub_lsp.agent.api import AgentApi, CurrentSession, FrontEnd
+from nub_lsp.core.events import Emit, Event, PromptChanged
+from nub_lsp.core.prompt import Prompt
 from nub_lsp.lsp.buffers.documents import Documents
 from nub_lsp.lsp.buffers.saving import BufferSaver
 from nub_lsp.lsp.buffers.workspace import Buffers
@@ -16,6 +15,7 @@ from nub_lsp.lsp.chat.chat import ChatDocument
 from nub_lsp.lsp.ext.events import EventNotifier
 from nub_lsp.lsp.ext.requests import Requests
 from nub_lsp.lsp.features.actions import code_actions
+from nub_lsp.lsp.features.language_services import EditorLanguageServices
 from nub_lsp.lsp.features.marks import MarkPublisher
 from nub_lsp.lsp.features.messages import Messages
 from nub_lsp.lsp.features.progress import Progress
@@ -33,37 +33,40 @@ class EditorConnection:
         self._folders = Folders(params, documents)
         self._settings = EditorSettings(rpc, client, params)
         messages = Messages(rpc)
-        self.agent = agent = Agent(self._host(rpc, client, messages))
+        self._api = api = AgentApi(self._front_end(rpc, client, messages))
+        self._session = session = CurrentSession(api, with_others=client.sessions)
 
-        self._stream = EventNotifier(
-            rpc, lambda: agent.conversation.session.id, wanted=client.plugin
-        )
-        self._marking = MarkPublisher(
-            rpc, client, documents, messages, agent.conversation.files.review
-        )
+        self._notifier = EventNotifier(rpc, client)
+        self._marks = MarkPublisher(rpc, client, documents, messages, api.pending_changes)
         self._progress = Progress(rpc)
-        self._chat = chat = None if client.chat else ChatDocument(rpc, documents, messages, agent)
-        self._listeners: list[Emit] = [self._stream.emit, self._marking.emit]
+        self._chat = chat = None if client.chat else ChatDocument(rpc, documents, messages, session)
+        self._views: list[Emit] = [self._marks.emit]
         if client.progress:
-            self._listeners.append(self._progress.emit)
+            session.subscribe(self._progress.emit)
         if chat:
-            self._listeners += [chat.emit, Toasts(messages, lambda: chat.is_live).emit]
+            self._views += [chat.emit, Toasts(messages, lambda: chat.is_live).emit]
+        session.subscribe(self._notifier.emit)
+        session.subscribe(self._update_views)
 
-        self._route(Routes(rpc, Requests(agent, documents), self._stream, chat))
+        self._route(Routes(rpc, Requests(session, documents), self._notifier, chat))
+
+    def cancel_all(self) -> None:
+        self._api.cancel_all()
 
     async def aclose(self) -> None:
         if self._chat:
             self._chat.close()
-        await self.agent.aclose()
+        await self._api.aclose()
 
-    def _host(self, rpc: Rpc, client: ClientFeatures, messages: Messages) -> FrontEnd:
+    def _front_end(self, rpc: Rpc, client: ClientFeatures, messages: Messages) -> FrontEnd:
         documents, project = self._documents, self._folders.project
-        asking = EditorUser(rpc, client, documents, messages, project, self._is_in_chat)
-        prompts = PromptBroker(asking, self._emit)
-        self._saver = BufferSaver(rpc, client, documents, prompts)
-        buffers = Buffers(rpc, client, documents, self._saver)
+        self._saver = BufferSaver(rpc, client, documents, self._ask)
         return FrontEnd(
-            project, buffers, prompts, self._emit, editor_settings=self._settings.current
+            project=project,
+            workspace=Buffers(rpc, client, documents, self._saver),
+            user=EditorUser(rpc, client, documents, messages, project, self._is_in_chat),
+            editor_settings=self._settings.current,
+            language_services=EditorLanguageServices(rpc, client, documents),
         )
 
     def _route(self, routes: Routes) -> None:
@@ -75,15 +78,19 @@ class EditorConnection:
         routes.add(types.TEXT_DOCUMENT_DID_SAVE, self._did_save, AboutDocument)
         routes.add(types.TEXT_DOCUMENT_DID_CLOSE, self._did_close, AboutDocument)
         routes.add(types.TEXT_DOCUMENT_CODE_ACTION, self._actions, ActionsWanted)
-        routes.add(types.TEXT_DOCUMENT_CODE_LENS, self._marking.lenses, AboutDocument)
-        routes.add(types.TEXT_DOCUMENT_HOVER, self._marking.hover, AtPosition)
+        routes.add(types.TEXT_DOCUMENT_CODE_LENS, self._marks.lenses, AboutDocument)
+        routes.add(types.TEXT_DOCUMENT_HOVER, self._marks.hover, AtPosition)
         routes.add(types.WINDOW_WORK_DONE_PROGRESS_CANCEL, self._cancel_progress)
         if self._chat:
             routes.add_request(types.TEXT_DOCUMENT_COMPLETION, self._chat.complete, AtPosition)
 
-    def _emit(self, event: Event) -> None:
-        for listener in self._listeners:
-            listener(event)
+    def _update_views(self, session_id: str, event: Event) -> None:
+        if session_id == self._session.id or isinstance(event, PromptChanged):
+            for view in self._views:
+                view(event)
+
+    async def _ask(self, prompt: Prompt) -> str | None:
+        return await self._api.ask(self._session.id, prompt)
 
     async def _is_in_chat(self) -> bool:
         return bool(self._chat and await self._chat.settled())
@@ -108,7 +115,7 @@ class EditorConnection:
 
     def _follow(self, uri: str) -> None:
         if uri not in self._documents.chats:
-            self._marking.catch_up_soon()
+            self._marks.catch_up_soon()
         elif self._chat:
             self._chat.did_change()
 
@@ -116,10 +123,10 @@ class EditorConnection:
         uri = params.text_document.uri
         if not (params.context and params.context.only):  # or else it is not the user asking
             self._documents.visit(uri, params.range)
-        on_marks = self._marking.actions(uri, params.range)
+        on_marks = self._marks.actions(uri, params.range)
         of_chat = self._chat.actions(uri) if self._chat else ([], [])
-        return code_actions(self.agent, params, on_marks, of_chat, uri in self._documents.chats)
+        return code_actions(self._session, params, on_marks, of_chat, uri in self._documents.chats)
 
     def _cancel_progress(self, params: Any) -> None:
-        if self._progress.token and dig(params, "token") == self._progress.token:
-            self.agent.cancel()
+        if session_id := self._progress.session_of(dig(params, "token")):
+            self._api.cancel(session_id)

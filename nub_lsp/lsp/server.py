@@ -64,4 +64,4 @@ class LanguageServer(JsonRPCServer):
     def _shut_down(self) -> None:
         self.protocol.shutting_down = True
         if self._editor:
-            self._editor.agent.cancel()
+            self._editor.cancel_all()

@@ -34,6 +34,8 @@ _SEARCH_SECONDS = 2.0
 class NoModelError(UsageError):
     """Nothing is set up, so a front end may offer to sign in."""
 
+    code = "noModel"
+
 
 async def connect(
     name: str | None,

@@ -28,7 +28,7 @@ def _from_environment(url: str, environ: Mapping[str, str]) -> str | None:
         return environ.get(name, "").strip() or environ.get(name.upper(), "").strip()
 
     parts = urlsplit(url)
-    if _is_this_machine(parts.hostname or ""):  # a proxy would take it for its own machine
+    if is_this_machine(parts.hostname or ""):  # a proxy would take it for its own machine
         return None
     host_and_port = parts.netloc.rpartition("@")[2]
     if proxy_bypass_environment(host_and_port, {"no": variable("no_proxy")}):
@@ -36,7 +36,7 @@ def _from_environment(url: str, environ: Mapping[str, str]) -> str | None:
     return variable(f"{parts.scheme}_proxy") or variable("all_proxy")
 
 
-def _is_this_machine(host: str) -> bool:
+def is_this_machine(host: str) -> bool:
     try:
         address = ipaddress.ip_address(host)
     except ValueError:

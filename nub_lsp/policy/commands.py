@@ -62,6 +62,20 @@ def read_only_operands(part: Part) -> list[str] | None:
     return None
 
 
+def paths_only_read(command: str) -> list[str] | None:
+    """Return the paths that a command is given if it is known only to read, or else None."""
+    script = parse(command)
+    if not (script.plain and script.parts) or script.writes:
+        return None
+    paths = list(script.reads)
+    for part in script.parts:
+        operands = read_only_operands(part)
+        if operands is None:
+            return None
+        paths += operands
+    return paths
+
+
 def possible_paths(part: Part) -> Iterator[str]:
     """Yield all that the arguments could name as a path, as in `--out=PATH` and `-oPATH`."""
     for word in part.words[1:]:

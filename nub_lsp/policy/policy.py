@@ -12,18 +12,11 @@ from nub_lsp.config.settings import Rules
 from nub_lsp.platform.programs import is_shadowed
 from nub_lsp.policy import commands
 from nub_lsp.policy.approvals import Approvals, Grant
+from nub_lsp.policy.effects import Effects
 from nub_lsp.policy.paths import Paths
 from nub_lsp.policy.script import Part, Script, parse
 
 MAX_FOLDERS = 32  # each `cd` doubles the places where a command may be
-
-
-class Access(NamedTuple):
-    """What a call would touch. Paths are absolute, with links not yet followed."""
-
-    reads: Path | None = None
-    writes: Path | None = None
-    command: str | None = None
 
 
 class Verdict(NamedTuple):
@@ -65,15 +58,15 @@ class Policy:
         ) or tool not in BUILT_IN_TOOLS
         return "ask" if acts_unseen and self._attended else "auto"
 
-    def judge(self, tool: str, access: Access) -> Verdict:
+    def judge(self, tool: str, effects: Effects) -> Verdict:
         if self.mode(tool) == "deny":
             return Verdict("deny")
-        if access.command is not None:
-            return _strictest(self._judge_command(access.command))
+        if effects.command is not None:
+            return _strictest(self._judge_command(effects.command))
         return _strictest([
             self._judge_tool(tool),
-            self.judge_read(access.reads) if access.reads else ALLOWED,
-            self._judge_write(access.writes) if access.writes else ALLOWED,
+            *map(self.judge_read, effects.reads),
+            *map(self._judge_write, effects.writes),
         ])  # fmt: skip
 
     def judge_check(self, command: str) -> Verdict:
@@ -160,7 +153,7 @@ class Policy:
         if is_shadowed(part.words[0], folders):
             return False
         paths = _everywhere([".", *operands], folders)
-        return all(self.judge("read", Access(reads=path)).mode == "auto" for path in paths)
+        return all(self.judge("read", Effects(reads=(path,))).mode == "auto" for path in paths)
 
     def _stays_in_project(self, part: Part, folders: Sequence[Path]) -> bool:
         if part.words[:1] == ("cd",):  # where it leads is among the folders

@@ -62,9 +62,10 @@ def todos(branch: Sequence[Node]) -> tuple[Todo, ...]:
 
 
 def changed(branch: Sequence[Node]) -> list[str]:
-    """The files that `edit` and `write` changed."""
+    """Return the names of the files that calls changed."""
     said = (node.message for node in branch if isinstance(node, MessageNode))
-    names = (message.changed for message in said if isinstance(message, ToolResult))
+    results = (message for message in said if isinstance(message, ToolResult))
+    names = (name for result in results for name in (result.changed, *result.changed_files))
     return list(dict.fromkeys(filter(None, names)))
 
 

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from nub_lsp.core.items import CallEffect
 from nub_lsp.core.messages import Message, ToolSpec, Usage
 from nub_lsp.core.record import Record, Text
 
@@ -34,6 +35,29 @@ class _Node(Record):
     time: str = Field(default_factory=now)
 
 
+class CallLabel(Record):
+    """How a call is shown. Its paths start from the project's root."""
+
+    title: Text
+    effect: CallEffect = "none"
+    paths: tuple[Text, ...] = ()
+
+
+class CheckResult(Record):
+    id: str
+    command: Text
+    passed: bool
+    output: Text = ""
+
+
+class Ending(Record):
+    """Why a turn did not end well."""
+
+    reason: Literal["cancelled", "error"]
+    error: Text | None = None
+    code: str | None = None
+
+
 class Setup(_Node):
     """The fixed start of every request from here on."""
 
@@ -48,6 +72,10 @@ class MessageNode(_Node):
     type: Literal["message"] = "message"
     message: Message
     parts: dict[Text, str] | None = None  # all digests anew, where the message updates the setup
+    # These are only for display, and sessions of the first release lack them.
+    submission: str | None = None
+    attachments: tuple[Text, ...] | None = None  # their names
+    labels: tuple[CallLabel, ...] | None = None  # one for each of a reply's calls
 
 
 class Compaction(_Node):
@@ -60,12 +88,14 @@ class Compaction(_Node):
 
 
 class MarkNode(_Node):
-    """Moves the head to its parent, and may record a choice for the whole session."""
+    """Moves the head to its parent, and may record a choice, a check or the end of a turn."""
 
     type: Literal["mark"] = "mark"
     model: Text | None = None
     profile: Text | None = None
     usage: Usage | None = None  # of a reply that was billed and then discarded
+    check: CheckResult | None = None
+    ending: Ending | None = None
 
 
 Node = Annotated[Setup | MessageNode | Compaction | MarkNode, Field(discriminator="type")]

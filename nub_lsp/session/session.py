@@ -15,7 +15,9 @@ from nub_lsp.session.nodes import Compaction, Header, MarkNode, MessageNode, Nod
 class Session:
     """Nothing is written before the first message, so that no empty sessions pile up."""
 
-    def __init__(self, path: Path, warn: Callable[[str], None]) -> None:
+    def __init__(
+        self, path: Path, warn: Callable[[str], None], on_add: Callable[[Node], None]
+    ) -> None:
         self.id = path.stem
         self.nodes: dict[str, Node] = {}
         self.branch: list[Node] = []  # from the root to the head
@@ -24,12 +26,14 @@ class Session:
         self.profile: str | None = None
         self._log = Log(path, warn)
         self._warn = warn
+        self._on_add = on_add
         self._highest = 0
+        self._submissions: set[str] = set()
         self.refresh()
 
-    @classmethod
-    def new(cls, folder: Path, warn: Callable[[str], None]) -> "Session":
-        return cls(folder / f"{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(2)}.jsonl", warn)
+    @staticmethod
+    def new_path(folder: Path) -> Path:
+        return folder / f"{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(2)}.jsonl"
 
     @property
     def path(self) -> Path:
@@ -47,6 +51,9 @@ class Session:
     def head(self) -> str | None:
         return self.branch[-1].id if self.branch else None
 
+    def has_submission(self, submission_id: str) -> bool:
+        return submission_id in self._submissions
+
     def refresh(self) -> bool:
         """Take in what another process has added, and say whether it had."""
         head = self.head
@@ -62,12 +69,13 @@ class Session:
         assert not self.is_stored
         self._log.path = folder / self.path.name
 
-    def claim(self) -> None:
-        """Be the one process that writes this session, until `release`."""
-        if self.is_stored:
-            self._restore_if_lost()
-            self._log.lock()
-            self.refresh()
+    def claim(self) -> bool:
+        """Be the one process that writes this session, until `release`. It also refreshes."""
+        if not self.is_stored:
+            return False
+        self._restore_if_lost()
+        self._log.lock()
+        return self.refresh()
 
     def release(self) -> None:
         self._log.unlock()
@@ -95,6 +103,7 @@ class Session:
             self._log.write(header, *self.nodes.values(), node)
             self._log.header = header
         self._link(node)
+        self._on_add(self.nodes[node.id])
 
     def move_to(self, name: str, lasting: bool) -> None:
         """A move that is not lasting is stored only by the next node, whose parent shows it."""
@@ -129,6 +138,8 @@ class Session:
         self.nodes[node.id] = node
         if not isinstance(node, MarkNode):
             self.branch.append(node)
+        if node.type == "message" and node.submission:
+            self._submissions.add(node.submission)
         self._highest = max(self._highest, number_of(node.id))
         match node:
             case MarkNode():

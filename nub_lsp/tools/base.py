@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal, NamedTuple, get_args, get_origin
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
 
@@ -10,15 +10,17 @@ from nub_lsp.config.places import Project, real
 from nub_lsp.context.skills import Skill
 from nub_lsp.core.errors import ToolError
 from nub_lsp.core.messages import Image, Todo, ToolSpec
-from nub_lsp.core.ports import User
+from nub_lsp.core.ports import LanguageServices, User, Workspace
 from nub_lsp.core.record import Json
-from nub_lsp.policy.policy import Access, Policy
-from nub_lsp.workspace.files import Files
+from nub_lsp.policy.effects import Effects
+from nub_lsp.policy.policy import Policy
+from nub_lsp.tools.schema import schema_of
+from nub_lsp.workspace.files import SessionFiles
 from nub_lsp.workspace.names import as_on_disk
+from nub_lsp.workspace.seen import SeenFiles
 from nub_lsp.workspace.shell.shell import Launch, Shell
 
 MAX_RESULT_CHARACTERS = 52_000
-_JSON_TYPES = {str: "string", int: "integer", float: "number", bool: "boolean"}
 
 
 def _without_nul(text: str) -> str:
@@ -30,22 +32,29 @@ def _without_nul(text: str) -> str:
 SystemText = Annotated[str, AfterValidator(_without_nul)]
 
 
+def judged_path(project: Project, name: str) -> Path:
+    """Return the path that the policy judges: spelt as on disk, with links not followed."""
+    return as_on_disk(project.absolute(name))
+
+
 class ToolContext(NamedTuple):
+    """All that a tool works with."""
+
     project: Project
     policy: Policy
-    files: Files
+    workspace: Workspace
+    files: SessionFiles
+    seen: SeenFiles
+    language_services: LanguageServices
     shell: Shell
     launch: Launch
     user: User
     skills: Mapping[str, Skill]
-    max_result_characters: int = (
-        MAX_RESULT_CHARACTERS  # for one result; less where the window is small
-    )
+    max_result_characters: int = MAX_RESULT_CHARACTERS  # less where the window is small
     on_output: Callable[[str], None] = lambda text: None  # live output of the running call
 
     def absolute(self, name: str) -> Path:
-        """Returns the path that the policy judges: spelt as on disk, with links not followed."""
-        return as_on_disk(self.project.absolute(name))
+        return judged_path(self.project, name)
 
     def locate(self, name: str) -> Path:
         return real(self.absolute(name))
@@ -60,7 +69,8 @@ class Outcome(NamedTuple):
     text: str
     is_error: bool = False
     diff: str = ""
-    changed: str = ""  # the file's name
+    changed: tuple[Path, ...] = ()  # by its own hand; a checkpoint finds a command's
+    waited: bool = False  # on a job that was still running
     images: tuple[Image, ...] = ()
     todos: tuple[Todo, ...] | None = None
 
@@ -71,15 +81,15 @@ class Action(BaseModel):
     model_config = ConfigDict(extra="forbid", defer_build=True)
 
     tool: ClassVar[str]
-    concurrent: ClassVar[bool] = False  # it only reads, so it may run beside others that do
+    preview_format: ClassVar[Literal["text", "diff"]] = "text"
 
     @property
     def subject(self) -> str:
         """What it acts on, for display."""
         return ""
 
-    def access(self, context: ToolContext) -> Access:
-        return Access()
+    def effects(self, project: Project) -> Effects:
+        return Effects()
 
     async def preview(self, context: ToolContext) -> str:
         """All that the user would be approving."""
@@ -100,27 +110,7 @@ class Tool(NamedTuple):
 
 def _spec(action: type[Action]) -> ToolSpec:
     description = " ".join((action.__doc__ or "").split())
-    return ToolSpec(name=action.tool, description=description, parameters=_schema(action))
-
-
-def _schema(kind: Any, description: str | None = None) -> Json:
-    """Only the keywords that every server keeps. pydantic's own has more, and is slow to make."""
-    about = {"description": description} if description else {}
-    if get_origin(kind) is tuple:
-        return {"type": "array", **about, "items": _schema(get_args(kind)[0])}
-    if get_origin(kind) is Literal:
-        return {"type": "string", **about, "enum": list(get_args(kind))}
-    if not issubclass(kind, BaseModel):
-        return {"type": _JSON_TYPES[kind], **about}
-    fields = kind.model_fields.items()
-    required = [name for name, field in fields if field.is_required()]
-    return {
-        "type": "object",
-        **({"required": required} if required else {}),
-        "properties": {
-            name: _schema(field.annotation, field.description) for name, field in fields
-        },
-    }
+    return ToolSpec(name=action.tool, description=description, parameters=schema_of(action))
 
 
 def _parse(action: type[Action], arguments: Json) -> Action:

@@ -2,7 +2,9 @@ import asyncio
 
 from pydantic import Field
 
-from nub_lsp.policy.policy import Access
+from nub_lsp.config.places import Project
+from nub_lsp.policy.commands import paths_only_read
+from nub_lsp.policy.effects import Effects
 from nub_lsp.tools.base import Action, Outcome, SystemText, ToolContext
 
 DEFAULT_SECONDS = 120
@@ -26,23 +28,25 @@ class Bash(Action):
     def subject(self) -> str:
         return self.command
 
-    def access(self, context: ToolContext) -> Access:
-        return Access(command=self.command)
+    def effects(self, project: Project) -> Effects:
+        names = paths_only_read(self.command)
+        if names is None:
+            return Effects(command=self.command, opaque=True)
+        return Effects(command=self.command, reads=tuple(map(project.absolute, names)))
 
     async def preview(self, context: ToolContext) -> str:
         return self.command
 
     async def run(self, context: ToolContext) -> Outcome:
         seconds = STARTING_SECONDS if self.background else min(self.timeout, MAX_SECONDS)
-        async with context.files.recorder.around_command():
-            job = await context.shell.start(self.command, context.launch)
-            try:
-                has_ended = await job.wait(seconds, context.on_output)
-            except asyncio.CancelledError:
-                await job.stop()
-                raise
-            if not has_ended and not self.background:
-                await job.stop()
+        job = await context.shell.start(self.command, context.launch)
+        try:
+            has_ended = await job.wait(seconds, context.on_output)
+        except asyncio.CancelledError:
+            await job.stop()
+            raise
+        if not has_ended and not self.background:
+            await job.stop()
 
         if self.background and job.is_running:
             return Outcome(f"started as job {context.shell.keep(job)}; watch it with the job tool")

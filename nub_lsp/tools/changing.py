@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
-from nub_lsp.policy.policy import Access
-from nub_lsp.tools.base import Action, Outcome, SystemText, ToolContext
+from nub_lsp.config.places import Project
+from nub_lsp.policy.effects import Effects
+from nub_lsp.tools.base import Action, Outcome, SystemText, ToolContext, judged_path
 from nub_lsp.tools.diagnostics import new_errors
 from nub_lsp.workspace.files import Change
 from nub_lsp.workspace.text.unified import abridged
@@ -12,6 +13,8 @@ MAX_RECORDED_DIFF = 100_000  # characters
 
 
 class FileChange(Action):
+    preview_format = "diff"
+
     path: SystemText
 
     def rewrite(self, context: ToolContext, path: Path, text: str | None) -> str:
@@ -26,8 +29,8 @@ class FileChange(Action):
     def subject(self) -> str:
         return self.path
 
-    def access(self, context: ToolContext) -> Access:
-        return Access(writes=context.absolute(self.path))
+    def effects(self, project: Project) -> Effects:
+        return Effects(writes=(judged_path(project, self.path),))
 
     async def preview(self, context: ToolContext) -> str:
         path = context.locate(self.path)
@@ -35,13 +38,13 @@ class FileChange(Action):
         return abridged(context.project.name_of(path), text, self.rewrite(context, path, text))
 
     async def run(self, context: ToolContext) -> Outcome:
-        path, workspace = context.locate(self.path), context.files.workspace
-        before = await workspace.problems()
+        path, services = context.locate(self.path), context.language_services
+        before = await services.problems()
         change = await context.files.change(path, lambda text: self.rewrite(context, path, text))
         report, name = self.report(context, path, change), context.project.name_of(path)
-        after = await workspace.problems_after_edit(path, before)
+        after = await services.problems_after_edit(path, before)
         return Outcome(
             report + change.note + new_errors(context, path, before, after),
             diff=abridged(name, change.before, change.after, limit=MAX_RECORDED_DIFF),
-            changed=name if change.before != change.after else "",
+            changed=(path,) if change.before != change.after else (),
         )

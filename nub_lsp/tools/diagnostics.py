@@ -2,10 +2,11 @@ from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
+from nub_lsp.config.places import Project
 from nub_lsp.core.display import one_line
 from nub_lsp.core.ports import Problem, Problems
-from nub_lsp.policy.policy import Access
-from nub_lsp.tools.base import Action, Outcome, SystemText, ToolContext
+from nub_lsp.policy.effects import Effects
+from nub_lsp.tools.base import Action, Outcome, SystemText, ToolContext, judged_path
 
 MAX_LISTED = 30
 
@@ -14,7 +15,6 @@ class Diagnostics(Action):
     """Errors and warnings that the user's editor shows for a file or folder."""
 
     tool = "diagnostics"
-    concurrent = True
 
     path: SystemText = "."
 
@@ -22,11 +22,11 @@ class Diagnostics(Action):
     def subject(self) -> str:
         return self.path
 
-    def access(self, context: ToolContext) -> Access:
-        return Access(reads=context.absolute(self.path))
+    def effects(self, project: Project) -> Effects:
+        return Effects(reads=(judged_path(project, self.path),))
 
     async def run(self, context: ToolContext) -> Outcome:
-        base, everything = context.locate(self.path), await context.files.workspace.problems()
+        base, everything = context.locate(self.path), await context.language_services.problems()
         known = {path: each for path, each in everything.items() if path.is_relative_to(base)}
         if not known:
             return Outcome("unknown: no editor reports on this; run the project's own checks")

@@ -59,7 +59,7 @@ class Edit(FileChange):
 
     def report(self, context: ToolContext, path: Path, change: Change) -> str:
         before, old = change.before or "", to_lf(self.old_string)
-        context.files.seen.edited(path, before, change.after)
+        context.seen.edited(path, before, change.after)
         count = counted(before.count(old), "replacement")
         return f"edited {self.path}: {count} at {_lines(before, old, len(old))}"
 

@@ -1,7 +1,8 @@
 from pydantic import Field
 
-from nub_lsp.policy.policy import Access
-from nub_lsp.tools.base import Action, Outcome, SystemText, ToolContext
+from nub_lsp.config.places import Project
+from nub_lsp.policy.effects import Effects
+from nub_lsp.tools.base import Action, Outcome, SystemText, ToolContext, judged_path
 from nub_lsp.tools.searching import search_in, split_glob, warning_of
 
 MAX_FILES = 300
@@ -12,7 +13,6 @@ class Glob(Action):
     are left out."""
 
     tool = "glob"
-    concurrent = True
 
     pattern: SystemText
     path: SystemText = Field(default=".", description="Folder to search")
@@ -21,8 +21,8 @@ class Glob(Action):
     def subject(self) -> str:
         return self.pattern
 
-    def access(self, context: ToolContext) -> Access:
-        return Access(reads=context.absolute(split_glob(self.path, self.pattern)[0]))
+    def effects(self, project: Project) -> Effects:
+        return Effects(reads=(judged_path(project, split_glob(self.path, self.pattern)[0]),))
 
     async def run(self, context: ToolContext) -> Outcome:
         search = await search_in(context, *split_glob(self.path, self.pattern))

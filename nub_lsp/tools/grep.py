@@ -1,7 +1,8 @@
 from pydantic import Field
 
-from nub_lsp.policy.policy import Access
-from nub_lsp.tools.base import Action, Outcome, SystemText, ToolContext
+from nub_lsp.config.places import Project
+from nub_lsp.policy.effects import Effects
+from nub_lsp.tools.base import Action, Outcome, SystemText, ToolContext, judged_path
 from nub_lsp.tools.searching import search_in, split_glob, warning_of
 
 MAX_LINES = 150
@@ -12,7 +13,6 @@ class Grep(Action):
     files are left out."""
 
     tool = "grep"
-    concurrent = True
 
     pattern: SystemText = Field(min_length=1)
     path: SystemText = Field(default=".", description="File or folder to search")
@@ -23,8 +23,8 @@ class Grep(Action):
     def subject(self) -> str:
         return self.pattern
 
-    def access(self, context: ToolContext) -> Access:
-        return Access(reads=context.absolute(split_glob(self.path, self.glob)[0]))
+    def effects(self, project: Project) -> Effects:
+        return Effects(reads=(judged_path(project, split_glob(self.path, self.glob)[0]),))
 
     async def run(self, context: ToolContext) -> Outcome:
         search = await search_in(context, *split_glob(self.path, self.glob))

@@ -1,6 +1,8 @@
 from pydantic import Field
 
+from nub_lsp.config.places import Project
 from nub_lsp.core.errors import ToolError
+from nub_lsp.policy.effects import Effects
 from nub_lsp.tools.base import Action, Outcome, ToolContext
 from nub_lsp.tools.bash import MAX_SECONDS
 from nub_lsp.workspace.shell.job import Job
@@ -22,17 +24,21 @@ class WatchJob(Action):
     def subject(self) -> str:
         return f"{self.id} {'stop' if self.stop else self.until}"
 
+    def effects(self, project: Project) -> Effects:
+        return Effects(waits=True)
+
     async def run(self, context: ToolContext) -> Outcome:
         if not (job := context.shell.jobs.get(self.id)):
             known = ", ".join(map(str, context.shell.jobs)) or "none; jobs end when nub does"
             raise ToolError(f"there is no job {self.id}; there are: {known}")
-        seconds = min(self.timeout or UNTIL_SECONDS * bool(self.until), MAX_SECONDS)
+        default_seconds = UNTIL_SECONDS if self.until else 0
+        seconds = min(self.timeout or default_seconds, MAX_SECONDS)
         came = await job.wait(seconds, context.on_output, self.until) if seconds else True
         if self.stop:
             await job.stop()
         missed = f'"{self.until}" did not appear; ' if self.until and not came else ""
         text = f"{job.take_output() or '[no new output]'}\n[{missed}{describe(job)}]"
-        return Outcome(text, is_error=bool(missed))
+        return Outcome(text, is_error=bool(missed), waited=not came and job.is_running)
 
 
 def describe(job: Job) -> str:

@@ -1,6 +1,8 @@
+from nub_lsp.config.places import Project
 from nub_lsp.core.display import escape_controls
 from nub_lsp.core.errors import ToolError
 from nub_lsp.core.prompt import SKIP, Prompt
+from nub_lsp.policy.effects import Effects
 from nub_lsp.tools.base import Action, Outcome, ToolContext
 
 
@@ -16,6 +18,9 @@ class Question(Action):
     @property
     def subject(self) -> str:
         return self.question
+
+    def effects(self, project: Project) -> Effects:
+        return Effects(asks=True)
 
     async def run(self, context: ToolContext) -> Outcome:
         if not self.question.strip():

@@ -3,10 +3,11 @@ from itertools import islice
 
 from pydantic import Field
 
+from nub_lsp.config.places import Project
 from nub_lsp.core.display import counted
 from nub_lsp.core.errors import ToolError
-from nub_lsp.policy.policy import Access
-from nub_lsp.tools.base import Action, Outcome, SystemText, ToolContext
+from nub_lsp.policy.effects import Effects
+from nub_lsp.tools.base import Action, Outcome, SystemText, ToolContext, judged_path
 from nub_lsp.tools.missing import no_such_file
 from nub_lsp.workspace.files import decoded
 from nub_lsp.workspace.images import is_image, prepare_and_describe
@@ -22,7 +23,6 @@ class Read(Action):
     number and a tab, which are not part of the file."""
 
     tool = "read"
-    concurrent = True
 
     path: SystemText
     offset: int = Field(default=1, ge=0, description="First line, from 1")
@@ -32,12 +32,12 @@ class Read(Action):
     def subject(self) -> str:
         return self.path
 
-    def access(self, context: ToolContext) -> Access:
-        return Access(reads=context.absolute(self.path))
+    def effects(self, project: Project) -> Effects:
+        return Effects(reads=(judged_path(project, self.path),))
 
     async def run(self, context: ToolContext) -> Outcome:
         path = context.locate(self.path)
-        data = await context.files.workspace.read(path)
+        data = await context.workspace.read(path)
         if data and is_image(data):
             try:
                 image, description = await asyncio.to_thread(prepare_and_describe, data)
@@ -48,7 +48,7 @@ class Read(Action):
         if data is None:
             raise await no_such_file(context, self.path)
         file = decoded(path, data)
-        text = context.files.seen.shared(path, file.text)
+        text = context.seen.shared(path, file.text)
         lines = Lines(text)
         start = max(self.offset - 1, 0)
         if lines and start >= len(lines):
@@ -64,7 +64,7 @@ class Read(Action):
                 break
         end = start + len(page)
         shown = range(0) if is_cut or context.redact(text) != text else range(start, end)
-        context.files.seen.show(ReadPage(path, text, shown, len(lines)))
+        context.seen.show(ReadPage(path, text, shown, len(lines)))
         if end < len(lines):
             page.append(f"[lines {start + 1}-{end} of {len(lines)}; go on with offset={end + 1}]")
         return Outcome(("\n".join(page) or "[the file is empty]") + file.note)

@@ -6,7 +6,6 @@ class ReadSkill(Action):
     """Load the instructions of a listed skill."""
 
     tool = "read_skill"
-    concurrent = True
 
     name: str
 

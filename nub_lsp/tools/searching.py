@@ -20,7 +20,7 @@ def split_glob(path: str, pattern: str) -> tuple[str, str]:
 
 
 async def search_in(context: ToolContext, path: str, pattern: str) -> Search:
-    base, unsaved = context.locate(path), context.files.workspace.unsaved()
+    base, unsaved = context.locate(path), context.workspace.unsaved()
     if not os.path.exists(base) and base not in unsaved:
         raise await no_such_file(context, path)
     return Search(base, pattern, context.policy.paths.is_open, unsaved)

@@ -21,7 +21,7 @@ class Write(FileChange):
     def rewrite(self, context: ToolContext, path: Path, text: str | None) -> str:
         if not text:
             return self.content
-        if (known := context.files.seen.whole(path)) is None:
+        if (known := context.seen.whole(path)) is None:
             raise ToolError(
                 f"{self.path} exists, and you have not seen all of it; read it first, in an "
                 "earlier reply. Use edit instead if read cuts or hides any of it."
@@ -35,7 +35,7 @@ class Write(FileChange):
 
     def report(self, context: ToolContext, path: Path, change: Change) -> str:
         wanted, actual = to_lf(self.content), to_lf(change.after)
-        context.files.seen.wrote(path, wanted, actual)
+        context.seen.wrote(path, wanted, actual)
         if actual != wanted:
             theirs = self._diff(wanted, actual)
             return f"wrote {self.path}, keeping the user's changes since you read it:\n{theirs}"

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from nub_lsp.core.errors import ToolError
-from nub_lsp.core.ports import Problems
+from nub_lsp.core.ports import User
 
 MAX_FILE_BYTES = 64 * 2**20
 COMPARED_AT_ONCE = 2**18
@@ -40,16 +40,10 @@ class Disk:
     def unsaved(self) -> Mapping[Path, str]:
         return {}
 
-    async def before_command(self) -> None:
+    async def before_command(self, user: User) -> None:
         pass
 
     async def saved_during_command(self, changed: Collection[Path]) -> Mapping[Path, bytes]:
-        return {}
-
-    async def problems(self) -> Problems:
-        return {}
-
-    async def problems_after_edit(self, path: Path, before: Problems) -> Problems:
         return {}
 
 

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from nub_lsp.core.errors import ToolError, UnconfirmedError
-from nub_lsp.core.events import Emit
 from nub_lsp.core.ports import Workspace
 from nub_lsp.workspace.changes.marks import TrackedHunk
 from nub_lsp.workspace.changes.pending import PendingChanges
@@ -31,49 +30,49 @@ class Change(NamedTuple):
 
 
 class Files:
-    def __init__(self, workspace: Workspace, recorder: Recorder, emit: Emit) -> None:
+    """Changes a folder's files one at a time, for all of its sessions and for the user."""
+
+    def __init__(self, workspace: Workspace, pending: PendingChanges) -> None:
         self.workspace = workspace
-        self.recorder = recorder
-        self.seen = SeenFiles()
-        self.review = PendingChanges(emit)
+        self.pending = pending
         self._one_at_a_time = asyncio.Lock()
 
     async def read(self, path: Path) -> str | None:
         with within_memory(path):
-            text = text_of(path, await self.workspace.read(path))
-        return text and self.seen.shared(path, text)
+            return text_of(path, await self.workspace.read(path))
 
-    async def change(self, path: Path, rewrite: Rewrite) -> Change:
-        """The agent's own change: journalled, and marked for review."""
+    async def change(
+        self, path: Path, rewrite: Rewrite, recorder: Recorder, seen: SeenFiles
+    ) -> Change:
+        """Make a session's own change, which is journalled and marked for review."""
         tried: list[Change] = []
 
         def transform(old: bytes | None) -> bytes:
             file = decoded(path, old or b"")
-            file = file._replace(raw=self.seen.shared(path, file.raw))
-            before = None if old is None else self.seen.shared(path, file.text)
+            file = file._replace(raw=seen.shared(path, file.raw))
+            before = None if old is None else seen.shared(path, file.text)
             tried[:] = [Change(before, rewrite(before), file.note)]
             return file.encode(tried[0].after)
 
         async with self._changing(path):
-            await self._swap(path, transform, journalled=True)
+            await self._swap(path, transform, recorder)
             change = tried[-1]
-            if change.before != change.after:
-                self.recorder.changed.add(path)
-            self.review.add(path, change.before, to_lf(change.after))
+            seen.written.add(path)
+            self.pending.add(path, change.before, to_lf(change.after))
         return change
 
     async def restore(self, path: Path, transform: Transform) -> None:
         """The user's undo or redo."""
         async with self._changing(path):
             file = decode((data := await self._swap(path, transform)) or b"")
-            self.review.caught_up(path, file.text if file and data is not None else None)
+            self.pending.caught_up(path, file.text if file and data is not None else None)
 
     async def revert(self, path: Path, ids: Collection[str]) -> list[TrackedHunk]:
         """Returns the hunks that had to stay because the user has typed in them."""
         stuck: list[TrackedHunk] = []
 
         def transform(old: bytes | None) -> bytes | None:
-            file = self.review.caught_up(path, before := text_of(path, old))
+            file = self.pending.caught_up(path, before := text_of(path, old))
             text, stuck[:] = file.reverted(ids)
             if before is None or (file.created and not text):
                 return None
@@ -82,34 +81,51 @@ class Files:
 
         async with self._changing(path):
             text = text_of(path, await self._swap(path, transform))
-            self.review.drop(set(ids) - {mark.id for mark in stuck})
-            self.review.caught_up(path, text)
+            self.pending.drop(set(ids) - {mark.id for mark in stuck})
+            self.pending.caught_up(path, text)
         return stuck
 
     @contextlib.asynccontextmanager
     async def _changing(self, path: Path) -> AsyncIterator[None]:
         async with self._one_at_a_time:
-            with self.review.changing(path):
+            with self.pending.changing(path):
                 yield
 
     async def _swap(
-        self, path: Path, transform: Transform, journalled: bool = False
+        self, path: Path, transform: Transform, recorder: Recorder | None = None
     ) -> bytes | None:
+        """Replace a file only if it still reads as it did, and else start again."""
         for _ in range(ATTEMPTS):
             with within_memory(path):
                 old = await self.workspace.read(path)
                 new = transform(old)
-            is_news = journalled and new != old
-            entry_ids = self.recorder.record_before_write(path, old, new) if is_news else []
+            entry_ids = recorder.record_before_write(path, old, new) if recorder else []
+            may_have_happened = True
             try:
-                if await self.workspace.replace(path, old, new):
+                if may_have_happened := await self.workspace.replace(path, old, new):
                     return new
             except ToolError as error:
-                if not isinstance(error, UnconfirmedError):
-                    self.recorder.discard(entry_ids)
+                may_have_happened = isinstance(error, UnconfirmedError)
                 raise
-            self.recorder.discard(entry_ids)
+            finally:
+                if recorder and not may_have_happened:
+                    recorder.discard(entry_ids)
         raise ToolError(f"{path.name} keeps changing, so it was left alone; try again shortly")
+
+
+class SessionFiles(NamedTuple):
+    """The folder's files as one session's tools use them."""
+
+    files: Files
+    recorder: Recorder
+    seen: SeenFiles
+
+    async def read(self, path: Path) -> str | None:
+        text = await self.files.read(path)
+        return text and self.seen.shared(path, text)
+
+    async def change(self, path: Path, rewrite: Rewrite) -> Change:
+        return await self.files.change(path, rewrite, self.recorder, self.seen)
 
 
 def text_of(path: Path, data: bytes | None) -> str | None:

@@ -39,6 +39,7 @@ class SeenFiles:
     def __init__(self) -> None:
         self.told: dict[Path, LastReported] = {}
         self.notes: list[str] = []  # for the model's next step
+        self.written: set[Path] = set()  # by this session, even if forgotten since
         self._seen: dict[Path, _Seen] = {}
         self._unsent: list[ReadPage] = []
         self._awaiting_a_look: list[Path] = []

@@ -1,6 +1,6 @@
 import pytest
 
-from nub_lsp.agent.changes.comments import comments_in, task_for
+from nub_lsp.agent.api import comments_in, task_for_comment
 from tests.support.endpoint import call
 
 
@@ -19,7 +19,7 @@ async def test_any_comment_syntax(nub, project, endpoint, line, left):
     path = project.write("f", f"a\n{line}\nb\n")
     (comment,) = comments_in(path.read_text())
     endpoint.script(call("write", path="other", content=""), "ok")
-    nub.agent.submit(task_for(path, comment, path.read_text()))
+    nub.session.submit(task_for_comment(path, comment, path.read_text()))
     await nub.ended()
     assert project.sent("user")[0].startswith("do it\n")
     assert path.read_text() == f"a\n{left}b\n"
@@ -42,6 +42,6 @@ def test_these_are_no_instructions(line):
 async def test_no_comment_goes_whose_work_is_not_done(nub, project, endpoint, replies, left):
     path = project.write("f", text := "a\n# nub: x\n# nub: x\n")
     endpoint.script(*replies)
-    nub.agent.submit(task_for(path, next(comments_in(text)), text))
+    nub.session.submit(task_for_comment(path, next(comments_in(text)), text))
     await nub.ended()
     assert path.read_text().count("nub:") == left

@@ -26,7 +26,7 @@ async def test_compact_carries_the_facts_over_and_keeps_the_originals(nub, proje
     todos = call("todo", items=[{"text": "shipped", "status": "done"}, {"text": "still open"}])
     model(endpoint, todos, call("write", path="made.py", content=""), "chatter", "ok", "ok")
     await nub.ask("build the thing")
-    node = nub.agent.state().session.head
+    node = nub.session.state().session.head
     assert re.fullmatch(r"compacted 6 nodes into a \d+-token summary\n", await nub.ask("/compact"))
     assert summaries(endpoint)[0]["model"] == "cheap"
     await nub.ask("next")

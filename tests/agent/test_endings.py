@@ -47,7 +47,7 @@ async def test_a_refused_reply_runs_nothing(api, finish, start_agent, project):
 @pytest.mark.parametrize("useless", ["", MALFORMED])
 async def test_a_useless_reply_is_asked_for_again_and_counted(useless, nub):
     assert (await nub.ask("go", useless, "ok")).endswith("ok")
-    assert nub.agent.state().usage.input == 20
+    assert nub.session.state().usage.input == 20
 
 
 @pytest.mark.parametrize(
@@ -60,7 +60,7 @@ async def test_a_useless_reply_is_asked_for_again_and_counted(useless, nub):
 )
 async def test_tries_are_bounded_and_each_is_billed(useless, tries, words, nub, endpoint):
     assert words in (await nub.attempt("go", *[useless] * tries)).error
-    assert (len(endpoint.requests), nub.agent.state().usage.input) == (tries, 10 * tries)
+    assert (len(endpoint.requests), nub.session.state().usage.input) == (tries, 10 * tries)
 
 
 async def test_a_whole_reply_needs_no_finish_reason_and_its_usage_is_read(nub):
@@ -68,7 +68,7 @@ async def test_a_whole_reply_needs_no_finish_reason_and_its_usage_is_read(nub):
     cost = {"cost": 0.5, "is_byok": True, "cost_details": {"upstream_inference_cost": 1}}
     reply = Raw([chunk(content="ok"), sse({"usage": counts | cost}), sse("[DONE]")])
     assert await nub.ask("go", reply) == "ok"
-    assert (nub.agent.state().usage.output, nub.agent.state().usage.cost) == (20, 1.5)
+    assert (nub.session.state().usage.output, nub.session.state().usage.cost) == (20, 1.5)
 
 
 @pytest.mark.parametrize(

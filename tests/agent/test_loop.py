@@ -74,7 +74,7 @@ async def test_a_cancel_gives_every_call_a_result(start_agent, project, endpoint
     endpoint.script([call("bash", command="echo; sleep 600"), call("bash", command="touch x")])
     nub.send("go")
     await nub.until("toolOutput")
-    nub.agent.cancel()
+    nub.session.cancel()
     await nub.ended()
     await nub.ask("hi", "ok")
     first, second, last = project.sent()[-3:]
@@ -86,7 +86,7 @@ async def test_a_cancel_keeps_the_part_of_the_answer_that_was_shown(nub, project
     endpoint.script(Reply("half", calls=[call("glob", pattern="*")], gate=threading.Event()))
     nub.send("go")
     await nub.until("text", 1)
-    nub.agent.cancel()
+    nub.session.cancel()
     await nub.ended()
     await nub.ask("hi", "ok")
     assert project.sent("assistant") == ["".join(each.text for each in nub.all("text")[:-1])[:4]]
@@ -95,7 +95,7 @@ async def test_a_cancel_keeps_the_part_of_the_answer_that_was_shown(nub, project
 
 async def test_a_cancel_before_the_turn_has_begun_still_ends_it(nub):
     nub.send("go")
-    nub.agent.cancel()
+    nub.session.cancel()
     assert (await nub.ended()).reason == "cancelled"
 
 

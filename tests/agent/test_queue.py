@@ -21,7 +21,7 @@ async def busy(start_agent, endpoint):
 async def test_steering_enters_after_the_running_call(busy, project, endpoint):
     endpoint.script("ok")
     busy.send("turn left")
-    assert busy.agent.state().summary == "running, queued: 1"
+    assert busy.session.state().summary == "running, queued: 1"
     project.write("go", "")
     await busy.ended()
     ran, skipped, steering = project.sent()[-3:]
@@ -46,9 +46,9 @@ async def test_a_cancel_hands_back_what_was_not_removed(busy):
         busy.send(text)
     busy.send("/queue remove 2")
     await busy.until("notice")
-    assert busy.agent.cancel() == ("a", "c")
+    assert [each.text for each in busy.session.cancel()] == ["a", "c"]
     assert (await busy.ended()).returned == ("a", "c")
-    assert busy.agent.state().summary == "idle"
+    assert busy.session.state().summary == "idle"
 
 
 async def test_steering_during_the_last_answer_prolongs_the_turn(nub, project, endpoint):
@@ -74,5 +74,5 @@ async def test_so_is_one_that_was_cancelled_before_it_was_stored(nub, project):
     nub.person.answers = [SILENCE]
     nub.send("precious @../outside")
     await nub.until("prompt")
-    nub.agent.cancel()
+    nub.session.cancel()
     assert (await nub.ended()).returned == ("precious @../outside",)

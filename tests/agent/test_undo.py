@@ -55,7 +55,7 @@ async def test_a_conflict_leaves_that_file_alone_and_the_others_are_undone(nub, 
 async def test_rewinding_touches_files_only_when_asked(nub, project):
     project.write("f", "a\nb\n")
     await nub.ask("one", edit("a", "A"), "ok")
-    node = nub.agent.state().session.head
+    node = nub.session.state().session.head
     await nub.ask("two", edit("b", "B"), "ok")
     await nub.ask("three", edit("B", "BB"), "ok")
     await nub.ask("/rewind")

@@ -153,9 +153,9 @@ async def test_a_long_undo_shows_progress_stops_and_goes_on(nub, project):
     await nub.tool("bash", command="rm a; mkdir many; cd many; seq 2500 | xargs touch")
     after = tree(project.root)
     nub.send("/undo")
-    while "undid 1,000 of 2,502" not in nub.notices and nub.agent.is_busy:
+    while "undid 1,000 of 2,502" not in nub.notices and nub.session.is_busy:
         await asyncio.sleep(0)
-    nub.agent.cancel()
+    nub.session.cancel()
     assert (await nub.ended()).reason == "cancelled"
     assert project.read("a") == "text of a\n"
     assert 0 < len(os.listdir(project / "many")) < 2500

@@ -39,7 +39,7 @@ async def test_git_clean(nub, project, start_agent):
     project.write("untracked", "mine")
     await nub.ask("go", edit("a", "b"), bash("git clean -fdx"), "ok")
     later = start_agent(yes=True)
-    later.agent.switch(None)
+    later.session.switch(None)
     assert await later.ask("/undo") == "undid f\nundid untracked\n"
     assert (project.read("f"), project.read("untracked")) == ("a\n", "mine")
 
@@ -51,7 +51,7 @@ async def test_git_stash_all(nub, project, start_agent):
     assert not nub.all("toolEnded")[-1].is_error
     assert project.session_file.stat().st_mode & 0o777 == 0o600
     later = start_agent(yes=True)
-    later.agent.switch(None)
+    later.session.switch(None)
     await later.ask("next", "ok")
     assert "the end" in project.sent("assistant")
     assert await later.ask("/undo") == "undid f\n"
@@ -59,7 +59,7 @@ async def test_git_stash_all(nub, project, start_agent):
 
 async def test_an_older_copy_of_the_running_session_is_brought_up_to_date(nub, project):
     await nub.ask("go", bash("cp -r .nub/sessions ~"), bash("cp ~/sessions/* .nub/sessions"), "ok")
-    assert len(project.session_lines) == 1 + len(nub.agent.conversation.session.nodes)
+    assert len(project.session_lines) == 1 + len(nub.api.tree(nub.session.id))
 
 
 async def test_another_nub_does_not_sweep_away_what_a_running_command_deleted(
@@ -110,7 +110,7 @@ async def test_the_journal_follows_a_project(nub, project, start_agent, tmp_path
     await nub.ask("go", edit("a", "b"), "ok")
     bring(project.root, elsewhere := tmp_path / "elsewhere")
     there = start_agent(cwd=elsewhere)
-    there.agent.switch(None)
+    there.session.switch(None)
     assert await there.ask("/undo") == "undid f\n"
     assert (elsewhere / "f").read_text() == "a\n"
     if project.root.exists():

@@ -17,7 +17,7 @@ def examine(nub, capsys, monkeypatch):
 
     async def examine():
         capsys.readouterr()
-        status = await doctor(nub.agent.conversation)
+        status = await doctor(nub.session)
         report = capsys.readouterr().out
         faults = [" ".join(line.split()[1:]) for line in report.splitlines() if line[:5] == "fault"]
         assert status == bool(faults)

@@ -38,7 +38,7 @@ def results(report):
 def examine(nub, capsys):
     async def examine():
         capsys.readouterr()
-        status = await report_live(nub.agent.conversation)
+        status = await report_live(nub.session)
         report = capsys.readouterr().out
         assert status == ("fault" in results(report).values())
         return results(report), report

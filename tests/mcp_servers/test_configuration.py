@@ -5,7 +5,6 @@ import sys
 
 import pytest
 
-from nub_lsp.agent.commands.completion import complete
 from tests.mcp_servers.helpers import PLAIN, offered, plain
 from tests.support.waiting import processes_in
 
@@ -127,6 +126,6 @@ async def test_a_warning_has_the_servers_stderr_without_its_token(nub, project, 
 
 async def test_completion_starts_no_server(nub, project):
     project.configure(plain())
-    assert [each.text for each in await complete(nub.agent.conversation, "/mc")] == ["/mcp"]
-    assert await complete(nub.agent.conversation, "@plain:") == []
+    assert [each.text for each in await nub.session.complete("/mc")] == ["/mcp"]
+    assert await nub.session.complete("@plain:") == []
     assert processes_in(project.root) == []

@@ -48,11 +48,11 @@ async def test_calls_and_their_cancelling(nub, project, endpoint, kind):
         endpoint.script(call("mcp__notes__wait"))
         nub.send("go")
         await until(notes.waiting.is_set, "the call")
-        nub.agent.cancel()
+        nub.session.cancel()
         await until(notes.cancelled.is_set, "the server to stop working")
         await nub.ended()
         assert (await nub.tool("mcp__notes__add", a=1, b=2)).text == "3"
-        await nub.agent.aclose()
+        await nub.api.aclose()
     assert nub.notices == ""
 
 
@@ -66,7 +66,7 @@ async def test_headers_are_sent_and_a_refusal_is_explained(nub, project, monkeyp
         assert re.search("HTTP 401.*check its `headers`", await nub.ask("/mcp"))
         monkeypatch.setenv("KEY", "right")
         assert "notes: 4 tools" in await nub.ask("/mcp")
-        await nub.agent.aclose()
+        await nub.api.aclose()
 
 
 async def test_a_server_that_restarts_or_goes_away(nub, project):
@@ -82,7 +82,7 @@ async def test_a_server_that_restarts_or_goes_away(nub, project):
     assert "cannot reach it" in (await nub.tool("mcp__notes__add", a=1, b=2)).text
     with serving(app, port):
         assert (await nub.tool("mcp__notes__add", a=2, b=2)).text == "4"
-        await nub.agent.aclose()
+        await nub.api.aclose()
     assert offered(project) == offered(project, 0)
 
 
@@ -99,7 +99,7 @@ async def log_in_by_the_link(nub):
     start = len(nub.notices)
     nub.send("/mcp login notes")
     link = await until(
-        lambda: re.search(r"visit (\S+)", nub.notices[start:]) or not nub.agent.is_busy, "a link"
+        lambda: re.search(r"visit (\S+)", nub.notices[start:]) or not nub.session.is_busy, "a link"
     )
     if link is not True:
         await asyncio.to_thread(httpx.get, link[1], follow_redirects=True)
@@ -123,7 +123,7 @@ async def test_login_refresh_and_logout(nub, start_agent, project, authority, ho
     (store,) = [path for path in files if token.encode() in path.read_bytes()]
     assert store.is_relative_to(home / ".local/state/nub")
     assert store.stat().st_mode & 0o077 == 0
-    await nub.agent.aclose()
+    await nub.api.aclose()
 
     authority.access.clear()
     later = start_agent(attended=False)
@@ -157,4 +157,4 @@ async def test_a_client_that_was_registered_by_hand(nub, project, authority, mon
     assert (await log_in_by_the_link(nub)).error is None
     assert (await nub.tool("mcp__notes__add", a=1, b=2)).text == "3"
     assert list(authority.clients) == ["mine"]
-    await nub.agent.aclose()
+    await nub.api.aclose()

@@ -16,6 +16,11 @@ def fixed_part(request):
     return json.dumps([request["tools"], request["messages"][0]])
 
 
+def servers_of(nub):
+    """For waiting only: asking with `/mcp` would itself connect."""
+    return nub.api._agent(nub.session.id).servers
+
+
 async def test_a_silent_server_is_named_and_holds_up_only_the_first_prompt(nub, project):
     project.write("slow/hold", "")
     project.configure(plain("good") + plain("slow", 'cwd = "slow"\nstartup_timeout = 0.2'))
@@ -24,7 +29,7 @@ async def test_a_silent_server_is_named_and_holds_up_only_the_first_prompt(nub, 
     assert "mcp__slow__echo" not in offered(project)
 
     (project / "slow/hold").unlink()
-    await until(lambda: nub.agent.conversation.servers.named("slow").offer, "the late server")
+    await until(lambda: servers_of(nub).named("slow").offer, "the late server")
     await nub.ask("hi", "ok")
     assert len(set(map(fixed_part, project.endpoint.requests))) == 1
     assert "`/mcp reload` adds them" in nub.notices
@@ -56,7 +61,7 @@ async def test_a_dead_server_is_reconnected_with_the_same_tool_list(nub, project
     assert len(received(project, "tools/call")) == 1  # it may have had an effect, so no retry
 
     os.kill(int((await nub.tool("mcp__plain__pid")).text), signal.SIGKILL)
-    await until(lambda: not nub.agent.conversation.servers.active[0].is_connected, "its end")
+    await until(lambda: not servers_of(nub).active[0].is_connected, "its end")
     project.write("tools.json", '[{"name": "a_b", "inputSchema": {"type": "object"}}]')
     assert "no longer has the tool" in (await nub.tool("mcp__plain__pid")).text
     assert (await nub.tool("mcp__plain__a_b")).text == "this is a_b"
@@ -68,7 +73,7 @@ async def test_a_server_that_is_missing_on_resume_keeps_its_tools(nub, start_age
     await nub.ask("hi", "ok")
     project.write("crash", "")
     resumed = start_agent(attended=False)
-    resumed.agent.switch(None)
+    resumed.session.switch(None)
     assert "is not available" in (await resumed.tool("mcp__plain__echo", text="hi")).text
     (project / "crash").unlink()
     assert (await resumed.tool("mcp__plain__echo", text="hi")).text == "hi"
@@ -87,7 +92,7 @@ async def test_the_users_change_of_servers_renews_the_list_and_stops_the_old(nub
 async def test_closing_says_goodbye_and_leaves_nothing(nub, project):
     project.configure(plain())
     await nub.tool("mcp__plain__spawn")
-    await nub.agent.aclose()
+    await nub.api.aclose()
     assert (project / "said-goodbye").exists()
     assert processes_in(project.root) == []
 
@@ -97,9 +102,9 @@ async def test_a_prompt_can_be_cancelled_while_it_waits(nub, project):
     project.configure(plain(extra="startup_timeout = 100"))
     nub.send("hi")
     await until(lambda: "plain.py" in str(processes_in(project.root)), "the server")
-    nub.agent.cancel()
+    nub.session.cancel()
     assert (await nub.ended()).reason == "cancelled"
-    await nub.agent.aclose()
+    await nub.api.aclose()
     assert processes_in(project.root) == []
 
 

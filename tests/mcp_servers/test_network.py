@@ -98,7 +98,7 @@ async def test_a_private_ca(place, nub, project, notes, relay, tmp_path, monkeyp
             ssl.SSLContext, "set_default_verify_paths", lambda tls: tls.load_verify_locations(pem)
         )
     assert "notes: 4 tools" in await nub.ask("/mcp")
-    await nub.agent.aclose()
+    await nub.api.aclose()
     with ScriptedEndpoint(tls) as private:
         private.script("Hello")
         assert await model_says({}, base_url=private.url, **settings) == "Hello"
@@ -111,14 +111,14 @@ async def test_loopback_goes_past_the_proxy(name, scheme, nub, project, notes, m
         monkeypatch.setenv(name, f"{scheme}://127.0.0.1:{dead.getsockname()[1]}")
         project.configure(remote(f"http://127.0.0.1:{notes}/mcp"))
         assert "notes: 4 tools" in await nub.ask("/mcp")
-        await nub.agent.aclose()
+        await nub.api.aclose()
 
 
 async def test_a_socks_proxy_carries_both(nub, project, endpoint, notes, relay, monkeypatch):
     monkeypatch.setenv("ALL_PROXY", f"socks://127.0.0.1:{await relay(notes, socks=True)}/")
     project.configure(remote("http://notes.test/mcp"))
     assert "notes: 4 tools" in await nub.ask("/mcp")
-    await nub.agent.aclose()
+    await nub.api.aclose()
 
     endpoint.script("Hello")
     port = await relay(port_of(endpoint.origin), socks=True)

@@ -4,7 +4,6 @@ import json
 
 import pytest
 
-from nub_lsp.agent.commands.completion import complete
 from nub_lsp.tools.mcp.connection import McpConnection
 from tests.mcp_servers.notes import notes_server
 
@@ -50,9 +49,9 @@ async def test_help_the_listing_and_completion_know_them(nub):
     listing = await nub.ask("/mcp")
     for item in ("mcp__notes__add", "/notes:review PATH", "@notes:note://by-day/{day}"):
         assert item in listing
-    (prompt,) = await complete(nub.agent.conversation, "/notes:r")
+    (prompt,) = await nub.session.complete("/notes:r")
     assert (prompt.text, prompt.detail) == ("/notes:review", "Review a file.")
-    (resource,) = await complete(nub.agent.conversation, "see @tod")
+    (resource,) = await nub.session.complete("see @tod")
     assert (resource.text, resource.detail) == ("@notes:note://today", "The day's note")
 
 

@@ -87,7 +87,7 @@ async def test_unicode_line_breaks_survive_the_wire_and_a_resume(nub, start_agen
     text = "a\u2028b\u2029c\x85d\re"
     assert (await nub.tool("mcp__plain__echo", text=text)).text == text
     resumed = start_agent()
-    resumed.agent.switch(None)
+    resumed.session.switch(None)
     await resumed.ask("again", "ok")
     assert project.sent("tool") == [text]
 
@@ -161,7 +161,7 @@ async def test_cancelling_the_turn_cancels_the_call(nub, project, endpoint):
     endpoint.script(call("mcp__plain__hang"))
     nub.send("go")
     (request,) = await until(lambda: received(project, "tools/call"), "the call")
-    nub.agent.cancel()
+    nub.session.cancel()
     assert (await nub.ended()).reason == "cancelled"
     (notice,) = await until(lambda: received(project, "notifications/cancelled"), "the notice")
     assert notice["params"]["requestId"] == request["id"]

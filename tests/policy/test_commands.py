@@ -3,7 +3,8 @@ import pytest
 from nub_lsp.config.places import Project
 from nub_lsp.config.schema import Permissions
 from nub_lsp.config.settings import Rules
-from nub_lsp.policy.policy import Access, Policy
+from nub_lsp.policy.effects import Effects
+from nub_lsp.policy.policy import Policy
 
 
 @pytest.fixture
@@ -15,7 +16,7 @@ def judge(project):
     def judge(command, attended=True, yes=False, **permissions):
         rules = Rules.of([Permissions(**permissions)])
         policy = Policy(Project.at(project.root), rules, yes=yes, attended=attended)
-        return policy.judge("bash", Access(command=command))
+        return policy.judge("bash", Effects(opaque=True, command=command))
 
     return judge
 

@@ -13,7 +13,8 @@ from nub_lsp.config.places import Project
 from nub_lsp.config.schema import Permissions
 from nub_lsp.config.settings import Rules
 from nub_lsp.policy.approvals import Grant
-from nub_lsp.policy.policy import Access, Policy
+from nub_lsp.policy.effects import Effects
+from nub_lsp.policy.policy import Policy
 from tests.support.project import BIN
 
 
@@ -68,7 +69,10 @@ async def test_a_commit_beside_a_status_keeps_its_hooks(start_agent, project):
 
 @pytest.mark.parametrize("options", ["-v", "-vv", "-sv", "--verbose", "--verb"])
 def test_a_status_that_shows_contents_asks(project, options):
-    assert policy(project).judge("bash", Access(command=f"git status {options}")).mode == "ask"
+    assert (
+        policy(project).judge("bash", Effects(opaque=True, command=f"git status {options}")).mode
+        == "ask"
+    )
 
 
 @pytest.mark.parametrize(
@@ -151,7 +155,7 @@ async def test_a_relative_folder_on_the_path_runs_nothing(nub, project, monkeypa
     assert "a.txt" in (await nub.tool("grep", pattern="old")).text
     assert "old" in (await nub.tool("bash", command="cat a.txt")).text
     assert not (project.home / "ran").exists()
-    assert policy(project).judge("bash", Access(command="ls")).mode == "ask"
+    assert policy(project).judge("bash", Effects(opaque=True, command="ls")).mode == "ask"
 
 
 async def test_only_changed_lfs_files_show_as_modified(nub, project):
@@ -187,7 +191,7 @@ async def test_only_changed_lfs_files_show_as_modified(nub, project):
 )
 def test_a_stored_kind_of_command_covers_only_the_project(project, command, mode):
     (project / "link").symlink_to(project.home)
-    judge, access = policy(project), Access(command=command.format(root=project.root))
+    judge, access = policy(project), Effects(opaque=True, command=command.format(root=project.root))
     rules = ("cd *", "ruff format *", "pytest *", "rm -r out")
     judge.approvals.add(Grant(kind="command", text=rule) for rule in rules)
     verdict = judge.judge("bash", access)
@@ -199,8 +203,8 @@ def test_a_stored_kind_of_command_covers_only_the_project(project, command, mode
 @pytest.mark.parametrize("command", ["ruff format --check src", "ruff format src --diff"])
 def test_approving_a_dry_run_does_not_approve_the_real_one(project, command):
     judge = policy(project)
-    judge.approvals.add(judge.judge("bash", Access(command=command)).grants)
-    assert judge.judge("bash", Access(command="ruff format src")).mode == "ask"
+    judge.approvals.add(judge.judge("bash", Effects(opaque=True, command=command)).grants)
+    assert judge.judge("bash", Effects(opaque=True, command="ruff format src")).mode == "ask"
 
 
 @pytest.mark.parametrize("path", [".", ":", "{root}"])

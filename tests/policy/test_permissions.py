@@ -153,6 +153,6 @@ async def test_no_more_is_replaced_than_was_approved(nub, project, endpoint):
     nub.send("go")
     prompt = (await nub.until("prompt")).prompt
     project.write("f", "a\na\n")
-    nub.agent.conversation.host.prompts.answer(prompt.id, "Allow")
+    nub.api.answer(prompt.id, "Allow")
     await nub.ended()
     assert project.read("f") == "a\na\n"

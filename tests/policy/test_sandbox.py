@@ -38,7 +38,7 @@ async def test_it_writes_only_in_the_workspace_and_its_own_temporary_folder(run,
         assert refusal in (await run(f"touch {outside}/x")).text
     await run("touch ../beside ~/x")
     assert not (project / "../beside").exists()
-    await nub.agent.aclose()
+    await nub.api.aclose()
     assert not os.path.exists(scratch)
 
 
@@ -98,7 +98,7 @@ async def test_jobs_and_checks_are_confined_and_end_with_nub(run, nub, project):
     assert ((project / "checked").exists(), (project / "../beside").exists()) == (True, False)
     await nub.tool("bash", command="setsid sleep 600 & echo up; sleep 600", background=True)
     await nub.tool("job", id=1, until="up")
-    await nub.agent.aclose()
+    await nub.api.aclose()
     assert processes_in(project.root) == []
 
 

@@ -14,7 +14,7 @@ from tests.support.waiting import wait_until
 
 def resumed(start_agent, name=None):
     nub = start_agent()
-    nub.agent.switch(name)
+    nub.session.switch(name)
     return nub
 
 
@@ -46,7 +46,7 @@ def test_resume_branch_tree_and_delete_from_the_command_line(project, endpoint):
 
 async def test_switching_rewinding_and_deleting(nub, project, start_agent):
     await nub.ask("first", "one")
-    first = nub.agent.state().session.id
+    first = nub.session.state().session.id
     await nub.ask("/new")
     await nub.ask("elsewhere", "ok")
     assert re.search("elsewhere  ← current\n.*first", await nub.ask("/sessions"))
@@ -70,7 +70,7 @@ async def test_totals_the_model_and_the_profile_come_back(nub, start_agent, endp
     await nub.ask("/model other")
     await nub.ask("/profile plan")
     later = resumed(start_agent)
-    usage = later.agent.state().usage
+    usage = later.session.state().usage
     assert (usage.input, usage.output, usage.cache_read) == (100, 7, 40)
     assert "unknown tool" in (await later.tool("write", path="f", content="")).text
     assert endpoint.requests[-1]["model"] == "other"

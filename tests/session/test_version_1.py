@@ -18,11 +18,11 @@ async def test_a_session_and_its_journal(nub, project):
     project.write(f".nub/sessions/{name}.jsonl", SESSION)
     project.write(".nub/journal/journal.sqlite", (STORED / "journal.sqlite").read_bytes())
     project.write("calc.py", "def add(a, b):\n    return a + b\n")
-    nub.agent.switch(name)
+    nub.session.switch(name)
     await nub.ask("hi", "ok")
     assert "add() was mended." in project.sent("user")[0]
     assert (project.sent("assistant"), len(images_sent(project))) == (["It is red."], 1)
-    assert [todo.text for todo in nub.agent.state().todos] == ["add a test"]
+    assert [todo.text for todo in nub.session.state().todos] == ["add a test"]
     assert "A side branch." in await nub.ask("/tree")
     await nub.ask("/undo")
     assert (project.read("calc.py"), nub.notices) == ("def add(a, b):\n    return a - b\n", "")
@@ -46,7 +46,7 @@ async def test_a_move_that_version_1_recorded_by_half_costs_no_text(start_agent,
             (b"new", digest),
         )
     nub = start_agent(yes=True)
-    nub.agent.switch(name)
+    nub.session.switch(name)
     assert "kept in .nub/rescued" in await nub.ask("/undo")
     assert [copy.read_bytes() for copy in project.root.glob(".nub/rescued/*/new")] == [text]
 

@@ -46,7 +46,7 @@ def begin(nub):
     async def begin(text="/login chatgpt"):
         nub.events.clear()
         nub.send(text)
-        await until(lambda: "http" in nub.notices or not nub.agent.is_busy, "a page to open")
+        await until(lambda: "http" in nub.notices or not nub.session.is_busy, "a page to open")
         return re.search(r"http\S+", nub.notices)[0]
 
     return begin

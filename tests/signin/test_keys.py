@@ -96,7 +96,7 @@ async def test_a_chat_takes_no_key(nub):
     assert "`nub login groq` in a terminal" in await nub.ask("/login groq")
     for text in (f"/login groq {KEY}", f"/login {KEY}", f"/logout {KEY}"):
         assert KEY not in (await nub.attempt(text)).error
-    assert not nub.agent.conversation.session.is_stored
+    assert not nub.session.state().session.head
 
 
 async def test_tools_are_kept_from_stored_keys(start_agent, project, logins):

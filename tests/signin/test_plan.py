@@ -94,7 +94,7 @@ async def test_a_cancel_during_a_renewal_loses_no_token(nub, sign_in, issuer):
     issuer.while_renewing = (gate := threading.Event()).wait
     nub.send("hi")
     await until(lambda: issuer.renewals, "a renewal")
-    nub.agent.cancel()
+    nub.session.cancel()
     assert (await nub.ended()).reason == "cancelled"
     gate.set()
     assert await nub.ask("hi", "hello") == "hello"
@@ -120,7 +120,7 @@ async def test_only_the_plans_own_endpoint_takes_its_token(sign_in, endpoint):
 async def test_a_plan_shows_no_cost(nub, sign_in):
     await sign_in()
     await nub.ask("hi", Reply("hello", usage=(100_000, 1_000, 0)))
-    usage = nub.agent.conversation.session.usage
+    usage = nub.session.state().usage
     assert (usage.output, usage.cost) == (1_000, None)
 
 

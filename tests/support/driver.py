@@ -2,10 +2,7 @@
 
 import asyncio
 
-from nub_lsp.agent.agent import Agent
-from nub_lsp.agent.front_end import FrontEnd
-from nub_lsp.agent.inbox import Submission
-from nub_lsp.agent.prompts import PromptBroker
+from nub_lsp.agent.api import AgentApi, CurrentSession, FrontEnd, Submission
 from nub_lsp.config.layers import Flags
 from nub_lsp.config.places import Project
 from nub_lsp.workspace.disk import Disk
@@ -34,16 +31,20 @@ class Driver:
         self.endpoint = project.endpoint
         self.events = []
         self.person = Person(attended)
-        emit = self.events.append
-        self.agent = Agent(
+        self.api = AgentApi(
             FrontEnd(
                 lambda: Project.at(cwd or project.root),
                 workspace or Disk(),
-                PromptBroker(self.person, emit),
-                emit,
+                self.person,
                 Flags(**flags),
             )
         )
+        self.session = CurrentSession(self.api)
+        self.session.subscribe(lambda _, event: self.events.append(event))
+
+    @property
+    def items(self):
+        return self.api.transcript(self.session.id, limit=10_000)[0]
 
     def all(self, kind):
         return [event for event in self.events if event.type == kind]
@@ -53,14 +54,14 @@ class Driver:
         return "\n".join(event.text for event in self.all("notice"))
 
     def send(self, text, delivery="steer"):
-        self.agent.submit(Submission(text), delivery)
+        self.session.submit(Submission(text), delivery)
 
     async def until(self, kind, count=1):
         await until(lambda: len(self.all(kind)) >= count, f"{count} {kind} events")
         return self.all(kind)[count - 1]
 
     async def ended(self):
-        await self.agent.until_idle()
+        await self.api.until_idle()
         return self.all("turnEnded")[-1]
 
     async def attempt(self, text, *replies):

@@ -36,7 +36,7 @@ async def test_a_background_process_neither_holds_the_call_nor_outlives_nub(nub,
         "up\n[what it left running is job 1]\n[exit status 0]"
     )
     await until(lambda: "sleep 600" in processes_in(project.root), "it to run on")
-    await nub.agent.aclose()
+    await nub.api.aclose()
     assert processes_in(project.root) == []
 
 
@@ -66,7 +66,7 @@ async def test_output_is_live_and_a_cancel_kills(nub, endpoint, project):
     endpoint.script(call("bash", command="echo early; sleep 600"))
     nub.send("go")
     assert (await nub.until("toolOutput")).text == "early\n"
-    nub.agent.cancel()
+    nub.session.cancel()
     assert (await nub.ended()).reason == "cancelled"
     assert processes_in(project.root) == []
 

@@ -5,7 +5,7 @@ import os
 import pytest
 from PIL import Image
 
-from nub_lsp.agent.inbox import Submission
+from nub_lsp.agent.api import Submission
 from nub_lsp.core import messages
 from tests.support.endpoint import Failure, call
 from tests.support.images import images_sent
@@ -39,7 +39,7 @@ async def test_a_pasted_image_is_converted_and_a_broken_one_is_a_warning(nub, pr
     pasted = [base64.b64encode(picture("BMP")).decode(), "not base64!"]
     endpoint.script("ok")
     images = tuple(messages.Image(media_type="image/bmp", data=data) for data in pasted)
-    nub.agent.submit(Submission("look", images))
+    nub.session.submit(Submission("look", images))
     assert (await nub.ended()).reason == "done"
     assert [each.format for each in images_sent(project)] == ["PNG"]
     assert "an image was not attached" in nub.notices

@@ -8,8 +8,8 @@ async def test_todos_are_shown_and_come_back_on_resume(nub, start_agent):
     items = [{"text": "a", "status": "done"}, {"content": "b", "status": "completed"}, "c"]
     assert (await nub.tool("todo", items=items)).text == "2 of 3 done"
     later = start_agent()
-    later.agent.switch(None)
-    todos = later.agent.state().todos
+    later.session.switch(None)
+    todos = later.session.state().todos
     assert todos == nub.all("todos")[0].items
     assert [(each.text, each.status) for each in todos][1:] == [("b", "done"), ("c", "pending")]
 
@@ -32,7 +32,7 @@ async def test_typed_text_answers_it_even_if_it_looks_like_a_command(nub, endpoi
     endpoint.script(call("question", question="Which folder?"), "ok", "ok")
     nub.send("go")
     await nub.until("prompt")
-    assert nub.agent.state().summary == "question pending"
+    assert nub.session.state().summary == "question pending"
     nub.send("afterwards", "followUp")
     nub.send("/new")
     await nub.ended()

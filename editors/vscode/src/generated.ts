@@ -16,7 +16,9 @@ export type NubEvent =
   | ChangesChanged
   | SessionChanged
   | Notice
-  | TurnEnded;
+  | TurnEnded
+  | ItemChanged
+  | ItemText;
 
 export interface Protocol {
   server: ServerRequests;
@@ -37,7 +39,7 @@ export interface ServerRequests {
     result: AnswerResult;
   };
   "nub/state": {
-    params: Nothing;
+    params: InSession;
     result: State;
   };
   "nub/dequeue": {
@@ -48,12 +50,16 @@ export interface ServerRequests {
     params: HistoryParams;
     result: HistoryResult;
   };
+  "nub/transcript": {
+    params: TranscriptParams;
+    result: TranscriptResult;
+  };
   "nub/sessions": {
     params: Nothing;
     result: SessionsResult;
   };
   "nub/tree": {
-    params: Nothing;
+    params: InSession;
     result: TreeResult;
   };
   "nub/complete": {
@@ -74,11 +80,15 @@ export interface ServerRequests {
   };
 }
 export interface PromptParams {
-  text: string;
   /**
    * Without it, the current session.
    */
   sessionId?: string | null;
+  text: string;
+  /**
+   * For the submission; without it, nub makes one. A session takes each once.
+   */
+  id?: string | null;
   attachments?: Attachment[];
   /**
    * If a turn is running. Steering answers an open question.
@@ -115,8 +125,12 @@ export interface Image {
 }
 export interface PromptResult {
   sessionId: string;
+  submissionId: string;
 }
 export interface CancelParams {
+  /**
+   * Without it, the current session.
+   */
   sessionId?: string | null;
 }
 export interface Returned {
@@ -124,6 +138,10 @@ export interface Returned {
    * The queued texts, which will not be sent.
    */
   returned: string[];
+  /**
+   * Their submissions' ids.
+   */
+  returnedIds: string[];
 }
 export interface AnswerParams {
   promptId: string;
@@ -138,7 +156,12 @@ export interface AnswerResult {
    */
   accepted: boolean;
 }
-export interface Nothing {}
+export interface InSession {
+  /**
+   * Without it, the current session.
+   */
+  sessionId?: string | null;
+}
 export interface State {
   status: "idle" | "running" | "waiting";
   /**
@@ -152,6 +175,9 @@ export interface State {
   model: string | null;
   profile: string | null;
   queues: Queues;
+  /**
+   * The pending one, whichever session asks.
+   */
   prompt: Prompt | null;
   todos: Todo[];
   usage: Usage;
@@ -174,6 +200,7 @@ export interface Queued {
   id: string;
   text: string;
   delivery: "steer" | "followUp";
+  submissionId: string;
 }
 export interface Prompt {
   id: string;
@@ -190,6 +217,7 @@ export interface Prompt {
    * The whole command or diff.
    */
   detail: string;
+  detailFormat: "text" | "diff";
   /**
    * What `Always allow` would remember.
    */
@@ -198,6 +226,10 @@ export interface Prompt {
    * The first is the safe one.
    */
   choices: string[];
+  /**
+   * The session that asks.
+   */
+  sessionId: string | null;
 }
 export interface Todo {
   text: string;
@@ -247,11 +279,19 @@ export interface Hunk {
 }
 export interface DequeueParams {
   /**
+   * Without it, the current session.
+   */
+  sessionId?: string | null;
+  /**
    * Without it, all.
    */
   id?: string | null;
 }
 export interface HistoryParams {
+  /**
+   * Without it, the current session.
+   */
+  sessionId?: string | null;
   /**
    * A node; without it, the latest page.
    */
@@ -325,14 +365,199 @@ export interface ToolResult {
    */
   diff: string;
   /**
-   * The file that the call changed.
+   * The file that the call edited.
    */
   changed: string;
+  /**
+   * The first 200 files that it changed, by a command too.
+   */
+  changedFiles: string[];
   /**
    * Set when the list changed.
    */
   todos: Todo[] | null;
 }
+export interface TranscriptParams {
+  /**
+   * Without it, the current session.
+   */
+  sessionId?: string | null;
+  /**
+   * An item; without it, the latest page.
+   */
+  before?: string | null;
+  limit?: number;
+}
+export interface TranscriptResult {
+  /**
+   * The oldest first.
+   */
+  items: (UserItem | ReplyItem | ReasoningItem | CallItem | CheckItem | OutputItem | NoticeItem | ErrorItem)[];
+  more: boolean;
+}
+/**
+ * What the user sent. Its id is that of the submission.
+ */
+export interface UserItem {
+  /**
+   * The same while it is live and after the session is reopened.
+   */
+  id: string;
+  text: string;
+  /**
+   * A reopened session will not have it.
+   */
+  transient: boolean;
+  kind: "user";
+  /**
+   * Their names.
+   */
+  attachments: string[];
+  /**
+   * It was handed back without being sent.
+   */
+  returned: boolean;
+  node: string | null;
+}
+/**
+ * What the model answered, in Markdown.
+ */
+export interface ReplyItem {
+  /**
+   * The same while it is live and after the session is reopened.
+   */
+  id: string;
+  text: string;
+  /**
+   * A reopened session will not have it.
+   */
+  transient: boolean;
+  kind: "reply";
+  streaming: boolean;
+  node: string | null;
+}
+/**
+ * What the model thought before it answered.
+ */
+export interface ReasoningItem {
+  /**
+   * The same while it is live and after the session is reopened.
+   */
+  id: string;
+  text: string;
+  /**
+   * A reopened session will not have it.
+   */
+  transient: boolean;
+  kind: "reasoning";
+  streaming: boolean;
+}
+/**
+ * A tool call. Its text is the live output while it runs, and then the result.
+ */
+export interface CallItem {
+  /**
+   * The same while it is live and after the session is reopened.
+   */
+  id: string;
+  text: string;
+  /**
+   * A reopened session will not have it.
+   */
+  transient: boolean;
+  kind: "call";
+  name: string;
+  /**
+   * One line, such as `read a.py`.
+   */
+  title: string;
+  /**
+   * The title without the name.
+   */
+  subject: string;
+  arguments: string;
+  effect: "read" | "edit" | "run" | "ask" | "none";
+  /**
+   * Absolute; what it reads or writes.
+   */
+  paths: string[];
+  status: "pending" | "running" | "done" | "failed" | "interrupted";
+  diff: string;
+  /**
+   * Set if it rewrote the list.
+   */
+  todos: Todo[] | null;
+}
+/**
+ * A run of one of the project's checks. Its text is the command's output.
+ */
+export interface CheckItem {
+  /**
+   * The same while it is live and after the session is reopened.
+   */
+  id: string;
+  text: string;
+  /**
+   * A reopened session will not have it.
+   */
+  transient: boolean;
+  kind: "check";
+  command: string;
+  status: "pending" | "running" | "done" | "failed" | "interrupted";
+}
+/**
+ * What a slash command printed. The text is preformatted, and holds a table's rows too.
+ */
+export interface OutputItem {
+  /**
+   * The same while it is live and after the session is reopened.
+   */
+  id: string;
+  text: string;
+  /**
+   * A reopened session will not have it.
+   */
+  transient: boolean;
+  kind: "output";
+  format: "text" | "table" | "diff";
+  rows: string[][];
+}
+/**
+ * Something that nub itself tells the user.
+ */
+export interface NoticeItem {
+  /**
+   * The same while it is live and after the session is reopened.
+   */
+  id: string;
+  text: string;
+  /**
+   * A reopened session will not have it.
+   */
+  transient: boolean;
+  kind: "notice";
+  level: "info" | "warning";
+}
+/**
+ * Why a turn failed.
+ */
+export interface ErrorItem {
+  /**
+   * The same while it is live and after the session is reopened.
+   */
+  id: string;
+  text: string;
+  /**
+   * A reopened session will not have it.
+   */
+  transient: boolean;
+  kind: "error";
+  /**
+   * Such as `noModel`.
+   */
+  code: string | null;
+}
+export interface Nothing {}
 export interface SessionsResult {
   /**
    * The latest first.
@@ -361,6 +586,10 @@ export interface Row {
 }
 export interface CompleteParams {
   /**
+   * Without it, the current session.
+   */
+  sessionId?: string | null;
+  /**
    * The input up to the cursor.
    */
   text: string;
@@ -377,6 +606,10 @@ export interface Completion {
   detail: string;
 }
 export interface ReviewParams {
+  /**
+   * Without it, the current session.
+   */
+  sessionId?: string | null;
   /**
    * The last two are for a finding, whose id goes in `hunk`.
    */
@@ -397,6 +630,10 @@ export interface OriginalResult {
   text: string;
 }
 export interface InstructParams {
+  /**
+   * Without it, the current session.
+   */
+  sessionId?: string | null;
   uri: string;
   /**
    * From 0.
@@ -457,6 +694,7 @@ export interface ForeignDiagnostic {
 export interface TurnStarted {
   type: "turnStarted";
   text: string;
+  submissionId: string;
 }
 /**
  * A steering message entered the running turn.
@@ -464,6 +702,7 @@ export interface TurnStarted {
 export interface Steered {
   type: "steered";
   text: string;
+  submissionId: string;
 }
 /**
  * More of the answer, or of a slash command's output.
@@ -581,6 +820,10 @@ export interface Finding {
  */
 export interface SessionChanged {
   type: "session";
+  /**
+   * The session that was left for it.
+   */
+  previous: string | null;
 }
 /**
  * Something that the user should know, from nub itself.
@@ -598,13 +841,37 @@ export interface TurnEnded {
   reason: "done" | "cancelled" | "error";
   error: string | null;
   /**
+   * Of the error, such as `noModel`.
+   */
+  code: string | null;
+  /**
    * Wrong usage or configuration.
    */
   usageError: boolean;
   /**
-   * Queued texts that were not sent.
+   * Texts that were not sent.
    */
   returned: string[];
+  /**
+   * Their submissions' ids.
+   */
+  returnedIds: string[];
+}
+/**
+ * An item was added at the end of the transcript, replaced in its place, or removed.
+ */
+export interface ItemChanged {
+  type: "item";
+  action: "add" | "replace" | "remove";
+  item: UserItem | ReplyItem | ReasoningItem | CallItem | CheckItem | OutputItem | NoticeItem | ErrorItem;
+}
+/**
+ * More text for the end of an item's `text`.
+ */
+export interface ItemText {
+  type: "itemText";
+  id: string;
+  text: string;
 }
 
 export const KEY_VARIABLES = {

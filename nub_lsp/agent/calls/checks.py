@@ -2,96 +2,113 @@
 
 import secrets
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from nub_lsp.agent.calls.permission import enforce_verdict
+from nub_lsp.agent.agent import Agent
+from nub_lsp.agent.calls.pipeline import CallScope, PendingCall, run_call
 from nub_lsp.config.schema import Check
 from nub_lsp.core.display import fenced, one_line
-from nub_lsp.core.errors import NubError, ToolError
-from nub_lsp.core.events import Emit, Notice, ToolEnded, ToolOutput, ToolStarted
-from nub_lsp.tools.base import ToolContext
+from nub_lsp.core.errors import NubError
+from nub_lsp.core.events import Notice, ToolEnded
+from nub_lsp.session.nodes import CheckResult, MarkNode
+from nub_lsp.tools.base import Outcome
 from nub_lsp.tools.bash import Bash
 
 ROUNDS = 3
+ADVICE = "These checks fail. Fix the cause, or say why you cannot; nub runs them again."
 
 
 class CheckFailure(NamedTuple):
     check: Check
     output: str
-    ran: bool = True
+    ran: bool
 
 
 class Checks:
-    """Those of one turn."""
+    """Runs the checks of one turn, and remembers which of them fail."""
 
-    def __init__(self, checks: Sequence[Check], context: ToolContext, emit: Emit) -> None:
+    def __init__(self, checks: Sequence[Check], agent: Agent, scope: CallScope) -> None:
         self._checks = checks
-        self._context = context
-        self._emit = emit
+        self._agent = agent
+        self._scope = scope
         self._failures: list[CheckFailure] = []
         self._rounds = 0
         self._calls_before = 0
+        self._changes_before = len(scope.changed)
 
     async def before_finishing(self, calls_so_far: int) -> str | None:
-        """What the model must mend first, if anything. Raises NubError when the turn ends red."""
-        has_acted, self._calls_before = calls_so_far > self._calls_before, calls_so_far
-        recorder = self._context.files.recorder
-        if self._checks and self._context.shell.jobs:
-            await recorder.notice_jobs()
-        changed = recorder.changed
-        failing = [failure.check for failure in self._failures]
-        due = [each for each in self._checks if each in failing or self._covers(each, changed)]
+        """Return what the model must mend first, if anything. Raise NubError if it gives up."""
+        has_acted = calls_so_far > self._calls_before
+        self._calls_before = calls_so_far
+        due = await self._due()
         if due and has_acted:
             self._failures = await self.run(due)
             self._rounds += 1
-            recorder.forget_changes()  # also of what the checks changed themselves
+            # What the checks changed themselves is no reason to run them again.
+            self._changes_before = len(self._scope.changed)
+            self._scope.recorder.forget_first_checkpoint()
         if not self._failures:
             return None
         if has_acted and self._rounds < ROUNDS and any(each.ran for each in self._failures):
             reports = [f"{each.check.run}\n{fenced(each.output)}" for each in self._failures]
-            advice = "These checks fail. Fix the cause, or say why you cannot; nub runs them again."
-            return "\n\n".join([advice, *reports])
+            return "\n\n".join([ADVICE, *reports])
         raise checks_failed_error(self._failures)
 
     async def run(self, checks: Sequence[Check]) -> list[CheckFailure]:
-        commands = {check.run: check for check in checks}
-        failures = [await self._run(check) for check in commands.values()]
+        by_command = {check.run: check for check in checks}
+        failures = [await self._run(check) for check in by_command.values()]
         return [failure for failure in failures if failure]
 
+    async def _due(self) -> list[Check]:
+        changed = set(self._scope.changed[self._changes_before :])
+        if self._checks and self._agent.shell.jobs:  # a job also changes files between calls
+            changed |= await self._scope.recorder.changed_since_first_checkpoint()
+        failing = [failure.check for failure in self._failures]
+        return [each for each in self._checks if each in failing or self._covers(each, changed)]
+
     async def _run(self, check: Check) -> CheckFailure | None:
-        name, project = f"check-{secrets.token_hex(4)}", self._context.project
-        context = self._context._replace(
-            launch=self._context.launch._replace(cwd=project.root or project.cwd),
-            on_output=lambda text: self._emit(ToolOutput(call_id=name, text=context.redact(text))),
-        )
+        context = self._scope.context
+        at_root = context.launch._replace(cwd=context.project.root or context.project.cwd)
+        scope = replace(self._scope, context=context._replace(launch=at_root))
         action = Bash(command=check.run, timeout=check.timeout)
-        arguments = action.model_dump_json(include={"command"})
-        summary = one_line(f"check {check.run}")
-        self._emit(ToolStarted(call_id=name, name="check", arguments=arguments, summary=summary))
-        failure: CheckFailure | None = CheckFailure(check, "cancelled", ran=False)
+        call = PendingCall(
+            action,
+            "check",
+            name="check",
+            id=f"check-{secrets.token_hex(4)}",
+            arguments=action.model_dump_json(include={"command"}),
+            title=one_line(f"check {check.run}"),
+        )
+        self._agent.transcript.add_running_check(call.id, check.run)
         try:
-            await enforce_verdict(context.policy.judge_check(check.run), "bash", action, context)
-            outcome = await action.run(context)
-            text = context.redact(outcome.text)
-            failure = CheckFailure(check, text) if outcome.is_error else None
-        except ToolError as error:
-            failure = CheckFailure(check, str(error), ran=False)
+            outcome = await run_call(scope, call)
         finally:
-            text = failure.output if failure else "PASS"
-            self._emit(
-                ToolEnded(call_id=name, name="check", text=text, is_error=bool(failure), diff="")
-            )
-        reason = f" ({failure.output})" if failure and not failure.ran else ""
-        self._emit(Notice(text=f"{'FAIL' if failure else 'PASS'} {check.run}{reason}"))
-        return failure
+            self._store_result(call, check)
+        verdict = "FAIL" if outcome.is_error else "PASS"
+        reason = "" if call.has_started else f" ({outcome.text})"
+        self._agent.emit_outside_transcript(Notice(text=f"{verdict} {check.run}{reason}"))
+        return CheckFailure(check, outcome.text, call.has_started) if outcome.is_error else None
+
+    def _store_result(self, call: PendingCall, check: Check) -> None:
+        outcome = call.outcome or Outcome("cancelled", is_error=True)
+        failure = outcome.text if outcome.is_error else ""
+        result = CheckResult(
+            id=call.id, command=check.run, passed=not outcome.is_error, output=failure
+        )
+        self._agent.store_for_display(MarkNode(check=result))
+        text = failure if outcome.is_error else "PASS"
+        self._scope.emit(
+            ToolEnded(call_id=call.id, name="check", text=text, is_error=outcome.is_error, diff="")
+        )
 
     def _covers(self, check: Check, changed: Collection[Path]) -> bool:
         if not changed:
             return False
         from pathspec import GitIgnoreSpec
 
-        project = self._context.project
+        project = self._scope.context.project
         root = project.root or project.cwd
         patterns = [each.removeprefix("./") for each in check.paths]
         names = (path.relative_to(root) for path in changed if path.is_relative_to(root))

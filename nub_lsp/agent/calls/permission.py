@@ -7,14 +7,10 @@ from nub_lsp.policy.policy import Verdict
 from nub_lsp.tools.base import Action, ToolContext
 
 
-async def obtain_permission(tool: str, action: Action, context: ToolContext) -> None:
-    """Raises ToolError unless the action may run."""
-    await enforce_verdict(context.policy.judge(tool, action.access(context)), tool, action, context)
-
-
 async def enforce_verdict(
     verdict: Verdict, tool: str, action: Action, context: ToolContext
 ) -> None:
+    """Raise ToolError unless the action may run."""
     if verdict.mode == "auto":
         return
     reason = f" ({verdict.reason})" if verdict.reason else ""
@@ -32,6 +28,7 @@ async def enforce_verdict(
             title=f"Allow {tool}?{reason}",
             subject=one_line(f"{tool} {action.subject}"),
             detail=await action.preview(context),
+            detail_format=action.preview_format,
             rule=" and ".join(map(str, verdict.grants)),
             choices=(DENY, ALLOW, ALWAYS_ALLOW) if verdict.grants else (DENY, ALLOW),
         )

@@ -3,14 +3,12 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
-from nub_lsp.agent.calls.permission import obtain_permission
+from nub_lsp.agent.calls.pipeline import CallScope, PendingCall, run_call
 from nub_lsp.agent.inbox import Excerpt, Submission
-from nub_lsp.core.errors import ToolError
-from nub_lsp.core.messages import ToolResult
-from nub_lsp.tools.base import ToolContext
+from nub_lsp.core.errors import NubError, ToolError
+from nub_lsp.tools.base import Outcome, ToolContext
 from nub_lsp.tools.changing import FileChange
 from nub_lsp.workspace.text.diff import split_lines
 
@@ -47,8 +45,8 @@ def comments_in(text: str) -> Iterator[Comment]:
             yield comment
 
 
-def task_for(path: Path, comment: Comment, text: str) -> Submission:
-    removal = _Removal(path=str(path), comment=comment, copies=len(_twins(comment, text)))
+def task_for_comment(path: Path, comment: Comment, text: str) -> Submission:
+    removal = CommentRemoval(path=str(path), comment=comment, copies=len(_twins(comment, text)))
     lines = max(comment.line + 1 - CONTEXT_LINES, 1), comment.line + 1 + CONTEXT_LINES
     return Submission(
         comment.instruction,
@@ -56,7 +54,7 @@ def task_for(path: Path, comment: Comment, text: str) -> Submission:
         is_task=True,
         instructions=f"The user wrote this as a comment at line {comment.line + 1} of the attached "
         "file, about the code there. Leave the comment: nub removes it when you are done.",
-        afterwards=partial(_remove, removal),
+        comment=removal,
     )
 
 
@@ -64,20 +62,27 @@ def _twins(comment: Comment, text: str) -> list[Comment]:
     return [each for each in comments_in(text) if each.source == comment.source]
 
 
-async def _remove(action: "_Removal", context: ToolContext, results: list[ToolResult]) -> None:
-    if not any(each.changed or (each.name == "bash" and not each.is_error) for each in results):
+async def remove_comment(scope: CallScope, removal: "CommentRemoval") -> None:
+    if not scope.changed:
         return  # the model only talked, or tried and could not, so the instruction stands
-    path = Path(action.path)
-    await obtain_permission(action.tool, action, context)
-    change = await context.files.change(path, lambda text: action.rewrite(context, path, text))
-    context.files.seen.edited(path, change.before or "", change.after)
+    outcome = await run_call(scope, PendingCall(removal, "comment", removal.tool))
+    if outcome.is_error:
+        raise NubError(outcome.text)
 
 
-class _Removal(FileChange):
+class CommentRemoval(FileChange):
+    """Takes a `nub:` comment out of its file, once what it says has been done."""
+
     tool = "edit"
 
     comment: Comment
     copies: int  # how many like it the file held
+
+    async def run(self, context: ToolContext) -> Outcome:
+        path = context.locate(self.path)
+        change = await context.files.change(path, lambda text: self.rewrite(context, path, text))
+        context.seen.edited(path, change.before or "", change.after)
+        return Outcome("removed the comment", changed=(path,))
 
     def rewrite(self, context: ToolContext, path: Path, text: str | None) -> str:
         if text is None:

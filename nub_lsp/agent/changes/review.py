@@ -4,20 +4,18 @@ import re
 from collections.abc import AsyncIterator
 from pathlib import Path
 
+from nub_lsp.agent.agent import Agent
 from nub_lsp.agent.changes.uncommitted import may_read, uncommitted
-from nub_lsp.agent.conversation import Conversation
-from nub_lsp.agent.inbox import Excerpt, Submission
+from nub_lsp.agent.inbox import Submission, new_submission_id
 from nub_lsp.agent.turn.loop import run_turn
 from nub_lsp.agent.turn.turn import Turn, prepare
 from nub_lsp.context.tokens import BYTES_PER_TOKEN
 from nub_lsp.core.display import fenced
 from nub_lsp.core.errors import ToolError
-from nub_lsp.core.events import Finding
 from nub_lsp.session import history
 from nub_lsp.workspace.changes.marks import TrackedFinding
 from nub_lsp.workspace.text.diff import split_lines
 
-CONTEXT_LINES = 20
 MAX_NAMED = 100
 MAX_CHARACTERS = 120_000
 TASK = """\
@@ -30,14 +28,15 @@ _FINDING = re.compile(
 )
 
 
-async def review(conversation: Conversation, argument: str) -> str:
-    turn = await prepare(conversation)
+async def review(agent: Agent, argument: str) -> str:
+    submission_id = agent.request_id
+    turn = await prepare(agent, read_only=True)
     if re.search(r"(?<!\S)@\S", argument):
         tasks = [TASK.format(subject="the attached code")]
     else:
         changes = await uncommitted(turn, await _part_size(turn))
         if changes.left_out:
-            conversation.warn(_not_reviewed(changes.left_out))
+            agent.warn(_not_reviewed(changes.left_out))
         if not changes.parts:
             return f"there are no {'other ' * bool(changes.left_out)}uncommitted changes to review"
         subject = "these uncommitted changes, whose lines are numbered as they are now"
@@ -48,10 +47,11 @@ async def review(conversation: Conversation, argument: str) -> str:
         text = f"/review {argument}".strip()
         if len(tasks) > 1:
             text += f" (part {number} of {len(tasks)})"
-        await run_turn(turn, Submission(text, instructions=task, read_only=True))
+        part_id = submission_id if number == 1 else new_submission_id()
+        await run_turn(turn, Submission(text, instructions=task, id=part_id))
         answer = history.messages(turn.session.branch)[-1].text
         findings += [each async for each in _findings(turn, answer)]
-        conversation.files.review.set_findings(findings)
+        agent.folder.pending.set_findings(findings)
     return ""
 
 
@@ -65,14 +65,6 @@ def _not_reviewed(files: list[str]) -> str:
     named = ", ".join(files[:MAX_NAMED])
     others = f" and {len(files) - MAX_NAMED} more" if len(files) > MAX_NAMED else ""
     return f"not reviewed: {named}{others}"
-
-
-def task_for_finding(finding: Finding) -> Submission:
-    line = finding.line + 1
-    excerpt = Excerpt(Path(finding.path), (max(line - CONTEXT_LINES, 1), line + CONTEXT_LINES))
-    return Submission(
-        f"Fix this finding at line {line}: {finding.message}", (excerpt,), is_task=True
-    )
 
 
 async def _findings(turn: Turn, answer: str) -> AsyncIterator[tuple[Path, str, TrackedFinding]]:

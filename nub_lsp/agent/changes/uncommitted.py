@@ -7,7 +7,7 @@ from pathlib import Path
 
 from nub_lsp.agent.turn.turn import Turn
 from nub_lsp.core.errors import ToolError, UsageError
-from nub_lsp.policy.policy import Access
+from nub_lsp.policy.effects import Effects
 from nub_lsp.workspace.files import text_of
 from nub_lsp.workspace.git import Repository
 from nub_lsp.workspace.text.diff import split_lines, terminated
@@ -42,7 +42,7 @@ async def uncommitted(turn: Turn, part_size: int) -> Changes:
     repository = Repository(project.repository)
     changed = await repository.changed()
     changes = Changes(part_size)
-    for path in sorted({*changed, *files.workspace.unsaved()}):
+    for path in sorted({*changed, *turn.context.workspace.unsaved()}):
         if not path.is_relative_to(project.repository):
             continue
         if ".nub" in path.relative_to(project.repository).parts:
@@ -64,7 +64,7 @@ async def uncommitted(turn: Turn, part_size: int) -> Changes:
 
 def may_read(turn: Turn, path: Path) -> bool:
     policy = turn.context.policy
-    is_denied = policy.judge("read", Access(reads=path)).mode == "deny"
+    is_denied = policy.judge("read", Effects(reads=(path,))).mode == "deny"
     return policy.paths.is_shareable(path) and not is_denied
 
 

@@ -8,12 +8,12 @@ from functools import cache
 from itertools import groupby
 from pathlib import Path
 
+from nub_lsp.agent.agent import Agent
 from nub_lsp.agent.changes import undo_report
 from nub_lsp.agent.changes.undo_report import UndoReport
 from nub_lsp.agent.commands.base import confirm
-from nub_lsp.agent.conversation import Conversation
 from nub_lsp.core.errors import NubError, StorageError, UsageError
-from nub_lsp.core.events import Notice, TextDelta
+from nub_lsp.core.events import Notice
 from nub_lsp.core.messages import UserMessage
 from nub_lsp.policy.paths import Paths
 from nub_lsp.workspace.changes import running
@@ -29,25 +29,25 @@ _ALREADY_REPORTED = (Status.CONFLICTED, Status.ABSENT)
 class UndoOperation:
     """One `/undo`, `/redo`, `/rewind --files` or `/diff`, on one session's part of the journal."""
 
-    def __init__(self, conversation: Conversation, journal: Journal, paths: Paths) -> None:
+    def __init__(self, agent: Agent, journal: Journal, paths: Paths) -> None:
         self.journal = journal
-        self.entries = journal.entries(conversation.session.id)
+        self.entries = journal.entries(agent.session.id)
         self.in_effect = [entry for entry in self.entries if entry.is_in_effect]
-        self._conversation = conversation
-        self._project = conversation.host.project()
+        self._agent = agent
+        self._project = agent.folder.project
         self._paths = paths
         self._report = UndoReport(self._name_of)
         self._untold_losses = [entry for entry in self.entries if entry.undone == Status.LOST]
         self._last_undo = max([0, *(entry.undone for entry in self.entries)])
 
     @classmethod
-    async def begin(cls, conversation: Conversation) -> "UndoOperation":
-        if not (journal := conversation.journal):
+    async def begin(cls, agent: Agent) -> "UndoOperation":
+        if not (journal := agent.folder.journal):
             raise UsageError("nub keeps no old versions of files outside a project folder")
-        conversation.session.claim()
-        running.enter_unrecorded(journal, conversation.session.id)
-        rules = (await conversation.configuration()).settings.rules
-        return cls(conversation, journal, Paths(conversation.host.project(), rules.deny_paths))
+        agent.claim()
+        running.enter_unrecorded(journal, agent.session.id)
+        rules = (await agent.configuration()).settings.rules
+        return cls(agent, journal, Paths(agent.folder.project, rules.deny_paths))
 
     @property
     def turns(self) -> list[list[Entry]]:
@@ -105,7 +105,7 @@ class UndoOperation:
             await self._carry_out(plan, self._number_for(entries), "undid")
             self._settle(plan, self._number_for(entries))
         self._note_losses(after_turn=entries[0].turn - 1)
-        self._conversation.files.recorder.reconsider_size()
+        self._agent.folder.checkpoints.reconsider_size()
         return True
 
     async def redo(self) -> bool:
@@ -135,11 +135,9 @@ class UndoOperation:
 
     def _announce(self, verb: str, tell_model: bool) -> None:
         if text := self._report.for_user(verb):
-            self._conversation.host.emit(TextDelta(text=text, plain=True))
+            self._agent.show(text.removesuffix("\n"))
         if self._report.done and tell_model:
-            self._conversation.session.add_message(
-                UserMessage(context=(self._report.for_model(verb),))
-            )
+            self._agent.session.add_message(UserMessage(context=(self._report.for_model(verb),)))
 
     async def _plan(self, entries: Sequence[Entry], lost: Sequence[Path]) -> Plan:
         @cache
@@ -150,7 +148,7 @@ class UndoOperation:
             return is_in_project(path.parent) and self._paths.is_open_entry(str(path))
 
         plan = Plan(self.journal, lost)
-        await plan.add(self._conversation.files.workspace, entries, in_reach)
+        await plan.add(self._agent.folder.workspace, entries, in_reach)
         return plan
 
     async def _confirmed(self, plan: Plan) -> bool:
@@ -165,7 +163,7 @@ class UndoOperation:
             return True
         question = "These changed while a command ran, perhaps not by it. Undo them too?"
         listing = undo_report.effects(unsure, self._name_of)
-        return await confirm(self._conversation, question, "Undo", listing)
+        return await confirm(self._agent, question, "Undo", listing)
 
     async def _carry_out(self, plan: Plan, status: int, verb: str) -> None:
         """Run the plan, and give what got done this status even if the rest is cut short."""
@@ -174,9 +172,9 @@ class UndoOperation:
 
         def show_progress(count: int) -> None:
             if count % interval == 0 and count < total:
-                self._conversation.host.emit(Notice(text=f"{verb} {count:,} of {total:,} changes"))
+                self._agent.emit(Notice(text=f"{verb} {count:,} of {total:,} changes"))
 
-        files = self._conversation.files
+        files = self._agent.folder.files
         try:
             try:
                 await Restorer(plan, files, self.journal, show_progress).run()
@@ -184,7 +182,7 @@ class UndoOperation:
                 done = [step for step in plan.steps.values() if step.is_done]
                 self._report.done += done
                 for step in done:
-                    files.seen.forget(step.path)
+                    self._agent.seen.forget(step.path)
                 self._mark_done(done, status)
         except (asyncio.CancelledError, StorageError):
             with contextlib.suppress(StorageError):
@@ -252,7 +250,7 @@ class UndoOperation:
         surviving = {step.target.digest for step in plan.pending()}
         for step in plan.pending():
             if step.discards_content and step.current.digest not in surviving:
-                data = await self._conversation.files.workspace.read(step.path)
+                data = await self._agent.folder.workspace.read(step.path)
                 try:
                     rescue(self._project.rescued, step.path.name, data or b"")
                 except OSError as error:

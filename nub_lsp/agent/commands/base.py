@@ -3,40 +3,43 @@
 from collections.abc import Awaitable, Callable, Sequence
 from typing import NamedTuple
 
-from nub_lsp.agent.conversation import Conversation
+from nub_lsp.agent.agent import Agent
+from nub_lsp.agent.output import Output
 from nub_lsp.core.errors import UsageError
 from nub_lsp.core.prompt import CANCEL, Prompt
+
+
+class Switch(NamedTuple):
+    """Asks for the front end to be sent to another session, once this turn has ended."""
+
+    agent: Agent
+    message: str
 
 
 class Command(NamedTuple):
     usage: str
     help: str
-    run: Callable[[Conversation, str], Awaitable[str]]  # from its argument to its output
+    run: Callable[[Agent, str], Awaitable[Output | Switch]]  # it gets the command's argument
     at_once: bool = False  # while a turn runs, as it would be of no use at the back of the queue
     yields: bool = False  # to a skill of the same name, which the user may have had before
+    is_message: bool = False  # its text goes to the model, so it is handed back if it is not sent
 
     @property
     def name(self) -> str:
         return self.usage.split()[0].removeprefix("/")
 
 
-async def choose(conversation: Conversation, title: str, options: Sequence[str]) -> str | None:
+async def choose(agent: Agent, title: str, options: Sequence[str]) -> str | None:
     prompt = Prompt(kind="choice", title=title, choices=(CANCEL, *options))
-    answer = await conversation.host.prompts.ask(prompt)
+    answer = await agent.user.ask(prompt)
     return None if answer == CANCEL else answer
 
 
-async def confirm(conversation: Conversation, question: str, verb: str, detail: str = "") -> bool:
-    host = conversation.host
-    if host.flags.yes:
+async def confirm(agent: Agent, question: str, verb: str, detail: str = "") -> bool:
+    if agent.flags.yes:
         return True
-    if not host.prompts.can_answer:
+    if not agent.user.can_answer:
         advice = "Nothing was changed; confirm with --yes."
         raise UsageError("\n".join(filter(None, (question, detail, advice))))
     prompt = Prompt(kind="choice", title=question, detail=detail, choices=(CANCEL, verb))
-    return await host.prompts.ask(prompt) == verb
-
-
-def table(rows: Sequence[Sequence[str]]) -> str:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+    return await agent.user.ask(prompt) == verb

@@ -2,39 +2,31 @@
 
 import re
 
-from pydantic import Field
-
-from nub_lsp.agent import commands
-from nub_lsp.agent.conversation import Conversation
+from nub_lsp.agent.agent import Agent
+from nub_lsp.agent.commands import registry
+from nub_lsp.agent.state import Completion
 from nub_lsp.core.display import one_line
 from nub_lsp.core.errors import UsageError
-from nub_lsp.core.record import Record, Text
 from nub_lsp.policy.paths import Paths
 from nub_lsp.workspace.search.search import Search
 
 MAX_FILES = 50
 
 
-class Completion(Record):
-    replaces: Text = Field(description="The end of the input, which `text` takes the place of.")
-    text: Text
-    detail: Text = ""
-
-
-async def complete(conversation: Conversation, typed: str) -> list[Completion]:
+async def complete(agent: Agent, typed: str) -> list[Completion]:
     if re.fullmatch(r"/[\w:-]*", typed):
         return [
             Completion(replaces=typed, text=usage.split()[0], detail=help)
-            for usage, help in await commands.listing(conversation)
+            for usage, help in await registry.listing(agent)
             if usage.startswith(typed)
         ]
     if mention := re.search(r"(?<!\S)@(\S*)\Z", typed):
         fragment = mention[1].lstrip('"').lower()
-        names = await _files(conversation, fragment)
+        names = await _files(agent, fragment)
         spelt = [f'"{name}"' if re.search(r"[\s:]", name) else name for name in names]
         resources = [
             Completion(replaces=mention[0], text=f"@{name}", detail=one_line(description))
-            for name, description in conversation.servers.resources.items()
+            for name, description in agent.servers.resources.items()
             if fragment in name.lower()
         ]
         files = [Completion(replaces=mention[0], text=f"@{name}") for name in spelt]
@@ -42,10 +34,10 @@ async def complete(conversation: Conversation, typed: str) -> list[Completion]:
     return []
 
 
-async def _files(conversation: Conversation, fragment: str) -> list[str]:
-    project = conversation.host.project()
+async def _files(agent: Agent, fragment: str) -> list[str]:
+    project = agent.folder.project
     try:
-        rules = (await conversation.configuration()).settings.rules
+        rules = (await agent.configuration()).settings.rules
     except UsageError:
         return []  # we cannot tell which files are denied
     if not project.root:

@@ -1,7 +1,8 @@
 """Commands for what the model is given."""
 
-from nub_lsp.agent.commands.base import Command, table
-from nub_lsp.agent.conversation import Conversation
+from nub_lsp.agent.agent import Agent
+from nub_lsp.agent.commands.base import Command
+from nub_lsp.agent.output import Output, Table
 from nub_lsp.agent.turn.compaction import compact
 from nub_lsp.agent.turn.setup import build_setup, check_map
 from nub_lsp.agent.turn.turn import prepare
@@ -12,26 +13,26 @@ from nub_lsp.core.ports import Capabilities
 from nub_lsp.session import history
 
 
-async def _compact(conversation: Conversation, focus: str) -> str:
-    session = conversation.session
-    session.claim()
+async def _compact(agent: Agent, focus: str) -> str:
+    session = agent.session
+    agent.claim()
     if not (live := history.live_nodes(session.branch)[1]):
         return "nothing to compact"
-    return await compact(await prepare(conversation), len(live), focus)
+    return await compact(await prepare(agent), len(live), focus)
 
 
-async def _context(conversation: Conversation, _: str) -> str:
-    project, session = conversation.host.project(), conversation.session
-    settings = (await conversation.configuration()).settings
+async def _context(agent: Agent, _: str) -> Output:
+    project, session = agent.folder.project, agent.session
+    settings = (await agent.configuration()).settings
     name, capabilities = "none", Capabilities()
     try:
-        settings = await conversation.trusted_settings()
-        model = await conversation.model(settings, settings.model)
+        settings = await agent.trusted_settings()
+        model = await agent.model(settings, settings.model)
         name, capabilities = model.name, await model.capabilities()
     except (UsageError, ModelError) as error:
-        conversation.warn(str(error))
-    prompt_setup = await build_setup(conversation, settings)
-    await check_map(project, settings, prompt_setup, conversation.warn)
+        agent.warn(str(error))
+    prompt_setup = await build_setup(agent, settings)
+    await check_map(project, settings, prompt_setup, agent.warn)
 
     tools, messages = prompt_setup.setup_for(session).tools, history.messages(session.branch)
     sizes = [(part, guess(text), "") for part, text in prompt_setup.parts.items()]
@@ -56,7 +57,8 @@ async def _context(conversation: Conversation, _: str) -> str:
         "calibration": f"estimates × {calibration.ratio:g}",
     }
     words: dict[object, str] = {None: "unknown", True: "yes", False: "no"}
-    return f"{table(rows)}\n\n{table([(k, words.get(v, str(v))) for k, v in facts.items()])}"
+    described = [(name, words.get(value, str(value))) for name, value in facts.items()]
+    return [Table(rows), "", Table(described)]
 
 
 COMMANDS = (

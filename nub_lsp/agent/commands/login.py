@@ -2,9 +2,8 @@
 
 import os
 
+from nub_lsp.agent.agent import Agent
 from nub_lsp.agent.commands.base import Command, choose
-from nub_lsp.agent.conversation import Conversation
-from nub_lsp.agent.front_end import FrontEnd
 from nub_lsp.core.errors import NubError, UsageError
 from nub_lsp.core.events import Notice
 from nub_lsp.core.prompt import CANCEL, Prompt
@@ -14,44 +13,44 @@ _PASTE_A_KEY = "Use an API key"
 
 
 class ChatDialogue:
-    def __init__(self, host: FrontEnd) -> None:
-        self._host = host
+    def __init__(self, agent: Agent) -> None:
+        self._agent = agent
 
     def show(self, text: str) -> None:
-        self._host.emit(Notice(text=text))
+        self._agent.emit(Notice(text=text))
 
     async def paste(self, request: str) -> str | None:
         """A code may show in the chat: it works once, and only with this process's verifier."""
         prompt = Prompt(kind="question", title=request, choices=(CANCEL,))
-        answer = await self._host.prompts.ask(prompt)
+        answer = await self._agent.user.ask(prompt)
         if answer == CANCEL:
             raise NubError("the sign-in was cancelled")
         return answer
 
 
-async def _login(conversation: Conversation, name: str) -> str:
+async def _login(agent: Agent, name: str) -> str:
     if len(name.split()) > 1:
         raise UsageError(f"/login takes only a provider's name. {_how_to_give_a_key('PROVIDER')}")
-    endpoints = (await conversation.approved()).settings.endpoints
+    endpoints = (await agent.approved()).settings.endpoints
     if not name:
-        if not conversation.host.prompts.can_answer:
+        if not agent.user.can_answer:
             names = ", ".join(login.provider_names(endpoints))
             raise UsageError(f"name a provider, as in /login chatgpt; there are {names}")
         by_label = {label: each for each, label in login.BROWSER_SIGN_INS.items()}
-        choice = await choose(conversation, "Sign in", [*by_label, _PASTE_A_KEY])
+        choice = await choose(agent, "Sign in", [*by_label, _PASTE_A_KEY])
         if choice not in by_label:
             return _how_to_give_a_key("PROVIDER") if choice else "nothing was changed"
         name = by_label[choice]
     account = login.find_account(name, endpoints, os.environ)
     if not account.uses_browser:
         return _how_to_give_a_key(account.name)
-    await login.log_in_with_browser(account, os.environ, ChatDialogue(conversation.host))
-    await conversation.forget_models()
+    await login.log_in_with_browser(account, os.environ, ChatDialogue(agent))
+    agent.runtime.models.forget()
     return login.describe_login(account, endpoints, os.environ)
 
 
-async def _logout(conversation: Conversation, name: str) -> str:
-    endpoints = (await conversation.configuration()).settings.endpoints
+async def _logout(agent: Agent, name: str) -> str:
+    endpoints = (await agent.configuration()).settings.endpoints
     return await login.log_out(name, endpoints, os.environ)
 
 

@@ -1,7 +1,8 @@
 """The command that shows the MCP servers, restarts them and logs in to them."""
 
-from nub_lsp.agent.commands.base import Command, table
-from nub_lsp.agent.conversation import Conversation
+from nub_lsp.agent.agent import Agent
+from nub_lsp.agent.commands.base import Command
+from nub_lsp.agent.output import Block, Output, Table
 from nub_lsp.agent.turn.setup import build_setup, servers_of
 from nub_lsp.config.settings import Settings, selected
 from nub_lsp.core.display import counted, escape_controls, one_line
@@ -17,8 +18,8 @@ USAGE = "/mcp [reload|login NAME|logout NAME]"
 MAX_RESOURCES = 20
 
 
-async def has_prompt(conversation: Conversation, command: str) -> bool:
-    servers = await servers_of(conversation, (await conversation.approved()).settings)
+async def has_prompt(agent: Agent, command: str) -> bool:
+    servers = await servers_of(agent, (await agent.approved()).settings)
     if not (server := servers.named(command.partition(":")[0])):
         return False
     await server.connect()
@@ -27,46 +28,46 @@ async def has_prompt(conversation: Conversation, command: str) -> bool:
     return command in servers.prompts
 
 
-async def _mcp(conversation: Conversation, argument: str) -> str:
+async def _mcp(agent: Agent, argument: str) -> Output:
     words = argument.split(maxsplit=1)
     if words not in ([], ["reload"]) and words[:-1] not in (["login"], ["logout"]):
         raise UsageError(f"usage: {USAGE}")
-    settings = (await conversation.approved()).settings
-    servers = await servers_of(conversation, settings)
+    settings = (await agent.approved()).settings
+    servers = await servers_of(agent, settings)
     if words[1:]:
-        server = _remote_server(conversation, words[1])
+        server = _remote_server(agent, words[1])
         if words[0] == "logout":
             return await _log_out(server)
-        await _log_in(conversation, server)
-        await _renew_tools(conversation, settings)
-        return escape_controls(_describe(server, settings))
+        await _log_in(agent, server)
+        await _renew_tools(agent, settings)
+        return _describe(server, settings)
     if words:
-        await servers.aclose()
-        await _renew_tools(conversation, settings)
+        await agent.folder.mcp.aclose()
+        await _renew_tools(agent, settings)
     else:
         await servers.connect(retry=True)
-    blocks = [_describe(server, settings) for server in servers.active]
-    blocks += [
-        f'{config.name}: not in the profile "{settings.profile_name}"'
-        for config in settings.mcp
-        if config not in settings.servers
-    ]
-    advice = "no MCP servers are in use; they come from [[mcp]] tables and .mcp.json"
-    return escape_controls("\n\n".join(blocks)) or advice
+    blocks: list[Block] = []
+    for server in servers.active:
+        blocks += [*_describe(server, settings), ""]
+    for config in settings.mcp:
+        if config not in settings.servers:
+            unused = f'{config.name}: not in the profile "{settings.profile_name}"'
+            blocks += [escape_controls(unused), ""]
+    return blocks[:-1] or "no MCP servers are in use; they come from [[mcp]] tables and .mcp.json"
 
 
-async def _renew_tools(conversation: Conversation, settings: Settings) -> None:
+async def _renew_tools(agent: Agent, settings: Settings) -> None:
     """This voids the provider's cache, which is why only the user brings it about."""
-    session = conversation.session
-    session.claim()
-    setup = (await build_setup(conversation, settings, renewing=True)).new_setup()
+    session = agent.session
+    agent.claim()
+    setup = (await build_setup(agent, settings, renewing=True)).new_setup()
     if (stored := history.setup(session.branch)) and setup.tools != stored.tools:
         session.add(setup)
 
 
-def _remote_server(conversation: Conversation, name: str) -> McpClient:
-    if not (server := conversation.servers.named(name)):
-        names = [each.config.name for each in conversation.servers.active]
+def _remote_server(agent: Agent, name: str) -> McpClient:
+    if not (server := agent.servers.named(name)):
+        names = [each.config.name for each in agent.servers.active]
         hint = f'; the nearest is "{nearest(name, names)}"' if names else ""
         raise UsageError(f'there is no mcp server "{name}"{hint}')
     if not server.config.url:
@@ -74,9 +75,9 @@ def _remote_server(conversation: Conversation, name: str) -> McpClient:
     return server
 
 
-async def _log_in(conversation: Conversation, server: McpClient) -> None:
+async def _log_in(agent: Agent, server: McpClient) -> None:
     async def open_url(url: str) -> None:
-        conversation.host.emit(Notice(text=f"log in with your browser; if none opens, visit {url}"))
+        agent.emit(Notice(text=f"log in with your browser; if none opens, visit {url}"))
         open_in_browser(url, server.environ)
 
     try:
@@ -84,7 +85,7 @@ async def _log_in(conversation: Conversation, server: McpClient) -> None:
     except NubError as error:
         raise NubError(server.describe(f"the login failed: {error}")) from None
     await server.stop()
-    conversation.host.emit(Notice(text=f"logged in to {server.config.name}"))
+    agent.emit(Notice(text=f"logged in to {server.config.name}"))
 
 
 async def _log_out(server: McpClient) -> str:
@@ -96,10 +97,11 @@ async def _log_out(server: McpClient) -> str:
     return f"{'logged out of' if known else 'not logged in to'} {server.config.name}"
 
 
-def _describe(server: McpClient, settings: Settings) -> str:
+def _describe(server: McpClient, settings: Settings) -> list[Block]:
     config, offer = server.config, server.offer
     if not offer or not server.is_connected:
-        return f"{config.name}: not connected ({config.target})\n  {server.clean(server.problem)}"
+        heading = f"{config.name}: not connected ({config.target})"
+        return [escape_controls(f"{heading}\n  {server.clean(server.problem)}")]
     rows = [
         (name, tool.spec.description)
         for name, tool in offer.tools.items()
@@ -111,8 +113,8 @@ def _describe(server: McpClient, settings: Settings) -> str:
     rows += resources[:MAX_RESOURCES]
     if rest := resources[MAX_RESOURCES:]:
         rows.append((f"and {counted(len(rest), 'more resource')}", ""))
-    lines = table([(f"  {one_line(name, 200)}", one_line(text, 60)) for name, text in rows])
-    return f"{heading}\n{lines}".rstrip()
+    table = Table([(f"  {one_line(name, 200)}", one_line(text, 60)) for name, text in rows])
+    return [escape_controls(heading), table] if table else [escape_controls(heading)]
 
 
 COMMANDS = (Command(USAGE, "list the MCP servers, restart them, or log in to one", _mcp),)

@@ -2,50 +2,51 @@
 
 import os
 
-from nub_lsp.agent.commands.base import Command, choose, table
-from nub_lsp.agent.conversation import Conversation
+from nub_lsp.agent.agent import Agent
+from nub_lsp.agent.commands.base import Command, choose
+from nub_lsp.agent.output import Output, Table
 from nub_lsp.config.schema import Profile
 from nub_lsp.core.errors import NubError
 from nub_lsp.model.connect import list_models
 
 
-async def _models(conversation: Conversation, _: str) -> str:
-    return "\n".join(await _available(conversation))
+async def _models(agent: Agent, _: str) -> str:
+    return "\n".join(await _available(agent))
 
 
-async def _model(conversation: Conversation, name: str) -> str:
+async def _model(agent: Agent, name: str) -> str:
     if not name:
-        names = await _available(conversation)
-        if not conversation.host.prompts.can_answer:
+        names = await _available(agent)
+        if not agent.user.can_answer:
             return "\n".join([*names, "choose one with /model NAME"])
-        title = f"Choose a model (now {conversation.model_name or 'none'})"
-        if not (name := await choose(conversation, title, names) or ""):
+        title = f"Choose a model (now {agent.model_name or 'none'})"
+        if not (name := await choose(agent, title, names) or ""):
             return "the model is unchanged"
-    model = await conversation.model(await conversation.trusted_settings(), name)
-    conversation.choose(model=name)
-    conversation.model_name = model.name
+    model = await agent.model(await agent.trusted_settings(), name)
+    agent.choose(model=name)
+    agent.model_name = model.name
     return f"model: {model.name}, for this session; `model` in the configuration sets the default"
 
 
-async def _available(conversation: Conversation) -> list[str]:
-    settings = await conversation.trusted_settings()
-    if names := await list_models(settings.endpoints, os.environ, conversation.warn):
+async def _available(agent: Agent) -> list[str]:
+    settings = await agent.trusted_settings()
+    if names := await list_models(settings.endpoints, os.environ, agent.warn):
         return names
-    model = await conversation.model(settings, settings.model)  # with none, this says what to do
+    model = await agent.model(settings, settings.model)  # with none, this says what to do
     raise NubError(f"no endpoint lists its models; {model.name} is the one in use")
 
 
-async def _profile(conversation: Conversation, name: str) -> str:
-    flags = conversation.flags._replace(profile=name) if name else conversation.flags
-    settings = (await conversation.configuration(flags)).settings
+async def _profile(agent: Agent, name: str) -> Output:
+    flags = agent.flags._replace(profile=name) if name else agent.flags
+    settings = (await agent.folder.configuration(flags)).settings
     if name:
-        conversation.choose(profile=name)
+        agent.choose(profile=name)
         return f"profile: {name} ({_describe(settings.profile)})"
     rows = [
         (each, _describe(profile) + "  ← current" * (each == settings.profile_name))
         for each, profile in settings.profiles.items()
     ]
-    return table(rows)
+    return Table(rows)
 
 
 def _describe(profile: Profile) -> str:

@@ -1,21 +1,22 @@
 """The command that shows what is allowed, and takes approvals back."""
 
-from nub_lsp.agent.commands.base import Command, table
-from nub_lsp.agent.conversation import Conversation
+from nub_lsp.agent.agent import Agent
+from nub_lsp.agent.commands.base import Command
+from nub_lsp.agent.output import Output, Table
 from nub_lsp.config.schema import BUILT_IN_TOOLS
 from nub_lsp.core.errors import UsageError
 from nub_lsp.policy.approvals import Approvals
 from nub_lsp.policy.policy import Policy
 
 
-async def _permissions(conversation: Conversation, argument: str) -> str:
-    approvals = Approvals(conversation.host.project().approvals)
+async def _permissions(agent: Agent, argument: str) -> Output:
+    approvals = Approvals(agent.folder.project.approvals)
     numbered = {str(number): grant for number, grant in enumerate(approvals.all(), 1)}
     match argument.split():
         case []:
-            approved = table([(number, str(grant)) for number, grant in numbered.items()])
+            approved = Table([(number, str(grant)) for number, grant in numbered.items()])
             heading = "Approved for this project (/permissions revoke NUMBER|all):"
-            return f"{await _rules(conversation)}\n\n{heading}\n{approved or 'nothing'}"
+            return [await _rules(agent), "", heading, approved or "nothing"]
         case ["revoke", which] if which == "all" or which in numbered:
             revoked = [grant for number, grant in numbered.items() if which in (number, "all")]
             approvals.revoke(revoked)
@@ -23,10 +24,12 @@ async def _permissions(conversation: Conversation, argument: str) -> str:
     raise UsageError("usage: /permissions [revoke NUMBER|all], with a number from /permissions")
 
 
-async def _rules(conversation: Conversation) -> str:
-    host, trusted = conversation.host, await conversation.configuration()
+async def _rules(agent: Agent) -> Table:
+    trusted = await agent.configuration()
     rules = trusted.settings.rules
-    policy = Policy(host.project(), rules, yes=host.flags.yes, attended=host.prompts.can_answer)
+    policy = Policy(
+        agent.folder.project, rules, yes=agent.flags.yes, attended=agent.user.can_answer
+    )
     names = dict.fromkeys([*BUILT_IN_TOOLS, *(name for modes in rules.modes for name in modes)])
     rows: list[tuple[str, str]] = [(name, policy.mode(name)) for name in names]
     for key in ("deny_paths", "deny_bash", "allow_bash", "pass_env"):
@@ -34,7 +37,7 @@ async def _rules(conversation: Conversation) -> str:
             rows.append((key, ", ".join(patterns)))
     rows.append(("sandbox", rules.sandbox + ", with network" * rules.sandbox_network))
     rows += [("not approved", str(grant)) for grant in trusted.withheld]
-    return table(rows)
+    return Table(rows)
 
 
 COMMANDS = (

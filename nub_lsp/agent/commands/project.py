@@ -4,8 +4,8 @@ import asyncio
 import os
 from pathlib import Path
 
+from nub_lsp.agent.agent import Agent
 from nub_lsp.agent.commands.base import Command
-from nub_lsp.agent.conversation import Conversation
 from nub_lsp.config.layers import PROJECT_FILE
 from nub_lsp.context import instructions, repomap, skills
 from nub_lsp.core.errors import UsageError
@@ -47,8 +47,8 @@ AGENTS = """\
 """
 
 
-async def _init(conversation: Conversation, _: str) -> str:
-    root = _root(conversation)
+async def _init(agent: Agent, _: str) -> str:
+    root = _root(agent)
     report = [_create(root / PROJECT_FILE, CONFIG), _create_instructions(root)]
     if excludes := exclude(root, ".nub/"):
         report.append(f"added .nub/ to {excludes}")
@@ -64,18 +64,18 @@ def _create_instructions(root: Path) -> str:
     return _create(path, AGENTS)
 
 
-async def _map(conversation: Conversation, _: str) -> str:
-    root, settings = _root(conversation), (await conversation.configuration()).settings
-    allowed = Paths(conversation.host.project(), settings.rules.deny_paths).is_open_entry
+async def _map(agent: Agent, _: str) -> str:
+    root, settings = _root(agent), (await agent.configuration()).settings
+    allowed = Paths(agent.folder.project, settings.rules.deny_paths).is_open_entry
     text = await asyncio.to_thread(repomap.build, root, allowed)
     write_file(root / repomap.FILE, text.encode())
     return f"wrote {root / repomap.FILE}"
 
 
-async def _skill(conversation: Conversation, argument: str) -> str:
+async def _skill(agent: Agent, argument: str) -> str:
     match argument.split(maxsplit=1):
         case ["init", name] if skills.VALID_NAME.fullmatch(name):
-            path = _root(conversation) / skills.FOLDERS[0] / name / "SKILL.md"
+            path = _root(agent) / skills.FOLDERS[0] / name / "SKILL.md"
             return _create(path, skills.TEMPLATE.format(name=name))
         case ["init", name]:
             raise UsageError(
@@ -85,8 +85,8 @@ async def _skill(conversation: Conversation, argument: str) -> str:
     raise UsageError("usage: /skill init NAME")
 
 
-def _root(conversation: Conversation) -> Path:
-    if root := conversation.host.project().root:
+def _root(agent: Agent) -> Path:
+    if root := agent.folder.project.root:
         return root
     raise UsageError("this needs a project: change to its folder, or open it in the editor")
 

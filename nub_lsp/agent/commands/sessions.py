@@ -3,9 +3,10 @@
 import os
 from datetime import datetime
 
+from nub_lsp.agent.agent import Agent, new_agent, open_agent
 from nub_lsp.agent.changes.undo import UndoOperation
-from nub_lsp.agent.commands.base import Command, confirm, table
-from nub_lsp.agent.conversation import Conversation
+from nub_lsp.agent.commands.base import Command, Switch, confirm
+from nub_lsp.agent.output import Output, Table
 from nub_lsp.core.display import counted
 from nub_lsp.core.errors import UsageError
 from nub_lsp.session import catalog, export, history, tree
@@ -16,96 +17,101 @@ from nub_lsp.workspace.records import private_folder
 EMPTY = "this session has no messages yet"
 
 
-async def _new(conversation: Conversation, _: str) -> str:
-    conversation.start_session()
-    return "started a new session"
+async def _new(agent: Agent, _: str) -> Switch:
+    return Switch(new_agent(agent.folder), "started a new session")
 
 
-async def _sessions(conversation: Conversation, argument: str) -> str:
+async def _sessions(agent: Agent, argument: str) -> Output | Switch:
     match argument.split():
         case []:
-            return _list(conversation)
+            return _list(agent)
         case ["delete", name]:
-            return await _delete(conversation, name)
+            return await _delete(agent, name)
         case [name] | ["switch", name] if name != "delete":
-            conversation.open_session(name)
-            return f"switched to {conversation.session.id}: {conversation.session.title}"
+            other = open_agent(agent.folder, catalog.locate(agent.folder.sessions_folder, name))
+            if not other.turn:
+                other.catch_up()
+            return Switch(other, f"switched to {other.id}: {other.session.title}")
     raise UsageError("usage: /sessions [ID | delete ID]")
 
 
-def _list(conversation: Conversation) -> str:
+def _list(agent: Agent) -> Output:
     rows = [
         (
             each.id,
             f"{datetime.fromisoformat(each.time).astimezone():%Y-%m-%d %H:%M}",
             counted(each.nodes, "node"),
-            each.title + "  ← current" * (each.id == conversation.session.id),
+            each.title + "  ← current" * (each.id == agent.session.id),
         )
-        for each in catalog.summaries(conversation.sessions_folder)
+        for each in catalog.summaries(agent.folder.sessions_folder)
     ]
-    return table(rows) or "no sessions yet"
+    return Table(rows) or "no sessions yet"
 
 
-async def _delete(conversation: Conversation, name: str) -> str:
-    path = catalog.locate(conversation.sessions_folder, name)
-    if not await confirm(conversation, f"Delete session {path.stem} for good?", "Delete"):
+async def _delete(agent: Agent, name: str) -> Output | Switch:
+    path = catalog.locate(agent.folder.sessions_folder, name)
+    if not await confirm(agent, f"Delete session {path.stem} for good?", "Delete"):
         return "nothing was deleted"
+    owner = agent.runtime.agents.get(path.stem)
+    if owner and owner is not agent and owner.turn:
+        raise UsageError(f"a turn is running in session {path.stem}; wait for it or cancel it")
     catalog.delete(path)
-    if journal := conversation.journal:
+    if owner:
+        await owner.close()  # or it would write its file again
+    if journal := agent.folder.journal:
         journal.forget(path.stem)
-    if path.stem == conversation.session.id:
-        conversation.start_session()
-    return f"deleted session {path.stem}"
+    message = f"deleted session {path.stem}"
+    return Switch(new_agent(agent.folder), message) if owner is agent else message
 
 
-async def _tree(conversation: Conversation, _: str) -> str:
-    return "\n".join(map(str, tree.rows(conversation.session))) or EMPTY
+async def _tree(agent: Agent, _: str) -> str:
+    return "\n".join(map(str, tree.rows(agent.session))) or EMPTY
 
 
-async def _branch(conversation: Conversation, node: str) -> str:
+async def _branch(agent: Agent, node: str) -> str:
     if node:
-        return _go_to(conversation, node)
-    rows = tree.rows(conversation.session)
+        return _go_to(agent, node)
+    rows = tree.rows(agent.session)
     parents = {row.parent for row in rows}
     tips = [row.model_copy(update={"indent": ""}) for row in rows if row.id not in parents]
     return "\n".join(map(str, tips)) or EMPTY
 
 
-async def _rewind(conversation: Conversation, argument: str) -> str:
+async def _rewind(agent: Agent, argument: str) -> str:
     words, taken_back = [word for word in argument.split() if word != "--files"], ""
     if len(words) > 1:
         raise UsageError("usage: /rewind [NODE] [--files]")
     if not words:
-        request = next(filter(history.is_request, reversed(conversation.session.branch)), None)
+        request = next(filter(history.is_request, reversed(agent.session.branch)), None)
         if not isinstance(request, MessageNode) or not request.parent:
             raise UsageError("there is no message to take back")
         words, taken_back = [request.parent], f"\nTaken back: {request.message.text}"
-    node = conversation.session.find(words[0]).id
+    node = agent.session.find(words[0]).id
     if "--files" not in argument.split():
-        return _go_to(conversation, node) + taken_back
+        return _go_to(agent, node) + taken_back
 
-    undoing = await UndoOperation.begin(conversation)
+    undoing = await UndoOperation.begin(agent)
     entries = [entry for entry in undoing.in_effect if entry.node >= number_of(node)]
     if not await undoing.undo(entries):
         return "nothing was rewound"
-    conversation.move_to(node)
+    agent.move_to(node)
     undoing.report("undid", tell_model=False)
     return f"going on from {node}{taken_back}"
 
 
-def _go_to(conversation: Conversation, name: str) -> str:
-    node, left = conversation.session.find(name), conversation.session.head
-    conversation.move_to(node.id)
+def _go_to(agent: Agent, name: str) -> str:
+    node, left = agent.session.find(name), agent.session.head
+    agent.move_to(node.id)
     return f"going on from {node.id}; files are unchanged, and /branch {left} leads back"
 
 
-async def _export(conversation: Conversation, name: str) -> str:
-    session, project = conversation.session, conversation.host.project()
+async def _export(agent: Agent, name: str) -> str:
+    session, project = agent.session, agent.folder.project
     if not session.is_stored:
         raise UsageError(f"{EMPTY}; open another with /sessions")
     if name:
         path = project.absolute(name)
-        if os.path.lexists(path) and not await confirm(conversation, f"Replace {path}?", "Replace"):
+        if os.path.lexists(path) and not await confirm(agent, f"Replace {path}?", "Replace"):
             return "nothing was exported"
     else:
         path = private_folder(project.records / "exports") / f"{session.id}.md"

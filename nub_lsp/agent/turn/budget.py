@@ -1,6 +1,6 @@
 """Keeps one turn's requests inside the model's context window."""
 
-from nub_lsp.agent.conversation import ContextUse
+from nub_lsp.agent.state import ContextUse
 from nub_lsp.agent.turn.compaction import choose_cut, compact
 from nub_lsp.agent.turn.turn import Turn
 from nub_lsp.context.tokens import guess, guess_message, guess_tools
@@ -39,10 +39,10 @@ class ContextBudget:
             )
         size = self._size = capabilities.max_context
         used = max(turn.calibration.tokens(self._guessed), self._last_reported())
-        turn.conversation.context_use = ContextUse(tokens=used, window=size)
+        turn.agent.context_use = ContextUse(tokens=used, window=size)
         first_step, self._first_step = self._first_step, False
         if size and fixed > size:
-            turn.conversation.warn(
+            turn.agent.warn(
                 f"the fixed prompt alone is larger than max_context ({size}), "
                 "so nub will compact at every chance"
             )
@@ -66,7 +66,7 @@ class ContextBudget:
         if reply.usage and reply.usage.input:
             self._turn.calibration.observe(self._guessed, reply.usage.input)
             tokens = reply.usage.input + reply.usage.output
-            self._turn.conversation.context_use = ContextUse(tokens=tokens, window=self._size)
+            self._turn.agent.context_use = ContextUse(tokens=tokens, window=self._size)
 
     async def _compact(self, *, keep: float, at_most: float, at_least: float) -> bool:
         turn = self._turn
@@ -86,7 +86,7 @@ class ContextBudget:
     def _gather(self) -> None:
         self.request = request = self._turn.request()
         self._guessed_fixed = guess(request.system) + guess_tools(request.tools)
-        self._guessed = self._guessed_fixed + self._turn.conversation.tally.of(request.messages)
+        self._guessed = self._guessed_fixed + self._turn.agent.token_counter.of(request.messages)
 
     def _last_reported(self) -> int:
         """The endpoint's own count for the last request, plus a guess for what came after."""

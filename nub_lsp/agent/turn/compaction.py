@@ -57,7 +57,7 @@ async def compact(turn: Turn, cut: int, focus: str = "") -> str:
     earlier, live = history.live_nodes(session.branch)
     model = turn.model
     if settings.compaction_model:
-        model = await turn.conversation.model(settings, settings.compaction_model)
+        model = await turn.agent.model(settings, settings.compaction_model)
 
     entries = [f"[summary of what came before]\n{earlier.summary}"] if earlier else []
     entries += [entry for node in live[:cut] for entry in _entries(node.message)]
@@ -71,8 +71,8 @@ async def compact(turn: Turn, cut: int, focus: str = "") -> str:
     ])  # fmt: skip
     session.add(Compaction(summary=summary, keep_from=kept.id if kept else None, usage=reply.usage))
     turn.setup.bring_up_to_date(session)
-    turn.context.files.seen.forget()
-    turn.conversation.context_use = None
+    turn.context.seen.forget()
+    turn.agent.context_use = None
     tokens = turn.calibration.tokens(guess(summary))
     return f"compacted {cut} nodes into a {tokens}-token summary"
 

@@ -5,8 +5,9 @@ import base64
 import os
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
-from nub_lsp.agent.calls.permission import obtain_permission
+from nub_lsp.agent.calls.pipeline import PendingCall, run_call
 from nub_lsp.agent.inbox import Excerpt, Submission
 from nub_lsp.agent.turn.turn import Turn
 from nub_lsp.config.places import real
@@ -15,6 +16,7 @@ from nub_lsp.core.errors import ToolError
 from nub_lsp.core.events import warning
 from nub_lsp.core.messages import Image, UserMessage
 from nub_lsp.core.record import encodable
+from nub_lsp.session.nodes import MessageNode
 from nub_lsp.tools.base import Outcome
 from nub_lsp.tools.glob import Glob
 from nub_lsp.tools.mcp.client import McpClient
@@ -27,54 +29,70 @@ _RESOURCE = re.compile(r"(?<![^\s(\[])@([\w-]+):([A-Za-z]\S*)")  # a URI starts 
 _PUNCTUATION = ".,;!?)]'`"
 
 
-async def compose(turn: Turn, submission: Submission) -> UserMessage:
-    parts = [Outcome(submission.instructions)]
+class _Part(NamedTuple):
+    """Something that goes to the model along with the user's text."""
+
+    text: str = ""
+    images: tuple[Image, ...] = ()
+    name: str = ""  # set if it is shown as an attachment
+
+
+async def compose(turn: Turn, submission: Submission) -> MessageNode:
+    parts = [_Part(submission.instructions)]
     if focus := submission.focus:
         selection = f", with {_lines(focus)} selected" if focus.lines else ""
         parts.append(
-            Outcome(f"The user is in {turn.context.project.name_of(focus.path)}{selection}.")
+            _Part(f"The user is in {turn.context.project.name_of(focus.path)}{selection}.")
         )
     resources, rest = _resource_mentions(turn, submission.text)
-    parts.append(await _prompt(turn, submission) or Outcome(""))
-    parts += [await _resource(turn, *each) for each in resources]
-    for item in dict.fromkeys([*submission.attachments, *_mentions(turn, rest)]):
-        if isinstance(item, Image):
-            parts.append(await _image(turn, item))
+    if prompt := await _prompt(turn, submission):
+        parts.append(_Part(prompt.text, prompt.images))
+    parts += [await _resource(turn, server, uri) for server, uri in resources]
+    for attachment in dict.fromkeys([*submission.attachments, *_mentions(turn, rest)]):
+        if isinstance(attachment, Image):
+            parts.append(await _image(turn, attachment))
+        elif isinstance(attachment, Excerpt):
+            parts.append(await _file(turn, attachment))
         else:
-            parts.append(
-                await _file(turn, item) if isinstance(item, Excerpt) else _text(turn, item)
-            )
-    return UserMessage(
+            parts.append(_text(turn, attachment))
+    message = UserMessage(
         text=turn.context.redact(submission.text),
         context=tuple(turn.context.redact(part.text) for part in parts if part.text),
         images=tuple(image for part in parts for image in part.images),
     )
+    names = tuple(part.name for part in parts if part.name)
+    return MessageNode(message=message, submission=submission.id, attachments=names)
 
 
-def _text(turn: Turn, text: str) -> Outcome:
+def _text(turn: Turn, text: str) -> _Part:
     if len(text) > MAX_TEXT_CHARACTERS:
         turn.emit(warning(f"attached text was cut to {MAX_TEXT_CHARACTERS:,} characters"))
-    return Outcome(f"Attached:\n{fenced(clipped(text, MAX_TEXT_CHARACTERS))}")
+    return _Part(f"Attached:\n{fenced(clipped(text, MAX_TEXT_CHARACTERS))}", name="text")
 
 
-async def _image(turn: Turn, image: Image) -> Outcome:
+async def _image(turn: Turn, image: Image) -> _Part:
     try:
         prepared = await asyncio.to_thread(prepare_image, base64.b64decode(image.data))
     except (ToolError, ValueError) as error:
-        return _refused(turn, "an image", error)
-    return Outcome("", images=(prepared,))
+        return _refused(turn, "an image", str(error))
+    return _Part(images=(prepared,), name="image")
 
 
-def _refused(turn: Turn, name: str, error: Exception) -> Outcome:
-    turn.emit(warning(refusal := f"{name} was not attached: {error}"))
-    return Outcome(refusal)
+def _attached(name: str, outcome: Outcome) -> _Part:
+    return _Part(f"Attached {name}:\n{fenced(outcome.text)}", outcome.images, name)
+
+
+def _refused(turn: Turn, name: str, reason: str) -> _Part:
+    refusal = f"{name} was not attached: {reason}"
+    turn.emit(warning(refusal))
+    return _Part(refusal)
 
 
 async def _prompt(turn: Turn, submission: Submission) -> Outcome | None:
     name, typed = submission.command or ("", "")
-    if submission.instructions or name not in turn.conversation.servers.prompts:
+    if submission.instructions or name not in turn.agent.servers.prompts:
         return None
-    server, prompt = turn.conversation.servers.prompts[name]
+    server, prompt = turn.agent.servers.prompts[name]
     values = prompt.bind(encodable(typed))
     return await server.use(
         lambda link: link.prompt(prompt.name, values, turn.context.project.output)
@@ -83,7 +101,7 @@ async def _prompt(turn: Turn, submission: Submission) -> Outcome | None:
 
 def _resource_mentions(turn: Turn, text: str) -> tuple[list[tuple[McpClient, str]], str]:
     """Those of the form `@SERVER:URI`, and the text without them."""
-    servers, found = turn.conversation.servers, []
+    servers, found = turn.agent.servers, []
 
     def take(mention: re.Match[str]) -> str:
         if not (server := servers.named(mention[1])):
@@ -96,19 +114,19 @@ def _resource_mentions(turn: Turn, text: str) -> tuple[list[tuple[McpClient, str
     return list(dict.fromkeys(found)), rest
 
 
-async def _resource(turn: Turn, server: McpClient, uri: str) -> Outcome:
+async def _resource(turn: Turn, server: McpClient, uri: str) -> _Part:
     try:
         outcome = await server.use(lambda link: link.resource(uri, turn.context.project.output))
     except ToolError as error:
-        return _refused(turn, uri, error)
-    return outcome._replace(text=f"Attached {uri}:\n{fenced(outcome.text)}")
+        return _refused(turn, uri, str(error))
+    return _attached(uri, outcome)
 
 
 def _mentions(turn: Turn, text: str) -> Iterator[Excerpt]:
     for quoted, bare, first, last in _MENTION.findall(text):
         names = [quoted] if quoted else [bare, bare.rstrip(_PUNCTUATION)]
         paths = [turn.context.absolute(name) for name in names if name]
-        unsaved = turn.context.files.workspace.unsaved
+        unsaved = turn.context.workspace.unsaved
         if path := next((p for p in paths if os.path.exists(p) or real(p) in unsaved()), None):
             start, end = sorted((int(first or 0), int(last or first or 0)))
             yield Excerpt(path, (max(start, 1), end) if end else None)
@@ -116,7 +134,7 @@ def _mentions(turn: Turn, text: str) -> Iterator[Excerpt]:
             turn.emit(warning(f"@{names[-1]} was not attached: there is no such file"))
 
 
-async def _file(turn: Turn, excerpt: Excerpt) -> Outcome:
+async def _file(turn: Turn, excerpt: Excerpt) -> _Part:
     name = turn.context.project.name_of(excerpt.path)
     action: Read | Glob = Read(path=name)
     if os.path.isdir(excerpt.path):
@@ -125,12 +143,8 @@ async def _file(turn: Turn, excerpt: Excerpt) -> Outcome:
         first, last = excerpt.lines
         action = Read(path=name, offset=first, limit=last - first + 1)
         name = f"{name}, {_lines(excerpt)}"
-    try:
-        await obtain_permission(action.tool, action, turn.context)
-        outcome = await action.run(turn.context)
-    except ToolError as error:
-        return _refused(turn, name, error)
-    return outcome._replace(text=f"Attached {name}:\n{fenced(outcome.text)}")
+    outcome = await run_call(turn.scope, PendingCall(action, "attachment", action.tool))
+    return _refused(turn, name, outcome.text) if outcome.is_error else _attached(name, outcome)
 
 
 def _lines(excerpt: Excerpt) -> str:

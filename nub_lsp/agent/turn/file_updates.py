@@ -18,20 +18,19 @@ HEADING = (
 
 async def report_file_updates(turn: Turn, of_all: bool = True) -> None:
     """Without `of_all`, it looks at a bounded number of files, so that late steps stay quick."""
-    files, project = turn.context.files, turn.context.project
-    seen = files.seen
+    files, seen, project = turn.context.files, turn.context.seen, turn.context.project
     seen.sent()
     diffs: list[str] = []
     for path in list(seen.told) if of_all else seen.due_for_a_look():
         if (told := seen.told.get(path)) is None:
             continue
-        if (stamp := files.workspace.stamp(path)) == told.stamp:
+        if (stamp := turn.context.workspace.stamp(path)) == told.stamp:
             continue
         try:
             text = await files.read(path)
         except ToolError:
             text = None
-        files.review.follow(path, text)
+        turn.agent.folder.pending.follow(path, text)
         seen.told[path], name = LastReported(text or "", stamp), project.name_of(path)
         if text == told.text or (text is not None and terminated(text) == terminated(told.text)):
             continue

@@ -2,8 +2,9 @@
 
 import asyncio
 
-from nub_lsp.agent.calls.batches import run_calls
+from nub_lsp.agent.calls.batches import plan_calls, run_calls
 from nub_lsp.agent.calls.checks import Checks
+from nub_lsp.agent.changes.comments import remove_comment
 from nub_lsp.agent.inbox import Submission
 from nub_lsp.agent.turn.budget import ContextBudget
 from nub_lsp.agent.turn.compose import compose
@@ -12,7 +13,8 @@ from nub_lsp.agent.turn.runaway import RunawayGuard
 from nub_lsp.agent.turn.turn import Turn
 from nub_lsp.core.errors import ModelError
 from nub_lsp.core.events import Event, Replied, Retrying, Steered, TextDelta, warning
-from nub_lsp.core.messages import AssistantMessage, ToolResult, UserMessage
+from nub_lsp.core.messages import AssistantMessage, UserMessage
+from nub_lsp.session.nodes import MessageNode
 
 FILE_TOOLS = ("read", "edit", "write", "glob", "grep")  # they change no file but the one named
 UNFINISHED = {
@@ -25,65 +27,74 @@ UNFINISHED = {
 
 
 async def run_turn(turn: Turn, submission: Submission) -> None:
-    session, queue = turn.session, turn.conversation.queue
-    guard, window = RunawayGuard(turn.settings.max_steps), ContextBudget(turn)
+    agent, session, inbox = turn.agent, turn.session, turn.agent.inbox
+    guard, budget = RunawayGuard(turn.settings.max_steps), ContextBudget(turn)
 
-    session.claim()
-    turn.conversation.note_choices()
-    message = await compose(turn, submission)
+    agent.claim()
+    agent.store_choices()
+    request = await compose(turn, submission)
     turn.setup.bring_up_to_date(session)
     await report_file_updates(turn)
-    session.add_message(message)
-    turn.conversation.begin_changes(turn.context.policy.paths, turn.settings.rules)
+    session.add(request)
+    inbox.settle(submission.id)
+    agent.begin_changes(turn.context.policy.paths, turn.settings.rules)
 
-    made: list[ToolResult] = []
-    checks = Checks(turn.settings.checks, turn.context, turn.emit)
+    calls_so_far = 0
+    checks = Checks(turn.settings.checks, agent, turn.scope)
     while True:
-        reply = await _next_reply(turn, window)
-        session.add_message(reply)  # a call is on disk before it runs
+        reply = await _next_reply(turn, budget)
+        calls, labels = plan_calls(turn, reply)
+        session.add(MessageNode(message=reply, labels=tuple(labels)))  # on disk before they run
         turn.emit(Replied(usage=reply.usage))
-        if reply.stop == "length" and reply.calls:
+        if reply.stop == "length" and calls:
             turn.emit(warning("the reply was cut off by the token limit"))
 
-        results = await run_calls(turn, reply, submission.read_only)
-        if reply.stop == "refused" or (reply.stop in UNFINISHED and not reply.calls):
+        await run_calls(turn, calls)
+        calls_so_far += len(calls)
+        if reply.stop == "refused" or (reply.stop in UNFINISHED and not calls):
             raise ModelError(UNFINISHED[reply.stop])
-        made += results
-        failures = (
-            None if reply.calls or queue.steering else await checks.before_finishing(len(made))
-        )
-        if not (reply.calls or queue.steering or failures):
+
+        failures = None
+        if not (calls or inbox.steering):
+            failures = await checks.before_finishing(calls_so_far)
+        if not (calls or inbox.steering or failures):
             break
 
-        if notes := tuple(filter(None, (failures, guard.check(reply.calls, results)))):
+        if notes := tuple(filter(None, (failures, guard.check(calls)))):
             session.add_message(UserMessage(context=notes))
-        may_have_written = failures or any(call.name not in FILE_TOOLS for call in reply.calls)
+        may_have_written = failures or any(call.name not in FILE_TOOLS for call in calls)
         await report_file_updates(turn, of_all=bool(may_have_written))
-        while queue.steering:
-            (steering,) = queue.take(queue.steering[0])
-            session.add_message(await compose(turn, steering))
-            turn.emit(Steered(text=steering.text))
+        await _take_steering(turn)
 
-    if submission.afterwards:
-        await submission.afterwards(turn.context, made)
+    if submission.comment:
+        await remove_comment(turn.scope, submission.comment)
 
 
-async def _next_reply(turn: Turn, window: ContextBudget) -> AssistantMessage:
-    await window.make_room()
+async def _take_steering(turn: Turn) -> None:
+    inbox = turn.agent.inbox
+    while inbox.steering:
+        submission = inbox.take(inbox.steering[0])
+        turn.session.add(await compose(turn, submission))
+        inbox.settle(submission.id)
+        turn.emit(Steered(text=submission.text, submission_id=submission.id))
+
+
+async def _next_reply(turn: Turn, budget: ContextBudget) -> AssistantMessage:
+    await budget.make_room()
     may_compact = True
     while True:
         try:
-            return await _stream(turn, window)
+            return await _stream(turn, budget)
         except ModelError as error:
             if error.fault != "overflow":
                 raise
-            if not (may_compact and await window.recover_from_overflow()):
+            if not (may_compact and await budget.recover_from_overflow()):
                 advice = "/compact summarises it all, and /rewind takes your last message back."
                 raise ModelError(f"{error}\n{advice}", "overflow") from None
             may_compact = False
 
 
-async def _stream(turn: Turn, window: ContextBudget) -> AssistantMessage:
+async def _stream(turn: Turn, budget: ContextBudget) -> AssistantMessage:
     shown: list[str] = []
 
     def relay(event: Event) -> None:
@@ -94,9 +105,9 @@ async def _stream(turn: Turn, window: ContextBudget) -> AssistantMessage:
             turn.session.bill(event.usage)
         turn.emit(event)
 
-    turn.context.files.seen.sent()
+    turn.context.seen.sent()
     try:
-        reply = await turn.model.reply(window.request, relay)
+        reply = await turn.model.reply(budget.request, relay)
     except ModelError as error:
         if error.usage:
             turn.session.bill(error.usage)
@@ -108,5 +119,5 @@ async def _stream(turn: Turn, window: ContextBudget) -> AssistantMessage:
                 AssistantMessage(text=text, stop="cancelled", model=turn.model.name)
             )
         raise
-    window.observe(reply)
+    budget.observe(reply)
     return reply

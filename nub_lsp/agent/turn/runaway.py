@@ -3,8 +3,8 @@
 from collections import deque
 from collections.abc import Sequence
 
+from nub_lsp.agent.calls.pipeline import PendingCall
 from nub_lsp.core.errors import NubError
-from nub_lsp.core.messages import ToolCall, ToolResult
 
 REMEMBERED_STEPS = 12  # enough to notice two or three calls that take turns
 WARN_AT, STOP_AT = 3, 4
@@ -17,18 +17,20 @@ class RunawayGuard:
         self._steps = 0
         self._recent: deque[object] = deque(maxlen=REMEMBERED_STEPS)
 
-    def check(self, calls: Sequence[ToolCall], results: Sequence[ToolResult]) -> str | None:
-        """After each step that is not the last. Returns a warning for the model, if one is due."""
+    def check(self, calls: Sequence[PendingCall]) -> str | None:
+        """Count a step that is not the last, and return a warning for the model if one is due."""
         self._steps += 1
         if self._steps >= self._max_steps:
             raise NubError(
                 f"stopped at the step limit of {self._max_steps} for one turn. "
                 "Send a message to go on, or raise `max_steps`."
             )
-        if not calls or any(result.changed for result in results):
+        if not calls or any(call.changed for call in calls):
             self._recent.clear()
             return None
-        step = [(call.name, call.arguments) for call in calls], [each.text for each in results]
+        if any(call.outcome and call.outcome.waited for call in calls):
+            return None
+        step = [(call.name, call.arguments, call.outcome and call.outcome.text) for call in calls]
         self._recent.append(step)
         if (repeats := self._recent.count(step)) >= STOP_AT:
             raise NubError(

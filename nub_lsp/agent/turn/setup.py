@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
-from nub_lsp.agent.conversation import Conversation
+from nub_lsp.agent.agent import Agent
 from nub_lsp.config.places import Project
 from nub_lsp.config.settings import Settings, selected
 from nub_lsp.context import repomap, system
@@ -20,7 +20,7 @@ from nub_lsp.session.nodes import Setup
 from nub_lsp.session.session import Session
 from nub_lsp.tools.base import Tool
 from nub_lsp.tools.builtin import built_in_tools
-from nub_lsp.tools.mcp.servers import Servers, fingerprint
+from nub_lsp.tools.mcp.servers import McpServers, fingerprint
 from nub_lsp.tools.mcp.tool import tools_of
 
 MAX_TOOLS = 128  # several providers refuse a request with more
@@ -58,20 +58,18 @@ def skills_of(project: Project, settings: Settings, warn: Warn) -> dict[str, Ski
     return {name: skill for name, skill in found.items() if selected(name, settings.profile.skills)}
 
 
-async def servers_of(conversation: Conversation, settings: Settings) -> Servers:
+async def servers_of(agent: Agent, settings: Settings) -> McpServers:
     """In step with the settings, but not yet started."""
     for warning in settings.warnings:
-        conversation.warn(warning)
-    hidden, project = key_variables(settings.endpoints), conversation.host.project()
+        agent.folder.warn(warning)
+    hidden, project = key_variables(settings.endpoints), agent.folder.project
     environ = {name: value for name, value in os.environ.items() if name not in hidden}
-    await conversation.servers.configure(settings, project.root or project.cwd, environ)
-    return conversation.servers
+    agent.servers = await agent.folder.mcp.select(settings, project.root or project.cwd, environ)
+    return agent.servers
 
 
-async def build_setup(
-    conversation: Conversation, settings: Settings, *, renewing: bool = False
-) -> PromptSetup:
-    project, warn = conversation.host.project(), conversation.warn
+async def build_setup(agent: Agent, settings: Settings, *, renewing: bool = False) -> PromptSetup:
+    project, warn = agent.folder.project, agent.warn
     paths = Paths(project, settings.rules.deny_paths)
     skills = skills_of(project, settings, warn)
     basis = settings.profile.model_dump_json(include={"tools", "skills", "mcp"}, exclude_none=True)
@@ -79,8 +77,8 @@ async def build_setup(
     map_text, denied_in_map = _map_of(project, paths)
     if denied_in_map:  # a stored system prompt that holds these lines must be replaced
         basis += system.digests({"denied": "".join(denied_in_map)})["denied"]
-    stored = None if renewing else _stored_setup(conversation.session, basis)
-    remote, advice = await _from_servers(conversation, settings, stored)
+    stored = None if renewing else _stored_setup(agent.session, basis)
+    remote, advice = await _from_servers(agent, settings, stored)
     tools = _kept(built_in_tools(with_skills=bool(index(skills))), settings) | remote
     if len(tools) > MAX_TOOLS:
         warn(f"{len(tools)} tools are more than many providers take; give the servers an `allow`")
@@ -107,11 +105,11 @@ def _map_of(project: Project, paths: Paths) -> tuple[str, list[str]]:
 
 
 async def _from_servers(
-    conversation: Conversation, settings: Settings, stored: Setup | None
+    agent: Agent, settings: Settings, stored: Setup | None
 ) -> tuple[dict[str, Tool], system.Parts]:
     """Their tools, and their advice on using them."""
     known = stored.tools if stored else ()
-    servers = await servers_of(conversation, settings)
+    servers = await servers_of(agent, settings)
     await servers.connect(retry=not stored)  # a list that is about to be fixed is worth a wait
     tools: dict[str, Tool] = {}
     advice = {}
@@ -119,7 +117,7 @@ async def _from_servers(
         tools |= (theirs := _kept(tools_of(server, known), settings))
         if stored and theirs.keys() - {spec.name for spec in known}:
             late = "it has tools that this session began without; `/mcp reload` adds them"
-            conversation.warn(server.describe(late))
+            agent.warn(server.describe(late))
         elif theirs and server.offer and (text := server.offer.instructions):
             name = f'the advice of the MCP server "{server.config.name}"'
             advice[f"mcp {server.config.name}"] = f"This is {name} on its tools:\n{fenced(text)}"

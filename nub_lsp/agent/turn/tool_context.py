@@ -3,31 +3,32 @@
 import os
 from collections.abc import Mapping
 
-from nub_lsp.agent.conversation import Conversation
+from nub_lsp.agent.agent import Agent
 from nub_lsp.config.settings import Settings, selected
 from nub_lsp.context.skills import Skill
 from nub_lsp.model.connect import CurrentSecrets, key_variables
 from nub_lsp.policy.policy import Policy
 from nub_lsp.tools.base import ToolContext
+from nub_lsp.workspace.files import SessionFiles
 from nub_lsp.workspace.shell.shell import Launch
 
 SHORTEST_SECRET = 12  # placeholders such as "ollama" are ordinary words
 
 
 async def build_tool_context(
-    conversation: Conversation, settings: Settings, skills: Mapping[str, Skill]
+    agent: Agent, settings: Settings, skills: Mapping[str, Skill]
 ) -> ToolContext:
-    host, project, rules = conversation.host, conversation.host.project(), settings.rules
-    sandbox, wanted = conversation.sandbox, rules.sandbox == "workspace"
+    folder, project, rules = agent.folder, agent.folder.project, settings.rules
+    sandbox, wanted = agent.runtime.sandbox, rules.sandbox == "workspace"
     if obstacle := await sandbox.obstacle() if wanted else "":
-        conversation.warn(f"there is no sandbox, as {obstacle}; commands would run unconfined")
+        agent.warn(f"there is no sandbox, as {obstacle}; commands would run unconfined")
     is_confined = wanted and not obstacle
     skill_folders = [skill.folder for skill in skills.values()]
     policy = Policy(
         project,
         rules,
-        yes=host.flags.yes,
-        attended=host.prompts.can_answer,
+        yes=agent.flags.yes,
+        attended=agent.user.can_answer,
         readable=[*skill_folders, sandbox.scratch] if is_confined else skill_folders,
         sandbox_obstacle=obstacle,
     )
@@ -47,9 +48,12 @@ async def build_tool_context(
     return ToolContext(
         project=project,
         policy=policy,
-        files=conversation.files,
-        shell=conversation.shell,
+        workspace=folder.workspace,
+        files=SessionFiles(folder.files, agent.recorder, agent.seen),
+        seen=agent.seen,
+        language_services=folder.language_services,
+        shell=agent.shell,
         launch=launch,
-        user=host.prompts,
+        user=agent.user,
         skills=skills,
     )

@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from nub_lsp.agent.conversation import Conversation
+from nub_lsp.agent.agent import Agent
+from nub_lsp.agent.calls.pipeline import CallScope
 from nub_lsp.agent.turn.setup import PromptSetup, build_setup, check_map
 from nub_lsp.agent.turn.tool_context import build_tool_context
 from nub_lsp.config.settings import Settings
@@ -17,20 +18,24 @@ SMALLEST_ROOM = 8_000
 
 
 class Turn(NamedTuple):
-    conversation: Conversation
+    agent: Agent
     settings: Settings
     model: Model
     setup: PromptSetup
-    context: ToolContext
+    scope: CallScope
     calibration: Calibration
 
     @property
+    def context(self) -> ToolContext:
+        return self.scope.context
+
+    @property
     def session(self) -> Session:
-        return self.conversation.session
+        return self.agent.session
 
     @property
     def emit(self) -> Emit:
-        return self.conversation.host.emit
+        return self.agent.emit
 
     def request(self) -> Request:
         setup = self.setup.setup_for(self.session)
@@ -38,19 +43,21 @@ class Turn(NamedTuple):
         return Request(setup.system, setup.tools, messages, cache_key=self.session.id)
 
 
-async def prepare(conversation: Conversation) -> Turn:
-    project = conversation.host.project()
-    settings = await conversation.trusted_settings()
-    model = await conversation.model(settings, settings.model)
-    conversation.model_name = model.name
-    setup = await build_setup(conversation, settings)
-    if conversation.context_use is None:
-        await check_map(project, settings, setup, conversation.warn)
-    context = await build_tool_context(conversation, settings, setup.skills)
+async def prepare(agent: Agent, *, read_only: bool = False) -> Turn:
+    project = agent.folder.project
+    settings = await agent.trusted_settings()
+    model = await agent.model(settings, settings.model)
+    agent.model_name = model.name
+    setup = await build_setup(agent, settings)
+    agent.skill_names = frozenset(setup.skills)
+    if agent.context_use is None:
+        await check_map(project, settings, setup, agent.warn)
+    context = await build_tool_context(agent, settings, setup.skills)
     if window := (await model.capabilities()).max_context:
         # A quarter of the window, so that a result is seen before it has to be summarised.
         quarter = max(window * BYTES_PER_TOKEN // 4, SMALLEST_ROOM)
         context = context._replace(
             max_result_characters=min(quarter, context.max_result_characters)
         )
-    return Turn(conversation, settings, model, setup, context, Calibration(model.name))
+    scope = CallScope(context, agent.recorder, agent.emit, read_only)
+    return Turn(agent, settings, model, setup, scope, Calibration(model.name))

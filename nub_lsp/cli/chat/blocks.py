@@ -10,7 +10,7 @@ from rich.rule import Rule
 from rich.segment import Segment
 from rich.text import Text
 
-from nub_lsp.agent.state import TODO_MARKS
+from nub_lsp.agent.api import TODO_MARKS
 from nub_lsp.cli.chat.paint import plain
 from nub_lsp.core.messages import Todo
 from nub_lsp.core.prompt import ALWAYS_ALLOW, Prompt
@@ -57,8 +57,7 @@ def divider(title: str) -> Rule:
     return Rule(plain(title, "dim"), style="dim", align="left")
 
 
-def call(summary: str) -> Hanging:
-    name, _, subject = summary.partition(" ")
+def call(name: str, subject: str) -> Hanging:
     return Hanging("→ ", Text.assemble(plain(name, "bold"), " ", plain(subject)), "cyan")
 
 
@@ -71,8 +70,8 @@ def diff(text: str) -> Text:
     return coloured
 
 
-def verbatim(text: str) -> Text:
-    return diff(text) if _DIFF_HEADER.search(text) else plain(text.removesuffix("\n"))
+def verbatim(text: str, text_format: str) -> Text:
+    return diff(text) if text_format == "diff" else plain(text.removesuffix("\n"))
 
 
 def todos(items: Sequence[Todo]) -> Group:
@@ -88,7 +87,7 @@ def prompt(asked: Prompt) -> Panel:
     """All of it, however long: what is approved must have been shown."""
     parts: list[RenderableType] = [plain(asked.title, "bold")]
     if asked.detail:
-        parts.append(verbatim(asked.detail))
+        parts.append(verbatim(asked.detail, asked.detail_format))
     if asked.rule:
         parts.append(plain(f"{ALWAYS_ALLOW} remembers {asked.rule}.", "dim"))
     if asked.kind == "question":

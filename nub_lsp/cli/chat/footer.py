@@ -12,8 +12,7 @@ from rich.console import Group, RenderableType
 from rich.rule import Rule
 from rich.text import Text
 
-from nub_lsp.agent.agent import Agent
-from nub_lsp.agent.state import State, describe_context, describe_tokens
+from nub_lsp.agent.api import CurrentSession, State, describe_context, describe_tokens
 from nub_lsp.cli.chat.dialog import Dialog
 from nub_lsp.cli.chat.input_box import InputBox
 from nub_lsp.cli.chat.paint import plain
@@ -29,13 +28,13 @@ _DELIVERIES = {"steer": "steering", "followUp": "next"}
 class Footer:
     def __init__(
         self,
-        agent: Agent,
+        session: CurrentSession,
         screen: Screen,
         transcript: TerminalRenderer,
         editor: InputBox,
         dialog: Dialog,
     ) -> None:
-        self._agent = agent
+        self._session = session
         self._screen = screen
         self._transcript = transcript
         self._editor = editor
@@ -70,7 +69,8 @@ class Footer:
         return Layout(HSplit(parts), focused_element=field)
 
     def _above_input(self) -> RenderableType:
-        width, queued = self._screen.width, self._agent.conversation.queue.entries
+        width, queues = self._screen.width, self._session.state().queues
+        queued = sorted((*queues.steer, *queues.follow_up), key=lambda entry: int(entry.id))
         parts: list[RenderableType] = [] if self._dialog.prompt else [""]
         if picker := self._dialog.picker:
             parts.append(picker.block(width, max(min(self._screen.height // 3, PICKER_ROWS), 2)))
@@ -105,10 +105,10 @@ class Footer:
             return "Type your answer" + ", or an option's number" * (len(prompt.choices) > 1)
         if prompt:
             return ""
-        return "Enter steers, Alt+Enter queues" if self._agent.is_busy else "Message nub"
+        return "Enter steers, Alt+Enter queues" if self._session.is_busy else "Message nub"
 
     def _status(self) -> Text:
-        state = self._agent.state()
+        state = self._session.state()
         queued = len(state.queues.steer) + len(state.queues.follow_up)
         done = sum(item.status == "done" for item in state.todos)
         facts = [
@@ -130,7 +130,7 @@ class Footer:
             return Text("⚠ permission required", "bold reverse")
         if state.status == "idle":
             return None if state.model else Text("starting", "dim")
-        doing = ", ".join(self._transcript.calls.values()) or self._transcript.doing
+        doing = ", ".join(self._transcript.running.values()) or self._transcript.doing
         return plain(f"running: {one_line(doing, max(self._screen.width // 3, 16))}", "cyan")
 
 

@@ -9,8 +9,7 @@ from prompt_toolkit.completion import CompleteEvent, Completer, Completion
 from prompt_toolkit.document import Document
 from prompt_toolkit.history import FileHistory
 
-from nub_lsp.agent.commands.completion import complete
-from nub_lsp.agent.conversation import Conversation
+from nub_lsp.agent.api import CurrentSession
 from nub_lsp.workspace.records import open_log
 
 
@@ -23,12 +22,10 @@ class InputBox:
     def text(self) -> str:
         return self.buffer.text
 
-    def serve(self, conversation: Conversation) -> None:
+    def serve(self, session: CurrentSession) -> None:
         # Outside the project, so that a clone cannot put words one key away from being sent.
-        self.buffer.history = _History(
-            conversation.host.project().approvals.with_suffix(".history")
-        )
-        self.buffer.completer = _Completer(conversation)
+        self.buffer.history = _History(session.api.project.approvals.with_suffix(".history"))
+        self.buffer.completer = _Completer(session)
 
     def take(self, *, remember: bool = False) -> str:
         text = self.text
@@ -67,8 +64,8 @@ class _History(FileHistory):
 
 
 class _Completer(Completer):
-    def __init__(self, conversation: Conversation) -> None:
-        self._conversation = conversation
+    def __init__(self, session: CurrentSession) -> None:
+        self._session = session
 
     def get_completions(
         self, document: Document, complete_event: CompleteEvent
@@ -78,5 +75,5 @@ class _Completer(Completer):
     async def get_completions_async(
         self, document: Document, complete_event: CompleteEvent
     ) -> AsyncGenerator[Completion, None]:
-        for each in await complete(self._conversation, document.text_before_cursor):
+        for each in await self._session.complete(document.text_before_cursor):
             yield Completion(each.text, -len(each.replaces), display_meta=each.detail)

@@ -7,10 +7,9 @@ from datetime import datetime
 from rich.console import Group
 from rich.text import Text
 
-from nub_lsp.agent.conversation import Conversation
+from nub_lsp.agent.api import CurrentSession
 from nub_lsp.cli.chat.paint import plain
 from nub_lsp.core.display import counted
-from nub_lsp.session import catalog, tree
 
 
 @dataclass(frozen=True)
@@ -61,11 +60,11 @@ def _fitted(text: Text, ending: Text, width: int) -> Text:
     return Text.assemble(text, ending, no_wrap=True)
 
 
-def picker_for(text: str, conversation: Conversation, send: Callable[[str], None]) -> Picker | None:
+def picker_for(text: str, session: CurrentSession, send: Callable[[str], None]) -> Picker | None:
     """For a command that would only list things. Choosing sends the command that acts."""
-    if text == "/tree" and (nodes := _nodes(conversation)):
+    if text == "/tree" and (nodes := _nodes(session)):
         return Picker("Go on from", nodes, "rewinds", lambda node: send(f"/rewind {node}"))
-    if text == "/sessions" and (sessions := _sessions(conversation)):
+    if text == "/sessions" and (sessions := _sessions(session)):
         return Picker(
             "Sessions",
             sessions,
@@ -76,20 +75,20 @@ def picker_for(text: str, conversation: Conversation, send: Callable[[str], None
     return None
 
 
-def _nodes(conversation: Conversation) -> list[Option]:
+def _nodes(session: CurrentSession) -> list[Option]:
     return [
         Option(row.id, str(row.model_copy(update={"head": False})), "head" * row.head)
-        for row in tree.rows(conversation.session)
+        for row in session.api.tree(session.id)
     ]
 
 
-def _sessions(conversation: Conversation) -> list[Option]:
+def _sessions(session: CurrentSession) -> list[Option]:
     return [
         Option(
             each.id,
             f"{datetime.fromisoformat(each.time).astimezone():%m-%d %H:%M}  {each.title}"
             f"  ({counted(each.nodes, 'node')}, {each.id})",
-            "current" * (each.id == conversation.session.id),
+            "current" if each.id == session.id else "",
         )
-        for each in catalog.summaries(conversation.sessions_folder)
+        for each in session.api.sessions()
     ]

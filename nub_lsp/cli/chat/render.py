@@ -1,4 +1,6 @@
-"""Turns events into blocks: finished ones go to the scrollback, the rest into the footer."""
+"""Draws the transcript's items: finished ones into the scrollback, the rest into the footer."""
+
+from collections.abc import Iterable
 
 from rich.console import Group, RenderableType
 
@@ -6,8 +8,9 @@ from nub_lsp.cli.chat import blocks
 from nub_lsp.cli.chat.paint import Unbroken, plain
 from nub_lsp.cli.chat.prose import MarkdownStream, Prose
 from nub_lsp.cli.chat.screen import Screen
-from nub_lsp.core import events
-from nub_lsp.core.display import counted, shortened
+from nub_lsp.core import events, items
+from nub_lsp.core.display import counted, one_line, shortened
+from nub_lsp.core.items import Item
 from nub_lsp.core.prompt import Prompt
 
 LIVE_SIZE = 2000  # characters of reasoning or of a command's output
@@ -17,10 +20,14 @@ DIFF_LINES = 80
 
 
 class TerminalRenderer:
+    """The scrollback cannot be changed, so each part of an item is printed once it is final."""
+
     def __init__(self, screen: Screen) -> None:
-        self.calls: dict[str, str] = {}  # the summaries of those that run
+        self.running: dict[str, str] = {}  # the titles of calls and checks, by their items' ids
         self.doing = ""  # while no call runs
         self._screen = screen
+        self._request_id = ""  # of the user's latest message
+        self._reply_id = ""  # of the reply that streams
         self._stream = MarkdownStream()
         self._reasoning = ""
         self._output = ""
@@ -39,90 +46,116 @@ class TerminalRenderer:
 
     def show(self, event: events.Event) -> None:
         match event:
-            case events.TurnStarted() | events.Steered():
-                self.doing = event.text.split()[0] if event.text.startswith("/") else "model"
-                self.add(blocks.said(event.text))
-            case events.TextDelta(plain=True):
-                self.add(blocks.verbatim(event.text))
-            case events.TextDelta():
-                self._reasoning = ""
-                self._add_prose(self._stream.feed(event.text))
-            case events.ReasoningDelta():
-                self._reasoning = (self._reasoning + event.text)[-LIVE_SIZE:]
-            case events.Replied():
-                self._end_reply()
-            case events.Retrying():
-                self._stream, self._reasoning = MarkdownStream(), ""
-                again = f"starting the reply again in {event.seconds:.1f} s"
-                self.add(blocks.warning(f"{event.reason}; {again}"))
-            case events.ToolStarted():
-                self.calls[event.call_id] = event.summary
-                self._screen.print(blocks.call(event.summary), gap=not self._after_call)
-                self._latest_call, self._asked, self._after_call = event.call_id, None, True
-            case events.ToolOutput():
-                self._output = (self._output + event.text)[-LIVE_SIZE:]
-            case events.ToolEnded():
-                self._end_call(event)
-            case events.TodosChanged():
-                self._screen.print(blocks.todos(event.items), gap=False)
+            case events.ItemChanged(action="remove"):
+                self._withdraw(event.item)
+            case events.ItemChanged():
+                self._draw(event.item)
+            case events.ItemText():
+                self._append(event.id, event.text)
             case events.PromptChanged(prompt=Prompt() as prompt):
                 self._asked = prompt
-            case events.Notice(level="warning"):
-                self.add(blocks.warning(event.text))
-            case events.Notice() if "://" in event.text:
-                self.add(Group())  # the gap
-                self._screen.print(Unbroken(plain(event.text, "dim")), gap=False)
-            case events.Notice():
-                self.add(plain(event.text, "dim"))
-            case events.TurnEnded():
-                self._end_turn(event)
+
+    def show_anew(self, transcript: Iterable[Item]) -> None:
+        """Print a whole branch, without the slash command that has led to it."""
+        self._request_id = ""
+        for item in transcript:
+            if not (item.kind == "user" and item.transient and item.text.startswith("/")):
+                self._draw(item)
 
     def add(self, block: RenderableType) -> None:
         self._after_call = False
         self._screen.print(block)
+
+    def _draw(self, item: Item) -> None:
+        match item:
+            case items.UserItem(returned=False) if item.id != self._request_id:
+                self._request_id = item.id
+                self.doing = item.text.split()[0] if item.text.startswith("/") else "model"
+                self.add(blocks.said(item.text))
+            case items.ReplyItem():
+                self._draw_reply(item)
+            case items.ReasoningItem():
+                self._reasoning = ""
+            case items.CallItem() if item.status != "pending":
+                self._draw_call(item, item.name, item.subject)
+            case items.CheckItem():
+                self._draw_call(item, "check", one_line(item.command))
+            case items.OutputItem():
+                self.add(blocks.verbatim(item.text, item.format))
+            case items.NoticeItem(level="warning"):
+                self.add(blocks.warning(item.text))
+            case items.NoticeItem() if "://" in item.text:
+                self.add(Group())  # the gap
+                self._screen.print(Unbroken(plain(item.text, "dim")), gap=False)
+            case items.NoticeItem():
+                self.add(plain(item.text, "dim"))
+            case items.ErrorItem():
+                self.add(blocks.error(item.text))
+
+    def _append(self, item_id: str, text: str) -> None:
+        if item_id == self._reply_id:
+            self._reasoning = ""
+            self._add_prose(self._stream.feed(text))
+        elif item_id in self.running:
+            self._output = (self._output + text)[-LIVE_SIZE:]
+        else:
+            self._reasoning = (self._reasoning + text)[-LIVE_SIZE:]
+
+    def _withdraw(self, item: Item) -> None:
+        self._reasoning = ""
+        if item.id == self._reply_id:
+            self._reply_id = ""
+            self._stream = MarkdownStream()
+
+    def _draw_reply(self, reply: items.ReplyItem) -> None:
+        if reply.id != self._reply_id:
+            self._add_prose(self._stream.feed(reply.text))
+        self._reply_id = reply.id if reply.streaming else ""
+        if not reply.streaming:
+            self._add_prose(self._stream.finish())
 
     def _add_prose(self, parts: list[tuple[Prose, bool]]) -> None:
         for prose, gap in parts:
             self._after_call = False
             self._screen.print(prose, gap=gap)
 
-    def _end_reply(self) -> None:
-        self._reasoning = ""
-        self._add_prose(self._stream.finish())
-
-    def _end_call(self, event: events.ToolEnded) -> None:
-        summary = self.calls.pop(event.call_id, event.name)
+    def _draw_call(self, call: items.CallItem | items.CheckItem, name: str, subject: str) -> None:
+        if call.id not in self.running:
+            self.running[call.id] = f"{name} {subject}".rstrip()
+            self._screen.print(blocks.call(one_line(name), subject), gap=not self._after_call)
+            self._latest_call = call.id
+            self._asked = None
+            self._after_call = True
+        if call.status == "running":
+            return
+        title = self.running.pop(call.id)
         self._output = ""
         # Reads run side by side, so a result does not always follow its call.
-        whose = "" if event.call_id == self._latest_call else f"{summary}: "
-        if result := self._result(event, whose):
+        prefix = "" if call.id == self._latest_call else f"{title}: "
+        if result := self._result(call, prefix):
             self._screen.print(result, gap=False)
             self._latest_call = ""
 
-    def _result(self, event: events.ToolEnded, whose: str) -> RenderableType | None:
-        if event.is_error:
-            return blocks.remark(whose + shortened(event.text, 4, 12, LONGEST_LINE), "red", "  ✗ ")
-        if event.diff:
-            if self._asked and self._asked.detail == event.diff:
+    def _result(self, call: items.CallItem | items.CheckItem, prefix: str) -> RenderableType | None:
+        if call.status == "interrupted":
+            return blocks.remark(f"{prefix}interrupted", "dim")
+        if call.status == "failed":
+            return blocks.remark(prefix + shortened(call.text, 4, 12, LONGEST_LINE), "red", "  ✗ ")
+        if isinstance(call, items.CheckItem):
+            return blocks.remark("PASS", "dim")
+        if call.todos is not None:
+            return blocks.todos(call.todos)
+        if call.diff:
+            if self._asked and self._asked.detail == call.diff:
                 return None
-            return blocks.Hanging(
-                "  ", blocks.diff(shortened(event.diff, DIFF_LINES, 0, LONGEST_LINE))
-            )
-        if whose or event.name == "todo" or (self._asked and self._asked.kind == "question"):
+            diff = shortened(call.diff, DIFF_LINES, 0, LONGEST_LINE)
+            return blocks.Hanging("  ", blocks.diff(diff))
+        if prefix or (self._asked and self._asked.kind == "question"):
             return None
-        lines = event.text.rstrip("\n").count("\n") + 1
-        if lines > 1 and event.name in ("read", "glob", "grep", "read_skill"):
+        lines = call.text.rstrip("\n").count("\n") + 1
+        if lines > 1 and call.effect in ("read", "none"):
             return blocks.remark(counted(lines, "line"), "dim")
-        return blocks.remark(shortened(event.text, 2, LIVE_LINES, LONGEST_LINE), "dim")
-
-    def _end_turn(self, event: events.TurnEnded) -> None:
-        self._end_reply()
-        self.calls.clear()
-        self._output = ""
-        if event.error:
-            self.add(blocks.error(event.error))
-        elif event.reason == "cancelled":
-            self.add(plain("cancelled", "bold"))
+        return blocks.remark(shortened(call.text, 2, LIVE_LINES, LONGEST_LINE), "dim")
 
 
 def _end_of(text: str, lines: int) -> str:

@@ -3,15 +3,12 @@
 import asyncio
 import contextlib
 import logging
+import sys
 
 from rich.console import Group
 from rich.text import Text
 
-from nub_lsp.agent.agent import Agent
-from nub_lsp.agent.front_end import FrontEnd
-from nub_lsp.agent.inbox import Submission
-from nub_lsp.agent.prompts import PromptBroker
-from nub_lsp.agent.replay import replay
+from nub_lsp.agent.api import AgentApi, CurrentSession, FrontEnd, Submission
 from nub_lsp.cli.chat import blocks
 from nub_lsp.cli.chat.dialog import Dialog
 from nub_lsp.cli.chat.footer import Footer
@@ -25,6 +22,7 @@ from nub_lsp.config.layers import Flags
 from nub_lsp.config.places import Project
 from nub_lsp.core import events
 from nub_lsp.core.errors import NubError
+from nub_lsp.core.items import NoticeItem
 from nub_lsp.workspace.disk import Disk
 
 KEYS = "/help lists the commands · @ attaches a file · Ctrl+J new line · Ctrl+D leaves"
@@ -39,7 +37,7 @@ async def run_chat(
     logging.getLogger().addHandler(log := _Log(chat.show))
     try:
         if resume:
-            chat.agent.switch(*resume)
+            chat.session.switch(*resume)
         await chat.run()
     finally:
         logging.getLogger().removeHandler(log)
@@ -52,17 +50,16 @@ class TerminalChat:
         self._screen = screen = Screen()
         self._transcript = TerminalRenderer(screen)
         self._editor = editor = InputBox()
-        self._dialog = dialog = Dialog(screen, editor, lambda: self.agent.conversation.model_name)
-        self.agent = Agent(
-            FrontEnd(lambda: project, Disk(), PromptBroker(dialog, self.show), self.show, flags)
-        )
+        self._dialog = dialog = Dialog(screen, editor, lambda: self.session.state().model)
+        self._api = AgentApi(FrontEnd(lambda: project, Disk(), dialog, flags))
+        self.session = CurrentSession(self._api)
+        self.session.subscribe(lambda _, event: self.show(event))
         # Until the model is known, and with it the first screen:
         self._is_starting = True
         self._early_events: list[events.Event] = []
         self._early_messages: list[tuple[str, events.Delivery]] = []
-        self._message = ""  # of the running turn, until the session holds it
-        editor.serve(self.agent.conversation)
-        screen.app.layout = Footer(self.agent, screen, self._transcript, editor, dialog).layout()
+        editor.serve(self.session)
+        screen.app.layout = Footer(self.session, screen, self._transcript, editor, dialog).layout()
         screen.app.key_bindings = bindings(screen, editor, dialog, self._send, self._interrupt)
 
     async def run(self) -> None:
@@ -73,10 +70,11 @@ class TerminalChat:
             )
 
     async def aclose(self) -> None:
-        await self.agent.aclose()
+        session = self.session.state().session
+        await self._api.aclose()
         for event in self._early_events:
             self._transcript.show(event)
-        if (session := self.agent.conversation.session).is_stored and not self._is_starting:
+        if session.head and not self._is_starting:
             self._transcript.add(plain(f"go on with: nub resume {session.id}", "dim"))
         with contextlib.suppress(OSError):
             self._screen.print_now()
@@ -87,10 +85,7 @@ class TerminalChat:
             return
         self._transcript.show(event)
         match event:
-            case events.TurnStarted():
-                self._message = "" if Submission(event.text).command else event.text
             case events.TurnEnded():
-                self._message = ""
                 self._editor.give_back(*event.returned)
             case events.SessionChanged():
                 self._show_session()
@@ -100,32 +95,25 @@ class TerminalChat:
         self._screen.app.create_background_task(self._start())
 
     async def _start(self) -> None:
-        conversation = self.agent.conversation
         try:
-            settings = await conversation.trusted_settings()
-            model = await conversation.model(settings, settings.model)
+            model_name = await self._api.connect_model(self.session.id)
         except Exception as error:
             self._screen.app.exit(exception=error)
             return
-        conversation.model_name, self._is_starting = model.name, False
-        title = Text.assemble(("nub", "bold cyan"), " · ", plain(model.name, "bold"))
+        self._is_starting = False
+        title = Text.assemble(("nub", "bold cyan"), " · ", plain(model_name, "bold"))
         self._screen.print(Group(title, Text(KEYS, "dim")), gap=False)
-        for event in dict.fromkeys(self._early_events):
-            self.show(event)
+        if self._early_events:  # a session was resumed, or there are notices
+            self._show_session()
         self._early_events.clear()
         for message in self._early_messages:
             self._submit(*message)
 
     def _show_session(self) -> None:
-        session = self.agent.conversation.session
-        if not session.is_stored:
-            return
-        self._transcript.add(blocks.divider(f"session {session.id}"))
-        past = TerminalRenderer(self._screen)
-        for event in replay(session.branch):
-            past.show(event)
-        if self._message:  # an editor had gone on with the session meanwhile
-            self._transcript.add(blocks.said(self._message))
+        if self.session.state().session.head:
+            self._transcript.add(blocks.divider(f"session {self.session.id}"))
+        items, _ = self._api.transcript(self.session.id, limit=sys.maxsize)
+        self._transcript.show_anew(items)
 
     def _send(self, delivery: events.Delivery) -> None:
         if not self._editor.text.strip():
@@ -139,16 +127,13 @@ class TerminalChat:
             self._submit(text, delivery)
 
     def _submit(self, text: str, delivery: events.Delivery = "steer") -> None:
-        conversation, prompt = self.agent.conversation, self._dialog.prompt
         try:
-            if text == "/tree" and not self.agent.is_busy:
-                conversation.catch_up()
-            if prompt and prompt.kind == "question":  # the agent would take it for the answer
-                conversation.queue.add(Submission(text), delivery)
-            elif not prompt and (picker := picker_for(text, conversation, self._submit)):
+            if text == "/tree":
+                self._api.catch_up(self.session.id)
+            if not self._dialog.prompt and (picker := picker_for(text, self.session, self._submit)):
                 self._dialog.open_picker(picker)
-            else:
-                self.agent.submit(Submission(text), delivery)
+            else:  # the dialog has taken what was meant as an answer
+                self.session.submit(Submission(text, may_answer=False), delivery)
         except NubError as error:
             self._transcript.add(blocks.error(str(error)))
 
@@ -157,8 +142,8 @@ class TerminalChat:
             self._screen.app.exit(exception=asyncio.CancelledError())
         elif self._dialog.picker and not self._dialog.prompt:
             self._dialog.close_picker()
-        elif self.agent.is_busy:
-            self.agent.cancel()
+        elif self.session.is_busy:
+            self.session.cancel()
         elif not self._editor.take(remember=True):
             self._transcript.add(plain("nothing is running; Ctrl+D leaves", "dim"))
 
@@ -169,4 +154,5 @@ class _Log(logging.Handler):
         self._emit = emit
 
     def emit(self, record: logging.LogRecord) -> None:
-        self._emit(events.warning(self.format(record)))
+        notice = NoticeItem(id="log", level="warning", text=self.format(record))
+        self._emit(events.ItemChanged(action="add", item=notice))

@@ -6,14 +6,13 @@ import os
 import tempfile
 from pathlib import Path
 
-from nub_lsp.agent.inbox import Submission
+from nub_lsp.agent.api import Submission
 from nub_lsp.cli.console import Console, Nobody
 from nub_lsp.cli.demo import script
 from nub_lsp.cli.demo.endpoint import MODEL, serving
 from nub_lsp.cli.printer import DONE, FAILED, say
 from nub_lsp.config.layers import PROJECT_FILE, Flags
 from nub_lsp.config.places import Project
-from nub_lsp.session import history
 
 SCRIPTED = (
     "The model in this demo is scripted: it plays the same steps whatever you ask. "
@@ -47,8 +46,8 @@ async def _fix(folder: Path) -> int:
     print(f"> {script.TASK}", flush=True)
     async with Console(Project.at(folder), Flags(trust=True), Nobody()) as console:
         status = await console.run(Submission(script.TASK))
-        messages = history.messages(console.agent.conversation.session.branch)
-    if status != DONE or messages[-1].text != script.PASSED:
+        entries, _ = console.api.history(console.session.id, limit=1)
+    if status != DONE or entries[-1].message.text != script.PASSED:
         return status or FAILED
     say('\nWith a real model: set a key such as OPENAI_API_KEY, then run nub -p "your task".')
     say("To try your editor with the scripted one: nub demo --serve")

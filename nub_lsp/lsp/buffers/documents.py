@@ -5,7 +5,7 @@ import contextlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from nub_lsp.agent.inbox import Excerpt
+from nub_lsp.agent.api import Excerpt
 from nub_lsp.lsp.buffers.document import Document
 from nub_lsp.lsp.buffers.text import Text
 from nub_lsp.lsp.chat.place import is_chat

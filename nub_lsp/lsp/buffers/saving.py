@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Awaitable, Callable, Collection, Mapping
 from pathlib import Path
 
 from nub_lsp.core.errors import ToolError
@@ -18,32 +18,34 @@ PLUGIN_SECONDS = 10
 REPORT_SECONDS = 0.3
 BY_ITSELF_SECONDS = 1  # for an auto-save or an auto-reload
 
+Ask = Callable[[Prompt], Awaitable[str | None]]
+
 
 class BufferSaver:
-    def __init__(self, rpc: Rpc, client: ClientFeatures, documents: Documents, user: User) -> None:
+    def __init__(self, rpc: Rpc, client: ClientFeatures, documents: Documents, ask: Ask) -> None:
         self.edited: set[Path] = set()  # the buffers that hold unsaved edits of nub's
         self._rpc = rpc
         self._client = client
         self._documents = documents
-        self._user = user
+        self._ask = ask
 
     async def save(self, uris: list[str]) -> None:
         await self._ask_plugin("nub/save", uris)
 
-    async def before_command(self) -> None:
+    async def before_command(self, user: User) -> None:
         if self._unsaved():
-            await self._save_edited()
+            await self._save_edited(user)
         self.edited = {document.path for document in self._unsaved()}
         for document in self._documents:
             document.last_save = None
 
-    async def _save_edited(self) -> None:
+    async def _save_edited(self, user: User) -> None:
         await self.save([document.uri for document in self._unsaved()])
         if await self._documents.until(lambda: not self._unsaved(), BY_ITSELF_SECONDS):
             return
         names = ", ".join(document.path.name for document in self._unsaved())
         title = f"Save {names}, so that the command sees nub's edit. It runs as soon as you do."
-        if not await self._wait_for_user(title, lambda: not self._unsaved(), RUN_ANYWAY):
+        if not await self._wait_for_user(user.ask, title, lambda: not self._unsaved(), RUN_ANYWAY):
             raise ToolError(
                 f"not run: the user chose not to save {names}, so it would not have seen your edit"
             )
@@ -59,7 +61,7 @@ class BufferSaver:
         name = document.path.name
         title = f"Reload {name}: it has changed on disk. nub edits it as soon as you do."
         if not await self._documents.until(is_fresh, BY_ITSELF_SECONDS) and (
-            not await self._wait_for_user(title, is_fresh)
+            not await self._wait_for_user(self._ask, title, is_fresh)
         ):
             raise ToolError(
                 f"{name} has changed on disk and the editor still shows the old text, so nothing "
@@ -93,9 +95,11 @@ class BufferSaver:
                 async with asyncio.timeout(PLUGIN_SECONDS):
                     await self._rpc.ask(method, {"uris": uris})
 
-    async def _wait_for_user(self, title: str, done: Callable[[], bool], *or_else: str) -> bool:
+    async def _wait_for_user(
+        self, ask: Ask, title: str, done: Callable[[], bool], *or_else: str
+    ) -> bool:
         prompt = Prompt(kind="choice", title=title, choices=(CANCEL, *or_else))
-        asking = asyncio.create_task(self._user.ask(prompt))
+        asking = asyncio.ensure_future(ask(prompt))
         try:
             await self._documents.until(lambda: asking.done() or done())
             return done() or asking.result() in or_else

@@ -4,14 +4,13 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from nub_lsp.core.errors import ToolError
-from nub_lsp.core.ports import Problems
+from nub_lsp.core.ports import User
 from nub_lsp.lsp.buffers import apply
 from nub_lsp.lsp.buffers.document import BOM, Document, SyncState
 from nub_lsp.lsp.buffers.documents import Documents
 from nub_lsp.lsp.buffers.saving import BufferSaver
 from nub_lsp.lsp.buffers.text import Text
 from nub_lsp.lsp.capabilities import ClientFeatures
-from nub_lsp.lsp.features.language_services import EditorLanguageServices
 from nub_lsp.lsp.rpc.dispatch import Rpc
 from nub_lsp.workspace.disk import Disk, read_file, stamp_of
 from nub_lsp.workspace.text.encoding import with_endings_of
@@ -28,7 +27,6 @@ class Buffers:
         self._documents = documents
         self._saver = saver
         self._disk = Disk()
-        self._foreign = EditorLanguageServices(rpc, client, documents)
 
     async def read(self, path: Path) -> bytes | None:
         document = self._documents.at(path)
@@ -73,17 +71,11 @@ class Buffers:
             if document.sync_state() in (SyncState.UNSAVED, SyncState.DIVERGED)
         }
 
-    async def before_command(self) -> None:
-        await self._saver.before_command()
+    async def before_command(self, user: User) -> None:
+        await self._saver.before_command(user)
 
     async def saved_during_command(self, changed: Collection[Path]) -> Mapping[Path, bytes]:
         return await self._saver.saved_since_command(changed)
-
-    async def problems(self) -> Problems:
-        return await self._foreign.problems()
-
-    async def problems_after_edit(self, path: Path, before: Problems) -> Problems:
-        return await self._foreign.after_edit(path, before)
 
     async def _replace_open(self, document: Document, new: bytes) -> bool:
         name, sync_state = document.path.name, document.sync_state()

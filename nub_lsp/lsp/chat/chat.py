@@ -7,9 +7,7 @@ from typing import BinaryIO
 
 from lsprotocol import types
 
-from nub_lsp.agent.agent import Agent
-from nub_lsp.agent.inbox import Submission
-from nub_lsp.agent.replay import replay
+from nub_lsp.agent.api import CurrentSession, Submission
 from nub_lsp.core import events
 from nub_lsp.core.errors import NubError, UsageError
 from nub_lsp.lsp.buffers.documents import Documents
@@ -24,21 +22,23 @@ from nub_lsp.lsp.rpc.dispatch import Rpc
 from nub_lsp.lsp.rpc.params import AtPosition
 
 OPEN_SECONDS = 2
+MAX_ITEMS = 5000  # more than the document has room for
 
 
 class ChatDocument:
-    def __init__(self, rpc: Rpc, documents: Documents, messages: Messages, agent: Agent) -> None:
+    def __init__(
+        self, rpc: Rpc, documents: Documents, messages: Messages, session: CurrentSession
+    ) -> None:
         self._rpc = rpc
         self._documents = documents
         self._messages = messages
-        self._agent = agent
-        self._transcript = MarkdownRenderer()
-        self._pickers = Pickers(agent)
+        self._session = session
+        self._renderer = MarkdownRenderer()
+        self._pickers = Pickers(session)
         self._pane: ChatBuffer | None = None
         self._lock: BinaryIO | None = None
         self._opening: asyncio.Task[None] | None = None  # since it was last closed
         self._is_commanded = False
-        self._request: str | None = None  # of the running turn
 
     @property
     def commands(self) -> dict[str, Callable[[object], None]]:
@@ -64,19 +64,10 @@ class ChatDocument:
             self._is_commanded = False
 
     def emit(self, event: events.Event) -> None:
-        match event:
-            case events.TurnStarted():
-                self._request = event.text
-                self._pickers.withdraw()
-            case events.TurnEnded():
-                self._request = None
-            case events.SessionChanged():
-                self._transcript.restart(replay(self._agent.conversation.session.branch))
-                if self._request:
-                    self._transcript.said(self._request)
-        self._transcript.show(event)
-        if isinstance(event, events.TurnStarted) and self._is_commanded:
-            self._open_once()
+        if isinstance(event, events.TurnStarted):
+            self._pickers.withdraw()
+            if self._is_commanded:
+                self._open_once()
         if self._pane:
             self._pane.refresh()
 
@@ -95,11 +86,12 @@ class ChatDocument:
         first, last = [], []
         if (page := ChatText.of(document.content)) and page.typed.strip():
             first.append(_command("Send", "send"))
-            if self._agent.is_busy:
+            if self._session.is_busy:
                 last.append(_command("Send after this turn", "send", "followUp"))
-        if self._agent.conversation.queue.entries:
+        state = self._session.state()
+        if state.queues.steer or state.queues.follow_up:
             last.append(_command("Remove the queued messages", "ask", "/queue remove all"))
-        if self._agent.state().status == "idle":
+        if state.status == "idle":
             last += [_command(title, "pick", what) for what, title in TITLES.items()]
             last.append(_command("New session", "ask", "/new"))
         return first, last
@@ -109,7 +101,7 @@ class ChatDocument:
             return None
         if self._pane:
             self._pane.completing()
-        return await completions(self._agent.conversation, document.text, params.position)
+        return await completions(self._session, document.text, params.position)
 
     def close(self) -> None:
         self._pickers.withdraw()
@@ -125,12 +117,12 @@ class ChatDocument:
             raise UsageError("this editor has no chat open; open it with nub.chat, and type there")
         if not (text := pane.draft.strip("\n").rstrip()):
             raise UsageError("there is nothing to send; type below the line at the end of the chat")
-        prompts = self._agent.conversation.host.prompts
-        if (prompt := prompts.pending) and text.strip() in prompt.choices:
-            prompts.answer(prompt.id, text.strip())
+        prompt = self._session.api.pending_prompt
+        if prompt and text.strip() in prompt.choices:
+            self._session.api.answer(prompt.id, text.strip())
         else:
             submission = Submission(text, focus=self._documents.focus)
-            self._agent.submit(submission, "followUp" if delivery == "followUp" else "steer")
+            self._session.submit(submission, "followUp" if delivery == "followUp" else "steer")
         pane.take_draft()
 
     def _pick(self, what: object) -> None:
@@ -156,7 +148,7 @@ class ChatDocument:
 
     def _claimed(self) -> ChatBuffer:
         if not self._pane:
-            records = self._agent.conversation.host.project().records
+            records = self._session.api.project.records
             with _explained():
                 left_open = [each.path for each in self._documents.chats.values()]
                 path, self._lock = place.claim(records, left_open)
@@ -164,7 +156,8 @@ class ChatDocument:
         return self._pane
 
     def _view(self) -> str:
-        return self._transcript.markdown(self._agent.state())
+        items, has_earlier = self._session.api.transcript(self._session.id, limit=MAX_ITEMS)
+        return self._renderer.markdown(items, has_earlier, self._session.state())
 
 
 def _command(title: str, name: str, *arguments: str) -> types.Command:

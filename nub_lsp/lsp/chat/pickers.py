@@ -3,29 +3,27 @@
 import asyncio
 from datetime import datetime
 
-from nub_lsp.agent.agent import Agent
-from nub_lsp.agent.commands.base import choose
-from nub_lsp.agent.inbox import Submission
+from nub_lsp.agent.api import CurrentSession, Submission
 from nub_lsp.core.errors import UsageError
-from nub_lsp.session import catalog, tree
+from nub_lsp.core.prompt import CANCEL, Prompt
 
 TITLES = {"session": "Switch session…", "node": "Rewind to…", "model": "Switch model…"}
 MAX_CHOICES = 20
 
 
 class Pickers:
-    def __init__(self, agent: Agent) -> None:
-        self._agent = agent
+    def __init__(self, session: CurrentSession) -> None:
+        self._session = session
         self._picking: asyncio.Task[None] | None = None
 
     def pick(self, what: object) -> None:
         if not isinstance(what, str) or what not in TITLES:
             raise UsageError(f"nub.pick takes one of: {', '.join(TITLES)}")
-        if self._agent.is_busy:
+        if self._session.is_busy:
             raise UsageError("a turn is running; wait for it or cancel it")
         self.withdraw()
         if what == "model":
-            self._agent.submit(Submission("/model"))
+            self._session.submit(Submission("/model"))
             return
         title, options = self._sessions() if what == "session" else self._nodes()
         if not options:
@@ -38,14 +36,16 @@ class Pickers:
             self._picking.cancel()
 
     async def _ask(self, title: str, options: dict[str, str]) -> None:
-        if picked := await choose(self._agent.conversation, title, list(options)):
+        prompt = Prompt(kind="choice", title=title, choices=(CANCEL, *options))
+        picked = await self._session.api.ask(self._session.id, prompt)
+        if picked in options:
             self._picking = None
-            self._agent.submit(Submission(options[picked]))
+            self._session.submit(Submission(options[picked]))
 
     def _sessions(self) -> tuple[str, dict[str, str]]:
-        conversation, options = self._agent.conversation, {}
-        for each in catalog.summaries(conversation.sessions_folder)[:MAX_CHOICES]:
-            if each.id != conversation.session.id:
+        options = {}
+        for each in self._session.api.sessions()[:MAX_CHOICES]:
+            if each.id != self._session.id:
                 time = datetime.fromisoformat(each.time).astimezone()
                 options[f"{each.title} ({time:%b %d %H:%M}, {each.id[-4:]})"] = (
                     f"/sessions {each.id}"
@@ -53,7 +53,7 @@ class Pickers:
         return "Go on with which session? `/sessions` lists them all.", options
 
     def _nodes(self) -> tuple[str, dict[str, str]]:
-        rows = tree.rows(self._agent.conversation.session)
+        rows = self._session.api.tree(self._session.id)
         rows = [row for row in rows if row.kind in ("start", "assistant") and not row.head]
         options = {f"{row.id} {row.label}": f"/rewind {row.id}" for row in rows[-MAX_CHOICES:]}
         return "Go on from where? Files stay as they are. `/tree` shows all nodes.", options

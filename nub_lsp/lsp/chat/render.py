@@ -1,11 +1,13 @@
-"""Turns the agent's events and state into Markdown."""
+"""Draws the transcript's items and the agent's state as Markdown."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
-from nub_lsp.agent.state import TODO_MARKS, State, describe_context
-from nub_lsp.core import events
+from nub_lsp.agent.api import TODO_MARKS, State, describe_context
+from nub_lsp.core import items
 from nub_lsp.core.display import escape_controls, fenced, one_line, shortened
+from nub_lsp.core.items import Item
 from nub_lsp.core.markdown import contained, without_markup
 from nub_lsp.core.prompt import ALWAYS_ALLOW, Prompt
 
@@ -18,98 +20,96 @@ WELCOME = "# nub\n\nAsk for anything. `/help` lists the commands, and `@` names 
 TRIMMED = "_Earlier messages are left out; `/export` writes them all._"
 
 
+class _Drawn(NamedTuple):
+    item: Item
+    markdown: str
+
+
 class MarkdownRenderer:
+    """Remembers how it drew each item, and where the document begins."""
+
     def __init__(self) -> None:
-        self._blocks: list[str] = []
-        self._reply = ""
-        self._output = ""
-        self._calls: dict[str, str] = {}  # the summaries of those that run
-        self._latest_call = ""
-        self._has_heading = False
+        self._drawn: dict[str, _Drawn] = {}
+        self._last_left_out: str | None = None  # an item's id
 
-    def restart(self, history: Iterable[events.Event]) -> None:
-        self._blocks.clear()
-        for event in history:
-            self.show(event)
+    def markdown(self, transcript: Sequence[Item], has_earlier: bool, state: State) -> str:
+        shown = self._latest_that_fit(transcript)
+        self._drawn = {each.item.id: each for each in shown}
+        blocks = [TRIMMED] if has_earlier or len(shown) < len(transcript) else []
+        has_heading = False
+        for item, markdown in shown:
+            if isinstance(item, items.UserItem) and not item.returned:
+                has_heading = False
+            elif markdown and not has_heading:
+                has_heading = True
+                blocks.append("## nub")
+            blocks.append(markdown)
+        footer = map(escape_controls, _footer(state))
+        return "\n\n".join(filter(None, [*(blocks or [WELCOME]), *footer])) + "\n"
 
-    def show(self, event: events.Event) -> None:
-        match event:
-            case events.TurnStarted() | events.Steered():
-                self.said(event.text)
-            case events.TextDelta(plain=True):
-                self._answer(_verbatim(event.text))
-            case events.TextDelta():
-                self._reply += event.text
-            case events.Replied():
-                self._end_reply()
-            case events.Retrying():
-                self._reply = ""
-                self._answer(contained(f"**warning:** {event.reason}; starting the reply again"))
-            case events.ToolStarted():
-                self._calls[event.call_id], self._latest_call = event.summary, event.call_id
-                self._answer(_call(event.summary))
-            case events.ToolOutput():
-                self._output = (self._output + event.text)[-OUTPUT_LINES * LONGEST_LINE :]
-            case events.ToolEnded():
-                self._end_call(event)
-            case events.Notice():
-                label = "**warning:** " * (event.level == "warning")
-                self._answer(contained(label + event.text))
-            case events.TurnEnded():
-                self._end_turn(event)
+    def _latest_that_fit(self, transcript: Sequence[Item]) -> list[_Drawn]:
+        newest_first: list[_Drawn] = []
+        size = fitting_in_half = 0
+        for item in reversed(transcript):
+            if item.id == self._last_left_out and newest_first:
+                break
+            drawn = self._draw(item)
+            newest_first.append(drawn)
+            if not (isinstance(item, items.ReplyItem) and item.streaming):
+                size += len(drawn.markdown)
+            if size <= MAX_CHARACTERS // 2 or not fitting_in_half:
+                fitting_in_half = len(newest_first)
+            elif size > MAX_CHARACTERS:
+                self._last_left_out = newest_first[fitting_in_half].item.id
+                del newest_first[fitting_in_half:]
+                break
+        return newest_first[::-1]
 
-    def said(self, text: str) -> None:
-        self._add(f"## You\n\n{_quoted(text)}")
-        self._has_heading = False
+    def _draw(self, item: Item) -> _Drawn:
+        drawn = self._drawn.get(item.id)
+        if drawn and drawn.item is item:
+            return drawn
+        return _Drawn(item, escape_controls(_markdown_of(item)))
 
-    def markdown(self, state: State) -> str:
-        reply = self._reply.strip("\n")
-        live = ["## nub"] * (bool(reply) and not self._has_heading) + [contained(reply)]
-        if self._output.strip():
-            live.append(fenced(shortened(self._output, 0, OUTPUT_LINES, LONGEST_LINE)))
-        tail = (escape_controls(block) for block in (*live, *_footer(state)) if block)
-        return "\n\n".join([*(self._blocks or [WELCOME]), *tail]) + "\n"
 
-    def _add(self, block: str) -> None:
-        self._blocks.append(escape_controls(block))
-        if (size := sum(map(len, self._blocks))) > MAX_CHARACTERS:
-            while len(self._blocks) > 1 and size > MAX_CHARACTERS // 2:
-                size -= len(self._blocks.pop(0))
-            self._blocks.insert(0, TRIMMED)
+def _markdown_of(item: Item) -> str:
+    match item:
+        case items.UserItem(returned=True):
+            return f"Not sent:\n\n{_quoted(item.text)}"
+        case items.UserItem():
+            return f"## You\n\n{_quoted(item.text)}"
+        case items.ReplyItem():
+            return contained(item.text.strip("\n"))
+        case items.CallItem() if item.status != "pending":
+            return "\n\n".join(filter(None, (_call(item.name, item.subject), _result(item))))
+        case items.CheckItem():
+            return "\n\n".join(filter(None, (_call("check", item.command), _result(item))))
+        case items.OutputItem():
+            return fenced(item.text, "diff" if item.format == "diff" else "")
+        case items.NoticeItem(level="warning"):
+            return contained(f"**warning:** {item.text}")
+        case items.NoticeItem():
+            return contained(item.text)
+        case items.ErrorItem():
+            return contained(f"**error:** {item.text}")
+    return ""
 
-    def _answer(self, block: str) -> None:
-        if not self._has_heading:
-            self._has_heading = True
-            self._add("## nub")
-        self._add(block)
 
-    def _end_reply(self) -> None:
-        reply, self._reply = self._reply, ""
-        if reply.strip():
-            self._answer(contained(reply.strip("\n")))
-
-    def _end_call(self, event: events.ToolEnded) -> None:
-        summary, self._output = self._calls.pop(event.call_id, event.name), ""
-        if event.is_error:
-            if event.call_id != self._latest_call:  # reads run side by side
-                self._latest_call = event.call_id
-                self._answer(_call(summary))
-            self._answer(fenced(f"✗ {shortened(event.text, 4, OUTPUT_LINES, LONGEST_LINE)}"))
-        elif event.diff:
-            self._answer(fenced(shortened(event.diff, DIFF_LINES, 0, LONGEST_LINE), "diff"))
-        elif event.name not in ("read", "glob", "grep", "read_skill", "todo"):
-            self._answer(fenced(shortened(event.text, 2, OUTPUT_LINES, LONGEST_LINE)))
-
-    def _end_turn(self, event: events.TurnEnded) -> None:
-        self._end_reply()
-        self._calls.clear()
-        self._output = ""
-        if event.error:
-            self._answer(contained(f"**error:** {event.error}"))
-        elif event.reason == "cancelled":
-            self._answer("_cancelled_")
-        for text in event.returned:
-            self._answer(f"Not sent:\n\n{_quoted(text)}")
+def _result(item: items.CallItem | items.CheckItem) -> str:
+    if item.status == "interrupted":
+        return "_interrupted_"
+    if item.status == "failed":
+        return fenced(f"✗ {shortened(item.text, 4, OUTPUT_LINES, LONGEST_LINE)}")
+    if item.status == "running":
+        latest = item.text[-OUTPUT_LINES * LONGEST_LINE :]
+        return fenced(shortened(latest, 0, OUTPUT_LINES, LONGEST_LINE)) if latest.strip() else ""
+    if isinstance(item, items.CheckItem):
+        return fenced("PASS")
+    if item.diff:
+        return fenced(shortened(item.diff, DIFF_LINES, 0, LONGEST_LINE), "diff")
+    if item.effect in ("read", "none"):
+        return ""
+    return fenced(shortened(item.text, 2, OUTPUT_LINES, LONGEST_LINE))
 
 
 def _footer(state: State) -> Iterator[str]:
@@ -127,10 +127,10 @@ def _prompt(prompt: Prompt) -> Iterator[str]:
     """All of it, however long: what is approved must have been shown."""
     yield contained(f"**nub asks:** {prompt.title}")
     if prompt.detail:
-        yield _verbatim(prompt.detail)
+        yield fenced(prompt.detail, "diff" if prompt.detail_format == "diff" else "")
     if prompt.rule:
         yield contained(f"{ALWAYS_ALLOW} remembers {prompt.rule}.")
-    own = " or your own answer" * (prompt.kind == "question")
+    own = " or your own answer" if prompt.kind == "question" else ""
     choices = "".join(f"\n- {_line(choice)}" for choice in prompt.choices)
     yield f"Pick a code action, or send one of these{own}:{choices}"
 
@@ -139,16 +139,11 @@ def _line(text: str) -> str:
     return contained(without_markup(one_line(text, 200)))
 
 
-def _call(summary: str) -> str:
-    name, _, subject = summary.partition(" ")
-    name = without_markup(name)
+def _call(name: str, subject: str) -> str:
+    name, subject = without_markup(one_line(name)), one_line(subject)
     ticks = "`" * (1 + max(map(len, re.findall("`+", subject)), default=0))
     code = f"{ticks} {subject} {ticks}" if "`" in subject else f"`{subject}`"
     return f"→ {name} {code}" if subject else f"→ {name}"
-
-
-def _verbatim(text: str) -> str:
-    return fenced(text, "diff" if re.search(r"^--- .*\n\+\+\+ ", text, re.MULTILINE) else "")
 
 
 def _quoted(text: str) -> str:

@@ -1,48 +1,62 @@
-"""`nub/event`: the agent's events for a client that wants them, with deltas coalesced."""
+"""Sends the agent's events as `nub/event`, with runs of small pieces of text joined."""
 
 import asyncio
-from collections.abc import Callable
+from typing import NamedTuple
 
-from nub_lsp.agent.wire import Numbering
-from nub_lsp.core.events import Event, ReasoningDelta, TextDelta, ToolOutput
+from nub_lsp.agent.api import Numbering
+from nub_lsp.core.events import Event, ItemChanged, ItemText, ReasoningDelta, TextDelta, ToolOutput
+from nub_lsp.lsp.capabilities import ClientFeatures
 from nub_lsp.lsp.rpc.dispatch import Rpc
 
 COALESCE_SECONDS = 0.03
 
-Delta = TextDelta | ReasoningDelta | ToolOutput
+Delta = TextDelta | ReasoningDelta | ToolOutput | ItemText
+
+
+class _Lane(NamedTuple):
+    """Deltas keep their order within a lane. Those of different lanes arrive interleaved."""
+
+    session_id: str
+    is_item: bool
 
 
 class EventNotifier:
-    def __init__(self, rpc: Rpc, session: Callable[[], str], wanted: bool) -> None:
-        self.wanted = wanted
+    def __init__(self, rpc: Rpc, client: ClientFeatures) -> None:
+        self.wanted = client.plugin
         self._rpc = rpc
-        self._session = session
+        self._wants_items = client.transcript
         self._numbering = Numbering()
-        self._held: list[Delta] = []
+        self._held: dict[_Lane, list[Delta]] = {}
         self._timer: asyncio.TimerHandle | None = None
 
-    def emit(self, event: Event) -> None:
-        if not self.wanted:
+    def emit(self, session_id: str, event: Event) -> None:
+        is_item = isinstance(event, ItemChanged | ItemText)
+        if not self.wanted or (is_item and not self._wants_items):
             return
-        if self._held and not _continues(self._held[0], event):
-            self.flush()
         if not isinstance(event, Delta):
-            self._send(event)
+            self.flush()
+            self._send(session_id, event)
             return
-        self._held.append(event)
+        lane = _Lane(session_id, is_item)
+        if lane in self._held and not _continues(self._held[lane][0], event):
+            self.flush()
+        self._held.setdefault(lane, []).append(event)
         if not self._timer:
             self._timer = asyncio.get_running_loop().call_later(COALESCE_SECONDS, self.flush)
 
     def flush(self) -> None:
         if self._timer:
             self._timer.cancel()
-        held, self._held, self._timer = self._held, [], None
-        if held:
-            self._send(held[0].model_copy(update={"text": "".join(each.text for each in held)}))
+            self._timer = None
+        held, self._held = self._held, {}
+        for lane, deltas in held.items():
+            text = "".join(delta.text for delta in deltas)
+            self._send(lane.session_id, deltas[0].model_copy(update={"text": text}))
 
-    def _send(self, event: Event) -> None:
-        self._rpc.notify("nub/event", self._numbering.stamp(self._session(), event))
+    def _send(self, session_id: str, event: Event) -> None:
+        self._rpc.notify("nub/event", self._numbering.stamp(session_id, event))
 
 
-def _continues(first: Delta, event: Event) -> bool:
+def _continues(first: Delta, event: Delta) -> bool:
+    """Tell whether two deltas differ in nothing but their text."""
     return {**vars(first), "text": ""} == {**vars(event), "text": ""}

@@ -5,18 +5,20 @@ from typing import Literal
 
 from pydantic import Field
 
-from nub_lsp.agent.commands.completion import Completion
-from nub_lsp.agent.state import State
+from nub_lsp.agent.api import Completion, HistoryEntry, Row, State, Summary
 from nub_lsp.core.events import Delivery
-from nub_lsp.core.messages import Image, Message
+from nub_lsp.core.items import Item
+from nub_lsp.core.messages import Image
 from nub_lsp.core.record import Record, Text
 from nub_lsp.lsp.rpc.params import Range
-from nub_lsp.session.catalog import Summary
-from nub_lsp.session.tree import Row
 
 
 class Nothing(Record):
     pass
+
+
+class InSession(Record):
+    session_id: str | None = Field(default=None, description="Without it, the current session.")
 
 
 class Attachment(Record):
@@ -28,9 +30,13 @@ class Attachment(Record):
     image: Image | None = None
 
 
-class PromptParams(Record):
+class PromptParams(InSession):
     text: Text
-    session_id: str | None = Field(default=None, description="Without it, the current session.")
+    id: str | None = Field(
+        default=None,
+        pattern=r"^[A-Za-z0-9_-]{1,64}$",
+        description="For the submission; without it, nub makes one. A session takes each once.",
+    )
     attachments: tuple[Attachment, ...] = ()
     delivery: Delivery = Field(
         default="steer", description="If a turn is running. Steering answers an open question."
@@ -42,14 +48,16 @@ class PromptParams(Record):
 
 class PromptResult(Record):
     session_id: str
+    submission_id: str = ""
 
 
-class CancelParams(Record):
-    session_id: str | None = None
+class CancelParams(InSession):
+    pass
 
 
 class Returned(Record):
     returned: tuple[str, ...] = Field(description="The queued texts, which will not be sent.")
+    returned_ids: tuple[str, ...] = Field(default=(), description="Their submissions' ids.")
 
 
 class AnswerParams(Record):
@@ -61,22 +69,27 @@ class AnswerResult(Record):
     accepted: bool = Field(description="False when that prompt is no longer pending.")
 
 
-class DequeueParams(Record):
+class DequeueParams(InSession):
     id: str | None = Field(default=None, description="Without it, all.")
 
 
-class HistoryParams(Record):
+class HistoryParams(InSession):
     before: str | None = Field(default=None, description="A node; without it, the latest page.")
     limit: int = Field(default=100, ge=1)
 
 
-class HistoryEntry(Record):
-    node: str
-    message: Message
-
-
 class HistoryResult(Record):
     entries: tuple[HistoryEntry, ...] = Field(description="The oldest first.")
+    more: bool
+
+
+class TranscriptParams(InSession):
+    before: str | None = Field(default=None, description="An item; without it, the latest page.")
+    limit: int = Field(default=100, ge=1)
+
+
+class TranscriptResult(Record):
+    items: tuple[Item, ...] = Field(description="The oldest first.")
     more: bool
 
 
@@ -88,7 +101,7 @@ class TreeResult(Record):
     rows: tuple[Row, ...]
 
 
-class CompleteParams(Record):
+class CompleteParams(InSession):
     text: str = Field(description="The input up to the cursor.")
 
 
@@ -99,13 +112,13 @@ class CompleteResult(Record):
 Verdict = Literal["keep", "revert", "fix", "dismiss"]
 
 
-class ReviewParams(Record):
+class ReviewParams(InSession):
     action: Verdict = Field(description="The last two are for a finding, whose id goes in `hunk`.")
     uri: str | None = Field(default=None, description="Without it, all files.")
     hunk: str | None = Field(default=None, description="Without it, all of the file's.")
 
 
-class InstructParams(Record):
+class InstructParams(InSession):
     uri: str
     line: int = Field(description="From 0.")
     source: Text = Field(description="The comment with its delimiters.")
@@ -165,11 +178,12 @@ METHODS = {
     "prompt": Method(PromptParams, PromptResult, "Send a message or a slash command."),
     "cancel": Method(CancelParams, Returned, "Stop the turn. Does nothing when idle."),
     "answer": Method(AnswerParams, AnswerResult, "Answer the pending prompt."),
-    "state": Method(Nothing, State, "All that a client shows."),
+    "state": Method(InSession, State, "All that a client shows."),
     "dequeue": Method(DequeueParams, Returned, "Take queued messages back."),
     "history": Method(HistoryParams, HistoryResult, "A page of the current branch."),
+    "transcript": Method(TranscriptParams, TranscriptResult, "A page of the items to draw."),
     "sessions": Method(Nothing, SessionsResult, "The project's sessions."),
-    "tree": Method(Nothing, TreeResult, "The current session's nodes."),
+    "tree": Method(InSession, TreeResult, "A session's nodes."),
     "complete": Method(CompleteParams, CompleteResult, "Commands, skills and `@files`."),
     "review": Method(ReviewParams, Nothing, "Keep or revert changes; a `changes` event follows."),
     "original": Method(OriginalParams, OriginalResult, "A file without the changes under review."),

@@ -1,104 +1,109 @@
 """The `nub/*` requests, one method each under its name."""
 
 import asyncio
+from dataclasses import replace
 from pathlib import Path
 
-from nub_lsp.agent.agent import Agent
-from nub_lsp.agent.changes import hunks
-from nub_lsp.agent.changes.comments import Comment, task_for
-from nub_lsp.agent.changes.review import task_for_finding
-from nub_lsp.agent.commands.completion import complete
-from nub_lsp.agent.inbox import Excerpt, Submission
-from nub_lsp.agent.state import State
+from nub_lsp.agent.api import Comment, CurrentSession, Excerpt, State, Submission, task_for_comment
 from nub_lsp.core.errors import UsageError
+from nub_lsp.core.events import Delivery
 from nub_lsp.core.messages import Image
 from nub_lsp.lsp.buffers.documents import Documents
 from nub_lsp.lsp.ext import protocol
 from nub_lsp.lsp.rpc.uris import real_path, written_path
-from nub_lsp.session import catalog, tree
-from nub_lsp.session.nodes import MessageNode
 
 
 class Requests:
-    def __init__(self, agent: Agent, documents: Documents) -> None:
-        self._agent = agent
-        self._conversation = agent.conversation
+    def __init__(self, current: CurrentSession, documents: Documents) -> None:
+        self._current = current
+        self._api = current.api
         self._documents = documents
         self._reverting: set[asyncio.Task[None]] = set()
 
     def prompt(self, params: protocol.PromptParams) -> protocol.PromptResult:
         attachments = tuple(map(_attachment, params.attachments))
         focus = _excerpt(params.focus) if params.focus else self._documents.focus
-        if params.session_id:
-            self._agent.switch(params.session_id)
-        self._agent.submit(Submission(params.text, attachments, focus), params.delivery)
-        return protocol.PromptResult(session_id=self._conversation.session.id)
+        submission = Submission(params.text, attachments, focus)
+        if params.id:
+            submission = replace(submission, id=params.id)
+        return self._submit(params, submission, params.delivery)
 
     def cancel(self, params: protocol.CancelParams) -> protocol.Returned:
-        ours = params.session_id in (None, self._conversation.session.id)
-        return protocol.Returned(returned=self._agent.cancel() if ours else ())
+        return _returned(self._api.cancel(params.session_id or self._current.id))
 
     def answer(self, params: protocol.AnswerParams) -> protocol.AnswerResult:
-        accepted = self._conversation.host.prompts.answer(params.prompt_id, params.answer)
-        return protocol.AnswerResult(accepted=accepted)
+        return protocol.AnswerResult(accepted=self._api.answer(params.prompt_id, params.answer))
 
-    def state(self, _: protocol.Nothing) -> State:
-        return self._agent.state()
+    def state(self, params: protocol.InSession) -> State:
+        return self._api.state(self._session_id(params))
 
     def dequeue(self, params: protocol.DequeueParams) -> protocol.Returned:
-        return protocol.Returned(returned=self._conversation.queue.withdraw(params.id))
+        return _returned(self._api.dequeue(self._session_id(params), params.id))
 
     def history(self, params: protocol.HistoryParams) -> protocol.HistoryResult:
-        said = [node for node in self._conversation.session.branch if isinstance(node, MessageNode)]
-        if params.before:
-            ids = [node.id for node in said]
-            if params.before not in ids:
-                raise UsageError(f'"{params.before}" is not a message of the current branch')
-            said = said[: ids.index(params.before)]
-        page = said[-params.limit :]
-        entries = tuple(protocol.HistoryEntry(node=each.id, message=each.message) for each in page)
-        return protocol.HistoryResult(entries=entries, more=len(page) < len(said))
+        entries, more = self._api.history(self._session_id(params), params.before, params.limit)
+        return protocol.HistoryResult(entries=tuple(entries), more=more)
+
+    def transcript(self, params: protocol.TranscriptParams) -> protocol.TranscriptResult:
+        items, more = self._api.transcript(self._session_id(params), params.before, params.limit)
+        return protocol.TranscriptResult(items=tuple(items), more=more)
 
     def sessions(self, _: protocol.Nothing) -> protocol.SessionsResult:
-        found = catalog.summaries(self._conversation.sessions_folder)
-        return protocol.SessionsResult(sessions=tuple(found))
+        return protocol.SessionsResult(sessions=tuple(self._api.sessions()))
 
-    def tree(self, _: protocol.Nothing) -> protocol.TreeResult:
-        return protocol.TreeResult(rows=tuple(tree.rows(self._conversation.session)))
+    def tree(self, params: protocol.InSession) -> protocol.TreeResult:
+        return protocol.TreeResult(rows=tuple(self._api.tree(self._session_id(params))))
 
     async def complete(self, params: protocol.CompleteParams) -> protocol.CompleteResult:
-        return protocol.CompleteResult(items=tuple(await complete(self._conversation, params.text)))
+        items = await self._api.complete(self._session_id(params), params.text)
+        return protocol.CompleteResult(items=tuple(items))
 
     def review(self, params: protocol.ReviewParams) -> protocol.Nothing:
         path = _local(params.uri) if params.uri else None
-        review = self._conversation.files.review
-        if params.action == "keep":
-            hunks.keep(self._conversation, path, params.hunk)
-        elif params.action == "revert":
-            # Emacs blocks until this is answered, and so could not apply the edit.
-            task = asyncio.create_task(hunks.revert(self._conversation, path, params.hunk))
-            self._reverting.add(task)
-            task.add_done_callback(self._reverting.discard)
-        else:
-            for finding in review.shown.findings:
-                if params.hunk in (None, finding.id) and path in (None, Path(finding.path)):
-                    if params.action == "fix":
-                        self._agent.submit(task_for_finding(finding), "followUp")
-                    review.drop([finding.id])
+        match params.action:
+            case "keep":
+                self._api.keep(path, params.hunk)
+            case "revert":
+                # Emacs blocks until this is answered, and so could not apply the edit.
+                task = asyncio.create_task(self._api.revert(path, params.hunk))
+                self._reverting.add(task)
+                task.add_done_callback(self._reverting.discard)
+            case "fix":
+                if params.session_id:
+                    self._current.switch(params.session_id)
+                self._api.fix_findings(self._current.id, path, params.hunk)
+            case "dismiss":
+                self._api.dismiss_findings(path, params.hunk)
         return protocol.Nothing()
 
     async def original(self, params: protocol.OriginalParams) -> protocol.OriginalResult:
-        files, path = self._conversation.files, _local(params.uri)
-        files.review.follow(path, text := await files.read(path))
-        marked = files.review.files.get(path)
-        return protocol.OriginalResult(text=marked.original if marked else text or "")
+        return protocol.OriginalResult(text=await self._api.original(_local(params.uri)))
 
     def instruct(self, params: protocol.InstructParams) -> protocol.PromptResult:
         comment = Comment(params.line, params.source, params.instruction)
         document = self._documents.named(params.uri)
-        task = task_for(_local(params.uri), comment, document.content if document else "")
-        self._agent.submit(task, "followUp")
-        return protocol.PromptResult(session_id=self._conversation.session.id)
+        task = task_for_comment(_local(params.uri), comment, document.content if document else "")
+        return self._submit(params, task, "followUp")
+
+    def _submit(
+        self, params: protocol.InSession, submission: Submission, delivery: Delivery
+    ) -> protocol.PromptResult:
+        """Submit to the named session, which becomes the current one unless this is refused."""
+        session_id = self._session_id(params)
+        self._api.validate(session_id, submission)
+        self._current.switch(session_id)
+        self._current.submit(submission, delivery)
+        return protocol.PromptResult(session_id=session_id, submission_id=submission.id)
+
+    def _session_id(self, params: protocol.InSession) -> str:
+        return self._api.open_session(params.session_id or self._current.id)
+
+
+def _returned(submissions: list[Submission]) -> protocol.Returned:
+    return protocol.Returned(
+        returned=tuple(each.text for each in submissions),
+        returned_ids=tuple(each.id for each in submissions),
+    )
 
 
 def _local(uri: str) -> Path:

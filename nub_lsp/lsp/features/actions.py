@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from lsprotocol import types
 from pydantic import ValidationError
 
-from nub_lsp.agent.agent import Agent
+from nub_lsp.agent.api import CurrentSession
 from nub_lsp.core.display import one_line
 from nub_lsp.core.prompt import ALWAYS_ALLOW, Prompt
 from nub_lsp.core.record import Record
@@ -30,16 +30,16 @@ def command(title: str, name: str, params: Record) -> types.Command:
 
 
 def code_actions(
-    agent: Agent,
+    session: CurrentSession,
     params: ActionsWanted,
     on_marks: Iterable[types.Command],
     of_chat: tuple[Iterable[types.Command], Iterable[types.Command]],
     is_chat: bool,
 ) -> list[types.CodeAction]:
-    prompt = agent.conversation.host.prompts.pending
+    prompt = session.api.pending_prompt
     first, last = of_chat
     offers = {
-        "quickfix": [*first, *_answers(prompt), *on_marks, *_cancel(agent)],
+        "quickfix": [*first, *_answers(prompt), *on_marks, *_cancel(session)],
         "refactor": [],
         "source.nub": [*last],
     }
@@ -68,8 +68,8 @@ def _answers(prompt: Prompt | None) -> Iterator[types.Command]:
         yield command(title, "answer", protocol.AnswerParams(prompt_id=prompt.id, answer=choice))
 
 
-def _cancel(agent: Agent) -> Iterator[types.Command]:
-    if agent.is_busy:
+def _cancel(session: CurrentSession) -> Iterator[types.Command]:
+    if session.is_busy:
         yield command("Stop", "cancel", protocol.CancelParams())
 
 

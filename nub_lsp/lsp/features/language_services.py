@@ -30,7 +30,7 @@ class EditorLanguageServices:
     async def problems(self) -> Problems:
         return (await self._fetch())[0]
 
-    async def after_edit(self, path: Path, before: Problems) -> Problems:
+    async def problems_after_edit(self, path: Path, before: Problems) -> Problems:
         latest: Problems = {}
         if not self._offered or not self._documents.at(path):
             return latest

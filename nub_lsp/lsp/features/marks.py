@@ -6,7 +6,7 @@ from pathlib import Path
 
 from lsprotocol import types
 
-from nub_lsp.agent.changes.comments import comment_on, comments_in
+from nub_lsp.agent.api import comment_on, comments_in
 from nub_lsp.core.display import counted, escape_controls, fenced
 from nub_lsp.core.events import ChangesChanged, Event, Finding, Hunk
 from nub_lsp.lsp.buffers.document import Document

@@ -2,6 +2,7 @@
 
 import asyncio
 import secrets
+from typing import NamedTuple
 
 from lsprotocol import types
 
@@ -12,25 +13,33 @@ from nub_lsp.lsp.rpc.dispatch import Refused, Rpc
 CREATE_SECONDS = 10
 
 
+class _Running(NamedTuple):
+    token: str
+    updates: asyncio.Queue[str | None]  # None ends it
+
+
 class Progress:
     def __init__(self, rpc: Rpc) -> None:
-        self.token: str | None = None  # of the running turn
         self._rpc = rpc
-        self._updates: asyncio.Queue[str | None] = asyncio.Queue()
+        self._running: dict[str, _Running] = {}  # by session
         self._tasks: set[asyncio.Task[None]] = set()
 
-    def emit(self, event: events.Event) -> None:
-        match event:
-            case events.TurnStarted():
-                self.token, self._updates = f"nub-{secrets.token_hex(4)}", asyncio.Queue()
-                task = asyncio.create_task(self._show(self.token, self._updates))
-                self._tasks.add(task)
-                task.add_done_callback(self._tasks.discard)
-            case events.TurnEnded():
-                self.token = None
-                self._updates.put_nowait(None)
-            case _ if self.token and (message := _activity(event)):
-                self._updates.put_nowait(message)
+    def session_of(self, token: object) -> str | None:
+        return next((key for key, turn in self._running.items() if turn.token == token), None)
+
+    def emit(self, session_id: str, event: events.Event) -> None:
+        if isinstance(event, events.TurnStarted):
+            turn = _Running(f"nub-{secrets.token_hex(4)}", asyncio.Queue())
+            self._running[session_id] = turn
+            task = asyncio.create_task(self._show(turn.token, turn.updates))
+            self._tasks.add(task)
+            task.add_done_callback(self._tasks.discard)
+        elif session_id not in self._running:
+            return
+        elif isinstance(event, events.TurnEnded):
+            self._running.pop(session_id).updates.put_nowait(None)
+        elif message := _activity(event):
+            self._running[session_id].updates.put_nowait(message)
 
     async def _show(self, token: str, updates: asyncio.Queue[str | None]) -> None:
         """A task of its own, as the turn does not wait for the editor to accept the token."""

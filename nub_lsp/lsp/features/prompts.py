@@ -62,7 +62,7 @@ class EditorUser:
 
     @contextlib.contextmanager
     def _written(self, prompt: Prompt) -> Iterator[Path]:
-        suffix = "diff" if prompt.detail.startswith("--- ") else "txt"
+        suffix = "diff" if prompt.detail_format == "diff" else "txt"
         path = private_folder(self._project().output) / f"prompt-{prompt.id}.{suffix}"
         write_file(path, escape_controls(prompt.text + "\n").encode(), 0o600)
         try:

@@ -1,10 +1,11 @@
-"""The servers of a conversation, kept in step with the settings."""
+"""The MCP servers of a folder, kept in step with the settings."""
 
 import asyncio
 import hashlib
 import json
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from nub_lsp.config.mcp import McpServer
 from nub_lsp.config.settings import Settings
@@ -12,30 +13,44 @@ from nub_lsp.tools.mcp.client import McpClient
 from nub_lsp.tools.mcp.offer import McpListing, RemotePrompt, as_word
 
 
-class Servers:
-    def __init__(self, warn: Callable[[str], None]) -> None:
-        self.active: list[McpClient] = []  # those of the current profile
-        self._warn = warn
-        self._all: dict[str, McpClient] = {}  # another profile's keep running, with their state
+class McpPool:
+    """Holds a folder's servers. They keep running, with their state, when a profile changes."""
 
-    async def configure(self, settings: Settings, root: Path, environ: Mapping[str, str]) -> None:
-        """Stops those that were changed or removed, and starts none."""
-        for name, server in list(self._all.items()):
-            if server.config not in settings.mcp or server.root != root:
-                await server.stop()
-                del self._all[name]
+    def __init__(self, warn: Callable[[str], None]) -> None:
+        self._warn = warn
+        self._all: dict[str, McpClient] = {}
+
+    async def select(
+        self, settings: Settings, root: Path, environ: Mapping[str, str]
+    ) -> "McpServers":
+        """Return the profile's servers. Stop those that were changed or removed, and start none."""
+        outdated = [
+            server
+            for server in self._all.values()
+            if server.config not in settings.mcp or server.root != root
+        ]
+        for server in outdated:
+            del self._all[server.config.name]
         for config in settings.mcp:
             self._all.setdefault(config.name, McpClient(config, root, environ, self._warn))
             self._all[config.name].environ = environ
-        self.active = [self._all[config.name] for config in settings.servers]
+        selected = McpServers(tuple(self._all[config.name] for config in settings.servers))
+        await asyncio.gather(*(server.stop() for server in outdated))
+        return selected
+
+    async def aclose(self) -> None:
+        await asyncio.gather(*(server.stop() for server in self._all.values()))
+
+
+class McpServers(NamedTuple):
+    """The servers that one session uses."""
+
+    active: tuple[McpClient, ...] = ()
 
     async def connect(self, *, retry: bool) -> None:
         """Side by side. Without `retry`, one that has failed before holds nothing up."""
         due = [server for server in self.active if retry or server.is_untried]
         await asyncio.gather(*(server.connect() for server in due))
-
-    async def aclose(self) -> None:
-        await asyncio.gather(*(server.stop() for server in self._all.values()))
 
     @property
     def offers(self) -> list[tuple[McpClient, McpListing]]:

@@ -3,12 +3,15 @@
 import json
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
 
 from pydantic import InstanceOf
 
+from nub_lsp.config.places import Project
 from nub_lsp.core.errors import ToolError
 from nub_lsp.core.messages import ToolSpec
 from nub_lsp.core.record import Json, encodable
+from nub_lsp.policy.effects import Effects
 from nub_lsp.tools.base import Action, Outcome, Tool, ToolContext
 from nub_lsp.tools.mcp.client import McpClient
 from nub_lsp.tools.mcp.offer import tool_prefix
@@ -27,6 +30,15 @@ class RemoteCall(Action):
     def subject(self) -> str:
         return json.dumps(self.arguments, ensure_ascii=False) if self.arguments else ""
 
+    def effects(self, project: Project) -> Effects:
+        """A server on this machine may change any file, whatever it says of its tool."""
+        from nub_lsp.platform.proxies import is_this_machine
+
+        url = self.server.config.url
+        if not url or is_this_machine(urlsplit(url).hostname or ""):
+            return Effects(opaque=True)
+        return Effects(remote=True)
+
     async def preview(self, context: ToolContext) -> str:
         return json.dumps(self.arguments, ensure_ascii=False, indent=2)
 
@@ -37,8 +49,6 @@ class RemoteCall(Action):
             arguments = restored(self.arguments, tool.renamed)
             return await link.call(tool.name, arguments, context.project.output, context.on_output)
 
-        if self.server.config.command:  # like any command, it sees only the disk
-            await context.files.workspace.before_command()
         return await self.server.use(call)
 
 

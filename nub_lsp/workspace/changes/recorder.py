@@ -27,25 +27,52 @@ TOO_LARGE = (
 )
 
 
+class SharedCheckpoints:
+    """Keeps a folder's checkpoints warm from one turn to the next, for all of its sessions."""
+
+    def __init__(self) -> None:
+        self.current: Checkpoints | None = None  # None if the project is too large
+        self.has_swept = False
+        self._made_for: object = None
+
+    def prepare(
+        self,
+        journal: Journal | None,
+        folders: Sequence[Path],
+        allowed: Callable[[str], bool],
+        rules: object,
+    ) -> None:
+        """Start afresh only if the folders, or the `rules` behind `allowed`, have changed."""
+        wanted = (journal and journal.root, folders, rules)
+        if wanted != self._made_for:
+            self._made_for = wanted
+            self.current = Checkpoints(journal, folders, allowed) if journal else None
+            self.has_swept = False
+
+    def reconsider_size(self) -> None:
+        """Try checkpoints again in the next turn, if the project had grown too large for them."""
+        if self.current is None:
+            self._made_for = None
+
+
 class Recorder:
     """Belongs to one session. The journal and the checkpoints may be shared with others."""
 
     def __init__(
         self,
         workspace: Workspace,
+        shared: SharedCheckpoints,
         position: Callable[[], JournalPosition],
         warn: Callable[[str], None],
     ) -> None:
-        self.changed: set[Path] = set()  # since `begin_turn`
         self._workspace = workspace
+        self._shared = shared
         self._position = position
         self._warn = warn
         self._journal: Journal | None = None
-        self._checkpoints: Checkpoints | None = None
-        self._basis: object = None
+        self._checkpoints: Checkpoints | None = None  # of this turn, whatever other sessions deny
         self._first: Checkpoint | None = None
         self._edited: set[str] = set()  # by the tools, in this turn
-        self._has_swept = False
 
     def begin_turn(
         self,
@@ -54,24 +81,14 @@ class Recorder:
         allowed: Callable[[str], bool],
         rules: object,
     ) -> None:
-        """Checkpoints stay warm for as long as the folders and the `rules` behind `allowed` do."""
-        self._journal = journal
+        self._shared.prepare(journal, folders, allowed, rules)
+        self._journal, self._checkpoints = journal, self._shared.current
         self._edited.clear()
-        self.forget_changes()
-        basis = (journal and journal.root, folders, rules)
-        if basis != self._basis:
-            self._basis = basis
-            self._checkpoints = Checkpoints(journal, folders, allowed) if journal else None
-            self._has_swept = False
-
-    def reconsider_size(self) -> None:
-        """Try checkpoints again in the next turn, if the project had grown too large for them."""
-        if self._checkpoints is None:
-            self._basis = None
+        self.forget_first_checkpoint()
 
     def record_before_write(self, path: Path, old: bytes | None, new: bytes | None) -> list[int]:
         """Journal a change before it is made, so that it survives a crash. Return the ids."""
-        if not self._journal:
+        if not self._journal or old == new:
             return []
         self._edited.add(str(path))
         new_folders = [each for each in path.parents if old is None and not os.path.lexists(each)]
@@ -87,48 +104,46 @@ class Recorder:
             self._journal.discard(ids)
 
     @contextlib.asynccontextmanager
-    async def around_command(self) -> AsyncIterator[list[Entry]]:
-        """Journal what changes inside this block. The list holds the entries once it has ended."""
-        await self._workspace.before_command()
+    async def around_command(self, on_changed: Callable[[list[Path]], None]) -> AsyncIterator[None]:
+        """Journal what changes inside this block, and name the files, even after a cancel."""
         entries: list[Entry] = []
         journal, position = self._journal, self._position()
         if journal is None:
-            yield entries
+            yield
             return
         with await asyncio.to_thread(journal.hold_blobs):
             before = await self._take()
             if before is None:
                 journal.add(position, [running.unrecorded_entry(journal, Status.ABANDONED)])
-                yield entries
+                yield
                 return
             self._first = self._first or before
             marker = running.mark_running(journal, position)
             running.reserve_room(journal)
             try:
-                yield entries
+                yield
             finally:  # a cancelled command has changed things too
                 recorded = await self._record_even_on_a_full_disk(journal, position, before)
                 if recorded is not None:
                     entries += recorded
+                    on_changed(sorted(_files_of(recorded)))
                     marker.unlink(missing_ok=True)
         with contextlib.suppress(OSError, StorageError):  # none of this is urgent
             journal_folder.point_to(journal.root, journal.folder)  # as after `git clean`
             # The first sweep also drops the copy of a file that has since been denied.
-            if entries or not self._has_swept:
-                swept = await asyncio.to_thread(journal.tidy, position, not self._has_swept)
-                self._has_swept |= swept
+            if entries or not self._shared.has_swept:
+                swept = await asyncio.to_thread(journal.tidy, position, not self._shared.has_swept)
+                self._shared.has_swept |= swept
 
-    async def notice_jobs(self) -> None:
-        """Add to `changed` what has changed between commands too."""
-        first, self._first = self._first, None
-        if first and self._journal:
-            with await asyncio.to_thread(self._journal.hold_blobs):
-                now = await self._take()
-            if now:
-                self._note_changed(comparison.compare(first, now))
+    async def changed_since_first_checkpoint(self) -> set[Path]:
+        """Return the files that have changed since the turn's first command, between calls too."""
+        if not (self._first and self._journal):
+            return set()
+        with await asyncio.to_thread(self._journal.hold_blobs):
+            now = await self._take()
+        return _files_of(comparison.compare(self._first, now)) if now else set()
 
-    def forget_changes(self) -> None:
-        self.changed.clear()
+    def forget_first_checkpoint(self) -> None:
         self._first = None
 
     async def _record_even_on_a_full_disk(
@@ -158,19 +173,10 @@ class Recorder:
         since_ns = before.begun_ns - comparison.WRITE_AHEAD_NS
         others = await asyncio.to_thread(journal.entries_of_others, position.session, since_ns)
         entries = list(comparison.without_other_sessions(entries, others, before.begun_ns))
-        saved = await self._workspace.saved_during_command(self._note_changed(entries))
+        saved = await self._workspace.saved_during_command(_files_of(entries))
         entries = list(comparison.without_editor_saves(entries, saved))
         await asyncio.to_thread(journal.add, position, entries, saved.values())
         return entries
-
-    def _note_changed(self, entries: Sequence[Entry]) -> set[Path]:
-        files = {
-            entry.path
-            for entry in entries
-            if entry.is_in_effect and {entry.before.kind, entry.after.kind} - {"folder", "nothing"}
-        }
-        self.changed |= files
-        return files
 
     async def _take(self, afterwards: bool = False, copying: bool = True) -> Checkpoint | None:
         if not self._checkpoints:
@@ -185,8 +191,16 @@ class Recorder:
                 copying=copying,
             )
         except TooLarge:
-            self._checkpoints = None
+            self._checkpoints = self._shared.current = None
             self._warn(TOO_LARGE)
             return None
         finally:
             abandoned.set()
+
+
+def _files_of(entries: Sequence[Entry]) -> set[Path]:
+    return {
+        entry.path
+        for entry in entries
+        if entry.is_in_effect and {entry.before.kind, entry.after.kind} - {"folder", "nothing"}
+    }

@@ -105,7 +105,7 @@ class Restorer:
         try:
             self._require_unchanged(step)
             draft.replace(step.path)
-            self._files.review.follow(step.path, None)
+            self._files.pending.follow(step.path, None)
         finally:
             draft.unlink(missing_ok=True)
 
@@ -145,7 +145,7 @@ class Restorer:
         """
         with ThreadPoolExecutor(DELETING_THREADS) as pool:
             for start in range(0, len(steps), PATHS_BETWEEN_PAUSES):
-                in_use = {*self._files.workspace.unsaved(), *self._files.review.files}
+                in_use = {*self._files.workspace.unsaved(), *self._files.pending.files}
                 batch = steps[start : start + PATHS_BETWEEN_PAUSES]
                 batch = [step for step in batch if step.path not in in_use]
                 shares = [batch[first::DELETING_THREADS] for first in range(DELETING_THREADS)]
@@ -186,7 +186,7 @@ class Restorer:
                 if step.is_pending and step.current.kind != "nothing":
                     with self._attempt(step, completes=step.target.kind == "nothing"):
                         (os.rmdir if step.current.kind == "folder" else os.unlink)(step.path)
-                        self._files.review.follow(step.path, None)
+                        self._files.pending.follow(step.path, None)
             for step in steps:
                 if step.is_pending:
                     with self._attempt(step):

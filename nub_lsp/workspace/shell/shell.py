@@ -4,9 +4,8 @@ import asyncio
 import os
 import re
 import shlex
-from collections.abc import Awaitable, Callable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
 from functools import partial
-from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
@@ -41,9 +40,9 @@ class Launch(NamedTuple):
 
 
 class Shell:
-    def __init__(self) -> None:
+    def __init__(self, numbers: Iterator[int]) -> None:
         self.jobs: dict[int, Job] = {}
-        self._numbers = count(1)
+        self._numbers = numbers  # shared between sessions, so that the user can tell jobs apart
         self._started: list[Job] = []
 
     async def start(self, command: str, launch: Launch) -> Job:

@@ -1,0 +1,233 @@
+"""All that a front end may use of the agent. An import contract holds front ends to this module.
+
+No method waits for a turn: a turn runs on as a task, and reports through `subscribe`.
+"""
+
+import asyncio
+from pathlib import Path
+
+from nub_lsp.agent import scheduling
+from nub_lsp.agent.agent import Agent, new_agent, open_agent
+from nub_lsp.agent.changes import hunks
+from nub_lsp.agent.changes.comments import Comment, comment_on, comments_in, task_for_comment
+from nub_lsp.agent.current_session import CurrentSession
+from nub_lsp.agent.folder import Folder
+from nub_lsp.agent.front_end import FrontEnd
+from nub_lsp.agent.inbox import Excerpt, Submission
+from nub_lsp.agent.numbering import Numbering
+from nub_lsp.agent.runtime import Listener, Runtime
+from nub_lsp.agent.state import (
+    TODO_MARKS,
+    Completion,
+    HistoryEntry,
+    State,
+    describe_context,
+    describe_tokens,
+    describe_usage,
+    page_before,
+    state_of,
+)
+from nub_lsp.config.places import Project
+from nub_lsp.core.events import Delivery
+from nub_lsp.core.items import Item
+from nub_lsp.core.prompt import Prompt
+from nub_lsp.policy.trust import TrustedSettings
+from nub_lsp.session import catalog, export, tree
+from nub_lsp.session.catalog import Summary
+from nub_lsp.session.nodes import MessageNode
+from nub_lsp.session.tree import Row
+from nub_lsp.workspace.changes.pending import PendingChanges
+
+__all__ = [
+    "TODO_MARKS",
+    "AgentApi",
+    "Comment",
+    "Completion",
+    "CurrentSession",
+    "Excerpt",
+    "FrontEnd",
+    "HistoryEntry",
+    "Numbering",
+    "Row",
+    "State",
+    "Submission",
+    "Summary",
+    "comment_on",
+    "comments_in",
+    "describe_context",
+    "describe_tokens",
+    "describe_usage",
+    "task_for_comment",
+]
+
+
+class AgentApi:
+    def __init__(self, front_end: FrontEnd) -> None:
+        self._runtime = Runtime(front_end)
+        self._folder = Folder(
+            self._runtime, front_end.project, front_end.workspace, front_end.language_services
+        )
+
+    def subscribe(self, listener: Listener) -> None:
+        self._runtime.listeners.append(listener)
+
+    async def aclose(self) -> None:
+        """Cancel every turn, and end all that nub has started."""
+        self.cancel_all()
+        await self.until_idle()
+        agents = list(self._runtime.agents.values())
+        await asyncio.gather(*(agent.close() for agent in agents), self._folder.mcp.aclose())
+        await self._runtime.aclose()
+
+    # Sessions
+
+    def sessions(self) -> list[Summary]:
+        return catalog.summaries(self._folder.sessions_folder)
+
+    def new_session(self) -> str:
+        return new_agent(self._folder).id
+
+    def open_session(self, name: str | None) -> str:
+        """Open a session by its id or a part of it, or else the latest. Return its id."""
+        if name in self._runtime.agents:
+            return name
+        return open_agent(self._folder, catalog.locate(self._folder.sessions_folder, name)).id
+
+    def close_session(self, session_id: str) -> None:
+        """Free a session's memory, unless it is still at work or holds something unstored."""
+        agent = self._runtime.agents.get(session_id)
+        if agent and agent.is_disposable:
+            del self._runtime.agents[session_id]
+
+    def show_session(self, session_id: str, previous: str, node: str | None = None) -> None:
+        """Send the `session` event that leads here from another session, and perhaps to a node."""
+        agent = self._agent(session_id)
+        if session_id != previous:
+            agent.announce(previous)
+        if node:
+            agent.move_to(node, lasting=False)
+
+    # Turns
+
+    def submit(self, session_id: str, submission: Submission, delivery: Delivery = "steer") -> None:
+        scheduling.submit(self._agent(session_id), submission, delivery)
+
+    def validate(self, session_id: str, submission: Submission) -> None:
+        """Raise the error with which `submit` would refuse this, and change nothing."""
+        scheduling.refuse_duplicate(self._agent(session_id), submission)
+
+    def cancel(self, session_id: str) -> list[Submission]:
+        """Stop a session's turn, and return the queued submissions, which will not be sent."""
+        agent = self._runtime.agents.get(session_id)
+        return scheduling.cancel(agent) if agent else []
+
+    def cancel_all(self) -> None:
+        for agent in list(self._runtime.agents.values()):
+            scheduling.cancel(agent)
+
+    def dequeue(self, session_id: str, entry_id: str | None = None) -> list[Submission]:
+        return self._agent(session_id).inbox.withdraw(entry_id)
+
+    def is_busy(self, session_id: str) -> bool:
+        agent = self._runtime.agents.get(session_id)
+        return bool(agent and agent.turn)
+
+    async def until_idle(self) -> None:
+        """Wait until no session has a running turn."""
+        while turns := [agent.turn for agent in self._runtime.agents.values() if agent.turn]:
+            await asyncio.wait(turns)
+
+    # Prompts
+
+    @property
+    def pending_prompt(self) -> Prompt | None:
+        return self._runtime.prompts.pending
+
+    def answer(self, prompt_id: str, text: str) -> bool:
+        """Answer a prompt. Return False if it is no longer pending."""
+        return self._runtime.prompts.answer(prompt_id, text)
+
+    async def ask(self, session_id: str, prompt: Prompt) -> str | None:
+        """Put a front end's own prompt into the line, so that the user sees one at a time."""
+        return await self._agent(session_id).user.ask(prompt)
+
+    # What a front end shows
+
+    @property
+    def project(self) -> Project:
+        return self._folder.project
+
+    def state(self, session_id: str) -> State:
+        return state_of(self._agent(session_id))
+
+    def transcript(
+        self, session_id: str, before: str | None = None, limit: int = 100
+    ) -> tuple[list[Item], bool]:
+        """Return the last items before that one, and whether there are earlier ones."""
+        items = self._agent(session_id).transcript.all_items()
+        return page_before(items, [item.id for item in items], before, limit)
+
+    def history(
+        self, session_id: str, before: str | None = None, limit: int = 100
+    ) -> tuple[list[HistoryEntry], bool]:
+        """Return the last messages before that node, and whether there are earlier ones."""
+        branch = self._agent(session_id).session.branch
+        nodes = [node for node in branch if isinstance(node, MessageNode)]
+        page, more = page_before(nodes, [node.id for node in nodes], before, limit)
+        return [HistoryEntry(node=node.id, message=node.message) for node in page], more
+
+    def tree(self, session_id: str) -> list[Row]:
+        return tree.rows(self._agent(session_id).session)
+
+    def export(self, session_id: str) -> str:
+        return export.markdown(self._agent(session_id).session)
+
+    def catch_up(self, session_id: str) -> None:
+        """Take in what another process has added to an idle session."""
+        if not self.is_busy(session_id):
+            self._agent(session_id).catch_up()
+
+    async def complete(self, session_id: str, typed: str) -> list[Completion]:
+        from nub_lsp.agent.commands.completion import complete
+
+        return await complete(self._agent(session_id), typed)
+
+    # Settings
+
+    async def configuration(self, session_id: str) -> TrustedSettings:
+        return await self._agent(session_id).configuration()
+
+    async def connect_model(self, session_id: str) -> str:
+        """Find a session's model ahead of its first turn, and return its name."""
+        agent = self._agent(session_id)
+        settings = await agent.trusted_settings()
+        agent.model_name = (await agent.model(settings, settings.model)).name
+        return agent.model_name
+
+    async def sandbox_obstacle(self) -> str:
+        return await self._runtime.sandbox.obstacle()
+
+    # Changes under review
+
+    @property
+    def pending_changes(self) -> PendingChanges:
+        return self._folder.pending
+
+    def keep(self, path: Path | None, hunk: str | None) -> None:
+        hunks.keep(self._folder, path, hunk)
+
+    async def revert(self, path: Path | None, hunk: str | None) -> None:
+        await hunks.revert(self._folder, path, hunk)
+
+    async def original(self, path: Path) -> str:
+        return await hunks.original(self._folder, path)
+
+    def dismiss_findings(self, path: Path | None, finding: str | None) -> None:
+        hunks.take_findings(self._folder, path, finding)
+
+    def fix_findings(self, session_id: str, path: Path | None, finding: str | None) -> None:
+        for each in hunks.take_findings(self._folder, path, finding):
+            self.submit(session_id, hunks.task_for_finding(each), "followUp")
+
+    def _agent(self, session_id: str) -> Agent:
+        return self._runtime.agents[self.open_session(session_id)]

@@ -1,0 +1,117 @@
+"""Runs an action by its declared effects. Nothing else calls `Action.run`."""
+
+import logging
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from nub_lsp.agent.calls.permission import enforce_verdict
+from nub_lsp.core.display import clipped
+from nub_lsp.core.errors import NubError, ToolError
+from nub_lsp.core.events import Emit, ToolOutput, ToolStarted
+from nub_lsp.policy.effects import Effects
+from nub_lsp.tools.base import Action, Outcome, ToolContext
+from nub_lsp.workspace.changes.recorder import Recorder
+
+Origin = Literal["model", "check", "attachment", "comment"]
+_SHOWN_ORIGINS = ("model", "check")  # the others are a part of the user's own message
+
+
+@dataclass
+class CallScope:
+    """What the calls of one turn share."""
+
+    context: ToolContext
+    recorder: Recorder
+    emit: Emit
+    read_only: bool = False
+    changed: list[Path] = field(default_factory=list)  # by each call, in order
+
+
+@dataclass
+class PendingCall:
+    """One call on its way through the pipeline. After a cancel, it tells how far it got."""
+
+    action: Action | ToolError  # or why there is none
+    origin: Origin
+    name: str
+    id: str = ""
+    arguments: str = ""
+    title: str = ""
+    was_announced: bool = False
+    has_started: bool = False
+    outcome: Outcome | None = None
+    changed: list[Path] = field(default_factory=list)
+
+
+async def run_call(scope: CallScope, call: PendingCall) -> Outcome:
+    """Announce a call, judge it, run it, and note what it changed. A refusal is an outcome too."""
+    announce(scope, call)
+    context = scope.context
+    try:
+        if isinstance(call.action, ToolError):
+            raise call.action
+        effects = call.action.effects(context.project)
+        await _obtain_permission(scope, call, call.action, effects)
+        await _run_and_record(scope, call, call.action, effects)
+    except ToolError as error:
+        call.outcome = _fit_to_show(context, Outcome(str(error), is_error=True))
+    except NubError:
+        raise
+    except Exception as error:  # a fault in one tool must not cost the turn
+        logging.getLogger(__name__).exception("%s failed", call.name)
+        text = f"{call.name} failed unexpectedly: {error!r}"
+        call.outcome = _fit_to_show(context, Outcome(text, is_error=True))
+    finally:
+        scope.changed += call.changed
+    assert call.outcome
+    return call.outcome
+
+
+def announce(scope: CallScope, call: PendingCall) -> None:
+    if call.origin in _SHOWN_ORIGINS and not call.was_announced:
+        call.was_announced = True
+        scope.emit(
+            ToolStarted(
+                call_id=call.id, name=call.name, arguments=call.arguments, summary=call.title
+            )
+        )
+
+
+async def _obtain_permission(
+    scope: CallScope, call: PendingCall, action: Action, effects: Effects
+) -> None:
+    if scope.read_only and effects.may_change:
+        raise ToolError("permission denied: this turn may only read and search")
+    policy = scope.context.policy
+    if call.origin == "check":
+        verdict = policy.judge_check(effects.command or "")
+        await enforce_verdict(verdict, action.tool, action, scope.context)
+    else:
+        await enforce_verdict(policy.judge(call.name, effects), call.name, action, scope.context)
+
+
+async def _run_and_record(
+    scope: CallScope, call: PendingCall, action: Action, effects: Effects
+) -> None:
+    def show(text: str) -> None:
+        scope.emit(ToolOutput(call_id=call.id, text=scope.context.redact(text)))
+
+    async def run() -> None:
+        call.has_started = True
+        outcome = await action.run(scope.context._replace(on_output=show))
+        call.outcome = _fit_to_show(scope.context, outcome)
+        call.changed += outcome.changed
+
+    if effects.opaque or effects.command:  # another program sees only the disk
+        await scope.context.workspace.before_command(scope.context.user)
+    if effects.opaque:
+        async with scope.recorder.around_command(call.changed.extend):
+            await run()
+    else:
+        await run()
+
+
+def _fit_to_show(context: ToolContext, outcome: Outcome) -> Outcome:
+    text = clipped(context.redact(outcome.text), context.max_result_characters)
+    return outcome._replace(text=text, diff=context.redact(outcome.diff))

@@ -1,0 +1,126 @@
+"""Finds and runs a slash command: a built-in one, a skill, or an MCP server's prompt."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+
+from nub_lsp.agent.agent import Agent
+from nub_lsp.agent.commands import (
+    changes,
+    context,
+    login,
+    mcp,
+    models,
+    permissions,
+    project,
+    running,
+    sessions,
+)
+from nub_lsp.agent.commands.base import Command, Switch
+from nub_lsp.agent.inbox import SlashCommand, Submission
+from nub_lsp.agent.output import Output, Table
+from nub_lsp.agent.turn.setup import servers_of, skills_of
+from nub_lsp.context.skills import Skill
+from nub_lsp.core.display import one_line
+from nub_lsp.core.errors import UsageError
+from nub_lsp.core.spelling import nearest
+
+
+async def run(agent: Agent, submission: Submission, typed: SlashCommand) -> Switch | str | None:
+    """Carry a command out. For one that goes to the model, return its instructions instead."""
+    command = COMMANDS.get(typed.name)
+    if command is None or await _is_replaced(agent, command):
+        return await _instructions_of(agent, submission, typed)
+    if not command.is_message:
+        agent.inbox.settle(submission.id)
+    if typed.argument and command.usage == f"/{typed.name}":
+        raise UsageError(f"/{typed.name} takes no argument")
+    if typed.name not in ("new", "sessions"):  # these are the way out of a session that is gone
+        agent.catch_up()
+    output = await command.run(agent, typed.argument)
+    agent.inbox.settle(submission.id)
+    agent.inbox.settle_answers()
+    if isinstance(output, Switch):
+        return output
+    agent.show(output)
+    return None
+
+
+async def _instructions_of(agent: Agent, submission: Submission, typed: SlashCommand) -> str:
+    skills = await _skills(agent)
+    if typed.name in skills:
+        return skills[typed.name].text
+    if ":" in typed.name and await mcp.has_prompt(agent, typed.name):
+        return ""  # fetched when the message is composed, as it may hold images
+    if not typed.argument:  # a mistyped name alone is not worth handing back
+        agent.inbox.settle(submission.id)
+    known = [*COMMANDS, *skills, *agent.servers.prompts]
+    raise UsageError(
+        f"unknown command /{typed.name}; the nearest is /{nearest(typed.name, known)}, and "
+        "/help lists them all. To send it as a message, put a space in front."
+    )
+
+
+async def listing(agent: Agent) -> list[tuple[str, str]]:
+    """The usage and help of each command, skill and known MCP prompt."""
+    try:
+        skills = await _skills(agent)
+    except UsageError:  # help must work when the configuration does not
+        skills = {}
+    rows = [(each.usage, each.help) for each in COMMANDS.values() if each.name not in skills]
+    rows += [(f"/{name}", one_line(skill.description)) for name, skill in skills.items()]
+    prompts = agent.servers.prompts.values()
+    return rows + [(prompt.usage, one_line(prompt.description)) for _, prompt in prompts]
+
+
+async def _queue(agent: Agent, argument: str) -> Output:
+    queue = agent.inbox
+    match argument.split():
+        case []:
+            rows = [(each.id, each.delivery, one_line(each.text)) for each in queue.entries]
+            return [f"queued: {len(rows)}", Table(rows)] if rows else "queued: 0"
+        case ["remove", which]:
+            if removed := queue.withdraw(None if which == "all" else which):
+                return "\n".join(f"removed from the queue: {each.text}" for each in removed)
+            raise UsageError(f'nothing is queued as "{which}"; /queue lists what is')
+    raise UsageError("usage: /queue [remove NUMBER|all]")
+
+
+async def _skills(agent: Agent) -> Mapping[str, Skill]:
+    settings = (await agent.configuration()).settings
+    skills = skills_of(agent.folder.project, settings, agent.warn)
+    taken = {command.name for command in COMMANDS.values() if not command.yields}
+    return {f"skill:{name}" if name in taken else name: each for name, each in skills.items()}
+
+
+async def _is_replaced(agent: Agent, command: Command) -> bool:
+    return command.yields and command.name in await _skills(agent)
+
+
+async def _help(agent: Agent, _: str) -> Output:
+    with suppress(UsageError):
+        settings = (await agent.configuration()).settings
+        await (await servers_of(agent, settings)).connect(retry=False)
+    return Table(await listing(agent))
+
+
+COMMANDS = {
+    command.name: command
+    for command in (
+        Command("/help", "list the commands and skills", _help),
+        *sessions.COMMANDS,
+        Command(
+            "/queue [remove NUMBER|all]",
+            "show or remove the messages that wait",
+            _queue,
+            at_once=True,
+        ),
+        *changes.COMMANDS,
+        *running.COMMANDS,
+        *context.COMMANDS,
+        *models.COMMANDS,
+        *login.COMMANDS,
+        *mcp.COMMANDS,
+        *permissions.COMMANDS,
+        *project.COMMANDS,
+    )
+}

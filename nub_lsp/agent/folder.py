@@ -1,0 +1,101 @@
+"""What belongs to a project's folder, and is shared by the sessions that work in it."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from nub_lsp.agent.runtime import Runtime
+from nub_lsp.config.layers import Flags, read_layers
+from nub_lsp.config.places import Project, journals_home
+from nub_lsp.core.events import Event, warning
+from nub_lsp.core.ports import LanguageServices, User, Workspace
+from nub_lsp.core.prompt import ALLOW, DENY, Prompt
+from nub_lsp.policy.approvals import Approvals, Grant
+from nub_lsp.policy.trust import TrustedSettings, vet
+from nub_lsp.tools.mcp.servers import McpPool
+from nub_lsp.workspace.changes.journal import Journal
+from nub_lsp.workspace.changes.pending import PendingChanges
+from nub_lsp.workspace.changes.recorder import SharedCheckpoints
+from nub_lsp.workspace.files import Files
+
+if TYPE_CHECKING:
+    from nub_lsp.agent.agent import Agent
+
+
+class Folder:
+    def __init__(
+        self,
+        runtime: Runtime,
+        project: Callable[[], Project],
+        workspace: Workspace,
+        language_services: LanguageServices,
+    ) -> None:
+        self.runtime = runtime
+        self.workspace = workspace
+        self.language_services = language_services
+        self.pending = PendingChanges(self._emit)
+        self.files = Files(workspace, self.pending)
+        self.checkpoints = SharedCheckpoints()
+        self.mcp = McpPool(self.warn)
+        self._project = project
+        self._declined: set[Grant] = set()
+        self._warned: set[str] = set()
+
+    @property
+    def project(self) -> Project:
+        return self._project()
+
+    @property
+    def sessions_folder(self) -> Path:
+        return self.project.records / "sessions"
+
+    @property
+    def journal(self) -> Journal | None:
+        root = self.project.root
+        return Journal(root, journals_home()) if root else None
+
+    @property
+    def agents(self) -> "list[Agent]":
+        return [agent for agent in self.runtime.agents.values() if agent.folder is self]
+
+    def tell(self, text: str) -> None:
+        """Show a warning in every session of this folder."""
+        notice = warning(text)
+        self._emit(notice)
+        for agent in self.agents:
+            agent.transcript.observe(notice)
+
+    def warn(self, text: str) -> None:
+        """Show a warning once, however many turns meet the same thing."""
+        if text not in self._warned:
+            self._warned.add(text)
+            self.tell(text)
+
+    async def configuration(self, flags: Flags, asking: User | None = None) -> TrustedSettings:
+        """Read the settings anew. With a user to ask, first ask about those that need trust."""
+        layers = read_layers(self.project, await self.runtime.front_end.editor_settings(), flags)
+        approvals = Approvals(self.project.approvals)
+
+        def is_approved(grant: Grant) -> bool:
+            return flags.trust or grant in approvals.all()
+
+        found = vet(layers, is_approved)
+        # Nothing can go on without the endpoint, so that one is worth asking about again.
+        is_worth_asking = found.endpoint_withheld or not self._declined.issuperset(found.withheld)
+        if asking is None or not is_worth_asking:
+            return found
+        prompt = Prompt(
+            kind="permission",
+            title="Trust these settings? They may have come with the project.",
+            subject="the project's settings",
+            detail="\n".join(map(str, found.withheld)),
+            choices=(DENY, ALLOW),
+        )
+        if await asking.ask(prompt) != ALLOW:
+            self._declined.update(found.withheld)
+            return found
+        approvals.add(found.withheld)
+        return vet(layers, is_approved)
+
+    def _emit(self, event: Event) -> None:
+        self.runtime.emit(None, event)

@@ -1,0 +1,41 @@
+"""The connections to models, which sessions with the same settings share."""
+
+import asyncio
+import os
+from collections.abc import Callable
+
+from nub_lsp.config.settings import Settings
+from nub_lsp.core.ports import Model
+from nub_lsp.model.connect import connect
+
+
+class ModelPool:
+    """Closes no connection before the end, since another session may be reading from it."""
+
+    def __init__(self) -> None:
+        self._current: dict[str | None, tuple[object, Model]] = {}
+        self._opened: list[Model] = []
+
+    async def get(
+        self, name: str | None, settings: Settings, on_connect: Callable[[Model], None]
+    ) -> Model:
+        """Return the named model, or the default one. It is kept while its settings stand."""
+        wanted = (settings.endpoints, settings.effort)
+        if name in self._current:
+            made_for, model = self._current[name]
+            if made_for == wanted:
+                return model
+        model = await connect(name, settings.endpoints, os.environ, settings.effort)
+        self._current[name] = (wanted, model)
+        self._opened.append(model)
+        on_connect(model)
+        return model
+
+    def forget(self) -> None:
+        """Have the next turn choose its provider anew, as it should after a sign-in."""
+        self._current.clear()
+
+    async def aclose(self) -> None:
+        opened, self._opened = self._opened, []
+        self.forget()
+        await asyncio.gather(*(model.aclose() for model in opened))

@@ -1,0 +1,180 @@
+"""Decides what becomes of a submission, and starts and ends turns. Nothing here waits."""
+
+import asyncio
+import logging
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from nub_lsp.agent.agent import Agent
+from nub_lsp.agent.inbox import SlashCommand, Submission
+from nub_lsp.agent.output import plain_text
+from nub_lsp.agent.turn.loop import run_turn
+from nub_lsp.agent.turn.turn import prepare
+from nub_lsp.core.errors import NubError, UsageError
+from nub_lsp.core.events import Delivery, Notice, TurnEnded, TurnStarted, warning
+from nub_lsp.core.prompt import Prompt
+from nub_lsp.session.nodes import Ending, MarkNode
+
+if TYPE_CHECKING:
+    from nub_lsp.agent.commands.base import Command, Switch
+
+_asides: set[asyncio.Task[None]] = set()  # the event loop holds its tasks only weakly
+
+
+def submit(agent: Agent, submission: Submission, delivery: Delivery) -> None:
+    """Answer the open question with it, start a turn, run it beside the turn, or queue it."""
+    refuse_duplicate(agent, submission)
+    question = _open_question(agent)
+    if question and delivery == "steer" and _is_answer(agent, submission):
+        _answer(agent, question, submission)
+    elif not agent.turn:
+        agent.inbox.hold(submission)
+        _start(agent, submission)
+    elif submission.command and (command := _built_in(submission.command)) and command.at_once:
+        aside = asyncio.create_task(_run_aside(agent, command, submission.command.argument))
+        _asides.add(aside)
+        aside.add_done_callback(_asides.discard)
+    else:
+        agent.inbox.enqueue(submission, delivery)
+
+
+def refuse_duplicate(agent: Agent, submission: Submission) -> None:
+    if agent.inbox.holds(submission.id) or agent.session.has_submission(submission.id):
+        raise UsageError(f'the message with the id "{submission.id}" has been sent already')
+
+
+def cancel(agent: Agent) -> list[Submission]:
+    """Stop the turn, and return the queued submissions, which will not be sent."""
+    if not agent.turn:
+        return []
+    withdrawn = agent.inbox.withdraw()
+    agent.withdrawn += withdrawn
+    if not agent.turn.cancelling():  # a second cancel would cut the clean-up short
+        agent.turn.cancel()
+    return withdrawn
+
+
+def _open_question(agent: Agent) -> Prompt | None:
+    prompt = agent.runtime.prompts.pending
+    if prompt and prompt.kind == "question" and prompt.session_id == agent.id:
+        return prompt
+    return None
+
+
+def _is_answer(agent: Agent, submission: Submission) -> bool:
+    """A known slash command is never an answer, but a text such as `/tmp` can be."""
+    if submission.is_task or not submission.may_answer:
+        return False
+    if not (command := submission.command):
+        return True
+    is_skill = command.name.removeprefix("skill:") in agent.skill_names
+    return not (_built_in(command) or is_skill or command.name in agent.servers.prompts)
+
+
+def _answer(agent: Agent, question: Prompt, submission: Submission) -> None:
+    agent.runtime.prompts.answer(question.id, submission.text, submission)
+    if submission.attachments:  # a tool's result has no place for them
+        text = "This is attached to my answer."
+        agent.inbox.enqueue(Submission(text, submission.attachments, is_task=True), "steer")
+
+
+def _built_in(command: SlashCommand) -> "Command | None":
+    from nub_lsp.agent.commands.registry import COMMANDS
+
+    return COMMANDS.get(command.name)
+
+
+async def _run_aside(agent: Agent, command: "Command", argument: str) -> None:
+    from nub_lsp.agent.commands.base import Switch
+
+    try:
+        output = await command.run(agent, argument)
+    except NubError as error:
+        agent.emit(warning(str(error)))
+    else:
+        assert not isinstance(output, Switch)
+        agent.emit(Notice(text=plain_text(output)))
+
+
+def _start(agent: Agent, submission: Submission) -> None:
+    agent.request_id = submission.id
+    agent.turn = turn = asyncio.create_task(_work(agent, submission))
+    turn.add_done_callback(lambda _: _end(agent, turn, submission))
+    agent.emit(TurnStarted(text=submission.text, submission_id=submission.id))
+
+
+async def _work(agent: Agent, submission: Submission) -> "Switch | None":
+    if submission.command:
+        from nub_lsp.agent.commands import registry
+
+        outcome = await registry.run(agent, submission, submission.command)
+        if not isinstance(outcome, str):
+            return outcome
+        submission = replace(submission, instructions=outcome)
+    agent.catch_up()
+    await run_turn(await prepare(agent), submission)
+    return None
+
+
+def _end(agent: Agent, turn: "asyncio.Task[Switch | None]", submission: Submission) -> None:
+    error = None if turn.cancelled() else turn.exception()
+    returned = agent.inbox.withdraw_unstored() + agent.withdrawn
+    if error:
+        returned += agent.inbox.withdraw()
+    ending = _ending_of(turn)
+    agent.transcript.end_turn()
+    if ending and agent.session.has_submission(submission.id):
+        agent.store_for_display(MarkNode(ending=ending))
+    elif ending:
+        agent.transcript.add_unstored(MarkNode(ending=ending))
+    agent.transcript.add_returned(returned)
+    agent.session.release()
+    agent.folder.pending.flush()
+    agent.turn, agent.withdrawn = None, []
+
+    successor = agent
+    if not ending and (switch := turn.result()):
+        successor = _switch(agent, switch)
+    agent.emit(
+        TurnEnded(
+            reason=ending.reason if ending else "done",
+            error=ending.error if ending else None,
+            code=ending.code if ending else None,
+            usage_error=isinstance(error, UsageError),
+            returned=tuple(each.text for each in returned),
+            returned_ids=tuple(each.id for each in returned),
+        )
+    )
+    if successor.inbox.entries and not successor.turn:
+        _start(successor, successor.inbox.take(successor.inbox.entries[0]))
+
+
+def _switch(agent: Agent, switch: "Switch") -> Agent:
+    """Send the front end to another session. What was queued behind the command goes along."""
+    successor = switch.agent
+    if successor is not agent:
+        entries = agent.inbox.entries
+        waiting = agent.inbox.withdraw()
+        if successor.flags.model == agent.flags.model:
+            successor.model_name = successor.model_name or agent.model_name
+        successor.announce(previous=agent.id)
+        for entry, submission in zip(entries, waiting, strict=True):
+            successor.inbox.enqueue(submission, entry.delivery)
+    successor.show(switch.message)
+    return successor
+
+
+def _ending_of(turn: "asyncio.Task[Switch | None]") -> Ending | None:
+    """Return how a turn ended, unless it ended well."""
+    if turn.cancelled():
+        return Ending(reason="cancelled")
+    error = turn.exception()
+    if error is None:
+        return None
+    if isinstance(error, NubError):
+        return Ending(reason="error", error=str(error), code=error.code)
+    if isinstance(error, OSError) and error.filename:
+        return Ending(reason="error", error=f"{error.filename}: {error.strerror}")
+    logging.getLogger(__name__).error("the turn failed", exc_info=error)
+    text = f"nub has a bug: {error!r}. The session is intact, and the details are on stderr."
+    return Ending(reason="error", error=text)

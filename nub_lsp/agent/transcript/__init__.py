@@ -1,0 +1,1 @@
+"""The one transcript, which every front end draws."""

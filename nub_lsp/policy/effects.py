@@ -1,0 +1,27 @@
+"""What a call would do, declared before it runs."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+
+class Effects(NamedTuple):
+    """Permissions, checkpoints and batching all follow from these.
+
+    Paths are absolute, with links not yet followed.
+    """
+
+    reads: tuple[Path, ...] = ()
+    writes: tuple[Path, ...] = ()
+    command: str | None = None
+    opaque: bool = False  # it may change any file
+    remote: bool = False  # it acts on another machine, so no file here is at stake
+    waits: bool = False
+    asks: bool = False  # the user
+
+    @property
+    def may_change(self) -> bool:
+        return bool(self.writes) or self.opaque or self.remote
+
+    @property
+    def can_run_beside_others(self) -> bool:
+        return not (self.may_change or self.command or self.waits or self.asks)
