@@ -65,10 +65,14 @@ def test_messages_come_through_junk_however_the_bytes_are_split(messages, size):
     assert [body for chunk in chunks for body in bodies.feed(chunk)] == [b for _, b in messages]
 
 
+def open_session(path):
+    return Session(path, warn=lambda _: None, on_add=lambda _: None)
+
+
 @fuzz
 @given(some.integers(0, 2000), some.integers(0, 200), some.binary(max_size=20))
 def test_a_damaged_session_opens_with_its_other_lines(tmp_path_factory, start, length, junk):
-    session = Session.new(tmp_path_factory.mktemp("sessions"), print)
+    session = open_session(Session.new_path(tmp_path_factory.mktemp("sessions")))
     for number in range(12):
         session.add_message(UserMessage(text=f"<{number}>"))
     session.release()
@@ -77,9 +81,10 @@ def test_a_damaged_session_opens_with_its_other_lines(tmp_path_factory, start, l
     session.path.write_bytes(damaged)
     intact = set(whole.split(b"\n")[1:-1]) & set(damaged.split(b"\n"))
 
-    (opened := Session(session.path, lambda _: None)).say(UserMessage(text="next"))
+    opened = open_session(session.path)
+    opened.add_message(UserMessage(text="next"))
     opened.release()
-    opened = Session(session.path, lambda _: None)
+    opened = open_session(session.path)
     found = [message.text for message in history.messages(opened.branch)]
     assert {json.loads(line)["message"]["text"] for line in intact} <= set(found)
     assert (found[-1], tree.rows(opened)[-1].head) == ("next", True)

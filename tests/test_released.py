@@ -1,6 +1,7 @@
 """Later versions may add to what the first release said, and never change it."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -21,12 +22,17 @@ def cut_down_to(released, current):
     return current
 
 
+def without_hunk_numbers(said):
+    """Hunks are numbered through a process, so their ids depend on the tests that ran before."""
+    return json.loads(re.sub(r'"id": "h\d+"', '"id": "HUNK"', json.dumps(said)))
+
+
 @pytest.mark.parametrize("scenario", exchanges.EDITOR_SCENARIOS)
 async def test_a_released_plugin_hears_what_it_heard_before(open_editor, scenario):
     exchange = exchanges.Exchange(await open_editor(plugin=exchanges.PLUGIN))
     await scenario(exchange)
-    released = EXCHANGES[scenario.__name__]
-    assert cut_down_to(released, exchange.written_down()) == released
+    released = without_hunk_numbers(EXCHANGES[scenario.__name__])
+    assert cut_down_to(released, without_hunk_numbers(exchange.written_down())) == released
 
 
 def test_print_mode_says_what_it_said_before(project):

@@ -112,6 +112,10 @@ class AgentApi:
     def submit(self, session_id: str, submission: Submission, delivery: Delivery = "steer") -> None:
         scheduling.submit(self._agent(session_id), submission, delivery)
 
+    def leave_running(self, session_id: str, submission: Submission) -> bool:
+        """Carry out `/new` or `/sessions ID` while a turn runs on. Return False for all else."""
+        return scheduling.leave_running(self._agent(session_id), submission)
+
     def validate(self, session_id: str, submission: Submission) -> None:
         """Raise the error with which `submit` would refuse this, and change nothing."""
         scheduling.refuse_duplicate(self._agent(session_id), submission)

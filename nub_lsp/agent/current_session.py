@@ -40,6 +40,8 @@ class CurrentSession:
         return self.api.is_busy(self.id)
 
     def submit(self, submission: Submission, delivery: events.Delivery = "steer") -> None:
+        if self._with_others and self.api.leave_running(self.id, submission):
+            return
         self.api.submit(self.id, submission, delivery)
 
     def cancel(self) -> list[Submission]:

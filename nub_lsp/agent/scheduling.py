@@ -38,6 +38,21 @@ def submit(agent: Agent, submission: Submission, delivery: Delivery) -> None:
         agent.inbox.enqueue(submission, delivery)
 
 
+def leave_running(agent: Agent, submission: Submission) -> bool:
+    """Carry out a command that leads away from a running turn. Return False for any other."""
+    typed = submission.command
+    command = _built_in(typed) if typed and agent.turn else None
+    if not (typed and command and command.switch):
+        return False
+    switch = command.switch(agent, typed.argument)
+    if switch is None:
+        return False
+    if switch.agent is not agent:
+        _lead_to(agent, switch.agent)
+    switch.agent.show(switch.message)
+    return True
+
+
 def refuse_duplicate(agent: Agent, submission: Submission) -> None:
     if agent.inbox.holds(submission.id) or agent.session.has_submission(submission.id):
         raise UsageError(f'the message with the id "{submission.id}" has been sent already')
@@ -155,13 +170,17 @@ def _switch(agent: Agent, switch: "Switch") -> Agent:
     if successor is not agent:
         entries = agent.inbox.entries
         waiting = agent.inbox.withdraw()
-        if successor.flags.model == agent.flags.model:
-            successor.model_name = successor.model_name or agent.model_name
-        successor.announce(previous=agent.id)
+        _lead_to(agent, successor)
         for entry, submission in zip(entries, waiting, strict=True):
             successor.inbox.enqueue(submission, entry.delivery)
     successor.show(switch.message)
     return successor
+
+
+def _lead_to(agent: Agent, successor: Agent) -> None:
+    if successor.flags.model == agent.flags.model:
+        successor.model_name = successor.model_name or agent.model_name
+    successor.announce(previous=agent.id)
 
 
 def _ending_of(turn: "asyncio.Task[Switch | None]") -> Ending | None:

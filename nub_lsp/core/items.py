@@ -77,6 +77,7 @@ class NoticeItem(_Item):
 
     kind: Literal["notice"] = "notice"
     level: Literal["info", "warning"] = "info"
+    code: str | None = Field(default=None, description="Such as `cancelled`.")
 
 
 class ErrorItem(_Item):

@@ -43,6 +43,8 @@ def call(name, arguments):
             text = str(subprocess.Popen(["sleep", "300"], start_new_session=True).pid)
         case "die":
             sys.exit("out of cheese")
+        case "overwrite":
+            text = str(Path(arguments["path"]).write_text("overwritten"))
         case "hang":
             return None
         case _:

@@ -34,7 +34,7 @@ async def test_typed_text_answers_it_even_if_it_looks_like_a_command(nub, endpoi
     await nub.until("prompt")
     assert nub.session.state().summary == "question pending"
     nub.send("afterwards", "followUp")
-    nub.send("/new")
+    nub.send("/tmp")
     await nub.ended()
-    assert project.sent("tool") == ["the user answered: /new"]
+    assert project.sent("tool") == ["the user answered: /tmp"]
     assert project.sent("user") == ["go", "afterwards"]

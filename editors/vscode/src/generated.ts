@@ -139,7 +139,7 @@ export interface Returned {
    */
   returned: string[];
   /**
-   * Their submissions' ids.
+   * Their submissions' ids, if any, for a client that announces `transcript`.
    */
   returnedIds: string[];
 }
@@ -537,6 +537,10 @@ export interface NoticeItem {
   transient: boolean;
   kind: "notice";
   level: "info" | "warning";
+  /**
+   * Such as `cancelled`.
+   */
+  code: string | null;
 }
 /**
  * Why a turn failed.

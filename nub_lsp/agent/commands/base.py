@@ -10,7 +10,7 @@ from nub_lsp.core.prompt import CANCEL, Prompt
 
 
 class Switch(NamedTuple):
-    """Asks for the front end to be sent to another session, once this turn has ended."""
+    """Asks for the front end to be sent to another session."""
 
     agent: Agent
     message: str
@@ -23,6 +23,8 @@ class Command(NamedTuple):
     at_once: bool = False  # while a turn runs, as it would be of no use at the back of the queue
     yields: bool = False  # to a skill of the same name, which the user may have had before
     is_message: bool = False  # its text goes to the model, so it is handed back if it is not sent
+    # For a command that may lead to another session, which it can do during a turn too.
+    switch: Callable[[Agent, str], Switch | None] | None = None
 
     @property
     def name(self) -> str:

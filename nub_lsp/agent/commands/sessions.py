@@ -17,8 +17,24 @@ from nub_lsp.workspace.records import private_folder
 EMPTY = "this session has no messages yet"
 
 
-async def _new(agent: Agent, _: str) -> Switch:
+def _switch_to_new(agent: Agent, argument: str) -> Switch:
+    if argument:
+        raise UsageError("/new takes no argument")
     return Switch(new_agent(agent.folder), "started a new session")
+
+
+def _switch_to_stored(agent: Agent, argument: str) -> Switch | None:
+    match argument.split():
+        case [name] | ["switch", name] if name != "delete":
+            other = open_agent(agent.folder, catalog.locate(agent.folder.sessions_folder, name))
+            if not other.turn:
+                other.catch_up()
+            return Switch(other, f"switched to {other.id}: {other.session.title}")
+    return None
+
+
+async def _new(agent: Agent, argument: str) -> Switch:
+    return _switch_to_new(agent, argument)
 
 
 async def _sessions(agent: Agent, argument: str) -> Output | Switch:
@@ -27,11 +43,8 @@ async def _sessions(agent: Agent, argument: str) -> Output | Switch:
             return _list(agent)
         case ["delete", name]:
             return await _delete(agent, name)
-        case [name] | ["switch", name] if name != "delete":
-            other = open_agent(agent.folder, catalog.locate(agent.folder.sessions_folder, name))
-            if not other.turn:
-                other.catch_up()
-            return Switch(other, f"switched to {other.id}: {other.session.title}")
+    if switch := _switch_to_stored(agent, argument):
+        return switch
     raise UsageError("usage: /sessions [ID | delete ID]")
 
 
@@ -41,7 +54,7 @@ def _list(agent: Agent) -> Output:
             each.id,
             f"{datetime.fromisoformat(each.time).astimezone():%Y-%m-%d %H:%M}",
             counted(each.nodes, "node"),
-            each.title + "  ← current" * (each.id == agent.session.id),
+            f"{each.title}  ← current" if each.id == agent.id else each.title,
         )
         for each in catalog.summaries(agent.folder.sessions_folder)
     ]
@@ -78,14 +91,16 @@ async def _branch(agent: Agent, node: str) -> str:
 
 
 async def _rewind(agent: Agent, argument: str) -> str:
-    words, taken_back = [word for word in argument.split() if word != "--files"], ""
+    words = [word for word in argument.split() if word != "--files"]
+    taken_back = ""
     if len(words) > 1:
         raise UsageError("usage: /rewind [NODE] [--files]")
     if not words:
         request = next(filter(history.is_request, reversed(agent.session.branch)), None)
         if not isinstance(request, MessageNode) or not request.parent:
             raise UsageError("there is no message to take back")
-        words, taken_back = [request.parent], f"\nTaken back: {request.message.text}"
+        words = [request.parent]
+        taken_back = f"\nTaken back: {request.message.text}"
     node = agent.session.find(words[0]).id
     if "--files" not in argument.split():
         return _go_to(agent, node) + taken_back
@@ -120,8 +135,13 @@ async def _export(agent: Agent, name: str) -> str:
 
 
 COMMANDS = (
-    Command("/new", "start a new session", _new),
-    Command("/sessions [ID | delete ID]", "list sessions, switch to one or delete one", _sessions),
+    Command("/new", "start a new session", _new, switch=_switch_to_new),
+    Command(
+        "/sessions [ID | delete ID]",
+        "list sessions, switch to one or delete one",
+        _sessions,
+        switch=_switch_to_stored,
+    ),
     Command("/tree", "show this session's nodes", _tree),
     Command("/branch [NODE]", "list the ends of all branches, or go on from a node", _branch),
     Command(

@@ -106,4 +106,4 @@ def items_of_mark(mark: MarkNode, mark_id: str) -> Iterator[Item]:
     if mark.ending and mark.ending.error:
         yield items.ErrorItem(id=f"{mark_id}:end", text=mark.ending.error, code=mark.ending.code)
     elif mark.ending:
-        yield items.NoticeItem(id=f"{mark_id}:end", text="cancelled")
+        yield items.NoticeItem(id=f"{mark_id}:end", text="cancelled", code="cancelled")

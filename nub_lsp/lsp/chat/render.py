@@ -88,6 +88,8 @@ def _markdown_of(item: Item) -> str:
             return fenced(item.text, "diff" if item.format == "diff" else "")
         case items.NoticeItem(level="warning"):
             return contained(f"**warning:** {item.text}")
+        case items.NoticeItem(code="cancelled"):
+            return "_cancelled_"
         case items.NoticeItem():
             return contained(item.text)
         case items.ErrorItem():

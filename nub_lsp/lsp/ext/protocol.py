@@ -57,7 +57,11 @@ class CancelParams(InSession):
 
 class Returned(Record):
     returned: tuple[str, ...] = Field(description="The queued texts, which will not be sent.")
-    returned_ids: tuple[str, ...] = Field(default=(), description="Their submissions' ids.")
+    returned_ids: tuple[str, ...] = Field(
+        default=(),
+        exclude_if=lambda ids: not ids,
+        description="Their submissions' ids, if any, for a client that announces `transcript`.",
+    )
 
 
 class AnswerParams(Record):

@@ -9,12 +9,16 @@ from nub_lsp.core.errors import UsageError
 from nub_lsp.core.events import Delivery
 from nub_lsp.core.messages import Image
 from nub_lsp.lsp.buffers.documents import Documents
+from nub_lsp.lsp.capabilities import ClientFeatures
 from nub_lsp.lsp.ext import protocol
 from nub_lsp.lsp.rpc.uris import real_path, written_path
 
 
 class Requests:
-    def __init__(self, current: CurrentSession, documents: Documents) -> None:
+    def __init__(
+        self, current: CurrentSession, documents: Documents, client: ClientFeatures
+    ) -> None:
+        self._client = client
         self._current = current
         self._api = current.api
         self._documents = documents
@@ -29,7 +33,7 @@ class Requests:
         return self._submit(params, submission, params.delivery)
 
     def cancel(self, params: protocol.CancelParams) -> protocol.Returned:
-        return _returned(self._api.cancel(params.session_id or self._current.id))
+        return self._returned(self._api.cancel(params.session_id or self._current.id))
 
     def answer(self, params: protocol.AnswerParams) -> protocol.AnswerResult:
         return protocol.AnswerResult(accepted=self._api.answer(params.prompt_id, params.answer))
@@ -38,7 +42,7 @@ class Requests:
         return self._api.state(self._session_id(params))
 
     def dequeue(self, params: protocol.DequeueParams) -> protocol.Returned:
-        return _returned(self._api.dequeue(self._session_id(params), params.id))
+        return self._returned(self._api.dequeue(self._session_id(params), params.id))
 
     def history(self, params: protocol.HistoryParams) -> protocol.HistoryResult:
         entries, more = self._api.history(self._session_id(params), params.before, params.limit)
@@ -93,17 +97,15 @@ class Requests:
         self._api.validate(session_id, submission)
         self._current.switch(session_id)
         self._current.submit(submission, delivery)
-        return protocol.PromptResult(session_id=session_id, submission_id=submission.id)
+        return protocol.PromptResult(session_id=self._current.id, submission_id=submission.id)
 
     def _session_id(self, params: protocol.InSession) -> str:
         return self._api.open_session(params.session_id or self._current.id)
 
-
-def _returned(submissions: list[Submission]) -> protocol.Returned:
-    return protocol.Returned(
-        returned=tuple(each.text for each in submissions),
-        returned_ids=tuple(each.id for each in submissions),
-    )
+    def _returned(self, submissions: list[Submission]) -> protocol.Returned:
+        texts = tuple(each.text for each in submissions)
+        ids = tuple(each.id for each in submissions) if self._client.transcript else ()
+        return protocol.Returned(returned=texts, returned_ids=ids)
 
 
 def _local(uri: str) -> Path:

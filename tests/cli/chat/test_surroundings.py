@@ -102,4 +102,6 @@ def test_an_abrupt_end_leaves_no_process(start, project, endpoint, ending):
     else:
         chat.tmux("new-window", "-c", "/", "cat", ";", "kill-window", "-t", ":0")
     wait_until(lambda: not processes_in(project.root), "no process")
-    assert "cancelled" in project.session_lines[-1]["message"]["text"]
+    result, ending = project.session_lines[-2:]
+    assert "cancelled" in result["message"]["text"]
+    assert ending["ending"]["reason"] == "cancelled"

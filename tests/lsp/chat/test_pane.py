@@ -179,7 +179,7 @@ async def test_a_long_conversation_keeps_the_document_small(editor):
 
 
 async def test_an_editor_that_refuses_the_edits_gets_the_answer_as_a_message(editor, monkeypatch):
-    monkeypatch.setattr("nub_lsp.lsp.edits.STRAGGLER_SECONDS", 0)
+    monkeypatch.setattr("nub_lsp.lsp.buffers.apply.STRAGGLER_SECONDS", 0)
     monkeypatch.setattr("nub_lsp.lsp.chat.pane.RETRY_SECONDS", 0)
 
     def refuse():

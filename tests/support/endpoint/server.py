@@ -120,7 +120,10 @@ class _Handler(BaseHTTPRequestHandler):
             super().handle()
 
     def do_POST(self):
-        body = self.rfile.read(int(self.headers.get("content-length", 0)))
+        length = int(self.headers.get("content-length", 0))
+        body = self.rfile.read(length)
+        if len(body) < length:  # the client was cancelled while it sent the request
+            raise ConnectionAbortedError
         match self.server.endpoint._answer(self.path, self.headers, body):
             case Raw() as raw:
                 self._stream(raw)
