@@ -146,12 +146,15 @@ async def _command(console: Console, arguments: argparse.Namespace) -> int:
             from nub_lsp.cli.doctor import doctor
 
             return await doctor(session)
-        case "login" | "logout":  # not by the slash commands, which take no key
+        case "login":  # not by the slash command, which takes no key
             from nub_lsp.cli import login
 
             endpoints = (await api.configuration(session.id)).settings.endpoints
-            act = login.log_in if arguments.command == "login" else login.log_out
-            await act(arguments.provider, endpoints)
+            await login.log_in(arguments.provider, endpoints)
+        case "logout":
+            from nub_lsp.cli import login
+
+            await login.log_out(arguments.provider, session)
         case "trust":  # no slash command, so that no piped prompt can approve anything
             withheld = (await api.configuration(session.id)).withheld
             Approvals(api.project.approvals).add(withheld)

@@ -3,7 +3,9 @@
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 
+from nub_lsp.agent.api import CurrentSession
 from nub_lsp.cli import stdin
 from nub_lsp.cli.printer import say
 from nub_lsp.config.endpoint import Endpoint
@@ -36,7 +38,10 @@ async def log_in(name: str | None, endpoints: Sequence[Endpoint]) -> None:
     print(escape_controls(login.describe_login(account, endpoints, os.environ)))
 
 
-async def log_out(name: str, endpoints: Sequence[Endpoint]) -> None:
+async def log_out(name: str, session: CurrentSession) -> None:
+    endpoints: Sequence[Endpoint] = ()
+    with suppress(UsageError):  # a mistake in a file must not keep a secret on the disk
+        endpoints = (await session.api.configuration(session.id)).settings.endpoints
     print(escape_controls(await login.log_out(name, endpoints, os.environ)))
 
 

@@ -43,10 +43,19 @@ def test_a_piped_key_and_a_logout(project, logins):
     assert not list(logins.glob("*.json"))
 
 
+def test_a_logout_needs_no_valid_configuration(project, home, logins):
+    project.nub("login", "groq", input=KEY)
+    (home / ".config/nub").mkdir(parents=True, exist_ok=True)
+    (home / ".config/nub/config.toml").write_text("model = [")
+    assert project.nub("logout", "groq").stdout == "logged out of groq\n"
+    assert not list(logins.glob("*.json"))
+
+
 @pytest.mark.parametrize(
     "pasted",
     [
         f' "{KEY}" ',
+        f'GROQ_API_KEY: "{KEY}"',
         f"export GROQ_API_KEY='{KEY}'",
         f"GPT4_API_KEY={KEY}",
         f'api_key = "{KEY}"',

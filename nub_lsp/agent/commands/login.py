@@ -1,9 +1,12 @@
 """The commands that log in to a provider and out of it."""
 
 import os
+from collections.abc import Sequence
+from contextlib import suppress
 
 from nub_lsp.agent.agent import Agent
 from nub_lsp.agent.commands.base import Command, choose
+from nub_lsp.config.endpoint import Endpoint
 from nub_lsp.core.errors import NubError, UsageError
 from nub_lsp.core.events import Notice
 from nub_lsp.core.prompt import CANCEL, Prompt
@@ -50,7 +53,9 @@ async def _login(agent: Agent, name: str) -> str:
 
 
 async def _logout(agent: Agent, name: str) -> str:
-    endpoints = (await agent.configuration()).settings.endpoints
+    endpoints: Sequence[Endpoint] = ()
+    with suppress(UsageError):  # a mistake in a file must not keep a secret on the disk
+        endpoints = (await agent.configuration()).settings.endpoints
     return await login.log_out(name, endpoints, os.environ)
 
 

@@ -73,7 +73,7 @@ async def log_in_with_browser(
 
 async def store_key(account: Account, pasted: str) -> None:
     """Store a key, which may have been copied with its quotes or its `export NAME=`."""
-    key = re.sub(r"(?i)^(export\s+)?\w+_(KEY|TOKEN|BEDROCK) *= *(?=[^=])", "", pasted.strip())
+    key = re.sub(r"(?i)^(export\s+)?\w+_(KEY|TOKEN|BEDROCK) *[=:] *(?=[^=])", "", pasted.strip())
     key = key.strip("'\"").removeprefix("Bearer ")
     if not is_one_key(key):
         raise UsageError("nothing was stored: a key is one word of ASCII; copy it again")
