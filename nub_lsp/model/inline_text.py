@@ -9,9 +9,13 @@ _THOUGHT_TAGS = {
     "<think>": "</think>",
     "<thinking>": "</thinking>",
     "<thought>": "</thought>",
-    "[THINK]": "[/THINK]",
+    "[THINK]": "[/THINK]",  # Mistral
+    "<seed:think>": "</seed:think>",
+    "\u25c1think\u25b7": "\u25c1/think\u25b7",  # Kimi
+    "<|channel|>analysis<|message|>": "<|end|><|start|>assistant<|channel|>final<|message|>",
 }
 _JSON_STARTS = ('{"', "{\n", "{ ", "[{")
+_MARK_START = re.compile("[<\\[\u25c1]")
 _OPENER = re.compile("|".join(map(re.escape, OPENERS)))
 
 
@@ -77,6 +81,9 @@ class InlineText:
 
 def _unfinished_mark(text: str, marks: tuple[str, ...]) -> int:
     """Return where the text ends in the first part of a mark, or else its length."""
-    start = max(text.rfind("<"), text.rfind("["))
-    is_begun = start >= 0 and any(mark.startswith(text[start:]) for mark in marks)
-    return start if is_begun else len(text)
+    earliest = max(0, len(text) - max(map(len, marks)))
+    for first_character in _MARK_START.finditer(text, earliest):
+        start = first_character.start()
+        if any(mark.startswith(text[start:]) for mark in marks):
+            return start
+    return len(text)

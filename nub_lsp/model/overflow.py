@@ -6,6 +6,7 @@ _CODES = (
     r"context[_ ]?(length|window)[_ ]?exceeded|exceed_context_size|request_too_large"
     r"|maximum (context|prompt) length|context length of only|context size is \d"
     r"|reduce the length of the messages|prompt is too long"
+    r"|max_tokens must be at least 1, got -"  # vLLM, of the room that the prompt leaves
 )
 _EXCESS = (
     r"too[ _](long|large|big|many|much)|exceed|overflow|surpass|beyond|over the|above the"
@@ -26,7 +27,7 @@ _OTHER = (
     r"|per (min|sec|hour|day)|throttl|too many requests|\[\d+\]\.(?!content)|\.\d+\.(?!content)"
 )
 _NAMED_LIMIT = (
-    r'(?:"n_ctx": ?|(?:context|prompt|input) (?:length|size|window) (?:is|of only|of) '
+    r'(?:"n_ctx": ?|(?:context|prompt|input|model) (?:length|size|window) (?:is|of only|of) '
     r"|context length \(|tokens > |(?:the|configured) limit of |model with |tokens allowed \("
     r"|model supports (?:only|up to) (?=[\d,]+(?: tokens|\W*$|\"))"
     r"|token limit(?::| of)? |should be \[1, ?|limit:? (?=\d+, requested))(\d+(?:,\d{3})*)"

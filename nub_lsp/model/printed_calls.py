@@ -22,6 +22,7 @@ OPENERS = (
     "<invoke name=",
     "<|channel|>commentary to=",  # gpt-oss
     "<minimax:tool_call>",
+    "<seed:tool_call>",
     "<function_calls>",
     "<start_function_call>",
 )
@@ -69,6 +70,7 @@ def attempts_call(text: str, tools: Sequence[ToolSpec]) -> bool:
         rf"(?:{_OPENER}).{{0,200}}\b(?:{names})\b.*[>}}\]]\Z",  # a call that ends the reply
         rf"^\[?{json_call}",
         rf"{json_call}.*[>}}\]]\Z",  # in any wrapper, if it ends the reply
+        rf'^\{{\s*"arguments":.*"name":\s*"(?:{names})"\s*\}}\Z',  # with its keys sorted
         rf"\A\[(?:{names})\(\w+=.*\)\]\Z",  # Llama's Python form
     )
     return any(re.search(form, prose, re.DOTALL | re.MULTILINE) for form in forms)

@@ -7,6 +7,7 @@ from nub_lsp.core.messages import Stop
 
 Meaning = Stop | Literal["overflow", "bad_call", "broken"]
 
+_FOR_CALLS = r"tool_calls?|tool_use|function_call"
 # The first match counts. Gemini adds a suffix, as in `content_filter: RECITATION`.
 _MEANINGS: dict[Meaning, str] = {
     "bad_call": r"function_call_filter|malformed|unexpected_tool_call",
@@ -14,10 +15,14 @@ _MEANINGS: dict[Meaning, str] = {
     r"|recitation|spii|schema_enforcement_failed",
     "overflow": r"context_(window|length)",
     "length": r"^(length|model_length|max_\w*tokens|token_limit)",
-    "broken": r"^(\w*error|abort|insufficient_system_resource)",
-    "done": r"^(stop|stop_sequence|end|end_turn|eos|eos_token|completed?"
-    r"|tool_calls?|tool_use|function_call)(:|$)",
+    "broken": r"^(\w*error|abort|cancel|insufficient_system_resource)",
+    "done": rf"^(stop|stop_sequence|end|end_turn|eos|eos_token|completed?|{_FOR_CALLS})(:|$)",
 }
+
+
+def announces_calls(reason: str) -> bool:
+    """Tell whether a stop reason says that the reply holds tool calls."""
+    return bool(re.fullmatch(_FOR_CALLS, reason, re.IGNORECASE))
 
 
 def meaning_of(reason: str) -> Meaning:

@@ -5,9 +5,11 @@ from nub_lsp.core.ports import Request
 from nub_lsp.model.draft import Draft, PartialCall, as_text
 from nub_lsp.model.faults import Failure
 from nub_lsp.model.printed_calls import attempts_call, parse_calls
+from nub_lsp.model.stops import announces_calls
 
 LARGER_WINDOW = "load the model with a larger context window"
 _RETRIES = 2  # these faults come by chance or not at all, and each try is billed
+_TRY_AGAIN = "try again, or choose another model"
 _CORRECTION = (
     "Your reply has a tool call in its text, so nothing ran. Make it as a real tool call, "
     "with no other text. If it was only an example, put it in a code block and say so."
@@ -36,7 +38,7 @@ def accept(draft: Draft, request: Request, model: str) -> None:
     reason = draft.stop_reason
     if draft.stop == "bad_call":
         problem = f"{model} made a malformed tool call, which the provider dropped ({reason})"
-        raise Failure(f"{problem}; try again, or choose another model", "passing", retries=_RETRIES)
+        raise Failure(f"{problem}; {_TRY_AGAIN}", "passing", retries=_RETRIES)
     if draft.stop == "broken":
         raise Failure(f"{model}: the reply was broken off ({reason})", "passing")
     if is_empty:
@@ -50,6 +52,9 @@ def accept(draft: Draft, request: Request, model: str) -> None:
             draft.calls = [PartialCall("", name, as_text(given)) for name, given in calls]
             draft.answer.clear()
             return
+        if announces_calls(reason):
+            problem = f"{model} said that it would call a tool, but no call arrived"
+            raise Failure(f"{problem}; {_TRY_AGAIN}", "passing", retries=_RETRIES)
     draft.add_to_answer(held)
     draft.flush()
 

@@ -5,6 +5,8 @@ import json
 import pytest
 
 from nub_lsp.core.messages import ToolSpec
+from tests.support.endpoint import Raw
+from tests.support.endpoint.script import sse
 
 CALL = '{"name": "read", "arguments": {"path": "a"}}'
 INVOKE = 'invoke name="read"><parameter name="path">a</parameter></invoke>'
@@ -18,6 +20,7 @@ INVOKE = 'invoke name="read"><parameter name="path">a</parameter></invoke>'
         f"<TOOLCALL>[{CALL}]</TOOLCALL>",
         f"functools[{CALL}]",
         f"Let me look. {CALL}",
+        'Let me look.\n{"arguments": {"path": "a"}, "name": "read"}',
         f'{{"type": "function", "function": {CALL}}}',
         f'{{"tool_calls": [{{"function": {CALL}}}]}}',
         f"```json\n{CALL}\n```\n```json\n{CALL}\n```",
@@ -62,3 +65,18 @@ async def test_an_optional_parameter_gets_its_type(schema, value, endpoint, talk
     chat.tools = [ToolSpec(name="count", description="Counts.", parameters=parameters)]
     (call,) = (await chat.ask("hi")).calls
     assert json.loads(call.arguments) == {"to": value}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "<seed:think>hm</seed:think>Yes.",
+        "\u25c1think\u25b7hm\u25c1/think\u25b7Yes.",
+        "<|channel|>analysis<|message|>hm<|end|><|start|>assistant<|channel|>final<|message|>Yes.",
+    ],
+)
+async def test_a_thought_in_other_tags_is_reasoning(text, endpoint, talk):
+    pieces = [sse({"choices": [{"delta": {"content": character}}]}) for character in text]
+    endpoint.script(Raw([*pieces, sse({"choices": [{"finish_reason": "stop"}]})]))
+    reply = await (await talk()).ask("hi")
+    assert (reply.reasoning, reply.text) == ("hm", "Yes.")

@@ -7,6 +7,7 @@ from nub_lsp.model.billing import reported_cost
 from nub_lsp.model.draft import Aborted, Draft, PartialCall, as_text
 from nub_lsp.model.framing import DONE
 from nub_lsp.model.history import is_object
+from nub_lsp.model.stops import meaning_of
 
 
 class Reader(Draft):
@@ -19,12 +20,13 @@ class Reader(Draft):
 
     def read(self, event: Json) -> None:
         # A stream that breaks off lacks the usage or the `[DONE]`.
-        if event is DONE and self.usage and all(map(_is_complete, self.calls)):
+        ends_without_reason = event is DONE and not self.stop
+        if ends_without_reason and self.usage and all(map(_is_complete, self.calls)):
             self.end("refusal" if self._refused else "stop")
         for choice in event.get("choices") or ():
             if delta := choice.get("delta") or choice.get("message"):
                 self._read_delta(delta)
-            if finish := choice.get("finish_reason"):
+            if finish := _finish_reason(choice):
                 if choice.get("error"):
                     raise Aborted(choice["error"])
                 self.end("refusal" if self._refused else finish)
@@ -74,6 +76,8 @@ class Reader(Draft):
             self.say(refusal)
         for fragment in delta.get("tool_calls") or ():
             self._read_call(fragment)
+        if (function := delta.get("function_call")) and not delta.get("tool_calls"):
+            self._read_call({"function": function})  # the API's older form
         if self.calls and delta.get("extra_content"):
             self.calls[-1].opaque.setdefault("extra_content", delta["extra_content"])
 
@@ -125,6 +129,14 @@ class Reader(Draft):
             return None if name or _is_complete(call) else call
         begins_another = name and (arguments.strip() or name != call.name) and _is_complete(call)
         return None if begins_another else call
+
+
+def _finish_reason(choice: Json) -> str:
+    """Return why a reply ended. OpenRouter may call it `stop`, and give the true reason beside."""
+    finish: str = choice.get("finish_reason") or ""
+    native = str(choice.get("native_finish_reason") or "")
+    hides_a_fault = finish == "stop" and meaning_of(native) not in ("done", "unknown")
+    return native if hides_a_fault else finish
 
 
 def _is_complete(call: PartialCall) -> bool:
