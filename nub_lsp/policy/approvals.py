@@ -19,14 +19,15 @@ class Grant(Record):
     digest: str = ""  # of a setting's whole value
 
     def __str__(self) -> str:
-        return {
-            "tool": "every use of {}",
-            "command": "the command `{}`",
-            "folder": "reading below {}",
-            "setting": "{}",
-        }[self.kind].format(
-            re.sub(r"\[([*?[])\]", r"\1", self.text) if self.kind == "command" else self.text
-        )
+        match self.kind:
+            case "tool":
+                return f"every use of {self.text}"
+            case "command":
+                unescaped = re.sub(r"\[([*?[])\]", r"\1", self.text)
+                return f"the command `{unescaped}`"
+            case "folder":
+                return f"reading below {self.text}"
+        return self.text
 
 
 class _Stored(Record):
@@ -35,7 +36,7 @@ class _Stored(Record):
 
 
 class Approvals:
-    """Always reads the file, as another nub may have changed it."""
+    """The stored grants. Each use reads the file, as another nub may have changed it."""
 
     def __init__(self, path: Path) -> None:
         self._path = path

@@ -8,6 +8,9 @@ from fnmatch import fnmatchcase
 
 from nub_lsp.policy.script import Part, parse
 
+MAX_NESTING = 4
+MAX_WRAPPER_WORDS = 32  # how far into a wrapper's arguments the inner command may start
+
 # The commands that only read, and their harmless options. Any other option asks.
 _ANY_SHORT_OPTION = r"-[A-Za-z0-9]+|--all"
 READ_ONLY = {
@@ -21,6 +24,7 @@ READ_ONLY = {
     # safe_git.SUBCOMMANDS.
     ("git", "status"): r"-[sbz]+|-[sbz]*u(no|normal|all)?|--(short|branch|porcelain)",
 }
+UNASKED_PROGRAMS = frozenset(("bash", "bwrap", "rg", *(name[0] for name in READ_ONLY)))
 
 _WRAPPERS = frozenset((
     "env", "sudo", "doas", "time", "timeout", "nice", "nohup", "setsid", "stdbuf", "command",
@@ -38,7 +42,7 @@ _RUNNERS = re.compile(
 
 
 def matches(text: str, pattern: str) -> bool:
-    """`git push *` also covers a bare `git push`."""
+    """Tell whether a glob covers a command. `git push *` also covers a bare `git push`."""
     return fnmatchcase(text, pattern) or (pattern.endswith(" *") and text == pattern[:-2])
 
 
@@ -48,12 +52,15 @@ def is_allowed(part: Part, patterns: Sequence[str]) -> bool:
 
 
 def denied_by(part: Part, patterns: Sequence[str]) -> str | None:
-    forms = {part.source, *map(" ".join, _disguised(part.words))} if patterns else set()
+    """Return the first pattern that covers the command, or one that it runs."""
+    if not patterns:
+        return None
+    forms = {part.source, *map(" ".join, _with_inner_commands(part.words))}
     return next((each for each in patterns if any(matches(form, each) for form in forms)), None)
 
 
 def read_only_operands(part: Part) -> list[str] | None:
-    """The paths that a known read-only command is given; None for any other command."""
+    """Return the paths that a known read-only command is given, or None for any other."""
     for name, harmless in READ_ONLY.items():
         if part.words[: len(name)] == name and not part.assigns:
             rest = part.words[len(name) :]
@@ -95,9 +102,9 @@ def rule_for(part: Part) -> str:
     return glob.escape(part.source)
 
 
-def _disguised(words: Sequence[str], depth: int = 0) -> Iterator[Sequence[str]]:
-    """The command, and those it may run on another's behalf."""
-    if not words or depth > 4:
+def _with_inner_commands(words: Sequence[str], depth: int = 0) -> Iterator[Sequence[str]]:
+    """Yield the command, and those that it may start, as `sudo` and `sh -c` do."""
+    if not words or depth > MAX_NESTING:
         return
     name, rest = os.path.basename(words[0]), words[1:]
     yield words
@@ -107,10 +114,10 @@ def _disguised(words: Sequence[str], depth: int = 0) -> Iterator[Sequence[str]]:
             rest = rest[2:] if rest[0] in _GIT_OPTIONS_WITH_VALUE else rest[1:]
         yield [name, *rest]
     elif name in _WRAPPERS:
-        for start, word in enumerate(rest[:32]):
+        for start, word in enumerate(rest[:MAX_WRAPPER_WORDS]):
             if os.path.basename(word) not in _WRAPPERS:
-                yield from _disguised(rest[start:], depth + 1)
+                yield from _with_inner_commands(rest[start:], depth + 1)
     elif name in _SHELLS:
         for text in [" ".join(rest)] if name == "eval" else rest:
             for inner in parse(text).parts:
-                yield from _disguised(inner.words, depth + 1)
+                yield from _with_inner_commands(inner.words, depth + 1)

@@ -1,21 +1,17 @@
-"""Which files are secret, and which make something run later."""
+"""Tells which files are secret, and which make something run later."""
 
 import glob
 import os
-import re
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from nub_lsp.config.layers import PROJECT_FILE
 from nub_lsp.config.places import Project, config_home, logins_folder, real, state_home
+from nub_lsp.config.reading import read_layer
 from nub_lsp.core.errors import UsageError
 from nub_lsp.policy import stored_map
-from nub_lsp.policy.backups import originals
-from nub_lsp.workspace.names import folded
-
-if TYPE_CHECKING:
-    from pathspec import GitIgnoreSpec
+from nub_lsp.policy.commands import UNASKED_PROGRAMS
+from nub_lsp.policy.deny_list import DenyList, comparable
 
 SECRETS = (
     *(".env", ".env.*", "!.env/", "!.env.example", "!.env.sample", "!.env.template"),
@@ -31,24 +27,25 @@ RUN_LATER = frozenset((
     ".bashrc", ".bash_profile", ".profile", ".zshrc", ".zshenv", ".zprofile",
 ))  # fmt: skip
 
+_InnerLists = tuple[tuple[str, DenyList], ...]  # each with its project's folder
+
 
 def is_run_later(name: str) -> bool:
     return name.lower() in RUN_LATER or name.lower().endswith(".code-workspace")
 
 
 class Paths:
-    """Judges a path both as written and with its links followed.
-
-    Case and Unicode form are ignored, as they are by the usual file system of macOS.
-    """
+    """Judges a path both as written and with its links followed."""
 
     def __init__(self, project: Project, deny_paths: Sequence[str]) -> None:
         self._project = project
         # nub's own tokens come last, where no `!` pattern can open them again.
         tokens = [glob.escape(str(folder)) for folder in (logins_folder(), state_home() / "mcp")]
-        self._patterns = (*SECRETS, *deny_paths, *tokens, *(f"{each}/**" for each in tokens))
+        patterns = (*SECRETS, *deny_paths, *tokens, *(f"{each}/**" for each in tokens))
+        self._deny_list = DenyList(patterns, project.folders)
         self._bases = [os.path.join(base, "") for base in project.bases]
         self._outer_bases = [os.path.join(base, "") for base in project.outer_roots]
+        self._inner_lists: dict[str, _InnerLists] = {str(base): () for base in project.bases}
 
     def is_denied(self, path: Path) -> bool:
         return self._is_listed(path) or self._maps_a_denied_file(path)
@@ -57,41 +54,44 @@ class Paths:
         return not self.is_denied(path)
 
     def is_shareable(self, path: Path) -> bool:
-        """Whether nub may send a file of the project unasked: a clone can link it to anything.
+        """Tell whether nub may send a file of the project unasked. A clone can link it anywhere.
 
-        The stored map always is, as nub takes out its lines about denied files.
+        The stored map may be sent even when it lists a denied file, as nub takes those lines out.
         """
-        is_inside = any(map(real(path).is_relative_to, self._project.bases))
-        return is_inside and not (self._is_listed(path) if _is_map(path) else self.is_denied(path))
+        if not any(map(real(path).is_relative_to, self._project.bases)):
+            return False
+        return not self._is_listed(path) if _is_map(path) else self.is_open(path)
 
     def is_open_entry(self, path: str) -> bool:
-        """Quicker, for what a walk finds by the thousand. It may not look behind a link."""
-        names = self._names_to_deny(path)
-        names += [original for name in names for original in originals(name)]
-        is_suspect = _is_map(path) or any(self._suspects.search(f"{name}/") for name in names)
-        return not is_suspect or self.is_open(Path(path))
+        """Do as `is_open`, quickly enough for a walk. This may not look behind a link."""
+        is_suspect = any(rules.may_cover(name) for rules, name in self._lists_for(path))
+        if is_suspect or _is_map(path):
+            return self.is_open(Path(path))
+        return True
 
     def denied_elsewhere(self) -> list[Path]:
-        """Those outside the project that can be found without a search."""
+        """List the denied paths outside the project that can be found without a search."""
         home = Path.home()
-        named = [Path(os.path.expanduser(each)) for each in self._patterns if each[:1] in "~/"]
-        near = [
-            *home.glob("*"),
-            *(p for each in named for p in Path("/").glob(str(each)[1:] or ".")),
-        ]
-        return [*(home / name for name in (".ssh", ".gnupg")), *filter(self.is_denied, near)]
+        candidates = list(home.glob("*"))
+        for pattern in self._deny_list.patterns:
+            if pattern.startswith(("~", "/")):
+                from_the_top = str(Path(os.path.expanduser(pattern)))[1:]
+                candidates += Path("/").glob(from_the_top or ".")
+        return [home / ".ssh", home / ".gnupg", *filter(self.is_denied, candidates)]
 
     def runs_later(self, path: Path) -> bool:
+        """Tell whether a change to this file could run code without another prompt."""
         if any(real(path).is_relative_to(own) for own in (config_home(), state_home())):
             return True
-        return any(is_run_later(part) for name in self._names(path) for part in name.split("/"))
+        if _would_replace_a_program(path):
+            return True
+        names = [name for form in _forms(path) for name in self._relative(form)]
+        return any(is_run_later(part) for name in names for part in name.split("/"))
 
     def _is_listed(self, path: Path) -> bool:
-        forms = {os.path.abspath(path), os.path.realpath(path)}
-        names = {name for form in forms for name in self._names_to_deny(form)} - {""}
-        if os.path.isdir(path):
-            return any(self._denied.match_file(f"{name}/") for name in names)
-        return any(map(self._is_denied_file, names))
+        is_folder = os.path.isdir(path)
+        lists = (each for form in _forms(path) for each in self._lists_for(form))
+        return any(name and rules.covers(name, is_folder) for rules, name in lists)
 
     def _maps_a_denied_file(self, path: Path) -> bool:
         def is_allowed(name: str) -> bool:
@@ -103,53 +103,53 @@ class Paths:
         except UsageError:  # what cannot be checked is not shown
             return True
 
-    def _is_denied_file(self, name: str) -> bool:
-        """A backup copy follows its original, unless a pattern speaks of the copy itself."""
-        verdict = self._denied.check_file(name).include
-        if verdict is None:
-            return any(map(self._denied.match_file, originals(name)))
-        return verdict
+    def _lists_for(self, path: str) -> Iterator[tuple[DenyList, str]]:
+        """Yield each list that applies to a path, with the name that the path has for it."""
+        for name in self._relative(path):
+            yield self._deny_list, name
+        for base in self._outer_bases:  # the patterns of a project around start from its own root
+            if path.startswith(base):
+                yield self._deny_list, comparable(path[len(base) :])
+        for base, deny_list in self._inner_lists_at(os.path.dirname(path)):
+            yield deny_list, comparable(path[len(base) :])
 
-    def _names_to_deny(self, path: str) -> list[str]:
-        """The patterns of a project around this one start from its own root."""
-        outer = [path[len(base) :] for base in self._outer_bases if path.startswith(base)]
-        return [*self._relative(path), *map(_comparable, outer)]
-
-    def _names(self, path: Path) -> set[str]:
-        forms = {os.path.abspath(path), os.path.realpath(path)}
-        return {name for form in forms for name in self._relative(form)} - {""}
+    def _inner_lists_at(self, folder: str) -> _InnerLists:
+        """Return the lists of inner projects, such as submodules, from here down to a folder."""
+        if folder not in self._inner_lists:
+            lists: _InnerLists = ()
+            if folder.startswith(tuple(self._bases)) and folder != os.path.dirname(folder):
+                lists = self._inner_lists_at(os.path.dirname(folder))
+                if patterns := _own_denials(folder):
+                    lists += ((os.path.join(folder, ""), DenyList(patterns, [Path(folder)])),)
+            self._inner_lists[folder] = lists
+        return self._inner_lists[folder]
 
     def _relative(self, path: str) -> list[str]:
-        """From each base that holds it, or else from the top."""
+        """Name a path from each base that holds it, or else from the top of the disk."""
         inside = [path[len(base) :] for base in self._bases if f"{path}/".startswith(base)]
-        return [_comparable(name) for name in inside or [path.lstrip("/")]]
-
-    @cached_property
-    def _denied(self) -> "GitIgnoreSpec":
-        from pathspec import GitIgnoreSpec
-
-        return GitIgnoreSpec.from_lines(map(self._as_ignore_line, self._patterns))
-
-    @cached_property
-    def _suspects(self) -> re.Pattern[str]:
-        """Matches all names that are denied, and a few more."""
-        found = (pattern for pattern in self._denied.patterns if pattern.include)
-        sources = [re.sub(r"\(\?P<\w+>", "(?:", each.regex.pattern) for each in found if each.regex]
-        return re.compile("|".join(f"(?:{source})" for source in sources))
-
-    def _as_ignore_line(self, pattern: str) -> str:
-        """People also write `./x`, `~/x` and absolute paths, which .gitignore would never match."""
-        pattern = os.path.expanduser(pattern)
-        if pattern.startswith("./"):
-            pattern = pattern[1:]
-        for base in self._project.folders:
-            if pattern.startswith(f"{base}/"):
-                pattern = pattern.removeprefix(str(base))
-        return _comparable(pattern)
+        return [comparable(name) for name in inside or [path.lstrip("/")]]
 
 
-def _comparable(name: str) -> str:
-    return folded(name).lower()
+def _own_denials(folder: str) -> Sequence[str]:
+    file = os.path.join(folder, PROJECT_FILE)
+    if not os.path.isfile(file):
+        return ()
+    try:
+        permissions = read_layer(Path(file)).permissions
+    except UsageError:  # a damaged file in a subfolder must not stop the work on the whole
+        return ()
+    return permissions.deny_paths if permissions else ()
+
+
+def _would_replace_a_program(path: Path) -> bool:
+    """Tell whether PATH could lead to this file in place of a program that runs unasked."""
+    if path.name.lower() not in UNASKED_PROGRAMS:
+        return False
+    return real(path.parent) in (real(Path(folder)) for folder in os.get_exec_path())
+
+
+def _forms(path: Path) -> set[str]:
+    return {os.path.abspath(path), os.path.realpath(path)}
 
 
 def _is_map(path: Path | str) -> bool:

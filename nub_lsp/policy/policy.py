@@ -1,4 +1,4 @@
-"""Whether a call runs, asks or is refused."""
+"""Decides whether a call runs, asks or is refused."""
 
 import glob
 import os
@@ -70,7 +70,7 @@ class Policy:
         ])  # fmt: skip
 
     def judge_check(self, command: str) -> Verdict:
-        """The user wrote or approved it, so it is not asked about for its own sake."""
+        """Judge a check, which the user wrote or approved, by the deny list and sandbox alone."""
         return _strictest(self._judge_limits(parse(command)))
 
     def judge_read(self, path: Path) -> Verdict:
@@ -193,8 +193,9 @@ def _operands(part: Part) -> Sequence[str]:
 
 
 def _everywhere(names: Iterable[str], folders: Sequence[Path]) -> list[Path]:
-    paths = (folder / os.path.expanduser(name) for name in names for folder in folders)
-    return list(dict.fromkeys(paths))
+    """Return what the names mean in each folder. A leading `~` may or may not have been quoted."""
+    forms = [form for name in names for form in (name, os.path.expanduser(name))]
+    return list(dict.fromkeys(folder / form for form in forms for folder in folders))
 
 
 def _strictest(verdicts: Iterable[Verdict]) -> Verdict:

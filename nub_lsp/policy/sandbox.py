@@ -36,7 +36,7 @@ class Sandbox:
         return real(Path(self._scratch.name))
 
     async def obstacle(self) -> str:
-        """Why it cannot be had; empty when it can."""
+        """Return why there can be no sandbox here, or nothing if there can."""
         if self._program:
             return ""
         if sys.platform != "linux":
@@ -52,13 +52,14 @@ class Sandbox:
     async def wrapper(
         self, project: Project, paths: Paths, readable: Sequence[Path], network: bool
     ) -> list[str]:
-        """Made for each command, as secrets come and go."""
+        """Return the words to put before one command. Secrets come and go, so do not reuse them."""
         assert self._program, "ask for an obstacle first"
         mounts = await asyncio.to_thread(list, _mounts(project, paths, readable, self.scratch))
         # Later mounts cover earlier ones, so the deeper go last; among equals, the stricter.
         mounts.sort(key=lambda mount: len(Path(mount[-1]).parts))
+        isolation = (*_ISOLATION, "--share-net") if network else _ISOLATION
         return [
-            *(self._program, *_ISOLATION, *["--share-net"] * network),
+            *(self._program, *isolation),
             *(word for mount in mounts for word in mount),
             *("--setenv", "TMPDIR", str(self.scratch), "--"),
         ]
@@ -71,10 +72,12 @@ class Sandbox:
 def _mounts(
     project: Project, paths: Paths, readable: Sequence[Path], scratch: Path
 ) -> Iterator[tuple[str, ...]]:
+    """Yield bubblewrap's options for each mount. The last word of each is the mount point."""
     for folder in filter(Path.is_dir, {real(each) for each in _SOCKET_FOLDERS}):
-        yield (
-            ("--bind", str(scratch), "/tmp") if folder == Path("/tmp") else ("--tmpfs", str(folder))
-        )
+        if folder == Path("/tmp"):
+            yield "--bind", str(scratch), "/tmp"
+        else:
+            yield "--tmpfs", str(folder)
     for path in (*_toolchains(), real(Path("/etc/resolv.conf")), project.root or project.cwd):
         if any(path.is_relative_to(each) and path != each for each in _SOCKET_FOLDERS):
             yield "--ro-bind-try", str(path), str(path)
@@ -82,10 +85,14 @@ def _mounts(
         yield "--bind", str(folder), str(folder)
     for path in readable:
         yield "--ro-bind-try", str(path), str(path)
+    yield from _protecting_mounts(project, paths)
 
+
+def _protecting_mounts(project: Project, paths: Paths) -> Iterator[tuple[str, ...]]:
+    """Yield the mounts that hide secrets, and make the files that run later read-only."""
     secrets = [config_home(), state_home(), *paths.denied_elsewhere()]
     for folder in project.folders:
-        for path in _notable(folder, paths):
+        for path in _protected_below(folder, paths):
             is_secret = paths.is_denied(path)
             # A mount point cannot be renamed, and a rename would take a file out of its rule.
             if not is_secret or paths.is_open(folder / "elsewhere" / path.name):
@@ -100,8 +107,8 @@ def _mounts(
         yield ("--tmpfs", str(path)) if path.is_dir() else ("--ro-bind", os.devnull, str(path))
 
 
-def _notable(folder: Path, paths: Paths) -> Iterator[Path]:
-    """What is denied or runs later, among ignored files too."""
+def _protected_below(folder: Path, paths: Paths) -> Iterator[Path]:
+    """Yield what is denied or runs later, among ignored files too."""
     for parent, folders, files in os.walk(folder):
         for name in (*folders, *files):
             path = os.path.join(parent, name)
@@ -112,18 +119,16 @@ def _notable(folder: Path, paths: Paths) -> Iterator[Path]:
 
 
 def _denied_below(folder: Path, paths: Paths) -> Iterator[Path]:
-    """Such as `.devcontainer/.env`. A repository's own folder is too large to search each time."""
-    if folder.name in NEVER_ENTERED:
+    """Yield the secrets in a folder that runs later, such as `.devcontainer/.env`."""
+    if folder.name in NEVER_ENTERED:  # too large to search for each command
         return
-    for path in _notable(folder, paths):
+    for path in _protected_below(folder, paths):
         yield from [path] if paths.is_denied(path) else _denied_below(path, paths)
 
 
 def _toolchains() -> set[Path]:
-    """The installations behind PATH and nub's own, which must stay in view wherever they are."""
-    folders = [
-        Path(each) for each in os.environ.get("PATH", "").split(os.pathsep) if each[:1] == "/"
-    ]
+    """Return the installations behind PATH, and nub's own. They must stay in view anywhere."""
+    folders = [Path(each) for each in os.get_exec_path() if os.path.isabs(each)]
     prefixes = {each.parent for each in folders if each.name == "bin"} - set(_SOCKET_FOLDERS)
     own = map(Path, (sys.prefix, sys.base_prefix, safe_git.__file__, safe_git.LFS_FILTER))
     return {real(each) for each in (*folders, *prefixes, *own)}

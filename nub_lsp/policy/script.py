@@ -48,6 +48,7 @@ class Script:
 
 
 def parse(command: str) -> Script:
+    """Return the simple commands and redirections in a command, and whether that is all of it."""
     mended = _MISREAD_ZERO.sub("", command.replace("\\\n", ""))
     # Mending can be wrong, as inside quotes and comments, so every reading is searched.
     readings = dict.fromkeys((_with_lines_ended(mended), mended, command))
@@ -61,10 +62,11 @@ def parse(command: str) -> Script:
 
 
 def _with_lines_ended(command: str) -> str:
-    """The parser can read past a line's end, as after `a | b | c`. A semicolon stops it."""
+    """Put a semicolon where the parser reads past a line's end, as it can after `a | b | c`."""
     text = bytearray(command.encode(errors="replace"))
     for _ in range(MENDING_ROUNDS):
-        if not (ends := sorted(_missed_line_ends(bytes(text)), reverse=True)):
+        ends = sorted(_missed_line_ends(bytes(text)), reverse=True)
+        if not ends:
             break
         for end in ends:
             text[end:end] = b";"
@@ -96,19 +98,13 @@ def _descend(root: "Node") -> Iterator["Node"]:
 
 
 def _note(node: "Node", script: Script) -> None:
+    """Add what one node of the tree does to the script."""
     script.plain &= node.type in _PLAIN_NODES
     script.plain &= all(child.is_named or child.type in _PLAIN_SIGNS for child in node.children)
     script.plain = script.plain and _skips_nothing(node, _text(node))
     match node.type:
         case "command":
-            words = [child for child in node.named_children if "redirect" not in child.type]
-            said = list(dropwhile(lambda word: _ASSIGNMENT.match(_text(word)), words))
-            said += _words_after_redirects(node)
-            source = " ".join(map(_text, words))
-            script.parts.append(Part(source, tuple(map(_unquoted, said)), said[:1] != words[:1]))
-            script.plain &= bool(said)
-            # The parser cuts some words in two, such as `A=#'b'`.
-            script.plain &= all(a.end_byte < b.start_byte for a, b in pairwise(words))
+            _note_command(node, script)
         case "declaration_command" | "unset_command":
             script.parts.append(Part(_text(node), tuple(map(_unquoted, node.children)), False))
         case "variable_assignment":  # on its own, it changes what later commands mean
@@ -127,8 +123,20 @@ def _note(node: "Node", script: Script) -> None:
                 script.parts += parse(found[1] or found[2] or "").parts
 
 
+def _note_command(node: "Node", script: Script) -> None:
+    written = [child for child in node.named_children if "redirect" not in child.type]
+    words = list(dropwhile(lambda word: _ASSIGNMENT.match(_text(word)), written))
+    words += _words_after_redirects(node)
+    source = " ".join(map(_text, written))
+    assigns = words[:1] != written[:1]
+    script.parts.append(Part(source, tuple(map(_unquoted, words)), assigns))
+    script.plain &= bool(words)
+    # The parser cuts some words in two, such as `A=#'b'`.
+    script.plain &= all(a.end_byte < b.start_byte for a, b in pairwise(written))
+
+
 def _skips_nothing(node: "Node", text: str) -> bool:
-    """The parser can leave text out of the tree, such as the `-` of `cat - 2>&1`."""
+    """Tell whether a node's children hold all its text. They lack the `-` of `cat - 2>&1`."""
     pieces = "".join(map(_text, node.children))
     return not node.children or "".join(pieces.split()) == "".join(text.split())
 
@@ -145,7 +153,7 @@ def _note_redirect(node: "Node", script: Script) -> None:
 
 
 def _words_after_redirects(command: "Node") -> list["Node"]:
-    """In `git >log push`, the parser takes `push` for a second target."""
+    """Return words such as the `push` of `git >log push`, which the parser takes for a target."""
     statement: Node | None = command
     while statement and statement.type != "redirected_statement":
         statement = statement.parent

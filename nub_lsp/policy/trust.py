@@ -27,6 +27,7 @@ class TrustedSettings(NamedTuple):
 
 
 def vet(layers: Layers, approved: Callable[[Grant], bool]) -> TrustedSettings:
+    """Fold the layers into settings, leaving out what needs an approval and has none."""
     gate = _Gate(layers.user, approved)
     files = [layers.user, *(gate.admit(*foreign) for foreign in layers.foreign.items())]
     settings = fold(files, layers.overrides)._replace(warnings=layers.warnings)
@@ -35,6 +36,8 @@ def vet(layers: Layers, approved: Callable[[Grant], bool]) -> TrustedSettings:
 
 @dataclass
 class _Gate:
+    """Lets the harmless and the approved parts of a layer through, and lists the others."""
+
     user: Layer
     approved: Callable[[Grant], bool]
     withheld: list[Grant] = field(default_factory=list)
@@ -42,20 +45,22 @@ class _Gate:
     source: str = ""
 
     def admit(self, source: str, layer: Layer) -> Layer:
-        """Names each key that passes, so that a new one cannot slip through unconsidered."""
+        """Return what passes of a layer. Each key is named here, so a new one cannot slip by."""
         self.source = source
-        endpoints = tuple(filter(self._endpoint, layer.endpoint))
+        endpoints = tuple(filter(self._admits_endpoint, layer.endpoint))
         self.endpoint_withheld |= endpoints != layer.endpoint
-        default = layer.default_profile
+        default_profile = layer.default_profile or None
+        if default_profile and not self._admits_key("default_profile", default_profile):
+            default_profile = None
         return Layer(
             model=layer.model,
             compaction_model=layer.compaction_model,
             effort=layer.effort,
             max_steps=layer.max_steps,
-            default_profile=default if default and self._key("default_profile", default) else None,
+            default_profile=default_profile,
             endpoint=endpoints,
-            mcp=tuple(filter(self._server, layer.mcp)),
-            check=tuple(each for each in layer.check if self._key("check", each.run)),
+            mcp=tuple(filter(self._admits_server, layer.mcp)),
+            check=tuple(each for each in layer.check if self._admits_key("check", each.run)),
             permissions=self._permissions("permissions", layer.permissions),
             profile=dict(self._profiles(layer.profile)),
         )
@@ -69,10 +74,10 @@ class _Gate:
         self.withheld.append(grant)
         return False
 
-    def _key(self, key: str, value: object) -> bool:
+    def _admits_key(self, key: str, value: object) -> bool:
         return self._passes(f"{key} = {json.dumps(value)}", value)
 
-    def _endpoint(self, endpoint: Endpoint) -> bool:
+    def _admits_endpoint(self, endpoint: Endpoint) -> bool:
         value = endpoint.model_dump(mode="json", exclude={"caps"}, exclude_unset=True)
         variables = ", ".join(f"${name}" for name in _variables_in(value))
         facts = {
@@ -87,8 +92,8 @@ class _Gate:
         details = ", ".join(f"{label} {fact}" for label, fact in facts.items() if fact)
         return self._passes(f'endpoint "{endpoint.name}" {details}'.strip(), value)
 
-    def _server(self, server: McpServer) -> bool:
-        """A variable can make any program run other code, so all but secrets are shown."""
+    def _admits_server(self, server: McpServer) -> bool:
+        # A variable can make any program run other code, so all but secrets are shown.
         facts = {
             "in the folder": [server.cwd] if server.cwd else [],
             "setting": [k if _SECRET.search(k) else f"{k}={v}" for k, v in server.env.items()],
@@ -108,7 +113,7 @@ class _Gate:
             if name not in (*self.user.profile, *BUILT_IN_PROFILES):
                 permissions = self._permissions(f"{key}.permissions", profile.permissions)
                 yield name, profile.model_copy(update={"permissions": permissions})
-            elif self._key(key, profile.model_dump(mode="json", exclude_unset=True)):
+            elif self._admits_key(key, profile.model_dump(mode="json", exclude_unset=True)):
                 yield name, profile
 
     def _permissions(self, table: str, wanted: Permissions | None) -> Permissions | None:
@@ -118,30 +123,34 @@ class _Gate:
         kept["deny_paths"] = [
             pattern
             for pattern in wanted.deny_paths
-            if not pattern.startswith("!") or self._key(f"{table}.deny_paths", [pattern])
+            if not pattern.startswith("!") or self._admits_key(f"{table}.deny_paths", [pattern])
         ]
         for key, value in (("allow_bash", wanted.allow_bash), ("pass_env", wanted.pass_env)):
-            if not value or self._key(f"{table}.{key}", value):
+            if not value or self._admits_key(f"{table}.{key}", value):
                 kept[key] = value
         # The sandbox is looser in one way: it spares commands their prompts.
         mine = Rules.of([self.user.permissions])
-        if wanted.sandbox not in (None, mine.sandbox) and self._key(
+        if wanted.sandbox not in (None, mine.sandbox) and self._admits_key(
             f"{table}.sandbox", wanted.sandbox
         ):
             kept["sandbox"] = wanted.sandbox
-        if not wanted.sandbox_network or self._key(f"{table}.sandbox_network", True):
+        if not wanted.sandbox_network or self._admits_key(f"{table}.sandbox_network", True):
             kept["sandbox_network"] = wanted.sandbox_network
         for tool, mode in wanted.modes.items():
-            if not self._loosens(tool, mode) or self._key(f"{table}.{tool}", mode):
+            if not self._loosens(tool, mode) or self._admits_key(f"{table}.{tool}", mode):
                 kept[tool] = mode
         return Permissions.model_validate(kept)
 
     def _loosens(self, key: str, mode: Mode) -> bool:
+        """Tell whether a mode for a tool or glob would allow more than the user's own settings."""
         if mode == "deny":
             return False
         rules = Rules.of([self.user.permissions])
         names = (*BUILT_IN_TOOLS, *(name for modes in rules.modes for name in modes))
-        touched = [key, *(name for name in names if fnmatchcase(name, key) or _is_glob(key, name))]
+        touched = [
+            key,
+            *(name for name in names if fnmatchcase(name, key) or _are_globs(key, name)),
+        ]
         current = {rules.mode(name) for name in touched}
         if "edit" in touched and not any("write" in modes for modes in rules.modes):
             current.add(rules.mode("write"))
@@ -151,8 +160,8 @@ class _Gate:
         return not current <= ({"auto", None} if auto_by_default else {"auto"})
 
 
-def _is_glob(*keys: str) -> bool:
-    """Whether all are globs. Two globs may overlap, and we do not try to prove otherwise."""
+def _are_globs(*keys: str) -> bool:
+    """Tell whether all are globs. Two globs may overlap, and nub does not try to rule that out."""
     return all(set(key) & set("*?[") for key in keys)
 
 

@@ -1,4 +1,4 @@
-"""The little that nub does with a user's repository."""
+"""Reads a user's git repository, and adds to its own ignore file."""
 
 import os
 from pathlib import Path
@@ -10,13 +10,14 @@ from nub_lsp.workspace import safe_git
 
 
 def git_folder(root: Path) -> Path:
+    """Return the folder in which git keeps its records for the work tree at `root`."""
     if pointer := read_text(root / ".git"):  # a worktree or a submodule
         return root / pointer.removeprefix("gitdir:").strip()
     return root / ".git"
 
 
 def exclude(root: Path, pattern: str) -> Path | None:
-    """Add a line to the repository's own ignore file. Returns that file if it was changed."""
+    """Add a line to the repository's own ignore file. Return that file if it was changed."""
     folder = git_folder(root)
     if shared := read_text(folder / "commondir"):
         folder /= shared.strip()
@@ -28,7 +29,9 @@ def exclude(root: Path, pattern: str) -> Path | None:
         return None
     path.parent.mkdir(exist_ok=True)
     with path.open("a") as file:
-        file.write(f"{pattern}\n" if text[-1:] in ("", "\n") else f"\n{pattern}\n")
+        if text and not text.endswith("\n"):
+            file.write("\n")
+        file.write(f"{pattern}\n")
     return path
 
 

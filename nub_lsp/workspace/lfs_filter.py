@@ -28,8 +28,10 @@ def main() -> None:
 
 
 def _pointer_to(content: Iterator[bytes]) -> bytes:
-    """An empty file, and one that was never downloaded, are their own pointers."""
-    digest, size, start = hashlib.sha256(), 0, b""
+    """Return a file's pointer. An empty file, or one never downloaded, is its own pointer."""
+    digest = hashlib.sha256()
+    size = 0
+    start = b""
     for packet in content:
         digest.update(packet)
         size += len(packet)

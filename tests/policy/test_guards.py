@@ -82,10 +82,14 @@ def test_a_status_that_shows_contents_asks(project, options):
         *(".pw.txt.swp", "pw.txt.~2~", "#PW.txt.old#", "pw_BASE_12.txt", "pw copy.txt"),
         *(".env (1)", "pw 2.txt", "k.pem.1", ".history/pw_20240101120000.txt"),
         *(".undo/%home%me%.env", "!home!me!pw.txt~"),
+        *("pw.bak.txt", "pw.txt-e", "pw.txt.2024-01-01", "Copy of pw.txt", "flycheck_pw.txt"),
+        *("pw.sync-conflict-20240101-120000-AB.txt", "pw (conflicted copy 2024-01-01).txt"),
+        *(".ssh.old/key", "vault.bak/x", "vault copy/a/b", ".history/conf/db_20240101120000.yml"),
+        "conf/.ipynb_checkpoints/db-checkpoint.yml",
     ],
 )
 def test_a_backup_of_a_denied_file_is_denied(project, name):
-    paths = policy(project, deny_paths=["pw.txt"]).paths
+    paths = policy(project, deny_paths=["pw.txt", "vault/", "conf/db.yml"]).paths
     assert paths.is_denied(project / name)
     assert not paths.is_open_entry(str(project / name))
 
@@ -115,6 +119,32 @@ async def test_the_outer_denials_hold_in_a_submodule(start_agent, project, patte
     nub = start_agent(cwd=project / "sub")
     assert "denied" in (await nub.tool("read", path="pw.txt")).text
     assert not (await nub.tool("read", path="a.txt")).is_error
+
+
+@pytest.mark.parametrize("pattern", ["pw.txt", "/deep/pw.txt", "./deep", "deep/"])
+async def test_a_submodules_own_denials_hold_in_the_outer_project(nub, project, pattern):
+    project.write("sub/.nub/config.toml", f'[permissions]\ndeny_paths = ["{pattern}", "!.env"]')
+    project.write("broken/.nub/config.toml", "[")
+    for name in ("sub/deep/pw.txt", "sub/.env", "deep/pw.txt", "broken/pw.txt"):
+        project.write(name, "hidden")
+    assert "denied" in (await nub.tool("read", path="sub/deep/pw.txt")).text
+    found = (await nub.tool("grep", pattern="hidden")).text
+    assert "sub/" not in found
+    assert "deep/pw.txt" in found
+    assert "broken/pw.txt" in found
+
+
+def test_a_program_that_runs_unasked_cannot_be_replaced_unasked(project, monkeypatch):
+    monkeypatch.setenv("PATH", f"{project.root}/bin:{os.environ['PATH']}")
+    names = ("bin/rg", "bin/git", "bin/bash", "bin/deploy", "docs/git")
+    modes = [policy(project).judge("write", Effects(writes=(project / n,))).mode for n in names]
+    assert modes == ["ask", "ask", "ask", "auto", "auto"]
+
+
+async def test_a_quoted_tilde_is_a_folder_of_that_name(nub, project):
+    project.write("project/.env", "hidden")
+    (project / "~").mkdir()
+    assert "denied" in (await nub.tool("bash", command="cat '~/../project/.env'")).text
 
 
 async def test_a_file_denied_later_leaves_the_map(nub, project):

@@ -1,0 +1,66 @@
+"""Matches names against the patterns of `deny_paths`, which are written as in .gitignore."""
+
+import os
+import re
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from nub_lsp.policy.backups import originals
+from nub_lsp.workspace.names import folded
+
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
+
+
+def comparable(name: str) -> str:
+    """Return a name with case and Unicode form evened out, as macOS's usual file system does."""
+    return folded(name).lower()
+
+
+class DenyList:
+    """One project's patterns. The names given to it are relative, and already `comparable`."""
+
+    def __init__(self, patterns: Sequence[str], folders: Sequence[Path]) -> None:
+        self.patterns = patterns
+        self._folders = folders
+
+    def covers(self, name: str, is_folder: bool) -> bool:
+        """Tell whether a name is denied.
+
+        A backup copy follows its original, unless a pattern speaks of the copy itself.
+        """
+        if is_folder:
+            name += "/"
+        verdict = self._spec.check_file(name).include
+        if verdict is None:
+            return any(map(self._spec.match_file, originals(name)))
+        return verdict
+
+    def may_cover(self, name: str) -> bool:
+        """Rule out most names quickly. Only `covers` can tell about the rest."""
+        return any(self._any_denial.search(f"{each}/") for each in (name, *originals(name)))
+
+    @cached_property
+    def _spec(self) -> "GitIgnoreSpec":
+        from pathspec import GitIgnoreSpec
+
+        return GitIgnoreSpec.from_lines(map(self._as_ignore_line, self.patterns))
+
+    @cached_property
+    def _any_denial(self) -> re.Pattern[str]:
+        """Join the denying patterns into one expression, leaving out those that lift a denial."""
+        denials = [each.regex for each in self._spec.patterns if each.include and each.regex]
+        unnamed = [re.sub(r"\(\?P<\w+>", "(?:", regex.pattern) for regex in denials]
+        return re.compile("|".join(f"(?:{source})" for source in unnamed))
+
+    def _as_ignore_line(self, pattern: str) -> str:
+        """Rewrite `./x`, `~/x` and absolute paths, which .gitignore would never match."""
+        pattern = os.path.expanduser(pattern)
+        if pattern.startswith("./"):
+            pattern = pattern[1:]
+        for folder in self._folders:
+            if pattern.startswith(f"{folder}/"):
+                pattern = pattern.removeprefix(str(folder))
+        return comparable(pattern)
