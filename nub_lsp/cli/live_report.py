@@ -37,7 +37,7 @@ async def report_live(session: CurrentSession) -> int:
 
 
 async def _findings(session: CurrentSession, keys: set[str]) -> AsyncIterator[Diagnosis]:
-    """Adds the configuration's keys to `keys` before anything could quote them."""
+    """Yield the table's rows. The configured keys join `keys` before anything can quote them."""
     try:
         trusted = await session.api.configuration(session.id)
         settings = trusted.settings

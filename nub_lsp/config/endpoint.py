@@ -24,7 +24,7 @@ _REQUEST_PATH = re.compile(r"/(chat/completions|responses|messages|api/chat)$")
 
 
 def clean_url(url: str) -> str:
-    """The same base, whether or not it was written with a last slash or a request's path."""
+    """Return a base URL without a last slash or a request's path, such as `/chat/completions`."""
     parts = urlsplit(url.strip())
     if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
         raise ValueError("must start with http:// or https://, as in http://localhost:8080/v1")
@@ -32,6 +32,8 @@ def clean_url(url: str) -> str:
 
 
 class Caps(Section):
+    """What the user says of a model's capabilities, where the server does not tell or is wrong."""
+
     max_context: PositiveInt | None = None
     max_output: PositiveInt | None = None
     images: bool | None = None

@@ -10,9 +10,18 @@ from nub_lsp.config.schema import Layer, Permissions
 from nub_lsp.core.record import Json
 
 PROJECT_FILE = ".nub/config.toml"
+_VARIABLES = {
+    "model": "NUB_MODEL",
+    "default_profile": "NUB_PROFILE",
+    "effort": "NUB_EFFORT",
+    "max_steps": "NUB_MAX_STEPS",
+    "compaction_model": "NUB_COMPACTION_MODEL",
+}
 
 
 class Flags(NamedTuple):
+    """The options of the command line that affect the settings."""
+
     model: str | None = None
     profile: str | None = None
     effort: str | None = None
@@ -21,6 +30,8 @@ class Flags(NamedTuple):
 
 
 class Layers(NamedTuple):
+    """Every source of settings, sorted by how far it is trusted."""
+
     user: Layer
     foreign: dict[str, Layer]  # by source: what may have come with a clone
     overrides: tuple[Layer, ...]
@@ -28,6 +39,7 @@ class Layers(NamedTuple):
 
 
 def read_layers(project: Project, editor: Json, flags: Flags) -> Layers:
+    """Read each source of settings. Raise UsageError for a mistake in one of nub's own files."""
     foreign = {}
     warnings: list[str] = []
     if project.root:
@@ -52,9 +64,7 @@ def read_layers(project: Project, editor: Json, flags: Flags) -> Layers:
 
 
 def _from_environment() -> Layer:
-    keys = {"model": "MODEL", "default_profile": "PROFILE", "effort": "EFFORT"}
-    keys |= {"max_steps": "MAX_STEPS", "compaction_model": "COMPACTION_MODEL"}
-    data: Json = {key: os.environ.get(f"NUB_{name}") or None for key, name in keys.items()}
+    data: Json = {key: os.environ.get(name) or None for key, name in _VARIABLES.items()}
     if url := os.environ.get("NUB_BASE_URL"):
         key = "env:NUB_API_KEY" if os.environ.get("NUB_API_KEY") else None
         data["endpoint"] = [{"name": "env", "base_url": url, "api_key": key}]

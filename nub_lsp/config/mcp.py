@@ -21,7 +21,7 @@ _SHARED_KEYS = ("type", "command", "args", "env", "cwd", "url", "headers")
 
 
 class OAuthClient(Section):
-    """For a server that does not let clients register themselves."""
+    """A client that was registered in advance, for a server that lets none register itself."""
 
     issuer: str
     client_id: str
@@ -57,24 +57,27 @@ class McpServer(Section):
 
     @property
     def identity(self) -> Json:
-        """All that decides what runs and what it offers."""
-        patience = {"startup_timeout", "timeout"}
-        return self.model_dump(mode="json", exclude=patience, exclude_defaults=True)
+        """Return the settings that decide what runs and what it offers."""
+        timeouts = {"startup_timeout", "timeout"}
+        return self.model_dump(mode="json", exclude=timeouts, exclude_defaults=True)
 
     @property
     def target(self) -> str:
-        """The whole command or URL as it was written, but without a password."""
+        """Return the whole command or URL as it was written, but without a password."""
         return without_password(self.url) or shlex.join([self.command, *self.args])
 
     @property
     def variables(self) -> list[str]:
-        """Those of the user's environment that it refers to."""
+        """List the environment variables that the settings refer to."""
         found = (each for text in _texts(self.identity) for each in _VARIABLE.findall(text))
         return list(dict.fromkeys(braced or bare for braced, _, bare in found))
 
     def expanded(self, environ: Mapping[str, str]) -> "McpServer":
+        """Return a copy in which each variable is replaced by its value."""
+
         def value(found: re.Match[str]) -> str:
-            name, default = found[1] or found[3], found[2]
+            name = found[1] or found[3]
+            default = found[2]
             if default is None and name not in environ:
                 raise UsageError(f"it needs the variable {name}, which is not set")
             return environ.get(name) or default or ""
@@ -92,7 +95,7 @@ class McpServer(Section):
         return McpServer.model_validate(fields | {"name": self.name})
 
     def without_secrets(self, text: str, environ: Mapping[str, str]) -> str:
-        """A server's complaints tend to quote what it was given."""
+        """Replace each secret by its name, since a server's errors tend to quote what it got."""
         given = self.env | self.headers
         secrets = {part: key for key, item in given.items() for part in item.split()[-1:]}
         secrets |= {environ.get(name, ""): name for name in self.variables}
@@ -103,7 +106,7 @@ class McpServer(Section):
 
 
 def shared_tables(text: str) -> list[Json]:
-    """The servers of a `.mcp.json`, without the keys that are meant for other clients."""
+    """Return the servers of a `.mcp.json`, without the keys that are meant for other clients."""
     try:
         data = json.loads(text)
     except (ValueError, RecursionError) as error:
@@ -120,6 +123,7 @@ def shared_tables(text: str) -> list[Json]:
 
 
 def _texts(item: object) -> list[str]:
+    """Return every string in a JSON value."""
     if isinstance(item, dict | list):
         inner = item.values() if isinstance(item, dict) else item
         return [text for each in inner for text in _texts(each)]

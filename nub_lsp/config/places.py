@@ -28,17 +28,18 @@ def logins_folder() -> Path:
 
 def _xdg(variable: str, default: str) -> Path:
     chosen = os.environ.get(variable, "")
-    return (Path(chosen) if os.path.isabs(chosen) else Path.home() / default).resolve() / "nub"
+    base = Path(chosen) if os.path.isabs(chosen) else Path.home() / default
+    return base.resolve() / "nub"
 
 
 def real(path: Path) -> Path:
-    """Unlike `Path.resolve`, this does not raise at a loop of links."""
+    """Follow the links in a path. Unlike `Path.resolve`, this does not raise at a loop."""
     return Path(os.path.realpath(path))
 
 
 @dataclass(frozen=True)
 class Project:
-    """All paths are real paths."""
+    """The folders that nub works in. All paths are real paths."""
 
     root: Path | None  # holds `.nub/`; None with no folder, or with the home folder or above
     cwd: Path
@@ -46,24 +47,25 @@ class Project:
 
     @classmethod
     def at(cls, cwd: Path) -> "Project":
-        """The project around a terminal's working folder."""
-        root = _find_root(cwd := real(cwd))
+        """Return the project around a terminal's working folder."""
+        cwd = real(cwd)
+        root = _find_root(cwd)
         return cls(root, cwd, (root or cwd,))
 
     @classmethod
     def of(cls, folders: Sequence[Path]) -> "Project":
-        """The project of an editor's workspace folders; the first one leads."""
+        """Return the project of an editor's workspace folders. The first one decides the root."""
         paths = tuple(map(real, folders))
         return cls(_find_root(paths[0]), paths[0], paths)
 
     @cached_property
     def repository(self) -> Path | None:
-        """Above the root, where a subfolder has a configuration of its own."""
+        """Return the git repository's root. It lies above `root` if a subfolder is configured."""
         return _nearest_with(self.root, ".git") if self.root else None
 
     @cached_property
     def outer_roots(self) -> tuple[Path, ...]:
-        """The configured projects around this one, as around a submodule. Their denials hold."""
+        """Return the configured projects around this one. Their deny lists hold here too."""
         roots: list[Path] = []
         folder = self.root
         while folder and (folder := _nearest_with(folder.parent, ".nub/config.toml")):
@@ -72,12 +74,12 @@ class Project:
 
     @property
     def bases(self) -> set[Path]:
-        """The folders from which path patterns start."""
+        """Return the folders from which path patterns start."""
         return {*self.folders, *filter(None, (self.root, self.repository))}
 
     @property
     def records(self) -> Path:
-        """The parent of sessions and saved output."""
+        """Return the folder that holds sessions and saved output."""
         return self.root / ".nub" if self.root else state_home()
 
     @property
@@ -86,12 +88,12 @@ class Project:
 
     @property
     def rescued(self) -> Path:
-        """Where undo puts the versions of files that have no place in the project."""
+        """Return the folder where undo puts versions of files that have no place in the project."""
         return self.records / "rescued"
 
     @property
     def approvals(self) -> Path:
-        """Outside the project, so that a clone cannot approve itself."""
+        """Return the approvals' file. It is outside the project, so no clone approves itself."""
         key = hashlib.sha256(os.fsencode(self.root or self.cwd)).hexdigest()[:16]
         return state_home() / "projects" / f"{key}.json"
 
@@ -99,10 +101,11 @@ class Project:
         return any(path.is_relative_to(folder) for folder in self.folders)
 
     def absolute(self, name: str) -> Path:
-        """A name from the model or the user, with links not yet followed."""
+        """Return the path for a name from the model or the user, without following links."""
         return self.cwd / os.path.expanduser(name)
 
     def name_of(self, path: Path) -> str:
+        """Return a path as it is shown: relative if it is below the working folder."""
         name, cwd = str(path), str(self.cwd)
         return "." if name == cwd else name.removeprefix(cwd.rstrip(os.sep) + os.sep)
 
@@ -113,9 +116,14 @@ def _find_root(cwd: Path) -> Path | None:
 
 
 def _nearest_with(start: Path, *names: str) -> Path | None:
+    """Return the nearest folder, from `start` up, that holds one of `names`.
+
+    The home folder and those above it never count.
+    """
     home = os.path.join(os.path.realpath(Path.home()), "")
     for folder in (start, *start.parents):
-        if home.startswith(prefix := os.path.join(folder, "")):
+        prefix = os.path.join(folder, "")
+        if home.startswith(prefix):
             break
         if any(os.path.exists(prefix + name) for name in names):
             return folder

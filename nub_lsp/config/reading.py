@@ -1,4 +1,4 @@
-"""From a file or an editor's settings to a Layer, with errors that say what to change."""
+"""Turns a file or an editor's settings into a Layer, with errors that say what to change."""
 
 import tomllib
 import typing
@@ -34,7 +34,7 @@ def read_layer(path: Path) -> Layer:
 
 
 def read_shared_servers(path: Path, warn: Callable[[str], None]) -> Layer:
-    """The file may be meant for another client, so a mistake in it stops nothing."""
+    """Read a `.mcp.json`. It may be meant for another client, so a mistake only warns."""
     try:
         text = read_text(path)
         tables = shared_tables(text) if text and text.strip() else []
@@ -52,6 +52,7 @@ def read_shared_servers(path: Path, warn: Callable[[str], None]) -> Layer:
 
 
 def parse_layer(data: Json, source: str) -> Layer:
+    """Validate a layer. Raise a UsageError that names `source` and lists every mistake."""
     version = data.get("version", VERSION)
     if isinstance(version, int) and version > VERSION:
         raise UsageError(f"{source} is version {version}; this nub reads {VERSION}. Upgrade nub.")
@@ -66,7 +67,10 @@ def parse_layer(data: Json, source: str) -> Layer:
 
 
 def _misspelt_permissions(data: Json) -> Iterator[str]:
-    """The table is open to any tool's name, so a slip would silently protect nothing."""
+    """Yield a complaint for each unknown key of a `[permissions]` table.
+
+    The table takes any tool's name, so a slip would otherwise protect nothing, silently.
+    """
     profiles = data.get("profile")
     owners = {"": data}
     if isinstance(profiles, dict):
@@ -80,6 +84,7 @@ def _misspelt_permissions(data: Json) -> Iterator[str]:
 
 
 def _explain(error: ErrorDetails) -> str:
+    """Put one of pydantic's errors in the words of a TOML file."""
     steps = error["loc"]
     key = "".join(f"[{step + 1}]" if isinstance(step, int) else f".{step}" for step in steps)[1:]
     if error["type"] == "extra_forbidden":
@@ -97,6 +102,7 @@ def _unknown(key: str, last_part: str, valid: Iterable[str]) -> str:
 
 
 def _table_at(steps: Sequence[str | int]) -> type[BaseModel]:
+    """Return the class of the table that a path of keys leads to."""
     table: type[BaseModel] = Layer
     for step in steps:
         if isinstance(step, str) and (field := table.model_fields.get(step)):

@@ -29,6 +29,7 @@ Mode = Literal["auto", "ask", "deny"]
 
 
 def may_name_tools(key: str) -> bool:
+    """Tell whether a key is a built-in tool, an MCP tool or a glob."""
     return key in BUILT_IN_TOOLS or key.startswith("mcp__") or bool(set(key) & set("*?["))
 
 
@@ -47,7 +48,7 @@ PathPattern = Annotated[str, AfterValidator(_path_pattern)]
 
 
 class Permissions(Section):
-    """Any further key is a tool's name or a glob, and its value a mode."""
+    """The `[permissions]` table. Any further key is a tool's name or a glob, set to a mode."""
 
     model_config = ConfigDict(extra="allow")
     __pydantic_extra__: dict[str, Mode]
@@ -65,13 +66,15 @@ class Permissions(Section):
 
 
 class Check(Section):
+    """A command that runs after a turn has changed a file that matches `paths`."""
+
     paths: tuple[PathPattern, ...] = ("*",)
     run: str = Field(min_length=1, pattern="^[^\x00]*$")
     timeout: PositiveFloat = 600
 
 
 class Profile(Section):
-    """Each list holds names or globs; one that is left out keeps everything."""
+    """A named choice of model and tools. A list of names or globs that is left out keeps all."""
 
     model: str | None = None
     tools: tuple[str, ...] | None = None
@@ -90,6 +93,8 @@ class Profile(Section):
 
 
 class Layer(Section):
+    """The settings from one source, such as a file."""
+
     version: int = VERSION
     model: str | None = None
     compaction_model: str | None = None

@@ -24,7 +24,7 @@ Named = TypeVar("Named", Endpoint, McpServer)
 
 
 class Rules(NamedTuple):
-    """The `[permissions]` of all layers."""
+    """The `[permissions]` tables of all layers, combined."""
 
     modes: tuple[Mapping[str, Mode], ...] = ()
     deny_paths: tuple[str, ...] = ()
@@ -36,6 +36,7 @@ class Rules(NamedTuple):
 
     @classmethod
     def of(cls, tables: Iterable[Permissions | None]) -> "Rules":
+        """Combine tables: deny lists add up, and for the rest the last one wins."""
         present = [table for table in tables if table]
         return cls(
             modes=tuple(table.modes for table in present),
@@ -48,7 +49,11 @@ class Rules(NamedTuple):
         )
 
     def mode(self, tool: str) -> Mode | None:
-        """The later layer wins; within one, a name beats a glob and a longer glob a shorter."""
+        """Return a tool's mode, or None if no layer sets it.
+
+        The later layer wins. Within one, a name beats a glob, and a longer glob a shorter. `write`
+        follows `edit` unless a layer names it.
+        """
         names = [tool]
         if tool == "write" and not any("write" in modes for modes in self.modes):
             names = ["edit", "write"]
@@ -79,13 +84,13 @@ class Settings(NamedTuple):
 
     @property
     def servers(self) -> list[McpServer]:
-        """Those of `mcp` that the profile keeps, in an order that moving one does not change."""
+        """List the MCP servers that the profile keeps, by name, so that their order is stable."""
         kept = [server for server in self.mcp if selected(server.name, self.profile.mcp)]
         return sorted(kept, key=lambda server: server.name)
 
 
 def fold(files: Sequence[Layer], overrides: Sequence[Layer]) -> Settings:
-    """The chosen profile goes between the files and the variables and flags."""
+    """Combine layers into settings. The chosen profile ranks between `files` and `overrides`."""
     layers = [*files, *overrides]
     profiles = {name: Profile.model_validate(data) for name, data in BUILT_IN_PROFILES.items()}
     for layer in layers:
@@ -109,16 +114,17 @@ def fold(files: Sequence[Layer], overrides: Sequence[Layer]) -> Settings:
 
 
 def selected(name: str, patterns: Sequence[str] | None) -> bool:
-    """Whether one of a profile's lists keeps `name`."""
+    """Tell whether a list of names or globs keeps `name`. No list at all keeps everything."""
     return patterns is None or any(fnmatchcase(name, pattern) for pattern in patterns)
 
 
 def _last(values: Iterable[T | None]) -> T | None:
+    """Return the last value that is set."""
     return next((value for value in reversed(list(values)) if value is not None), None)
 
 
 def _by_name(lists: Iterable[Sequence[Named]]) -> tuple[Named, ...]:
-    """A later layer's tables come first, and replace earlier ones of the same name."""
+    """Merge tables by name. A later layer's come first, and replace earlier ones."""
     found: dict[str, Named] = {}
     for tables in reversed(list(lists)):
         for table in tables:

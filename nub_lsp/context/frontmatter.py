@@ -11,7 +11,7 @@ _FIELD = re.compile(r"""^["']?([\w-]+)["']?[ \t]*:(.*(?:\n(?:[ \t].*)?$)*)""", r
 
 
 def split(text: str) -> tuple[dict[str, str], str]:
-    """The fields, each on one line, and the body."""
+    """Return the fields, each on one line, and the body."""
     if not (found := _BLOCK.match(text)):
         return {}, text
     from textwrap import dedent

@@ -48,7 +48,7 @@ def instructions(
 
 
 def _folders(project: Project) -> Iterator[tuple[Path, bool]]:
-    """Each folder, and whether it is the user's own."""
+    """Yield each folder, and whether it is the user's own."""
     yield config_home(), True
     top = project.repository or project.root or project.cwd
     for folder in (*reversed(project.cwd.parents), project.cwd):

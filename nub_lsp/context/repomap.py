@@ -20,6 +20,7 @@ _STAMP = re.compile(r"<!-- sources: (\w+) -->\n?")
 
 
 def build(root: Path, allowed: Allowed) -> str:
+    """Return the map's text. A file ranks by how many others mention what it defines."""
     sources = find_sources(root, allowed)
     files = symbols_of(root, sources)
     users = Counter(chain.from_iterable(file.used.split() for file in files.values()))
@@ -39,7 +40,8 @@ def build(root: Path, allowed: Allowed) -> str:
     for name in sorted(files, key=rank, reverse=True):
         top = sorted(files[name].defined.split(), key=weight, reverse=True)[:SYMBOLS_PER_FILE]
         line = one_line(f"- {name}: {', '.join(top)}".removesuffix(": "), 400)
-        if (room := room - len(line.encode()) - 1) < 0:
+        room -= len(line.encode()) + 1
+        if room < 0:
             lines.append(f"- and {counted(len(files) - len(lines), 'more file')}")
             break
         lines.append(line)
@@ -50,10 +52,11 @@ def load(root: Path, without: list[str]) -> str:
     """Return the map, less some lines, as a part of the system prompt; empty when there is none."""
     lines = (read_text(root / FILE) or "")[:_MAX_CHARACTERS].split("\n")
     text = _STAMP.sub("", "\n".join(line for line in lines if line not in without))
-    return text and f"Files and their main symbols, the most used first:\n{fenced(text)}"
+    return f"Files and their main symbols, the most used first:\n{fenced(text)}" if text else ""
 
 
 def is_stale(root: Path, allowed: Allowed) -> bool:
+    """Tell whether the source files have changed since the map was made."""
     stamp = _STAMP.search(read_text(root / FILE) or "")
     return stamp is not None and stamp[1] != _stamp(find_sources(root, allowed))
 

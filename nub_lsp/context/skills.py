@@ -40,6 +40,7 @@ class Skill(NamedTuple):
 def find_skills(
     project: Project, shareable: Callable[[Path], bool], warn: Callable[[str], None]
 ) -> dict[str, Skill]:
+    """Return the skills by name. One that is broken or not `shareable` costs a warning."""
     skills: dict[str, Skill] = {}
     for folder, own in _folders(project):
         for path in _skill_files(folder, warn):
@@ -56,13 +57,14 @@ def find_skills(
 
 
 def index(skills: Mapping[str, Skill]) -> str:
+    """Return the list of skills for the system prompt, or nothing if there are none."""
     lines = [f"- {each.name}: {each.description}" for each in skills.values() if each.for_model]
     heading = "Skills. When one fits the task, load it with read_skill first:"
     return "\n".join([heading, *lines]) if lines else ""
 
 
 def _folders(project: Project) -> Iterator[tuple[Path, bool]]:
-    """Each folder, the winning ones first, and whether it is the user's own."""
+    """Yield each folder, the winning ones first, and whether it is the user's own."""
     if project.root:
         for base in dict.fromkeys((project.cwd, project.root)):
             yield from ((base / name, False) for name in FOLDERS)
@@ -72,7 +74,7 @@ def _folders(project: Project) -> Iterator[tuple[Path, bool]]:
 
 
 def _skill_files(folder: Path, warn: Callable[[str], None]) -> Iterator[Path]:
-    """Yields each subfolder's SKILL.md, and warns of the folders that cannot be read."""
+    """Yield each subfolder's SKILL.md, and warn of the folders that cannot be read."""
     try:
         names = sorted(os.listdir(folder))
     except (FileNotFoundError, NotADirectoryError):

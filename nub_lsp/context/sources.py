@@ -26,7 +26,9 @@ _Parsed = dict[str, tuple[str, str, str]]  # the stamp, the words defined, the w
 
 
 def find_sources(root: Path, allowed: Allowed) -> Sources:
-    found, start = {}, len(str(root)) + 1
+    """Return the source files in a known language, each with its size and time as a stamp."""
+    found = {}
+    start = len(str(root)) + 1
     for name in sorted(map(str, entries_below(root))):
         if os.path.splitext(name)[1] in LANGUAGES and allowed(name):
             with contextlib.suppress(OSError):
@@ -37,6 +39,7 @@ def find_sources(root: Path, allowed: Allowed) -> Sources:
 
 
 def symbols_of(root: Path, sources: Sources) -> dict[str, Symbols]:
+    """Return each file's symbols, from the cache wherever its stamp is unchanged."""
     cache = root / SYMBOL_CACHE
     known: _Parsed = {}
     with contextlib.suppress(OSError, ValueError):

@@ -34,14 +34,17 @@ _WORD = re.compile(rb"[A-Za-z_\x80-\xff][\w\x80-\xff]*")
 
 
 class Symbols(NamedTuple):
-    """Each word once, with spaces between: as lists, a large project's would fill the memory."""
+    """A file's words, joined by spaces. As lists, a large project's would fill the memory."""
 
     defined: str
     used: str  # and not defined
 
 
 def symbols(source: bytes, language: str) -> Symbols:
-    """Mentions are plain words: the grammars' queries miss most references, and C's has none."""
+    """Return the names that a source defines, and the other words in it.
+
+    Plain words stand for references, since the grammars' queries miss most, and C's has none.
+    """
     from tree_sitter import QueryCursor
 
     parser, query = _grammar(language)

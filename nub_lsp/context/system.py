@@ -35,7 +35,10 @@ NO_NETWORK = (
 
 
 def sandbox(rules: Rules) -> str:
-    return "" if rules.sandbox == "off" else SANDBOX + NO_NETWORK * (not rules.sandbox_network)
+    """Return what the model must know of the sandbox, or nothing if it is off."""
+    if rules.sandbox == "off":
+        return ""
+    return SANDBOX if rules.sandbox_network else SANDBOX + NO_NETWORK
 
 
 def environment(project: Project) -> str:
@@ -50,6 +53,7 @@ def join(parts: Parts) -> str:
 
 
 def digests(parts: Parts) -> dict[str, str]:
+    """Return a short hash of each part, by which a later change is noticed."""
     return {
         name: hashlib.sha256(text.encode(errors="replace")).hexdigest()[:12]
         for name, text in parts.items()
@@ -57,7 +61,10 @@ def digests(parts: Parts) -> dict[str, str]:
 
 
 def changes(parts: Parts, known: Mapping[str, str]) -> list[str]:
-    """The stored prompt never changes, as that would void the provider's cache."""
+    """Return a note for each part that differs from the `known` digests.
+
+    Notes are appended to the history, since changing the stored prompt would void the cache.
+    """
     current = digests(parts)
     notes = [f"This no longer applies: {name}." for name in known if name not in current]
     return notes + [

@@ -16,7 +16,9 @@ LOWEST_RATIO, HIGHEST_RATIO = 0.4, 4.0
 
 
 def guess(text: str) -> float:
-    return (len(text) if text.isascii() else len(text.encode(errors="replace"))) / BYTES_PER_TOKEN
+    """Estimate a text's tokens from its size in bytes."""
+    size = len(text) if text.isascii() else len(text.encode(errors="replace"))
+    return size / BYTES_PER_TOKEN
 
 
 def guess_tools(tools: Iterable[ToolSpec]) -> float:
@@ -32,7 +34,7 @@ def guess_message(message: Message) -> float:
 
 
 class TokenCounter:
-    """The guess for a history, at the cost of what has been added since the last one."""
+    """Estimates a history's tokens, and counts only the messages added since the last time."""
 
     def __init__(self) -> None:
         self._counted: Sequence[Message] = ()
@@ -40,14 +42,15 @@ class TokenCounter:
 
     def of(self, messages: Sequence[Message]) -> float:
         if messages[: len(self._counted)] != self._counted:
-            self._counted, self._total = (), 0.0
+            self._counted = ()
+            self._total = 0.0
         self._total += sum(map(guess_message, messages[len(self._counted) :]))
         self._counted = messages
         return self._total
 
 
 class Calibration:
-    """Real tokens per guessed token, for one model. Losing the file only costs accuracy."""
+    """Keeps one model's ratio of real to guessed tokens. Losing its file only costs accuracy."""
 
     def __init__(self, model: str) -> None:
         self._path = state_home() / "calibration.json"
@@ -58,6 +61,7 @@ class Calibration:
         return round(guessed * self.ratio)
 
     def observe(self, guessed: float, reported: int) -> None:
+        """Learn the ratio from a request's reported size."""
         ratio = min(reported / guessed, HIGHEST_RATIO)
         if ratio >= LOWEST_RATIO and abs(ratio / self.ratio - 1) > 0.05:
             self.ratio = round(ratio, 3)

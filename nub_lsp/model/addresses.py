@@ -44,11 +44,11 @@ def named_preset(endpoint: Endpoint) -> Preset:
     """Return the provider that the endpoint's `preset` or its name stands for."""
     preset = PRESETS.get(re.sub(r"[-_. ]", "", endpoint.preset or endpoint.name).lower())
     if preset is None and (endpoint.preset or not endpoint.base_url):
-        problem = f'names no known preset "{endpoint.preset}"' if endpoint.preset else ""
-        raise UsageError(
-            f'endpoint "{endpoint.name}" {problem or "needs a base_url"}; '
-            f"the presets are {', '.join(PRESETS)}"
-        )
+        problem = "needs a base_url"
+        if endpoint.preset:
+            problem = f'names no known preset "{endpoint.preset}"'
+        presets = ", ".join(PRESETS)
+        raise UsageError(f'endpoint "{endpoint.name}" {problem}; the presets are {presets}')
     return preset or UNKNOWN
 
 
@@ -83,6 +83,7 @@ def _preset_url(preset: Preset, endpoint: Endpoint, environ: Mapping[str, str]) 
 
 
 def _serves(preset: Preset, url: str) -> bool:
+    """Tell whether an address is this provider's own."""
     given, known = urlsplit(url), urlsplit(preset.base_url)
     if preset.name == "azure":
         return given.scheme == "https" and (given.hostname or "").endswith(_AZURE_HOSTS)
@@ -94,7 +95,7 @@ def _serves(preset: Preset, url: str) -> bool:
 
 
 def _bedrock_at(url: str) -> Preset:
-    """Bedrock's addresses differ in their API and in how they name models."""
+    """Return the preset for one of Bedrock's addresses, which differ in API and models' names."""
     preset = PRESETS["bedrock"]
     if urlsplit(url).path.startswith("/anthropic"):
         return preset._replace(api="anthropic", default_model="anthropic.claude-sonnet-5")

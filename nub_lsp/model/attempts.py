@@ -22,11 +22,13 @@ class RequestWriter:
     """Turns a request into a body for the model's API, without what it has refused."""
 
     def __init__(self, provider: Provider, name: str) -> None:
-        self._provider, self._name = provider, name
+        self._provider = provider
+        self._name = name
         self._history: tuple[object, HistoryAdapter] | None = None  # and the terms it was made on
 
     def write(self, target: Target, request: Request, sees_images: bool) -> Attempt:
-        refused, endpoint = target.refused, self._provider.endpoint
+        refused = target.refused
+        endpoint = self._provider.endpoint
         tools = request.tools
         if refused.tools:
             tools = [tool for tool in tools if tool_digest(tool) not in refused.tools]
@@ -39,6 +41,7 @@ class RequestWriter:
         return Attempt(refused, api, request, reduce(_without, omitted, body))
 
     def _adapter(self, target: Target, sees_images: bool) -> HistoryAdapter:
+        """Return the history's adapter. It is kept while its terms hold, as it caches its work."""
         refused = target.refused
 
         def keeps_reasoning(message: AssistantMessage) -> bool:
@@ -62,7 +65,9 @@ class Negotiation:
     def __init__(
         self, writer: RequestWriter, target: Target, request: Request, sees_images: bool
     ) -> None:
-        self._writer, self._target, self._request = writer, target, request
+        self._writer = writer
+        self._target = target
+        self._request = request
         self._sees_images = sees_images
         self._alternatives: Iterator[Lesson] = iter(())
         self._before_last_change = target.refused

@@ -43,7 +43,10 @@ async def connect(
     environ: Mapping[str, str],
     effort: str | None = None,
 ) -> Model:
-    """`name` is ENDPOINT/MODEL, MODEL on the first endpoint, or None for its default."""
+    """Return the model that `name` stands for.
+
+    `name` is ENDPOINT/MODEL, or MODEL on the first endpoint, or None for that one's default.
+    """
     if effort and effort not in EFFORTS:
         raise UsageError(f'"{effort}" is no reasoning effort; use one of {", ".join(EFFORTS)}')
     provider, model = await _choose(name or "", endpoints, environ)
@@ -59,7 +62,7 @@ async def connect(
 async def list_models(
     endpoints: Sequence[Endpoint], environ: Mapping[str, str], warn: Callable[[str], None]
 ) -> list[str]:
-    """Every ENDPOINT/MODEL that `connect` could reach."""
+    """List every ENDPOINT/MODEL that `connect` could reach."""
 
     async def listed(endpoint: Endpoint) -> list[str]:
         try:
@@ -78,7 +81,7 @@ async def list_models(
 
 
 def key_variables(endpoints: Sequence[Endpoint]) -> set[str]:
-    """The names of the environment variables that may hold a key."""
+    """Return the names of the environment variables that may hold a key."""
     settings = (setting for endpoint in endpoints for setting in secret_settings(endpoint))
     configured = {setting[4:] for setting in settings if setting.startswith("env:")}
     usual = {variable for preset in PRESETS.values() for variable in preset.key_variables}
@@ -86,14 +89,14 @@ def key_variables(endpoints: Sequence[Endpoint]) -> set[str]:
 
 
 def secrets(endpoints: Sequence[Endpoint], environ: Mapping[str, str]) -> set[str]:
-    """The keys themselves."""
+    """Return every key that nub knows of, so that it can be redacted."""
     settings = [setting for endpoint in endpoints for setting in secret_settings(endpoint)]
     settings += [*store.stored_secrets(), *used_keys]
     return secret_values(settings + [f"env:{name}" for name in key_variables(())], environ)
 
 
 class CurrentSecrets:
-    """The keys as they are whenever one looks, since a token can be renewed during a turn."""
+    """Looks the keys up anew for each iteration, since a token can be renewed during a turn."""
 
     def __init__(
         self, endpoints: Sequence[Endpoint], environ: Mapping[str, str], shortest: int
@@ -113,6 +116,7 @@ def set_up_providers(environ: Mapping[str, str]) -> list[Endpoint]:
 
 
 def _set_up(environ: Mapping[str, str]) -> list[str]:
+    """List the hosted presets that have a key or a sign-in."""
     signed_in = store.signed_in()
 
     def is_set_up(preset: Preset) -> bool:
@@ -124,12 +128,14 @@ def _set_up(environ: Mapping[str, str]) -> list[str]:
 
 
 def _set_up_for_nub(environ: Mapping[str, str]) -> list[str]:
+    """List the same, but not those whose only key was probably set for another program."""
     return _set_up({name: value for name, value in environ.items() if name not in _LAST_RESORTS})
 
 
 async def _choose(
     name: str, configured: Sequence[Endpoint], environ: Mapping[str, str]
 ) -> tuple[Provider, str]:
+    """Return the provider for a model's name, and the name without the provider's prefix."""
     # Beside configured endpoints, presets do not count: `openai/gpt-oss-20b` is then the name
     # of a model, and the user's code must not go to OpenAI for it.
     prefix, _, rest = name.partition("/")
@@ -141,25 +147,34 @@ async def _choose(
     if prefix in PRESETS and "/" in name:
         return resolve(Endpoint(name=prefix), environ), rest
     found = set_up_providers(environ)
-    moved = environ.get("OPENAI_BASE_URL")
-    makers = [each for each in found if not moved and name and _offers(each.name, name)]
+    makers = []
+    if name and not environ.get("OPENAI_BASE_URL"):  # a gateway there may serve any maker's model
+        makers = [each for each in found if _offers(each.name, name)]
     if makers or _set_up_for_nub(environ):
         return resolve((makers or found)[0], environ), name
     if servers := await _running_servers(environ):
-        having = [provider for provider, models in servers if {name, f"{name}:latest"} & {*models}]
-        stocked = [provider for provider, models in servers if models]
-        return (having or stocked or [servers[0][0]])[0], name
+        return _best_server(servers, name), name
     if found:
         return resolve(found[0], environ), name
     raise NoModelError(NO_MODEL)
 
 
+def _best_server(servers: list[tuple[Provider, list[str]]], name: str) -> Provider:
+    """Return the first server that has this model, else the first that has any, else the first."""
+    with_it = [server for server, models in servers if name in models or f"{name}:latest" in models]
+    with_any = [server for server, models in servers if models]
+    first, _ = servers[0]
+    return next(iter(with_it + with_any), first)
+
+
 def _offers(preset: str, model: str) -> bool:
-    """A plan has OpenAI's models, so naming one of them does not lead to a paid key."""
+    """Tell whether a preset has a model. A plan has OpenAI's, so they lead to no paid key."""
     return catalogue.lists("openai" if preset == PLAN else preset, model)
 
 
 async def _running_servers(environ: Mapping[str, str]) -> list[tuple[Provider, list[str]]]:
+    """Return the local servers that answer, each with its models."""
+
     async def look(name: str) -> tuple[Provider, list[str]] | None:
         provider = resolve(Endpoint(name=name), environ)
         try:
@@ -167,7 +182,8 @@ async def _running_servers(environ: Mapping[str, str]) -> list[tuple[Provider, l
         except NubError:
             return None
 
-    return list(filter(None, await asyncio.gather(*map(look, ("ollama", "llamacpp", "lmstudio")))))
+    answers = await asyncio.gather(*map(look, ("ollama", "llamacpp", "lmstudio")))
+    return [answer for answer in answers if answer]
 
 
 async def _first_model(provider: Provider) -> str:

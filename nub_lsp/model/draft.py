@@ -33,7 +33,7 @@ class PartialCall:
 
 
 class Draft(ABC):
-    """Each API's reader fills one in. A reply is whole only once `stop` is set."""
+    """Collects a reply from one API's events. The reply is whole only once `stop` is set."""
 
     def __init__(self, emit: Emit) -> None:
         self.text: list[str] = []  # as it came
@@ -55,7 +55,7 @@ class Draft(ABC):
         """Take in one event of the stream."""
 
     def opaque(self) -> list[Json]:
-        """What the provider wants back with this message."""
+        """Return the data that the provider wants back with this message."""
         return []
 
     def end(self, reason: str) -> None:
@@ -64,6 +64,7 @@ class Draft(ABC):
             self.stop, self.stop_reason = meaning_of(reason), reason
 
     def say(self, text: str | None) -> None:
+        """Take in a piece of the reply's text, which may hold thoughts or printed calls."""
         if text:
             self.inline.feed(text)
             self.text.append(text)
@@ -74,16 +75,19 @@ class Draft(ABC):
             self._show(TextDelta, text)
 
     def think(self, text: str | None) -> None:
+        """Take in a piece of reasoning."""
         if text:
             self.reasoning.append(text)
             self._show(ReasoningDelta, text)
 
     def flush(self) -> None:
+        """Emit the text that has not been shown yet."""
         if unshown := self._unshown:
             self._unshown = []
             self._emit(self._unshown_kind(text="".join(unshown)))
 
     def message(self, model: str, taken_ids: set[str]) -> AssistantMessage:
+        """Return the finished message, in which each call has an id that is not yet taken."""
         calls = []
         for call in self.calls:
             if not call.id or call.id in taken_ids:
@@ -130,7 +134,7 @@ def _new_id(call: PartialCall, taken: set[str]) -> str:
 
 
 def as_text(arguments: object) -> str:
-    """Some servers send a call's arguments as an object."""
+    """Return a call's arguments as JSON text. Some servers send them as an object."""
     if arguments is None or isinstance(arguments, str):
         return arguments or ""
     return json.dumps(arguments, ensure_ascii=False)

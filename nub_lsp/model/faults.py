@@ -30,6 +30,7 @@ _UNRENDERABLE = (
 )
 _OUT_OF_MEMORY = r"requires more system memory"
 _TOOLS_UNSUPPORTED = r"not support tool|support tool use|enable-auto-tool-choice|requires --jinja"
+_LASTING = f"{_TOOLS_UNSUPPORTED}|{_OUT_OF_MEMORY}|{_UNRENDERABLE}|{_POLICY}"
 # The status that an error in mid-stream would have had, by its type or code.
 _STATUSES = {
     r"rate_limit|resource_exhausted": 429,
@@ -54,14 +55,16 @@ class Failure(ModelError):
     ) -> None:
         super().__init__(message, fault)
         self.retries = retries if fault in ("passing", "rate_limit") else 0
-        self.status, self.body, self.wait = status, body, wait
+        self.status = status
+        self.body = body
+        self.wait = wait
 
     def mentions(self, pattern: str) -> bool:
         return bool(_find(pattern, self.body))
 
     @property
     def limit(self) -> int | None:
-        """The real window, where an overflow names it."""
+        """Return the real window, if this is an overflow that names it."""
         return named_limit(self.body) if self.fault == "overflow" else None
 
     @property
@@ -70,14 +73,14 @@ class Failure(ModelError):
 
     @property
     def sentence(self) -> str:
-        """The server's own words, without the JSON around them."""
+        """Return the server's own words, without the JSON around them."""
         return _message(self.body)
 
 
 def classify(
     provider: Provider, status: int | None, body: str, headers: Mapping[str, str]
 ) -> Failure:
-    """`status` is None for an error in mid-stream."""
+    """Turn a server's error into a Failure with a remedy. `status` is None in mid-stream."""
     body = provider.redact(body)
     said = one_line(_message(body), 600).rstrip(".") or "no reason given"
     message = f"{provider.name}: {said}" + (f" (HTTP {status})" if status else "")
@@ -95,7 +98,10 @@ def classify(
 
 
 def _fault(status: int, body: str, wait: float | None, should_retry: str | None) -> Fault:
-    """The order matters: rate limits speak of tokens, and an overflow may come as a 500."""
+    """Return the kind of fault.
+
+    The order matters: rate limits speak of tokens, and an overflow may come as a 500.
+    """
     if status == 402 or _find(_QUOTA, body):
         return "quota"
     if _find(_OVER_ALLOWANCE, body):
@@ -108,9 +114,7 @@ def _fault(status: int, body: str, wait: float | None, should_retry: str | None)
         return "authentication"
     if status == 403:
         return "rejected" if _find("moderation|flagged", body) else "authentication"
-    if status == 501 or _find(
-        f"{_TOOLS_UNSUPPORTED}|{_OUT_OF_MEMORY}|{_UNRENDERABLE}|{_POLICY}", body
-    ):
+    if status == 501 or _find(_LASTING, body):
         return "rejected"
     if status in (408, 409) or status >= 500 or should_retry == "true":
         return "passing"
@@ -118,13 +122,15 @@ def _fault(status: int, body: str, wait: float | None, should_retry: str | None)
 
 
 def _remedy(provider: Provider, fault: Fault, status: int, body: str, wait: float | None) -> str:
+    """Return what the user can do, or nothing if that is not known."""
     if wait and wait > LONGEST_WAIT:
         span = f"{wait / 3600:.1f} hours" if wait > 5400 else f"{wait / 60:.0f} minutes"
         return f"try again in {span}, or choose another model"
     if fault == "quota":
         return "check the account's credit and limits, or choose another model"
     if fault == "authentication":
-        return f"{'check the key in' if provider.key else 'set'} {provider.key_source}"
+        action = "check the key in" if provider.key else "set"
+        return f"{action} {provider.key_source}"
     if _find(_TOOLS_UNSUPPORTED, body):
         return NO_TOOLS
     if _find(_OUT_OF_MEMORY, body):
@@ -137,7 +143,7 @@ def _remedy(provider: Provider, fault: Fault, status: int, body: str, wait: floa
 
 
 def _message(body: object) -> str:
-    """The sentence inside any of the shapes that errors come in."""
+    """Return the sentence inside any of the shapes that errors come in."""
     match body:
         case str(text):
             try:
@@ -159,6 +165,7 @@ def _message(body: object) -> str:
 
 
 def _implied_status(body: str) -> int:
+    """Return the HTTP status that an error in mid-stream would have had."""
     if code := _find(r'"(?:code|status|status_code)": "?([45]\d\d)\b', body):
         return int(code[1])
     return next((status for words, status in _STATUSES.items() if _find(words, body)), 500)
@@ -174,6 +181,7 @@ def _wait_in_headers(headers: Mapping[str, str]) -> float | None:
 
 
 def _wait_in_text(body: str) -> float | None:
+    """Return the seconds to wait, where the error names a time or a duration."""
     if found := _find(r'resets?_in_seconds": ?(\d+)', body):
         return float(found[1])
     if found := _find(r'resets?(?:_at)?": ?"?(\d{10})', body):

@@ -1,4 +1,4 @@
-"""From the bytes of a response to the JSON objects in it."""
+"""Splits the bytes of a response into the JSON objects in it."""
 
 import codecs
 import json
@@ -14,11 +14,11 @@ _decode = json.JSONDecoder(strict=False).raw_decode  # some servers leave tabs u
 
 
 class Garbled(ValueError):
-    """Holds text that should have been a JSON object."""
+    """Text that should have been a JSON object is not one. The exception holds the text."""
 
 
 class Oversized(Exception):
-    """An event that does not end."""
+    """An event has grown past MAX_EVENT_BYTES without ending."""
 
 
 class Frames:
@@ -37,6 +37,7 @@ class Frames:
         self._document: list[bytes] = []
 
     def feed(self, chunk: bytes) -> Iterator[Json]:
+        """Yield the objects that this chunk completes."""
         self._pending += len(chunk)
         if self._pending > MAX_EVENT_BYTES:
             raise Oversized
@@ -56,7 +57,7 @@ class Frames:
                 yield from events
 
     def end(self) -> Iterator[Json]:
-        """What the server sent last, without the line ends that should follow."""
+        """Yield what the server sent last, even without the line ends that should follow."""
         self._after_cr = False
         yield from self.feed(b"\n\n")
         yield from _objects(b"\n".join(self._document))
@@ -68,9 +69,7 @@ class Frames:
             self._data.append(line[5:])
             self.is_done = line[5:].strip() == b"[DONE]"
         elif not line:
-            data, is_error = b"\n".join(self._data), self._is_error
-            self._data, self._is_error = [], False
-            return [_error(data)] if is_error else _objects(data)
+            return self._end_event()
         elif line.startswith(b"event:"):
             self._is_error = line[6:].strip() == b"error"
         elif line.lstrip().startswith((b"{", b"[")):
@@ -80,10 +79,18 @@ class Frames:
                 self._document.append(line)
         return []
 
+    def _end_event(self) -> list[Json]:
+        data = b"\n".join(self._data)
+        is_error = self._is_error
+        self._data = []
+        self._is_error = False
+        return [_error(data)] if is_error else _objects(data)
+
 
 def _objects(data: bytes) -> list[Json]:
-    """Usually one; more where a server leaves out the blank line between events."""
-    text, found = data.decode(errors="replace").strip(), []
+    """Parse an event's data. It holds several objects where a server omits the blank lines."""
+    text = data.decode(errors="replace").strip()
+    found = []
     while text and not text.startswith("[DONE]"):
         try:
             value, end = _decode(text)

@@ -38,8 +38,11 @@ class HistoryAdapter:
         self._ids = _Ids(self._legal_id)
 
     def of(self, messages: Sequence[Message]) -> list[Message]:
+        """Return the messages as this model takes them."""
         if list(messages[: len(self._given)]) != self._given:
-            self._given, self._made, self._ids = [], [], _Ids(self._legal_id)
+            self._given = []
+            self._made = []
+            self._ids = _Ids(self._legal_id)
         added = messages[len(self._given) :]
         self._made += filter(None, map(self._message, added))
         self._given += added
@@ -76,6 +79,7 @@ class HistoryAdapter:
 
 
 def is_object(arguments: str) -> bool:
+    """Tell whether a call's arguments are a valid JSON object."""
     try:
         value = json.loads(arguments)
         _strict_json(value)
@@ -85,7 +89,7 @@ def is_object(arguments: str) -> bool:
 
 
 def _call(call: ToolCall, call_id: str, is_own: bool) -> ToolCall:
-    """A call that the model got wrong must not make every later request fail."""
+    """Return a call in a valid form, so that a faulty one does not fail every later request."""
     name = re.sub(r"[^A-Za-z0-9_-]", "_", call.name)[:64] or "unnamed"
     arguments = call.arguments if is_object(call.arguments) else "{}"
     opaque = call.opaque if is_own else {}

@@ -1,4 +1,4 @@
-"""Requests to one provider. httpx's exceptions end here."""
+"""Makes the requests to one provider, and turns httpx's exceptions into Failure."""
 
 import asyncio
 import json
@@ -56,7 +56,7 @@ class Http:
         self._route = provider.address + (" through the proxy" if proxy else "")
 
     async def stream(self, path: str, body: Json) -> AsyncGenerator[Json]:
-        """The events of a streamed answer. Raises Failure, also for an error among them."""
+        """Yield the events of a streamed answer. Raise Failure, also for an error among them."""
         if self._provider.preset.name == PLAN:
             body = plan.within_limits(body)
         with self._translated():
@@ -65,7 +65,8 @@ class Http:
             response = await self._client.send(request, stream=True)
             try:
                 await self._check(response)
-                frames, since = Frames(), time.monotonic()
+                frames = Frames()
+                since = time.monotonic()
                 async for chunk in response.aiter_bytes():
                     for event in frames.feed(chunk):
                         yield self._unless_error(event)
@@ -83,16 +84,17 @@ class Http:
                 del response.stream  # it points back, and the cycle would keep the whole request
 
     async def fetch(self, path: str, seconds: float, **body: object) -> Any:
-        """A page of JSON. Raises Failure."""
+        """Return a page of JSON, or raise Failure. With a `body`, the request is a POST."""
         with self._translated(seconds):
-            await self._check(response := await self._request(path, seconds, body))
+            response = await self._request(path, seconds, body)
+            await self._check(response)
             try:
                 return response.json()
             except ValueError:
                 raise Garbled(response.text) from None
 
     async def peek(self, path: str, seconds: float, **body: object) -> Json:
-        """A page that the server may well not have; empty then."""
+        """Return a page that the server may well not have, or an empty one."""
         try:
             with self._translated(seconds):
                 response = await self._request(path, seconds, body)
@@ -105,7 +107,8 @@ class Http:
         await self._client.aclose()
 
     async def _request(self, path: str, seconds: float, body: Json) -> httpx.Response:
-        method, content = ("POST", _encode(body)) if body else ("GET", None)
+        method = "POST" if body else "GET"
+        content = _encode(body) if body else None
         async with asyncio.timeout(seconds):
             return await self._client.request(method, self._provider.url(path), content=content)
 
@@ -128,6 +131,7 @@ class Http:
 
     @contextmanager
     def _translated(self, seconds: float | None = None) -> Iterator[None]:
+        """Turn each error of the connection into a Failure that says whether to retry."""
         try:
             yield
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError, SOCKSError) as error:

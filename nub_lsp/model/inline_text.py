@@ -34,7 +34,7 @@ class InlineText:
 
     def end(self) -> str:
         """Return the text that has not been passed on."""
-        rest, self._pending = self._pending, ""
+        rest = self._take(len(self._pending))
         if self._read == self._read_thought:
             self._think(rest)
             return ""
@@ -45,7 +45,8 @@ class InlineText:
         if self._closing_tag:  # blank lines after a thought are no part of the answer
             self._pending = start
         if tag := next(filter(start.startswith, _THOUGHT_TAGS), None):
-            self._pending, self._closing_tag = start.removeprefix(tag), _THOUGHT_TAGS[tag]
+            self._pending = start.removeprefix(tag)
+            self._closing_tag = _THOUGHT_TAGS[tag]
             self._read = self._read_thought
         elif start.startswith(_JSON_STARTS):
             self._read = self._hold
@@ -59,7 +60,8 @@ class InlineText:
         thought, is_closed, rest = self._pending.partition(self._closing_tag)
         if is_closed:
             self._think(thought)
-            self._pending, self._read = rest, self._read_start
+            self._pending = rest
+            self._read = self._read_start
             self._read()
         else:
             self._think(self._take(_unfinished_mark(thought, (self._closing_tag,))))

@@ -34,6 +34,7 @@ def memory_gb() -> float:
 
 
 def suggestion(memory: float) -> Suggestion:
+    """Return the largest model that fits a machine with so many GB of memory."""
     return next(model for model in SUGGESTIONS if model.memory_gb <= memory)
 
 
@@ -42,7 +43,7 @@ class Ollama:
         self.provider = resolve(Endpoint(name="ollama"), environ)
 
     async def suitable_models(self) -> list[str] | None:
-        """Those that can call tools; None when Ollama does not answer."""
+        """List the models that can call tools. Return None if Ollama does not answer."""
         try:
             return await local_models_with_tools(self.provider, _SECONDS)
         except Failure:

@@ -18,6 +18,7 @@ OLLAMA_WINDOW = 32_768
 
 
 async def probe(http: Http, provider: Provider, model: str) -> ServedLimits:
+    """Return what the server tells of a model's limits and abilities."""
     if provider.api == "ollama":
         return await _ollama(http, model, provider)
     if provider.preset.hosted and not provider.preset.tells_limits:
@@ -31,6 +32,7 @@ async def probe(http: Http, provider: Provider, model: str) -> ServedLimits:
 
 
 def _listed(entry: Json) -> ServedLimits:
+    """Read the limits from a model's entry in a compatible list of models."""
     modalities = _at(entry, "architecture.input_modalities")
     return ServedLimits(
         window=_number(
@@ -50,10 +52,12 @@ def _listed(entry: Json) -> ServedLimits:
 def _own_server(
     model: str, models: Json, llama_cpp: Json, ollama: Json, lm_studio: Json
 ) -> ServedLimits:
+    """Combine the pages of the kinds of server that users run themselves."""
     entry = _entry(models, model)
     if not entry and _at(models, "data.0.owned_by") == "llamacpp" and len(models["data"]) == 1:
         entry = models["data"][0]  # it answers to any name
-    listed, in_studio = _listed(entry), _entry(lm_studio, model)
+    listed = _listed(entry)
+    in_studio = _entry(lm_studio, model)
     window = (
         _number(llama_cpp, "default_generation_settings.n_ctx")
         or _number(_entry(ollama, model), "context_length")
@@ -81,7 +85,7 @@ def _anthropic(page: Json) -> ServedLimits:
 
 
 async def _ollama(http: Http, model: str, provider: Provider) -> ServedLimits:
-    """Here nub chooses the window, and asks for it with each request."""
+    """Choose the window for a model of Ollama's, as nub asks for one with each request."""
     shown, running, listed = await asyncio.gather(
         http.peek("/api/show", _SECONDS, model=model),
         http.peek("/api/ps", _SECONDS),
@@ -113,6 +117,7 @@ async def _ollama(http: Http, model: str, provider: Provider) -> ServedLimits:
 
 
 def _entry(page: Json, model: str) -> Json:
+    """Return a model's entry in a list of models, or an empty one."""
     entries = page.get("data") or page.get("models")
     for entry in entries if isinstance(entries, list) else ():
         names = [_at(entry, key) for key in ("id", "key", "name")]
@@ -122,7 +127,7 @@ def _entry(page: Json, model: str) -> Json:
 
 
 def _at(value: Any, path: str) -> Any:
-    """None wherever the page is not shaped as expected."""
+    """Return the value at a dotted path, or None if the page has another shape."""
     try:
         for step in path.split("."):
             value = value[int(step) if step.isdigit() else step]
@@ -132,6 +137,7 @@ def _at(value: Any, path: str) -> Any:
 
 
 def _number(page: object, *paths: str) -> int | None:
+    """Return the first positive number at one of the paths."""
     values = (_at(page, path) for path in paths)
     return next((value for value in values if isinstance(value, int) and value > 0), None)
 

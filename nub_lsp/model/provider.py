@@ -43,7 +43,7 @@ class Provider:
 
     @property
     def address(self) -> str:
-        """The base URL without its password and query, for messages."""
+        """Return the base URL without its password and query, for messages."""
         parts = urlsplit(self.base_url)
         return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
 
@@ -54,7 +54,7 @@ class Provider:
         )
 
     def url(self, path: str) -> str:
-        """`models` is under the base URL; `/props` is beside its `/v1`."""
+        """Return a path's URL: `models` is under the base URL, and `/props` beside its `/v1`."""
         parts = urlsplit(self.base_url)
         base = parts.path.removesuffix("/v1") if path.startswith("/") else f"{parts.path}/"
         return parts._replace(path=base + path).geturl()
@@ -69,7 +69,7 @@ class Provider:
         return headers
 
     def redact(self, text: str) -> str:
-        """Servers quote the key that they refuse."""
+        """Take the keys out of a text, since servers quote the key that they refuse."""
         settings = [self.key, f"env:{_GATEWAY_TOKEN}", *used_keys, *secret_settings(self.endpoint)]
         for secret in secret_values(settings, self.environ):
             text = text.replace(secret, "[redacted]")
@@ -102,6 +102,7 @@ class _Key(NamedTuple):
 
 
 def resolve(endpoint: Endpoint, environ: Mapping[str, str]) -> Provider:
+    """Complete an endpoint with its address, API and key."""
     preset, url = locate(endpoint, environ)
     api = endpoint.api or preset.api
     if "/openai/deployments/" in url and not endpoint.api:  # Azure's older form
@@ -120,7 +121,7 @@ def refuse_subscription_token(key: str, holder: str) -> None:
 
 
 def secret_settings(endpoint: Endpoint) -> Iterator[str]:
-    """Each is `env:NAME` or the secret itself."""
+    """Yield the endpoint's settings that hold a secret, as `env:NAME` or the secret itself."""
     if endpoint.api_key:
         yield endpoint.api_key
     for name, value in endpoint.headers.items():
@@ -129,7 +130,7 @@ def secret_settings(endpoint: Endpoint) -> Iterator[str]:
 
 
 def secret_values(settings: list[str], environ: Mapping[str, str]) -> set[str]:
-    """Without the stand-ins that local servers take, which are also ordinary words."""
+    """Return the secrets behind such settings, but not placeholders, which are common words."""
     values = (environ.get(s[4:], "") if s.startswith("env:") else s for s in settings)
     keys = (value.strip().removeprefix("Bearer ") for value in values)
     return {key for key in keys if not _PLACEHOLDER.fullmatch(key)}
@@ -171,6 +172,7 @@ def _key(endpoint: Endpoint, preset: Preset, url: str, environ: Mapping[str, str
 
 
 def _read(setting: str, what: str, endpoint: Endpoint, environ: Mapping[str, str]) -> str:
+    """Return a setting's value, from the environment if it is `env:NAME`."""
     where = f'the {what} of endpoint "{endpoint.name}"'
     value = setting.strip()
     if setting.startswith("env:") and not (value := environ.get(setting[4:], "").strip()):

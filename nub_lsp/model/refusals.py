@@ -82,6 +82,7 @@ def _to_chat(attempt: Attempt, failure: Failure) -> Iterator[Lesson]:
 
 
 def _afford(attempt: Attempt, failure: Failure) -> Iterator[Lesson]:
+    """Lower the output cap to what the account's credit covers."""
     found = re.search(r"afford (\d+)", failure.body)
     if found and int(found[1]) >= _SMALLEST_CAP:
         says = "limited replies to what the account's credit covers"
@@ -110,6 +111,8 @@ def _drop_cap(attempt: Attempt, failure: Failure) -> Iterator[Lesson]:
 
 
 def _drop(field: str, *, is_loss: bool = False) -> Remedy:
+    """Make the remedy that leaves a field out."""
+
     def remedy(attempt: Attempt, failure: Failure) -> Iterator[Lesson]:
         what = "the reasoning setting" if is_loss else f"the field {field}"
         fields = attempt.refused.fields | {field}
@@ -119,10 +122,12 @@ def _drop(field: str, *, is_loss: bool = False) -> Remedy:
 
 
 def _switch_on(feature: str, says: str) -> Remedy:
+    """Make the remedy that sets one flag of RefusedFeatures."""
     return lambda attempt, failure: iter([Lesson({feature: True}, says)])
 
 
 def _drop_reasoning(attempt: Attempt, failure: Failure) -> Iterator[Lesson]:
+    """Stop sending back the signed reasoning that is in the history now."""
     replies = [message for message in attempt.request.messages if message.role == "assistant"]
     signed = [m for m in replies if m.opaque or any(call.opaque for call in m.calls)]
     if signed:
@@ -167,7 +172,7 @@ def _suspected_tools(attempt: Attempt, failure: Failure) -> list[ToolSpec]:
 
 
 def _drop_images(attempt: Attempt, failure: Failure) -> Iterator[Lesson]:
-    """Refusals of images come in any words, so any refusal is worth a try without them."""
+    """Leave out the images. They are refused in all kinds of words, so any refusal counts."""
     messages = attempt.request.messages
     images = {hash(image.data) for m in messages if m.role != "assistant" for image in m.images}
     is_suspect = failure.fault == "rejected" or failure.status == 413

@@ -48,32 +48,38 @@ class RemoteModel:
         self._named_limit: int | None = None  # by an overflow
 
     async def capabilities(self) -> Capabilities:
+        """Return the model's limits, from the configuration, the server and the catalogue."""
         if time.monotonic() >= self._probe_due:
-            told = await probe(self._http, self._provider, self._target.model)
-            if told.window or not self._target.told.window:  # a busy server may not answer
-                self._target = replace(self._target, told=told)
-            lifetime = _PROBE_LIFETIME if self._target.told.may_change else math.inf
+            served = await probe(self._http, self._provider, self._target.model)
+            if served.window or not self._target.served.window:  # a busy server may not answer
+                self._target = replace(self._target, served=served)
+            lifetime = _PROBE_LIFETIME if self._target.served.may_change else math.inf
             self._probe_due = time.monotonic() + lifetime
-        caps, told = self._target.caps, self._target.told
-        window = min(filter(None, (caps.max_context, told.window, self._named_limit)), default=None)
-        if not (window or told.may_change):  # a local server seldom loads the whole window
+        caps = self._target.caps
+        served = self._target.served
+        window = min(
+            filter(None, (caps.max_context, served.window, self._named_limit)), default=None
+        )
+        if not (window or served.may_change):  # a local server seldom loads the whole window
             window = catalogue.window(self._provider.preset.name, self._target.model)
         limit = catalogue.input_limit(self._provider.preset.name, self._target.model)
         if window and limit and not caps.max_context:
             window = min(window, limit)
         return Capabilities(
             max_context=window,
-            served_context=told.window,
-            max_output=caps.max_output or told.max_output,
-            images=told.images if caps.images is None else caps.images,
+            served_context=served.window,
+            max_output=caps.max_output or served.max_output,
+            images=served.images if caps.images is None else caps.images,
         )
 
     async def reply(self, request: Request, emit: Emit) -> AssistantMessage:
+        """Return one whole reply. Adapt a refused request, and retry after a passing fault."""
         sees_images = (await self.capabilities()).images is not False
-        if request.tools and self._target.told.tools is False:
+        if request.tools and self._target.served.tools is False:
             raise ModelError(f"{self.name} does not support tools; {NO_TOOLS}")
         negotiation = Negotiation(self._writer, self._target, request, sees_images)
-        tries = retried = 0
+        tries = 0  # that the user was told of
+        retried = 0  # times that the same request was sent again
         while True:
             draft = APIS[negotiation.attempt.api].reader(emit)
             try:
@@ -131,10 +137,10 @@ class RemoteModel:
             raise Failure(f"{self.name}: the stream ended before the reply did", "passing")
 
     def _pause(self, failure: Failure, retried: int) -> float:
-        """Seconds until the next try. Raises the failure when there is to be none."""
+        """Return the seconds until the next try, or raise the failure if there is to be none."""
         if failure.limit:
             self._named_limit = failure.limit
-        elif failure.fault == "passing" and not self._target.told.window:
+        elif failure.fault == "passing" and not self._target.served.window:
             self._probe_due = -math.inf  # it may have been down or loading when it was asked
         if retried >= min(self._provider.endpoint.retries, failure.retries):
             raise failure
@@ -160,10 +166,11 @@ class RemoteModel:
         self._target = replace(self._target, refused=refused)
         if draft.usage and draft.usage.input > (self._named_limit or math.inf):
             self._named_limit = None
-        if self._target.told.may_change and not self._target.told.window:
+        if self._target.served.may_change and not self._target.served.window:
             self._probe_due = -math.inf  # the model is loaded now, so its window can be seen
 
     def _priced(self, draft: Draft) -> Usage | None:
+        """Return the reply's usage, with the catalogue's cost if the provider reported none."""
         usage, preset = draft.usage, self._provider.preset
         if not usage or usage.cost is not None or not preset.hosted:
             return usage
@@ -191,5 +198,6 @@ def _add_first_refusal(failure: Failure, negotiation: Negotiation) -> None:
 
 
 def _fewest_tokens(request: Request) -> int:
+    """Return a count of tokens that the request is sure to exceed."""
     texts = (m.content if m.role == "user" else m.text for m in request.messages)
     return (len(request.system) + sum(map(len, texts))) // 8

@@ -42,8 +42,9 @@ def body(target: Target, request: Request) -> Json:
 
 
 def _thinking(target: Target, max_tokens: int, history: Sequence[Message]) -> Json:
-    effort, adaptive = target.effort, target.told.adaptive
-    if effort == "none" or target.told.thinks is False or not (effort or adaptive):
+    effort = target.effort
+    adaptive = target.served.adaptive
+    if effort == "none" or target.served.thinks is False or not (effort or adaptive):
         return {}
     if adaptive or (adaptive is None and not target.is_called(_BUDGETED_MODELS)):
         config = present(effort="low" if effort == "minimal" else effort)
@@ -55,11 +56,18 @@ def _thinking(target: Target, max_tokens: int, history: Sequence[Message]) -> Js
 
 
 def _began_without_thinking(history: Sequence[Message]) -> bool:
-    """Thinking on a budget cannot be turned on in the middle of a run of tool calls."""
+    """Tell whether the present run of tool calls began with no thinking.
+
+    Thinking on a budget cannot be turned on in the middle of such a run.
+    """
     first = None
     for message in history:
-        if message.role == "assistant":
-            first = (first or message) if message.calls else None
+        if message.role != "assistant":
+            continue
+        if not message.calls:
+            first = None
+        elif first is None:
+            first = message
     return first is not None and not any("block" in item for item in first.opaque)
 
 
@@ -85,7 +93,7 @@ def _content(text: str, images: Sequence[Image]) -> list[Json]:
 
 
 def _output(message: AssistantMessage) -> Iterator[Json]:
-    """A message with thinking must go back block for block."""
+    """Yield a reply's blocks. One with thinking must go back block for block."""
     blocks = [item["block"] for item in message.opaque if "block" in item]
     calls = iter(message.calls)
     for block in blocks or _content(message.text, ()):
@@ -153,7 +161,7 @@ class Reader(Draft):
         self.think(delta.get("thinking"))
 
     def _count(self, usage: Json | None) -> None:
-        """The counts are totals so far, and the input leaves out what was cached."""
+        """Update the usage. The API's counts are running totals, and its input omits the cache."""
         self._counts |= {name: count for name, count in (usage or {}).items() if count}
         read = self._counts.get("cache_read_input_tokens", 0)
         written = self._counts.get("cache_creation_input_tokens", 0)

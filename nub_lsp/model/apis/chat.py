@@ -109,7 +109,7 @@ def _assistant(target: Target, message: AssistantMessage) -> Json:
 
 
 def _reasoning(target: Target, message: AssistantMessage) -> Json:
-    """Reasoning goes back in the field that it came in."""
+    """Return the fields that give a model its reasoning back, in the form that it came in."""
     if target.preset.wants_reasoning == "always":
         return {"reasoning_content": message.reasoning}
     if target.preset.wants_reasoning == "never" or not message.opaque:

@@ -108,7 +108,8 @@ class Reader(Draft):
         if call is None:
             if not (call_id or name or arguments):
                 return
-            self.calls.append(call := PartialCall(index=fragment.get("index")))
+            call = PartialCall(index=fragment.get("index"))
+            self.calls.append(call)
         call.id = call.id or call_id
         if name != call.name:  # it may be repeated whole, or come in pieces
             call.name += name
@@ -119,7 +120,7 @@ class Reader(Draft):
     def _continued(
         self, index: int | None, call_id: str, name: str, arguments: str
     ) -> PartialCall | None:
-        """The call that a fragment belongs to. Neither index nor id can be relied on."""
+        """Return the call that a fragment continues, if any. Servers misuse both index and id."""
         candidates = [call for call in self.calls if index is None or call.index == index]
         same_id = [call for call in candidates if call_id and call.id == call_id]
         if not candidates:

@@ -19,14 +19,14 @@ def body(target: Target, request: Request) -> Json:
         truncate=False,
         shift=False,
         think=_think(target),
-        options=present(num_ctx=target.told.window, num_predict=target.caps.max_output),
+        options=present(num_ctx=target.served.window, num_predict=target.caps.max_output),
         tools=[{"type": "function", "function": function(tool)} for tool in request.tools],
         messages=[*system, *map(_message, request.messages)],
     )
 
 
 def _think(target: Target) -> bool | str | None:
-    if target.effort is None or target.told.thinks is False:
+    if target.effort is None or target.served.thinks is False:
         return None
     if target.is_called("gpt-oss"):  # it takes a level, and cannot stop thinking
         return "low" if target.effort == "none" else _LEVELS.get(target.effort, target.effort)

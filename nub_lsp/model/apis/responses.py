@@ -46,7 +46,7 @@ def _content(text: str, images: Sequence[Image]) -> str | list[Json]:
 
 
 def _output(message: AssistantMessage) -> Iterator[Json]:
-    """The stored items in their order, or else items without ids, which need no reasoning."""
+    """Yield a reply's stored items in order, or else items without ids, which need no reasoning."""
     items = [item["item"] for item in message.opaque if "item" in item]
     if not items and message.text:
         yield {"role": "assistant", "content": message.text}
@@ -89,7 +89,7 @@ class Reader(Draft):
                 self._end(event)
 
     def opaque(self) -> list[Json]:
-        """Ids tie items to the reasoning before them, so they go wherever that must."""
+        """Return the items to send back. They keep their ids only if their reasoning goes too."""
         thoughts = [item for item in self._items if item["type"] == "reasoning"]
         tied = (
             self.stop == "done"

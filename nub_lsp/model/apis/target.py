@@ -16,7 +16,7 @@ _USUAL_CAP = 32_000
 
 
 class ServedLimits(NamedTuple):
-    """What the server told; None where it did not."""
+    """What the server says of a model. A field is None where it says nothing."""
 
     window: int | None = None
     max_output: int | None = None
@@ -29,11 +29,13 @@ class ServedLimits(NamedTuple):
 
 @dataclass(frozen=True)
 class Target:
+    """The model that a request is written for, with all that is known of it."""
+
     model: str
     preset: Preset
     caps: Caps
     effort: str | None
-    told: ServedLimits
+    served: ServedLimits
     refused: RefusedFeatures
     marks_cache: bool = True
 
@@ -41,7 +43,7 @@ class Target:
         """Return the most tokens to ask for, or None to leave that to the server."""
         wanted = self.caps.max_output
         if not wanted and (required or self.refused.needs_cap):
-            wanted = min(self.told.max_output or _GUESSED_CAP, _USUAL_CAP)
+            wanted = min(self.served.max_output or _GUESSED_CAP, _USUAL_CAP)
         limits = (wanted, self.refused.max_output, self.refused.affordable_output)
         return min(filter(None, limits), default=None)
 
@@ -51,7 +53,7 @@ class Target:
 
     @cached_property
     def is_mistral(self) -> bool:
-        """Its rules are in the models' templates, so they hold on other servers too."""
+        """Tell whether Mistral's rules apply. They are in its models' templates, on any server."""
         return self.preset.name == "mistral" or self.is_called(
             "(mi[sx]|devs|codes|magis|minis)tral"
         )
@@ -61,7 +63,7 @@ class Target:
 
 
 def present(**fields: object) -> Json:
-    """The fields that have a value; providers refuse nulls and empty lists."""
+    """Return the fields that have a value, since providers refuse nulls and empty lists."""
     return {name: value for name, value in fields.items() if value or value is False}
 
 
