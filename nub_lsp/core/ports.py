@@ -67,8 +67,8 @@ class Workspace(Protocol):
     async def before_command(self, user: "User") -> None:
         """Get nub's changes onto the disk, which is all that a command sees."""
 
-    async def saved_during_command(self, changed: Collection[Path]) -> Mapping[Path, bytes]:
-        """What the user's editor last wrote to any of these since `before_command`."""
+    async def saved_since(self, time_ns: int, paths: Collection[Path]) -> Mapping[Path, bytes]:
+        """Return what the user's editor last wrote to any of these files since that time."""
 
 
 class LanguageServices(Protocol):

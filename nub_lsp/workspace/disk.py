@@ -43,7 +43,7 @@ class Disk:
     async def before_command(self, user: User) -> None:
         pass
 
-    async def saved_during_command(self, changed: Collection[Path]) -> Mapping[Path, bytes]:
+    async def saved_since(self, time_ns: int, paths: Collection[Path]) -> Mapping[Path, bytes]:
         return {}
 
 

@@ -295,6 +295,31 @@ async def test_what_an_auto_save_wrote_during_a_command_is_not_undone(open_edito
     assert project.read("typed") == project.read("formatted") == formatted.text == "mine\na\n"
 
 
+@pytest.mark.parametrize("afterwards", ["another session's command", "closing the file"])
+async def test_a_save_during_a_command_stays_the_users(open_editor, project, endpoint, afterwards):
+    project.permit('bash = "auto"')
+    editor = await open_editor(plugin={"sessions": True, **SAVING})
+    buffer = editor.open("f", "a\n")
+    await editor.ask("hello", "ok")
+    other = editor.events("turnEnded")[0]["sessionId"]
+    await editor.ask("/new")
+    command = "echo; until [ -e ~/go ]; do sleep 0.01; done"
+    waiting = (await editor.send("go", call("bash", command=command)))["sessionId"]
+    await until(lambda: editor.events("toolOutput"), "the command to run")
+    buffer.insert(0, "mine\n")
+    buffer.save()
+    if afterwards == "closing the file":
+        editor.notify("textDocument/didClose", textDocument={"uri": buffer.uri})
+    else:
+        await editor.ask("go", call("bash", command="true"), "ok", sessionId=other)
+    endpoint.script("ok")
+    project.write(project.home / "go", "")
+    await until(lambda: editor.events("turnEnded")[-1]["sessionId"] == waiting, "its end")
+    await editor.state_when("idle")
+    await editor.ask("/diff", sessionId=waiting)
+    assert editor.events("text")[-1]["text"] == "no changes\n"
+
+
 async def test_a_legacy_file_that_the_editor_took_for_latin_1_keeps_its_encoding(
     open_editor, project
 ):

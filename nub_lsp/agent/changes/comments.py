@@ -13,6 +13,7 @@ from nub_lsp.tools.changing import FileChange
 from nub_lsp.workspace.text.diff import split_lines
 
 CONTEXT_LINES = 40
+MAX_LINE_CHARACTERS = 2_000
 
 _COMMENT = re.compile(
     r"""(?:(?:^|(?<=\s))(?:\#+|//+!?|--+|;+|%+|!|\.\.)  # to the end of the line, after any code
@@ -32,15 +33,19 @@ class Comment:
 
 
 def comment_on(number: int, line: str) -> Comment | None:
-    found = "nub:" in line and len(line) < 2_000 and _COMMENT.search(line.rstrip("\r\n"))
+    """Return the `nub:` comment on this line, if it has one."""
+    if "nub:" not in line or len(line) >= MAX_LINE_CHARACTERS:
+        return None
+    found = _COMMENT.search(line.rstrip("\r\n"))
     return Comment(number, found[0].strip(), found["line"] or found["block"]) if found else None
 
 
 def comments_in(text: str) -> Iterator[Comment]:
-    number, done = 0, 0
+    number = counted_to = 0
     for found in re.finditer(r"nub:.*", text):
         start = text.rfind("\n", 0, found.start()) + 1
-        number, done = number + text.count("\n", done, start), start
+        number += text.count("\n", counted_to, start)
+        counted_to = start
         if comment := comment_on(number, text[start : found.end()]):
             yield comment
 

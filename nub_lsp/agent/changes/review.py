@@ -38,7 +38,8 @@ async def review(agent: Agent, argument: str) -> str:
         if changes.left_out:
             agent.warn(_not_reviewed(changes.left_out))
         if not changes.parts:
-            return f"there are no {'other ' * bool(changes.left_out)}uncommitted changes to review"
+            other = "other " if changes.left_out else ""
+            return f"there are no {other}uncommitted changes to review"
         subject = "these uncommitted changes, whose lines are numbered as they are now"
         tasks = [f"{TASK.format(subject=subject)}\n{fenced(part)}" for part in changes.parts]
 
@@ -56,7 +57,7 @@ async def review(agent: Agent, argument: str) -> str:
 
 
 async def _part_size(turn: Turn) -> int:
-    """A part takes at most half of the model's window, which leaves room to read around it."""
+    """Return a part's size: at most half of the model's window, to leave room for reading."""
     window = (await turn.model.capabilities()).max_context
     return min(window * BYTES_PER_TOKEN // 2, MAX_CHARACTERS) if window else MAX_CHARACTERS
 

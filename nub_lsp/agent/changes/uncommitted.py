@@ -69,12 +69,15 @@ def may_read(turn: Turn, path: Path) -> bool:
 
 
 def _numbered(diff: str) -> str:
-    lines, number = split_lines(diff), 0
+    """Start each line of a diff with the number that it has in the file now."""
+    lines = split_lines(diff)
+    number = 0
     for index, line in enumerate(lines[2:], 2):
         if header := re.match(r"@@ \S+ \+(\d+)", line):
             number = int(header[1])
         elif line[0] in "+ ":
-            lines[index], number = f"{number}\t{line}", number + 1
+            lines[index] = f"{number}\t{line}"
+            number += 1
         else:
             lines[index] = f"\t{line}"
     return "".join(lines)

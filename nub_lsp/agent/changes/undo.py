@@ -55,7 +55,7 @@ class UndoOperation:
         return [list(each) for _, each in groupby(self.in_effect, lambda entry: entry.turn)][::-1]
 
     async def undo_last_turn(self) -> str:
-        """What was reported before does not stand in the way of earlier turns."""
+        """Undo the latest turn, passing over those whose conflicts the user has already seen."""
         turns = self.turns
         for entries in turns:
             self._stop_at_losses(after_turn=entries[0].turn)
@@ -152,7 +152,7 @@ class UndoOperation:
         return plan
 
     async def _confirmed(self, plan: Plan) -> bool:
-        """A checkpoint cannot tell a command's changes from another program's at the same time."""
+        """Ask before undoing a command's changes, as another program may have made them."""
         unsure = [
             step
             for step in plan.pending()
@@ -226,7 +226,7 @@ class UndoOperation:
         self.journal.discard([each.id for each in absent if each.id > done.get(each.path, each.id)])
 
     def _number_for(self, entries: Sequence[Entry]) -> int:
-        """An undo that was stopped goes on under its number, so that one redo reverses it all."""
+        """Return this undo's number. A stopped undo keeps its own, so one redo reverses it all."""
         stopped = {entry.turn for entry in entries if entry.undone == Status.UNDER_WAY}
         last = self._last_undo
         if last and any(each.undone == last and each.turn in stopped for each in self.entries):
@@ -279,7 +279,7 @@ def _entries_of(steps: Sequence[Step]) -> list[Entry]:
 
 
 def _is_gone(entry: Entry) -> bool:
-    """An ignored file that is back, as a build's output soon is, counts as no loss."""
+    """Tell whether a lost file is still gone. A build's output, for one, is soon back."""
     if entry.before.kind != "ignored":
         return True
     return not (os.path.isfile(entry.path) and os.path.getsize(entry.path))

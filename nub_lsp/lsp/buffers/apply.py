@@ -30,6 +30,7 @@ PAUSES_AWAITED = 20
 
 
 def plan(text: Text, wanted: str) -> Edits:
+    """Return the smallest edits that turn a buffer's text into the wanted one."""
     old = str(text)
     # Neovim adds a blank line when text goes in after the last line break, so stay before it.
     for ending in ("\r\n", "\n"):
@@ -42,7 +43,7 @@ def plan(text: Text, wanted: str) -> Edits:
 
 
 async def request(rpc: Rpc, uri: str, version: int | None, edits: Edits) -> str | None:
-    """None if the editor claims success, else its reason."""
+    """Ask the editor to apply edits. Return None if it claims success, and else its reason."""
     change = types.TextDocumentEdit(
         types.OptionalVersionedTextDocumentIdentifier(uri, version),
         [types.TextEdit(span.to_lsp(), text) for span, text in edits],
@@ -59,14 +60,14 @@ async def request(rpc: Rpc, uri: str, version: int | None, edits: Edits) -> str 
 
 
 async def edit_buffer(rpc: Rpc, documents: Documents, document: Document, wanted: str) -> bool:
-    """False when the user typed first; the buffer then holds nothing of this edit.
+    """Make a buffer read as wanted. Return False, with nothing changed, if the user typed first.
 
     An edit cannot be called back, so it is seen through even when nobody waits for it.
     """
     editing = _Editing(rpc, documents, document)
     task = document.editing = asyncio.create_task(editing.see_through(wanted, document.revision))
     task.add_done_callback(lambda done: done.cancelled() or done.exception())
-    await asyncio.wait([task, editing.silence], return_when=asyncio.FIRST_COMPLETED)
+    await asyncio.wait([task, editing.unanswered], return_when=asyncio.FIRST_COMPLETED)
     if task.done():
         return task.result()
     raise UnconfirmedError(
@@ -83,7 +84,7 @@ async def settle(document: Document) -> None:
 
 
 async def until_typing_pauses(document: Document) -> None:
-    """Sent again at once, an edit would lose the next race too."""
+    """Wait for a pause in typing, as an edit sent again at once would lose the next race too."""
     for _ in range(PAUSES_AWAITED):
         revision = document.revision
         await asyncio.sleep(PAUSE_SECONDS)
@@ -91,7 +92,8 @@ async def until_typing_pauses(document: Document) -> None:
             return
 
 
-def astray(rpc: Rpc, path: Path) -> UnconfirmedError:
+def warn_of_misplaced_edit(rpc: Rpc, path: Path) -> UnconfirmedError:
+    """Warn the user, and return the error for the model."""
     problem = f"the editor may have put an edit to {path.name} in the wrong place"
     advice = "Check it; the editor's own undo takes it back."
     Messages(rpc).message(f"{problem} as you typed. {advice}", types.MessageType.Warning)
@@ -99,8 +101,10 @@ def astray(rpc: Rpc, path: Path) -> UnconfirmedError:
 
 
 class _Editing:
+    """Follows one edit until it is confirmed, and takes it out again if it was misplaced."""
+
     def __init__(self, rpc: Rpc, documents: Documents, document: Document) -> None:
-        self.silence: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
+        self.unanswered: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
         self._rpc = rpc
         self._until = documents.until
         self._document = document
@@ -119,14 +123,14 @@ class _Editing:
             if (verdict := await self._attempt(repaired)) is True:
                 return False
             missteps += verdict or []
-        raise astray(self._rpc, self._document.path)
+        raise warn_of_misplaced_edit(self._rpc, self._document.path)
 
     async def _attempt(self, wanted: str) -> Verdict:
         document, version = self._document, self._document.version
         if not (edits := plan(document.text, wanted)):
             return True
         with document.recorded() as texts:
-            witness = EditConfirmation(texts, edits, wanted, document.text.encoding)
+            confirmation = EditConfirmation(texts, edits, wanted, document.text.encoding)
             refusal = await request(self._rpc, document.uri, version, edits)
 
             def has_moved() -> bool:
@@ -134,20 +138,22 @@ class _Editing:
 
             if refusal:
                 if await self._until(has_moved, STRAGGLER_SECONDS):
-                    return witness.verdict()
+                    return confirmation.verdict()
                 raise ToolError(f"the editor refused the edit to {document.path.name}: {refusal}")
             if not await self._until(has_moved, REPORT_SECONDS):
-                if not self.silence.done():
-                    self.silence.set_result(True)
+                if not self.unanswered.done():
+                    self.unanswered.set_result(True)
                 # Emacs reports nothing for as long as its user types without a pause.
                 await self._until(has_moved, LATE_SECONDS)
-            if await self._until(witness.verdict, STRAGGLER_SECONDS):
-                return witness.verdict()
-        if not version and (traces := witness.traces()):  # some editors do not check version 0
-            astray(self._rpc, document.path)  # it may have done more than it reports
+            if await self._until(confirmation.verdict, STRAGGLER_SECONDS):
+                return confirmation.verdict()
+        if not version and (traces := confirmation.traces()):  # some editors do not check version 0
+            warn_of_misplaced_edit(
+                self._rpc, document.path
+            )  # it may have done more than it reports
             return traces
-        if witness.is_mixed_with_typing():
-            raise astray(self._rpc, document.path)
+        if confirmation.is_mixed_with_typing():
+            raise warn_of_misplaced_edit(self._rpc, document.path)
         return False
 
 

@@ -22,7 +22,7 @@ class MisplacedEdit:
 
 
 Verdict = bool | list[MisplacedEdit]
-"""True: it landed where it should. False: there is no sign of it."""
+"""True if the edit landed where it should, False if there is no sign of it, or where it strayed."""
 
 
 class EditConfirmation:
@@ -43,11 +43,12 @@ class EditConfirmation:
         return self._verdict
 
     def traces(self) -> list[MisplacedEdit]:
-        """Changes that did nothing but what one of the edits does, wherever they did it.
+        """Return the changes that did nothing but what one of the edits does, wherever.
 
         Each editor has its own way with a position that no longer exists.
         """
-        steps, found = list(pairwise(self._texts)), []
+        steps = list(pairwise(self._texts))
+        found = []
         for _, new in self._edits:  # editors apply the last one first
             while steps and not _does_only(new, *steps[-1]):
                 steps.pop()
@@ -56,6 +57,7 @@ class EditConfirmation:
         return found[::-1]
 
     def is_mixed_with_typing(self) -> bool:
+        """Tell whether the edit's text has appeared, though not as a change of its own."""
         before, after = self._texts[0], self._texts[-1]
         news = (new.strip() for _, new in self._edits)
         return any(len(new) >= DISTINCTIVE and after.count(new) > before.count(new) for new in news)
@@ -80,6 +82,7 @@ class EditConfirmation:
 
 
 def _does_only(new: str, before: str, after: str) -> bool:
+    """Tell whether a change added nothing but a part of `new`, or only removed if it is empty."""
     changes = splices(before, after)
     # What is left of a character that an edit cut in two is not typing.
     added = "".join(

@@ -2,10 +2,12 @@
 
 import asyncio
 import contextlib
+import time
 from collections import deque
 from collections.abc import Iterator, Sequence
 from enum import Enum, auto
 from pathlib import Path
+from typing import NamedTuple
 
 from nub_lsp.core.errors import ToolError
 from nub_lsp.lsp.buffers.text import Text, Undo
@@ -28,8 +30,18 @@ class SyncState(Enum):
     DIVERGED = auto()  # both have
 
 
+class Save(NamedTuple):
+    """What the editor wrote to a file, and when nub learnt of it."""
+
+    data: bytes
+    time_ns: int
+
+
 class Document:
-    """LSP has no flag for unsaved changes, so this remembers when buffer and file last agreed."""
+    """An open buffer.
+
+    LSP has no flag for unsaved changes, so this remembers when buffer and file last agreed.
+    """
 
     def __init__(self, uri: str, path: Path, version: int | None, text: Text) -> None:
         self.uri = uri
@@ -38,7 +50,7 @@ class Document:
         self.text = text
         self.is_open = True
         self.revision = 0  # unlike `version`, ours and never missing
-        self.last_save: bytes | None = None  # what the editor wrote, until someone clears it
+        self.last_save: Save | None = None
         self.editing: asyncio.Task[bool] | None = None
         self.recording: list[str] | None = None
         self._latest: deque[list[Undo]] = deque(maxlen=CHANGES_DURING_A_SAVE)
@@ -55,7 +67,7 @@ class Document:
 
     @property
     def content(self) -> str:
-        """As the model sees it."""
+        """The text as the model sees it: with LF, and without a byte order mark."""
         return _content(str(self.text))
 
     @property
@@ -64,14 +76,16 @@ class Document:
 
     @property
     def is_misread(self) -> bool:
-        """The editor took the file for another encoding, and would save it damaged."""
+        """Whether the editor took the file for another encoding, and would save it damaged."""
         return "\ufffd" in str(self.text) and self.file.is_legacy
 
     def change(self, changes: Sequence[ContentChange], version: int | None) -> None:
-        # Both are noted now, as the next keystroke would hide them: a save before, a reload after.
+        """Apply the changes that the editor reports."""
+        # A save before this change is noted now, as the change would hide it.
         if self._has_disk_moved():
             self.sync_state()
-        self._latest.appendleft(step := [])
+        step: list[Undo] = []
+        self._latest.appendleft(step)
         for change in changes:
             if change.range is None:
                 self.text = Text(change.text, self.text.encoding)
@@ -82,21 +96,24 @@ class Document:
                 self.recording.append(str(self.text))
         self.version = version
         self.revision += 1
+        # So is a reload, which the next keystroke would hide.
         if self.disk is not self._agreed_disk and _comparable(self.content) == self._disk_text:
             self._agreed_disk, self._agreed_text = self.disk, self._disk_text
 
     def decode(self, data: bytes) -> Decoded | None:
-        """Reads a version of the file as the editor would."""
+        """Read a version of the file as the editor would."""
         file = decode(data)
         if file and file.is_legacy and self._editors_encoding:
             return decode_as(data, self._editors_encoding)
         return file
 
     def shows(self, data: bytes) -> bool:
+        """Tell whether the buffer holds the text of these bytes."""
         file = self.decode(data)
         return file is not None and _comparable(file.text) == _comparable(self.content)
 
     def as_saved(self) -> bytes:
+        """Return the bytes that the file would hold if the buffer were saved."""
         try:
             if self.file.is_legacy and self.disk and self.content == self.file.text:
                 return self.disk
@@ -105,6 +122,7 @@ class Document:
             return self.content.encode(errors="replace")
 
     def saved(self) -> None:
+        """Note that the editor has announced a save."""
         # If we saw this save on the disk already, the file may have moved on since.
         if (text := _comparable(self.content)) != self._agreed_text:
             self._look_at_disk(force=True)
@@ -116,18 +134,19 @@ class Document:
                     return  # it was written under another name
                 written = self.as_saved()  # and something else has changed the file since
             self._agreed_disk, self._agreed_text = written, text
-        self.last_save = self.disk if text == self._disk_text else self.as_saved()
+        self._note_save(self.disk if text == self._disk_text else self.as_saved())
 
     def disown(self) -> None:
-        """The file is being deleted, and the buffer holds nothing that is worth keeping."""
+        """Stop counting the buffer's text as unsaved work, as its file is being deleted."""
         self._agreed_disk, self._agreed_text = b"\0", _comparable(self.content)
 
     def sync_state(self) -> SyncState:
+        """Read the file, and tell which of the two has changed since they last agreed."""
         self._look_at_disk(force=True)
         text = _comparable(self.content)
         if text == self._disk_text:
             if text != self._agreed_text:  # not every save is announced
-                self.last_save = self.disk
+                self._note_save(self.disk)
             self._agreed_disk, self._agreed_text = self.disk, text
             self._has_matched = True
         typed = text != self._agreed_text
@@ -140,7 +159,7 @@ class Document:
 
     @contextlib.contextmanager
     def recorded(self) -> Iterator[list[str]]:
-        """The text now, and after each change from now on."""
+        """Collect the text as it is now, and after each change inside this block."""
         texts = self.recording = [str(self.text)]
         try:
             yield texts
@@ -148,8 +167,12 @@ class Document:
             if self.recording is texts:
                 self.recording = None
 
+    def _note_save(self, data: bytes | None) -> None:
+        if data is not None:
+            self.last_save = Save(data, time.time_ns())
+
     def _adopt_editors_encoding(self) -> None:
-        """Finds how the editor read a legacy file, so that its text is not taken for typing."""
+        """Find how the editor read a legacy file, so that its text is not taken for typing."""
         text = _comparable(self.content)
         if not (self.disk and self.file.is_legacy) or text == self._disk_text:
             return
@@ -160,12 +183,15 @@ class Document:
                 return
 
     def _had_disk_text(self) -> bool:
-        """Some editors save in the background, and announce it after changes that it lacks."""
+        """Tell whether the buffer held the file's text a few changes ago.
+
+        Some editors save in the background, and announce it after changes that the file lacks.
+        """
         earlier = self.text.earlier(self._latest)
         return any(_comparable(_content(each)) == self._disk_text for each in earlier)
 
     def _is_saved_verbatim(self) -> bool:
-        """Not so where the editor converts a file, or writes an encoding that nub misreads."""
+        """Tell whether a save writes the buffer's text as it is, in an encoding that nub reads."""
         as_utf8 = (self.disk or b"").decode(errors="replace")
         return self._has_matched and "\ufffd" not in as_utf8 and "\x1b" not in as_utf8  # ISO 2022
 
@@ -193,5 +219,5 @@ def _content(buffer: str) -> str:
 
 
 def _comparable(text: str) -> str:
-    """Editors add a final newline of their own accord."""
+    """Drop the final newline, which editors add of their own accord."""
     return text.removesuffix("\n")

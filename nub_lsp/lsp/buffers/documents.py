@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+from collections import deque
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from nub_lsp.lsp.rpc.params import AboutDocument, DidChange, Range
 from nub_lsp.lsp.rpc.uris import real_path
 
 DISK_POLL_SECONDS = 0.1
+CLOSED_DOCUMENTS_KEPT = 20
 
 
 class Documents:
@@ -20,6 +22,8 @@ class Documents:
         self._encoding = encoding
         self._by_uri: dict[str, Document] = {}  # the last active one last
         self.chats: dict[str, Document] = {}  # apart, as they are no files of the user's
+        # Those that were saved, as the save may have come while a command still runs.
+        self.lately_closed: deque[Document] = deque(maxlen=CLOSED_DOCUMENTS_KEPT)
         self._selection: tuple[int, int] | None = None
         self._unattended: Path | None = None
         self._news = asyncio.Event()
@@ -29,7 +33,7 @@ class Documents:
         return iter(list(self._by_uri.values()))
 
     def at(self, path: Path) -> Document | None:
-        """A file that is open under two names is, to nub, the one that was active last."""
+        """Return a file's buffer. If it is open under two names, the one that was active last."""
         return next((each for each in reversed(self._by_uri.values()) if each.path == path), None)
 
     def named(self, uri: str) -> Document | None:
@@ -44,6 +48,7 @@ class Documents:
         return Excerpt(self.active.path, self._selection) if self.active else None
 
     def visit(self, uri: str, selection: Range | None = None) -> None:
+        """Note that the user is in this buffer, perhaps with a selection."""
         if document := self.named(uri):
             self._by_uri[document.uri] = self._by_uri.pop(document.uri)
             selected = selection and selection.start != selection.end
@@ -52,7 +57,7 @@ class Documents:
 
     @contextlib.contextmanager
     def unattended(self, path: Path) -> Iterator[None]:
-        """nub is about to have this file opened, which does not mean that the user went there."""
+        """Let nub have this file opened, without taking that for the user going there."""
         self._unattended = path
         try:
             yield
@@ -96,6 +101,8 @@ class Documents:
             self._selection = None
         if document := self._by_uri.pop(uri, None) or self.chats.pop(uri, None):
             document.is_open = False
+            if document.last_save:
+                self.lately_closed.append(document)
             self._announce()
 
     async def until(self, condition: Callable[[], object], seconds: float | None = None) -> bool:

@@ -22,6 +22,8 @@ Ask = Callable[[Prompt], Awaitable[str | None]]
 
 
 class BufferSaver:
+    """Gets buffers saved before a command, and reloaded before an edit."""
+
     def __init__(self, rpc: Rpc, client: ClientFeatures, documents: Documents, ask: Ask) -> None:
         self.edited: set[Path] = set()  # the buffers that hold unsaved edits of nub's
         self._rpc = rpc
@@ -36,8 +38,6 @@ class BufferSaver:
         if self._unsaved():
             await self._save_edited(user)
         self.edited = {document.path for document in self._unsaved()}
-        for document in self._documents:
-            document.last_save = None
 
     async def _save_edited(self, user: User) -> None:
         await self.save([document.uri for document in self._unsaved()])
@@ -73,14 +73,25 @@ class BufferSaver:
         coming = {each.path for each in self._documents if each.editing and not each.editing.done()}
         self.edited = {document.path for document in self._unsaved()} | (self.edited & coming)
 
-    async def saved_since_command(self, changed: Collection[Path]) -> Mapping[Path, bytes]:
-        documents = list(filter(None, map(self._documents.at, changed)))
+    async def saved_since(self, time_ns: int, paths: Collection[Path]) -> Mapping[Path, bytes]:
+        """Return what the editor last wrote to these files since then, even if it closed them."""
+
+        def saves() -> dict[Path, bytes]:
+            for document in self._documents:
+                if document.path in paths:
+                    document.sync_state()  # which notices a save that was not announced
+            return {
+                document.path: document.last_save.data
+                for document in (*self._documents.lately_closed, *self._documents)
+                if document.path in paths
+                and document.last_save
+                and document.last_save.time_ns >= time_ns
+            }
+
         # The disk can show a save before the editor's messages about it arrive.
-        await self._documents.until(
-            lambda: all(each.sync_state() and each.last_save is not None for each in documents),
-            REPORT_SECONDS,
-        )
-        return {each.path: each.last_save for each in documents if each.last_save is not None}
+        open_paths = {document.path for document in self._documents if document.path in paths}
+        await self._documents.until(lambda: open_paths <= saves().keys(), REPORT_SECONDS)
+        return saves()
 
     def _unsaved(self) -> list[Document]:
         found = filter(None, map(self._documents.at, sorted(self.edited)))
@@ -89,7 +100,7 @@ class BufferSaver:
         ]
 
     async def _ask_plugin(self, method: str, uris: list[str]) -> None:
-        """What it answers does not matter: the buffers and the disk tell what happened."""
+        """Send a request to the plugin, and ignore its answer: the buffers tell what happened."""
         if self._client.save:
             with contextlib.suppress(Refused, TimeoutError):
                 async with asyncio.timeout(PLUGIN_SECONDS):
@@ -98,6 +109,7 @@ class BufferSaver:
     async def _wait_for_user(
         self, ask: Ask, title: str, done: Callable[[], bool], *or_else: str
     ) -> bool:
+        """Ask until `done` holds. Return False if the user picks none of `or_else` before that."""
         prompt = Prompt(kind="choice", title=title, choices=(CANCEL, *or_else))
         asking = asyncio.ensure_future(ask(prompt))
         try:

@@ -37,7 +37,7 @@ class Text:
         return self._string
 
     def replace(self, span: Range, new: str) -> Undo:
-        """Costs as much as the lines it touches."""
+        """Replace a range, at the cost of only the lines that it touches."""
         places = [self._locate(span.start)]
         places.append(places[0] if span.end == span.start else self._locate(span.end))
         (first, start), (last, end) = sorted(places)
@@ -58,7 +58,7 @@ class Text:
         return Undo(slice(first, first + len(lines)), len(head), len(tail), removed)
 
     def earlier(self, steps: Iterable[Sequence[Undo]]) -> Iterator[str]:
-        """The text before each step, given the latest first."""
+        """Yield the text before each of these steps, which come the latest first."""
         lines = self.lines.copy()
         for step in steps:
             for undo in reversed(step):
@@ -68,7 +68,7 @@ class Text:
             yield "".join(lines)
 
     def ranges(self, spans: Iterable[tuple[int, int]]) -> list[Range]:
-        """From offsets into the whole string."""
+        """Turn pairs of offsets into the whole string into ranges."""
         starts = [0, *accumulate(map(len, self.lines[:-1]))]
 
         def position(offset: int) -> Position:
@@ -79,34 +79,35 @@ class Text:
         return [Range(start=position(start), end=position(end)) for start, end in spans]
 
     def first_and_last(self, line: int, count: int) -> tuple[int, int]:
-        """Of at least one line, and within the text."""
+        """Return the first and last of these lines, as at least one line within the text."""
         end = len(self.lines) - 1 - (len(self.lines) > 1 and not self.lines[-1])
         return min(line, end), min(line + max(count, 1) - 1, end)
 
     def span(self, line: int, count: int) -> types.Range:
-        """Whole lines without their last break."""
+        """Return the range of these whole lines, without the last one's break."""
         first, last = self.first_and_last(line, count)
         width = self.width(self.lines[last].rstrip("\r\n"))
         return types.Range(types.Position(first, 0), types.Position(last, width))
 
     def width(self, string: str) -> int:
+        """Return a string's length in the editor's code units."""
         if string.isascii():
             return len(string)
         codec, size = _CODE_UNITS[self.encoding]
         return len(string.encode(codec, "replace")) // size  # a stray byte is one unit
 
     def _locate(self, position: Position) -> tuple[int, int]:
-        """A line's index, and an index into it. Past the end means at the end."""
+        """Return a line's index, and an index into it. Past the end means at the end."""
         if position.line >= len(self.lines):
             return len(self.lines) - 1, len(self.lines[-1])
         line = self.lines[position.line]
-        length = len(line) - (2 if line.endswith("\r\n") else line.endswith(("\r", "\n")))
+        length = len(line) - _width_of_break(line)
         if line.isascii() or self.encoding == "utf-32":
             return position.line, min(position.character, length)
         return position.line, min(self._index(line, position.character), length)
 
     def _index(self, line: str, units: int) -> int:
-        """Counts the characters at the start of a line that fit into so many code units."""
+        """Count the characters at the start of a line that fit into so many code units."""
         for start in range(0, len(line), _MEASURED_AT_ONCE):
             part = line[start : start + _MEASURED_AT_ONCE]
             if (width := self.width(part)) > units:
@@ -118,8 +119,14 @@ class Text:
         return start + bisect_right(counts, units, key=lambda count: self.width(part[:count]))
 
 
+def _width_of_break(line: str) -> int:
+    if line.endswith("\r\n"):
+        return 2
+    return 1 if line.endswith(("\r", "\n")) else 0
+
+
 def _split(string: str) -> list[str]:
-    """Splits after each line break, so the last line has none, and may be empty."""
+    """Split after each line break, so the last line has none, and may be empty."""
     lines: list[str] = _LINE.findall(string)
     if not lines or string.endswith(("\r", "\n")):
         lines.append("")

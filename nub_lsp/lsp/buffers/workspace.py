@@ -19,6 +19,8 @@ MAX_BYTES_THROUGH_EDITOR = 2**20
 
 
 class Buffers:
+    """Reads and changes a file in its buffer while it is open, and else on the disk."""
+
     def __init__(
         self, rpc: Rpc, client: ClientFeatures, documents: Documents, saver: BufferSaver
     ) -> None:
@@ -74,8 +76,8 @@ class Buffers:
     async def before_command(self, user: User) -> None:
         await self._saver.before_command(user)
 
-    async def saved_during_command(self, changed: Collection[Path]) -> Mapping[Path, bytes]:
-        return await self._saver.saved_since_command(changed)
+    async def saved_since(self, time_ns: int, paths: Collection[Path]) -> Mapping[Path, bytes]:
+        return await self._saver.saved_since(time_ns, paths)
 
     async def _replace_open(self, document: Document, new: bytes) -> bool:
         name, sync_state = document.path.name, document.sync_state()
@@ -96,7 +98,9 @@ class Buffers:
             if was_written := await self._disk.replace(document.path, document.disk, new):
                 await self._saver.offer_reload(document)
             return was_written
-        wanted = BOM * buffer.startswith(BOM) + with_endings_of(buffer.removeprefix(BOM), file.text)
+        wanted = with_endings_of(buffer.removeprefix(BOM), file.text)
+        if buffer.startswith(BOM):
+            wanted = BOM + wanted
         self._saver.edited.add(document.path)
         if not await apply.edit_buffer(self._rpc, self._documents, document, wanted):
             await apply.until_typing_pauses(document)
@@ -107,7 +111,7 @@ class Buffers:
         return True
 
     async def _replace_closed(self, path: Path, old: bytes | None, new: bytes | None) -> bool:
-        """Through the editor where it can, so that the change is in its undo history."""
+        """Change a closed file, through the editor where that is safe, for its undo history."""
         if not (self._client.save and old and new and _survives_editors(path, old, new)):
             return await self._disk.replace(path, old, new)
         planned = apply.plan(Text(old.decode(), self._client.encoding), new.decode())
@@ -119,15 +123,14 @@ class Buffers:
             if (document := self._documents.at(path)) and not await self._documents.until(
                 lambda: document.shows(new), apply.STRAGGLER_SECONDS
             ):
-                raise apply.astray(self._rpc, path)
+                raise apply.warn_of_misplaced_edit(self._rpc, path)
             await self._saver.save([path.as_uri()])
-        if (saved := read_file(path)) not in (old, new) and (saved or b"").split() != new.split():
-            raise apply.astray(self._rpc, path)
-        return (
-            saved != old
-            or bool(self._documents.at(path))
-            or await self._disk.replace(path, old, new)
-        )
+        saved = read_file(path)
+        if saved not in (old, new) and (saved or b"").split() != new.split():
+            raise apply.warn_of_misplaced_edit(self._rpc, path)
+        if saved != old or self._documents.at(path):
+            return True
+        return await self._disk.replace(path, old, new)  # the editor dropped the edit
 
 
 def _mixes_endings(text: str) -> bool:
@@ -135,7 +138,10 @@ def _mixes_endings(text: str) -> bool:
 
 
 def _survives_editors(path: Path, *versions: bytes) -> bool:
-    """Editors even out line endings, add a last one, and guess at encodings."""
+    """Tell whether an editor would save these versions unchanged.
+
+    Editors even out line endings, add a last one, and guess at encodings.
+    """
     status = path.stat()
     if status.st_nlink > 1 or not status.st_mode & 0o200:
         return False

@@ -15,7 +15,7 @@ _BTIME_OFFSET = 80
 
 
 def birth_time_ns(name: str) -> int | None:
-    """Return None where the system or the file system does not tell."""
+    """Return when a file was made, or None where the system or the file system does not tell."""
     if sys.platform != "linux":
         try:
             return int(os.lstat(name).st_birthtime * 1e9)

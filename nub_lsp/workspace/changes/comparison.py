@@ -91,7 +91,7 @@ class _Comparison:
         return other_names
 
     def _moved_with_its_folder(self, name: str) -> bool:
-        """Say whether this is a file without a copy that undo can carry back in its folder."""
+        """Tell whether this is a file without a copy that undo can carry back in its folder."""
         folder, file_name = os.path.split(name)
         if folder not in self._other_name_of_folder:
             return False
@@ -151,7 +151,7 @@ def _identity(stamp: Stamp) -> tuple[int, int, int]:
 
 
 def _was_out_of_sight(checkpoint: Checkpoint, name: str) -> bool:
-    """Say whether this path, which the checkpoint lacks, may have held something all the same."""
+    """Tell whether this path, which the checkpoint lacks, may have held something all the same."""
     while name not in checkpoint.unlisted:
         parent = os.path.dirname(name)
         if name in checkpoint.paths or parent == name:

@@ -42,7 +42,7 @@ UNCOVERED = PathState("uncovered")
 
 
 class Status(enum.IntEnum):
-    """How an entry stands that is not undone. An undone one has its undo's number, from 1."""
+    """The state of an entry that is not undone. An undone one has its undo's number instead."""
 
     IN_EFFECT = 0
     CONFLICTED = -1  # an undo left it alone, and said so
@@ -84,6 +84,10 @@ class Entry(NamedTuple):
     @property
     def removes_content(self) -> bool:
         return self.before.has_content and not self.after.has_content
+
+    @property
+    def is_about_a_folder(self) -> bool:
+        return {self.before.kind, self.after.kind} <= {"folder", "nothing"}
 
     def inverted(self) -> "Entry":
         return self._replace(before=self.after, after=self.before)

@@ -163,7 +163,7 @@ class Recorder:
     async def _record(
         self, journal: Journal, position: JournalPosition, before: Checkpoint, copying: bool
     ) -> list[Entry] | None:
-        """Return None if the command has made the project too large to compare."""
+        """Journal and return a command's changes, or None if the project has grown too large."""
         after = await self._take(afterwards=True, copying=copying)
         if after is None:
             return None
@@ -173,7 +173,7 @@ class Recorder:
         since_ns = before.begun_ns - comparison.WRITE_AHEAD_NS
         others = await asyncio.to_thread(journal.entries_of_others, position.session, since_ns)
         entries = list(comparison.without_other_sessions(entries, others, before.begun_ns))
-        saved = await self._workspace.saved_during_command(_files_of(entries))
+        saved = await self._workspace.saved_since(before.begun_ns, _files_of(entries))
         entries = list(comparison.without_editor_saves(entries, saved))
         await asyncio.to_thread(journal.add, position, entries, saved.values())
         return entries
@@ -199,8 +199,4 @@ class Recorder:
 
 
 def _files_of(entries: Sequence[Entry]) -> set[Path]:
-    return {
-        entry.path
-        for entry in entries
-        if entry.is_in_effect and {entry.before.kind, entry.after.kind} - {"folder", "nothing"}
-    }
+    return {entry.path for entry in entries if entry.is_in_effect and not entry.is_about_a_folder}

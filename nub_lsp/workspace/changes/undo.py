@@ -241,7 +241,7 @@ def _is_replacement(step: Step) -> bool:
 
 
 def _is_foreign_link(step: Step) -> bool:
-    """Say whether to write into this file would change another that a command linked it to."""
+    """Tell whether writing into this file would change another that a command linked it to."""
     return any(entry.is_replacement for entry in step.entries) and step.path.stat().st_nlink > 1
 
 
@@ -254,7 +254,7 @@ def _nearest_folder(path: Path) -> Path:
 
 
 def _make_accessible(step: Step) -> bool:
-    """Lift a mode that stands in the way, unless the user set it. Say whether it did."""
+    """Lift a mode that stands in the way, unless the user set it. Tell whether it did."""
     mode = step.current.mode
     needed = stat.S_IRWXU if step.current.kind == "folder" else stat.S_IRUSR | stat.S_IWUSR
     if mode is None or mode & needed == needed or mode != step.entries[0].before.mode:
