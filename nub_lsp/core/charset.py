@@ -13,9 +13,10 @@ def guess_encoding(data: bytes) -> str:
     import chardet
 
     sample = data[:SAMPLE_BYTES]
+    era = chardet.EncodingEra
     guess = chardet.detect(
         sample,
-        encoding_era=chardet.EncodingEra.MODERN_WEB,
+        encoding_era=era.MODERN_WEB | era.LEGACY_ISO | era.DOS,
         prefer_superset=True,
         compat_names=False,
     )

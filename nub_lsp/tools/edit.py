@@ -1,3 +1,4 @@
+import unicodedata
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -27,9 +28,9 @@ class Edit(FileChange):
     _approved: int | None = None  # the matches in the diff that the user was shown
 
     def rewrite(self, context: ToolContext, path: Path, text: str | None) -> str:
-        old, new = to_lf(self.old_string), to_lf(self.new_string)
         if text is None:
             raise ToolError(f"{self.path} does not exist; create it with write")
+        old, new = self._old_as_in(text), to_lf(self.new_string)
         if not old:
             raise ToolError("old_string is empty; to insert, repeat a line beside the new text")
         if old == new:
@@ -54,14 +55,23 @@ class Edit(FileChange):
 
     async def preview(self, context: ToolContext) -> str:
         text = await context.files.read(context.locate(self.path)) or ""
-        self._approved = _count(text, to_lf(self.old_string))
+        self._approved = _count(text, self._old_as_in(text))
         return await super().preview(context)
 
     def report(self, context: ToolContext, path: Path, change: Change) -> str:
-        before, old = change.before or "", to_lf(self.old_string)
+        before = change.before or ""
+        old = self._old_as_in(before)
         context.seen.edited(path, before, change.after)
         count = counted(before.count(old), "replacement")
         return f"edited {self.path}: {count} at {_lines(before, old, len(old))}"
+
+    def _old_as_in(self, text: str) -> str:
+        """Return `old_string` in the Unicode form that the text has, which a model cannot see."""
+        old = to_lf(self.old_string)
+        if old.isascii() or old in text:
+            return old
+        forms = [unicodedata.normalize("NFC", old), unicodedata.normalize("NFD", old)]
+        return next((form for form in forms if form in text), old)
 
 
 def _count(text: str, old: str) -> int:
@@ -81,7 +91,9 @@ def _places(text: str, old: str, stride: int) -> Iterator[int]:
 def _lines(text: str, old: str, stride: int) -> str:
     """Names the lines of the first few matches."""
     places = list(islice(_places(text, old, stride), MAX_NAMED_LINES + 1))
-    numbers = [str(text.count("\n", 0, place) + 1) for place in places[:MAX_NAMED_LINES]]
+    lines = {text.count("\n", 0, place) + 1 for place in places[:MAX_NAMED_LINES]}
+    numbers = [str(line) for line in sorted(lines)]
     if len(places) > MAX_NAMED_LINES:
         numbers.append("…")
-    return f"{'lines' if len(places) > 1 else 'line'} {', '.join(numbers)}"
+    noun = "lines" if len(numbers) > 1 else "line"
+    return f"{noun} {', '.join(numbers)}"

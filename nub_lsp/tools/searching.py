@@ -6,6 +6,7 @@ from pathlib import Path
 
 from nub_lsp.tools.base import ToolContext
 from nub_lsp.tools.missing import no_such_file
+from nub_lsp.workspace.disk import MAX_FILE_BYTES
 from nub_lsp.workspace.search.search import Search
 
 MAX_NAMED_UNREADABLE = 5
@@ -27,9 +28,19 @@ async def search_in(context: ToolContext, path: str, pattern: str) -> Search:
 
 
 def warning_of(context: ToolContext, search: Search) -> str:
-    """Names what could not be searched, on a line to append, as it may hold what was sought."""
-    paths = filter(search.allowed, map(Path, sorted(search.unreadable)))
-    names = list(map(context.project.name_of, paths))
-    if len(names) > MAX_NAMED_UNREADABLE:
-        names[MAX_NAMED_UNREADABLE:] = [f"and {len(names) - MAX_NAMED_UNREADABLE} more"]
-    return f"\n[not searched, as permission was denied: {', '.join(names)}]" if names else ""
+    """Return lines to append that name what was not searched, as it may hold what was sought."""
+    reasons = {
+        "permission was denied": search.unreadable.refused,
+        f"they are over {MAX_FILE_BYTES >> 20} MiB (use bash)": search.unreadable.too_large,
+    }
+    warning = ""
+    for reason, skipped in reasons.items():
+        paths = filter(search.allowed, map(Path, sorted(skipped)))
+        names = list(map(context.project.name_of, paths))
+        if len(names) > MAX_NAMED_UNREADABLE:
+            names[MAX_NAMED_UNREADABLE:] = [f"and {len(names) - MAX_NAMED_UNREADABLE} more"]
+        if names:
+            warning += f"\n[not searched, as {reason}: {', '.join(names)}]"
+    if search.unreadable.has_undecodable_name:
+        warning += "\n[files whose names are not UTF-8 were left out; use bash for them]"
+    return warning

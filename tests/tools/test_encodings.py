@@ -1,6 +1,8 @@
 """Files in legacy encodings are read and written in them, and a wrong guess costs nothing."""
 
 # ruff: noqa: RUF001
+import unicodedata
+
 import pytest
 
 WESTERN = (
@@ -16,6 +18,8 @@ FILES = {
     "cp949": ("# 한국어 주석입니다", "안녕"),
     "cp950": ("# 這是一個設定檔案", "內容"),
     "cp1251": ("# Это файл настроек программы", "ёж"),
+    "cp866": ("rem Этот файл содержит настройки подключения к базе данных", "ёж"),
+    "iso8859-2": ("# Proszę nie zmieniać wartości. Błąd: nie można odczytać źródłowego", "ąś"),
     "cp1252": ("# 5 € – “ok”", "ü — …"),
 }
 
@@ -47,6 +51,15 @@ async def test_chinese_that_is_utf8_in_part_stays_gbk(nub, project, words):
     path = project.write("f", f"// {words}\nn = 1\n".encode("gbk"))
     await nub.tool("edit", path="f", old_string="n = 1", new_string="新的内容")
     assert path.read_bytes() == f"// {words}\n新的内容\n".encode("gbk")
+
+
+@pytest.mark.parametrize(("in_file", "asked"), [("NFD", "NFC"), ("NFC", "NFD")])
+async def test_an_edit_finds_text_in_the_other_unicode_form(nub, project, in_file, asked):
+    project.write("f", unicodedata.normalize(in_file, "Résumé, Résumé, café\n"))
+    old = unicodedata.normalize(asked, "Résumé")
+    result = await nub.tool("edit", path="f", old_string=old, new_string="CV", replace_all=True)
+    assert result.text == "edited f: 2 replacements at line 1"
+    assert project.read("f") == unicodedata.normalize(in_file, "CV, CV, café\n")
 
 
 async def test_a_wrong_guess_leaves_other_bytes_alone(nub, project):

@@ -1,4 +1,5 @@
 import os
+import sys
 
 import pytest
 
@@ -96,6 +97,22 @@ async def test_the_users_own_ignore_rules_start_from_the_working_folder(nub, pro
         project.write(name, "text\n")
     assert (await nub.tool("glob", pattern="a", path="sub")).text == "sub/top/a"
     assert (await nub.tool("grep", pattern="text", path="sub")).text == "sub/top/a:1:text"
+
+
+@pytest.mark.usefixtures("tree")
+async def test_grep_names_a_text_file_that_is_too_large(nub, project):
+    os.truncate(project.write("big.csv", "rare\n" * 50_000), 2**26 + 1)
+    os.truncate(project.write("big.bin", ""), 2**26 + 1)
+    warning = "[not searched, as they are over 64 MiB (use bash): big.csv]"
+    assert (await nub.tool("grep", pattern="rare")).text == f"no matches\n{warning}"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
+@pytest.mark.usefixtures("tree")
+async def test_a_name_that_is_not_utf8_is_not_passed_over_in_silence(nub, project):
+    project.write(os.fsdecode(b"caf\xe9.md"), "rare\n")
+    assert "names are not UTF-8" in (await nub.tool("grep", pattern="rare")).text
+    assert "names are not UTF-8" in (await nub.tool("glob", pattern="*.md")).text
 
 
 @pytest.fixture

@@ -49,4 +49,7 @@ async def _list(folder: Path, name: str, unreadable: Unreadable, *options: str) 
     # The status is 2 for a pattern that ripgrep cannot use, but also for one unreadable file.
     if status not in (0, 1) and not (status == 2 and listing):
         return None
-    return listing.decode(errors="replace").split("\0")[:-1]
+    names = listing.decode(errors="replace")
+    if names.encode() != listing:
+        unreadable.has_undecodable_name = True
+    return names.split("\0")[:-1]

@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from nub_lsp.core.errors import ToolError
-from nub_lsp.workspace.disk import read_file, within_memory
+from nub_lsp.workspace.disk import MAX_FILE_BYTES, read_file, within_memory
 from nub_lsp.workspace.search import ripgrep
 from nub_lsp.workspace.search.ignore_files import UnreadRules
 from nub_lsp.workspace.search.patterns import compiled
@@ -138,9 +138,22 @@ class Search:
             file = decode(read_file(path) or b"")
         except ToolError:
             if not os.access(path, os.R_OK):
-                self.unreadable.add(str(path))
+                self.unreadable.refused.add(str(path))
+            elif _is_huge_text(path):
+                self.unreadable.too_large.add(str(path))
             return ""
         return file.text if file else ""
+
+
+def _is_huge_text(path: Path) -> bool:
+    """Tell whether a file is past the size limit and starts like text."""
+    try:
+        if path.stat().st_size <= MAX_FILE_BYTES:
+            return False
+        with path.open("rb") as file:
+            return b"\0" not in file.read(BLOCK_CHARACTERS)
+    except OSError:
+        return False
 
 
 def _matching_lines(text: str, pattern: "Pattern[str]") -> Iterator[tuple[int, int]]:

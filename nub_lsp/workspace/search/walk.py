@@ -17,13 +17,20 @@ _PLAIN_NAME = re.compile(r"\*?(?:(?:[\w.-]|\{\w+(?:,\w+)+\})\*?)+", re.ASCII)
 _REFUSAL = re.compile(r"(/.*?): (?:IO error for operation on .*: )?Permission denied .*")
 
 
-class Unreadable(set[str]):
-    """The paths that a search had no permission to look into."""
+class Unreadable:
+    """Collects what a search could not look into."""
+
+    def __init__(self) -> None:
+        self.refused: set[str] = set()  # for lack of permission
+        self.too_large: set[str] = set()
+        self.has_undecodable_name = False
 
     def note(self, message: str) -> None:
-        """Takes the path from a message of rignore or ripgrep, if that is what it is about."""
+        """Take note of an error message from rignore or ripgrep."""
         if refusal := _REFUSAL.fullmatch(message):
-            self.add(refusal[1])
+            self.refused.add(refusal[1])
+        elif message == "Invalid path":
+            self.has_undecodable_name = True
 
 
 class NarrowWalk:

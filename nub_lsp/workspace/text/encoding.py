@@ -50,8 +50,9 @@ class Decoded(NamedTuple):
         except UnicodeEncodeError as error:
             character = error.object[error.start]
             raise ToolError(
-                f"the file is {self.encoding}, which cannot hold {character!r} "
-                f"(U+{ord(character):04X}), so nothing was changed; write an escape instead"
+                f"the file was read as {self.encoding}, which cannot hold {character!r} "
+                f"(U+{ord(character):04X}), so nothing was changed; write an escape instead, "
+                "or ask the user to convert it to UTF-8"
             ) from None
         if self.is_legacy:
             if not self.is_lossless or decode_as(data, self.encoding).raw != raw:
