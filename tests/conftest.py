@@ -1,5 +1,6 @@
 import gc
 import os
+import socket
 
 import pytest
 
@@ -36,6 +37,20 @@ def project(tmp_path, home, endpoint):
     project = Project(tmp_path / "project", home, endpoint)
     yield project
     project.end_processes()
+
+
+@pytest.fixture
+def nowhere():
+    """An address of our own on which nothing listens."""
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        yield f"127.0.0.1:{unused.getsockname()[1]}"
+
+
+@pytest.fixture
+def bare(nowhere):
+    """An environment in which the search for local servers finds none."""
+    return dict.fromkeys(("OLLAMA_HOST", "LLAMACPP_HOST", "LMSTUDIO_HOST"), nowhere)
 
 
 @pytest.fixture

@@ -1,6 +1,5 @@
 """Choosing an endpoint and a model, and getting through to them."""
 
-import socket
 import ssl
 import subprocess
 import sys
@@ -19,20 +18,6 @@ from tests.support.endpoint import Failure, ScriptedEndpoint
 
 KEY = "sk-0123456789"
 HI = Request("", (), [UserMessage(text="hi")])
-
-
-@pytest.fixture
-def nowhere():
-    """An address of our own on which nothing listens."""
-    with socket.socket() as unused:
-        unused.bind(("127.0.0.1", 0))
-        yield f"127.0.0.1:{unused.getsockname()[1]}"
-
-
-@pytest.fixture
-def bare(nowhere):
-    """An environment in which the search for local servers finds none."""
-    return dict.fromkeys(("OLLAMA_HOST", "LLAMACPP_HOST", "LMSTUDIO_HOST"), nowhere)
 
 
 async def chosen(name, endpoints, environ, effort=None):

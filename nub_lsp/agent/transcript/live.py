@@ -49,6 +49,7 @@ class Transcript:
         head = self._session.head
         match event:
             case events.TextDelta():
+                self._end_streaming(stored.reasoning_id(head))
                 self._stream(items.ReplyItem, stored.reply_id(head), event.text)
             case events.ReasoningDelta():
                 self._stream(items.ReasoningItem, stored.reasoning_id(head), event.text)
@@ -107,7 +108,7 @@ class Transcript:
         """Finish what the turn left open. A reply that broke off stays until the session closes."""
         self._request = None
         for item_id in [each for each in self._items if each in self._streaming]:
-            self._put(self._whole(item_id).model_copy(update={"streaming": False}))
+            self._end_streaming(item_id)
         self._streaming.clear()
         for call in self._reader.interrupt_calls():
             self._put(call)
@@ -131,6 +132,10 @@ class Transcript:
             self._streaming.add(item_id)
             self._put(kind(id=item_id, streaming=True, transient=True))
         self._append(item_id, text)
+
+    def _end_streaming(self, item_id: str) -> None:
+        if getattr(self._items.get(item_id), "streaming", False):
+            self._put(self._whole(item_id).model_copy(update={"streaming": False}))
 
     def _remove_streaming(self) -> None:
         while self._streaming:

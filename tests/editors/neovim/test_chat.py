@@ -109,8 +109,44 @@ def test_a_retried_reply_leaves_nothing_of_the_first_try(project, start):
     nvim = start()
     nvim.say("go")
     nvim.see("Whole.")
-    assert "retrying" in nvim.screen()
+    assert "starting the reply again" in nvim.screen()
     assert "Void" not in nvim.screen()
+
+
+def test_a_failed_check_and_the_error_are_still_shown_after_a_restart(project, start):
+    project.configure('[[check]]\npaths = ["*.txt"]\nrun = "echo $((6 * 7)) faults; false"')
+    project.endpoint.script(call("write", path="a.txt", content="x"), "Done.", "I give up.")
+    nvim = start(columns=160)
+    nvim.say("go")
+    nvim.see("checks fail")
+    live = nvim.lines("nub://chat")
+    assert {"▸ check echo $((6 * 7)) faults; false ✗", "  42 faults"} <= set(live)
+    nvim.command("Nub restart")
+    nvim.expect(lambda: len(nvim.lines("nub://chat")) > len(live), "the session to be reopened")
+    assert nvim.lines("nub://chat")[: len(live)] == live
+
+
+def test_reasoning_has_ended_once_the_answer_begins(project, start, gate):
+    project.endpoint.script(Reply("Half", reasoning="Pondering", gate=gate))
+    nvim = start()
+    nvim.say("go")
+    nvim.see("Half")
+    assert "▸ thought" in nvim.lines("nub://chat")
+
+
+def test_of_two_equal_messages_the_one_that_comes_back_has_its_own_attachment(project, start):
+    for name in ("a.txt", "b.txt"):
+        project.write(name, "text\n")
+    project.endpoint.script(Reply("Held.", gate=threading.Event()))
+    nvim = start()
+    for name, shown in (("a.txt", "Held."), ("b.txt", "↳ steering: same")):
+        nvim.command(f"Nub attach {name}")
+        nvim.type("same\r")
+        nvim.see(shown)
+    nvim.press("C-c")
+    nvim.holds("nub://input", ["same"])
+    nvim.expect(lambda: [nvim.screen().count(f"+ {each}.txt") for each in "ab"] == [1, 1], "both")
+    assert "  + a.txt" in nvim.lines("nub://chat")
 
 
 def test_jumping_to_a_path_and_line(project, start):

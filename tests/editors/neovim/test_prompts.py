@@ -66,6 +66,14 @@ def test_an_edit_is_shown_as_a_diff_and_can_be_denied_or_always_allowed(project,
     assert project.read("a.txt") == "old\n"
 
 
+def test_a_command_that_looks_like_a_diff_is_not_shown_as_one(project, start):
+    project.endpoint.script(call("bash", command="--- a\n+++ b\n@@ -1 +1 @@\n-old\n+new"))
+    nvim = start()
+    nvim.say("go")
+    nvim.see("g1 Deny")
+    assert "NubRemovedSign" not in nvim.highlights("-old")
+
+
 def test_a_permission_is_answered_from_another_window(project, start):
     project.endpoint.script([call("bash", command=f"touch {name}") for name in "ab"], "Over.")
     nvim = start()

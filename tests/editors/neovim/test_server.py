@@ -75,9 +75,19 @@ def test_a_message_that_cannot_be_sent_comes_back_with_the_reason(project, start
     nvim.type("precious\r")
     nvim.see("modle")
     nvim.holds("nub://input", ["precious"])
-    nvim.expect(lambda: nvim.screen().count("+ a.txt") == 2, "the attachment too")
+    nvim.see("+ a.txt")
+    assert nvim.said == []
     nvim.command("Nub detach")
-    nvim.expect(lambda: nvim.screen().count("+ a.txt") == 1, "it to be dropped")
+    nvim.unsee("+ a.txt")
+
+
+def test_without_a_model_the_chat_offers_to_sign_in(project, start, bare):
+    (project.home / ".config/nub/config.toml").unlink()
+    nvim = start(environ=bare)
+    nvim.say("go")
+    nvim.see("Sign in with <CR>")
+    nvim.normal("\x17k/Sign in with\r\r")
+    nvim.see("g1 Cancel")
 
 
 def test_mistakes_in_options_and_commands_are_named(project, start):

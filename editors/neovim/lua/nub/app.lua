@@ -12,14 +12,18 @@ local prompts = require("nub.prompts")
 local say = require("nub.say")
 local server = require("nub.server")
 local state = require("nub.state")
+local transcript = require("nub.chat.transcript")
 
 local M = {}
 
-local DELTAS = { text = true, reasoning = true, toolOutput = true }
+--- These events change nothing in `nub/state`.
+local TEXT_EVENTS =
+  { item = true, itemText = true, text = true, reasoning = true, toolOutput = true }
 
-local fetching, outdated = false, false
-local on_restored ---@type fun()?
-local command_output ---@type string? Of this turn, if it is a slash command.
+local is_fetching = false
+local is_outdated = false -- an event came while the state was being fetched
+local on_restored ---@type fun()? Called when the turn that reopens the last session ends.
+local command_output = {} ---@type string[] What the running slash command has printed.
 
 highlights.define()
 config.warn_of_mistakes()
@@ -34,69 +38,87 @@ local function show(current)
   vim.api.nvim_exec_autocmds("User", { pattern = "NubState", modeline = false })
 end
 
---- One request at a time; a result that an event has overtaken is fetched again.
+--- Fetches the state, one request at a time. A result that an event has overtaken is fetched again.
 local function refresh()
-  outdated = fetching
-  if not fetching and server.client then
-    fetching = true
+  is_outdated = is_fetching
+  if not is_fetching and server.client then
+    is_fetching = true
     server.request_now("state", {}, function(current)
-      fetching = false
-      if outdated then
+      is_fetching = false
+      if is_outdated then
         return refresh()
       end
       if current.status == "idle" then
-        input.forget_taken()
+        input.forget_accepted()
       end
       show(current)
     end, function()
-      fetching = false
+      is_fetching = false
     end)
   end
 end
 
---- What someone without the chat in view still needs to hear.
-local function tell(event)
-  if event.type == "notice" and event.level == "warning" then
-    say.brief_warning(event.text)
-  elseif event.type == "turnEnded" and event.error then
+--- Tells how a turn ended to someone who does not have the chat in view.
+local function announce_end(event)
+  local output = table.concat(command_output, "\n")
+  if event.error then
     say.brief_warning(event.error)
-  elseif event.type == "turnEnded" and command_output and command_output:find("\n.") then
+  elseif output:find("\n.") then
     chat.show_end()
-  elseif event.type == "turnEnded" then
-    say.brief_info(command_output or event.reason)
+  else
+    say.brief_info(output ~= "" and output or event.reason)
   end
 end
 
-local function on_event(_, event)
-  event = server.decoded(event)
-  local kind = event.type
-  if kind == "turnStarted" or kind == "steered" then
-    event.attached, command_output = input.started(event.text), nil
-  elseif kind == "text" and event.plain then
-    command_output = (command_output or "") .. event.text
-  elseif kind == "session" then
-    feed.reset()
-  elseif kind == "prompt" then
-    prompts.release_requests()
-  elseif kind == "toolEnded" or kind == "turnEnded" then
-    input.restore(event.returned or {})
-    buffers.reload_stale()
+---@type table<string, fun(event: table)>
+local on = {
+  itemText = feed.append_text,
+  prompt = prompts.release_requests,
+  toolEnded = buffers.reload_stale,
+}
+
+function on.item(event)
+  local item = event.item
+  feed.change_item(event)
+  if item.kind == "user" and not item.transient then
+    input.release(item.id)
+  elseif item.kind == "output" then
+    table.insert(command_output, item.text)
   end
-  if feed.on[kind] then
-    feed.on[kind](event)
+end
+
+function on.session()
+  feed.reset()
+end
+
+function on.notice(event)
+  if event.level == "warning" and not chat.is_open() then
+    say.brief_warning(event.text)
   end
+end
+
+function on.turnEnded(event)
+  input.restore(event)
+  buffers.reload_stale()
   if not chat.is_open() then
-    tell(event)
+    announce_end(event)
   end
-  if not DELTAS[kind] then
-    refresh()
-  end
-  if kind == "turnEnded" and on_restored then
+  command_output = {}
+  if on_restored then
     on_restored()
   end
 end
 
---- A new server goes back to the session that the last one was in.
+local function on_event(_, event)
+  if on[event.type] then
+    on[event.type](server.decoded(event))
+  end
+  if not TEXT_EVENTS[event.type] then
+    refresh()
+  end
+end
+
+--- Sends a new server back to the session that the last one was in.
 local function on_ready(_, release)
   local previous = state.current and state.current.session.id
   buffers.attach_all()
@@ -123,9 +145,10 @@ local function on_exit(problem)
   if vim.v.exiting ~= vim.NIL then
     return
   end
-  fetching, on_restored = false, nil
+  is_fetching = false
+  on_restored = nil
   prompts.release_requests()
-  feed.settle()
+  transcript.interrupt()
   input.restore_all()
   if state.current then
     local stopped = {
@@ -139,7 +162,7 @@ local function on_exit(problem)
   end
   chat.show_status()
   if problem then
-    feed.notice(problem, "NubError") -- in Insert mode, the notice is gone at once
+    feed.add_local({ kind = "error", text = problem }) -- in Insert mode, a warning is gone at once
     say.brief_warning(problem)
   end
 end

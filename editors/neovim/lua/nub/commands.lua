@@ -53,7 +53,7 @@ local function sender(delivery)
   return function(argument, command)
     local reason = objection(argument, delivery)
     if reason then
-      feed.notice(reason, "NubWarning")
+      feed.add_local({ kind = "notice", level = "warning", text = reason })
       return chat.show_end()
     end
     if command.range > 0 then
@@ -129,9 +129,7 @@ local subcommands = {
   },
   dequeue = {
     run = function()
-      server.request("dequeue", {}, function(result)
-        input.restore(result.returned)
-      end)
+      server.request("dequeue", {}, input.restore)
     end,
   },
   attach = {

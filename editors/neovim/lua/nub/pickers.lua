@@ -8,9 +8,6 @@ local M = {}
 
 ---@param command string
 function M.run(command)
-  if prompts.is_question_pending() then
-    return say.warning("a question is pending; answer it first, with :Nub answer")
-  end
   prompts.expect_choice()
   server.request("prompt", { text = command })
 end

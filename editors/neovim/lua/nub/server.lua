@@ -4,6 +4,8 @@ local say = require("nub.say")
 
 local M = {}
 
+local FEATURES = { chat = true, save = true, diagnostics = true, transcript = true }
+
 ---@class nub.Listener
 ---@field handlers table<string, lsp.Handler>
 ---@field widen_actions fun(params: lsp.CodeActionParams): lsp.CodeActionParams
@@ -81,7 +83,7 @@ function M.start(listener)
     name = "nub",
     root_dir = M.root,
     settings = { nub = options.settings },
-    capabilities = { experimental = { nub = { chat = true, save = true, diagnostics = true } } },
+    capabilities = { experimental = { nub = FEATURES } },
     handlers = listener.handlers,
     cmd = function(dispatchers)
       return spawn(options.cmd, dispatchers, listener)

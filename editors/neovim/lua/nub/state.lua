@@ -6,6 +6,7 @@ local M = {}
 ---@field kind "permission"|"question"|"choice"
 ---@field title string
 ---@field detail string
+---@field detailFormat "text"|"diff"
 ---@field rule string
 ---@field choices string[] The first is the safe one.
 

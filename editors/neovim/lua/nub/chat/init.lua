@@ -93,6 +93,8 @@ local function activate()
   local _, target = transcript.at(vim.fn.line("."))
   if target and target.choice then
     choose(target.choice)
+  elseif target and target.subcommand then
+    vim.cmd.Nub(target.subcommand)
   elseif place_under_cursor() then
     go_to_file()
   else

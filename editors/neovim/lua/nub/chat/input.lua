@@ -11,15 +11,15 @@ local api = vim.api
 local M = {}
 
 ---@class nub.Message
+---@field id string The server names it by this id in its events.
 ---@field text string
 ---@field attached nub.Attachment[]
----@field taken? boolean The server has answered the request.
+---@field accepted? boolean The server has answered the request.
 
 local namespace = api.nvim_create_namespace("nub.input")
 local buf = -1
 local attached = {} ---@type nub.Attachment[]
-local unstarted = {} ---@type nub.Message[] Sent, but no turn has taken them up.
-local latest ---@type nub.Message?
+local unstored = {} ---@type nub.Message[] Sent, but not yet stored in the session.
 local is_interrupted = false -- the draft is older than the latest prompt
 local on_new_buffer
 
@@ -93,33 +93,28 @@ function M.detach()
   decorate()
 end
 
-local function claim(text)
-  for index, message in ipairs(unstarted) do
-    if message.text == text then
-      return table.remove(unstarted, index)
+--- Stops keeping a sent message, and returns it.
+---@param id string
+---@return nub.Message?
+function M.release(id)
+  for index, message in ipairs(unstored) do
+    if message.id == id then
+      return table.remove(unstored, index)
     end
   end
 end
 
---- A turn took this text up. Returns the names of its attachments.
----@param text string
----@return string[]
-function M.started(text)
-  latest = claim(text)
-  return names(latest and latest.attached or {})
-end
-
---- Puts unsent texts back, above whatever the user is typing.
----@param texts string[]
-function M.restore(texts)
-  if #texts == 0 then
+--- Puts messages that the server handed back above whatever the user is typing.
+---@param handed_back { returned: string[], returnedIds: string[] }
+function M.restore(handed_back)
+  if #handed_back.returned == 0 then
     return
   end
-  for _, text in ipairs(texts) do
-    local message = claim(text) or (latest and latest.text == text and latest)
+  for _, id in ipairs(handed_back.returnedIds) do
+    local message = M.release(id)
     vim.tbl_map(M.attach, message and message.attached or {})
   end
-  local text = table.concat(texts, "\n")
+  local text = table.concat(handed_back.returned, "\n")
   if typed() ~= "" then
     api.nvim_buf_set_lines(buf, 0, 0, true, vim.split(text, "\n"))
     return decorate()
@@ -130,39 +125,47 @@ function M.restore(texts)
   end
 end
 
---- The server is gone, and its queue with it.
+--- Puts back every message that was not stored, for when the server is gone.
 function M.restore_all()
-  M.restore(vim.tbl_map(function(message)
-    return message.text
-  end, unstarted))
+  local texts, ids = {}, {}
+  for index, message in ipairs(unstored) do
+    texts[index] = message.text
+    ids[index] = message.id
+  end
+  M.restore({ returned = texts, returnedIds = ids })
 end
 
 ---@param text string
 ---@param delivery? "steer"|"followUp"
 function M.submit(text, delivery)
-  local message = { text = text, attached = attached }
+  local id = vim.text.hexencode(assert(vim.uv.random(6)))
+  local message = { id = id, text = text, attached = attached }
   local win = windows.editing()
   local focus = win and api.nvim_win_get_buf(win)
-  table.insert(unstarted, message)
+  table.insert(unstored, message)
   M.detach()
   server.request("prompt", {
+    id = id,
     text = text,
     delivery = delivery,
     attachments = vim.tbl_map(attachments.encode, message.attached),
     focus = focus and buffers.is_file(focus) and { uri = vim.uri_from_bufnr(focus) } or nil,
   }, function()
-    message.taken = true
+    message.accepted = true
   end, function(reason)
-    feed.notice(reason, "NubError")
-    M.restore({ text })
+    feed.add_local({ kind = "error", text = reason })
+    if vim.list_contains(unstored, message) then -- the server's end may have put it back already
+      M.restore({ returned = { text }, returnedIds = { id } })
+    end
   end)
 end
 
+--- Notes that a prompt has come, perhaps while the user was writing something else.
 function M.note_interruption()
   is_interrupted = typed() ~= ""
 end
 
---- True once, if a prompt came while the draft was being written.
+--- Tells whether a prompt came while the draft was being written, and forgets that it did.
 ---@return boolean
 function M.take_interruption()
   local was = is_interrupted
@@ -170,7 +173,7 @@ function M.take_interruption()
   return was
 end
 
---- Empties the box.
+--- Empties the box, and returns its text.
 ---@return string? text Nil if it was blank.
 function M.take()
   local text = typed()
@@ -181,11 +184,12 @@ function M.take()
   end
 end
 
---- For when the server is idle: what it took and no turn took up was an answer or the like.
-function M.forget_taken()
-  unstarted = vim.tbl_filter(function(message)
-    return not message.taken
-  end, unstarted)
+--- Forgets the messages that an idle server has accepted. Those that it did not store were slash
+--- commands or answers.
+function M.forget_accepted()
+  unstored = vim.tbl_filter(function(message)
+    return not message.accepted
+  end, unstored)
 end
 
 return M

@@ -1,11 +1,10 @@
---- Markdown in pieces. Each is parsed alone, so that a long answer is never parsed again as it
---- grows, and a fence that one message leaves open cannot swallow the next.
+--- Highlights Markdown in pieces. Each is parsed alone, so that a long answer is never parsed again
+--- as it grows, and a fence that one message leaves open cannot swallow the next.
 local M = {}
 
---- Where the first piece ends: at a blank line outside a fence, before a line that is not indented.
----@param text string
----@return integer? start Of the rest.
-function M.boundary(text)
+--- Returns where the second piece starts: at a line that is not indented, after a blank line and
+--- outside a fence.
+local function boundary(text)
   local fence, after_blank, has_text = nil, false, false
   for start, line in text:gmatch("()([^\n]*)\n?") do
     local marks, rest = line:match("^%s*(```+)([^`]*)$")
@@ -17,13 +16,28 @@ function M.boundary(text)
         fence = nil
       end
     elseif after_blank and has_text and line:find("^%S") then
-      return start --[[@as integer]]
+      return start
     else
       fence = marks
     end
     after_blank = not line:find("%S")
     has_text = has_text or not after_blank
   end
+end
+
+--- Splits a text into pieces that can be parsed alone. There is always at least one.
+---@param text string
+---@return string[]
+function M.pieces(text)
+  local pieces = {}
+  local next_start = boundary(text)
+  while next_start do
+    table.insert(pieces, text:sub(1, next_start - 1))
+    text = text:sub(next_start)
+    next_start = boundary(text)
+  end
+  table.insert(pieces, text)
+  return pieces
 end
 
 local function collect(text, marks)
@@ -54,7 +68,8 @@ local function collect(text, marks)
   end)
 end
 
---- Highlights, of code too where the user has its parser. None if a parser is broken or missing.
+--- Returns a text's highlights, or none if a parser is broken or missing. Code in a fence is
+--- highlighted where the user has its parser.
 ---@param text string
 ---@return nub.Mark[]
 function M.marks(text)

@@ -4,7 +4,7 @@
 ---@alias nub.Mark { [1]: integer, [2]: integer, [string]: any }
 
 --- What `<CR>` does on a line.
----@alias nub.Target { path?: string, line?: integer, choice?: integer }
+---@alias nub.Target { path?: string, line?: integer, choice?: integer, subcommand?: string }
 
 ---@class nub.View
 ---@field lines string[]

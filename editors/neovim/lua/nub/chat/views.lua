@@ -1,20 +1,24 @@
---- How each kind of block looks. Only an answer is read as Markdown; all else stays as it is.
+--- How each kind of block looks. Only a reply is read as Markdown; all else stays as it is.
 local View = require("nub.chat.view")
 local markdown = require("nub.chat.markdown")
+local server = require("nub.server")
 
 local M = {}
 
-local PARSED_WHILE_STREAMING, PARSED_AT_ALL = 2000, 30000 -- bytes
-local LIVE_LINES, SHORT_DIFF = 6, 40
+local PARSED_WHILE_STREAMING = 2000 -- bytes; a longer piece of Markdown is highlighted when it ends
+local PARSED_AT_ALL = 30000 -- bytes
+local LIVE_LINES = 6 -- of the output of a folded call that runs or has failed
+local SHORT_DIFF = 40 -- lines; a longer diff starts folded
 local WIDEST_TABLE = 46 -- columns of the chat in a screen of 120
 local LONGEST_RULE = 160 -- characters; more would push the command out of sight
+local STEPS = { call = true, check = true, reasoning = true }
 local TODO_MARKS =
   { pending = { "☐ " }, in_progress = { "◐ ", "NubWarning" }, done = { "☑ ", "NubOk" } }
 
 local split = View.split
 
---- What a terminal would leave of it: no colours, and of a progress bar only the last state.
-local function settled(output)
+--- Returns the lines that a terminal would show, without colours: of a progress bar, the last state.
+local function terminal_lines(output)
   local lines = split((output:gsub("\27%[[%d;?]*%a", ""):gsub("\r+\n", "\n")))
   for index, line in ipairs(lines) do
     if line:find("\r", 1, true) then
@@ -24,9 +28,13 @@ local function settled(output)
   return lines
 end
 
-local function tally(diff)
-  local body = diff:match("\n@@.*") or ""
-  return select(2, body:gsub("\n%+", "")), select(2, body:gsub("\n%-", ""))
+local function count(text, pattern)
+  local _, found = text:gsub(pattern, "")
+  return found
+end
+
+local function has_diff(block)
+  return block.diff ~= nil and block.diff ~= ""
 end
 
 local function arrow(block)
@@ -41,88 +49,110 @@ function kinds.user(view, block)
     view:line({ index == 1 and "❯ " or "  ", "NubUser" }, { line })
     view:shade("NubUserText")
   end
-  for _, name in ipairs(block.attached or {}) do
+  for _, name in ipairs(block.attachments) do
     view:line({ "  + " .. name, "NubMuted" })
   end
 end
 
-function kinds.answer(view, block)
+function kinds.reply(view, block)
   local text = block.text:sub(block.text:match("^%s*\n()") or 1)
   view.lines = split((text:gsub("\r\n", "\n")))
   while #view.lines > 1 and not view.lines[#view.lines]:find("%S") do
     table.remove(view.lines)
   end
-  if #text <= (block.live and PARSED_WHILE_STREAMING or PARSED_AT_ALL) then
+  if #text <= (block.streaming and PARSED_WHILE_STREAMING or PARSED_AT_ALL) then
     view.marks = markdown.marks(table.concat(view.lines, "\n"))
   end
 end
 
-local function is_wide_table(lines)
-  local is_wide = false
-  for _, line in ipairs(lines) do
-    is_wide = is_wide or vim.fn.strwidth(line) > WIDEST_TABLE
-    if not line:find("^%S.-  +%S") then
-      return false
-    end
-  end
-  return is_wide and #lines > 1
+local function is_wide(text)
+  return vim.iter(split(text)):any(function(line)
+    return vim.fn.strwidth(line) > WIDEST_TABLE
+  end)
 end
 
-function kinds.plain(view, block)
-  local lines = split(block.text)
-  if block.text:find("^%-%-%- ") then
+function kinds.output(view, block)
+  if block.format == "diff" then
     view:diff(block.text)
-  elseif block.group or not is_wide_table(lines) then
-    view:text(lines, block.group)
-  else
-    for _, line in ipairs(lines) do -- wrapping would jumble the columns, so stack them
-      local first, rest = line:match("^(.-)  +(.*)")
-      view:line({ first, "NubKey" })
-      view:line({ "  " .. rest:gsub("  +", "  ") })
+  elseif block.format == "table" and is_wide(block.text) then
+    for _, row in ipairs(block.rows) do -- wrapping would jumble the columns, so stack them
+      view:line({ row[1], "NubKey" })
+      view:text(split(vim.trim(table.concat(row, "  ", 2))), nil, "  ")
     end
+  else
+    view:text(split(block.text))
+  end
+end
+
+function kinds.notice(view, block)
+  view:text(split(block.text), block.level == "warning" and "NubWarning" or "NubMuted")
+end
+
+function kinds.error(view, block)
+  view:text(split(block.text), "NubError")
+  if block.code == "noModel" then
+    view:line({ "Sign in", "NubKey" }, { " with <CR> here, or :Nub login", "NubMuted" })
+    view.targets[#view.lines - 1] = { subcommand = "login" }
   end
 end
 
 function kinds.reasoning(view, block)
-  view:line(arrow(block), { block.live and "thinking…" or "thought", "NubMuted" })
+  view:line(arrow(block), { block.streaming and "thinking…" or "thought", "NubMuted" })
   if M.is_open(block) then
     view:text(split(block.text), "NubMuted", "  ")
-  elseif block.live then
-    view:text(
-      { vim.fn.slice(table.remove(split(vim.trim(block.text:sub(-2000)))) or "", -120) },
-      "NubMuted",
-      "  "
-    )
+  elseif block.streaming then
+    local last_line = table.remove(split(vim.trim(block.text:sub(-2000)))) or ""
+    view:text({ vim.fn.slice(last_line, -120) }, "NubMuted", "  ")
   end
 end
 
-function kinds.tool(view, block)
-  local name, subject = block.summary:match("^(%S*)(.*)")
-  local outcome = block.failed and { " ✗", "NubError" } or { " ✓", "NubOk" }
-  if block.live then
-    view:line(arrow(block), { name, "NubTool" }, { subject }, { " …", "NubWarning" })
-  elseif block.diff then
-    local added, removed = tally(block.diff)
-    local counts = { { " +" .. added, "NubAddedSign" }, { " -" .. removed, "NubRemovedSign" } }
-    view:line(arrow(block), { name, "NubTool" }, { subject }, unpack(counts))
-  else
-    view:line(arrow(block), { name, "NubTool" }, { subject }, outcome)
+--- Returns the parts that end the heading of a call or a check.
+local function outcome(block)
+  if M.is_unfinished(block) then
+    return { " …", "NubWarning" }
+  elseif has_diff(block) then
+    local hunks = block.diff:match("\n@@.*") or ""
+    local added = { " +" .. count(hunks, "\n%+"), "NubAddedSign" }
+    return added, { " -" .. count(hunks, "\n%-"), "NubRemovedSign" }
   end
-  local output = settled(block.text)
-  if block.diff then
-    output = vim.list_slice(output, 2) -- the first line says what the heading does
-  end
+  return block.status == "done" and { " ✓", "NubOk" } or { " ✗", "NubError" }
+end
+
+--- Shows a step's output: whole if it is unfolded, and else its end unless it went well.
+local function show_output(view, block)
+  local lines = terminal_lines(block.text)
   if M.is_open(block) then
-    view:text(
-      block.command and block.command ~= vim.trim(subject) and split(block.command) or {},
-      nil,
-      "  "
-    )
-    view:diff(block.diff or "", true)
-    view:text(output, "NubMuted", "  ")
-  elseif block.open == nil and (block.live or block.failed) then
-    view:text(vim.list_slice(output, math.max(#output - LIVE_LINES + 1, 1)), "NubMuted", "  ")
+    view:text(lines, "NubMuted", "  ")
+  elseif block.open == nil and block.status ~= "done" then
+    view:text(vim.list_slice(lines, math.max(#lines - LIVE_LINES + 1, 1)), "NubMuted", "  ")
   end
+end
+
+local function command_of(call)
+  local ok, arguments = pcall(vim.json.decode, call.arguments)
+  local command = ok and type(arguments) == "table" and arguments.command
+  return type(command) == "string" and server.decoded(command) or nil
+end
+
+function kinds.call(view, block)
+  local subject = block.subject ~= "" and " " .. block.subject or ""
+  view:line(arrow(block), { block.name, "NubTool" }, { subject }, outcome(block))
+  if M.is_open(block) then
+    local command = command_of(block)
+    if command and command ~= block.subject then -- the heading has only its start
+      view:text(split(command), nil, "  ")
+    end
+    view:diff(block.diff, true)
+  end
+  -- Beside a diff, a result of one line says no more than the heading does.
+  if not has_diff(block) or #split(block.text) > 1 then
+    show_output(view, block)
+  end
+end
+
+function kinds.check(view, block)
+  view:line(arrow(block), { "check", "NubTool" }, { " " .. block.command }, outcome(block))
+  show_output(view, block)
 end
 
 function kinds.earlier(view)
@@ -156,11 +186,15 @@ function kinds.queue(view, block)
   end
 end
 
+local function shortened(rule)
+  local start = vim.fn.slice(rule, 0, LONGEST_RULE)
+  return start == rule and rule or start .. "…"
+end
+
 function kinds.prompt(view, block)
   local prompt = block.prompt --[[@as nub.Prompt]]
   view:text(split(prompt.title), "NubPrompt")
-  -- A command can begin like a diff, but no line is left out either way.
-  if prompt.detail:find("^%-%-%- ") then
+  if prompt.detailFormat == "diff" then
     view:diff(prompt.detail)
   else
     view:text(split(prompt.detail), nil, "  ")
@@ -169,14 +203,9 @@ function kinds.prompt(view, block)
     view:line({ ("%d lines above"):format(#view.lines), "NubPrompt" })
   end
   for index, choice in ipairs(prompt.choices) do
-    local rule = choice == "Always allow" and " " .. vim.fn.slice(prompt.rule, 0, LONGEST_RULE)
-      or ""
-    rule = rule ~= "" and #rule <= #prompt.rule and rule .. "…" or rule
-    view:line(
-      { index < 10 and "g" .. index .. " " or "   ", "NubKey" },
-      { choice },
-      { rule, "NubMuted" }
-    )
+    local key = index < 10 and "g" .. index .. " " or "   "
+    local rule = choice == "Always allow" and " " .. shortened(prompt.rule) or ""
+    view:line({ key, "NubKey" }, { choice }, { rule, "NubMuted" })
     view.targets[#view.lines - 1] = { choice = index }
   end
   if prompt.kind == "question" then
@@ -189,7 +218,14 @@ function kinds.prompt(view, block)
   )
 end
 
---- Nil for a block that does not fold.
+--- Tells whether a block is a call or a check that has yet to end.
+---@param block nub.Block
+---@return boolean
+function M.is_unfinished(block)
+  return block.status == "pending" or block.status == "running"
+end
+
+--- Tells whether a block is unfolded. Returns nil for one that does not fold.
 ---@param block nub.Block
 ---@return boolean?
 function M.is_open(block)
@@ -199,18 +235,20 @@ function M.is_open(block)
     return vim.iter(block.items):any(function(item)
       return item.status ~= "done"
     end)
-  elseif block.kind == "tool" or block.kind == "reasoning" then
-    return block.diff ~= nil and select(2, block.diff:gsub("\n", "")) <= SHORT_DIFF
+  elseif STEPS[block.kind] then
+    return has_diff(block) and count(block.diff, "\n") <= SHORT_DIFF
   end
 end
 
---- A run of steps stands together; all else is set apart.
+--- Returns how many blank lines go above a block. Steps stand together, and all else apart.
 ---@param block nub.Block
 ---@param previous? nub.Block
 ---@return integer
 function M.gap(block, previous)
-  local steps = { tool = true, reasoning = true }
-  return previous and not (steps[block.kind] and steps[previous.kind]) and 1 or 0
+  if not previous or (STEPS[block.kind] and STEPS[previous.kind]) then
+    return 0
+  end
+  return 1
 end
 
 ---@param block nub.Block
