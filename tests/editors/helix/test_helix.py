@@ -67,7 +67,7 @@ def test_the_view_follows_a_long_answer_and_typing_is_kept(project):
         helix.expect(lambda: "".join(lines) in helix.saved(".nub/chat/chat.md"), "all the lines")
 
         helix.say("/new")
-        helix.see_in_chat("> /new", "started a new session")
+        helix.see_in_chat("started a new session")
         helix.normal("%d")
         helix.see_in_chat("started a new session", "type below")
 

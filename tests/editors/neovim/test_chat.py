@@ -109,7 +109,7 @@ def test_a_retried_reply_leaves_nothing_of_the_first_try(project, start):
     nvim = start()
     nvim.say("go")
     nvim.see("Whole.")
-    assert "starting the reply again" in nvim.screen()
+    assert [line for line in nvim.lines("nub://chat") if "starting the reply again" in line]
     assert "Void" not in nvim.screen()
 
 

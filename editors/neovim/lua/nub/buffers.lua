@@ -1,41 +1,45 @@
---- Buffers and their files: shows them to the server, and loads, saves and reloads them for it.
+--- Shows the buffers of files to the server, and loads, saves and reloads them for it.
 local server = require("nub.server")
 
 local api = vim.api
 local M = {}
 
---- Each buffer's file as it was when the two last agreed. Neovim knows this too, but tells only by
---- stopping the user with a question.
----@type table<integer, { stamp: string?, sure: boolean }>
-local agreed = {}
+--- The stamp of each buffer's file when the two were last in step, and whether the buffer was
+--- unmodified then. Neovim knows this too, but tells only by stopping the user with a question.
+---@type table<integer, { stamp: string?, was_clean: boolean }>
+local synced = {}
 
+--- Returns a text that changes when the buffer's file does, or nil if there is no file.
 local function stamp(buf)
   local stat = vim.uv.fs_stat(api.nvim_buf_get_name(buf))
   return stat and ("%d %d %d"):format(stat.size, stat.mtime.sec, stat.mtime.nsec)
 end
 
-local function note_agreement(buf)
-  agreed[buf] = { stamp = stamp(buf), sure = not vim.bo[buf].modified }
+local function note_synced(buf)
+  synced[buf] = { stamp = stamp(buf), was_clean = not vim.bo[buf].modified }
 end
 
 local function changed_on_disk(buf)
-  return not agreed[buf] or agreed[buf].stamp ~= stamp(buf)
+  return not synced[buf] or synced[buf].stamp ~= stamp(buf)
 end
 
 local function disk_bytes(buf)
   local file = io.open(api.nvim_buf_get_name(buf), "rb")
-  local bytes = file and file:read("*a")
-  return file and file:close() and bytes
+  if file then
+    local bytes = file:read("*a")
+    file:close()
+    return bytes
+  end
 end
 
---- Whether saving would write the very bytes that are there.
+--- Tells whether saving the buffer would write the very bytes that its file has.
 local function mirrors_disk(buf)
-  local options, disk = vim.bo[buf], disk_bytes(buf)
+  local options = vim.bo[buf]
   local ending = ({ unix = "\n", dos = "\r\n", mac = "\r" })[options.fileformat]
   local text = table.concat(api.nvim_buf_get_lines(buf, 0, -1, true), ending)
   local is_utf8 = not options.bomb
     and (options.fileencoding == "" or options.fileencoding == "utf-8")
-  return is_utf8 and disk == text .. (options.endofline and ending or "")
+  return is_utf8 and disk_bytes(buf) == text .. (options.endofline and ending or "")
 end
 
 ---@param buf integer
@@ -45,7 +49,7 @@ function M.is_file(buf)
   return name ~= "" and vim.bo[buf].buftype == "" and not name:find("^%a[%w+.-]*://")
 end
 
---- The loaded buffer of a file, under whichever name it was opened.
+--- Returns the loaded buffer of a file, under whichever name it was opened.
 ---@param path string
 ---@return integer?
 function M.find(path)
@@ -60,7 +64,8 @@ local function reload(buf)
   if vim.bo[buf].modified or not stamp(buf) then
     return false
   end
-  local is_new, autoread = agreed[buf] and not agreed[buf].stamp, vim.bo[buf].autoread
+  local is_new = synced[buf] and not synced[buf].stamp
+  local autoread = vim.bo[buf].autoread
   vim.bo[buf].autoread = true
   local ok = pcall(api.nvim_buf_call, buf, function()
     vim.cmd(is_new and "silent edit" or "silent checktime " .. buf)
@@ -69,7 +74,7 @@ local function reload(buf)
   return ok
 end
 
---- A plugin unpacked it, as from gzip, and only that plugin's autocommands can write it back.
+--- Tells whether a plugin unpacked the file, as from gzip. Only its autocommands can write it back.
 local function is_unpacked(buf)
   local is_wide = vim.bo[buf].fileencoding:find("^u[tc][fs]%-[^8]")
   return not is_wide and (disk_bytes(buf) or ""):find("\0", 1, true) ~= nil
@@ -83,13 +88,13 @@ local function save(buf)
   end
   local fixendofline = vim.bo[buf].fixendofline
   vim.bo[buf].fixendofline = false
+  local write = synced[buf] and synced[buf].was_clean and "write!" or "write"
   local ok = pcall(api.nvim_buf_call, buf, function()
-    -- Formatters hang on autocommands, before the write and after it.
-    vim.cmd("silent noautocmd write" .. (agreed[buf] and agreed[buf].sure and "! ++p" or " ++p"))
+    vim.cmd("silent noautocmd " .. write .. " ++p") -- autocommands would run the formatters
   end)
   vim.bo[buf].fixendofline = fixendofline
   if ok then
-    note_agreement(buf)
+    note_synced(buf)
     for _, client in ipairs(vim.lsp.get_clients({ bufnr = buf, method = "textDocument/didSave" })) do
       client:notify("textDocument/didSave", { textDocument = { uri = vim.uri_from_bufnr(buf) } })
     end
@@ -97,6 +102,7 @@ local function save(buf)
   return ok
 end
 
+--- Returns a handler that applies an action to buffers, and answers with those where it failed.
 local function for_each_uri(action)
   return function(_, params)
     local function fails(uri)
@@ -107,9 +113,10 @@ local function for_each_uri(action)
   end
 end
 
-M.save, M.reload = for_each_uri(save), for_each_uri(reload)
+M.save = for_each_uri(save)
+M.reload = for_each_uri(reload)
 
---- A command, or a write to a closed file, may have changed what the user is looking at.
+--- Reloads the unmodified buffers whose files have changed, as after a command.
 function M.reload_stale()
   for _, buf in ipairs(api.nvim_list_bufs()) do
     if M.is_file(buf) and changed_on_disk(buf) then
@@ -122,7 +129,8 @@ end
 ---@param path string
 ---@return integer?
 function M.load(path)
-  local existed, shortmess = vim.fn.bufexists(path) == 1, vim.o.shortmess
+  local existed = vim.fn.bufexists(path) == 1
+  local shortmess = vim.o.shortmess
   local buf = vim.fn.bufadd(path)
   vim.opt.shortmess:append("A") -- no dialog about a swap file
   local ok = pcall(vim.cmd --[[@as function]], "silent call bufload(" .. buf .. ")")
@@ -134,13 +142,13 @@ function M.load(path)
   api.nvim_buf_delete(buf, { force = true, unload = existed })
 end
 
---- Whether the buffer holds just what its file does, which also makes it safe to save later.
+--- Tells whether the buffer holds just what its file does. If so, it may be saved later.
 ---@param buf integer
 ---@return boolean
 function M.confirm_clean(buf)
   local is_clean = not vim.bo[buf].modified and mirrors_disk(buf)
   if is_clean then
-    note_agreement(buf)
+    note_synced(buf)
   end
   return is_clean
 end
@@ -162,7 +170,7 @@ function M.attach_all()
       end,
     })
   end
-  on({ "BufReadPost", "BufNewFile", "BufWritePost" }, note_agreement)
+  on({ "BufReadPost", "BufNewFile", "BufWritePost" }, note_synced)
   on({ "BufReadPost", "BufNewFile", "BufWritePost", "BufFilePost" }, attach)
   on("BufFilePre", function(buf) -- the server knows a buffer by its name
     if server.client and vim.lsp.buf_is_attached(buf, server.client.id) then
@@ -171,8 +179,8 @@ function M.attach_all()
   end)
   for _, buf in ipairs(vim.tbl_filter(M.is_file, api.nvim_list_bufs())) do
     reload(buf) -- or the server would take old text for unsaved typing
-    if not agreed[buf] then
-      note_agreement(buf)
+    if not synced[buf] then
+      note_synced(buf)
     end
     attach(buf)
   end

@@ -40,7 +40,7 @@ local function attach(argument, command)
   input.attach(attachment)
 end
 
---- Why a message must not go now, as it would be taken for an answer that it is not.
+--- Returns why a message must not go now, if the server would mistake it for an answer.
 local function objection(argument, delivery)
   local answers = delivery == "steer" and prompts.is_question_pending()
   if answers and argument == "" and input.take_interruption() then
@@ -48,7 +48,7 @@ local function objection(argument, delivery)
   end
 end
 
---- Without text, what is in the input box.
+--- Returns a subcommand that sends its argument or, without one, what is in the input box.
 local function sender(delivery)
   return function(argument, command)
     local reason = objection(argument, delivery)

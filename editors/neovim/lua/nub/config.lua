@@ -26,7 +26,7 @@ local function is_word(value)
   return type(value) == "string" and value ~= ""
 end
 
---- Each gives what the value must be, unless it is that.
+--- Each returns what the value must be, or false if it is valid.
 local requirements = {
   cmd = function(value)
     local fits = vim.islist(value) and #value > 0 and vim.iter(value):all(is_word)
@@ -42,7 +42,8 @@ local requirements = {
 
 local function overlay(options, given, prefix, mistakes)
   for key, value in pairs(given) do
-    local name, kind = prefix .. tostring(key), type(options[key])
+    local name = prefix .. tostring(key)
+    local kind = type(options[key])
     local requirement = requirements[name] and requirements[name](value)
     if kind == "nil" then
       local known = table.concat(vim.fn.sort(vim.tbl_keys(options)), ", ")
@@ -60,14 +61,16 @@ local function overlay(options, given, prefix, mistakes)
   end
 end
 
---- A mistaken option keeps its default.
+--- Returns the options, and what is wrong with them. A mistaken option keeps its default.
 ---@return nub.Options options
 ---@return string[] mistakes
 function M.read()
-  local options, mistakes, given = defaults(), {}, vim.g.nub or {}
+  local options = defaults()
+  local given = vim.g.nub or {}
   if type(given) ~= "table" then
     return options, { "vim.g.nub must be a table" }
   end
+  local mistakes = {}
   overlay(options, given, "", mistakes)
   return options, mistakes
 end

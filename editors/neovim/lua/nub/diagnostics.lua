@@ -7,6 +7,7 @@ local M = {}
 local PULL = "textDocument/diagnostic"
 local PULL_MILLISECONDS = 1000
 
+--- Returns the other language servers of a buffer.
 local function others(buf)
   -- One that is still starting counts: the edit may have opened the first file in its language.
   return vim.tbl_filter(function(client)
@@ -17,7 +18,9 @@ end
 --- Asks servers about the buffers that nub edited, as Neovim asks only about those in a window.
 --- Returns the lists that came in time, by buffer and then by client.
 local function pull(bufs)
-  local thread, pulled, waiting = coroutine.running(), {}, 0
+  local thread = coroutine.running()
+  local pulled = {}
+  local waiting = 0 -- requests; -1 once the wait is over
   local wake = vim.schedule_wrap(function()
     if waiting >= 0 then
       waiting = -1
@@ -26,14 +29,15 @@ local function pull(bufs)
   end)
   for _, buf in ipairs(bufs) do
     pulled[buf] = {}
-    local version, params =
-      vim.lsp.util.buf_versions[buf], { textDocument = { uri = vim.uri_from_bufnr(buf) } }
+    local version = vim.lsp.util.buf_versions[buf]
+    local params = { textDocument = { uri = vim.uri_from_bufnr(buf) } }
     for _, client in ipairs(edits.was_edited(buf) and others(buf) or {}) do
       if client.initialized and client:supports_method(PULL, buf) then
         waiting = waiting + 1
         client:request(PULL, params, function(_, report)
           local is_current = version == vim.lsp.util.buf_versions[buf]
-          pulled[buf][client.id], waiting = is_current and report and report.items, waiting - 1
+          pulled[buf][client.id] = is_current and report and report.items
+          waiting = waiting - 1
           if waiting == 0 then
             wake()
           end
@@ -48,7 +52,7 @@ local function pull(bufs)
   return pulled
 end
 
---- What Neovim shows, without nub's own and without the namespaces that `superseded` names.
+--- Returns the diagnostics that Neovim shows, without nub's own and those of `superseded` namespaces.
 local function shown(buf, superseded)
   local found = {}
   for _, item in ipairs(vim.diagnostic.get(buf)) do
@@ -69,7 +73,9 @@ local function shown(buf, superseded)
 end
 
 local function report(buf, pulled)
-  local fresh, superseded, clients = {}, {}, others(buf)
+  local clients = others(buf)
+  local fresh = {}
+  local superseded = {}
   for _, client in ipairs(clients) do
     if pulled[client.id] then
       vim.list_extend(fresh, pulled[client.id])
@@ -102,8 +108,8 @@ function M.collect(_, params)
   return { files = files }
 end
 
---- Neovim asks each server for code actions with only that server's diagnostics, but "Fix this"
---- is for everyone's.
+--- Adds every server's diagnostics to a request for code actions, for "Fix this". Neovim gives
+--- each server only its own.
 ---@param params lsp.CodeActionParams
 ---@return lsp.CodeActionParams
 function M.widen(params)
@@ -118,7 +124,7 @@ function M.widen(params)
   )
 end
 
---- The server marks its hunks with hints, for editors that have no better way to show them.
+--- Shows nub's diagnostics without its hints, which mark hunks for editors that have no better way.
 ---@type lsp.Handler
 function M.publish(err, params, context)
   params.diagnostics = vim.tbl_filter(function(item)

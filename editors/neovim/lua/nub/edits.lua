@@ -19,6 +19,7 @@ function M.was_edited(buf)
   return edited[buf] == true
 end
 
+--- Starts to log which lines of a buffer change.
 local function keep_log(buf)
   if logs[buf] then
     return
@@ -31,16 +32,18 @@ local function keep_log(buf)
   api.nvim_buf_attach(buf, false, {
     on_lines = function(_, _, version, first, stop, new_stop)
       table.insert(log, { version = version, first = first, stop = stop, new_stop = new_stop })
-      log.since = #log > REMEMBERED_CHANGES and table.remove(log, 1).version or log.since
-      return logs[buf] ~= log
+      if #log > REMEMBERED_CHANGES then
+        log.since = table.remove(log, 1).version
+      end
+      return logs[buf] ~= log -- true detaches
     end,
     on_reload = drop,
     on_detach = drop,
   })
 end
 
---- Someone who types without a pause is always a version ahead of the server. That does no harm
---- while the typing neither touches nor moves the lines of the edit.
+--- Tells whether the typing since `version` has neither touched nor moved the lines of the edits.
+--- Someone who types without a pause is always a version ahead of the server.
 local function still_fits(buf, version, edits)
   local log = logs[buf]
   for _, change in ipairs(log) do
@@ -56,15 +59,17 @@ local function still_fits(buf, version, edits)
 end
 
 local function replace(buf, edit, encoding)
-  local count, text = api.nvim_buf_line_count(buf), edit.newText
+  local count = api.nvim_buf_line_count(buf)
   local function place(position)
     local row = math.min(position.line, count - 1)
     local line = api.nvim_buf_get_lines(buf, row, row + 1, true)[1]
-    return row,
-      row < position.line and #line or vim.str_byteindex(line, encoding, position.character, false)
+    if row < position.line then
+      return row, #line
+    end
+    return row, vim.str_byteindex(line, encoding, position.character, false)
   end
   -- The last line's ending is an option of the buffer, and no part of its text.
-  local lines = vim.split(text, vim.bo[buf].fileformat == "unix" and "\n" or "\r\n?")
+  local lines = vim.split(edit.newText, vim.bo[buf].fileformat == "unix" and "\n" or "\r\n?")
   if edit.range.start.line >= count then
     table.insert(lines, 1, "")
   end
@@ -82,7 +87,7 @@ local function close_undo_step(buf)
   end)
 end
 
---- Neovim moves the cursor with the text, but not the other end of a selection.
+--- Runs an action and keeps the selection on its text. Neovim moves only the cursor's end of it.
 local function keeping_selection(buf, action)
   local mode = api.nvim_get_current_buf() == buf and vim.fn.mode() or ""
   local is_select = mode:find("[sS\19]")
@@ -100,10 +105,11 @@ local function has_lone_return(buf)
   end)
 end
 
+--- Applies the edits to one file, or returns why it cannot.
 ---@return string? refusal
 local function apply(change, encoding)
-  local path, version = vim.uri_to_fname(change.textDocument.uri), change.textDocument.version
-  version = type(version) == "number" and version or nil
+  local path = vim.uri_to_fname(change.textDocument.uri)
+  local version = tonumber(change.textDocument.version) -- nil for a file that was closed
   local buf = buffers.find(path) or (not version and buffers.load(path))
   if not buf then
     return "the file cannot be opened unchanged"
@@ -131,11 +137,12 @@ local function apply(change, encoding)
   end
 end
 
---- An operator or a range holds line numbers that an edit would leave behind, and during the
---- preview of `:substitute` no language server hears of a change.
+--- Waits until the user has finished an operator or a command line. Either holds line numbers that
+--- an edit would outdate, and during the preview of `:substitute` no server hears of a change.
 ---@return boolean is_finished
 local function await_command()
-  local thread, deadline = coroutine.running(), vim.uv.hrtime() + PATIENCE_SECONDS * 1e9
+  local thread = coroutine.running()
+  local deadline = vim.uv.hrtime() + PATIENCE_SECONDS * 1e9
   while vim.fn.mode(1):find("^no") or vim.fn.getcmdtype():find("[:/?]") do
     if vim.uv.hrtime() > deadline then
       return false

@@ -6,8 +6,8 @@ local M = {}
 
 local START_MILLISECONDS = 20000
 
---- With its input closed, a sound server ends at once and in silence.
-local function try(cmd)
+--- Returns why the server does not start, if so. With its input closed, it should end in silence.
+local function start_failure(cmd)
   local ok, result = pcall(function()
     return vim.system(cmd, { text = true }):wait(START_MILLISECONDS)
   end)
@@ -30,7 +30,7 @@ function M.check()
   end
 
   local program = vim.fn.exepath(options.cmd[1])
-  local failure = program ~= "" and try(options.cmd)
+  local failure = program ~= "" and start_failure(options.cmd)
   if program == "" then
     health.error(server.missing(options.cmd[1]))
   elseif failure then

@@ -15,7 +15,7 @@ local links = {
   NubRemovedSign = "Removed",
 }
 
---- A tint of the background, which unlike many a DiffAdd leaves the syntax colours alone.
+--- Returns a tint of the background. Many colour schemes' DiffAdd would hide the syntax colours.
 local function tint(sign, fallback)
   local colour = vim.api.nvim_get_hl(0, { name = sign, link = false }).fg
   local background = vim.api.nvim_get_hl(0, { name = "Normal", link = false }).bg

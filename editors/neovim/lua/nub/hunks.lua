@@ -1,4 +1,4 @@
---- nub's changes under review: shows them in their buffers, and moves among them.
+--- Shows the changes under review in their buffers, and moves among them.
 local buffers = require("nub.buffers")
 local say = require("nub.say")
 local server = require("nub.server")
@@ -21,7 +21,7 @@ local namespace = api.nvim_create_namespace("nub.hunks")
 local files = {} ---@type nub.ChangedFile[]
 local quickfix_id
 
---- The lines, from 1, on which the cursor counts as being in the hunk.
+--- Returns the first and last line, from 1, on which the cursor counts as being in the hunk.
 local function span(hunk, buf)
   local last = buf and api.nvim_buf_line_count(buf) or math.huge
   return math.min(hunk.line + 1, last), math.min(hunk.line + math.max(hunk.count, 1), last)
@@ -41,7 +41,8 @@ local function draw(buf, hunk)
     line_hl_group = not is_removal and "NubAdded" or nil,
     priority = 9, -- above version control's signs, and below diagnostics
   })
-  local removed, padding = {}, (" "):rep(vim.o.columns)
+  local removed = {}
+  local padding = (" "):rep(vim.o.columns)
   for index, line in ipairs(old_lines(hunk)) do
     removed[index] = { { line .. padding, "NubRemoved" } }
   end
@@ -63,9 +64,13 @@ local function quickfix_items()
   local items = {}
   for _, file in ipairs(files) do
     for _, hunk in ipairs(file.hunks) do
-      local buf, old = buffers.find(file.path), old_lines(hunk)
+      local buf = buffers.find(file.path)
+      local old = old_lines(hunk)
       local line = span(hunk, buf)
-      local sample = hunk.count == 0 and old[1] or buf and vim.fn.getbufoneline(buf, line) or ""
+      local sample = buf and vim.fn.getbufoneline(buf, line) or ""
+      if hunk.count == 0 then
+        sample = old[1] or ""
+      end
       local text = ("+%d -%d %s"):format(hunk.count, #old, vim.trim(sample))
       table.insert(
         items,
@@ -120,21 +125,28 @@ function M.list()
   vim.cmd("botright copen")
 end
 
---- The next or the previous hunk, in this file or another, and round again.
+--- Returns the next or the previous hunk, in this file or another. After the last comes the first.
 ---@param step 1|-1
 ---@return string? path
 ---@return integer? line
 function M.neighbour(step)
-  local buf, line = api.nvim_get_current_buf(), vim.fn.line(".")
-  local places, before, after = {}, nil, nil
+  local buf = api.nvim_get_current_buf()
+  local line = vim.fn.line(".")
+  local places = {}
+  local before, after -- the indexes of the places around the cursor
   for _, file in ipairs(files) do
-    local home = buffers.find(file.path)
+    local file_buf = buffers.find(file.path)
+    if file_buf == buf then
+      before, after = #places, #places + 1
+    end
     for _, hunk in ipairs(file.hunks) do
-      local first = span(hunk, home)
+      local first = span(hunk, file_buf)
       table.insert(places, { file.path, first })
-      if home == buf then
-        before = first < line and #places or before or #places - 1
-        after = first <= line and #places + 1 or after or #places
+      if file_buf == buf and first < line then
+        before = #places
+      end
+      if file_buf == buf and first <= line then
+        after = #places + 1
       end
     end
   end
@@ -146,6 +158,7 @@ function M.neighbour(step)
   return place[1], place[2]
 end
 
+--- Keeps or reverts hunks.
 ---@param action "keep"|"revert"
 ---@param scope string "all", "file", or "" for the hunks in the lines.
 ---@param first integer
@@ -155,8 +168,10 @@ function M.review(action, scope, first, last)
   local file = vim.iter(files):find(function(each)
     return buffers.find(each.path) == buf
   end)
-  if #files == 0 or (scope ~= "all" and not file) then
-    return say.info(#files == 0 and NONE or NONE .. " in this buffer")
+  if #files == 0 then
+    return say.info(NONE)
+  elseif scope ~= "all" and not file then
+    return say.info(NONE .. " in this buffer")
   elseif scope ~= "" then
     return server.request(
       "review",

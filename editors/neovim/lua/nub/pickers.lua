@@ -1,4 +1,4 @@
---- Sessions, the tree and models. Each choice becomes a slash command.
+--- Lets the user pick a session or a node of the tree. Each choice becomes a slash command.
 local prompts = require("nub.prompts")
 local say = require("nub.say")
 local server = require("nub.server")
@@ -32,9 +32,16 @@ local function age(time)
   local minutes = math.max(now - vim.fn.strptime(format, time:sub(1, 19)), 0) / 60
   if minutes < 60 then
     return ("%d min ago"):format(minutes)
+  elseif minutes < 48 * 60 then
+    return ("%d h ago"):format(minutes / 60)
   end
-  return minutes < 48 * 60 and ("%d h ago"):format(minutes / 60)
-    or ("%d days ago"):format(minutes / 1440)
+  return ("%d days ago"):format(minutes / 1440)
+end
+
+local function session_label(session)
+  local label = ("%s (%s)"):format(vim.fn.strtrans(session.title), age(session.time))
+  local is_current = state.current and state.current.session.id == session.id
+  return is_current and label .. "  ← current" or label
 end
 
 ---@param delete boolean The server asks for the confirmation.
@@ -43,22 +50,11 @@ function M.sessions(delete)
     if #result.sessions == 0 then
       return say.info("no sessions yet")
     end
-    select(
-      delete and "delete a session" or "switch to a session",
-      "session",
-      result.sessions,
-      function(session)
-        local current = state.current and state.current.session.id == session.id
-        return ("%s (%s)%s"):format(
-          vim.fn.strtrans(session.title),
-          age(session.time),
-          current and "  ← current" or ""
-        )
-      end,
-      function(session)
-        M.run("/sessions " .. (delete and "delete " or "") .. session.id)
-      end
-    )
+    local title = delete and "delete a session" or "switch to a session"
+    local command = delete and "/sessions delete " or "/sessions "
+    select(title, "session", result.sessions, session_label, function(session)
+      M.run(command .. session.id)
+    end)
   end)
 end
 

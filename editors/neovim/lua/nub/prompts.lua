@@ -29,7 +29,7 @@ function M.pending()
   return state.current and state.current.prompt
 end
 
---- The server then takes a steering message for the answer.
+--- Tells whether a question is open. The server then takes a steering message for the answer.
 ---@return boolean
 function M.is_question_pending()
   return (M.pending() or {}).kind == "question"
@@ -47,7 +47,7 @@ local function answer(prompt, text)
   end)
 end
 
---- Pickers show one short line; anything more is shown whole in the chat.
+--- Returns the one short line that a picker can show, and whether that is the whole prompt.
 local function headline(prompt)
   local line = vim.trim(prompt.title .. " " .. prompt.detail)
   if line:find("%c") or vim.fn.strdisplaywidth(line) > math.min(70, vim.o.columns - 10) then
@@ -56,7 +56,8 @@ local function headline(prompt)
   return line, true
 end
 
----@param on_accident? fun() Instead of an answer, if keys came sooner than anyone can react.
+--- Opens the picker.
+---@param on_accident? fun() Called instead of an answer, if keys came sooner than anyone can react.
 local function pick(prompt, on_accident)
   local title, is_whole = headline(prompt)
   if not is_whole then
@@ -88,22 +89,23 @@ local function pick(prompt, on_accident)
   end)
 end
 
---- The chat shows a prompt by itself. Once that is closed, the picker waits for a pause.
+local function is_user_idle()
+  return vim.uv.hrtime() - last_key > PAUSE_MILLISECONDS * 1e6
+    and vim.fn.mode(1) == "n"
+    and vim.fn.state("mo") == ""
+    and vim.fn.getcmdwintype() == ""
+end
+
+--- Opens the picker once the chat, which shows the prompt too, is closed and the user pauses.
 local function watch(prompt, has_told)
   if not is_pending(prompt) then
     return
   end
-  local has_paused = vim.uv.hrtime() - last_key > PAUSE_MILLISECONDS * 1e6
   if not chat.is_open() then
     if not has_told then
       say.brief_warning(state.current.summary .. "; :Nub answer")
       has_told = true
-    elseif
-      has_paused
-      and vim.fn.mode(1) == "n"
-      and vim.fn.state("mo") == ""
-      and vim.fn.getcmdwintype() == ""
-    then
+    elseif is_user_idle() then
       return pick(prompt, function()
         watch(prompt, true)
       end)
@@ -114,12 +116,12 @@ local function watch(prompt, has_told)
   end, 100)
 end
 
---- The user sent a slash command, and so expects the picker if it has something to choose from.
+--- Notes that the user sent a slash command, whose choice may then open the picker at once.
 function M.expect_choice()
   commanded_at = last_key
 end
 
---- To be called when the state has changed.
+--- Looks after the pending prompt, if the state has a new one.
 function M.update()
   local prompt = M.pending()
   if prompt and prompt.id ~= offered then
@@ -135,8 +137,8 @@ function M.update()
   end
 end
 
---- `window/showMessageRequest` repeats the `prompt` event before it. Any reply would count as the
---- answer, so it gets none until that prompt is over.
+--- Leaves a `window/showMessageRequest` unanswered until its prompt is over. It repeats the
+--- `prompt` event, and any reply would count as the answer.
 ---@type lsp.Handler
 function M.hold_request()
   table.insert(requests, (coroutine.running()))

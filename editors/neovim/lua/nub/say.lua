@@ -1,5 +1,6 @@
---- Messages outside the chat.
-local PREFIX, MORE = "nub: ", "… (see :Nub)"
+--- Shows messages outside the chat.
+local PREFIX = "nub: "
+local MORE = "… (see :Nub)"
 
 local function at(level)
   ---@param text string
@@ -8,8 +9,8 @@ local function at(level)
   end
 end
 
---- For someone who may be typing. More than fits the last row, or a second message before a
---- redraw, brings the hit-enter prompt, which swallows a key and holds up the server.
+--- Returns a function that cuts its message to one row, for someone who may be typing. A longer
+--- one, or a second before a redraw, brings the hit-enter prompt, which swallows a key.
 local function briefly(say)
   ---@param text string
   return function(text)

@@ -1,4 +1,4 @@
---- The one server process: starts it, talks to it, and notices its end.
+--- Starts the one server process, talks to it, and notices its end.
 local config = require("nub.config")
 local say = require("nub.say")
 
@@ -17,18 +17,20 @@ M.client = nil
 --- The project; relative paths in the chat start here.
 M.root = vim.fn.getcwd()
 
-local started_in ---@type string?
-local held ---@type function[]?
-local after_exit ---@type function?
+local started_in ---@type string? The working directory for which the root was chosen.
+local held ---@type function[]? The requests that wait while the server starts.
+local after_exit ---@type function? Set while the server is being stopped.
 
---- The project changes only with `:cd`, or else a restart could leave the conversation behind.
+--- Finds the project. It changes only with `:cd`, or a restart could leave the conversation behind.
 local function choose_root()
-  local cwd, markers = vim.fn.getcwd(), { ".git" }
+  local cwd = vim.fn.getcwd()
   if cwd ~= started_in then
-    started_in, M.root = cwd, vim.fs.root(cwd, markers) or vim.fs.root(0, markers) or cwd
+    started_in = cwd
+    M.root = vim.fs.root(cwd, { ".git" }) or vim.fs.root(0, { ".git" }) or cwd
   end
 end
 
+--- Returns the message for a server that is not installed.
 ---@param program string
 ---@return string
 function M.missing(program)
@@ -36,7 +38,8 @@ function M.missing(program)
 end
 
 local function exited(listener, code, signal)
-  local was_ready, continue = M.client and M.client.initialized, after_exit
+  local was_ready = M.client and M.client.initialized
+  local continue = after_exit
   M.client, held, after_exit = nil, nil, nil
   if continue or (was_ready and code == 0 and signal == 0) or vim.v.exiting ~= vim.NIL then
     listener.on_exit()
@@ -57,11 +60,10 @@ local function spawn(cmd, dispatchers, listener)
   end
   local rpc = vim.lsp.rpc.start(cmd, vim.tbl_extend("force", dispatchers, { on_exit = on_exit }))
   local function request(method, params, ...)
-    return rpc.request(
-      method,
-      method == "textDocument/codeAction" and listener.widen_actions(params) or params,
-      ...
-    )
+    if method == "textDocument/codeAction" then
+      params = listener.widen_actions(params)
+    end
+    return rpc.request(method, params, ...)
   end
   return vim.tbl_extend("force", rpc, { request = request })
 end
@@ -137,7 +139,7 @@ function M.decoded(value)
   end
 end
 
---- Goes ahead of the requests that are held during start-up.
+--- Sends a request at once, ahead of those that are held during start-up.
 ---@param name string Without `nub/`.
 ---@param params table
 ---@param on_result? fun(result: table)
@@ -156,6 +158,7 @@ function M.request_now(name, params, on_result, on_error)
   end
 end
 
+--- Sends a request, once the server is ready.
 ---@param name string
 ---@param params table
 ---@param on_result? fun(result: table)

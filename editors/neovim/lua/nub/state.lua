@@ -1,4 +1,4 @@
---- The server's latest `nub/state`, and its few words for a statusline.
+--- Holds the server's latest `nub/state`, and sums it up for a statusline.
 local M = {}
 
 ---@class nub.Prompt
@@ -28,8 +28,10 @@ M.current = nil
 local function short(number)
   if number < 1000 then
     return tostring(number)
+  elseif number < 999950 then
+    return ("%.1fk"):format(number / 1e3)
   end
-  return number < 999950 and ("%.1fk"):format(number / 1e3) or ("%.1fM"):format(number / 1e6)
+  return ("%.1fM"):format(number / 1e6)
 end
 
 local function percent(part, whole)
@@ -43,9 +45,11 @@ function M.describe(width)
   if not state then
     return ""
   end
-  local parts, usage, context = { state.summary }, state.usage, state.context
+  local parts = { state.summary }
+  local usage, context = state.usage, state.context
   if usage.input > 0 then
-    local tokens, cached = short(usage.input + usage.output), percent(usage.cacheRead, usage.input)
+    local tokens = short(usage.input + usage.output)
+    local cached = percent(usage.cacheRead, usage.input)
     table.insert(parts, ("%s tokens, %s cached"):format(tokens, cached))
   end
   if context then

@@ -1,4 +1,4 @@
---- What goes along with the next message.
+--- Makes the attachments that go along with a message.
 local buffers = require("nub.buffers")
 local server = require("nub.server")
 
@@ -24,7 +24,7 @@ function M.of_file(path)
   return { name = name_of(path), uri = vim.uri_from_fname(path) }
 end
 
---- Without lines, the whole buffer.
+--- Returns an attachment of those lines or else the whole buffer, or nil if there is no text.
 ---@param buf integer
 ---@param first? integer From 1.
 ---@param last? integer
@@ -33,9 +33,8 @@ function M.of_buffer(buf, first, last)
   local lines = api.nvim_buf_get_lines(buf, (first or 1) - 1, last or -1, false)
   if not buffers.is_file(buf) then
     local text = table.concat(lines, "\n")
-    return text:find("%S")
-        and { name = #lines == 1 and "1 line" or #lines .. " lines", text = text }
-      or nil
+    local name = #lines == 1 and "1 line" or #lines .. " lines"
+    return text:find("%S") and { name = name, text = text } or nil
   end
   local attachment = M.of_file(api.nvim_buf_get_name(buf))
   if first and last then
@@ -52,11 +51,12 @@ function M.of_buffer(buf, first, last)
   return attachment
 end
 
---- As the protocol wants it.
+--- Returns an attachment in the protocol's form, with its lines where they are now.
 ---@param attachment nub.Attachment
 ---@return table
 function M.encode(attachment)
-  local buf, encoded = attachment.buf, { uri = attachment.uri, text = attachment.text }
+  local buf = attachment.buf
+  local encoded = { uri = attachment.uri, text = attachment.text }
   if buf and api.nvim_buf_is_loaded(buf) then
     local mark = api.nvim_buf_get_extmark_by_id(buf, namespace, attachment.mark, { details = true })
     encoded.range = mark[1]

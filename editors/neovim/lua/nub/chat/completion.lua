@@ -1,4 +1,4 @@
---- The menu of `/commands` and `@files` in the input box.
+--- Shows the menu of `/commands` and `@files` in the input box.
 local server = require("nub.server")
 
 local M = {}
@@ -16,7 +16,8 @@ function M.has_selection()
 end
 
 function M.offer()
-  local typed, buf = before_cursor(), vim.api.nvim_get_current_buf()
+  local typed = before_cursor()
+  local buf = vim.api.nvim_get_current_buf()
   if M.has_selection() then
     accepted = typed
   end

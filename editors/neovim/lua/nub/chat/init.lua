@@ -1,4 +1,4 @@
---- The chat: its buffers in their windows, and its keys.
+--- Opens the chat's buffers in their windows, and maps its keys.
 local completion = require("nub.chat.completion")
 local config = require("nub.config")
 local feed = require("nub.chat.feed")
@@ -26,7 +26,8 @@ local function choose(number)
   require("nub.prompts").answer(number) -- not at the top, as that module needs this one
 end
 
---- No bare letter or digit answers a prompt: one could be on its way when the prompt appears.
+--- Maps the keys of both buffers. No bare letter or digit answers a prompt, as one could be on its
+--- way when the prompt appears.
 local function map_shared(buf, keys)
   map(buf, { "n", "i" }, keys.cancel, command("cancel"), "cancel")
   map(buf, "n", "q", command("close"), "close the chat")
@@ -108,10 +109,15 @@ local function prepare_transcript(buf)
   map(buf, "n", "gf", go_to_file, "go to the file")
   map(buf, "n", "<Tab>", toggle, "fold or unfold")
   map(buf, "n", "za", toggle, "fold or unfold")
-  for keys, open in pairs({ zo = true, zc = false, zR = true, zM = false }) do
+  for keys, open in pairs({ zo = true, zc = false }) do
     map(buf, "n", keys, function()
-      (keys:find("%u") and transcript.fold_all or transcript.fold)(open)
+      transcript.fold(open)
     end, open and "unfold" or "fold")
+  end
+  for keys, open in pairs({ zR = true, zM = false }) do
+    map(buf, "n", keys, function()
+      transcript.fold_all(open)
+    end, open and "unfold all" or "fold all")
   end
   for keys in ("iIaAo"):gmatch(".") do
     map(buf, "n", keys, command("open"), "write a message")
@@ -120,13 +126,16 @@ local function prepare_transcript(buf)
 end
 
 function M.show_status()
-  local win, current = windows.find("chat"), state.current
+  local win = windows.find("chat")
+  local current = state.current
   if win then
+    local status = server.client and "starting" or "stopped"
+    if current then
+      status = state.describe(api.nvim_win_get_width(win) - 1)
+    end
     local variables = vim.b[api.nvim_win_get_buf(win)]
-    local status = current and state.describe(api.nvim_win_get_width(win) - 1)
-      or server.client and "starting"
-      or "stopped"
-    variables.nub_status, vim.b[input.buffer()].nub_status = status, status
+    vim.b[input.buffer()].nub_status = status
+    variables.nub_status = status
     variables.nub_title = current and current.session.title or ""
     variables.nub_model = current and current.model or ""
   end
@@ -137,7 +146,7 @@ function M.is_open()
   return windows.find("chat") ~= nil
 end
 
---- Leaves the cursor where it is.
+--- Opens the chat, and leaves the cursor where it is.
 function M.show()
   if not M.is_open() then
     local buf, is_new = transcript.buffer()

@@ -13,7 +13,7 @@ function M.resolve(name)
   return (vim.uv.fs_stat(path) or {}).type == "file" and path or nil
 end
 
---- A path may hold spaces and brackets, so the disk says where it starts.
+--- Returns the path that ends at `stop`. It may hold spaces, so the disk says where it starts.
 local function path_before(text, stop)
   for start = math.max(stop - LONGEST_PATH, 1), stop do
     local at_edge = start == 1 or text:find("^[%s`'\"(%[<*@=]", start - 1)
@@ -24,7 +24,7 @@ local function path_before(text, stop)
   end
 end
 
---- The `path:line` or path under the cursor, or else the first `path:line` in the text.
+--- Returns the `path:line` or path under the cursor, or else the first `path:line` in the text.
 ---@param text string
 ---@param cursor integer A byte, from 1.
 ---@return { path: string, line?: integer, column?: integer }?

@@ -1,4 +1,4 @@
---- A buffer that is no file. It takes the name from any that `:bdelete` or a session file left.
+--- Creates a buffer that is no file. It replaces any of that name that `:bdelete` or a session left.
 ---@param name string
 ---@return integer
 return function(name)

@@ -27,7 +27,7 @@ function View.split(text)
   return text == "" and {} or vim.split(text:gsub("\n$", ""), "\n", { plain = true })
 end
 
---- One line, from parts that are each a text and perhaps its highlight.
+--- Adds one line, from parts that are each a text and perhaps its highlight.
 ---@param ... { [1]: string, [2]?: string }
 function View:line(...)
   local line = ""
@@ -60,17 +60,22 @@ function View:text(lines, group, indent)
   end
 end
 
---- Each line of a unified diff, and for one in a hunk its sign and its place in the new file.
+--- Returns each line of a unified diff. One in a hunk has its sign and its place in the new file.
 local function parse(diff)
-  local rows, path, number, left = {}, nil, 0, 0 -- `left` counts the hunk's lines on both sides
+  local rows = {}
+  local path
+  local number = 0 -- of the line in the new file
+  local left = 0 -- the hunk's remaining lines, on both sides together
   for index, line in ipairs(View.split(diff)) do
     local old, start, new = line:match("^@@ %-%d+,?(%d*) %+(%d+),?(%d*)")
     local sign = left > 0 and line:match("^[ +-]") or nil
     rows[index] = { text = line, sign = sign, target = sign and { path = path, line = number } }
     if sign then
-      number, left = number + (sign == "-" and 0 or 1), left - (sign == " " and 2 or 1)
+      number = number + (sign == "-" and 0 or 1)
+      left = left - (sign == " " and 2 or 1)
     elseif start then
-      number, left = tonumber(start) or 0, (tonumber(old) or 1) + (tonumber(new) or 1)
+      number = tonumber(start) or 0
+      left = (tonumber(old) or 1) + (tonumber(new) or 1)
     else
       path = line:match("^%+%+%+ b/(.*)") or path
     end
@@ -78,11 +83,12 @@ local function parse(diff)
   return rows
 end
 
---- Every line or, if `brief`, only the changes and the lines next to them.
+--- Adds every line of a diff or, if `brief`, only the changes and the lines next to them.
 ---@param diff string
 ---@param brief? boolean
 function View:diff(diff, brief)
-  local rows, last_shown = parse(diff), nil
+  local rows = parse(diff)
+  local last_shown
   local function is_change(index)
     return DIFF_GROUPS[(rows[index] or {}).sign]
   end
@@ -101,7 +107,8 @@ function View:diff(diff, brief)
       else
         self:line({ "  " .. row.text, row.sign and "NubMuted" })
       end
-      self.targets[#self.lines - 1], last_shown = row.target, index
+      self.targets[#self.lines - 1] = row.target
+      last_shown = index
     end
   end
 end

@@ -1,4 +1,4 @@
---- The chat's two windows in the current tab page, and the way back to the user's own.
+--- Manages the chat's two windows in the current tab page, and the way back to the user's own.
 local buffers = require("nub.buffers")
 local config = require("nub.config")
 
@@ -43,7 +43,7 @@ local function is_ordinary(win)
   return api.nvim_win_get_config(win).relative == "" and not vim.w[win].nub
 end
 
---- Where the user was editing.
+--- Returns the window in which the user was last editing.
 ---@return integer?
 function M.editing()
   local wins = api.nvim_tabpage_list_wins(0)
@@ -110,7 +110,7 @@ function M.close()
   end
 end
 
---- Neither window takes the focus. Their bars show variables, as a bar's own text is code.
+--- Opens both windows without focusing them. Their bars show variables, as a bar's text is code.
 ---@param chat integer
 ---@param input integer
 ---@return integer chat_window
@@ -155,7 +155,7 @@ function M.open(chat, input)
   return upper
 end
 
---- A session file brings back the chat's windows, but nothing that makes them work.
+--- Closes the chat's windows that a session file brought back, as nothing makes them work.
 ---@param buf integer
 function M.close_restored(buf)
   if api.nvim_buf_is_valid(buf) then
