@@ -6,6 +6,7 @@ import pytest
 from tests.support.driver import SILENCE
 from tests.support.endpoint import Reply, call
 from tests.support.waiting import until
+from tests.support.wire import Wire
 
 TOUCH = call("bash", command="touch x")
 CHAT = {"chat": True}
@@ -158,3 +159,19 @@ async def test_sessions_history_and_completion(open_editor, project, endpoint):
     for typed, first in (("/compa", "/compact"), ("see @my", '@"src/my file.py"')):
         assert (await editor.request("nub/complete", text=typed))["items"][0]["text"] == first
     assert json.loads(project.nub("sessions", "--json").stdout)[0]["nodes"] == 9
+
+
+def test_a_page_of_the_transcript_holds_every_item_that_was_announced_before_it(project):
+    project.endpoint.script("Hello.")
+    wire = Wire(project)
+    wire.initialize(capabilities={"experimental": {"nub": {"transcript": True}}})
+    wire.request("nub/state", {})
+    wire.write(
+        {"id": "page", "method": "nub/transcript"},
+        {"id": "prompt", "method": "nub/prompt", "params": {"text": "hi"}},
+    )
+    announced = set()
+    while (message := wire.read(lambda _: True)).get("id") != "page":
+        if message.get("method") == "nub/event" and message["params"]["type"] == "item":
+            announced.add(message["params"]["item"]["id"])
+    assert announced <= {item["id"] for item in message["result"]["items"]}

@@ -18,9 +18,12 @@ class Wire:
     def notify(self, method, **params):
         self.write({"method": method, "params": params})
 
-    def write(self, body):
-        body = body if isinstance(body, bytes) else json.dumps({"jsonrpc": "2.0", **body}).encode()
-        self.process.stdin.write(b"Content-Length: %d\r\n\r\n%s" % (len(body), body))
+    def write(self, *bodies):
+        """Several messages go in one write, so that the server reads them at once."""
+        for body in bodies:
+            if not isinstance(body, bytes):
+                body = json.dumps({"jsonrpc": "2.0", **body}).encode()
+            self.process.stdin.write(b"Content-Length: %d\r\n\r\n%s" % (len(body), body))
         self.process.stdin.flush()
 
     def read(self, wanted=lambda message: "method" not in message):

@@ -31,7 +31,9 @@ class Routes:
         self._stream = stream
         self._chat = chat
         for name in REQUESTS:
-            self.add_request(f"nub/{name}", partial(self._custom, name))
+            if name != "transcript":
+                self.add_request(f"nub/{name}", partial(self._custom, name))
+        self.add("nub/transcript", self._transcript)
         self.add_request(types.WORKSPACE_EXECUTE_COMMAND, self._command, ExecuteCommand)
 
     def add(self, method: str, handler: Handler, shape: type[Record] | None = None) -> None:
@@ -58,6 +60,12 @@ class Routes:
     def _custom(self, name: str, params: Any) -> Any:
         self._stream.wanted = True
         return self._call(name, params)
+
+    def _transcript(self, params: Any) -> Any:
+        """Answer at once, so that the page holds just the events that were sent before it."""
+        page = self._custom("transcript", params)
+        self._stream.flush()
+        return page.model_dump(mode="json")
 
     def _command(self, params: ExecuteCommand) -> Any:
         with self._chat.commanded() if self._chat else contextlib.nullcontext():
