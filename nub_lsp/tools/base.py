@@ -30,6 +30,7 @@ def _without_nul(text: str) -> str:
 
 
 SystemText = Annotated[str, AfterValidator(_without_nul)]
+"""An argument that is passed to the operating system, such as a path or a command."""
 
 
 def judged_path(project: Project, name: str) -> Path:
@@ -57,19 +58,23 @@ class ToolContext(NamedTuple):
         return judged_path(self.project, name)
 
     def locate(self, name: str) -> Path:
+        """Return the file that a name leads to, with links followed."""
         return real(self.absolute(name))
 
     def redact(self, text: str) -> str:
+        """Return the text without the user's API keys."""
         for key in self.launch.keys:
             text = text.replace(key, "[key removed]")
         return text
 
 
 class Outcome(NamedTuple):
+    """The result of a call. The model gets its text and images, and the user sees the rest."""
+
     text: str
     is_error: bool = False
     diff: str = ""
-    changed: tuple[Path, ...] = ()  # by its own hand; a checkpoint finds a command's
+    changed: tuple[Path, ...] = ()  # by the tool itself; a checkpoint finds a command's changes
     waited: bool = False  # on a job that was still running
     images: tuple[Image, ...] = ()
     todos: tuple[Todo, ...] | None = None
@@ -85,22 +90,26 @@ class Action(BaseModel):
 
     @property
     def subject(self) -> str:
-        """What it acts on, for display."""
+        """What the call acts on, as shown in its title."""
         return ""
 
     def effects(self, project: Project) -> Effects:
+        """Declare what the call will do, for the policy to judge before it runs."""
         return Effects()
 
     async def preview(self, context: ToolContext) -> str:
-        """All that the user would be approving."""
+        """Return all that the user would be approving, to show when they are asked."""
         return self.model_dump_json(exclude_unset=True)
 
     async def run(self, context: ToolContext) -> Outcome:
+        """Carry the call out. A ToolError becomes a failed result for the model."""
         raise NotImplementedError
 
 
 class Tool(NamedTuple):
-    spec: Callable[[], ToolSpec]  # a resumed session has it stored, and never asks
+    """Describes a tool to the model, and turns the model's arguments into an action."""
+
+    spec: Callable[[], ToolSpec]  # built on demand, as a resumed session has it stored
     parse: Callable[[Json], Action]  # raises ToolError
 
     @classmethod
@@ -116,15 +125,17 @@ def _spec(action: type[Action]) -> ToolSpec:
 def _parse(action: type[Action], arguments: Json) -> Action:
     try:
         # Many models send null for an argument that they mean to leave out.
-        return action.model_validate({k: v for k, v in arguments.items() if v is not None})
+        given = {name: value for name, value in arguments.items() if value is not None}
+        return action.model_validate(given)
     except ValidationError as error:
         problems = "; ".join(map(_problem, error.errors()))
         fields = action.model_fields.items()
-        usage = ", ".join(name + "?" * (not field.is_required()) for name, field in fields)
+        usage = ", ".join(name if field.is_required() else f"{name}?" for name, field in fields)
         raise ToolError(f"bad arguments: {problems}. Call {action.tool}({usage}).") from None
 
 
 def _problem(error: Any) -> str:
+    """Put one of pydantic's errors into a few words."""
     name = ".".join(map(str, error["loc"]))
     known = {"missing": "is missing", "extra_forbidden": "is not an argument"}
     said = error["msg"].removeprefix("Value error, ").removeprefix("Input ")

@@ -16,5 +16,7 @@ from nub_lsp.tools.write import Write
 
 def built_in_tools(with_skills: bool) -> dict[str, Tool]:
     actions: list[type[Action]] = [Read, Glob, Grep, Write, Edit, Bash, WatchJob]
-    actions += [Diagnostics, SetTodos, Question, *[ReadSkill] * with_skills]
+    actions += [Diagnostics, SetTodos, Question]
+    if with_skills:
+        actions.append(ReadSkill)
     return {action.tool: Tool.of(action) for action in actions}

@@ -26,7 +26,8 @@ class Diagnostics(Action):
         return Effects(reads=(judged_path(project, self.path),))
 
     async def run(self, context: ToolContext) -> Outcome:
-        base, everything = context.locate(self.path), await context.language_services.problems()
+        base = context.locate(self.path)
+        everything = await context.language_services.problems()
         known = {path: each for path, each in everything.items() if path.is_relative_to(base)}
         if not known:
             return Outcome("unknown: no editor reports on this; run the project's own checks")
@@ -36,7 +37,11 @@ class Diagnostics(Action):
 
 
 def new_errors(context: ToolContext, edited: Path, before: Problems, after: Problems) -> str:
-    """By message, as lines move. Nothing is said when there are none: they may only be late."""
+    """Return lines to append to an edit's result that list the errors which it brought.
+
+    Errors are compared by message, as their lines move. If there are none, nothing is said, since
+    the language server may only be late.
+    """
     found = []
     for path, problems in after.items():
         earlier = Counter(problem.message for problem in before.get(path, ()))
@@ -51,6 +56,7 @@ def new_errors(context: ToolContext, edited: Path, before: Problems, after: Prob
 
 
 def _listed(context: ToolContext, problems: Iterable[tuple[Path, Problem]]) -> str:
+    """List problems one to a line, errors first, leaving out those of denied files."""
     lines = [
         f"{context.project.name_of(path)}:{problem.line}: "
         f"{'error' if problem.is_error else 'warning'}: {one_line(problem.message, 300)}"

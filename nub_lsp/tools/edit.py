@@ -6,7 +6,7 @@ from pathlib import Path
 from nub_lsp.core.display import counted
 from nub_lsp.core.errors import ToolError
 from nub_lsp.tools.base import ToolContext
-from nub_lsp.tools.changing import FileChange
+from nub_lsp.tools.file_change import FileChange
 from nub_lsp.tools.nearest import nearest_text
 from nub_lsp.workspace.disk import MAX_FILE_BYTES
 from nub_lsp.workspace.files import Change
@@ -75,13 +75,13 @@ class Edit(FileChange):
 
 
 def _count(text: str, old: str) -> int:
-    """Counts the matches. One that overlaps another makes two: `aa` is ambiguous in `aaa`."""
+    """Count the matches. One that overlaps another makes two: `aa` is ambiguous in `aaa`."""
     first_two = list(islice(_places(text, old, 1), 2))
     return max(text.count(old), len(first_two))
 
 
 def _places(text: str, old: str, stride: int) -> Iterator[int]:
-    """Yields the offsets of matches that start at least `stride` characters apart."""
+    """Yield the offsets of matches that start at least `stride` characters apart."""
     place = text.find(old)
     while place >= 0:
         yield place
@@ -89,7 +89,7 @@ def _places(text: str, old: str, stride: int) -> Iterator[int]:
 
 
 def _lines(text: str, old: str, stride: int) -> str:
-    """Names the lines of the first few matches."""
+    """Name the lines of the first few matches."""
     places = list(islice(_places(text, old, stride), MAX_NAMED_LINES + 1))
     lines = {text.count("\n", 0, place) + 1 for place in places[:MAX_NAMED_LINES]}
     numbers = [str(line) for line in sorted(lines)]

@@ -33,12 +33,12 @@ class WatchJob(Action):
             raise ToolError(f"there is no job {self.id}; there are: {known}")
         default_seconds = UNTIL_SECONDS if self.until else 0
         seconds = min(self.timeout or default_seconds, MAX_SECONDS)
-        came = await job.wait(seconds, context.on_output, self.until) if seconds else True
+        is_wait_over = await job.wait(seconds, context.on_output, self.until) if seconds else True
         if self.stop:
             await job.stop()
-        missed = f'"{self.until}" did not appear; ' if self.until and not came else ""
+        missed = f'"{self.until}" did not appear; ' if self.until and not is_wait_over else ""
         text = f"{job.take_output() or '[no new output]'}\n[{missed}{describe(job)}]"
-        return Outcome(text, is_error=bool(missed), waited=not came and job.is_running)
+        return Outcome(text, is_error=bool(missed), waited=not is_wait_over and job.is_running)
 
 
 def describe(job: Job) -> str:

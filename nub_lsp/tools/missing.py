@@ -4,13 +4,18 @@ from nub_lsp.core.errors import ToolError
 from nub_lsp.tools.base import ToolContext
 from nub_lsp.workspace.search.search import Search
 
+MAX_SUGGESTED = 3
+
 
 async def no_such_file(context: ToolContext, name: str) -> ToolError:
+    """Return the error to raise, which suggests files of the same name in other folders."""
     from wcmatch.glob import escape
 
-    project, wanted = context.project, context.project.absolute(name).name
-    twins = []
+    project = context.project
+    wanted = project.absolute(name).name
     if project.root and wanted:  # a home folder is too large to search for a hint
-        twins = await Search(project.cwd, escape(wanted), context.policy.paths.is_open, {}).files(3)
-    hint = f"did you mean {' or '.join(map(project.name_of, twins))}?" if twins else "try glob"
-    return ToolError(f"{name} does not exist; {hint}")
+        search = Search(project.cwd, escape(wanted), context.policy.paths.is_open, {})
+        if namesakes := await search.files(MAX_SUGGESTED):
+            names = " or ".join(map(project.name_of, namesakes))
+            return ToolError(f"{name} does not exist; did you mean {names}?")
+    return ToolError(f"{name} does not exist; try glob")

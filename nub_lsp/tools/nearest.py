@@ -14,11 +14,13 @@ _STRAIGHT_QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
 
 
 def nearest_text(text: str, old: str) -> str:
+    """Return a message with the lines of `text` that are most like `old`, and how they differ."""
     from rapidfuzz import fuzz, process
 
     if not text:
         return "The file is empty."
-    lines, wanted = Lines(text), split_lines(old)[:MAX_SHOWN_LINES]
+    lines = Lines(text)
+    wanted = split_lines(old)[:MAX_SHOWN_LINES]
     # Try the few places where its longest line fits best, and compare the whole at each.
     anchor = max(wanted, key=lambda line: len(line.strip()))
     searched = islice(each_line(text), MAX_SEARCHED_LINES)
@@ -43,11 +45,13 @@ def _joined(lines: list[str]) -> str:
 
 
 def _difference(real: str, old: str) -> str:
-    """Names what is hard to see."""
+    """Name the difference if it is one that is hard to see."""
     if all(re.match(r"\s*\d+\t", line) for line in split_lines(old)):
         return "Leave out the line numbers. "
-    if ("\t" in real) != ("\t" in old):
-        return f"The file has {'a tab' if chr(9) in real else 'spaces, not a tab,'} there. "
+    if "\t" in real and "\t" not in old:
+        return "The file has a tab there. "
+    if "\t" in old and "\t" not in real:
+        return "The file has spaces, not a tab, there. "
     if old.translate(_STRAIGHT_QUOTES) in real.translate(_STRAIGHT_QUOTES):
         return "Curly and straight quotes differ. "
     if "".join(old.split()) in "".join(real.split()):

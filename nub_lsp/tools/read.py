@@ -1,5 +1,6 @@
 import asyncio
 from itertools import islice
+from pathlib import Path
 
 from pydantic import Field
 
@@ -16,6 +17,7 @@ from nub_lsp.workspace.text.lines import Lines, each_line
 
 PAGE_LINES = 2_000
 LINE_CHARACTERS = 2_000
+ROOM_FOR_NOTES = 200  # characters
 
 
 class Read(Action):
@@ -38,40 +40,49 @@ class Read(Action):
     async def run(self, context: ToolContext) -> Outcome:
         path = context.locate(self.path)
         data = await context.workspace.read(path)
-        if data and is_image(data):
+        if data is None:
+            raise await no_such_file(context, self.path)
+        if is_image(data):
             try:
                 image, description = await asyncio.to_thread(prepare_and_describe, data)
                 return Outcome(f"[{description}]", images=(image,))
             except ToolError:
                 if not data.isascii() or b"\0" in data:  # or else it is text that starts like a PPM
                     raise
-        if data is None:
-            raise await no_such_file(context, self.path)
         file = decoded(path, data)
         text = context.seen.shared(path, file.text)
+        return Outcome(self._page(context, path, text) + file.note)
+
+    def _page(self, context: ToolContext, path: Path, text: str) -> str:
+        """Return the numbered lines that fit in one result, and note them as seen."""
         lines = Lines(text)
         start = max(self.offset - 1, 0)
         if lines and start >= len(lines):
             raise ToolError(f"offset is past the end: the file has {counted(len(lines), 'line')}")
 
-        page, room = [], context.max_result_characters - LINE_CHARACTERS - 200
+        page = []
+        room = context.max_result_characters - LINE_CHARACTERS - ROOM_FOR_NOTES
         is_cut = False
         wanted = islice(each_line(text, lines.offset(start)), min(self.limit, len(lines)))
         for number, line in enumerate(wanted, start + 1):
             page.append(numbered(number, line))
             is_cut |= len(line) > LINE_CHARACTERS + 1
-            if (room := room - len(page[-1])) <= 0:
+            room -= len(page[-1])
+            if room <= 0:
                 break
         end = start + len(page)
-        shown = range(0) if is_cut or context.redact(text) != text else range(start, end)
+        is_partly_hidden = is_cut or context.redact(text) != text
+        shown = range(0) if is_partly_hidden else range(start, end)
         context.seen.show(ReadPage(path, text, shown, len(lines)))
         if end < len(lines):
             page.append(f"[lines {start + 1}-{end} of {len(lines)}; go on with offset={end + 1}]")
-        return Outcome(("\n".join(page) or "[the file is empty]") + file.note)
+        return "\n".join(page) or "[the file is empty]"
 
 
 def numbered(number: int, line: str) -> str:
-    excess = len(line) - line.endswith("\n") - LINE_CHARACTERS
+    """Return a line as `read` shows it: behind its number, and cut if it is long."""
+    length = len(line) - 1 if line.endswith("\n") else len(line)
+    excess = length - LINE_CHARACTERS
     if excess > 0:
         line = f"{line[:LINE_CHARACTERS]} [{excess} more characters; see them with grep or bash]"
     return f"{number}\t{line}".removesuffix("\n")

@@ -13,15 +13,23 @@ MAX_NAMED_UNREADABLE = 5
 
 
 def split_glob(path: str, pattern: str) -> tuple[str, str]:
-    """A pattern that starts at `/`, `~` or `..` names its own folder, which must be judged."""
+    """Return the folder to search, and the pattern relative to it.
+
+    A pattern that starts at `/`, `~` or `..` names its own folder, which the policy must judge.
+    """
     if not pattern.startswith(("/", "~/", "../")):
         return path, pattern
     folder = re.split(r"[*?\[{]", pattern)[0].rpartition("/")[0] + "/"
-    return os.path.join(path, folder) if folder[0] == "." else folder, "./" + pattern[len(folder) :]
+    rest = "./" + pattern.removeprefix(folder)
+    if folder.startswith("."):
+        return os.path.join(path, folder), rest
+    return folder, rest
 
 
 async def search_in(context: ToolContext, path: str, pattern: str) -> Search:
-    base, unsaved = context.locate(path), context.workspace.unsaved()
+    """Prepare a search of the files at or below a path, which must exist."""
+    base = context.locate(path)
+    unsaved = context.workspace.unsaved()
     if not os.path.exists(base) and base not in unsaved:
         raise await no_such_file(context, path)
     return Search(base, pattern, context.policy.paths.is_open, unsaved)

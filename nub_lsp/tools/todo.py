@@ -26,7 +26,7 @@ class SetTodos(Action):
 
 
 def _in_our_words(item: Any) -> Any:
-    """Models are trained on other agents' lists, and a refusal would cost a step."""
+    """Accept an item in the form of other agents, on which models are trained."""
     if not isinstance(item, dict):
         return {"text": item}
     status = str(item.get("status") or "pending")

@@ -2,7 +2,7 @@ from pathlib import Path
 
 from nub_lsp.core.errors import ToolError
 from nub_lsp.tools.base import ToolContext
-from nub_lsp.tools.changing import FileChange
+from nub_lsp.tools.file_change import FileChange
 from nub_lsp.workspace.files import Change
 from nub_lsp.workspace.text.diff import merge
 from nub_lsp.workspace.text.encoding import to_lf

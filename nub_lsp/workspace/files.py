@@ -1,4 +1,4 @@
-"""Reading and changing files through the Workspace port, without overwriting anything unseen."""
+"""Reads and changes files through the Workspace port, without overwriting anything unseen."""
 
 import asyncio
 import contextlib
@@ -14,16 +14,20 @@ from nub_lsp.workspace.changes.recorder import Recorder
 from nub_lsp.workspace.disk import within_memory
 from nub_lsp.workspace.seen import SeenFiles
 from nub_lsp.workspace.text.encoding import Decoded, decode, to_lf
+from nub_lsp.workspace.text.lines import lacks_final_newline
 
 ATTEMPTS = 8
 
 Rewrite = Callable[[str | None], str]
-"""From a file's text (None if there is no file) to its new text. It runs again after a race."""
+"""Turns a file's text (None if there is no file) into its new text. It runs again after a race."""
 
 Transform = Callable[[bytes | None], bytes | None]
+"""Does the same with bytes. To return None is to delete the file."""
 
 
 class Change(NamedTuple):
+    """A file's text before and after a change."""
+
     before: str | None
     after: str
     note: str = ""  # for the model, about the file's encoding
@@ -62,22 +66,25 @@ class Files:
         return change
 
     async def restore(self, path: Path, transform: Transform) -> None:
-        """The user's undo or redo."""
+        """Change a file for the user's undo or redo, which is neither journalled nor marked."""
         async with self._changing(path):
-            file = decode((data := await self._swap(path, transform)) or b"")
-            self.pending.caught_up(path, file.text if file and data is not None else None)
+            data = await self._swap(path, transform)
+            file = None if data is None else decode(data)
+            self.pending.caught_up(path, file.text if file else None)
 
     async def revert(self, path: Path, ids: Collection[str]) -> list[TrackedHunk]:
-        """Returns the hunks that had to stay because the user has typed in them."""
+        """Take these hunks back. Return those that stay because the user has typed in them."""
         stuck: list[TrackedHunk] = []
 
         def transform(old: bytes | None) -> bytes | None:
-            file = self.pending.caught_up(path, before := text_of(path, old))
+            before = text_of(path, old)
+            file = self.pending.caught_up(path, before)
             text, stuck[:] = file.reverted(ids)
             if before is None or (file.created and not text):
                 return None
-            is_open_ended = before[-1:] not in ("", "\n")
-            return encoded_like(old, text.removesuffix("\n") if is_open_ended else text)
+            if lacks_final_newline(before):
+                text = text.removesuffix("\n")
+            return encoded_like(old, text)
 
         async with self._changing(path):
             text = text_of(path, await self._swap(path, transform))
@@ -102,8 +109,9 @@ class Files:
             entry_ids = recorder.record_before_write(path, old, new) if recorder else []
             may_have_happened = True
             try:
-                if may_have_happened := await self.workspace.replace(path, old, new):
+                if await self.workspace.replace(path, old, new):
                     return new
+                may_have_happened = False
             except ToolError as error:
                 may_have_happened = isinstance(error, UnconfirmedError)
                 raise
@@ -133,6 +141,7 @@ def text_of(path: Path, data: bytes | None) -> str | None:
 
 
 def decoded(path: Path, data: bytes) -> Decoded:
+    """Decode a file's bytes, or refuse a file that is binary or too large for the memory."""
     with within_memory(path):
         file = decode(data)
     if file is None:
@@ -141,4 +150,5 @@ def decoded(path: Path, data: bytes) -> Decoded:
 
 
 def encoded_like(old: bytes | None, text: str) -> bytes:
+    """Encode a text with the encoding and the line endings of the file that it replaces."""
     return (decode(old or b"") or Decoded("")).encode(text)

@@ -1,4 +1,4 @@
-"""Any image, in a format and at a size that every model API accepts."""
+"""Converts an image to a format and a size that every model API accepts."""
 
 import base64
 import io
@@ -28,7 +28,7 @@ _SIGNATURE = re.compile(
 
 
 def is_image(data: bytes) -> bool:
-    """By content: headless programs give their screenshots any name."""
+    """Tell whether the bytes start like an image. Names say little: a screenshot may have any."""
     return _SIGNATURE.match(data[:1024]) is not None
 
 
@@ -37,6 +37,7 @@ def prepare_image(data: bytes) -> Image:
 
 
 def prepare_and_describe(data: bytes) -> tuple[Image, str]:
+    """Return the image as it is to be sent, and a few words on its format and size."""
     from PIL import Image as Pillow
     from PIL import ImageOps
 
@@ -51,22 +52,30 @@ def prepare_and_describe(data: bytes) -> tuple[Image, str]:
     except (OSError, ValueError, SyntaxError, Pillow.DecompressionBombError):
         raise ToolError("the image is damaged, too large or in an unknown format") from None
 
-    description, kind = f"{original.format} image, {size}", PASSED_ON.get(original.format or "")
-    if kind and max(original.size) <= MAX_SIDE and len(data) <= MAX_BYTES:
-        return _encoded(kind, data), description
+    description = f"{original.format} image, {size}"
+    media_type = PASSED_ON.get(original.format or "")
+    if media_type and max(original.size) <= MAX_SIDE and len(data) <= MAX_BYTES:
+        return _encoded(media_type, data), description
     picture = _reduced(original)
     if max(original.size) > MAX_SIDE:
         picture.thumbnail((MAX_SIDE, MAX_SIDE))
         description += f", scaled to {picture.width}×{picture.height}"
-    picture.save(output := io.BytesIO(), "PNG", compress_level=3)
-    if output.tell() <= MAX_BYTES:
-        return _encoded("image/png", output.getvalue()), description
-    picture.convert("RGB").save(output := io.BytesIO(), "JPEG", quality=80)
-    return _encoded("image/jpeg", output.getvalue()), description
+    return _compressed(picture), description
+
+
+def _compressed(picture: "Picture") -> Image:
+    """Save as PNG, which keeps text sharp, or as JPEG if that is too large."""
+    png = io.BytesIO()
+    picture.save(png, "PNG", compress_level=3)
+    if png.tell() <= MAX_BYTES:
+        return _encoded("image/png", png.getvalue())
+    jpeg = io.BytesIO()
+    picture.convert("RGB").save(jpeg, "JPEG", quality=80)
+    return _encoded("image/jpeg", jpeg.getvalue())
 
 
 def _reduced(original: "Picture") -> "Picture":
-    """Converts to RGB or RGBA and shrinks by a whole factor, in strips to spare the memory."""
+    """Convert to RGB or RGBA and shrink by a whole factor, in strips to spare the memory."""
     from PIL import Image as Pillow
 
     mode = "RGBA" if original.has_transparency_data else "RGB"

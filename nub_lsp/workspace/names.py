@@ -9,14 +9,14 @@ _PLAIN_SPACES = str.maketrans("\u00a0\u2007\u2009\u202f", "    ")
 
 
 def folded(name: str) -> str:
-    """Returns the name in composed form, with plain spaces."""
+    """Return the name in composed form, with plain spaces."""
     if name.isascii():
         return name
     return unicodedata.normalize("NFC", name).translate(_PLAIN_SPACES)
 
 
 def as_on_disk(path: Path) -> Path:
-    """Respells each missing part of a path as the one entry that looks like it, if there is one."""
+    """Respell each missing part of a path as the one entry that looks like it, if there is one."""
     has_one_spelling = str(path).isascii() and " " not in str(path)
     if has_one_spelling or os.path.lexists(path):
         return path
@@ -27,6 +27,7 @@ def as_on_disk(path: Path) -> Path:
 
 
 def _lookalike(folder: Path, name: str) -> str:
+    """Return the folder's only entry that looks like this name, or else the name itself."""
     try:
         alike = [each for each in os.listdir(folder) if folded(each) == folded(name)]
     except OSError:

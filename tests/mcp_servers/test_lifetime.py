@@ -29,7 +29,7 @@ async def test_a_silent_server_is_named_and_holds_up_only_the_first_prompt(nub, 
     assert "mcp__slow__echo" not in offered(project)
 
     (project / "slow/hold").unlink()
-    await until(lambda: servers_of(nub).named("slow").offer, "the late server")
+    await until(lambda: servers_of(nub).named("slow").listing, "the late server")
     await nub.ask("hi", "ok")
     assert len(set(map(fixed_part, project.endpoint.requests))) == 1
     assert "`/mcp reload` adds them" in nub.notices

@@ -9,7 +9,7 @@ from nub_lsp.agent.calls.pipeline import CallScope, PendingCall, run_call
 from nub_lsp.agent.inbox import Excerpt, Submission
 from nub_lsp.core.errors import NubError, ToolError
 from nub_lsp.tools.base import Outcome, ToolContext
-from nub_lsp.tools.changing import FileChange
+from nub_lsp.tools.file_change import FileChange
 from nub_lsp.workspace.text.diff import split_lines
 
 CONTEXT_LINES = 40

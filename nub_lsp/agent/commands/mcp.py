@@ -12,7 +12,7 @@ from nub_lsp.core.spelling import nearest
 from nub_lsp.platform.browser import open_in_browser
 from nub_lsp.session import history
 from nub_lsp.tools.mcp.client import McpClient
-from nub_lsp.tools.mcp.offer import as_word
+from nub_lsp.tools.mcp.listing import as_word
 
 USAGE = "/mcp [reload|login NAME|logout NAME]"
 MAX_RESOURCES = 20
@@ -23,7 +23,7 @@ async def has_prompt(agent: Agent, command: str) -> bool:
     if not (server := servers.named(command.partition(":")[0])):
         return False
     await server.connect()
-    if not server.offer:
+    if not server.listing:
         raise NubError(server.describe(f"it is not available: {server.problem}"))
     return command in servers.prompts
 
@@ -81,7 +81,7 @@ async def _log_in(agent: Agent, server: McpClient) -> None:
         open_in_browser(url, server.environ)
 
     try:
-        await (await server.new_link()).log_in(open_url)
+        await (await server.new_connection()).log_in(open_url)
     except NubError as error:
         raise NubError(server.describe(f"the login failed: {error}")) from None
     await server.stop()
@@ -91,25 +91,27 @@ async def _log_in(agent: Agent, server: McpClient) -> None:
 async def _log_out(server: McpClient) -> str:
     await server.stop()
     try:
-        known = await (await server.new_link()).log_out()
+        known = await (await server.new_connection()).log_out()
     except ToolError as error:
         raise NubError(server.describe(str(error))) from None
     return f"{'logged out of' if known else 'not logged in to'} {server.config.name}"
 
 
 def _describe(server: McpClient, settings: Settings) -> list[Block]:
-    config, offer = server.config, server.offer
-    if not offer or not server.is_connected:
+    config, listing = server.config, server.listing
+    if not listing or not server.is_connected:
         heading = f"{config.name}: not connected ({config.target})"
         return [escape_controls(f"{heading}\n  {server.clean(server.problem)}")]
     rows = [
         (name, tool.spec.description)
-        for name, tool in offer.tools.items()
+        for name, tool in listing.tools.items()
         if selected(name, settings.profile.tools)
     ]
     heading = f"{config.name}: {counted(len(rows), 'tool')} ({config.target})"
-    rows += [(prompt.usage, prompt.description) for prompt in offer.prompts]
-    resources = [(f"@{as_word(config.name)}:{uri}", text) for uri, text in offer.resources.items()]
+    rows += [(prompt.usage, prompt.description) for prompt in listing.prompts]
+    resources = [
+        (f"@{as_word(config.name)}:{uri}", text) for uri, text in listing.resources.items()
+    ]
     rows += resources[:MAX_RESOURCES]
     if rest := resources[MAX_RESOURCES:]:
         rows.append((f"and {counted(len(rest), 'more resource')}", ""))

@@ -21,8 +21,8 @@ async def report_file_updates(turn: Turn, of_all: bool = True) -> None:
     files, seen, project = turn.context.files, turn.context.seen, turn.context.project
     seen.sent()
     diffs: list[str] = []
-    for path in list(seen.told) if of_all else seen.due_for_a_look():
-        if (told := seen.told.get(path)) is None:
+    for path in list(seen.reported) if of_all else seen.due_for_a_check():
+        if (told := seen.reported.get(path)) is None:
             continue
         if (stamp := turn.context.workspace.stamp(path)) == told.stamp:
             continue
@@ -31,7 +31,7 @@ async def report_file_updates(turn: Turn, of_all: bool = True) -> None:
         except ToolError:
             text = None
         turn.agent.folder.pending.follow(path, text)
-        seen.told[path], name = LastReported(text or "", stamp), project.name_of(path)
+        seen.reported[path], name = LastReported(text or "", stamp), project.name_of(path)
         if text == told.text or (text is not None and terminated(text) == terminated(told.text)):
             continue
         if text is None or turn.context.policy.paths.is_denied(path):

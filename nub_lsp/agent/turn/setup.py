@@ -118,7 +118,7 @@ async def _from_servers(
         if stored and theirs.keys() - {spec.name for spec in known}:
             late = "it has tools that this session began without; `/mcp reload` adds them"
             agent.warn(server.describe(late))
-        elif theirs and server.offer and (text := server.offer.instructions):
+        elif theirs and server.listing and (text := server.listing.instructions):
             name = f'the advice of the MCP server "{server.config.name}"'
             advice[f"mcp {server.config.name}"] = f"This is {name} on its tools:\n{fenced(text)}"
     return tools, advice

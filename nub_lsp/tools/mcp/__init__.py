@@ -1,1 +1,1 @@
-"""The bridge to MCP servers. The library is slow to load, so only `link` leads to it."""
+"""The bridge to MCP servers. The library is slow to load, so `connection` is imported late."""

@@ -1,4 +1,4 @@
-"""One configured server, through its starts, its deaths and its end."""
+"""The client of one configured server, which connects again when the server has died."""
 
 import asyncio
 import importlib
@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, TypeVar
 from nub_lsp.config.mcp import McpServer
 from nub_lsp.core.display import clipped, escape_controls
 from nub_lsp.core.errors import NubError, ToolError
-from nub_lsp.tools.mcp.offer import Disconnected, Forgotten, McpListing
+from nub_lsp.tools.mcp.listing import Disconnected, McpListing, SessionLost
 
 if TYPE_CHECKING:
     from nub_lsp.tools.mcp.connection import McpConnection
@@ -22,21 +22,26 @@ T = TypeVar("T")
 
 
 class McpClient:
+    """Keeps a connection to one server, and the last listing that the server gave."""
+
     def __init__(
         self, config: McpServer, root: Path, environ: Mapping[str, str], warn: Callable[[str], None]
     ) -> None:
-        self.config, self.root, self.environ = config, root, environ
-        self.offer: McpListing | None = None  # the latest, which outlasts its connection
+        self.config = config
+        self.root = root
+        self.environ = environ
+        self.listing: McpListing | None = None  # the latest, which outlasts its connection
         self.problem = ""  # why it is not connected
         self._warn = warn
-        self._link: McpConnection | None = None
+        self._connection: McpConnection | None = None
         self._owner: asyncio.Task[None] | None = None
         self._settled = asyncio.Event()  # connected, failed, or waited for long enough
         self._connected = False
 
     @property
     def is_connected(self) -> bool:
-        return self._connected and self._link is not None and not self._link.ended.is_set()
+        connection = self._connection
+        return self._connected and connection is not None and not connection.ended.is_set()
 
     @property
     def is_untried(self) -> bool:
@@ -44,7 +49,7 @@ class McpClient:
 
     async def connect(self) -> None:
         """Start it unless it runs, and wait up to its start-up timeout. A slow one carries on."""
-        if self._link and self._link.ended.is_set():
+        if self._connection and self._connection.ended.is_set():
             await self.stop()
         if not self._owner or self._owner.done():
             self._settled = asyncio.Event()
@@ -54,14 +59,16 @@ class McpClient:
     async def use(
         self, request: "Callable[[McpConnection], Awaitable[T]]", *, again: bool = True
     ) -> T:
+        """Make a request, connecting first if need be. Repeat it only if it had no effect."""
         await self.connect()
-        if not (link := self._link) or not self.is_connected:
+        connection = self._connection
+        if not connection or not self.is_connected:
             raise ToolError(self.describe(f"it is not available: {self.problem}"))
         try:
-            return await request(link)
+            return await request(connection)
         except Disconnected as error:
-            link.ended.set()
-            if again and isinstance(error, Forgotten):
+            connection.ended.set()
+            if again and isinstance(error, SessionLost):
                 return await self.use(request, again=False)
             advice = "The request may have had an effect. The next one connects anew."
             raise ToolError(self.describe(f"{error}\n{advice}")) from None
@@ -73,40 +80,44 @@ class McpClient:
             return
         if not owner.cancelling():
             owner.cancel()
-        if (await asyncio.wait([owner], timeout=CLOSING_SECONDS))[1]:
+        await asyncio.wait([owner], timeout=CLOSING_SECONDS)
+        if not owner.done():
             owner.cancel()  # its goodbye hangs
             await asyncio.wait([owner])
         self._settled.set()
 
-    async def new_link(self) -> "McpConnection":
+    async def new_connection(self) -> "McpConnection":
         config = self.config.expanded(os.environ)
         # The library takes a second or more to load, and the editor must be answered meanwhile.
         module = await asyncio.to_thread(importlib.import_module, "nub_lsp.tools.mcp.connection")
-        link: McpConnection = module.McpConnection(config, self.root, self.environ)
-        return link
+        connection: McpConnection = module.McpConnection(config, self.root, self.environ)
+        return connection
 
     def describe(self, text: str) -> str:
+        """Return a message about this server, safe to show."""
         return escape_controls(f'mcp server "{self.config.name}": {self.clean(text)}')
 
     def clean(self, text: str) -> str:
+        """Return the text clipped, and without the secrets of the server's configuration."""
         return clipped(self.config.without_secrets(text, os.environ), MAX_COMPLAINT)
 
     async def _own(self) -> None:
-        """The library wants a connection opened and closed by the same task."""
+        """Open a connection and hold it until it ends. The library wants one task to do both."""
         try:
-            self._link = link = await self.new_link()
+            self._connection = connection = await self.new_connection()
             timer = asyncio.get_running_loop().call_later(
-                self.config.startup_timeout, self._stop_waiting, link
+                self.config.startup_timeout, self._stop_waiting, connection
             )
             try:
-                async with link.opened() as self.offer:
+                async with connection.opened() as self.listing:
                     timer.cancel()
-                    self._connected, self.problem = True, ""
-                    for problem in self.offer.problems:
+                    self._connected = True
+                    self.problem = ""
+                    for problem in self.listing.problems:
                         self._warn(self.describe(problem))
                     self._settled.set()
-                    await link.ended.wait()
-                    self.problem = link.last_words or "the connection closed"
+                    await connection.ended.wait()
+                    self.problem = connection.exit_details or "the connection closed"
             finally:
                 timer.cancel()
         except NubError as error:
@@ -114,13 +125,14 @@ class McpClient:
         except Exception as error:  # nobody awaits this task, so it would fail unseen
             self._fail(repr(error))
         finally:
-            self._link, self._connected = None, False
+            self._connection = None
+            self._connected = False
             self._settled.set()
 
-    def _stop_waiting(self, link: "McpConnection") -> None:
+    def _stop_waiting(self, connection: "McpConnection") -> None:
         seconds = self.config.startup_timeout
         silence = f"no answer in {seconds:g} s (its `startup_timeout`), so nub goes on without it"
-        self._fail("; ".join(filter(None, (silence, link.last_words))))
+        self._fail("; ".join(filter(None, (silence, connection.exit_details))))
         self._settled.set()
 
     def _fail(self, problem: str) -> None:

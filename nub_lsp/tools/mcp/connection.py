@@ -1,4 +1,4 @@
-"""One connection. The library's types and exceptions go no further than this."""
+"""One connection to a server. The library's types and exceptions go no further than this."""
 
 import asyncio
 import logging
@@ -22,9 +22,9 @@ from nub_lsp.core.record import Json
 from nub_lsp.platform.tls import is_untrusted
 from nub_lsp.tools.base import Outcome
 from nub_lsp.tools.mcp import content, http
-from nub_lsp.tools.mcp.listing import list_offer, mend_tool_list
-from nub_lsp.tools.mcp.offer import Disconnected, Forgotten, McpListing
-from nub_lsp.tools.mcp.stdio import Trace, stdio_transport
+from nub_lsp.tools.mcp.discovery import discover, mend_tool_list
+from nub_lsp.tools.mcp.listing import Disconnected, McpListing, SessionLost
+from nub_lsp.tools.mcp.stdio import ExitReport, stdio_transport
 
 PATIENCE_SECONDS = 300  # for any request but a call; a first start may download the server
 
@@ -39,17 +39,20 @@ class McpConnection:
 
     def __init__(self, server: McpServer, root: Path, environ: Mapping[str, str]) -> None:
         self.ended = asyncio.Event()
-        self._server, self._root, self._environ = server, root, environ
-        self._trace = Trace(self.ended.set)
-        self._refusals: list[int] = []
+        self._server = server
+        self._root = root
+        self._environ = environ
+        self._exit_report = ExitReport(self.ended.set)
+        self._refusals: list[int] = []  # the HTTP status of the last request, if it failed
 
     @property
-    def last_words(self) -> str:
+    def exit_details(self) -> str:
         """How a process ended, if it has, and the end of its stderr."""
-        return str(self._trace)
+        return str(self._exit_report)
 
     @asynccontextmanager
     async def opened(self) -> AsyncIterator[McpListing]:
+        """Connect, and yield what the server offers."""
         with self._translating():
             async with AsyncExitStack() as stack:
                 # The old handshake goes first: a new server refuses it at once, whereas an old
@@ -61,13 +64,16 @@ class McpConnection:
                         raise
                     self.ended.clear()
                     self._client = await stack.enter_async_context(self._connection("auto"))
-                yield await list_offer(self._client, self._server)
+                yield await discover(self._client, self._server)
 
     async def call(
         self, tool: str, arguments: Json, overflow: Path, show: Callable[[str], None]
     ) -> Outcome:
+        """Call a tool. `show` gets its progress, and a long result is kept in `overflow`."""
+
         async def report(progress: float, total: float | None, message: str | None) -> None:
-            show(f"{message or f'{progress:g}' + (f' of {total:g}' if total else '')}\n")
+            count = f"{progress:g} of {total:g}" if total else f"{progress:g}"
+            show(f"{message or count}\n")
 
         seconds = self._server.timeout
         with self._translating():
@@ -102,7 +108,7 @@ class McpConnection:
             await http.authorisation(self._server, open_url).authorize()
 
     async def log_out(self) -> bool:
-        """Whether there was a login to forget."""
+        """Forget the tokens, and tell whether there were any."""
         with self._translating():
             auth = http.authorisation(self._server)
             tokens = await auth.get_tokens()
@@ -112,7 +118,7 @@ class McpConnection:
     def transport(self) -> Any:
         if self._server.url:
             return http.http_transport(self._server, self._refusals)
-        return stdio_transport(self._server, self._root, self._environ, self._trace)
+        return stdio_transport(self._server, self._root, self._environ, self._exit_report)
 
     def _connection(self, mode: str) -> Client:
         return Client(
@@ -127,6 +133,7 @@ class McpConnection:
 
     @contextmanager
     def _translating(self) -> Iterator[None]:
+        """Turn any exception into a ToolError that says what went wrong."""
         try:
             yield
         except Exception as error:
@@ -147,11 +154,11 @@ class McpConnection:
             case oauth.OAuthError():
                 return ToolError(": ".join(filter(None, (str(error), error.description))))
             case exceptions.SessionNotFoundError():
-                return Forgotten("it has lost the connection's session")
+                return SessionLost("it has lost the connection's session")
             case exceptions.ConnectionClosedError() if error.__cause__ and self._server.url:
                 return self._explain(error.__cause__)
             case exceptions.ConnectionClosedError():
-                return Disconnected(self.last_words or "the connection closed")
+                return Disconnected(self.exit_details or "the connection closed")
             case httpx2.LocalProtocolError():  # its text would quote the header
                 return ToolError("one of its `headers` holds a character that HTTP forbids")
             case httpx2.ConnectError() if is_untrusted(error):
@@ -160,8 +167,9 @@ class McpConnection:
             case httpx2.TransportError():
                 return Disconnected(f"cannot reach it: {str(error) or type(error).__name__}")
             case exceptions.MCPError() if self._refusals:
-                advice = "; check its `headers`" * (self._refusals[0] in (401, 403))
-                return ToolError(f"HTTP {self._refusals[0]}: {error}{advice}")
+                status = self._refusals[0]
+                advice = "; check its `headers`" if status in (401, 403) else ""
+                return ToolError(f"HTTP {status}: {error}{advice}")
             case ValidationError():
                 first = error.errors()[0]
                 place = ".".join(map(str, first["loc"]))
@@ -170,6 +178,7 @@ class McpConnection:
 
 
 def _cause(error: BaseException) -> BaseException:
+    """Unwrap the exception groups that the library's task groups put around an error."""
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
     return error

@@ -1,4 +1,4 @@
-"""What a server sends back, as bounded text and images."""
+"""Turns what a server sends back into text and images of bounded size."""
 
 import base64
 import json
@@ -21,7 +21,7 @@ Part = types.ContentBlock | types.TextResourceContents | types.BlobResourceConte
 
 
 def parts_of(result: types.CallToolResult) -> list[Part]:
-    """Add the structured content, unless the text repeats it. Some servers only sum it up."""
+    """Return a result's blocks, with its structured content unless their text repeats it."""
     data = result.structured_content
     texts = [block.text for block in result.content if isinstance(block, types.TextContent)]
     if data is None or _is_repeated(data, texts):
@@ -51,6 +51,7 @@ def _json_in(text: str) -> object:
 
 
 def outcome_of(parts: Iterable[Part], overflow: Path, *, is_error: bool = False) -> Outcome:
+    """Join the parts into one result. If its text is long, the whole is kept in `overflow`."""
     images: list[Image] = []
     text = "\n".join(_as_text(part, images) for part in parts)
     output = Output(overflow)
@@ -60,6 +61,7 @@ def outcome_of(parts: Iterable[Part], overflow: Path, *, is_error: bool = False)
 
 
 def _as_text(part: Part, images: list[Image]) -> str:
+    """Return a part's text. An image is added to `images`, and a label stands for it."""
     match part:
         case str():
             return part

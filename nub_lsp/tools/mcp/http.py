@@ -1,4 +1,4 @@
-"""A server at a URL, and logging in to it."""
+"""The transport to a server at a URL, and the login to it."""
 
 import os
 from collections.abc import AsyncIterator, Awaitable, Callable
@@ -53,7 +53,7 @@ def _client(server: McpServer, **settings: Any) -> httpx2.AsyncClient:
 
 @asynccontextmanager
 async def http_transport(server: McpServer, refusals: list[int]) -> AsyncIterator[Any]:
-    """`refusals` gets the status of each failed request, which the library does not pass on."""
+    """Open the streams. `refusals` gets a failed request's status, which the library drops."""
 
     async def note(response: httpx2.Response) -> None:
         if response.request.method == "POST":
@@ -85,7 +85,9 @@ async def http_transport(server: McpServer, refusals: list[int]) -> AsyncIterato
 
 
 def has_own_credentials(server: McpServer) -> bool:
-    if (url := httpx2.URL(server.url)).scheme not in ("http", "https") or not url.host:
+    """Tell whether the URL or the headers hold credentials, so that no login is needed."""
+    url = httpx2.URL(server.url)
+    if url.scheme not in ("http", "https") or not url.host:
         raise ToolError("its url must start with http:// or https://")
     return bool(url.userinfo) or "authorization" in map(str.lower, server.headers)
 
@@ -93,7 +95,7 @@ def has_own_credentials(server: McpServer) -> bool:
 def authorisation(
     server: McpServer, open_url: Callable[[str], Awaitable[None]] | None = None
 ) -> oauth.UserAuth:
-    """Uses and renews stored tokens. Only with `open_url` can it involve the user."""
+    """Return the handler that uses and renews stored tokens. With `open_url` it can log in."""
     settings = oauth.ServerSettings(scopes=server.scopes)
     if given := server.oauth:
         settings = oauth.ServerSettings(

@@ -1,113 +1,108 @@
-"""Asks a server what it has."""
+"""A server's tools, prompts and resources as nub's own types, and the names that they go by."""
 
-from collections.abc import Awaitable, Callable
-from typing import Any
+import hashlib
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from mcp import Client, MCPError, types
-from mcp.shared.exceptions import ConnectionClosedError
-from pydantic import ValidationError
-
-from nub_lsp.config.mcp import McpServer
-from nub_lsp.config.settings import selected
-from nub_lsp.core.display import clipped
+from nub_lsp.core.errors import ToolError, UsageError
 from nub_lsp.core.messages import ToolSpec
-from nub_lsp.core.record import Json
-from nub_lsp.core.spelling import nearest
-from nub_lsp.tools.mcp.offer import McpListing, RemotePrompt, RemoteTool, tool_name
-from nub_lsp.tools.mcp.schemas import portable
 
-MAX_PAGES = 50
-MAX_DESCRIPTION = 4_000  # each is paid for in every request
-
-_TEXTS = ("name", "title", "description")
+MAX_NAME = 64  # the shortest limit among the model APIs
+MAX_SERVER_NAME = 40
 
 
-async def list_offer(client: Client, server: McpServer) -> McpListing:
-    has, problems = client.server_capabilities, []
-
-    async def extras(fetch: Callable[..., Awaitable[Any]], field: str) -> list[Any]:
-        """A fault in these must not cost the tools."""
-        try:
-            return await _all_pages(fetch, field)
-        except ConnectionClosedError:
-            raise
-        except (MCPError, ValidationError) as error:
-            problems.append(f"cannot list its {field.replace('_', ' ')}: {error}")
-            return []
-
-    listed: list[types.Tool] = await _all_pages(client.list_tools, "tools")
-    tools = {}
-    for tool in sorted(listed, key=lambda tool: tool.name):  # a stable order keeps caches warm
-        if selected(tool.name, server.allow):
-            try:
-                remote = _remote_tool(server.name, tool)
-                tools[remote.spec.name] = remote
-            except ValueError as error:
-                problems.append(f'left out the tool "{tool.name}", as {error}')
-    names = [tool.name for tool in listed]
-    for pattern in server.allow or ():
-        if names and not any(selected(name, [pattern]) for name in names):
-            guess = nearest(pattern, names)
-            problems.append(f'"{pattern}" in `allow` is none of its tools; the nearest is {guess}')
-
-    prompts = await extras(client.list_prompts, "prompts") if has.prompts else []
-    resources = {}
-    if has.resources:
-        for each in await extras(client.list_resources, "resources"):
-            resources[str(each.uri)] = each.description or each.name
-        for each in await extras(client.list_resource_templates, "resource_templates"):
-            resources[each.uri_template] = each.description or each.name
-    return McpListing(
-        tools=tools,
-        prompts=tuple(_prompt(server.name, prompt) for prompt in prompts),
-        resources=resources,
-        instructions=clipped(client.instructions or "", MAX_DESCRIPTION).strip(),
-        problems=tuple(problems),
-    )
+class Disconnected(ToolError):
+    """The connection is of no more use, and the request may have had an effect."""
 
 
-async def mend_tool_list(message: Any, call_next: Callable[[Any], Awaitable[Json]]) -> Json:
-    """The library would refuse a whole list for one sloppy entry."""
-    result = await call_next(message)
-    if message.method != "tools/list" or not isinstance(result.get("tools"), list):
-        return result
-    mended = []
-    for tool in result["tools"]:
-        if isinstance(tool, dict) and isinstance(tool.get("name"), str):
-            texts = {k: v for k, v in tool.items() if k in _TEXTS and isinstance(v, str)}
-            schema = tool["inputSchema"] if isinstance(tool.get("inputSchema"), dict) else {}
-            schema = {key: value for key, value in schema.items() if value is not None}
-            mended.append(texts | {"inputSchema": schema | {"type": "object"}})
-    return result | {"tools": mended}
+class SessionLost(Disconnected):
+    """The server no longer knows the connection, so it did not act on the request."""
 
 
-async def _all_pages(fetch: Callable[..., Awaitable[Any]], field: str) -> list[Any]:
-    items: list[Any] = []
-    cursors: list[str | None] = [None]
-    while len(cursors) <= MAX_PAGES:
-        try:
-            page = await fetch(cursor=cursors[-1])
-        except MCPError as error:
-            if error.code != types.METHOD_NOT_FOUND:
-                raise
-            break
-        items += getattr(page, field)
-        if not page.next_cursor or page.next_cursor in cursors:
-            break
-        cursors.append(page.next_cursor)
-    return items
+class RemoteTool(NamedTuple):
+    name: str  # the server's own
+    spec: ToolSpec
+    renamed: Mapping[str, str]  # the server's name for each property that has a stand-in
 
 
-def _remote_tool(server: str, tool: types.Tool) -> RemoteTool:
-    parameters, renamed = portable(tool.input_schema)
-    spec = ToolSpec(
-        name=tool_name(server, tool.name),
-        description=clipped(tool.description or tool.title or tool.name, MAX_DESCRIPTION),
-        parameters=parameters,
-    )
-    return RemoteTool(tool.name, spec, renamed)
+class RemotePrompt(NamedTuple):
+    server: str
+    name: str
+    description: str
+    arguments: Mapping[str, bool]  # whether each is required
+
+    @property
+    def command(self) -> str:
+        return f"{as_word(self.server)}:{as_word(self.name)}"
+
+    @property
+    def usage(self) -> str:
+        words = [name if required else f"[{name}]" for name, required in self.arguments.items()]
+        return " ".join([f"/{self.command}", *map(str.upper, words)])
+
+    def bind(self, typed: str) -> dict[str, str]:
+        """Parse typed arguments: as `name=value` or in order, with the rest going to the last."""
+        values: dict[str, str] = {}
+        rest = typed.strip()
+        while word := re.match(r'(?:([\w-]+)=)?("[^"]*"|\S+)\s*', rest):
+            unfilled = [name for name in self.arguments if name not in values]
+            if word[1] in self.arguments:
+                values[word[1]] = _unquoted(word[2])
+            elif len(unfilled) > 1:
+                values[unfilled[0]] = _unquoted(word[0].rstrip())
+            elif unfilled:
+                values[unfilled[0]] = _unquoted(rest)
+                break
+            else:
+                break  # the model still sees it, in the message
+            rest = rest[word.end() :]
+        for name, required in self.arguments.items():
+            if required and name not in values:
+                raise UsageError(f"{name.upper()} is missing; usage: {self.usage}")
+        return values
 
 
-def _prompt(server: str, prompt: types.Prompt) -> RemotePrompt:
-    arguments = {each.name: bool(each.required) for each in prompt.arguments or ()}
-    return RemotePrompt(server, prompt.name, prompt.description or prompt.title or "", arguments)
+def _unquoted(value: str) -> str:
+    return value[1:-1] if re.fullmatch(r'"[^"]*"', value) else value
+
+
+@dataclass(frozen=True)
+class McpListing:
+    """All that a server offers."""
+
+    tools: Mapping[str, RemoteTool] = field(default_factory=dict)  # by the model's name for each
+    prompts: tuple[RemotePrompt, ...] = ()
+    resources: Mapping[str, str] = field(default_factory=dict)  # a description for each URI
+    instructions: str = ""
+    problems: tuple[str, ...] = ()
+
+
+def as_word(name: str) -> str:
+    """Return a name in the form that can be typed after `/` or `@`."""
+    return re.sub(r"[^\w-]", "-", name)
+
+
+def tool_prefix(server: str) -> str:
+    """Return the start of a server's tool names. No server's prefix begins with another's."""
+    cleaned = re.sub("_+", "_", _ascii(server)).rstrip("_")
+    return f"mcp__{_legal(server, cleaned, MAX_SERVER_NAME)}__"
+
+
+def tool_name(server: str, tool: str) -> str:
+    """Return the name by which the model calls a server's tool."""
+    prefix = tool_prefix(server)
+    return prefix + _legal(tool, _ascii(tool), MAX_NAME - len(prefix))
+
+
+def _ascii(name: str) -> str:
+    return re.sub(r"[^A-Za-z0-9_-]", "_", name)
+
+
+def _legal(name: str, cleaned: str, room: int) -> str:
+    """Fit a name into `room`. One that had to change gets a digest, which keeps it unique."""
+    if cleaned == name and len(name) <= room:
+        return name
+    digest = hashlib.sha256(name.encode(errors="replace")).hexdigest()[:6]
+    return f"{cleaned[: room - 7].rstrip('_')}_{digest}"

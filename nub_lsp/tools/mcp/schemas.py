@@ -1,8 +1,8 @@
-"""A server's input schema, in a form that every model API accepts: one bad one fails a request."""
+"""Rewrites a tool's schema so that every model API accepts it, as one bad one fails a request."""
 
 import json
 import re
-from itertools import count
+from itertools import chain, count
 from typing import Any
 from urllib.parse import unquote
 
@@ -13,6 +13,7 @@ from nub_lsp.tools.mcp.renaming import Renaming, with_note
 
 MAX_PARTS = 5_000  # references can multiply without end
 
+# Keywords whose value is one schema, a list of schemas, or a table of them.
 _ONE = ("items", "additionalProperties", "not", "if", "then", "else", "contains", "propertyNames")
 _LISTS = ("allOf", "anyOf", "oneOf", "prefixItems")
 _TABLES = ("properties", "patternProperties")
@@ -21,13 +22,15 @@ _ANCHORED = re.compile(r"\^.*(?<!\\)\$", re.DOTALL)
 
 
 def portable(schema: Json) -> tuple[Json, dict[str, str]]:
-    """Return that form, and the server's name for each property that it renames.
+    """Return the rewritten schema, and the server's name for each property that it renames.
 
-    Raises ValueError, with the reason, where there is no such form.
+    Raises ValueError, with the reason, if the schema cannot be made acceptable.
     """
-    parts, renaming = count(), Renaming()
+    parts = count()
+    renaming = Renaming()
 
     def inlined(node: Any, within: tuple[str, ...]) -> Any:
+        """Rewrite a node and those below it. `within` holds the references being followed."""
         if next(parts) > MAX_PARTS:
             raise ValueError("its schema is too large")
         if node is True:  # Ollama can read a schema only as an object
@@ -91,9 +94,10 @@ def _tidied(node: Json) -> Json:
 
 
 def _modernised(node: Json) -> Json:
-    """Older drafts spell these in ways that the current one refuses."""
+    """Replace the spellings of older drafts that the current draft refuses."""
     if isinstance(node.get("items"), list):
-        node["prefixItems"], node["items"] = node["items"], {}
+        node["prefixItems"] = node["items"]
+        node["items"] = {}
     for key in ("required", "exclusiveMinimum", "exclusiveMaximum"):
         if isinstance(node.get(key), bool):
             del node[key]
@@ -101,7 +105,7 @@ def _modernised(node: Json) -> Json:
 
 
 def _at(root: Any, reference: str) -> Json:
-    """What we cannot find in the schema itself may be anything. Nothing is fetched."""
+    """Look a reference up in the schema. One that is not there allows anything, unfetched."""
     for step in unquote(reference).removeprefix("#/").split("/"):
         if isinstance(root, list):
             root = {str(index): each for index, each in enumerate(root)}
@@ -111,17 +115,19 @@ def _at(root: Any, reference: str) -> Json:
 
 
 def _as_one_object(schema: Json) -> Json:
-    """Alternatives at the top become one looser object. The server still checks the call."""
+    """Merge alternatives at the top into one looser object. The server still checks the call."""
     flat = {key: value for key, value in schema.items() if key not in (*_LISTS, "not", "enum")}
-    properties, required = dict(schema.get("properties", {})), list(schema.get("required", ()))
+    properties = dict(schema.get("properties", {}))
+    required = list(schema.get("required", ()))
     for key in ("allOf", "anyOf", "oneOf"):
         options = [_as_one_object(each) for each in schema.get(key, ()) if isinstance(each, dict)]
         for name in dict.fromkeys(name for each in options for name in each["properties"]):
             forms = [each["properties"][name] for each in options if name in each["properties"]]
             forms = [form for index, form in enumerate(forms) if form not in forms[:index]]
-            properties.setdefault(name, {"anyOf": forms} if forms[1:] else forms[0])
+            properties.setdefault(name, {"anyOf": forms} if len(forms) > 1 else forms[0])
         lists = [each.get("required", ()) for each in options]
-        needed = any if key == "allOf" else all
-        required += [name for each in lists for name in each if needed(name in x for x in lists)]
+        for name in chain.from_iterable(lists):
+            if key == "allOf" or all(name in each for each in lists):
+                required.append(name)
     flat |= {"type": "object", "properties": properties}
     return flat | {"required": list(dict.fromkeys(required))} if required else flat

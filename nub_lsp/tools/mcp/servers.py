@@ -10,7 +10,7 @@ from typing import NamedTuple
 from nub_lsp.config.mcp import McpServer
 from nub_lsp.config.settings import Settings
 from nub_lsp.tools.mcp.client import McpClient
-from nub_lsp.tools.mcp.offer import McpListing, RemotePrompt, as_word
+from nub_lsp.tools.mcp.listing import McpListing, RemotePrompt, as_word
 
 
 class McpPool:
@@ -48,21 +48,21 @@ class McpServers(NamedTuple):
     active: tuple[McpClient, ...] = ()
 
     async def connect(self, *, retry: bool) -> None:
-        """Side by side. Without `retry`, one that has failed before holds nothing up."""
+        """Connect them side by side. Without `retry`, pass over one that has failed before."""
         due = [server for server in self.active if retry or server.is_untried]
         await asyncio.gather(*(server.connect() for server in due))
 
     @property
-    def offers(self) -> list[tuple[McpClient, McpListing]]:
-        return [(server, server.offer) for server in self.active if server.offer]
+    def listings(self) -> list[tuple[McpClient, McpListing]]:
+        return [(server, server.listing) for server in self.active if server.listing]
 
     @property
     def prompts(self) -> dict[str, tuple[McpClient, RemotePrompt]]:
-        """By slash command."""
+        """The servers' prompts, by their slash commands."""
         return {
             prompt.command: (server, prompt)
-            for server, offer in self.offers
-            for prompt in offer.prompts
+            for server, listing in self.listings
+            for prompt in listing.prompts
         }
 
     @property
@@ -70,8 +70,8 @@ class McpServers(NamedTuple):
         """A description for each, by what follows the `@` of its mention."""
         return {
             f"{as_word(server.config.name)}:{uri}": description
-            for server, offer in self.offers
-            for uri, description in offer.resources.items()
+            for server, listing in self.listings
+            for uri, description in listing.resources.items()
         }
 
     def named(self, name: str) -> McpClient | None:
@@ -80,6 +80,6 @@ class McpServers(NamedTuple):
 
 
 def fingerprint(servers: Sequence[McpServer]) -> str:
-    """Changes when the user changes the servers, whatever becomes of them."""
+    """Return a digest of the servers' configuration, whether or not they start."""
     identities = json.dumps([server.identity for server in servers], sort_keys=True)
     return hashlib.sha256(identities.encode()).hexdigest()[:12] if servers else ""

@@ -1,4 +1,4 @@
-"""A server as a child process. Unlike the library's, this one cannot outlive nub."""
+"""The transport to a server that is a child process. The library's own lets it outlive nub."""
 
 import asyncio
 import json
@@ -27,7 +27,7 @@ SHOWN_LINES = 4
 PARTING_SECONDS = 1
 
 
-class Trace:
+class ExitReport:
     """What a process leaves behind to explain its silence or its end."""
 
     def __init__(self, on_end: Callable[[], None]) -> None:
@@ -40,7 +40,7 @@ class Trace:
         self._on_end()
 
     def __str__(self) -> str:
-        """Cut only between words, so that a secret stays whole and can be recognised."""
+        """Describe the end. Text is cut only between words, so that a secret can be recognised."""
         text = self.stderr.decode(errors="replace")
         if len(self.stderr) == KEPT_STDERR_BYTES:
             text = re.sub(r"\A\S*\s*", "", text)
@@ -54,16 +54,18 @@ class Trace:
 
 @asynccontextmanager
 async def stdio_transport(
-    server: McpServer, root: Path, environ: Mapping[str, str], trace: Trace
+    server: McpServer, root: Path, environ: Mapping[str, str], exit_report: ExitReport
 ) -> AsyncIterator[Any]:
-    if not (cwd := root / os.path.expanduser(server.cwd)).is_dir():
+    """Start the server, yield the streams of messages from and to it, and stop it afterwards."""
+    cwd = root / os.path.expanduser(server.cwd)
+    if not cwd.is_dir():
         raise ToolError(f"its working folder {cwd} does not exist")
     argv = [os.path.expanduser(server.command), *server.args]
     process = await Process.start(argv, cwd, {**environ, **server.env}, stdin=PIPE, stderr=PIPE)
     received, incoming = anyio.create_memory_object_stream[SessionMessage]()
     outgoing, unsent = anyio.create_memory_object_stream[SessionMessage]()
     status = asyncio.create_task(process.status())
-    logging = asyncio.create_task(_keep_stderr(process, trace))
+    logging = asyncio.create_task(_keep_stderr(process, exit_report))
     reading = asyncio.create_task(_read(process, received))
     writing = asyncio.create_task(_write(process, unsent))
 
@@ -71,9 +73,9 @@ async def stdio_transport(
         await asyncio.wait([status, reading], return_when=asyncio.FIRST_COMPLETED)
         await asyncio.wait([status, reading, logging], timeout=PARTING_SECONDS)
         if status.done():
-            trace.end(f"it exited with status {status.result()}")
+            exit_report.end(f"it exited with status {status.result()}")
         else:
-            trace.end(reading.result())
+            exit_report.end(reading.result())
         received.close()
 
     watching = asyncio.create_task(watch())
@@ -86,19 +88,20 @@ async def stdio_transport(
         try:
             await asyncio.wait([status], timeout=PARTING_SECONDS)
         finally:
-            for task in (tasks := (status, logging, reading, writing)):
+            tasks = (status, logging, reading, writing)
+            for task in tasks:
                 task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)
             await process.stop()
 
 
-async def _keep_stderr(process: Process, trace: Trace) -> None:
+async def _keep_stderr(process: Process, exit_report: ExitReport) -> None:
     while chunk := await process.stderr.read(2**16):
-        trace.stderr = (trace.stderr + chunk)[-KEPT_STDERR_BYTES:]
+        exit_report.stderr = (exit_report.stderr + chunk)[-KEPT_STDERR_BYTES:]
 
 
 async def _read(process: Process, received: MemoryObjectSendStream[SessionMessage]) -> str:
-    """Returns why it stopped. Only LF ends a message; U+2028 and its like are text."""
+    """Pass messages on, and return why they stopped. Only LF ends one; U+2028 is text."""
     pending = bytearray()
     while chunk := await process.stdout.read(2**16):
         pending += chunk
@@ -113,7 +116,7 @@ async def _read(process: Process, received: MemoryObjectSendStream[SessionMessag
 
 
 def _parse(line: bytearray) -> types.JSONRPCMessage | None:
-    """None for the logging that many servers mix into their output."""
+    """Parse a message. Return None for the logging that many servers mix into their output."""
     data: Any = None
     with suppress(ValueError, RecursionError):
         data = json.loads(line.decode(errors="replace"))

@@ -1,4 +1,4 @@
-"""A server's tools as nub's own."""
+"""Wraps a server's tools, so that they run through the same pipeline as nub's own."""
 
 import json
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ from nub_lsp.core.record import Json, encodable
 from nub_lsp.policy.effects import Effects
 from nub_lsp.tools.base import Action, Outcome, Tool, ToolContext
 from nub_lsp.tools.mcp.client import McpClient
-from nub_lsp.tools.mcp.offer import tool_prefix
+from nub_lsp.tools.mcp.listing import tool_prefix
 from nub_lsp.tools.mcp.renaming import restored
 
 if TYPE_CHECKING:
@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 
 class RemoteCall(Action):
+    """A call to a tool of an MCP server."""
+
     server: InstanceOf[McpClient]
     name: str
     arguments: Json
@@ -43,19 +45,23 @@ class RemoteCall(Action):
         return json.dumps(self.arguments, ensure_ascii=False, indent=2)
 
     async def run(self, context: ToolContext) -> Outcome:
-        async def call(link: "McpConnection") -> Outcome:
-            if not (offer := self.server.offer) or not (tool := offer.tools.get(self.name)):
+        async def call(connection: "McpConnection") -> Outcome:
+            listing = self.server.listing
+            tool = listing.tools.get(self.name) if listing else None
+            if not tool:
                 raise ToolError(f"it no longer has the tool {self.name}")
             arguments = restored(self.arguments, tool.renamed)
-            return await link.call(tool.name, arguments, context.project.output, context.on_output)
+            return await connection.call(
+                tool.name, arguments, context.project.output, context.on_output
+            )
 
         return await self.server.use(call)
 
 
 def tools_of(server: McpClient, stored: Sequence[ToolSpec]) -> dict[str, Tool]:
-    """One that has yet to answer keeps the tools that the session has `stored` for it."""
-    if server.offer:
-        specs = [tool.spec for tool in server.offer.tools.values()]
+    """Return a server's tools. Until it answers, they are those that the session has `stored`."""
+    if server.listing:
+        specs = [tool.spec for tool in server.listing.tools.values()]
     else:
         specs = [spec for spec in stored if spec.name.startswith(tool_prefix(server.config.name))]
     return {spec.name: _tool(server, spec) for spec in specs}

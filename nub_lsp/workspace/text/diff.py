@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby, islice
 from typing import NamedTuple
 
-from nub_lsp.workspace.text.lines import Lines, count_lines, each_line
+from nub_lsp.workspace.text.lines import Lines, count_lines, each_line, lacks_final_newline
 from nub_lsp.workspace.text.lines import split_lines as split_lines
 
 WINDOW_LINES = 4_000  # aligned at once; the cost grows with the square of this
 MAX_CHANGES = 2_000  # past these, the rest of a text is one change
-_EXACT_ALIGNMENT_CELLS = 100_000_000
-_COMPARED_AT_ONCE = 2**15
+_EXACT_ALIGNMENT_CELLS = 100_000_000  # pairs of lines
+_COMPARED_AT_ONCE = 2**15  # characters
 
 
 class LineEdit(NamedTuple):
@@ -30,6 +30,7 @@ class LineChange(NamedTuple):
 
     @property
     def growth(self) -> int:
+        """The number of lines that this adds; negative if it removes some."""
         return count_lines(self.text) - (self.end - self.start)
 
 
@@ -43,16 +44,19 @@ class _Span(NamedTuple):
 
 
 def hunks(old: Sequence[str], new: Sequence[str]) -> list[LineEdit]:
+    """Return the edits that turn one sequence, of lines or of characters, into the other."""
     from rapidfuzz.distance import Indel, Levenshtein
 
     # Indel keeps the most lines, but needs a bit of memory for every pair of them.
     metric = Indel if len(old) * len(new) < _EXACT_ALIGNMENT_CELLS else Levenshtein
     numbers: dict[str, int] = {}
-    a, b = ([numbers.setdefault(line, len(numbers)) for line in side] for side in (old, new))
-    if old and new and set(a).isdisjoint(b):
+    old_numbers = [numbers.setdefault(line, len(numbers)) for line in old]
+    new_numbers = [numbers.setdefault(line, len(numbers)) for line in new]
+    if old and new and set(old_numbers).isdisjoint(new_numbers):
         return [LineEdit(0, len(old), tuple(new))]
     found = []
-    for equal, group in groupby(metric.opcodes(a, b), key=lambda step: step.tag == "equal"):
+    opcodes = metric.opcodes(old_numbers, new_numbers)
+    for equal, group in groupby(opcodes, key=lambda step: step.tag == "equal"):
         if not equal:
             steps = list(group)
             lines = tuple(new[steps[0].dest_start : steps[-1].dest_end])
@@ -61,7 +65,10 @@ def hunks(old: Sequence[str], new: Sequence[str]) -> list[LineEdit]:
 
 
 def changed_lines(old: str, new: str, most: int = MAX_CHANGES) -> list[LineChange]:
-    """Splits only the parts that differ, so one keystroke in a large text is cheap."""
+    """Return the changes from `old` to `new`. After `most` of them, the rest is one change.
+
+    Only the parts that differ are split into lines, so a keystroke in a large text is cheap.
+    """
     tail = _common_last_lines(old, new)
     old_end, new_end = len(old) - tail, len(new) - tail
     spans: list[_Span] = []
@@ -73,18 +80,24 @@ def changed_lines(old: str, new: str, most: int = MAX_CHANGES) -> list[LineChang
         else:
             spans.append(span._replace(end=old_end, new_end=new_end))
             break
+    return _as_line_changes(spans, old, new)
 
-    changes, line, offset = [], 0, 0
+
+def _as_line_changes(spans: list[_Span], old: str, new: str) -> list[LineChange]:
+    changes = []
+    end_line = end_offset = 0  # of the span before
     for span in spans:
-        start = line + old.count("\n", offset, span.start)
-        is_open_ended = span.end > span.start and old[span.end - 1] != "\n"
-        line, offset = start + old.count("\n", span.start, span.end) + is_open_ended, span.end
-        changes.append(LineChange(start, line, new[span.new_start : span.new_end]))
+        start_line = end_line + old.count("\n", end_offset, span.start)
+        end_line = start_line + old.count("\n", span.start, span.end)
+        if span.end > span.start and old[span.end - 1] != "\n":
+            end_line += 1  # a last line without a newline
+        end_offset = span.end
+        changes.append(LineChange(start_line, end_line, new[span.new_start : span.new_end]))
     return changes
 
 
 def common_start(old: str, new: str, old_at: int = 0, new_at: int = 0) -> int:
-    """Counts the characters in which two texts agree from these offsets, without copying them."""
+    """Count the characters in which two texts agree from these offsets, without copying them."""
     from rapidfuzz.distance import Prefix
 
     size = _COMPARED_AT_ONCE
@@ -98,7 +111,7 @@ def common_start(old: str, new: str, old_at: int = 0, new_at: int = 0) -> int:
 
 
 def common_end(old: str, new: str, skipped: int) -> int:
-    """Counts the last characters in which two texts agree, apart from their first `skipped`."""
+    """Count the last characters in which two texts agree, apart from their first `skipped`."""
     from rapidfuzz.distance import Postfix
 
     most = min(len(old), len(new)) - skipped
@@ -111,14 +124,17 @@ def common_end(old: str, new: str, skipped: int) -> int:
 
 
 def _common_last_lines(old: str, new: str) -> int:
-    """Returns their size in characters. Lines that both texts start with are not counted."""
+    """Count the characters of the lines that both texts end with, and do not also start with."""
     first_change = old.rfind("\n", 0, common_start(old, new)) + 1
     line_end = old.find("\n", len(old) - common_end(old, new, first_change))
     return len(old) - line_end - 1 if line_end >= 0 else 0
 
 
 def _differing_spans(old: str, new: str, old_end: int, new_end: int) -> Iterator[_Span]:
-    """Passes over what agrees, aligns a window of lines, and goes on from its last common line."""
+    """Yield the runs of whole lines that differ.
+
+    Each round skips what agrees, aligns one window of lines, and stops at its last common line.
+    """
     old_at = new_at = 0
     while True:
         agreed = min(common_start(old, new, old_at, new_at), old_end - old_at, new_end - new_at)
@@ -161,15 +177,16 @@ def _window(text: str, start: int, end: int) -> list[str]:
 
 
 def terminated(text: str) -> str:
-    return text if text[-1:] in ("", "\n") else text + "\n"
+    """Return the text with a newline at its end, unless it is empty."""
+    return text + "\n" if lacks_final_newline(text) else text
 
 
 def merge(base: str, ours: str, theirs: str) -> str | None:
-    """Both sides' changes to `base`, or None where they changed the same lines differently."""
+    """Return `base` with both sides' changes, or None if they change the same lines differently."""
     if base in (ours, theirs) or ours == theirs:
         return theirs if ours == base else ours
     # The last newline is merged by itself, since editors add it unasked.
-    was_open, ours_open, theirs_open = (text != terminated(text) for text in (base, ours, theirs))
+    was_open, ours_open, theirs_open = map(lacks_final_newline, (base, ours, theirs))
     stays_open = theirs_open if ours_open == was_open else ours_open
     base, ours, theirs = map(terminated, (base, ours, theirs))
 
@@ -186,11 +203,15 @@ def merge(base: str, ours: str, theirs: str) -> str | None:
 
 
 def _collide(first: LineChange, second: LineChange) -> bool:
+    """Tell whether two changes, given in the order of the text, cannot both be made."""
     if second.start != first.end:
         return second.start < first.end
-    inserting = [change.start == change.end for change in (first, second)]
-    if all(inserting) or not any(inserting):
-        return all(inserting)
+    first_inserts = first.start == first.end
+    second_inserts = second.start == second.end
+    if first_inserts and second_inserts:
+        return True  # at one place, so their order is unknown
+    if not first_inserts and not second_inserts:
+        return False
     # One side may have taken the other's new lines into its own change: merged, they would double.
     shared = set(each_line(first.text)).intersection(each_line(second.text))
     return any(line.strip() for line in shared)

@@ -1,4 +1,4 @@
-"""Between a file's bytes and the text that the model sees: no BOM, and LF for every CRLF."""
+"""Converts between a file's bytes and the text that the model sees, which has LF and no BOM."""
 
 import codecs
 import sys
@@ -24,7 +24,7 @@ class Decoded(NamedTuple):
 
     raw: str  # with its own line endings
     encoding: str = "utf-8"
-    mark: bytes = b""
+    mark: bytes = b""  # the byte order mark
     is_lossless: bool = True  # some encodings have two spellings for one character
 
     @property
@@ -33,7 +33,7 @@ class Decoded(NamedTuple):
 
     @property
     def note(self) -> str:
-        """Names a guessed encoding, on a line to append to a tool's result."""
+        """A line for the end of a tool's result that names a guessed encoding, or else nothing."""
         if not self.is_legacy:
             return ""
         return f"\n[the file is not UTF-8; its encoding was taken to be {self.encoding}]"
@@ -43,7 +43,7 @@ class Decoded(NamedTuple):
         return self.raw.replace("\r", "\n") if _is_cr_only(self.raw) else to_lf(self.raw)
 
     def encode(self, text: str, is_guess: bool = True) -> bytes:
-        """Returns the bytes of this file once it reads as `text`, or refuses if that is unsafe."""
+        """Return the bytes of this file once it reads as `text`, or refuse if that is unsafe."""
         raw = with_endings_of(self.raw, text)
         try:
             data = self.mark + raw.encode(self.encoding, _errors(self.encoding))
@@ -66,7 +66,7 @@ class Decoded(NamedTuple):
 
 
 def _errors(encoding: str) -> str:
-    """Stray bytes are kept, except in the encodings whose units are wider than a byte."""
+    """Choose the error handler that keeps stray bytes, which UTF-16 and UTF-32 cannot do."""
     return "strict" if encoding.startswith(("utf-16", "utf-32")) else "surrogateescape"
 
 
@@ -79,7 +79,7 @@ def _is_cr_only(text: str) -> bool:
 
 
 def decode(data: bytes) -> Decoded | None:
-    """None for a binary file."""
+    """Decode a file's bytes. Return None for a binary file."""
     for mark, encoding in _MARKS.items():
         if data.startswith(mark):
             try:
@@ -98,13 +98,17 @@ def decode(data: bytes) -> Decoded | None:
 
 
 def decode_as(data: bytes, encoding: str) -> Decoded:
-    """Reads a file that has no BOM in an encoding that is already chosen."""
+    """Decode a file that has no BOM in an encoding that is already chosen."""
     raw = data.decode(encoding, "surrogateescape")
     return Decoded(raw, encoding, is_lossless=raw.encode(encoding, "surrogateescape") == data)
 
 
 def with_endings_of(raw: str, text: str) -> str:
-    """Unchanged lines keep their endings; new ones take that of the line they replace or follow."""
+    """Give `text` the line endings of `raw`, the file that it replaces.
+
+    Where they are mixed, an unchanged line keeps its ending, and a new line takes that of the
+    line which it replaces or follows.
+    """
     if _is_cr_only(raw):
         return text.replace("\n", "\r")
     crlf = raw.count("\r\n")
@@ -112,8 +116,10 @@ def with_endings_of(raw: str, text: str) -> str:
         return text
     if crlf == raw.count("\n"):
         return text.replace("\n", "\r\n")
-    lines, last_ended = Lines(raw), raw.count("\n") - 1
-    pieces, done = [], 0
+    lines = Lines(raw)
+    last_ended = raw.count("\n") - 1  # the last line that has an ending
+    pieces = []
+    done = 0
     for change in changed_lines(to_lf(raw), text, most=sys.maxsize):
         neighbour = change.start if change.end > change.start else max(change.start - 1, 0)
         next_start = lines.offset(min(neighbour, last_ended) + 1)

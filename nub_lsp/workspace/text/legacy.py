@@ -16,7 +16,7 @@ _chosen: dict[int, str] = {}  # by the hash of a sample
 
 
 def encoding_of(data: bytes) -> str:
-    """Returns a codec's name. It is `utf-8` for UTF-8 that holds some stray bytes."""
+    """Return a codec's name. It is `utf-8` for UTF-8 that holds some stray bytes."""
     sample = _sample(data)
     if hash(sample) not in _chosen:
         remember(data, _choose(sample))
@@ -24,15 +24,16 @@ def encoding_of(data: bytes) -> str:
 
 
 def remember(data: bytes, encoding: str) -> None:
-    """Notes how these bytes are to be read, so that nub's own edit cannot change the guess."""
+    """Note how these bytes are to be read, so that nub's own edit cannot change the guess."""
     if len(_chosen) >= MAX_REMEMBERED:
         del _chosen[next(iter(_chosen))]
     _chosen[hash(_sample(data))] = encoding
 
 
 def _sample(data: bytes) -> bytes:
-    """Takes the first lines that are not ASCII, as the others say nothing about an encoding."""
-    sample, end = bytearray(), 0
+    """Return the first lines that are not ASCII, as the others say nothing about an encoding."""
+    sample = bytearray()
+    end = 0
     while len(sample) < SAMPLE_BYTES and (found := _NON_ASCII.search(data, end)):
         place = found.start()
         start = max(data.rfind(b"\n", 0, place) + 1, place - _LINE_PART)
@@ -42,7 +43,10 @@ def _sample(data: bytes) -> bytes:
 
 
 def _choose(sample: bytes) -> str:
-    """A few words of Chinese are often UTF-8 in part, so a guess that explains every byte wins."""
+    """Choose between UTF-8 with stray bytes and the guessed encoding.
+
+    A few words of Chinese are often valid UTF-8 in part, so a guess that explains every byte wins.
+    """
     text = sample.decode("utf-8", "ignore")
     well_formed = len(text) - len(text.encode("ascii", "ignore"))
     stray = len(sample) - len(text.encode())

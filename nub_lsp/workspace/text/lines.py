@@ -11,17 +11,22 @@ _BLOCK = 1024  # characters for each entry of an index
 
 
 def split_lines(text: str) -> list[str]:
-    """Lines with their endings. `str.splitlines` would also split at form feeds and U+2028."""
+    """Return the lines with their endings. Unlike `str.splitlines`, this splits only at LF."""
     return _LINE.findall(text)
 
 
 def each_line(text: str, start: int = 0, end: int = sys.maxsize) -> Iterator[str]:
-    """Yields the lines between two offsets, with their endings."""
+    """Yield the lines between two offsets, with their endings."""
     return (found[0] for found in _LINE.finditer(text, start, end))
 
 
 def count_lines(text: str) -> int:
-    return text.count("\n") + (text[-1:] not in ("", "\n"))
+    breaks = text.count("\n")
+    return breaks + 1 if lacks_final_newline(text) else breaks
+
+
+def lacks_final_newline(text: str) -> bool:
+    return bool(text) and not text.endswith("\n")
 
 
 class Lines:
@@ -33,10 +38,11 @@ class Lines:
         self._breaks_before = [0, *accumulate(breaks)]
 
     def __len__(self) -> int:
-        return self._breaks_before[-1] + (self.text[-1:] not in ("", "\n"))
+        breaks = self._breaks_before[-1]
+        return breaks + 1 if lacks_final_newline(self.text) else breaks
 
     def offset(self, line: int) -> int:
-        """Returns where a line starts. Past the last line, that is the end of the text."""
+        """Return where a line starts. Past the last line, that is the end of the text."""
         if line <= 0:
             return 0
         if line > self._breaks_before[-1]:
@@ -47,5 +53,5 @@ class Lines:
         return index * _BLOCK + len(block) - len(rest)
 
     def between(self, start: int, end: int) -> str:
-        """Returns the lines `start:end` as one string."""
+        """Return the lines `start:end` as one string."""
         return self.text[self.offset(start) : self.offset(end)]

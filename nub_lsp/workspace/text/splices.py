@@ -16,27 +16,33 @@ class Splice(NamedTuple):
 
 
 def splices(old: str, new: str) -> list[Splice]:
-    """One for each run of changed lines, without what its two ends have in common."""
+    """Return one splice for each run of changed lines, trimmed to the characters that differ."""
     lines = Lines(old)
-    found = []
-    for change in changed_lines(old, new):
-        start, end, text = lines.offset(change.start), lines.offset(change.end), change.text
-        # No position lies within a CRLF, so neither end may be cut there.
-        head = common_start(old[start:end], text)
-        head -= text[:head].endswith("\r")
-        start, text = start + head, text[head:]
-        tail = common_end(old[start:end], text, 0)
-        rests = old[start : end - tail], text[: len(text) - tail]
-        tail -= old[end - tail : end].startswith("\n") and any(
-            rest.endswith("\r") for rest in rests
-        )
-        found.append(Splice(start, end - tail, text[: len(text) - tail]))
-    return found
+    return [
+        _trimmed(old, lines.offset(change.start), lines.offset(change.end), change.text)
+        for change in changed_lines(old, new)
+    ]
+
+
+def _trimmed(old: str, start: int, end: int, text: str) -> Splice:
+    """Leave out what both ends have in common, but never half a CRLF, where no position lies."""
+    head = common_start(old[start:end], text)
+    if text[:head].endswith("\r"):
+        head -= 1
+    start += head
+    text = text[head:]
+
+    tail = common_end(old[start:end], text, 0)
+    follows_cr = old.endswith("\r", start, end - tail) or text.endswith("\r", 0, len(text) - tail)
+    if follows_cr and old.startswith("\n", end - tail, end):
+        tail -= 1
+    return Splice(start, end - tail, text[: len(text) - tail])
 
 
 def combine(base: str, ours: str, theirs: str) -> str:
-    """`base` without what either side removed and with what either added. It never conflicts."""
-    pieces, done = [], 0
+    """Return `base` less what either side removed, plus what either added. It never conflicts."""
+    pieces = []
+    done = 0
     for start, end, text in sorted({*_finest(base, ours), *_finest(base, theirs)}):
         pieces += [base[done:start], text]
         done = max(done, end)
@@ -44,6 +50,7 @@ def combine(base: str, ours: str, theirs: str) -> str:
 
 
 def _finest(old: str, new: str) -> Iterator[Splice]:
+    """Yield the smallest splices, found character by character."""
     for start, end, text in splices(old, new):
         for hunk in hunks(old[start:end], text):
             yield Splice(start + hunk.start, start + hunk.end, "".join(hunk.lines))

@@ -10,14 +10,14 @@ MARGIN = 80  # characters of a long line that stay beside its change
 
 
 def unified(name: str, before: str | None, after: str | None, context: int = 3) -> str:
-    """Returns the whole diff. None stands for a file that does not exist."""
+    """Return the whole diff. None stands for a file that does not exist."""
     return "".join(_diff_lines(name, before, after, context, abridge=False))
 
 
 def abridged(
     name: str, before: str | None, after: str | None, context: int = 3, limit: int | None = None
 ) -> str:
-    """Returns a diff for reading, which leaves out the unchanged parts of long lines.
+    """Return a diff for reading, which leaves out the unchanged parts of long lines.
 
     It stops after `limit` characters, and says so.
     """
@@ -46,9 +46,11 @@ def _diff_lines(
     yield "--- /dev/null\n" if before is None else f"--- a/{name}\n"
     yield "+++ /dev/null\n" if after is None else f"+++ b/{name}\n"
 
-    old, shift = Lines(before or ""), 0
+    old = Lines(before or "")
+    shift = 0  # how many lines the groups so far have added
     for group in groups:
-        start, end = max(group[0].start - context, 0), min(group[-1].end + context, len(old))
+        start = max(group[0].start - context, 0)
+        end = min(group[-1].end + context, len(old))
         growth = sum(change.growth for change in group)
         yield f"@@ -{_span(start, end - start)} +{_span(start + shift, end - start + growth)} @@\n"
         for change in group:
@@ -79,7 +81,7 @@ def _changed(old: str, new: str, abridge: bool) -> Iterator[str]:
 
 
 def _around_change(text: str, head: int, tail: int) -> str:
-    """Cuts the first `head` and last `tail` characters down to a margin, where they are many."""
+    """Cut the first `head` and last `tail` characters down to a margin, where they are many."""
     start = head - MARGIN if head > LONG_LINE else 0
     end = len(text) - tail + MARGIN if tail > LONG_LINE else len(text)
     opening = "…" if start else ""

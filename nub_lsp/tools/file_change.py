@@ -13,12 +13,14 @@ MAX_RECORDED_DIFF = 100_000  # characters
 
 
 class FileChange(Action):
+    """A change to the text of one file, which is previewed as a diff."""
+
     preview_format = "diff"
 
     path: SystemText
 
     def rewrite(self, context: ToolContext, path: Path, text: str | None) -> str:
-        """The new text. It runs again if the user types meanwhile."""
+        """Return the file's new text. This runs again if the user types meanwhile."""
         raise NotImplementedError
 
     def report(self, context: ToolContext, path: Path, change: Change) -> str:
@@ -38,10 +40,12 @@ class FileChange(Action):
         return abridged(context.project.name_of(path), text, self.rewrite(context, path, text))
 
     async def run(self, context: ToolContext) -> Outcome:
-        path, services = context.locate(self.path), context.language_services
+        path = context.locate(self.path)
+        services = context.language_services
         before = await services.problems()
         change = await context.files.change(path, lambda text: self.rewrite(context, path, text))
-        report, name = self.report(context, path, change), context.project.name_of(path)
+        report = self.report(context, path, change)
+        name = context.project.name_of(path)
         after = await services.problems_after_edit(path, before)
         return Outcome(
             report + change.note + new_errors(context, path, before, after),
