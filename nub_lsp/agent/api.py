@@ -120,6 +120,10 @@ class AgentApi:
         """Raise the error with which `submit` would refuse this, and change nothing."""
         scheduling.refuse_duplicate(self._agent(session_id), submission)
 
+    def is_command(self, session_id: str, text: str) -> bool:
+        """Tell whether a text is a known slash command, and so no answer to a question."""
+        return scheduling.is_known_command(self._agent(session_id), Submission(text))
+
     def cancel(self, session_id: str) -> list[Submission]:
         """Stop a session's turn, and return the queued submissions, which will not be sent."""
         agent = self._runtime.agents.get(session_id)

@@ -77,13 +77,16 @@ def _open_question(agent: Agent) -> Prompt | None:
 
 
 def _is_answer(agent: Agent, submission: Submission) -> bool:
-    """A known slash command is never an answer, but a text such as `/tmp` can be."""
-    if submission.is_task or not submission.may_answer:
-        return False
+    may_answer = submission.may_answer and not submission.is_task
+    return may_answer and not is_known_command(agent, submission)
+
+
+def is_known_command(agent: Agent, submission: Submission) -> bool:
+    """Tell a slash command, which never answers a question, from a text such as `/tmp`."""
     if not (command := submission.command):
-        return True
+        return False
     is_skill = command.name.removeprefix("skill:") in agent.skill_names
-    return not (_built_in(command) or is_skill or command.name in agent.servers.prompts)
+    return bool(_built_in(command) or is_skill or command.name in agent.servers.prompts)
 
 
 def _answer(agent: Agent, question: Prompt, submission: Submission) -> None:

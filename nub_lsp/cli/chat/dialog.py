@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 
+from nub_lsp.agent.api import CurrentSession
 from nub_lsp.cli.chat import blocks
 from nub_lsp.cli.chat.input_box import InputBox
 from nub_lsp.cli.chat.paint import plain, rows
@@ -25,13 +26,15 @@ class Dialog:
 
     can_answer = True
 
-    def __init__(self, screen: Screen, editor: InputBox, model: Callable[[], str | None]) -> None:
+    def __init__(
+        self, screen: Screen, editor: InputBox, session: Callable[[], CurrentSession]
+    ) -> None:
         self.prompt: Prompt | None = None
         self.picker: Picker | None = None
         self.is_searching = False  # the input holds a picker's filter
         self._screen = screen
         self._editor = editor
-        self._model = model
+        self._session = session  # a function, as the session is made after its User
         self._answer: asyncio.Future[str | None] | None = None
         self._deaf_until = 0.0
         self._interrupted = False  # the prompt came while the keys had another use
@@ -110,7 +113,7 @@ class Dialog:
         elif self.picker and (self.is_searching or not text):
             if is_meant:
                 self._pick(self.picker.choose)
-        elif not (self.prompt and self.takes_text):
+        elif not (self.prompt and self.takes_text) or self._is_command(text):
             return False
         elif text.strip() and is_meant:
             self._reply(_option_or_text(self.prompt, self._editor.take().strip()))
@@ -126,6 +129,10 @@ class Dialog:
         if self.picker and self.picker.delete:
             self._pick(self.picker.delete)
 
+    def _is_command(self, text: str) -> bool:
+        session = self._session()
+        return text.startswith("/") and session.api.is_command(session.id, text)
+
     def _show(self, prompt: Prompt) -> None:
         block, screen = blocks.prompt(prompt), self._screen
         screen.print(block, gap=prompt.kind == "choice")
@@ -134,7 +141,8 @@ class Dialog:
         screen.print_now()  # the time to react begins once it can be seen
 
     def _offer(self, prompt: Prompt) -> None:
-        current, searching = self._model(), _is_list(prompt)
+        current = self._session().state().model
+        searching = _is_list(prompt)
         options = [Option(each, each, "current" * (each == current)) for each in prompt.choices]
         title = prompt.title if searching else ""
         self.open_picker(Picker(title, options, "chooses", self._reply), searching=searching)

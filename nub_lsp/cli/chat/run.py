@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import logging
-import sys
 
 from rich.console import Group
 from rich.text import Text
@@ -26,6 +25,7 @@ from nub_lsp.core.items import NoticeItem
 from nub_lsp.workspace.disk import Disk
 
 KEYS = "/help lists the commands · @ attaches a file · Ctrl+J new line · Ctrl+D leaves"
+RESUMED_ITEMS = 40
 
 
 async def run_chat(
@@ -50,7 +50,7 @@ class TerminalChat:
         self._screen = screen = Screen()
         self._transcript = TerminalRenderer(screen)
         self._editor = editor = InputBox()
-        self._dialog = dialog = Dialog(screen, editor, lambda: self.session.state().model)
+        self._dialog = dialog = Dialog(screen, editor, lambda: self.session)
         self._api = AgentApi(FrontEnd(lambda: project, Disk(), dialog, flags))
         self.session = CurrentSession(self._api)
         self.session.subscribe(lambda _, event: self.show(event))
@@ -112,7 +112,9 @@ class TerminalChat:
     def _show_session(self) -> None:
         if self.session.state().session.head:
             self._transcript.add(blocks.divider(f"session {self.session.id}"))
-        items, _ = self._api.transcript(self.session.id, limit=sys.maxsize)
+        items, has_earlier = self._api.transcript(self.session.id, limit=RESUMED_ITEMS)
+        if has_earlier:
+            self._transcript.add(plain("earlier messages are left out; /export writes them", "dim"))
         self._transcript.show_anew(items)
 
     def _send(self, delivery: events.Delivery) -> None:

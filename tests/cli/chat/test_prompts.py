@@ -143,6 +143,17 @@ def test_a_message_is_not_taken_for_the_answer_to_a_question(chat, project, endp
     assert project.sent("user") == ["go", "begun earlier", "afterwards"]
 
 
+def test_a_slash_command_is_no_answer_but_a_path_is(chat, project, endpoint):
+    endpoint.script(call("question", question="Where?"), "thanks")
+    chat.send("go")
+    chat.see("Enter answers")
+    chat.send("/jobs")
+    chat.see("no jobs")
+    chat.send("/tmp")
+    chat.see("thanks")
+    assert project.sent("tool") == ["the user answered: /tmp"]
+
+
 def test_ctrl_c_withdraws_a_prompt(chat, project, endpoint):
     endpoint.script(touch("made"))
     chat.send("go")

@@ -116,3 +116,11 @@ def test_escape_sequences_and_markup_stay_text(chat, project, endpoint):
         assert place + shown in chat.everything
     assert r"\u202e" in chat.everything
     assert "owned" not in chat.tmux("display", "-p", "#{pane_title}")
+
+
+async def test_a_resumed_session_shows_only_its_end(start, nub):
+    for number in range(22):
+        await nub.ask(f"question {number}.", f"answer {number}.")
+    chat = start("nub", "resume", ready="answer 21.")
+    assert "earlier messages are left out; /export writes them\n\n> question 2." in chat.everything
+    assert "answer 1." not in chat.everything
