@@ -62,7 +62,9 @@ class CurrentSession:
     def _relay(self, session_id: str | None, event: events.Event) -> None:
         session_id = session_id or self.id
         if isinstance(event, events.SessionChanged) and event.previous == self.id:
-            self.api.close_session(self.id)
+            # A front end with several sessions can come back to an empty one, which has no file.
+            if self.state().session.head or not self._with_others:
+                self.api.close_session(self.id)
             self.id = session_id
         if not self._concerns(session_id, event):
             return

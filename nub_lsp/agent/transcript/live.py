@@ -57,6 +57,7 @@ class Transcript:
                 self._request = items.UserItem(
                     id=event.submission_id, text=event.text, transient=True
                 )
+                self._remove(self._request.id)  # it may have been handed back, or be a command
                 self._put(self._request)
             case events.Retrying():
                 self._remove_streaming()
@@ -78,6 +79,8 @@ class Transcript:
             self._streaming.discard(item.id)
             if self._request and item.id == self._request.id:
                 self._request = None
+            elif isinstance(item, items.UserItem):
+                self._remove(item.id)  # it may have been handed back before
             self._put(item)
         if node.type == "message":  # what streamed and is not in the message was no part of it
             self._remove_streaming()

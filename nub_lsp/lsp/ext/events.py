@@ -1,6 +1,7 @@
 """Sends the agent's events as `nub/event`, with runs of small pieces of text joined."""
 
 import asyncio
+from collections import deque
 from typing import NamedTuple
 
 from nub_lsp.agent.api import Numbering
@@ -28,6 +29,8 @@ class EventNotifier:
         self._numbering = Numbering()
         self._held: dict[_Lane, list[Delta]] = {}
         self._timer: asyncio.TimerHandle | None = None
+        # For each result that is computed but not yet written, the events that came after it.
+        self._after_results: deque[list[tuple[str, Event]]] = deque()
 
     def emit(self, session_id: str, event: Event) -> None:
         is_item = isinstance(event, ItemChanged | ItemText)
@@ -44,6 +47,17 @@ class EventNotifier:
         if not self._timer:
             self._timer = asyncio.get_running_loop().call_later(COALESCE_SECONDS, self.flush)
 
+    def place_result(self) -> None:
+        """Put the result of the current request after all earlier events and before all later ones.
+
+        A client can then apply events to a page of the transcript without losing or repeating any.
+        pygls writes the result only once the request's task is done, and other tasks run first.
+        """
+        self.flush()
+        self._after_results.append([])
+        if request := asyncio.current_task():
+            request.add_done_callback(lambda _: self._result_written())
+
     def flush(self) -> None:
         if self._timer:
             self._timer.cancel()
@@ -53,7 +67,17 @@ class EventNotifier:
             text = "".join(delta.text for delta in deltas)
             self._send(lane.session_id, deltas[0].model_copy(update={"text": text}))
 
+    def _result_written(self) -> None:
+        for session_id, event in self._after_results.popleft():
+            self._notify(session_id, event)
+
     def _send(self, session_id: str, event: Event) -> None:
+        if self._after_results:
+            self._after_results[-1].append((session_id, event))
+        else:
+            self._notify(session_id, event)
+
+    def _notify(self, session_id: str, event: Event) -> None:
         self._rpc.notify("nub/event", self._numbering.stamp(session_id, event))
 
 

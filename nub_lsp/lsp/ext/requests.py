@@ -33,7 +33,10 @@ class Requests:
         return self._submit(params, submission, params.delivery)
 
     def cancel(self, params: protocol.CancelParams) -> protocol.Returned:
-        return self._returned(self._api.cancel(params.session_id or self._current.id))
+        try:
+            return self._returned(self._api.cancel(self._session_id(params)))
+        except UsageError:  # nothing runs in a session that does not exist
+            return self._returned([])
 
     def answer(self, params: protocol.AnswerParams) -> protocol.AnswerResult:
         return protocol.AnswerResult(accepted=self._api.answer(params.prompt_id, params.answer))

@@ -52,7 +52,7 @@ class Routes:
             with _as_reply():
                 result = handler(_parsed(shape, params))
                 result = await result if inspect.isawaitable(result) else result
-            self._stream.flush()  # no event may arrive after a result that already holds it
+            self._stream.place_result()
             return result.model_dump(mode="json") if isinstance(result, Record) else result
 
         self._rpc.fm.feature(method)(handle)
