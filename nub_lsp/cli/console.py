@@ -1,4 +1,4 @@
-"""An agent on the disk and the standard streams."""
+"""The front end of print mode and of the commands: files on disk, and text on the streams."""
 
 from typing import Self
 
@@ -13,6 +13,8 @@ from nub_lsp.workspace.disk import Disk
 
 
 class Nobody:
+    """The User port of an unattended run, where no prompt can be answered."""
+
     can_answer = False
 
     async def ask(self, prompt: Prompt) -> str | None:
@@ -20,7 +22,7 @@ class Nobody:
 
 
 class Terminal:
-    """Enough for a command's yes or no."""
+    """The User port of a command that is run in a terminal. It can only ask for a yes or no."""
 
     can_answer = True
 
@@ -30,6 +32,8 @@ class Terminal:
 
 
 class Console:
+    """Runs turns one after the other and prints them. Leaving its block ends the agent."""
+
     def __init__(self, project: Project, flags: Flags, user: User, as_json: bool = False) -> None:
         self.api = AgentApi(FrontEnd(lambda: project, Disk(), user, flags, draws_transcript=False))
         self.session = CurrentSession(self.api)

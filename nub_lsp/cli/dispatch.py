@@ -27,13 +27,13 @@ def dispatch(arguments: argparse.Namespace) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
     try:
-        return signals.run(_until_signalled(arguments))
+        return signals.run(_run_until_signalled(arguments))
     except NubError as error:
         say(f"error: {error}")
         return WRONG_USAGE if isinstance(error, UsageError) else FAILED
 
 
-async def _until_signalled(arguments: argparse.Namespace) -> int:
+async def _run_until_signalled(arguments: argparse.Namespace) -> int:
     work = asyncio.create_task(_run(arguments))
     signals.on_request_to_end(work.cancel)
     try:
@@ -64,20 +64,21 @@ async def _run(arguments: argparse.Namespace) -> int:
     flags = Flags(
         arguments.model, arguments.profile, arguments.effort, arguments.yes, arguments.trust
     )
-    talking = arguments.command in (None, "resume")
-    if talking and arguments.prompt is None and not arguments.json and stdin.is_terminal():
+    is_conversation = arguments.command in (None, "resume")
+    wants_chat = is_conversation and arguments.prompt is None and not arguments.json
+    if wants_chat and stdin.is_terminal():
         if not (obstacle := _obstacle_to_chat()):
             resume = (arguments.id, arguments.branch) if arguments.command else None
             return await _chat(project, flags, resume)
         say(f"{obstacle}, so each line is a message, as with `nub -p`; Ctrl+D leaves")
-    user = Terminal() if not talking and stdin.is_terminal() else Nobody()
+    user = Terminal() if not is_conversation and stdin.is_terminal() else Nobody()
     async with Console(project, flags, user, as_json=arguments.json) as console:
         if arguments.command == "export" or (arguments.command == "tree" and arguments.json):
             return _print_session(console.api, arguments)
         if arguments.command in ("resume", "tree") or getattr(arguments, "id", None):
             console.session.switch(arguments.id, getattr(arguments, "branch", None))
-        if talking:
-            return await _talk(console, arguments.prompt)
+        if is_conversation:
+            return await _print_mode(console, arguments.prompt)
         return await _command(console, arguments)
 
 
@@ -100,6 +101,7 @@ async def _chat(
 
 
 def _obstacle_to_chat() -> str | None:
+    """Return why the terminal chat cannot run here, or None if it can."""
     if not (sys.stdout and sys.stdout.isatty()):
         return "the output is not a terminal"
     if os.environ.get("TERM") in ("dumb", "unknown"):
@@ -109,7 +111,8 @@ def _obstacle_to_chat() -> str | None:
     return None
 
 
-async def _talk(console: Console, prompt: str | None) -> int:
+async def _print_mode(console: Console, prompt: str | None) -> int:
+    """Answer the prompt, or else each line from a terminal, or else the piped input."""
     if prompt:
         piped = await stdin.piped(stdin.PATIENCE_BESIDE_A_PROMPT)
         return await console.run(Submission(prompt, (piped,) if piped.strip() else ()))

@@ -35,28 +35,33 @@ HELPERS = {
 
 
 async def doctor(session: CurrentSession) -> int:
-    keys, status = secrets((), os.environ), 0
-
-    async def findings() -> AsyncIterator[Diagnosis]:
-        async for finding in _configuration(session, keys):
-            yield finding
-        for topic, (name, loss) in HELPERS.items():
-            path = shutil.which(name)
-            yield Diagnosis(
-                "ok" if path else "note", topic, path or f"install it; without it {loss}"
-            )
-        yield await _neovim()
-        yield await _editor("Helix", ("hx", "helix"), helix.check if helix.is_set_up() else None)
-        yield await _editor("Emacs", ("emacs",), emacs.check if emacs.is_set_up() else None)
-
-    async for finding in findings():
-        text = escape_controls(without_secrets(finding.text, keys)).replace("\n", "\n" + " " * 22)
-        print(f"{finding.level:<7}{finding.topic:<15}{text}", flush=True)
-        status |= finding.level == "fault"
+    """Print each diagnosis as soon as it is known. Return 1 if any is a fault, and else 0."""
+    keys = secrets((), os.environ)
+    status = 0
+    async for diagnosis in _diagnoses(session, keys):
+        label = f"{diagnosis.level:<7}{diagnosis.topic:<15}"
+        text = escape_controls(without_secrets(diagnosis.text, keys))
+        print(label + text.replace("\n", "\n" + " " * len(label)), flush=True)
+        if diagnosis.level == "fault":
+            status = 1
     return status
 
 
+async def _diagnoses(session: CurrentSession, keys: set[str]) -> AsyncIterator[Diagnosis]:
+    async for diagnosis in _configuration(session, keys):
+        yield diagnosis
+    for topic, (name, loss) in HELPERS.items():
+        if path := shutil.which(name):
+            yield Diagnosis("ok", topic, path)
+        else:
+            yield Diagnosis("note", topic, f"install it; without it {loss}")
+    yield await _neovim()
+    yield await _editor("Helix", ("hx", "helix"), helix.check if helix.is_set_up() else None)
+    yield await _editor("Emacs", ("emacs",), emacs.check if emacs.is_set_up() else None)
+
+
 async def _configuration(session: CurrentSession, keys: set[str]) -> AsyncIterator[Diagnosis]:
+    """Check the settings and what they name, and add their secrets to `keys`."""
     try:
         trusted = await session.api.configuration(session.id)
     except NubError as error:
@@ -69,23 +74,21 @@ async def _configuration(session: CurrentSession, keys: set[str]) -> AsyncIterat
         yield Diagnosis("note", "configuration", warning)
     for grant in trusted.withheld:
         remedy = "read it, and run `nub trust` if you trust it"
-        yield Diagnosis("fault", "trust", f"{_named(grant.text)} is not approved; {remedy}")
+        yield Diagnosis("fault", "trust", f"{_name_and_file(grant.text)} is not approved; {remedy}")
     if not trusted.withheld:
         yield Diagnosis("ok", "trust", "nothing here needs approval")
     if trusted.settings.rules.sandbox != "off":
-        obstacle = await session.api.sandbox_obstacle()
-        remedy = f'there is none, as {obstacle}; mend that, or set sandbox = "off"'
-        yield (
-            Diagnosis("fault", "sandbox", remedy)
-            if obstacle
-            else Diagnosis("ok", "sandbox", "works")
-        )
+        if obstacle := await session.api.sandbox_obstacle():
+            remedy = 'mend that, or set sandbox = "off"'
+            yield Diagnosis("fault", "sandbox", f"there is none, as {obstacle}; {remedy}")
+        else:
+            yield Diagnosis("ok", "sandbox", "works")
     if trusted.endpoint_withheld:
         yield Diagnosis("note", "endpoint", "not checked, until it is approved")
         return
     try:
-        async for finding in _endpoint(trusted.settings):
-            yield finding
+        async for diagnosis in _endpoint(trusted.settings):
+            yield diagnosis
     except NubError as error:
         yield Diagnosis("fault", "endpoint", str(error))
 
@@ -112,7 +115,7 @@ async def _endpoint(settings: Settings) -> AsyncIterator[Diagnosis]:
 
 
 async def _neovim() -> Diagnosis:
-    """A plugin manager may load the plugin, so the lack of nub's own set-up is no fault."""
+    """Check Neovim. A plugin manager may load the plugin, so the lack of a set-up is no fault."""
     if problem := await neovim.check():
         return Diagnosis("fault", "Neovim", problem)
     if shutil.which("nvim"):
@@ -125,7 +128,7 @@ async def _neovim() -> Diagnosis:
 async def _editor(
     name: str, programs: tuple[str, ...], check: Callable[[], Awaitable[str | None]] | None
 ) -> Diagnosis:
-    """`check` is None for an editor that nub has not set up."""
+    """Check an editor. `check` is None for one that nub has not set up."""
     if check:
         try:
             problem = await check()
@@ -137,7 +140,7 @@ async def _editor(
     return Diagnosis("note", name, "not installed")
 
 
-def _named(setting: str) -> str:
-    """Its name and its file. A command line or a variable in between may hold a key."""
+def _name_and_file(setting: str) -> str:
+    """Return only a setting's name and file, as the value between them may hold a key."""
     name = re.split(r' = |(?<=") ', setting, maxsplit=1)[0]
     return f"{name} in {setting.rpartition(' in ')[2]}"

@@ -40,7 +40,10 @@ def parse(argv: list[str]) -> argparse.Namespace:
 
 
 def _prompt_beside_its_flag(argv: list[str]) -> list[str]:
-    """People write `nub -p --yes PROMPT`, where argparse would take PROMPT for a command."""
+    """Move `-p` next to its prompt.
+
+    People write `nub -p --yes PROMPT`, where argparse would take PROMPT for a command.
+    """
     for index, word in enumerate(argv):
         if word in ("-p", "--print"):
             end = index + 1

@@ -1,4 +1,4 @@
-"""Events as text: the answer on stdout, all else on stderr."""
+"""Prints the agent's events: the answer on stdout, and all else on stderr."""
 
 import json
 import os
@@ -15,10 +15,13 @@ ARGUMENTS_WIDTH = 300
 
 
 def say(text: str) -> None:
+    """Print a line on stderr."""
     print(escape_controls(text), file=sys.stderr, flush=True)
 
 
 class Printer:
+    """Prints events as text or as JSON lines, and keeps the last turn's exit code in `status`."""
+
     def __init__(self, as_json: bool, stop: Callable[[], None]) -> None:
         self.status = DONE
         self._numbering = Numbering() if as_json else None
@@ -47,20 +50,16 @@ class Printer:
         if isinstance(event, events.TextDelta):
             self._write(event.text)
             return
-        if isinstance(event, events.Replied | events.Retrying | events.TurnEnded):
-            self._write("\n" * self._mid_line)
+        ends_a_reply = isinstance(event, events.Replied | events.Retrying | events.TurnEnded)
+        if ends_a_reply and self._mid_line:
+            self._write("\n")
         if isinstance(event, events.Replied | events.Retrying) and event.usage:
             self._usage = (self._usage or Usage()) + event.usage
         match event:
             case events.ToolStarted():
-                arguments = event.arguments.replace("\n", " ")
-                cut = "…" * (len(arguments) > ARGUMENTS_WIDTH)
-                say(f"→ {one_line(event.name)} {arguments[:ARGUMENTS_WIDTH]}{cut}")
+                say(_call_line(event))
             case events.ToolEnded():
-                # A command's verdict is on its last line, and any other error's on its first.
-                cause = event.text.split("\n")[-1 if event.text.endswith("]") else 0]
-                failure = f" [error] {one_line(cause, ARGUMENTS_WIDTH)}" * event.is_error
-                say(f"← {one_line(event.name)}{failure}")
+                say(_result_line(event))
             case events.Retrying():
                 say(f"warning: {event.reason}; retrying in {event.seconds:.1f} s")
             case events.Notice():
@@ -70,8 +69,26 @@ class Printer:
                 self._usage = None
 
     def _write(self, text: str) -> None:
-        if text:
-            # A CRLF may arrive in two pieces, and a lone CR would be spelt out.
-            text, self._held = self._held + text.removesuffix("\r"), "\r" * text.endswith("\r")
-            self._mid_line = not text.endswith("\n")
-            print(escape_controls(text), end="", flush=True)
+        if not text:
+            return
+        # A CRLF may arrive in two pieces, and a lone CR would be spelt out, so a last CR waits.
+        ready = self._held + text.removesuffix("\r")
+        self._held = "\r" if text.endswith("\r") else ""
+        self._mid_line = not ready.endswith("\n")
+        print(escape_controls(ready), end="", flush=True)
+
+
+def _call_line(call: events.ToolStarted) -> str:
+    arguments = call.arguments.replace("\n", " ")
+    if len(arguments) > ARGUMENTS_WIDTH:
+        arguments = arguments[:ARGUMENTS_WIDTH] + "…"
+    return f"→ {one_line(call.name)} {arguments}"
+
+
+def _result_line(result: events.ToolEnded) -> str:
+    if not result.is_error:
+        return f"← {one_line(result.name)}"
+    # A command's verdict is on its last line, and any other error's on its first.
+    lines = result.text.split("\n")
+    cause = lines[-1] if result.text.endswith("]") else lines[0]
+    return f"← {one_line(result.name)} [error] {one_line(cause, ARGUMENTS_WIDTH)}"

@@ -1,4 +1,4 @@
-"""Standard input, read without blocking the loop and without hanging on a pipe that stays idle."""
+"""Reads standard input without blocking the loop, and without hanging on an idle pipe."""
 
 import asyncio
 import os
@@ -21,7 +21,7 @@ def is_terminal() -> bool:
 
 
 async def line(prompt: str) -> str | None:
-    """From a terminal; None at Ctrl+D."""
+    """Read one line from the terminal. Return None at Ctrl+D."""
     print(prompt, end="", file=sys.stderr, flush=True)
     await _readable(None)
     if data := os.read(sys.stdin.fileno(), 2**16):
@@ -41,13 +41,16 @@ async def piped_line() -> str | None:
 
 
 async def agrees(question: str) -> bool:
+    """Ask a question at the terminal, and tell whether the answer is yes."""
     return (await line(f"{question} [y/N] ") or "").strip().lower() in ("y", "yes")
 
 
 async def piped(patience: float) -> str:
+    """Return the piped input, waiting `patience` seconds at most for it to begin."""
     if sys.stdin is None or is_terminal():
         return ""
-    mode, data = os.fstat(0).st_mode, bytearray()
+    data = bytearray()
+    mode = os.fstat(0).st_mode
     may_block = stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode)
     while len(data) < MAX_BYTES:
         if may_block and not await _readable(patience):
@@ -63,7 +66,8 @@ async def piped(patience: float) -> str:
 
 
 async def _readable(seconds: float | None) -> bool:
-    loop, ready = asyncio.get_running_loop(), asyncio.Event()
+    loop = asyncio.get_running_loop()
+    ready = asyncio.Event()
     loop.add_reader(sys.stdin, ready.set)
     try:
         async with asyncio.timeout(seconds):

@@ -27,6 +27,7 @@ ENCODINGS = ("utf-8", "utf-16", "utf-32")
 
 
 def dig(data: Any, *keys: str) -> Any:
+    """Return the value under these keys in nested JSON, or None if any of them is missing."""
     for key in keys:
         data = data.get(key) if isinstance(data, dict) else None
     return data
@@ -65,6 +66,7 @@ class ClientFeatures:
 
 
 def offered_to(client: ClientFeatures) -> types.ServerCapabilities:
+    """Return the capabilities that nub announces to this client."""
     return types.ServerCapabilities(
         position_encoding=client.encoding,
         text_document_sync=types.TextDocumentSyncOptions(

@@ -59,7 +59,8 @@ class EditorConnection:
         await self._api.aclose()
 
     def _front_end(self, rpc: Rpc, client: ClientFeatures, messages: Messages) -> FrontEnd:
-        documents, project = self._documents, self._folders.project
+        documents = self._documents
+        project = self._folders.project
         self._saver = BufferSaver(rpc, client, documents, self._ask)
         return FrontEnd(
             project=project,
@@ -97,11 +98,11 @@ class EditorConnection:
 
     def _did_open(self, params: AboutDocument) -> None:
         self._documents.did_open(params)
-        self._follow(params.text_document.uri)
+        self._document_changed(params.text_document.uri)
 
     def _did_change(self, params: DidChange) -> None:
         self._documents.did_change(params)
-        self._follow(params.text_document.uri)
+        self._document_changed(params.text_document.uri)
 
     def _did_save(self, params: AboutDocument) -> None:
         self._documents.did_save(params)
@@ -113,7 +114,7 @@ class EditorConnection:
         if was_chat and self._chat:
             self._chat.did_change()
 
-    def _follow(self, uri: str) -> None:
+    def _document_changed(self, uri: str) -> None:
         if uri not in self._documents.chats:
             self._marks.catch_up_soon()
         elif self._chat:
@@ -123,9 +124,11 @@ class EditorConnection:
         uri = params.text_document.uri
         if not (params.context and params.context.only):  # or else it is not the user asking
             self._documents.visit(uri, params.range)
-        on_marks = self._marks.actions(uri, params.range)
-        of_chat = self._chat.actions(uri) if self._chat else ([], [])
-        return code_actions(self._session, params, on_marks, of_chat, uri in self._documents.chats)
+        mark_actions = self._marks.actions(uri, params.range)
+        chat_actions = self._chat.actions(uri) if self._chat else ([], [])
+        return code_actions(
+            self._session, params, mark_actions, chat_actions, uri in self._documents.chats
+        )
 
     def _cancel_progress(self, params: Any) -> None:
         if session_id := self._progress.session_of(dig(params, "token")):

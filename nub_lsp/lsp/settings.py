@@ -18,6 +18,8 @@ FETCH_SECONDS = 2
 
 
 class Folders:
+    """Follows the editor's workspace folders, which make up the project."""
+
     def __init__(self, params: Any, documents: Documents) -> None:
         self._documents = documents
         root = dig(params, "rootPath")
@@ -28,7 +30,8 @@ class Folders:
         )
 
     def did_change(self, params: Any) -> None:
-        removed, added = (_paths(dig(params, "event", key)) for key in ("removed", "added"))
+        removed = _paths(dig(params, "event", "removed"))
+        added = _paths(dig(params, "event", "added"))
         self._paths = [path for path in self._paths if path not in (*removed, *added)] + added
 
     def project(self) -> Project:

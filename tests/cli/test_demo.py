@@ -12,7 +12,7 @@ def scratch(tmp_path, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(tmp_path))
 
 
-def test_it_fixes_a_real_test_whatever_the_user_has_configured(project, endpoint):
+def test_the_demo_fixes_a_real_test_whatever_the_user_has_configured(project, endpoint):
     project.permit('bash = "deny"')
     done = project.nub("demo")
     assert done.returncode == 0
@@ -21,7 +21,7 @@ def test_it_fixes_a_real_test_whatever_the_user_has_configured(project, endpoint
     assert endpoint.requests == []
 
 
-def test_it_can_keep_serving(project):
+def test_the_demo_can_keep_serving_for_an_editor(project):
     serving = project.spawn(BIN / "nub", "demo", "--serve", text=True)
     line = next(line for line in serving.stdout if line.startswith("Project: "))
     folder = Path(line.removeprefix("Project: ").strip())

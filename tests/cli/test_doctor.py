@@ -70,7 +70,7 @@ async def test_a_refused_key_is_named_but_not_printed(examine, project, endpoint
     assert (fault.split()[0], "MY_KEY" in fault, KEY in report) == ("endpoint", True, False)
 
 
-async def test_no_model_at_all(examine, project, monkeypatch):
+async def test_having_no_model_is_a_fault(examine, project, monkeypatch):
     (project.home / ".config/nub/config.toml").unlink()
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
@@ -80,13 +80,13 @@ async def test_no_model_at_all(examine, project, monkeypatch):
     assert ("no model is set up" in fault, "nub setup local" in report) == (True, True)
 
 
-async def test_a_model_that_calls_no_tool(examine, endpoint):
+async def test_a_model_that_calls_no_tool_is_a_fault(examine, endpoint):
     endpoint.script("pong")
     (fault,), _ = await examine()
     assert "choose a model that can call tools" in fault
 
 
-async def test_an_editors_set_up_that_has_decayed(examine, project, endpoint):
+async def test_an_editors_outdated_set_up_is_a_fault(examine, project, endpoint):
     await helix.set_up(yes=True, undo=False)
     path = project.home / ".config/helix/languages.toml"
     path.write_text(path.read_text() + '[[language]]\nname = "odin"\n')
@@ -97,7 +97,7 @@ async def test_an_editors_set_up_that_has_decayed(examine, project, endpoint):
     assert "run `nub setup emacs`" in in_emacs
 
 
-async def test_a_sandbox_that_cannot_be_had(examine, project, endpoint):
+async def test_a_sandbox_that_cannot_start_is_a_fault(examine, project, endpoint):
     project.permit('sandbox = "workspace"')
     endpoint.script(PING)
     (fault,), _ = await examine()

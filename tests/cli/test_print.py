@@ -93,7 +93,7 @@ def test_on_a_terminal_each_line_is_a_message(project, endpoint):
     assert project.sent("user") == ["first", "second"]
 
 
-def test_json_events(project, endpoint):
+def test_json_prints_one_event_a_line(project, endpoint):
     endpoint.script(call("glob", pattern="*"), "ok")
     events = list(map(json.loads, project.nub("-p", "go", "--json").stdout.splitlines()))
     assert [event["seq"] for event in events] == list(range(1, len(events) + 1))
@@ -119,7 +119,7 @@ def test_escape_sequences_stay_text(project, endpoint):
         (["resume", "-p", "go"], 2, "no sessions"),
     ],
 )
-def test_exit_codes(project, endpoint, arguments, status, complaint):
+def test_each_kind_of_ending_has_its_exit_code(project, endpoint, arguments, status, complaint):
     endpoint.script(Failure(400, {"error": {"message": "no such thing"}}))
     done = project.nub(*arguments)
     assert (done.returncode, done.stdout) == (status, "")

@@ -112,7 +112,7 @@ async def test_editor_settings_are_a_layer_that_needs_trust(open_editor, project
     assert "Trust" in editor.heard("window/showMessageRequest")[0]["message"]
 
 
-async def test_several_folders(open_editor, project, tmp_path):
+async def test_a_project_can_have_several_folders(open_editor, project, tmp_path):
     second = project.write(
         tmp_path / "second/.nub/config.toml", '[permissions]\ndeny_paths = ["s"]'
     )
@@ -125,7 +125,7 @@ async def test_several_folders(open_editor, project, tmp_path):
     assert "denied" in await editor.ask("go", call("read", path="../second/s"), "ok")
 
 
-async def test_no_folder(open_editor, project):
+async def test_an_editor_can_have_no_folder(open_editor, project):
     editor = await open_editor(rootUri=None)
     buffer = editor.open("f", "a\n")
     editor.answers = ["Allow"]

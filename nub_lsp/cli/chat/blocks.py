@@ -37,7 +37,7 @@ class Hanging:
             yield Segment.line()
 
 
-def said(text: str) -> Hanging:
+def user_message(text: str) -> Hanging:
     return Hanging("> ", plain(text, "bold"), "bold cyan")
 
 
@@ -84,7 +84,7 @@ def todos(items: Sequence[Todo]) -> Group:
 
 
 def prompt(asked: Prompt) -> Panel:
-    """All of it, however long: what is approved must have been shown."""
+    """Draw a prompt whole, however long it is: what is approved must have been shown."""
     parts: list[RenderableType] = [plain(asked.title, "bold")]
     if asked.detail:
         parts.append(verbatim(asked.detail, asked.detail_format))

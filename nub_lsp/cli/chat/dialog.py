@@ -1,4 +1,4 @@
-"""Whatever has the keys in place of the agent: a prompt, a picker, or a prompt with a picker."""
+"""Handles the keys while a prompt, a picker or both are open."""
 
 import asyncio
 import time
@@ -22,36 +22,37 @@ _LETTERS = {ALLOW: "y", DENY: "n", ALWAYS_ALLOW: "a"}
 
 
 class Dialog:
-    """The agent's User."""
+    """The User port of the terminal chat."""
 
     can_answer = True
 
     def __init__(
-        self, screen: Screen, editor: InputBox, session: Callable[[], CurrentSession]
+        self, screen: Screen, input_box: InputBox, session: Callable[[], CurrentSession]
     ) -> None:
         self.prompt: Prompt | None = None
         self.picker: Picker | None = None
         self.is_searching = False  # the input holds a picker's filter
         self._screen = screen
-        self._editor = editor
+        self._input = input_box
         self._session = session  # a function, as the session is made after its User
         self._answer: asyncio.Future[str | None] | None = None
-        self._deaf_until = 0.0
+        self._listens_from = 0.0
         self._interrupted = False  # the prompt came while the keys had another use
         self._is_draft_older = False  # than the prompt
         self._lone_letter: asyncio.TimerHandle | None = None
-        editor.buffer.on_text_changed += lambda _: self._text_changed()
+        input_box.buffer.on_text_changed += lambda _: self._text_changed()
 
     async def ask(self, prompt: Prompt) -> str | None:
-        self._interrupted = bool(self._editor.text or self.picker)
+        self._interrupted = bool(self._input.text or self.picker)
         self.close_picker()
-        self.prompt, self._is_draft_older = prompt, bool(self._editor.text)
+        self.prompt = prompt
+        self._is_draft_older = bool(self._input.text)
         self._answer = asyncio.get_running_loop().create_future()
         if not _is_list(prompt) or prompt.detail:
             self._show(prompt)
         if prompt.kind == "choice":
             self._offer(prompt)
-        self.hold_off()
+        self.ignore_keys_briefly()
         try:
             return await self._answer
         finally:
@@ -59,16 +60,17 @@ class Dialog:
 
     @property
     def is_listening(self) -> bool:
-        return time.monotonic() >= self._deaf_until
+        """Whether the prompt has been there long enough for a key to be meant for it."""
+        return time.monotonic() >= self._listens_from
 
     @property
     def takes_text(self) -> bool:
-        """What is typed is the answer to a question, and no message begun before it."""
+        """Whether the input is the answer to a question, and no message begun before it."""
         return bool(self.prompt and self.prompt.kind == "question") and not self._is_draft_older
 
     @property
     def letters(self) -> dict[str, str]:
-        """The choices that one key gives."""
+        """The choices that a single key gives, by that key."""
         match self.prompt:
             case Prompt(kind="permission", choices=choices):
                 return {key: choice for choice, key in _LETTERS.items() if choice in choices}
@@ -76,39 +78,42 @@ class Dialog:
                 return {"y": yes, "n": no}
         return {}
 
-    def hold_off(self) -> None:
-        self._deaf_until = time.monotonic() + REACTION_SECONDS
+    def ignore_keys_briefly(self) -> None:
+        self._listens_from = time.monotonic() + REACTION_SECONDS
         asyncio.get_running_loop().call_later(REACTION_SECONDS, self._screen.app.invalidate)
         self._screen.app.invalidate()
 
     def open_picker(self, picker: Picker, *, searching: bool = True) -> None:
         if searching:
-            self._editor.set_aside()
-        self.picker, self.is_searching = picker, searching
+            self._input.set_aside()
+        self.picker = picker
+        self.is_searching = searching
 
     def close_picker(self) -> None:
         if self.is_searching:
-            self._editor.take()
-        self.picker, self.is_searching = None, False
-        self._editor.bring_back()
+            self._input.take()
+        self.picker = None
+        self.is_searching = False
+        self._input.bring_back()
 
     def type(self, letter: str) -> None:
-        """It is text like any other, unless it is all that the input holds and stays so."""
-        is_first = not self._editor.text
-        self._editor.buffer.insert_text(letter)
+        """Insert a letter. If it is a key for a choice and nothing follows it, it answers."""
+        is_first = not self._input.text
+        self._input.buffer.insert_text(letter)
         if is_first and self.is_listening and self._action(letter):
             self._lone_letter = asyncio.get_running_loop().call_later(ALONE_SECONDS, self.enter)
 
     @property
     def is_deciding(self) -> bool:
+        """Whether the input is a single letter that is about to answer."""
         return self._lone_letter is not None
 
     def enter(self) -> bool:
-        """False where the input is a message for the agent."""
-        text = self._editor.text
+        """Handle Enter. Return False if the input is a message for the agent instead."""
+        text = self._input.text
         is_meant = self.is_listening or not (self.prompt and self._interrupted)
         if self.is_deciding and (action := self._action(text)):
-            self._editor.take()
+            self._input.take()
             action()
         elif self.picker and (self.is_searching or not text):
             if is_meant:
@@ -116,7 +121,7 @@ class Dialog:
         elif not (self.prompt and self.takes_text) or self._is_command(text):
             return False
         elif text.strip() and is_meant:
-            self._reply(_option_or_text(self.prompt, self._editor.take().strip()))
+            self._reply(_option_or_text(self.prompt, self._input.take().strip()))
         return True
 
     def escape(self) -> None:
@@ -134,7 +139,8 @@ class Dialog:
         return text.startswith("/") and session.api.is_command(session.id, text)
 
     def _show(self, prompt: Prompt) -> None:
-        block, screen = blocks.prompt(prompt), self._screen
+        screen = self._screen
+        block = blocks.prompt(prompt)
         screen.print(block, gap=prompt.kind == "choice")
         if (height := len(rows(block, screen.width))) > screen.height - FOOTER_ROWS:
             screen.print(plain(f"scroll up: the block has {height} rows", "bold"), gap=False)
@@ -143,7 +149,9 @@ class Dialog:
     def _offer(self, prompt: Prompt) -> None:
         current = self._session().state().model
         searching = _is_list(prompt)
-        options = [Option(each, each, "current" * (each == current)) for each in prompt.choices]
+        options = [
+            Option(each, each, "current" if each == current else "") for each in prompt.choices
+        ]
         title = prompt.title if searching else ""
         self.open_picker(Picker(title, options, "chooses", self._reply), searching=searching)
 
@@ -160,7 +168,7 @@ class Dialog:
     def _reply(self, text: str) -> None:
         if self.prompt and self._answer and not self._answer.done():
             if not _is_list(self.prompt):
-                self._screen.print(blocks.said(text), gap=False)
+                self._screen.print(blocks.user_message(text), gap=False)
             self._answer.set_result(text)
             self._close(self.prompt)
 
@@ -172,12 +180,13 @@ class Dialog:
             self._screen.app.invalidate()
 
     def _text_changed(self) -> None:
-        self._is_draft_older &= bool(self._editor.text)
+        if not self._input.text:
+            self._is_draft_older = False
         if self._lone_letter:
             self._lone_letter.cancel()
             self._lone_letter = None
         if self.picker and self.is_searching:
-            self.picker.narrow(self._editor.text)
+            self.picker.narrow(self._input.text)
 
 
 def _is_list(prompt: Prompt) -> bool:

@@ -1,4 +1,4 @@
-"""Under the transcript: the reply so far, the queue, a picker, the input and the status."""
+"""Draws what is under the transcript: the reply so far, the queue, a picker, input and status."""
 
 from collections.abc import Iterator
 
@@ -30,25 +30,26 @@ class Footer:
         self,
         session: CurrentSession,
         screen: Screen,
-        transcript: TerminalRenderer,
-        editor: InputBox,
+        renderer: TerminalRenderer,
+        input_box: InputBox,
         dialog: Dialog,
     ) -> None:
         self._session = session
         self._screen = screen
-        self._transcript = transcript
-        self._editor = editor
+        self._renderer = renderer
+        self._input = input_box
         self._dialog = dialog
 
     def layout(self) -> Layout:
-        screen, search = self._screen, SearchToolbar()
+        screen = self._screen
+        search = SearchToolbar()
         placeholder = ConditionalProcessor(
             AfterInput(self._placeholder, "class:placeholder"),
-            Condition(lambda: not self._editor.text),
+            Condition(lambda: not self._input.text),
         )
         field = Window(
             BufferControl(
-                self._editor.buffer,
+                self._input.buffer,
                 [placeholder],
                 search_buffer_control=search.control,
                 preview_search=True,
@@ -56,10 +57,10 @@ class Footer:
             height=lambda: Dimension(min=1, max=max(screen.height // 3, 1)),
             dont_extend_height=True,
             wrap_lines=True,
-            get_line_prefix=_sign,
+            get_line_prefix=_line_prefix,
         )
         parts: list[AnyContainer] = [
-            screen.pane(self._transcript.live, share=0.5),
+            screen.pane(self._renderer.live, share=0.5),
             screen.pane(self._above_input, share=0.6),
             field,
             search,
@@ -69,40 +70,47 @@ class Footer:
         return Layout(HSplit(parts), focused_element=field)
 
     def _above_input(self) -> RenderableType:
-        width, queues = self._screen.width, self._session.state().queues
+        width = self._screen.width
+        queues = self._session.state().queues
         queued = sorted((*queues.steer, *queues.follow_up), key=lambda entry: int(entry.id))
         parts: list[RenderableType] = [] if self._dialog.prompt else [""]
         if picker := self._dialog.picker:
             parts.append(picker.block(width, max(min(self._screen.height // 3, PICKER_ROWS), 2)))
         if hints := list(self._hints()):
-            parts.append(_flowed([plain(hint) for hint in hints], width))
+            parts.append(_joined([plain(hint) for hint in hints], width))
         for each in queued[-QUEUE_ROWS:]:
             row = f"⏳ {_DELIVERIES[each.delivery]}: {one_line(each.text, width)}"
             parts.append(Text(row, "dim", no_wrap=True, overflow="ellipsis"))
         return Group(*parts, Rule(style="dim"))
 
     def _hints(self) -> Iterator[str]:
-        dialog, prompt = self._dialog, self._dialog.prompt
+        dialog = self._dialog
+        prompt = dialog.prompt
         if picker := dialog.picker:
-            yield from ("↑↓ move", f"Enter {picker.verb}", *["d deletes"] * bool(picker.delete))
+            yield from ("↑↓ move", f"Enter {picker.verb}")
+            if picker.delete:
+                yield "d deletes"
         if not prompt or dialog.is_searching:
-            yield from ["Esc closes"] * bool(picker)
+            if picker:
+                yield "Esc closes"
         elif not dialog.is_listening:
             yield " "  # keeps the row, so that nothing jumps
         elif dialog.takes_text:
             yield from ("Enter answers", "Esc skips")
-        elif self._editor.text and not dialog.is_deciding:
+        elif self._input.text and not dialog.is_deciding:
             yield from ("Tab sets your text aside to answer", f"Esc: {prompt.choices[0]}")
         else:
             for key, choice in dialog.letters.items():
-                yield f"{key}{' or Esc' * (choice == prompt.choices[0])}: {choice}"
+                keys = f"{key} or Esc" if choice == prompt.choices[0] else key
+                yield f"{keys}: {choice}"
 
     def _placeholder(self) -> str:
         prompt = self._dialog.prompt
         if self._dialog.is_searching:
             return "Type to search"
         if prompt and prompt.kind == "question":
-            return "Type your answer" + ", or an option's number" * (len(prompt.choices) > 1)
+            has_options = len(prompt.choices) > 1
+            return "Type your answer, or an option's number" if has_options else "Type your answer"
         if prompt:
             return ""
         return "Enter steers, Alt+Enter queues" if self._session.is_busy else "Message nub"
@@ -120,7 +128,7 @@ class Footer:
             done < len(state.todos) and f"todos: {done}/{len(state.todos)}",
         ]
         parts = [self._activity(state), *(plain(fact, "dim") for fact in facts if fact)]
-        rows = _flowed([part for part in parts if part], self._screen.width).split()
+        rows = _joined([part for part in parts if part], self._screen.width).split()
         return Text("\n").join(rows[: max(self._screen.height // 4, 1)])  # the first matter most
 
     def _activity(self, state: State) -> Text | None:
@@ -130,18 +138,21 @@ class Footer:
             return Text("⚠ permission required", "bold reverse")
         if state.status == "idle":
             return None if state.model else Text("starting", "dim")
-        doing = ", ".join(self._transcript.running.values()) or self._transcript.doing
+        doing = ", ".join(self._renderer.running.values()) or self._renderer.doing
         return plain(f"running: {one_line(doing, max(self._screen.width // 3, 16))}", "cyan")
 
 
-def _sign(line: int, wraps: int) -> StyleAndTextTuples:
+def _line_prefix(line: int, wraps: int) -> StyleAndTextTuples:
     return [("class:sign", "  " if line or wraps else "> ")]
 
 
-def _flowed(parts: list[Text], width: int) -> Text:
-    """On one row where they fit, and broken only between parts where they do not."""
+def _joined(parts: list[Text], width: int) -> Text:
+    """Join parts on one row where they fit, and break only between parts where they do not."""
     rows = parts[:1]
     for part in parts[1:]:
         longer = Text.assemble(rows[-1], (" · ", "dim"), part)
-        rows[-1:] = [longer] if longer.cell_len < width else [rows[-1], part]
+        if longer.cell_len < width:
+            rows[-1] = longer
+        else:
+            rows.append(part)
     return Text("\n").join(rows)

@@ -22,12 +22,14 @@ class InputBox:
     def text(self) -> str:
         return self.buffer.text
 
-    def serve(self, session: CurrentSession) -> None:
+    def attach(self, session: CurrentSession) -> None:
+        """Give the input the project's history and the session's completions."""
         # Outside the project, so that a clone cannot put words one key away from being sent.
         self.buffer.history = _History(session.api.project.approvals.with_suffix(".history"))
         self.buffer.completer = _Completer(session)
 
     def take(self, *, remember: bool = False) -> str:
+        """Empty the input, and return what it held. `remember` adds that to the history."""
         text = self.text
         if remember:
             self.buffer.append_to_history()
@@ -35,21 +37,22 @@ class InputBox:
         self.buffer.reset()
         return text
 
-    def give_back(self, *texts: str) -> None:
-        """In front of whatever has been typed since."""
+    def prepend(self, *texts: str) -> None:
+        """Put texts in front of whatever has been typed."""
         if any(texts):
             self.buffer.document = Document("\n".join(filter(None, (*texts, self.text))))
 
     def set_aside(self) -> None:
+        """Empty the input for another use, until `bring_back`."""
         self._aside.append(self.take(remember=True))  # nub may end before it comes back
 
     def bring_back(self) -> None:
-        aside, self._aside = self._aside, []
-        self.give_back(*aside)
+        self.prepend(*self._aside)
+        self._aside.clear()
 
 
 class _History(FileHistory):
-    """Private, and never a reason for a message not to be sent."""
+    """A history file that only the user can read, and whose faults never stop a message."""
 
     def load_history_strings(self) -> Iterable[str]:
         try:

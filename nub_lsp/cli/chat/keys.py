@@ -1,4 +1,4 @@
-"""The keys, beyond the usual ones for editing a line."""
+"""Binds the chat's keys, beyond the usual ones for editing a line."""
 
 from collections.abc import Callable
 
@@ -18,15 +18,16 @@ MOVES = {"up": -1, "c-p": -1, "down": 1, "c-n": 1, "pageup": -10, "pagedown": 10
 
 def bindings(
     screen: Screen,
-    editor: InputBox,
+    input_box: InputBox,
     dialog: Dialog,
     send: Callable[[Delivery], None],
     interrupt: Callable[[], None],
 ) -> KeyBindings:
     ANSI_SEQUENCES.update(dict.fromkeys(SHIFT_ENTER, Keys.ControlJ))
-    keys, buffer = KeyBindings(), editor.buffer
+    keys = KeyBindings()
+    buffer = input_box.buffer
     typing = has_focus(buffer)  # and not searching the history
-    is_empty = Condition(lambda: not editor.text)
+    is_empty = Condition(lambda: not input_box.text)
     asking = typing & Condition(lambda: dialog.prompt is not None and not dialog.is_searching)
     picking = typing & Condition(lambda: dialog.picker is not None) & ~has_completions
 
@@ -63,8 +64,8 @@ def bindings(
     @keys.add("tab", filter=asking & ~has_completions & ~is_empty)
     def set_aside(_: KeyPressEvent) -> None:
         if dialog.is_listening:
-            editor.set_aside()
-            dialog.hold_off()
+            input_box.set_aside()
+            dialog.ignore_keys_briefly()
 
     def letter(event: KeyPressEvent) -> None:
         dialog.type(event.data)

@@ -1,4 +1,4 @@
-"""From rich's renderables to the rows of a terminal."""
+"""Turns rich's renderables into the rows of a terminal."""
 
 import io
 import os
@@ -31,12 +31,12 @@ class Unbroken(NamedTuple):
 
 
 def plain(text: str, style: str = "") -> Text:
-    """Someone else's text. Rich would drop some controls unseen, so they are spelt out first."""
+    """Wrap someone else's text, with its controls spelt out, as rich would drop some unseen."""
     return Text(escape_controls(text), style, tab_size=4)
 
 
 def rows(renderable: RenderableType, width: int) -> list[str]:
-    """No escape sequence in them is anything but a style of ours."""
+    """Render to rows of this width. Their only escape sequences are our own styles."""
     if isinstance(renderable, Unbroken):
         width = max(width, renderable.text.cell_len)
     options = _CONSOLE.options.update(width=width)
@@ -57,7 +57,8 @@ def _row(line: list[Segment]) -> str:
     while runs and not runs[-1][1].strip():
         runs.pop()
     if runs:
-        runs[-1] = runs[-1][0], runs[-1][1].rstrip()
+        last_style, last_text = runs.pop()
+        runs.append((last_style, last_text.rstrip()))
     colours = None if os.environ.get("NO_COLOR") else ColorSystem.STANDARD
     return "".join(
         style.render(text, color_system=colours) if style else text for style, text in runs

@@ -28,7 +28,10 @@ class Picker:
         choose: Callable[[str], None],
         delete: Callable[[str], None] | None = None,
     ) -> None:
-        self.title, self.verb, self.choose, self.delete = title, verb, choose, delete
+        self.title = title
+        self.verb = verb  # what Enter does, for the hint
+        self.choose = choose
+        self.delete = delete
         self._options = self._shown = options
         self._index = next((index for index, each in enumerate(options) if each.mark), 0)
 
@@ -40,9 +43,14 @@ class Picker:
         self._index = max(min(self._index + steps, len(self._shown) - 1), 0)
 
     def narrow(self, typed: str) -> None:
-        selected, words = self.selected, typed.lower().split()
-        self._shown = [o for o in self._options if all(word in o.label.lower() for word in words)]
-        self._index = next((i for i, each in enumerate(self._shown) if each.value == selected), 0)
+        """Show only the options that have every typed word, and keep the selection if it fits."""
+        selected = self.selected
+        words = typed.lower().split()
+        self._shown = [
+            option for option in self._options if all(w in option.label.lower() for w in words)
+        ]
+        values = [option.value for option in self._shown]
+        self._index = values.index(selected) if selected in values else 0
 
     def block(self, width: int, height: int) -> Group:
         first = max(min(self._index - height // 2, len(self._shown) - height), 0)
@@ -56,12 +64,16 @@ class Picker:
 
 
 def _fitted(text: Text, ending: Text, width: int) -> Text:
+    """Return one row, where `text` is cut so that `ending` stays in sight."""
     text.truncate(max(width - ending.cell_len, 4), overflow="ellipsis")
     return Text.assemble(text, ending, no_wrap=True)
 
 
 def picker_for(text: str, session: CurrentSession, send: Callable[[str], None]) -> Picker | None:
-    """For a command that would only list things. Choosing sends the command that acts."""
+    """Return a picker for a command that would only list things, or else None.
+
+    Choosing an option sends the command that acts on it.
+    """
     if text == "/tree" and (nodes := _nodes(session)):
         return Picker("Go on from", nodes, "rewinds", lambda node: send(f"/rewind {node}"))
     if text == "/sessions" and (sessions := _sessions(session)):
@@ -77,7 +89,7 @@ def picker_for(text: str, session: CurrentSession, send: Callable[[str], None]) 
 
 def _nodes(session: CurrentSession) -> list[Option]:
     return [
-        Option(row.id, str(row.model_copy(update={"head": False})), "head" * row.head)
+        Option(row.id, str(row.model_copy(update={"head": False})), "head" if row.head else "")
         for row in session.api.tree(session.id)
     ]
 

@@ -1,4 +1,4 @@
-"""Markdown, and Markdown that is still arriving."""
+"""Renders Markdown for the terminal, also while it is still arriving."""
 
 import html
 import re
@@ -60,6 +60,8 @@ class _Table(markdown.TableElement):
 
 
 class Prose(markdown.Markdown):
+    """Markdown that is shown as its source if rendering would lose any of its text."""
+
     elements: ClassVar = {
         **markdown.Markdown.elements,
         "heading_open": _Heading,
@@ -95,14 +97,17 @@ class Prose(markdown.Markdown):
 
 
 class MarkdownStream:
-    """Hands out each part once no later text can change its look, as scrollback is for good."""
+    """Hands out each part of a reply once no later text can change its look.
+
+    What has been printed to the scrollback cannot be changed.
+    """
 
     def __init__(self) -> None:
         self._source = ""
         self._gap = True  # False while the rest continues a block of which a part is out
 
     def feed(self, text: str) -> list[tuple[Prose, bool]]:
-        """The settled parts, each with whether a blank line goes before it."""
+        """Add text. Return the parts that are now final, and whether a gap precedes each."""
         self._source += text
         parts = []
         while "\n" in text and (part := self._settle()):
@@ -114,17 +119,20 @@ class MarkdownStream:
 
     def finish(self) -> list[tuple[Prose, bool]]:
         parts = self._parts(self._source)
-        self._source, self._gap = "", True
+        self._source = ""
+        self._gap = True
         return parts
 
     def _parts(self, source: str) -> list[tuple[Prose, bool]]:
         return [(Prose(source), self._gap)] if source.strip() else []
 
     def _settle(self) -> tuple[Prose, bool] | None:
+        """Cut the first final part off the source, if there is one."""
         # Half a line can still become anything: `1` may go on as an item of the list above.
         *lines, unfinished = self._source.split("\n")
         tokens = _PARSER.parse(escape_controls("\n".join([*lines, ""])))
-        blocks, items = _starts(tokens, level=0), _starts(tokens, level=1)
+        blocks = _first_lines(tokens, level=0)
+        items = _first_lines(tokens, level=1)
         reopening = []
         if len(blocks) > 1:
             cut = blocks[1]
@@ -156,5 +164,5 @@ def _letters(text: str) -> Counter[str]:
     return Counter(filter(str.isalnum, text))
 
 
-def _starts(tokens: list[Token], level: int) -> list[int]:
+def _first_lines(tokens: list[Token], level: int) -> list[int]:
     return [token.map[0] for token in tokens if token.level == level and token.map]

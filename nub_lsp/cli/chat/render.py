@@ -20,7 +20,7 @@ DIFF_LINES = 80
 
 
 class TerminalRenderer:
-    """The scrollback cannot be changed, so each part of an item is printed once it is final."""
+    """Prints each part of an item once it is final, as the scrollback cannot be changed."""
 
     def __init__(self, screen: Screen) -> None:
         self.running: dict[str, str] = {}  # the titles of calls and checks, by their items' ids
@@ -36,6 +36,7 @@ class TerminalRenderer:
         self._after_call = False
 
     def live(self) -> RenderableType | None:
+        """Return what is still arriving, for the footer."""
         if self._output:
             return blocks.remark(_end_of(self._output, LIVE_LINES), "dim")
         for prose, gap in self._stream.preview():
@@ -71,7 +72,7 @@ class TerminalRenderer:
             case items.UserItem(returned=False) if item.id != self._request_id:
                 self._request_id = item.id
                 self.doing = item.text.split()[0] if item.text.startswith("/") else "model"
-                self.add(blocks.said(item.text))
+                self.add(blocks.user_message(item.text))
             case items.ReplyItem():
                 self._draw_reply(item)
             case items.ReasoningItem():

@@ -31,10 +31,14 @@ RESUMED_ITEMS = 40
 async def run_chat(
     project: Project, flags: Flags, resume: tuple[str | None, str | None] | None
 ) -> int:
-    """`resume` is a session, or None for the latest, and perhaps one of its nodes."""
+    """Run the chat until the user leaves, and return the exit code.
+
+    `resume` names a session, or None for the latest, and perhaps one of its nodes.
+    """
     chat = TerminalChat(project, flags)
     # What is logged to stderr would land in the middle of the footer.
-    logging.getLogger().addHandler(log := _Log(chat.show))
+    log = _LogToChat(chat.show)
+    logging.getLogger().addHandler(log)
     try:
         if resume:
             chat.session.switch(*resume)
@@ -47,20 +51,24 @@ async def run_chat(
 
 class TerminalChat:
     def __init__(self, project: Project, flags: Flags) -> None:
-        self._screen = screen = Screen()
-        self._transcript = TerminalRenderer(screen)
-        self._editor = editor = InputBox()
-        self._dialog = dialog = Dialog(screen, editor, lambda: self.session)
-        self._api = AgentApi(FrontEnd(lambda: project, Disk(), dialog, flags))
+        self._screen = Screen()
+        self._renderer = TerminalRenderer(self._screen)
+        self._input = InputBox()
+        self._dialog = Dialog(self._screen, self._input, lambda: self.session)
+        self._api = AgentApi(FrontEnd(lambda: project, Disk(), self._dialog, flags))
         self.session = CurrentSession(self._api)
         self.session.subscribe(lambda _, event: self.show(event))
-        # Until the model is known, and with it the first screen:
+        # The first screen names the model, so events and messages wait until that is known.
         self._is_starting = True
         self._early_events: list[events.Event] = []
         self._early_messages: list[tuple[str, events.Delivery]] = []
-        editor.serve(self.session)
-        screen.app.layout = Footer(self.session, screen, self._transcript, editor, dialog).layout()
-        screen.app.key_bindings = bindings(screen, editor, dialog, self._send, self._interrupt)
+
+        self._input.attach(self.session)
+        footer = Footer(self.session, self._screen, self._renderer, self._input, self._dialog)
+        self._screen.app.layout = footer.layout()
+        self._screen.app.key_bindings = bindings(
+            self._screen, self._input, self._dialog, self._send, self._interrupt
+        )
 
     async def run(self) -> None:
         app = self._screen.app
@@ -73,9 +81,9 @@ class TerminalChat:
         session = self.session.state().session
         await self._api.aclose()
         for event in self._early_events:
-            self._transcript.show(event)
+            self._renderer.show(event)
         if session.head and not self._is_starting:
-            self._transcript.add(plain(f"go on with: nub resume {session.id}", "dim"))
+            self._renderer.add(plain(f"go on with: nub resume {session.id}", "dim"))
         with contextlib.suppress(OSError):
             self._screen.print_now()
 
@@ -83,10 +91,10 @@ class TerminalChat:
         if self._is_starting:
             self._early_events.append(event)
             return
-        self._transcript.show(event)
+        self._renderer.show(event)
         match event:
             case events.TurnEnded():
-                self._editor.give_back(*event.returned)
+                self._input.prepend(*event.returned)
             case events.SessionChanged():
                 self._show_session()
         self._screen.app.invalidate()
@@ -111,18 +119,18 @@ class TerminalChat:
 
     def _show_session(self) -> None:
         if self.session.state().session.head:
-            self._transcript.add(blocks.divider(f"session {self.session.id}"))
+            self._renderer.add(blocks.divider(f"session {self.session.id}"))
         items, has_earlier = self._api.transcript(self.session.id, limit=RESUMED_ITEMS)
         if has_earlier:
-            self._transcript.add(plain("earlier messages are left out; /export writes them", "dim"))
-        self._transcript.show_anew(items)
+            self._renderer.add(plain("earlier messages are left out; /export writes them", "dim"))
+        self._renderer.show_anew(items)
 
     def _send(self, delivery: events.Delivery) -> None:
-        if not self._editor.text.strip():
+        if not self._input.text.strip():
             return
-        text = self._editor.take(remember=True).rstrip()
+        text = self._input.take(remember=True).rstrip()
         if self._dialog.prompt:
-            self._dialog.hold_off()  # the next message may be on its way
+            self._dialog.ignore_keys_briefly()  # the next message may be on its way
         if self._is_starting:
             self._early_messages.append((text, delivery))
         else:
@@ -137,20 +145,21 @@ class TerminalChat:
             else:  # the dialog has taken what was meant as an answer
                 self.session.submit(Submission(text, may_answer=False), delivery)
         except NubError as error:
-            self._transcript.add(blocks.error(str(error)))
+            self._renderer.add(blocks.error(str(error)))
 
     def _interrupt(self) -> None:
+        """Do what Ctrl+C means now: leave, close the picker, cancel, or clear the input."""
         if self._is_starting:
             self._screen.app.exit(exception=asyncio.CancelledError())
         elif self._dialog.picker and not self._dialog.prompt:
             self._dialog.close_picker()
         elif self.session.is_busy:
             self.session.cancel()
-        elif not self._editor.take(remember=True):
-            self._transcript.add(plain("nothing is running; Ctrl+D leaves", "dim"))
+        elif not self._input.take(remember=True):
+            self._renderer.add(plain("nothing is running; Ctrl+D leaves", "dim"))
 
 
-class _Log(logging.Handler):
+class _LogToChat(logging.Handler):
     def __init__(self, emit: events.Emit) -> None:
         super().__init__(logging.WARNING)
         self._emit = emit

@@ -46,12 +46,17 @@ class _Output(Vt100_Output):
 
 @dataclass
 class _Printed:
+    """A block in the scrollback, with the widths of its rows, to wrap it anew after a resize."""
+
     block: RenderableType
     widths: list[int]
 
 
 class Screen:
-    """prompt_toolkit's own way to print above a prompt leaves raw mode, which echoes keys."""
+    """Prints blocks into the scrollback, above a footer that prompt_toolkit draws.
+
+    prompt_toolkit's own way to print above a prompt leaves raw mode, which echoes keys.
+    """
 
     def __init__(self) -> None:
         # Asking where the cursor is would cost a round trip for every frame.
@@ -80,7 +85,7 @@ class Screen:
         return self._output.get_size().rows
 
     def print(self, block: RenderableType, *, gap: bool = True) -> None:
-        """With the next frame."""
+        """Print a block with the next frame. `gap` puts a blank line before it."""
         self._waiting.append(Group("", block) if gap else block)
         self.app.invalidate()
 
@@ -92,15 +97,16 @@ class Screen:
         self._output.flush()
 
     def forget(self) -> None:
-        """The rows above the footer are no longer ours."""
+        """Stop keeping track of the rows above the footer, as something else has drawn there."""
         self._printed.clear()
 
     def pane(self, content: Callable[[], RenderableType | None], share: float) -> Container:
-        """A part of the footer. It shows the end of what exceeds its share of the height."""
+        """Return a part of the footer that takes up to `share` of the height, and shows its end."""
 
         @lru_cache(maxsize=1)
         def rows(_frame: int) -> list[str]:
-            block, limit = content(), max(int(self.height * share), 1)
+            block = content()
+            limit = max(int(self.height * share), 1)
             return paint.rows(block, self.width)[-limit:] if block else []
 
         control = FormattedTextControl(lambda: ANSI("\n".join(rows(self.app.render_counter))))
@@ -119,9 +125,11 @@ class Screen:
         self._output.flush()
         if drawn := self.app.renderer.last_rendered_screen:
             cursor = drawn.get_cursor_position(self.app.layout.current_window)
-            above = (drawn.data_buffer[y].items() for y in range(cursor.y))
-            inked = ([x + 1 for x, cell in row if cell.char != " "] for row in above)
-            self._footer_widths = [*(max(row, default=0) for row in inked), cursor.x + 1]
+            self._footer_widths = []
+            for y in range(cursor.y):
+                inked = [x for x, cell in drawn.data_buffer[y].items() if cell.char != " "]
+                self._footer_widths.append(max(inked, default=-1) + 1)
+            self._footer_widths.append(cursor.x + 1)
 
     def _rewrap(self) -> None:
         """Replace what is in sight, which the terminal has just broken at its new edge."""
@@ -135,7 +143,8 @@ class Screen:
             if len(rows) >= self.height:
                 break
             again = paint.rows(each.block, self._width)
-            each.widths, rows = list(map(paint.width_of, again)), again + rows
+            each.widths = list(map(paint.width_of, again))
+            rows = again + rows
         self._write(rows[-self.height :])
 
     def _remember(self, block: RenderableType) -> list[str]:

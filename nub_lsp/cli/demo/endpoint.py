@@ -13,7 +13,7 @@ MODEL = "scripted"
 
 @contextmanager
 def serving() -> Iterator[str]:
-    """Yields the base URL."""
+    """Serve for the length of the block, and yield the base URL."""
     with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         try:

@@ -48,7 +48,7 @@ FAILED = "The script is at its end, but its last test run did not pass:"
 
 
 def next_message(messages: list[Json]) -> Json:
-    """After its last answer, the script starts over."""
+    """Return the script's next step. After its last answer, the script starts over."""
     answers = (
         index
         for index, message in enumerate(messages)

@@ -12,6 +12,7 @@ from nub_lsp.workspace.text.unified import unified
 
 
 async def confirmed(yes: bool) -> bool:
+    """Tell whether the user agrees, by `--yes` or at the terminal."""
     if yes:
         return True
     if not stdin.is_terminal():
@@ -22,7 +23,10 @@ async def confirmed(yes: bool) -> bool:
 
 
 async def change_files(wanted: Mapping[Path, bytes | None], yes: bool) -> bool:
-    """None deletes a file. Returns whether all are now as wanted."""
+    """Show the changes, ask, and make them. Tell whether all files are now as wanted.
+
+    None in place of the content deletes a file.
+    """
     changes = {path: data for path, data in wanted.items() if read_file(path) != data}
     for path, data in changes.items():
         if (old := read_file(path)) is None or data is None:

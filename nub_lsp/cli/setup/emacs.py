@@ -10,6 +10,7 @@ from nub_lsp.core.errors import UsageError
 from nub_lsp.workspace.disk import read_file
 
 OLDEST = (30, 1)
+HEADER = b";;; nub.el --- nub"
 
 
 async def set_up(yes: bool, undo: bool) -> int:
@@ -32,6 +33,7 @@ def is_set_up() -> bool:
 
 
 async def check() -> str | None:
+    """Return what is wrong with the set-up, or None."""
     path = _folder() / "nub.el"
     if read_file(path) != _lisp():
         return f"{path} is not for this installation of nub; run `nub setup emacs`"
@@ -44,8 +46,9 @@ async def check() -> str | None:
 
 
 def _folder() -> Path:
-    """Emacs's own rule. Creating ~/.emacs.d would make it ignore the other."""
-    home, xdg = Path.home(), config_home().with_name("emacs")
+    """Return Emacs's folder, by its own rule. A new ~/.emacs.d would make it ignore the other."""
+    home = Path.home()
+    xdg = config_home().with_name("emacs")
     is_traditional = any((home / name).exists() for name in (".emacs.d", ".emacs"))
     return xdg if xdg.is_dir() and not is_traditional else home / ".emacs.d"
 
@@ -64,7 +67,9 @@ def _lisp() -> bytes:
 
 
 def _is_foreign(path: Path) -> bool:
-    return not (read_file(path) or b";;; nub.el --- nub").startswith(b";;; nub.el --- nub")
+    """Tell whether a file is there that nub did not write."""
+    installed = read_file(path)
+    return bool(installed and not installed.startswith(HEADER))
 
 
 def _load_line(path: Path) -> str:
@@ -73,6 +78,7 @@ def _load_line(path: Path) -> str:
 
 
 def _quoted(text: str) -> str:
+    """Return the text as a Lisp string."""
     return '"' + re.sub(r'["\\]', r"\\\g<0>", text) + '"'
 
 

@@ -19,7 +19,7 @@ _BAR_WIDTH = 30
 
 
 async def set_up(yes: bool, undo: bool = False) -> int:
-    """Raises UsageError when it cannot begin, and NubError when it fails."""
+    """Get Ollama a suitable model. Raise UsageError if that cannot begin, or else NubError."""
     if undo:
         raise UsageError("to remove a model, run `ollama rm NAME`")
     ollama = Ollama(os.environ)
@@ -33,7 +33,8 @@ async def set_up(yes: bool, undo: bool = False) -> int:
     if not is_running and not shutil.which("ollama"):
         raise UsageError("Ollama is not installed; get it from https://ollama.com/download")
 
-    wanted = suggestion(memory := memory_gb())
+    memory = memory_gb()
+    wanted = suggestion(memory)
     download = f"download {wanted.name} ({wanted.download_gb:g} GB)"
     print(f"This machine has {memory:.0f} GB of memory.")
     if is_running:
@@ -60,13 +61,14 @@ def _report(model: str) -> None:
 
 @asynccontextmanager
 async def _serving(ollama: Ollama) -> AsyncIterator[list[str]]:
-    """Runs `ollama serve` for the length of the block, and gives its suitable models."""
+    """Run `ollama serve` for the length of the block, and yield its suitable models."""
     server = await Process.start(["ollama", "serve"], Path.home(), os.environ)
-    log = asyncio.create_task(_last_words(server))
+    log = asyncio.create_task(_last_line_of(server))
     try:
         deadline = asyncio.get_running_loop().time() + _START_SECONDS
         while (models := await ollama.suitable_models()) is None:
-            if (await asyncio.wait([log], timeout=0.1))[0]:
+            await asyncio.wait([log], timeout=0.1)
+            if log.done():
                 raise NubError(f"`ollama serve` ended at once: {log.result()}")
             if asyncio.get_running_loop().time() > deadline:
                 raise NubError("Ollama did not start; run `ollama serve` to see why")
@@ -77,8 +79,8 @@ async def _serving(ollama: Ollama) -> AsyncIterator[list[str]]:
         await server.stop()
 
 
-async def _last_words(server: Process) -> str:
-    """Reads all its output, as a full pipe would stop it."""
+async def _last_line_of(server: Process) -> str:
+    """Read all of the server's output, as a full pipe would stop it. Return its last line."""
     tail = b""
     while chunk := await server.stdout.read(2**16):
         tail = (tail + chunk)[-1000:]
@@ -86,8 +88,9 @@ async def _last_words(server: Process) -> str:
 
 
 async def _download(ollama: Ollama, model: str) -> str:
-    """The bar is redrawn on a terminal; a log gets a line for each tenth."""
-    live, last_step = sys.stdout.isatty(), None
+    """Pull a model. A terminal gets a bar that is redrawn, and a log a line for each tenth."""
+    live = sys.stdout.isatty()
+    last_step = None
     try:
         async for done, total in ollama.pull(model):
             step = done * (1000 if live else 10) // total

@@ -36,7 +36,10 @@ async def set_up(yes: bool, undo: bool) -> int:
 
 
 async def check() -> str | None:
-    """None also where nothing was set up, as a plugin manager may load the plugin."""
+    """Return what is wrong with the set-up, or None.
+
+    The lack of one is no fault, as a plugin manager may load the plugin.
+    """
     path = _loader_path()
     if (installed := read_file(path)) is None or _is_foreign(path):
         return None
@@ -46,7 +49,7 @@ async def check() -> str | None:
 
 
 def _loader_path() -> Path:
-    """In `site/plugin`, because lazy.nvim turns `site/pack` off."""
+    """Return a path in `site/plugin`, because lazy.nvim turns `site/pack` off."""
     chosen = os.environ.get("XDG_DATA_HOME", "")
     data = Path(chosen) if os.path.isabs(chosen) else Path.home() / ".local/share"
     return data / (os.environ.get("NVIM_APPNAME") or "nvim") / "site/plugin/nub.lua"
@@ -63,7 +66,7 @@ def _loader() -> bytes:
 
 
 def _quoted(path: Path | str) -> str:
-    """As a Lua string."""
+    """Return the path as a Lua string."""
     plain = {*range(32, 127)} - {*b'"\\'}
     return '"' + "".join(chr(b) if b in plain else f"\\{b:03}" for b in os.fsencode(path)) + '"'
 

@@ -10,7 +10,7 @@ from nub_lsp.platform.processes import run_to_end
 
 
 def bundled(editor: str) -> Path:
-    """One of the folders in `editors/`: inside the package, or beside it in a checkout."""
+    """Return a folder of `editors/`, which is inside the package, or beside it in a checkout."""
     package = Path(__file__).parents[2]
     beside = package.parent / "editors" / editor
     is_checkout = (package.parent / "pyproject.toml").is_file() and beside.is_dir()
@@ -18,11 +18,12 @@ def bundled(editor: str) -> Path:
 
 
 def server_program() -> str:
-    """By its whole path, as an editor's PATH may lack this installation."""
+    """Return the whole path of `nub-lsp`, as an editor's PATH may lack this installation."""
     return shutil.which("nub-lsp", path=sysconfig.get_path("scripts")) or "nub-lsp"
 
 
 async def version_of(name: str) -> tuple[int, int] | None:
+    """Return a program's major and minor version, or None if it does not tell."""
     if not (program := shutil.which(name)):
         return None
     try:

@@ -1,4 +1,4 @@
-"""When the chat document opens, and what can be done in it."""
+"""Decides when the chat document opens, and offers what can be done in it."""
 
 import asyncio
 import contextlib
@@ -35,7 +35,7 @@ class ChatDocument:
         self._session = session
         self._renderer = MarkdownRenderer()
         self._pickers = Pickers(session)
-        self._pane: ChatBuffer | None = None
+        self._buffer: ChatBuffer | None = None
         self._lock: BinaryIO | None = None
         self._opening: asyncio.Task[None] | None = None  # since it was last closed
         self._is_commanded = False
@@ -46,17 +46,18 @@ class ChatDocument:
 
     @property
     def is_live(self) -> bool:
-        return bool(self._pane and self._pane.is_live)
+        """Whether the editor has the document open and takes our edits to it."""
+        return bool(self._buffer and self._buffer.is_live)
 
     async def settled(self) -> bool:
-        """Whether it is live, once the editor has had its time to open it."""
+        """Wait while the editor opens the document, and tell whether it is live then."""
         if self._opening and not self._opening.done():
             await asyncio.wait([self._opening])
         return self.is_live
 
     @contextlib.contextmanager
     def commanded(self) -> Iterator[None]:
-        """A turn that starts meanwhile comes from a command, and so opens the document."""
+        """Run a command in this block, so that a turn that it starts opens the document."""
         self._is_commanded = True
         try:
             yield
@@ -68,22 +69,23 @@ class ChatDocument:
             self._pickers.withdraw()
             if self._is_commanded:
                 self._open_once()
-        if self._pane:
-            self._pane.refresh()
+        if self._buffer:
+            self._buffer.refresh()
 
     def did_change(self) -> None:
-        """Some chat document was opened, changed or closed."""
-        if self._pane:
-            self._pane.did_change()
-            if not self._pane.document and self._opening and self._opening.done():
+        """Take note that some chat document was opened, changed or closed."""
+        if self._buffer:
+            self._buffer.did_change()
+            if not self._buffer.document and self._opening and self._opening.done():
                 self._opening = None
 
     def actions(self, uri: str) -> tuple[list[types.Command], list[types.Command]]:
-        """Those that stand before all others, and those after."""
+        """Return the code actions that stand before all others, and those that stand after."""
         document = self._documents.chats.get(uri)
-        if not document or (self._pane and document.path != self._pane.path):
+        if not document or (self._buffer and document.path != self._buffer.path):
             return [], [_command("Open chat", "chat")]
-        first, last = [], []
+        first = []
+        last = []
         if (page := ChatText.of(document.content)) and page.typed.strip():
             first.append(_command("Send", "send"))
             if self._session.is_busy:
@@ -99,23 +101,23 @@ class ChatDocument:
     async def complete(self, params: AtPosition) -> types.CompletionList | None:
         if not (document := self._documents.chats.get(params.text_document.uri)):
             return None
-        if self._pane:
-            self._pane.completing()
+        if self._buffer:
+            self._buffer.completing()
         return await completions(self._session, document.text, params.position)
 
     def close(self) -> None:
         self._pickers.withdraw()
-        if self._pane and self._lock:
-            self._pane.close()
+        if self._buffer and self._lock:
+            self._buffer.close()
             self._lock.close()
 
     def _send(self, delivery: object) -> None:
         if delivery not in (None, "steer", "followUp"):
             raise UsageError('nub.send takes nothing, or "followUp"')
-        pane = self._claimed() if self._documents.chats else None
-        if not pane or not pane.document:
+        buffer = self._claimed() if self._documents.chats else None
+        if not buffer or not buffer.document:
             raise UsageError("this editor has no chat open; open it with nub.chat, and type there")
-        if not (text := pane.draft.strip("\n").rstrip()):
+        if not (text := buffer.draft.strip("\n").rstrip()):
             raise UsageError("there is nothing to send; type below the line at the end of the chat")
         prompt = self._session.api.pending_prompt
         if prompt and text.strip() in prompt.choices:
@@ -123,13 +125,14 @@ class ChatDocument:
         else:
             submission = Submission(text, focus=self._documents.focus)
             self._session.submit(submission, "followUp" if delivery == "followUp" else "steer")
-        pane.take_draft()
+        buffer.take_draft()
 
     def _pick(self, what: object) -> None:
         self._pickers.pick(what)
         self._open_once()
 
     def _open_once(self) -> None:
+        """Open the document unless it is open or opening. A failure is only a warning."""
         try:
             if not self._claimed().document and not self._opening:
                 self._open()
@@ -137,23 +140,24 @@ class ChatDocument:
             self._messages.message(str(error), types.MessageType.Warning)
 
     def _open(self) -> None:
-        pane = self._claimed()
-        with _explained():
-            text = str(pane.document.text) if pane.document else pane.write()
-        self._opening = asyncio.create_task(self._show(pane, text.removesuffix("\n").count("\n")))
+        buffer = self._claimed()
+        with _explaining_write_errors():
+            text = str(buffer.document.text) if buffer.document else buffer.write()
+        self._opening = asyncio.create_task(self._show(buffer, text.removesuffix("\n").count("\n")))
 
-    async def _show(self, pane: ChatBuffer, last_line: int) -> None:
-        await self._messages.document(pane.path, last_line)
-        await self._documents.until(lambda: pane.document, OPEN_SECONDS)
+    async def _show(self, buffer: ChatBuffer, last_line: int) -> None:
+        await self._messages.document(buffer.path, last_line)
+        await self._documents.until(lambda: buffer.document, OPEN_SECONDS)
 
     def _claimed(self) -> ChatBuffer:
-        if not self._pane:
+        """Return this server's chat buffer, and claim a file for it the first time."""
+        if not self._buffer:
             records = self._session.api.project.records
-            with _explained():
+            with _explaining_write_errors():
                 left_open = [each.path for each in self._documents.chats.values()]
                 path, self._lock = place.claim(records, left_open)
-            self._pane = ChatBuffer(self._rpc, self._documents, path, self._view)
-        return self._pane
+            self._buffer = ChatBuffer(self._rpc, self._documents, path, self._view)
+        return self._buffer
 
     def _view(self) -> str:
         items, has_earlier = self._session.api.transcript(self._session.id, limit=MAX_ITEMS)
@@ -165,7 +169,7 @@ def _command(title: str, name: str, *arguments: str) -> types.Command:
 
 
 @contextlib.contextmanager
-def _explained() -> Iterator[None]:
+def _explaining_write_errors() -> Iterator[None]:
     try:
         yield
     except OSError as error:

@@ -15,17 +15,18 @@ class ChatText:
 
     @classmethod
     def of(cls, text: str) -> "ChatText | None":
-        """At the last divider, so that no copy of it can turn nub's text into the user's."""
+        """Split at the last divider, so that no copy of it makes nub's text the user's."""
         above, divider, below = text.rpartition(DIVIDER)
         return cls(above, below) if divider else None
 
     @classmethod
     def mended(cls, text: str, typed: str) -> "ChatText":
-        """For a text that has lost its divider, where `typed` stood below it."""
-        above, found, rest = text.rpartition(typed) if typed.strip() else ("", "", "")
-        if not found or rest.strip():
-            return cls(text, "\n\n")
-        return cls(above, f"\n{typed}\n")
+        """Split a text that has lost its divider, given that `typed` stood below it."""
+        if typed.strip():
+            above, found, rest = text.rpartition(typed)
+            if found and not rest.strip():
+                return cls(above, f"\n{typed}\n")
+        return cls(text, "\n\n")
 
     @property
     def typed(self) -> str:
@@ -40,8 +41,10 @@ def without_divider(text: str) -> str:
 
 
 def updated(shown: str, wanted: str, is_ours: Callable[[str], bool]) -> str:
-    """`wanted`, with each line of `shown` that the user wrote or changed left where it is."""
-    lines, pieces, done = split_lines(shown), [], 0
+    """Return `wanted`, with each line of `shown` that the user wrote left where it is."""
+    lines = split_lines(shown)
+    pieces = []
+    done = 0
     for hunk in hunks(lines, split_lines(wanted)):
         theirs = [line for line in lines[hunk.start : hunk.end] if not is_ours(line)]
         pieces += [*lines[done : hunk.start], *map(terminated, theirs), *hunk.lines]

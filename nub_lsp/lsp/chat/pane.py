@@ -56,6 +56,7 @@ class ChatBuffer:
 
     @property
     def draft(self) -> str:
+        """What the user has typed below the divider and not yet sent."""
         return self._without_spent(page).typed if (page := self._page) else ""
 
     def take_draft(self) -> None:
@@ -63,15 +64,18 @@ class ChatBuffer:
         self.refresh()
 
     def completing(self) -> None:
-        """Helix previews a completion, and takes that back, without telling us. An edit in
-        between would leave us with a false copy of the text; one with a version is refused."""
+        """Take note that a completion is under way, during which edits must carry a version.
+
+        Helix previews a completion, and takes that back, without telling us. An edit in between
+        would leave us with a false copy of the text, but one with a version is refused.
+        """
         self._completing = _spaces(self.draft)
 
     def refresh(self) -> None:
         self._has_news.set()
 
     def write(self) -> str:
-        """Renew the closed file, with any draft that was saved."""
+        """Write the closed file anew, with any draft that was saved in it. Return its text."""
         old = ChatText.of(saved_text(self.path))
         self._scrolling.opened()
         text = self._scrolling.padding + str(
@@ -112,8 +116,11 @@ class ChatBuffer:
             await asyncio.sleep(BATCH_SECONDS)
 
     async def _catch_up(self, document: Document) -> None:
+        """Edit the buffer so that it shows what is wanted."""
         await apply.settle(document)
-        text, spent, wanted = str(document.text), list(self._spent), self._wanted()
+        text = str(document.text)
+        spent = list(self._spent)
+        wanted = self._wanted()
         page = ChatText.of(text) or ChatText.mended(text, self._typed)
         result = ChatText(
             updated(page.above, wanted, self._is_ours), self._without_spent(page).below
@@ -122,26 +129,23 @@ class ChatBuffer:
             return
         self._scrolling.changed(planned[0][0].start.line)
         # What deletes is versioned, as it could take the user's text if that has moved.
-        if (
-            spent
-            or self._completing is not None
-            or str(page) != text
-            or _insertions(planned) != planned
-        ):
+        deletes = spent or str(page) != text or _insertions(planned) != planned
+        if deletes or self._completing is not None:
             if await apply.edit_buffer(self._rpc, self._documents, document, str(result)):
                 self._spent = [each for each in self._spent if each not in spent]
                 return
             if not (now := self._page) or self._completing is not None:
                 return
             # Typing kept that out. The answer can go on, above the status line as it is.
-            page, wanted = now, "".join(split_lines(wanted)[:-1] + split_lines(now.above)[-1:])
+            page = now
+            wanted = "".join(split_lines(wanted)[:-1] + split_lines(now.above)[-1:])
             result = ChatText(updated(page.above, wanted, self._is_ours), page.below)
             planned = _insertions(apply.plan(document.text, str(result)))
         if planned:
             await self._append(document, page, planned)
 
     async def _append(self, document: Document, before: ChatText, insertions: apply.Edits) -> None:
-        """With no version, so that typing below does not hold the answer up."""
+        """Insert text without a version, so that typing below does not hold the answer up."""
         result = Text(before.above, document.text.encoding)
         for span, new in reversed(insertions):
             result.replace(span, new)
@@ -167,7 +171,8 @@ class ChatBuffer:
     async def _scroll(self, document: Document) -> None:
         if not (page := self._page):
             return
-        divider, revision = page.above.count("\n"), document.revision
+        divider = page.above.count("\n")
+        revision = document.revision
         if planned := self._scrolling.plan(document.text, divider):
             if await apply.request(self._rpc, document.uri, document.version, planned):
                 return
@@ -178,14 +183,21 @@ class ChatBuffer:
         await self._documents.until(lambda: document.revision != revision, RETRY_SECONDS)
 
     def _note_strays(self, page: ChatText) -> None:
-        """An append lands too low if the user has just removed lines above it."""
-        if self._appending:
-            before, expected, texts = self._appending
-            if page.above not in (before.above, expected):
-                below = self._without_spent(page).below
-                for text in texts:  # past the end, an editor may add or drop line breaks
-                    forms = (each for each in (text, text.strip()) if each.strip())
-                    self._spent += [t for t in forms if below.count(t) > before.below.count(t)][:1]
+        """Mark text of ours that has landed in the user's part, so that it is removed again.
+
+        An append lands too low if the user has just removed lines above it.
+        """
+        if not self._appending:
+            return
+        before, expected, texts = self._appending
+        if page.above in (before.above, expected):
+            return
+        below = self._without_spent(page).below
+        for text in filter(str.strip, texts):
+            for form in (text, text.strip()):  # past the end, an editor may add or drop line breaks
+                if below.count(form) > before.below.count(form):
+                    self._spent.append(form)
+                    break
 
     def _without_spent(self, page: ChatText) -> ChatText:
         below = to_lf(page.below) if self._spent else page.below
@@ -194,10 +206,12 @@ class ChatBuffer:
         return ChatText(page.above, below)
 
     def _wanted(self) -> str:
-        self._own(text := "\n" + without_divider(self._view()))
+        text = "\n" + without_divider(self._view())
+        self._own(text)
         return text
 
     def _own(self, text: str) -> None:
+        """Remember these lines as ours, which allows us to delete them later."""
         self._ours.update(hash(line.rstrip()) for line in text.split("\n"))
 
     def _is_ours(self, line: str) -> bool:

@@ -1,4 +1,4 @@
-"""Picking a session, a node or a model: a `choice` prompt, and then the slash command for it."""
+"""Picks a session, a node or a model with a `choice` prompt, and sends the command for it."""
 
 import asyncio
 from datetime import datetime
@@ -31,7 +31,7 @@ class Pickers:
         self._picking = asyncio.create_task(self._ask(title, options))
 
     def withdraw(self) -> None:
-        """One prompt is pending at a time, so a picker left open would hold up a turn's."""
+        """Close an open picker, as it would hold up a turn's prompts: one is shown at a time."""
         if self._picking:
             self._picking.cancel()
 

@@ -1,4 +1,4 @@
-"""Which file is this server's chat document. Each editor on a project gets its own."""
+"""Chooses the file of this server's chat document. Each editor on a project gets its own."""
 
 import re
 from itertools import count
@@ -18,13 +18,13 @@ def is_chat(path: Path) -> bool:
 
 
 def saved_text(path: Path) -> str:
-    """Only of a file that nub made. One that came with a clone must not speak for the user."""
+    """Return the file's text if nub made it. One from a clone must not speak for the user."""
     is_ours = not path.is_symlink() and path.is_file() and not path.stat().st_mode & 0o077
     return as_text(path.read_bytes()) if is_ours else ""
 
 
 def lock(path: Path) -> BinaryIO | None:
-    """None if another server has the document. Else it is ours until the result is closed."""
+    """Lock a document until the result is closed. Return None if another server has it."""
     if path.with_suffix(".lock").is_symlink():
         return None
     file = open_log(path.with_suffix(".lock"))
@@ -35,7 +35,7 @@ def lock(path: Path) -> BinaryIO | None:
 
 
 def claim(records: Path, left_open: list[Path]) -> tuple[Path, BinaryIO]:
-    """Rather one that the editor still shows from an earlier server."""
+    """Lock a free document, preferring one that the editor still shows from an earlier server."""
     for path in left_open:
         if held := lock(path):
             return path, held

@@ -48,6 +48,7 @@ class MarkdownRenderer:
         return "\n\n".join(filter(None, [*(blocks or [WELCOME]), *footer])) + "\n"
 
     def _latest_that_fit(self, transcript: Sequence[Item]) -> list[_Drawn]:
+        """Return the last items. Once they outgrow the document, the older half is left out."""
         newest_first: list[_Drawn] = []
         size = fitting_in_half = 0
         for item in reversed(transcript):
@@ -126,7 +127,7 @@ def _footer(state: State) -> Iterator[str]:
 
 
 def _prompt(prompt: Prompt) -> Iterator[str]:
-    """All of it, however long: what is approved must have been shown."""
+    """Yield a prompt whole, however long it is: what is approved must have been shown."""
     yield contained(f"**nub asks:** {prompt.title}")
     if prompt.detail:
         yield fenced(prompt.detail, "diff" if prompt.detail_format == "diff" else "")
@@ -142,7 +143,8 @@ def _line(text: str) -> str:
 
 
 def _call(name: str, subject: str) -> str:
-    name, subject = without_markup(one_line(name)), one_line(subject)
+    name = without_markup(one_line(name))
+    subject = one_line(subject)
     ticks = "`" * (1 + max(map(len, re.findall("`+", subject)), default=0))
     code = f"{ticks} {subject} {ticks}" if "`" in subject else f"`{subject}`"
     return f"→ {name} {code}" if subject else f"→ {name}"

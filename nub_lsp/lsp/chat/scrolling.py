@@ -23,7 +23,7 @@ class Scrolling:
 
     @property
     def padding(self) -> str:
-        """No edit can move a view off the very top, so the document must open further down."""
+        """Blank lines to open the document with, as no edit moves a view off the very top."""
         return "\n" * _view()[0] if self._is_wanted else ""
 
     def opened(self) -> None:
@@ -35,13 +35,15 @@ class Scrolling:
             self._top = None
 
     def plan(self, text: Text, divider: int) -> Edits:
-        """Edits that take the view to the last screenful."""
+        """Return edits that take the view to the last screenful."""
         if not self._is_wanted or self._unseen is None:
             return []
-        top, planned = _last_screenful(text, divider), []
+        top = _last_screenful(text, divider)
+        planned = []
         first = max(self._unseen - _view()[0] - MARGIN, 1)
-        if first < top != self._top:
-            before, moved = _end_of(text, first - 1), "".join(text.lines[first:top])
+        if first < top and top != self._top:
+            before = _end_of(text, first - 1)
+            moved = "".join(text.lines[first:top])
             planned.append((Range(start=before, end=before), "\n" + moved.removesuffix("\n")))
             planned.append((Range(start=_start_of(first), end=_start_of(top)), ""))
         if self._top is None or top < self._top:  # the text has shrunk, so the view may be too low
@@ -51,11 +53,12 @@ class Scrolling:
 
     def done(self, text: Text, divider: int) -> None:
         if self._is_wanted and self._unseen is not None:
-            self._unseen, self._top = None, _last_screenful(text, divider)
+            self._unseen = None
+            self._top = _last_screenful(text, divider)
 
 
 def _view() -> tuple[int, int]:
-    """The rows and columns of half of the editor's terminal."""
+    """Return the rows and columns of half of the editor's terminal."""
     columns, rows = 0, 0
     with contextlib.suppress(OSError), open("/dev/tty", "rb", buffering=0) as terminal:
         columns, rows = os.get_terminal_size(terminal.fileno())
@@ -63,8 +66,13 @@ def _view() -> tuple[int, int]:
 
 
 def _last_screenful(text: Text, divider: int) -> int:
-    line, (room, columns) = len(text.lines) - 1, _view()
-    while line > 1 and (room := room - 1 - len(text.lines[line - 1]) // columns) >= 0:
+    """Return the line that is at the top when the end of the text is in sight."""
+    room, columns = _view()
+    line = len(text.lines) - 1
+    while line > 1:
+        room -= 1 + len(text.lines[line - 1]) // columns
+        if room < 0:
+            break
         line -= 1
     return min(line, divider)
 

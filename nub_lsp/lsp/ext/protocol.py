@@ -172,6 +172,8 @@ class DiagnosticsResult(Record):
 
 @dataclass(frozen=True)
 class Method:
+    """One request: its shapes, a summary for the manual, and which side answers it."""
+
     params: type[Record]
     result: type[Record]
     summary: str

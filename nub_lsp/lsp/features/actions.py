@@ -32,14 +32,14 @@ def command(title: str, name: str, params: Record) -> types.Command:
 def code_actions(
     session: CurrentSession,
     params: ActionsWanted,
-    on_marks: Iterable[types.Command],
-    of_chat: tuple[Iterable[types.Command], Iterable[types.Command]],
+    mark_actions: Iterable[types.Command],
+    chat_actions: tuple[Iterable[types.Command], Iterable[types.Command]],
     is_chat: bool,
 ) -> list[types.CodeAction]:
     prompt = session.api.pending_prompt
-    first, last = of_chat
+    first, last = chat_actions
     offers = {
-        "quickfix": [*first, *_answers(prompt), *on_marks, *_cancel(session)],
+        "quickfix": [*first, *_answers(prompt), *mark_actions, *_cancel(session)],
         "refactor": [],
         "source.nub": [*last],
     }

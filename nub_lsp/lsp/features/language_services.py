@@ -1,4 +1,4 @@
-"""Other servers' diagnostics, from a plugin that offers them."""
+"""Fetches other servers' diagnostics from a plugin that offers them."""
 
 import asyncio
 import contextlib
@@ -31,6 +31,7 @@ class EditorLanguageServices:
         return (await self._fetch())[0]
 
     async def problems_after_edit(self, path: Path, before: Problems) -> Problems:
+        """Return the problems once the other servers have caught up with an edit, or time is up."""
         latest: Problems = {}
         if not self._offered or not self._documents.at(path):
             return latest
@@ -46,8 +47,9 @@ class EditorLanguageServices:
         return latest
 
     async def _fetch(self) -> tuple[Problems, set[Path]]:
-        """Also the files whose list is known to be for their present text."""
-        problems, current = {}, set()
+        """Return the problems, and the files whose list is known to be for their present text."""
+        problems = {}
+        current = set()
         for file in (await self._request()).files:
             if not (path := real_path(file.uri)):
                 continue

@@ -17,6 +17,7 @@ _LINK = re.compile(r"\]\((?=(?:https?|command|file):)", re.IGNORECASE)
 
 
 def toast(text: str) -> str:
+    """Return the text in a form where no editor makes a link or a control of it."""
     return _LINK.sub("] (", escape_controls(text))
 
 
@@ -30,15 +31,17 @@ class Messages:
         self._rpc.notify(types.WINDOW_SHOW_MESSAGE, params)
 
     async def document(self, path: Path, line: int | None = None) -> None:
-        """Beside the current one. Helix makes a new split each time."""
-        cursor = None if line is None else types.Range(*[types.Position(line, 0)] * 2)
+        """Show a file beside the current one. Helix makes a new split each time."""
+        cursor = None
+        if line is not None:
+            cursor = types.Range(types.Position(line, 0), types.Position(line, 0))
         with contextlib.suppress(Refused, TimeoutError):
             async with asyncio.timeout(SHOW_SECONDS):
                 params = types.ShowDocumentParams(path.as_uri(), take_focus=False, selection=cursor)
                 await self._rpc.ask(types.WINDOW_SHOW_DOCUMENT, params)
 
     def diagnostics(self, uri: str, topic: str, items: Sequence[types.Diagnostic]) -> None:
-        """A document has one list, so each topic replaces only its own share of it."""
+        """Replace one topic's share of a document's diagnostics, which are all one list."""
         topics = self._diagnostics.setdefault(uri, {})
         if list(items) != list(topics.get(topic, ())):
             topics[topic] = items

@@ -1,4 +1,4 @@
-"""Each turn as a cancellable `$/progress`."""
+"""Shows each turn as a `$/progress` that the user can cancel."""
 
 import asyncio
 import secrets
@@ -42,7 +42,7 @@ class Progress:
             self._running[session_id].updates.put_nowait(message)
 
     async def _show(self, token: str, updates: asyncio.Queue[str | None]) -> None:
-        """A task of its own, as the turn does not wait for the editor to accept the token."""
+        """Report one turn. It is a task, as the turn does not wait for the token to be accepted."""
         try:
             async with asyncio.timeout(CREATE_SECONDS):
                 params = types.WorkDoneProgressCreateParams(token)

@@ -62,6 +62,7 @@ class EditorUser:
 
     @contextlib.contextmanager
     def _written(self, prompt: Prompt) -> Iterator[Path]:
+        """Keep the prompt in a file for the length of the block, as it is too long for a toast."""
         suffix = "diff" if prompt.detail_format == "diff" else "txt"
         path = private_folder(self._project().output) / f"prompt-{prompt.id}.{suffix}"
         write_file(path, escape_controls(prompt.text + "\n").encode(), 0o600)

@@ -1,4 +1,4 @@
-"""Answers, warnings and errors as `window/showMessage`, for a client that shows no chat."""
+"""Sends answers, warnings and errors as `window/showMessage`, to a client with no chat."""
 
 from collections.abc import Callable
 

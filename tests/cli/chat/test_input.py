@@ -89,7 +89,7 @@ def test_several_lines_paste_and_history(start, project, home):
     assert project.sent("user") == ["one\ntwo\nthree\nfour\n\tfive é"]
 
 
-def test_completion(chat, project):
+def test_tab_completes_commands_and_files(chat, project):
     project.write("src/parser.py", "the parser's text")
     chat.type("/comp")
     chat.see("replace the conversation with a summary")

@@ -12,7 +12,7 @@ def selects(chat, text):
     chat.expect(lambda: text in selected(), f"{text!r} to be selected")
 
 
-def test_tree(chat, project):
+def test_tree_picks_a_node_to_go_on_from(chat, project):
     chat.send("/tree")
     chat.see("no messages yet")
     chat.ask("first", "reply one")
@@ -34,7 +34,7 @@ def test_tree(chat, project):
     chat.see("├ n4 user: second")
 
 
-def test_sessions(start, project, endpoint):
+def test_sessions_picks_one_to_switch_to_or_delete(start, project, endpoint):
     endpoint.script("about dogs", "about pears")
     project.nub("-p", "dogs")
     project.nub("-p", "pears")
@@ -65,7 +65,7 @@ def test_sessions(start, project, endpoint):
     assert project.sent("user") == ["dogs", "more"]
 
 
-def test_a_confirmation(start, project):
+def test_a_confirmation_is_answered_with_keys(start, project):
     project.permit('bash = "auto"')
     project.git("init", "-q")
     chat = start()
@@ -77,7 +77,7 @@ def test_a_confirmation(start, project):
     chat.expect(lambda: not (project / "a.py").exists(), "the file to be gone")
 
 
-def test_model(chat, endpoint):
+def test_model_picks_from_a_list_that_typing_narrows(chat, endpoint):
     names = ["scripted", *(f"other-{number}" for number in range(200))]
     endpoint.pages["/v1/models"] = {"data": [{"id": name} for name in names]}
     chat.send("/model")

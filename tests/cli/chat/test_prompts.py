@@ -104,7 +104,7 @@ def test_a_key_that_comes_before_anyone_could_react_is_no_answer(start, project,
     chat.see("▸ test/b")
 
 
-def test_a_question(chat, project, endpoint):
+def test_a_question_takes_text_a_number_or_escape(chat, project, endpoint):
     questions = [call("question", question=f"{what}?", options=["red", "blue"]) for what in "ABC"]
     endpoint.script(*questions, "thanks")
     chat.has_input("Message nub")

@@ -15,7 +15,7 @@ from tests.support.waiting import processes_in, wait_until
 pytestmark = pytest.mark.real
 
 
-def test_no_color(start, project, endpoint):
+def test_no_color_turns_colours_off(start, project, endpoint):
     project.permit('edit = "ask"')
     chat = start(environ={"NO_COLOR": "1"})
     code = "`a`\n\n```python\nimport os\n```"
@@ -29,7 +29,7 @@ def test_no_color(start, project, endpoint):
     assert set(styles.split(";")) <= {"0", "1", "2", "7", "22", "27", "39", "49"}
 
 
-def test_a_narrow_terminal(start, project, endpoint):
+def test_the_chat_fits_a_narrow_terminal(start, project, endpoint):
     chat = start(columns=24, rows=14)
     table = "| name | use |\n|-|-|\n| abcdefghijklmnopqrstuvwxyz | 漢字漢字漢字 |"
     endpoint.script(

@@ -59,7 +59,7 @@ async def test_closing_it_harms_nothing_and_a_saved_draft_comes_back(editor, pro
     assert editor.typed == "draft"
 
 
-async def test_it_is_no_file_of_the_users(start, project):
+async def test_the_chat_does_not_count_as_one_of_the_users_files(start, project):
     project.permit('bash = "auto"')
     editor = await start()
     buffer = editor.open("f.py", "a\nb\n")
@@ -118,7 +118,7 @@ async def test_where_it_cannot_be_written_the_turn_goes_on(start, project, endpo
     assert "cannot write the chat document" in editor.heard("window/showMessage")[0]["message"]
 
 
-async def test_completion(editor, project):
+async def test_commands_and_files_are_completed_below_the_divider(editor, project):
     async def completed(buffer):
         position = buffer.position(len(buffer.text) - 1)
         found = await editor.complete(buffer, position)

@@ -13,8 +13,8 @@ from nub_lsp.cli.setup.helix.languages import (
     COMMAND,
     add_to_languages,
     is_language,
-    lack_in,
     remove_from_languages,
+    what_is_missing,
 )
 from nub_lsp.cli.setup.helix.sections import Sections
 from nub_lsp.cli.setup.programs import bundled
@@ -38,11 +38,13 @@ def is_set_up() -> bool:
 
 
 async def check() -> str | None:
-    languages = _read(path := _folder() / "languages.toml")
+    """Return what is wrong with the set-up, or None."""
+    path = _folder() / "languages.toml"
+    languages = _read(path)
     command = languages.get(COMMAND)
     if not isinstance(command, str) or not shutil.which(command):
         return f"nub's command in {path} does not exist; remove it, and run `nub setup helix`"
-    return lack_in(languages) or await version_problem()
+    return what_is_missing(languages) or await version_problem()
 
 
 async def _install(yes: bool) -> int:
@@ -68,7 +70,8 @@ async def _install(yes: bool) -> int:
 
 
 async def _undo(yes: bool) -> int:
-    languages, config = _read(_folder() / "languages.toml"), _read(_folder() / "config.toml")
+    languages = _read(_folder() / "languages.toml")
+    config = _read(_folder() / "config.toml")
     await remove_from_languages(languages)
     remove_from_config(config)
     wanted = _file("languages.toml", languages) | _file("config.toml", config)
@@ -108,7 +111,9 @@ def _read(path: Path) -> Sections:
 
 
 def _file(name: str, sections: Sections) -> dict[Path, bytes | None]:
-    path, text = _folder() / name, str(sections)
+    """Return the change that stores these sections. A file that becomes empty is deleted."""
+    path = _folder() / name
+    text = str(sections)
     tomllib.loads(text)
     is_emptied = not text and read_file(path) != b"" and not path.is_symlink()
     return {path: None if is_emptied else bytes(sections)}

@@ -10,7 +10,9 @@ AUTO_SAVE = ("editor", "auto-save", "after-delay")
 
 def add_keys(config: Sections) -> None:
     for key, command in _shipped_keys():
-        bound = next(filter(None, (config.get(key[:end]) for end in range(len(key), 2, -1))), None)
+        # The user may have bound the whole sequence of keys, or only its first ones.
+        prefixes = [key[:end] for end in range(len(key), 2, -1)]
+        bound = next(filter(None, map(config.get, prefixes)), None)
         if config.get(key) is None and (bound is None or isinstance(bound, dict)):
             config.set(key, command)
         elif bound != command:
@@ -27,7 +29,7 @@ def add_auto_save(config: Sections) -> None:
 
 
 def remove_from_config(config: Sections) -> None:
-    """Only what is still as nub wrote it. Its odd timeout tells its auto-save from the user's."""
+    """Remove what is still as nub wrote it. nub's auto-save is known by its odd timeout."""
     for key, value in (*_shipped_keys(), (AUTO_SAVE, _shipped_config().get(AUTO_SAVE))):
         if config.get(key) == value:
             config.remove(key)
@@ -39,6 +41,7 @@ def _shipped_config() -> Sections:
 
 def _shipped_keys(key: Key = ("keys",)) -> Iterator[tuple[Key, object]]:
     for name, value in _shipped_config().get(key).items():
-        yield from (
-            _shipped_keys((*key, name)) if isinstance(value, dict) else [((*key, name), value)]
-        )
+        if isinstance(value, dict):
+            yield from _shipped_keys((*key, name))
+        else:
+            yield (*key, name), value

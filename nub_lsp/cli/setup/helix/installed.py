@@ -14,10 +14,11 @@ OLDEST = (25, 7)  # before it, `--health` names commands and not servers
 
 
 async def default_servers(names: Collection[str]) -> dict[str, list[str]] | None:
-    """For each of these languages that it knows. None where there is no Helix to ask."""
+    """Ask Helix for its servers for each of these languages. Return None with no Helix."""
     if not (program := _program()) or await version_problem():
         return None
-    found, few_at_a_time = {}, asyncio.Semaphore(4)
+    found = {}
+    few_at_a_time = asyncio.Semaphore(4)
 
     async def ask(name: str, nowhere: str) -> None:
         async with few_at_a_time:

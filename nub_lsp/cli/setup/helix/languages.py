@@ -1,4 +1,4 @@
-"""nub as a server in Helix's `languages.toml`: for each language, as none stands for all."""
+"""Adds nub to each language in Helix's `languages.toml`, as no entry stands for all of them."""
 
 from collections.abc import Collection
 from pathlib import Path
@@ -10,7 +10,8 @@ from nub_lsp.cli.setup.helix.installed import default_servers
 from nub_lsp.cli.setup.helix.sections import Sections
 from nub_lsp.cli.setup.programs import bundled, server_program
 
-CHAT, SERVERS = "nub-chat", "language-servers"
+CHAT = "nub-chat"
+SERVERS = "language-servers"
 SERVER = ("language-server", "nub")
 COMMAND = (*SERVER, "command")
 SCROLL = (*SERVER, "environment", "NUB_SCROLL_CHAT")
@@ -19,7 +20,8 @@ Servers = list[Any]  # names, or tables with a name
 
 
 async def add_to_languages(languages: Sections) -> None:
-    own, shipped = _own_servers(languages), _shipped_languages()
+    own = _own_servers(languages)
+    shipped = _shipped_languages()
     defaults = await _defaults([name for name in shipped | own if own.get(name) is None])
     command = str(languages.get(COMMAND) or "nub-lsp")
     # Any other program is the user's own way to start it.
@@ -65,7 +67,7 @@ async def remove_from_languages(languages: Sections) -> None:
             languages.drop(index)
 
 
-def lack_in(languages: Sections) -> str | None:
+def what_is_missing(languages: Sections) -> str | None:
     own = _own_servers(languages)
     if missing := [name for name, servers in own.items() if "nub" not in _names(servers or [])]:
         return f"nub is no server for {', '.join(missing)}; run `nub setup helix`"
@@ -82,7 +84,7 @@ def is_language(table: object) -> bool:
 
 
 async def _defaults(names: Collection[str]) -> dict[str, Servers]:
-    """The servers that the installed Helix gives these languages, where it knows them."""
+    """Return the servers that the installed Helix gives those languages that it knows."""
     shipped = {name: servers[:-1] for name, servers in _shipped_languages().items()}
     if (told := await default_servers(names)) is None:
         return shipped

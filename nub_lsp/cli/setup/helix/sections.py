@@ -18,13 +18,14 @@ Key = tuple[str, ...]
 
 class Sections:
     def __init__(self, text: str) -> None:
-        """Raises TOMLDecodeError."""
-        self._mark = BOM if text.startswith(BOM) else ""  # Helix allows one, and tomllib does not
-        tomllib.loads(text := text.removeprefix(BOM))
+        """Split a file at its headers. Raise TOMLDecodeError if it is not valid."""
+        self._bom = BOM if text.startswith(BOM) else ""  # Helix allows one, and tomllib does not
+        text = text.removeprefix(BOM)
+        tomllib.loads(text)
         self._newline = "\r\n" if "\r\n" in text else "\n"
         self._sections = [""]
         for part in re.split(r"^(?=[ \t]*\[)", text, flags=re.MULTILINE):
-            if part.lstrip(" \t").startswith("[") and _is_whole(self._sections[-1]):
+            if part.lstrip(" \t").startswith("[") and _is_valid(self._sections[-1]):
                 self._sections.append("")
             self._sections[-1] += part
 
@@ -32,7 +33,7 @@ class Sections:
         return "".join(self._sections)
 
     def __bytes__(self) -> bytes:
-        return (self._mark + str(self)).encode()
+        return (self._bom + str(self)).encode()
 
     def get(self, key: Key) -> Any:
         return _at(tomllib.loads(str(self)), key)
@@ -40,11 +41,12 @@ class Sections:
     def append(self, section: str) -> None:
         if self._sections[-1][-1:] not in ("", "\n"):
             self._sections[-1] += self._newline
-        self._sections[-1] += self._newline * bool(str(self))
+        if str(self):  # a blank line sets it apart
+            self._sections[-1] += self._newline
         self._sections.append(section.replace("\n", self._newline))
 
     def set(self, key: Key, value: Any) -> None:
-        """In the table that is there, however it is spelt, or else in a new one."""
+        """Set a key in the table that is there, however that is spelt, or else in a new one."""
         for depth in range(len(key) - 1, 0, -1):
             if depth < len(key) - 1 and not self._is_sealed(key[: depth + 1]):
                 continue
@@ -76,7 +78,10 @@ class Sections:
                 return
 
     def array(self, name: str) -> Iterator[tuple[int, tomlkit.TOMLDocument, Any]]:
-        """Each table of `[[name]]` with its section, the last first, so that it can be dropped."""
+        """Yield each table of `[[name]]` with its section, the last first.
+
+        In this order, dropping a section moves none that is still to come.
+        """
         for index, section in reversed(list(enumerate(self._sections))):
             if isinstance(tomllib.loads(section).get(name), list):
                 document = self._parse(index)
@@ -84,7 +89,7 @@ class Sections:
                     yield index, document, table
 
     def header(self, index: int) -> Key:
-        """Empty for the top of the file, and beyond its end."""
+        """Return a section's key. It is empty for the top of the file, and beyond its end."""
         return _header("".join(self._sections[index : index + 1]))
 
     def replace(self, index: int, document: tomlkit.TOMLDocument) -> None:
@@ -92,7 +97,7 @@ class Sections:
         self._sections[index] = text if self._newline == "\n" else re.sub(r"\r?\n", "\r\n", text)
 
     def drop(self, index: int) -> None:
-        """With the blank line before it."""
+        """Remove a section, with the blank line before it."""
         before = re.sub(r"(?<=\n)\r?\n\Z", "", self._sections[index - 1])
         self._sections[index - 1] = before + _trailer(self._sections.pop(index))
         if not self._sections[0].strip():
@@ -103,11 +108,11 @@ class Sections:
         return tomlkit.parse(section.removesuffix(_trailer(section)))
 
     def _is_sealed(self, key: Key) -> bool:
-        """Whether no header can add to it, as it is within an inline table."""
-        return self.get(key) is None and not _is_whole(f"{self}\n[{'.'.join(key)}]")
+        """Tell whether no header can add to a key, as it is within an inline table."""
+        return self.get(key) is None and not _is_valid(f"{self}\n[{'.'.join(key)}]")
 
 
-def _is_whole(text: str) -> bool:
+def _is_valid(text: str) -> bool:
     try:
         tomllib.loads(text)
     except tomllib.TOMLDecodeError:
@@ -116,9 +121,9 @@ def _is_whole(text: str) -> bool:
 
 
 def _trailer(section: str) -> str:
-    """The blank lines and comments at its end, which belong to the next one."""
+    """Return the blank lines and comments at a section's end, which belong to the next one."""
     found = re.search(r"^(?:[ \t]*(?:#.*)?\r?\n)*\Z", section, re.MULTILINE)
-    return found[0] if found and _is_whole(section[: found.start()]) else ""
+    return found[0] if found and _is_valid(section[: found.start()]) else ""
 
 
 def _header(section: str) -> Key:
