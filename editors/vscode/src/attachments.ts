@@ -16,20 +16,27 @@ export function fileChip(uri: Uri): Chip {
   return { label: basename(uri.path), attachment: { uri: uri.toString() } };
 }
 
-/** The range, or the whole document where that is empty. One with no file goes as text. */
+/** Returns a chip for the range, or for the whole document if the range is empty. */
 export function editorChip({ document, selection }: TextEditor, range: Range = selection): Chip {
-  const { start, end, isEmpty } = range;
-  const last = end.line + (end.character > 0 ? 1 : 0);
-  const lines = isEmpty ? "" : `:${start.line + 1}${last > start.line + 1 ? `-${last}` : ""}`;
-  const attachment =
-    document.uri.scheme === "file"
-      ? { uri: document.uri.toString(), range: isEmpty ? null : plainRange(range) }
-      : { text: document.getText(isEmpty ? undefined : range) || "(empty)" };
-  return { label: basename(document.uri.path) + lines, attachment };
+  const label = basename(document.uri.path) + lineSuffix(range);
+  if (document.uri.scheme !== "file") {
+    const text = document.getText(range.isEmpty ? undefined : range);
+    return { label, attachment: { text: text || "(empty)" } };
+  }
+  const uri = document.uri.toString();
+  return { label, attachment: { uri, range: range.isEmpty ? null : plainRange(range) } };
 }
 
-/** Where the user is, if that is in a file. */
-export function here(): Chip | null {
+/** Returns `:3` or `:3-5`. A range that ends at the start of a line leaves that line out. */
+function lineSuffix({ start, end, isEmpty }: Range): string {
+  if (isEmpty) return "";
+  const first = start.line + 1;
+  const last = end.character > 0 ? end.line + 1 : end.line;
+  return last > first ? `:${first}-${last}` : `:${first}`;
+}
+
+/** Returns a chip for where the user is, if that is in a file. */
+export function currentChip(): Chip | null {
   const editor = window.activeTextEditor;
   return editor?.document.uri.scheme === "file" ? editorChip(editor) : null;
 }

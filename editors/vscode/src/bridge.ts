@@ -1,8 +1,11 @@
 /** All that passes between the extension and the chat view. */
 
 import type { Attachment, Completion, Queued, State } from "./generated";
-import type { Happening, Item } from "./transcript";
+import type { Item, ItemEvent } from "./transcript";
 
+export type Delivery = Queued["delivery"];
+
+/** An attachment, with the name under which the input shows it. */
 export interface Chip {
   label: string;
   attachment: Attachment;
@@ -36,7 +39,7 @@ export type Button = (typeof BUTTONS)[number];
 /** What the view can ask of the extension. */
 export interface Host {
   ready(): Promise<void>;
-  send(draft: Draft, delivery: Queued["delivery"]): Promise<void>;
+  send(draft: Draft, delivery: Delivery): Promise<void>;
   remember(draft: Draft): Promise<void>;
   answer(promptId: string, answer: string): Promise<void>;
   dequeue(id: string, edit: boolean): Promise<void>;
@@ -48,16 +51,18 @@ export interface Host {
   press(button: Button): Promise<void>;
 }
 
+/** One use of a method of `Host`. A `result` message with the same id answers it. */
 export interface Call {
   id: number;
   name: keyof Host;
   args: unknown[];
 }
 
+/** What the extension tells the view. */
 export type ToView =
   | { type: "transcript"; items: Item[]; more: boolean }
-  | { type: "happening"; happening: Happening }
-  | { type: "state"; state: State | null; outage: Outage | null }
+  | ItemEvent
+  | { type: "state"; state: State | null; outage: Outage | null; hasCrashed: boolean }
   | { type: "here"; chip: Chip | null }
   | { type: "draft"; draft: Draft }
   | { type: "focus" }

@@ -1,4 +1,4 @@
-/** Between buffers and their files: `nub/save`, `nub/reload`, and edits of closed files. */
+/** Answers `nub/save` and `nub/reload`, and checks the server's edits of closed files. */
 
 import { chmod, lstat, lutimes, readFile } from "node:fs/promises";
 import { dirname } from "node:path";
@@ -16,7 +16,7 @@ import {
 import { TextDocumentEdit, type WorkspaceEdit } from "vscode-languageclient";
 import type { Failed, Uris } from "./generated";
 
-/** Its defaults, in package.json, turn off all that changes a file as it is saved. */
+/** A language whose defaults, in package.json, turn off all that changes a file on saving. */
 const VERBATIM = "nub-verbatim";
 const ON_SAVE = [
   "editor.formatOnSave",
@@ -37,7 +37,10 @@ export function documentAt(uri: Uri): TextDocument | undefined {
   return workspace.textDocuments.find((each) => each.uri.toString() === uri.toString());
 }
 
-/** The server takes a closed file to open as UTF-8. When we refuse its edit, it writes the disk. */
+/**
+ * Tells whether the editor would read or write a closed file of this edit as something other than
+ * UTF-8, which the server expects. If the edit is refused, the server writes to the disk itself.
+ */
 export async function wouldRecode({ documentChanges = [] }: WorkspaceEdit): Promise<boolean> {
   for (const { textDocument, edits } of documentChanges.filter(TextDocumentEdit.is)) {
     const uri = Uri.parse(textDocument.uri);
@@ -100,7 +103,7 @@ async function reloadIfClean(document: TextDocument): Promise<boolean> {
   try {
     for (let tries = 0; tries < RELOAD_TRIES && !document.isDirty; tries++) {
       const disk = await workspace.decode(await readFile(path), { encoding: document.encoding });
-      if (lines(disk) === lines(document.getText())) return true;
+      if (withLineFeeds(disk) === withLineFeeds(document.getText())) return true;
       const entry = await lstat(path);
       if (entry.isSymbolicLink()) await lutimes(path, entry.atime, entry.mtime);
       else await chmod(path, entry.mode);
@@ -112,6 +115,6 @@ async function reloadIfClean(document: TextDocument): Promise<boolean> {
   }
 }
 
-function lines(text: string): string {
+function withLineFeeds(text: string): string {
   return text.replace(/\r\n?/g, "\n");
 }

@@ -52,8 +52,8 @@ export class Changes {
     this.disposables = [
       this.written,
       this.removed,
-      conversation.news.event((news) => {
-        if (news.type === "state") this.update(news.state?.changes ?? []);
+      conversation.updates.event((update) => {
+        if (update.type === "state") this.update(update.state?.changes ?? []);
       }),
       window.onDidChangeVisibleTextEditors(() => this.decorate()),
       window.registerTreeDataProvider<Uri>("nub.changes", {

@@ -11,7 +11,7 @@ import {
   type WebviewView,
   type WebviewViewProvider,
 } from "vscode";
-import { here } from "./attachments";
+import { currentChip } from "./attachments";
 import { BUTTONS, type Call, type Chip, type Draft, type Host, type ToView } from "./bridge";
 import type { Conversation } from "./conversation";
 import { report } from "./notify";
@@ -60,7 +60,7 @@ export class Chat implements WebviewViewProvider {
     private readonly server: Server,
     private readonly conversation: Conversation,
   ) {
-    conversation.news.event((message) => this.post(message));
+    conversation.updates.event((message) => this.post(message));
   }
 
   get isVisible(): boolean {
@@ -91,7 +91,7 @@ export class Chat implements WebviewViewProvider {
   }
 
   editorChanged(): void {
-    this.post({ type: "here", chip: here() });
+    this.post({ type: "here", chip: currentChip() });
   }
 
   private post(message: ToView): void {

@@ -1,157 +1,164 @@
 /** The server's session as this window knows it. It outlives both the view and the server. */
 
+import { randomUUID } from "node:crypto";
 import { EventEmitter, type Memento } from "vscode";
-import { here } from "./attachments";
-import type { Draft, ToView } from "./bridge";
-import type { NubEvent, Queued, State } from "./generated";
+import { currentChip } from "./attachments";
+import type { Delivery, Draft, ToView } from "./bridge";
+import type { NubEvent, State } from "./generated";
+import { Outbox } from "./outbox";
 import type { Server } from "./server";
-import { reason } from "./text";
-import { abandoned, apply, caughtUp, fromHistory, type Happening, type Item } from "./transcript";
+import { errorMessage } from "./text";
+import { type Item, type ItemEvent, updated } from "./transcript";
 
-const SESSION = "nub.session";
-const QUEUED = "nub.queued";
-const LEAVE_STATE_ALONE = ["text", "reasoning", "toolOutput"];
-const CRASHED = "The server stopped unexpectedly and was restarted. The session is intact.";
+const SESSION_KEY = "nub.session";
+const STREAMED_EVENTS = ["text", "reasoning", "toolOutput", "item", "itemText"];
+// These begin the ids of commands that a menu sends. The chat shows neither as a message.
+const MENU = "menu-";
+const SILENT = "menu-silent-"; // and this one's output is left out too
 
 export class Conversation {
-  readonly news = new EventEmitter<ToView>();
+  readonly updates = new EventEmitter<ToView>();
   items: Item[] = [];
   state: State | null = null;
   /** What the running turn was started with. */
-  request: { text: string; byMenu: boolean } | null = null;
+  request: { text: string; byMenu: boolean; isSilent: boolean } | null = null;
 
-  private earliest: string | null = null; // the first node shown, when there are more before it
-  private waiting: Draft[]; // sent, but not yet part of the session
-  private started?: Draft;
-  private menuCommand?: { text: string; silent: boolean };
+  private readonly outbox: Outbox;
+  private readonly silenced = new Set<string>(); // the ids of output items
+  private earliest: string | null = null; // the first item fetched, if there are more before it
   private resumed = Promise.resolve();
   private isStale = false;
   private isRefreshing = false;
-  private hasCrashed = false;
+  private hasCrashed = false; // since the user's last message
 
   constructor(
     private readonly server: Server,
     private readonly memory: Memento,
   ) {
-    // A reload ends the server. What was queued then goes back to the input.
-    this.waiting = memory.get<string[]>(QUEUED, []).map((text) => ({ text, chips: [] }));
+    this.outbox = new Outbox(memory, (draft) => this.updates.fire({ type: "draft", draft }));
     server.events.event((event) => this.receive(event));
     server.crashed.event(() => {
       this.hasCrashed = true;
     });
     server.outages.event((outage) => {
       if (outage) this.suspend();
-      else
-        this.resumed = this.resume().catch((error) => void (server.outage || server.fail(error)));
+      else this.resumed = this.resume().catch((error) => this.failToResume(error));
     });
   }
 
+  /** All that a view needs when it opens. */
   get snapshot(): ToView[] {
-    return [this.transcript, { type: "state", state: this.state, outage: this.server.outage }];
+    return [this.transcriptMessage, this.stateMessage];
   }
 
-  async send(draft: Draft, delivery: Queued["delivery"]): Promise<void> {
-    let wasWaiting = false;
+  async send(draft: Draft, delivery: Delivery): Promise<void> {
+    const id = this.outbox.add(draft);
+    const attachments = draft.chips.map((chip) => chip.attachment);
+    const focus = currentChip()?.attachment;
     try {
-      await this.ready();
-      wasWaiting = delivery === "followUp" || this.state?.prompt?.kind !== "question";
-      if (wasWaiting) this.waiting.push(draft);
-      else this.giveBack({ ...draft, text: "" }); // an answer takes no attachments
+      await this.untilReady();
       await this.server.request("nub/prompt", {
+        id,
         text: draft.text,
-        attachments: draft.chips.map((chip) => chip.attachment),
-        focus: here()?.attachment,
+        attachments,
+        focus,
         delivery,
       });
+      this.outbox.accepted(id);
     } catch (error) {
-      const unsent = wasWaiting ? this.take(draft.text) : draft; // or an outage gave it back
-      if (unsent) this.giveBack(unsent);
+      this.outbox.handBack(id);
       throw error;
     }
   }
 
-  /** A slash command on behalf of a menu. It would be of no use at the back of the queue. */
+  /** Runs a slash command for a menu. It would be of no use at the back of the queue. */
   async command(text: string, { silent = false } = {}): Promise<void> {
-    await this.ready();
+    await this.untilReady();
     if (this.request) throw new Error("a turn is running; wait for it or stop it first");
-    this.menuCommand = { text, silent };
-    await this.server.request("nub/prompt", { text });
+    await this.sendCommand(text, silent);
   }
 
+  /** Takes a message out of the queue, and with `edit` puts it back into the input. */
   async dequeue(id: string, edit: boolean): Promise<void> {
-    for (const text of (await this.server.request("nub/dequeue", { id })).returned) {
-      const draft = this.take(text) ?? { text, chips: [] };
-      if (edit) this.giveBack(draft);
-    }
+    const withdrawn = await this.server.request("nub/dequeue", { id });
+    if (edit) this.outbox.handBackAll(withdrawn);
+    else for (const submission of withdrawn.returnedIds) this.outbox.forget(submission);
   }
 
   async showEarlier(): Promise<void> {
     const before = this.earliest;
     if (!before) return;
-    const page = await this.page(before);
-    if (this.earliest !== before) return;
-    this.show([...page.items.map(abandoned), ...this.items], page.earliest);
+    const page = await this.fetchPage(before);
+    if (this.earliest === before) this.show([...page.items, ...this.items], page.earliest);
   }
 
-  private get transcript(): ToView {
+  private get transcriptMessage(): ToView {
     return { type: "transcript", items: this.items, more: this.earliest !== null };
   }
 
-  private async ready(): Promise<void> {
+  private get stateMessage(): ToView {
+    const { state, hasCrashed } = this;
+    return { type: "state", state, outage: this.server.outage, hasCrashed };
+  }
+
+  private async untilReady(): Promise<void> {
     await this.server.request("nub/state", {}); // waits for a server that is starting
     await this.resumed;
   }
 
+  private async sendCommand(text: string, isSilent: boolean): Promise<void> {
+    const id = (isSilent ? SILENT : MENU) + randomUUID();
+    await this.server.request("nub/prompt", { id, text });
+  }
+
   private receive(event: NubEvent): void {
-    const happening: Happening = { ...event };
-    if (event.type === "turnStarted") {
-      if (this.menuCommand?.text !== event.text) this.menuCommand = undefined;
-      this.request = { text: event.text, byMenu: Boolean(this.menuCommand) };
-    }
-    if (event.type === "turnStarted" || event.type === "steered") {
-      this.started = this.take(event.text);
-      const chips = this.started?.chips ?? [];
-      happening.attached = chips.map(({ label, attachment }) => ({
-        label,
-        image: attachment.image,
-      }));
-    }
-    if (event.type === "turnEnded") {
-      happening.needsModel = event.usageError && Boolean(event.error?.startsWith("no model"));
-      for (const text of event.returned) {
-        const unsent = this.started?.text === text ? this.started : { text, chips: [] };
-        this.giveBack(this.take(text) ?? unsent);
+    this.outbox.receive(event);
+    switch (event.type) {
+      case "item":
+      case "itemText":
+        this.update(event);
+        break;
+      case "turnStarted": {
+        const { text, submissionId: id } = event;
+        this.request = { text, byMenu: id.startsWith(MENU), isSilent: id.startsWith(SILENT) };
+        if (!this.request.isSilent) this.hasCrashed = false;
+        break;
       }
-      this.request = null;
+      case "turnEnded":
+        this.request = null;
+        break;
+      case "session":
+        this.silenced.clear();
+        void this.logFailure(this.showLatest());
+        break;
     }
-    const isHidden =
-      (event.type === "turnStarted" && this.menuCommand) ||
-      (event.type === "text" && this.menuCommand?.silent);
-    if (!isHidden) this.record(happening);
-    if (event.type === "turnEnded") this.menuCommand = undefined;
-
-    if (event.type === "queue")
-      void this.memory.update(
-        QUEUED,
-        event.queued.map(({ text }) => text),
-      );
-    if (event.type === "session") void this.logged(this.loadHistory());
-    if (!LEAVE_STATE_ALONE.includes(event.type)) void this.refreshSoon();
+    if (!STREAMED_EVENTS.includes(event.type)) void this.refreshSoon();
   }
 
-  private record(happening: Happening): void {
-    this.items = apply(this.items, happening);
-    this.news.fire({ type: "happening", happening });
+  private update(event: ItemEvent): void {
+    if (event.type === "item") {
+      const { item } = event;
+      if (item.kind === "output" && this.request?.isSilent) this.silenced.add(item.id);
+      if (!this.isShown(item)) return;
+    }
+    this.items = updated(this.items, event);
+    this.updates.fire(event);
   }
 
-  /** One request at a time, and another if an event has overtaken its answer. */
+  /** A message that was handed back is in the input, and so is not shown twice. */
+  private isShown(item: Item): boolean {
+    if (item.kind === "user") return !item.returned && !item.id.startsWith(MENU);
+    return !this.silenced.has(item.id);
+  }
+
+  /** Sends one request at a time, and another if an event has overtaken its answer. */
   private async refreshSoon(): Promise<void> {
     this.isStale = true;
     if (this.isRefreshing) return;
     this.isRefreshing = true;
     while (this.isStale) {
       this.isStale = false;
-      await this.logged(this.refresh());
+      await this.logFailure(this.refresh());
     }
     this.isRefreshing = false;
   }
@@ -159,73 +166,57 @@ export class Conversation {
   private async refresh(): Promise<void> {
     const state = await this.server.request("nub/state", {});
     this.setState(state);
-    if (state.session.id !== this.memory.get(SESSION)) {
-      await this.memory.update(SESSION, state.session.id);
+    if (state.session.id !== this.memory.get(SESSION_KEY)) {
+      await this.memory.update(SESSION_KEY, state.session.id);
     }
   }
 
-  private async loadHistory(): Promise<void> {
-    const isMessage = this.request && !this.request.text.startsWith("/");
-    const last = this.items.findLast((item) => item.kind === "user");
-    this.show(isMessage && last ? [last] : [], null);
-    const page = await this.page(null);
-    const isWorking = this.request && !this.request.text.startsWith("/");
-    const stored = isWorking ? page.items : page.items.map(abandoned);
-    this.show(caughtUp(stored, this.items), page.earliest);
+  private async showLatest(): Promise<void> {
+    const page = await this.fetchPage(null);
+    this.show(page.items, page.earliest);
   }
 
-  private async page(before: string | null) {
-    const { entries, more } = await this.server.request("nub/history", { before });
-    // Results whose calls are on the page before go with that page.
-    const first = entries.findIndex(({ message }) => message.role !== "tool");
-    const whole = entries.slice(Math.max(first, 0));
-    return { items: fromHistory(whole), earliest: more ? (whole[0]?.node ?? null) : null };
+  private async fetchPage(before: string | null) {
+    const { items, more } = await this.server.request("nub/transcript", { before });
+    const earliest = more ? (items[0]?.id ?? null) : null;
+    return { items: items.filter((item) => this.isShown(item)), earliest };
   }
 
   private suspend(): void {
-    for (const draft of this.waiting.splice(0)) this.giveBack(draft);
-    void this.memory.update(QUEUED, []);
+    this.outbox.handBackEverything();
     this.request = null;
-    this.show(this.items.map(abandoned), this.earliest);
     this.setState(null);
   }
 
+  /** Opens the session that this window had before the server was started. */
   private async resume(): Promise<void> {
-    const id = this.memory.get<string>(SESSION);
+    const id = this.memory.get<string>(SESSION_KEY);
     const { sessions } = await this.server.request("nub/sessions", {});
     if (sessions.some((session) => session.id === id)) {
-      this.menuCommand = { text: `/sessions ${id}`, silent: true };
-      await this.server.request("nub/prompt", { text: this.menuCommand.text });
+      await this.sendCommand(`/sessions ${id}`, true);
     } else {
       this.show([], null);
     }
     await this.refresh();
-    if (this.hasCrashed) this.record({ type: "notice", level: "warning", text: CRASHED });
-    this.hasCrashed = false;
   }
 
-  private take(text: string): Draft | undefined {
-    const index = this.waiting.findIndex((draft) => draft.text === text);
-    return index < 0 ? undefined : this.waiting.splice(index, 1)[0];
-  }
-
-  private giveBack(draft: Draft): void {
-    this.news.fire({ type: "draft", draft });
+  private failToResume(error: unknown): void {
+    if (!this.server.outage) this.server.fail(error);
   }
 
   private show(items: Item[], earliest: string | null): void {
     this.items = items;
     this.earliest = earliest;
-    this.news.fire(this.transcript);
+    this.updates.fire(this.transcriptMessage);
   }
 
   private setState(state: State | null): void {
     this.state = state;
-    this.news.fire({ type: "state", state, outage: this.server.outage });
+    this.updates.fire(this.stateMessage);
   }
 
-  /** These fail when the server has gone, which the chat shows already. */
-  private logged(work: Promise<void>): Promise<void> {
-    return work.catch((error) => this.server.log.warn(reason(error)));
+  /** A request fails when the server has gone, which the chat shows already. */
+  private logFailure(work: Promise<void>): Promise<void> {
+    return work.catch((error) => this.server.log.warn(errorMessage(error)));
   }
 }

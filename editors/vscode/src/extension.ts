@@ -1,4 +1,4 @@
-/** Joins the parts. The server decides; they start it, display and forward. */
+/** The entry point: makes the extension's parts, and registers its commands. */
 
 import { commands, type ExtensionContext, Uri, window, workspace } from "vscode";
 import { editorChip, fileChip } from "./attachments";
@@ -32,7 +32,7 @@ export function activate(context: ExtensionContext): void {
     if (!conversation.request || (await confirm(question, "Restart"))) await server.restart();
   };
 
-  // The server has the names `nub.WORD`, so ours have two words.
+  // The server's commands are named `nub.WORD`, so the extension's have two words.
   const actions: Record<string, (uri?: Uri, uris?: Uri[]) => unknown> = {
     "chat.show": () => chat.show(),
     "chat.stop": () => server.request("nub/cancel", {}),

@@ -1,4 +1,4 @@
-/** API keys rest in SecretStorage, and reach the server as its environment. */
+/** Keeps API keys in SecretStorage, and gives them to the server as environment variables. */
 
 import { type SecretStorage, window } from "vscode";
 import { KEY_VARIABLES } from "./generated";
@@ -13,7 +13,7 @@ export class Keys {
     return JSON.parse((await this.secrets.get(SECRET)) ?? "{}");
   }
 
-  /** Whether anything changed. */
+  /** Asks for a key and stores it. Tells whether anything changed. */
   async set(): Promise<boolean> {
     const variable = await chooseVariable();
     if (!variable) return false;
@@ -29,7 +29,7 @@ export class Keys {
     return true;
   }
 
-  /** Whether anything changed. */
+  /** Asks which key to delete. Tells whether anything changed. */
   async forget(): Promise<boolean> {
     const keys = await this.environment();
     if (!Object.keys(keys).length) {

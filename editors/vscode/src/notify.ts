@@ -1,7 +1,7 @@
 /** Every notification goes through here, so that none can hold a link. */
 
 import { window } from "vscode";
-import { forNotification, reason } from "./text";
+import { errorMessage, forNotification } from "./text";
 
 const SHOW = {
   info: window.showInformationMessage,
@@ -14,7 +14,7 @@ export async function notify(level: keyof typeof SHOW, text: string, ...buttons:
 }
 
 export function report(error: unknown): void {
-  void notify("error", reason(error));
+  void notify("error", errorMessage(error));
 }
 
 export async function confirm(question: string, verb: string, detail = ""): Promise<boolean> {

@@ -1,4 +1,4 @@
-/** Between the server's paths, the names in a reply, and the editor's URIs. */
+/** Converts between the server's paths, the names in a reply, and the editor's URIs. */
 
 import { realpathSync, statSync } from "node:fs";
 import { homedir } from "node:os";
@@ -25,7 +25,10 @@ export function expanded(path: string): string {
   return path.replace(/^~(?=[\\/])/, homedir);
 }
 
-/** The server follows links. A folder opened through one would get each file in a second tab. */
+/**
+ * Returns the URI under which the editor knows a path. The server follows links, so a folder that
+ * was opened through one would otherwise get each file in a second tab.
+ */
 export function inWorkspace(path: string): Uri {
   for (const folder of folders()) {
     const target = real(folder) + sep;
@@ -34,7 +37,7 @@ export function inWorkspace(path: string): Uri {
   return Uri.file(path);
 }
 
-/** From `a.py`, `a.py:3`, `a.py:3-5` or `a.py#L3`. */
+/** Finds the file and line of a reference such as `a.py`, `a.py:3`, `a.py:3-5` or `a.py#L3`. */
 export function locate(reference: string): { uri: Uri; line?: number } | undefined {
   const [, name = "", line] = /^(.*?)(?:(?::|#L)(\d+)(?:[-:]L?\d+)?)?$/s.exec(reference) ?? [];
   // On Windows, a mere look at such a path would contact the host that it names.

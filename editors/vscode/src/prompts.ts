@@ -1,4 +1,4 @@
-/** Prompts and results outside the chat. Inside it, the view draws them from the state. */
+/** Shows prompts and results outside the chat. Inside it, the view draws them from the state. */
 
 import { CancellationTokenSource, window } from "vscode";
 import type { ShowMessageRequestParams } from "vscode-languageclient";
@@ -16,7 +16,7 @@ const MAX_BUTTONS = 3;
 
 interface Pending {
   prompt: Prompt;
-  over: CancellationTokenSource;
+  closed: CancellationTokenSource;
   isShown: boolean;
 }
 
@@ -35,7 +35,7 @@ export class Prompts {
     chat.hidden.event(() => this.showOutside());
   }
 
-  /** The `prompt` event before the request has the whole text, and `nub/answer` takes any. */
+  /** Handles LSP's own question. The `prompt` event before it has more, so that one is shown. */
   private async ask({ message, actions = [] }: ShowMessageRequestParams): Promise<unknown> {
     const pending = this.pending;
     if (!pending) {
@@ -45,7 +45,7 @@ export class Prompts {
     }
     this.showOutside();
     return new Promise((resolve) =>
-      pending.over.token.onCancellationRequested(() => resolve(null)),
+      pending.closed.token.onCancellationRequested(() => resolve(null)),
     );
   }
 
@@ -56,7 +56,7 @@ export class Prompts {
     if (this.chat.isVisible) return;
     if (event.type === "notice" && event.level === "warning") void this.tell("warning", event.text);
     if (event.type !== "turnEnded") return;
-    const isAnswer = last?.kind === "reply" || last?.kind === "plain";
+    const isAnswer = last?.kind === "reply" || last?.kind === "output";
     if (event.error) void this.tell("error", event.error);
     else if (isAnswer && last !== this.lastBeforeTurn) void this.tell("info", last.text);
   }
@@ -66,9 +66,9 @@ export class Prompts {
   }
 
   private replace(prompt: Prompt | null): void {
-    this.pending?.over.cancel();
+    this.pending?.closed.cancel();
     this.pending = prompt
-      ? { prompt, over: new CancellationTokenSource(), isShown: false }
+      ? { prompt, closed: new CancellationTokenSource(), isShown: false }
       : undefined;
   }
 
@@ -114,10 +114,10 @@ export class Prompts {
   }
 }
 
-async function pick({ prompt, over }: Pending): Promise<string | undefined> {
+async function pick({ prompt, closed }: Pending): Promise<string | undefined> {
   const [safe, ...options] = prompt.choices;
   const items = options.map((choice) => ({ label: forLabel(choice), choice }));
-  const picked = await window.showQuickPick(items, { title: prompt.title }, over.token);
+  const picked = await window.showQuickPick(items, { title: prompt.title }, closed.token);
   return picked?.choice ?? safe;
 }
 

@@ -12,7 +12,7 @@ export function activeEditor(): TextEditor {
   return window.activeTextEditor;
 }
 
-/** The focus stays in the editor, where the change arrives with its lenses. */
+/** Asks what to change in the selection. The focus stays in the editor, where the edit arrives. */
 export async function editInline(conversation: Conversation): Promise<void> {
   const editor = activeEditor();
   const { document, selection } = editor;
@@ -28,7 +28,7 @@ export async function editInline(conversation: Conversation): Promise<void> {
   await conversation.send({ text: `Edit the attached code: ${wish}`, chips: [chip] }, "followUp");
 }
 
-/** The server's own code actions, without those of other extensions around them. */
+/** Offers the server's own code actions, without those of other extensions around them. */
 export async function chooseTask(): Promise<void> {
   const { document, selection } = activeEditor();
   const actions = await commands.executeCommand<CodeAction[]>(

@@ -19,7 +19,7 @@ import type { ClientRequests, NubEvent, ServerRequests } from "./generated";
 import type { Keys } from "./keys";
 import { report } from "./notify";
 import { configuredProgram, findProgram, serverSettings } from "./settings";
-import { reason } from "./text";
+import { errorMessage } from "./text";
 
 const MAX_CRASHES = 4;
 const CRASH_WINDOW_MS = 60_000;
@@ -37,7 +37,9 @@ const HANDLERS: Handlers = {
 
 const ANNOUNCEMENT: StaticFeature = {
   fillClientCapabilities(capabilities) {
-    capabilities.experimental = { nub: { chat: true, save: true, diagnostics: true } };
+    capabilities.experimental = {
+      nub: { chat: true, transcript: true, save: true, diagnostics: true },
+    };
     // The status bar item says it all, and the editor would make links of progress messages.
     capabilities.window = { ...capabilities.window, workDoneProgress: false };
   },
@@ -47,7 +49,7 @@ const ANNOUNCEMENT: StaticFeature = {
 };
 
 class QuietClient extends LanguageClient {
-  /** To the log only: the chat says what went wrong, and what to do about it. */
+  /** Writes only to the log: the chat says what went wrong, and what to do about it. */
   override error(message: string, data?: unknown): void {
     super.error(message, data, false);
   }
@@ -69,6 +71,7 @@ export class Server {
 
   constructor(private readonly keys: Keys) {}
 
+  /** Starts the server, in place of any that runs. One start waits for the one before it. */
   restart(): Promise<void> {
     // A start that hangs would hold up this one for ever.
     if (this.client?.state === State.Starting) {
@@ -81,7 +84,7 @@ export class Server {
 
   fail(error: unknown): void {
     this.crashes = [];
-    this.setOutage({ kind: "failed", detail: reason(error) });
+    this.setOutage({ kind: "failed", detail: errorMessage(error) });
   }
 
   async stop(): Promise<void> {
@@ -139,7 +142,7 @@ export class Server {
       client.onRequest<unknown, void>(method, handler);
     this.client = client;
     await client.start().catch((error) => {
-      throw new Error(`${command} did not start: ${reason(error)}`);
+      throw new Error(`${command} did not start: ${errorMessage(error)}`);
     });
     this.setOutage(null);
   }
@@ -178,6 +181,7 @@ export class Server {
     };
   }
 
+  /** Starts the server again after a crash, unless it has crashed too often. */
   private recover(client: LanguageClient): void {
     if (client !== this.client || this.outage) return;
     const now = Date.now();

@@ -15,6 +15,7 @@ const ICONS: Record<Row["kind"], string> = {
   tool: "tools",
   compaction: "fold",
 };
+const EM_SPACE = "\u2003";
 const DELETE = { iconPath: new ThemeIcon("trash"), tooltip: "Delete Session" };
 const WITH_FILES = { iconPath: new ThemeIcon("discard"), tooltip: "Rewind the Files Too" };
 
@@ -44,7 +45,7 @@ export async function rewind(server: Server, conversation: Conversation): Promis
   const depths = forkDepths(rows);
   const choices = rows.map(({ id, kind, label, head, indent }) => {
     const { depth = 0, forks = false } = depths.get(id) ?? {};
-    const lines = "\u2003".repeat(depth - Number(forks)) + (forks ? indent.slice(-2) : "");
+    const lines = forks ? EM_SPACE.repeat(depth - 1) + indent.slice(-2) : EM_SPACE.repeat(depth);
     return {
       id,
       isCurrent: head,
@@ -53,18 +54,20 @@ export async function rewind(server: Server, conversation: Conversation): Promis
     };
   });
   const picked = await pick("Go on from a point; the files stay as they are", choices, WITH_FILES);
-  if (picked)
-    await conversation.command(`/rewind ${picked.id}${picked.byButton ? " --files" : ""}`);
+  if (!picked) return;
+  const flag = picked.byButton ? " --files" : "";
+  await conversation.command(`/rewind ${picked.id}${flag}`);
 }
 
-/** The server's indents are drawn for a fixed-width font, so here only a fork steps in. */
+/** Counts the forks above each row. The server's own indents need a fixed-width font. */
 function forkDepths(rows: Row[]): Map<string | null, { depth: number; forks: boolean }> {
   const children = new Map<string | null, number>();
   for (const { parent } of rows) children.set(parent, (children.get(parent) ?? 0) + 1);
   const depths: ReturnType<typeof forkDepths> = new Map();
   for (const { id, parent } of rows) {
     const forks = (children.get(parent) ?? 0) > 1;
-    depths.set(id, { depth: (depths.get(parent)?.depth ?? 0) + Number(forks), forks });
+    const parentDepth = depths.get(parent)?.depth ?? 0;
+    depths.set(id, { depth: forks ? parentDepth + 1 : parentDepth, forks });
   }
   return depths;
 }

@@ -1,4 +1,4 @@
-/** The extension's settings, and the way to the server's own. */
+/** Reads the extension's settings, and opens the server's own configuration file. */
 
 import { mkdir, writeFile } from "node:fs/promises";
 import { homedir } from "node:os";
@@ -25,7 +25,7 @@ const FIRST_CONFIG = `version = 1
 # api_key = "env:LOCAL_API_KEY"  # "nub: Set API Key" can keep its value
 `;
 
-/** Only what the user has set: the server refuses other keys, and a default would hide its file. */
+/** Returns only what the user has set, since a default would override `config.toml`. */
 export function serverSettings(): Record<string, unknown> {
   const settings = workspace.getConfiguration("nub");
   const isSet = (value: unknown) => Boolean(value) && JSON.stringify(value) !== "{}";
@@ -37,7 +37,7 @@ export function configuredProgram(): string {
   return expanded(workspace.getConfiguration("nub").get("server.path", "").trim());
 }
 
-/** Never relative to the project, whose files came with a clone. */
+/** Finds `nub-lsp`, but never relative to the project, whose files came with a clone. */
 export function findProgram(): string | undefined {
   const name = configuredProgram() || "nub-lsp";
   const folders = [...(process.env.PATH ?? "").split(delimiter), join(homedir(), ".local", "bin")];

@@ -18,9 +18,9 @@ export function statusItem(conversation: Conversation): Disposable {
   const item = window.createStatusBarItem("nub.status", StatusBarAlignment.Right);
   item.name = "nub";
   item.command = "nub.chat.show";
-  conversation.news.event((news) => {
-    if (news.type !== "state") return;
-    const { state, outage } = news;
+  conversation.updates.event((update) => {
+    if (update.type !== "state") return;
+    const { state, outage } = update;
     const words = state
       ? [state.summary, ...spent(state.usage)]
       : [OUTAGES[outage?.kind ?? "starting"]];

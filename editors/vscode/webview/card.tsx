@@ -2,7 +2,7 @@
 
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Prompt } from "../src/generated";
-import { harmless } from "../src/text";
+import { escapeControls } from "../src/text";
 import { announce, call } from "./host";
 import { Block, Diff, diffLines, Hint, Icon, IconButton } from "./parts";
 
@@ -14,7 +14,7 @@ export function PromptCard({ prompt }: { prompt: Prompt }) {
   const card = useRef<HTMLElement>(null);
   const [isArmed, setArmed] = useState(false);
   const [isCut, setCut] = useState(false);
-  const isDiff = /^--- .*\n\+\+\+ .*\n@@/.test(detail) && !subject.startsWith("bash ");
+  const isDiff = prompt.detailFormat === "diff";
 
   useEffect(() => {
     const timer = setTimeout(() => setArmed(true), REACTION_MS);
@@ -37,14 +37,13 @@ export function PromptCard({ prompt }: { prompt: Prompt }) {
     <section class={`card ${kind}`} aria-label="nub asks" ref={card}>
       <h1>
         <Icon name={ICONS[kind]} />
-        <span>{harmless(title)}</span>
+        <span>{escapeControls(title)}</span>
       </h1>
-      {isDiff && (
-        <p class="subject">{harmless(detail.match(/^\+\+\+ (?:b\/)?(.*)/m)?.[1] ?? "")}</p>
-      )}
-      {detail && (isDiff ? <Diff lines={diffLines(detail)} /> : <Block>{harmless(detail)}</Block>)}
+      {isDiff && <p class="subject">{escapeControls(subject)}</p>}
+      {detail &&
+        (isDiff ? <Diff lines={diffLines(detail)} /> : <Block>{escapeControls(detail)}</Block>)}
       {isCut && <Hint>Scroll to read all of it.</Hint>}
-      {rule && <p class="rule">Always allow remembers {harmless(rule)}.</p>}
+      {rule && <p class="rule">Always allow remembers {escapeControls(rule)}.</p>}
       <div class="buttons">
         {choices.map((choice) => (
           <button
@@ -53,7 +52,7 @@ export function PromptCard({ prompt }: { prompt: Prompt }) {
             disabled={!isArmed}
             onClick={() => answer(choice)}
           >
-            {harmless(choice)}
+            {escapeControls(choice)}
           </button>
         ))}
       </div>

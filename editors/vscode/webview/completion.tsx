@@ -2,7 +2,7 @@
 
 import { useEffect, useState } from "preact/hooks";
 import type { Completion } from "../src/generated";
-import { harmless } from "../src/text";
+import { escapeControls } from "../src/text";
 import { call } from "./host";
 
 const COMPLETABLE = /^\/\S*$|(?:^|\s)@\S*$/;
@@ -42,7 +42,7 @@ export function useCompletion(typed: string, accept: (item: Completion) => void)
     document.getElementById(activeId ?? "")?.scrollIntoView({ block: "nearest" });
   }, [activeId]);
 
-  /** Whether the key was for the list. */
+  /** Handles a key, and tells whether it was meant for the list. */
   function handle({ key, shiftKey, altKey }: KeyboardEvent): boolean {
     if (!active || shiftKey || altKey) return false;
     const step = { ArrowDown: 1, ArrowUp: items.length - 1 }[key];
@@ -67,8 +67,8 @@ export function useCompletion(typed: string, accept: (item: Completion) => void)
             accept(item);
           }}
         >
-          <span class="ellipsis">{harmless(item.text)}</span>
-          <span class="detail ellipsis">{harmless(item.detail)}</span>
+          <span class="ellipsis">{escapeControls(item.text)}</span>
+          <span class="detail ellipsis">{escapeControls(item.detail)}</span>
         </div>
       ))}
     </div>

@@ -1,8 +1,8 @@
 /** The input, with its attachments. Its text survives a reload of the window. */
 
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
-import type { Chip, Draft } from "../src/bridge";
-import type { Queued, State } from "../src/generated";
+import type { Chip, Delivery, Draft } from "../src/bridge";
+import type { State } from "../src/generated";
 import { useCompletion } from "./completion";
 import { call, useMessages } from "./host";
 import { ChipView, Hint, Icon, IconButton } from "./parts";
@@ -51,7 +51,7 @@ export function Composer({ state }: { state: State | null }) {
     read();
   });
 
-  const send = (delivery: Queued["delivery"]) => {
+  const send = (delivery: Delivery) => {
     if (!draft.text.trim() || (isHeld && delivery === "steer")) return;
     void call("send", draft, delivery);
     lastSent.current = draft;

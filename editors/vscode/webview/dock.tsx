@@ -2,7 +2,7 @@
 
 import { useState } from "preact/hooks";
 import type { Queued, Todo } from "../src/generated";
-import { harmless } from "../src/text";
+import { escapeControls } from "../src/text";
 import { call } from "./host";
 import { Icon, IconButton } from "./parts";
 
@@ -24,7 +24,7 @@ export function Todos({ todos, isCramped }: { todos: Todo[]; isCramped: boolean 
         <Icon name={isOpen ? "chevron-down" : "chevron-right"} />
         <span class="name">Plan</span>
         <span class="ellipsis">
-          {done} of {todos.length} done{!isOpen && current && ` · ${harmless(current.text)}`}
+          {done} of {todos.length} done{!isOpen && current && ` · ${escapeControls(current.text)}`}
         </span>
       </button>
       {isOpen && (
@@ -32,7 +32,7 @@ export function Todos({ todos, isCramped }: { todos: Todo[]; isCramped: boolean 
           {todos.map(({ text, status }) => (
             <li class={status}>
               <Icon name={TODO_ICONS[status]} label={status.replace("_", " ")} />
-              {harmless(text)}
+              {escapeControls(text)}
             </li>
           ))}
         </ul>
@@ -49,7 +49,7 @@ export function Queue({ queued }: { queued: Queued[] }) {
         <li key={id}>
           <span class="badge">{delivery === "steer" ? "steering" : "queued"}</span>
           <span class="ellipsis" title={text}>
-            {harmless(text)}
+            {escapeControls(text)}
           </span>
           <IconButton icon="edit" label="Edit" onClick={() => call("dequeue", id, true)} />
           <IconButton icon="close" label="Remove" onClick={() => call("dequeue", id, false)} />

@@ -2,7 +2,7 @@
 
 import type { Outage } from "../src/bridge";
 import { Markdown } from "./markdown";
-import { Icon, Press } from "./parts";
+import { CommandButton, Icon } from "./parts";
 
 const INSTALL = "```sh\nuv tool install PATH_TO_NUB\n```";
 
@@ -43,11 +43,11 @@ export function ModelGuide() {
         send your message again.
       </p>
       <div class="buttons">
-        <Press button="nub.model.login" primary>
+        <CommandButton button="nub.model.login" primary>
           Sign in
-        </Press>
-        <Press button="nub.keys.set">Set API key</Press>
-        <Press button="nub.settings.file">Open config.toml</Press>
+        </CommandButton>
+        <CommandButton button="nub.keys.set">Set API key</CommandButton>
+        <CommandButton button="nub.settings.file">Open config.toml</CommandButton>
       </div>
     </section>
   );
@@ -68,9 +68,9 @@ export function OutageGuide({ outage: { kind, detail } }: { outage: Outage }) {
           <h1>This folder is not trusted</h1>
           <p>nub edits files and runs commands, so it does not start in Restricted Mode.</p>
           <div class="buttons">
-            <Press button="workbench.trust.manage" primary>
+            <CommandButton button="workbench.trust.manage" primary>
               Manage Workspace Trust
-            </Press>
+            </CommandButton>
           </div>
         </section>
       );
@@ -82,10 +82,10 @@ export function OutageGuide({ outage: { kind, detail } }: { outage: Outage }) {
           <p>Install it from a checkout of nub, on the machine that has your files:</p>
           <Markdown text={INSTALL} streaming={false} />
           <div class="buttons">
-            <Press button="nub.server.restart" primary>
+            <CommandButton button="nub.server.restart" primary>
               Look again
-            </Press>
-            <Press button="nub.settings.show">Set its path</Press>
+            </CommandButton>
+            <CommandButton button="nub.settings.show">Set its path</CommandButton>
           </div>
         </section>
       );
@@ -95,10 +95,10 @@ export function OutageGuide({ outage: { kind, detail } }: { outage: Outage }) {
           <h1>The server has stopped</h1>
           <p>{detail}</p>
           <div class="buttons">
-            <Press button="nub.server.restart" primary>
+            <CommandButton button="nub.server.restart" primary>
               Restart
-            </Press>
-            <Press button="nub.server.log">Show log</Press>
+            </CommandButton>
+            <CommandButton button="nub.server.log">Show log</CommandButton>
           </div>
         </section>
       );

@@ -14,7 +14,8 @@ let lastId = 0;
 /** A call that fails gives undefined: the extension has already told the user why. */
 export function call<Name extends keyof Host>(name: Name, ...args: Parameters<Host[Name]>) {
   return new Promise<Awaited<ReturnType<Host[Name]>> | undefined>((resolve) => {
-    calls.set(++lastId, resolve as (value: unknown) => void);
+    lastId += 1;
+    calls.set(lastId, resolve as (value: unknown) => void);
     editor.postMessage({ id: lastId, name, args });
   });
 }

@@ -1,14 +1,17 @@
+/** The chat view: the transcript, and below it the plan, the queue, a prompt and the input. */
+
 import { render } from "preact";
 import { useEffect, useReducer } from "preact/hooks";
 import type { Outage, ToView } from "../src/bridge";
 import type { State } from "../src/generated";
-import { apply, type Item } from "../src/transcript";
+import { type Item, updated } from "../src/transcript";
 import { PromptCard } from "./card";
 import { Composer } from "./composer";
 import { Queue, Todos } from "./dock";
 import { OutageGuide, Welcome } from "./guides";
 import { call, useMessages } from "./host";
 import { followLinks } from "./links";
+import { Notice } from "./parts";
 import { Transcript } from "./transcript";
 
 interface View {
@@ -17,43 +20,50 @@ interface View {
   edition: number; // counts the times that the whole transcript was replaced
   state: State | null;
   outage: Outage | null;
-  spoken: string;
+  hasCrashed: boolean;
 }
 
-const FIRST: View = { items: [], more: false, edition: 0, state: null, outage: null, spoken: "" };
+const EMPTY: View = {
+  items: [],
+  more: false,
+  edition: 0,
+  state: null,
+  outage: null,
+  hasCrashed: false,
+};
+const CRASHED = "The server stopped unexpectedly and was restarted.";
 
-function next(view: View, message: ToView): View {
+function nextView(view: View, message: ToView): View {
   switch (message.type) {
     case "transcript":
       return { ...view, items: message.items, more: message.more, edition: view.edition + 1 };
+    case "item":
+    case "itemText":
+      return { ...view, items: updated(view.items, message) };
     case "state":
-      return { ...view, state: message.state, outage: message.outage };
-    case "happening": {
-      const { happening } = message;
-      const items = apply(view.items, happening);
-      const last = items.at(-1);
-      // A screen reader gets whole replies: a live transcript would read out every fragment.
-      let { spoken } = view;
-      if (happening.type === "turnStarted") spoken = "nub is working";
-      if (happening.type === "turnEnded") spoken = last && "text" in last ? last.text : "Done";
-      if (happening.type === "prompt" && happening.prompt) {
-        spoken = `${happening.prompt.title} ${happening.prompt.subject}`;
-      }
-      return { ...view, items, spoken };
-    }
+      return { ...view, ...message };
     default:
       return view;
   }
 }
 
+/** A screen reader gets whole replies: a live transcript would read out every fragment. */
+function spokenStatus({ state, items }: View): string {
+  if (state?.prompt) return `${state.prompt.title} ${state.prompt.subject}`;
+  if (state?.status === "running") return "nub is working";
+  return items.at(-1)?.text ?? "";
+}
+
 function App() {
-  const [{ items, more, edition, state, outage, spoken }, dispatch] = useReducer(next, FIRST);
+  const [view, dispatch] = useReducer(nextView, EMPTY);
+  const { items, state, outage } = view;
   useMessages(dispatch);
   useEffect(() => void call("ready"), []);
   return (
     <>
-      <Transcript items={items} more={more} edition={edition} busy={state?.status === "running"}>
+      <Transcript {...view} sessionId={state?.session.id} busy={state?.status === "running"}>
         {state && !items.length && <Welcome />}
+        {state && view.hasCrashed && <Notice level="warning" text={CRASHED} />}
         {outage && <OutageGuide outage={outage} />}
       </Transcript>
       <div class="dock">
@@ -63,7 +73,7 @@ function App() {
         <Composer state={state} />
       </div>
       <div class="unseen" role="status">
-        {spoken}
+        {spokenStatus(view)}
       </div>
     </>
   );

@@ -5,7 +5,7 @@ import hljs from "highlight.js/lib/common";
 import markdownIt from "markdown-it";
 import { render } from "preact";
 import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
-import { harmless } from "../src/text";
+import { escapeControls } from "../src/text";
 import { asPathLink, linkPaths } from "./links";
 import { CopyButton } from "./parts";
 
@@ -18,7 +18,7 @@ const parser = markdownIt({ linkify: true }).disable("image");
 parser.linkify.set({ fuzzyLink: false }); // `main.py` is no address in Paraguay
 parser.validateLink = (url) => WEB.test(url) || FILE.test(url);
 
-/** The HTML of each outermost block. It is made at every fragment of a reply, so it is plain. */
+/** Returns the HTML of each outermost block. This runs for every fragment, so it does little. */
 function blocksOf(text: string): string[] {
   const tokens = parser.parse(text, {});
   const ends = tokens.flatMap(({ level, nesting }, at) => (level || nesting > 0 ? [] : at + 1));
@@ -27,9 +27,9 @@ function blocksOf(text: string): string[] {
   );
 }
 
-/** Characters are spelt out only now, as Markdown has ways to encode them. */
+/** Removes what is not allowed. Controls are escaped only now, as Markdown can encode them. */
 function sanitised(html: string): DocumentFragment {
-  const fragment = DOMPurify.sanitize(harmless(html), {
+  const fragment = DOMPurify.sanitize(escapeControls(html), {
     ALLOWED_TAGS: `${TAGS} ${TABLE_TAGS}`.split(" "),
     ALLOWED_ATTR: ["href", "class", "start"],
     ALLOWED_URI_REGEXP: new RegExp(`${WEB.source}|${FILE.source}`, "i"),
@@ -38,7 +38,8 @@ function sanitised(html: string): DocumentFragment {
   return fragment ?? new DocumentFragment();
 }
 
-function furnished(html: string): Element {
+/** Makes the element of a block, with highlighting, links to files and buttons to copy code. */
+function blockElement(html: string): Element {
   const holder = document.createElement("div");
   holder.append(sanitised(html));
   for (const code of holder.querySelectorAll("pre code")) {
@@ -48,12 +49,13 @@ function furnished(html: string): Element {
   }
   for (const link of holder.querySelectorAll("a")) {
     const target = link.getAttribute("href") ?? "";
-    link.title = harmless(parser.normalizeLinkText(target));
+    link.title = escapeControls(parser.normalizeLinkText(target));
     if (!WEB.test(target)) asPathLink(link, link.title);
   }
   for (const wide of holder.querySelectorAll<HTMLElement>("pre, table")) wide.tabIndex = 0;
   for (const pre of holder.querySelectorAll("pre")) {
-    const [frame, corner] = [document.createElement("div"), document.createElement("div")];
+    const frame = document.createElement("div");
+    const corner = document.createElement("div");
     frame.className = "code";
     pre.replaceWith(frame);
     frame.append(pre, corner);
@@ -72,7 +74,7 @@ export function Markdown({ text, streaming }: { text: string; streaming: boolean
     const differs = blocks.findIndex((block, index) => block !== shown.current[index]);
     const kept = differs < 0 ? blocks.length : differs;
     for (const old of [...(root.current?.children ?? [])].slice(kept)) old.remove();
-    root.current?.append(...blocks.slice(kept).map(furnished));
+    root.current?.append(...blocks.slice(kept).map(blockElement));
     shown.current = blocks;
   }, [text]);
 

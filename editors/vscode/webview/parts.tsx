@@ -3,8 +3,8 @@
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import type { Button } from "../src/bridge";
-import { harmless } from "../src/text";
-import type { Attached } from "../src/transcript";
+import type { Image } from "../src/generated";
+import { escapeControls } from "../src/text";
 import { call } from "./host";
 
 export function Icon({ name, label }: { name: string; label?: string }) {
@@ -43,7 +43,8 @@ export function CopyButton({ label, text }: { label: string; text: string }) {
   );
 }
 
-export function Press(props: { button: Button; primary?: boolean; children: string }) {
+/** Draws a button that runs one of the extension's commands. */
+export function CommandButton(props: { button: Button; primary?: boolean; children: string }) {
   return (
     <button
       type="button"
@@ -64,7 +65,22 @@ export function Hint({ children }: { children: string }) {
   );
 }
 
-export function ChipView({ label, image, children }: Attached & { children?: ComponentChildren }) {
+export function Notice({ level, text }: { level: "info" | "warning" | "error"; text: string }) {
+  return (
+    <div class={`notice ${level}`}>
+      <Icon name={level} label={level} />
+      <span>{escapeControls(text)}</span>
+    </div>
+  );
+}
+
+interface ChipProps {
+  label: string;
+  image?: Image | null;
+  children?: ComponentChildren;
+}
+
+export function ChipView({ label, image, children }: ChipProps) {
   return (
     <span class="chip">
       {image ? (
@@ -72,13 +88,13 @@ export function ChipView({ label, image, children }: Attached & { children?: Com
       ) : (
         <Icon name="file" />
       )}
-      <span class="ellipsis">{label}</span>
+      <span class="ellipsis">{escapeControls(label)}</span>
       {children}
     </span>
   );
 }
 
-/** Text that scrolls, which the keyboard must be able to reach. */
+/** Draws text that scrolls, which the keyboard must be able to reach. */
 export function Block({ kind = "", children }: { kind?: string; children: ComponentChildren }) {
   return (
     // biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls
@@ -90,9 +106,9 @@ export function Block({ kind = "", children }: { kind?: string; children: Compon
 
 const LINE_KINDS: Record<string, string> = { "+": "added", "-": "removed", "@": "place" };
 
-/** Without the two lines that name the file. */
+/** Returns the lines of a diff, without the two that name the file. */
 export function diffLines(diff: string): string[] {
-  return harmless(diff)
+  return escapeControls(diff)
     .replace(/^--- .*\n\+\+\+ .*\n/, "")
     .replace(/\n$/, "")
     .split("\n");

@@ -70,7 +70,7 @@ def test_shell_output_is_live_and_stop_cancels_and_hands_back_the_queue(code, pr
     code.send("and then this", "Alt+Enter")
     expect(code.status).to_contain_text("queued: 1")
     code.button("Stop").click()
-    code.shows("Stopped.")
+    code.shows("cancelled")
     expect(code.input).to_have_value("and then this")
 
 
@@ -129,7 +129,7 @@ def test_commands_and_files_are_completed(code, project, endpoint):
     code.keys.press("Tab")
     expect(code.input).to_have_value("/help ")
     code.keys.press("Enter")
-    expect(code.log.locator("pre")).to_contain_text("/sessions")
+    expect(code.log.get_by_role("cell", name="/sessions")).to_be_visible()
 
     endpoint.script("Read it.")
     code.input.press_sequentially("read @two")
@@ -160,7 +160,7 @@ def test_the_selection_and_the_current_file_are_attached_only_when_chosen(code, 
     expect(code.input).to_be_focused()
     code.ask()
     assert re.findall("alpha|beta|gamma", project.sent("user")[-1]) == ["beta"]
-    expect(code.log.locator(".chip")).to_have_text(["poem.txt", "poem.txt:2"])
+    expect(code.log.locator(".chip")).to_have_text(["poem.txt", "poem.txt, line 2"])
 
 
 def test_a_pasted_image_reaches_the_model(code, project):
@@ -186,7 +186,7 @@ def test_a_retry_takes_back_its_text_and_an_error_is_explained(code, endpoint):
     )
     code.send("one")
     code.shows("Whole.")
-    code.shows("Retrying")
+    code.shows("starting the reply again")
     expect(code.log).not_to_contain_text("Half a th")
     code.until_idle()
     code.send("two")
@@ -227,7 +227,7 @@ def test_it_survives_a_reload_and_pages_through_a_long_history(code, project):
         "Early words.", [call("edit", path="kept.txt", old_string="one", new_string="two")]
     )
     code.ask(edit, text="the first")
-    code.ask([call("todo", items=[f"step {number}"]) for number in range(94)], text="the second")
+    code.ask([call("todo", items=[f"step {number}"]) for number in range(100)], text="the second")
     project.endpoint.script(Reply("Cut short", gate=threading.Event()))
     code.send("the third")
     code.shows("Cut short")
