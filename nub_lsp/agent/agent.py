@@ -60,7 +60,7 @@ class Agent:
 
     @property
     def flags(self) -> Flags:
-        """A choice made in this session beats a launch flag, which beats a stored choice."""
+        """Return its flags. A choice made here beats a launch flag, which beats a stored choice."""
         launch = self.runtime.flags
         return launch._replace(
             model=self._chosen.model or launch.model or self.session.model,
@@ -69,7 +69,7 @@ class Agent:
 
     @property
     def is_disposable(self) -> bool:
-        """Whether opening its session anew would lose nothing."""
+        """Tell whether opening its session anew would lose nothing."""
         launch = self.runtime.flags
         overrides_a_flag = (self._chosen.model and launch.model) or (
             self._chosen.profile and launch.profile

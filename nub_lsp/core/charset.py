@@ -9,7 +9,7 @@ _LOWEST_MULTIBYTE_CONFIDENCE = 0.015
 
 
 def guess_encoding(data: bytes) -> str:
-    """Returns the name of a Python codec, which is the Western one where the evidence is thin."""
+    """Return the name of a Python codec, which is the Western one where the evidence is thin."""
     import chardet
 
     sample = data[:SAMPLE_BYTES]

@@ -17,7 +17,7 @@ def one_line(text: str, width: int = 80) -> str:
 
 
 def clipped(text: str, size: int) -> str:
-    """Its start and its end."""
+    """Cut the middle out of a text that has more than `size` characters."""
     if len(text) <= size:
         return text
     half = max(size // 2, 1)
@@ -25,16 +25,18 @@ def clipped(text: str, size: int) -> str:
 
 
 def shortened(text: str, first: int, last: int, width: int) -> str:
-    """Its first and its last lines."""
+    """Keep only the first and the last lines of a text, each clipped to `width`."""
     lines = text.rstrip("\n").split("\n")
-    if (hidden := len(lines) - first - last) > 1:
+    hidden = len(lines) - first - last
+    if hidden > 1:
         lines[first : first + hidden] = [f"… {counted(hidden, 'more line')}"]
     return "\n".join(clipped(line, width) for line in lines)
 
 
 def fenced(text: str, language: str = "") -> str:
-    """A Markdown code block that no backticks in `text` can close."""
-    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
+    """Return a Markdown code block that no backticks in `text` can close."""
+    longest_run = max(map(len, re.findall("`+", text)), default=0)
+    fence = "`" * max(3, longest_run + 1)
     body = text.removesuffix("\n")
     return f"{fence}{language}\n{body}\n{fence}"
 

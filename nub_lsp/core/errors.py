@@ -7,7 +7,7 @@ if TYPE_CHECKING:
 
 
 class NubError(Exception):
-    """Ends the turn or the command."""
+    """An error that ends the turn or the command."""
 
     code: str | None = None  # for an error that a front end treats in a way of its own
 
@@ -17,11 +17,11 @@ class UsageError(NubError):
 
 
 class ToolError(NubError):
-    """Goes back to the model as an error result, and the turn goes on."""
+    """An error that goes back to the model as a call's result, while the turn goes on."""
 
 
 class UnconfirmedError(ToolError):
-    """A change that may have happened all the same."""
+    """A change was not confirmed, but may have happened all the same."""
 
 
 class StorageError(NubError):

@@ -218,7 +218,7 @@ Event = (
 )
 
 Emit = Callable[[Event], None]
-"""Never blocks and never raises."""
+"""A function that takes an event. It never blocks and never raises."""
 
 
 def warning(text: str) -> Notice:

@@ -20,7 +20,7 @@ class Usage(Record):
     cost: float | None = Field(default=None, description="US dollars, where the price is known.")
 
     def __add__(self, other: "Usage") -> "Usage":
-        """Add up. A total has a cost only if every part that used tokens has one."""
+        """Add two usages. A total has a cost only if every part that used tokens has one."""
         costs = [cost for cost in (self.cost, other.cost) if cost is not None]
         if any(part.cost is None and (part.input or part.output) for part in (self, other)):
             costs = []
@@ -59,7 +59,7 @@ class UserMessage(Record):
 
     @property
     def content(self) -> str:
-        """All the text that the model gets."""
+        """Return all the text that the model gets."""
         return "\n\n".join(filter(None, (self.text, *self.context)))
 
 

@@ -38,13 +38,13 @@ Problems = Mapping[Path, Sequence[Problem]]
 class Model(Protocol):
     @property
     def name(self) -> str:
-        """ENDPOINT/MODEL."""
+        """Return its name in the form ENDPOINT/MODEL."""
 
     async def capabilities(self) -> Capabilities:
-        """Cheap after the first call, and never raises."""
+        """Return what is known of it. This never raises, and only the first call is slow."""
 
     async def reply(self, request: Request, emit: Emit) -> AssistantMessage:
-        """Stream one whole reply, retrying what may pass. Raises ModelError."""
+        """Stream one whole reply, with retries. Raise ModelError if none comes."""
 
     async def aclose(self) -> None: ...
 
@@ -53,16 +53,16 @@ class Workspace(Protocol):
     """Files as the user sees them, by real path. Failures are ToolErrors."""
 
     async def read(self, path: Path) -> bytes | None:
-        """None when there is no such file."""
+        """Return a file's bytes, or None if there is no such file."""
 
     async def replace(self, path: Path, old: bytes | None, new: bytes | None) -> bool:
         """Change, or with None delete, the file if it still reads as `old`; else return False."""
 
     def stamp(self, path: Path) -> object:
-        """Cheap, and different whenever `read` would be."""
+        """Return a cheap value that changes whenever the result of `read` would."""
 
     def unsaved(self) -> Mapping[Path, str]:
-        """The text of each file that differs from the disk."""
+        """Return the text of each file whose buffer differs from the disk."""
 
     async def before_command(self, user: "User") -> None:
         """Get nub's changes onto the disk, which is all that a command sees."""
@@ -86,4 +86,4 @@ class User(Protocol):
     def can_answer(self) -> bool: ...
 
     async def ask(self, prompt: Prompt) -> str | None:
-        """The answer, or None for a dismissal. Cancelled once it is answered another way."""
+        """Return the answer, or None for a dismissal. An answer by another way cancels this."""

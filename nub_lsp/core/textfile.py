@@ -10,7 +10,7 @@ MAX_BYTES = 4 * 2**20
 
 
 def read_text(path: Path, max_bytes: int = MAX_BYTES) -> str | None:
-    """Returns the text without a BOM and with LF endings, or None when there is no such file."""
+    """Return the text without a BOM and with LF endings, or None when there is no such file."""
     try:
         if not path.is_file():
             return None

@@ -18,20 +18,19 @@ class Summary(Record):
 
 
 def summaries(folder: Path) -> list[Summary]:
-    """The latest first."""
+    """Return a summary of each session, the latest first."""
     return [summary for path in _files(folder) if (summary := _summarise(path))]
 
 
 def locate(folder: Path, name: str | None) -> Path:
-    """By id or by a part that only one id has; without a name, the latest."""
+    """Find a session by its id, or by a part that only one id has, or else the latest."""
     found = _files(folder)
     if not found:
         raise UsageError(f"there are no sessions in {folder} yet")
     if name is None:
         return found[0]
-    found = [path for path in found if path.stem == name] or [
-        path for path in found if name and name in path.stem
-    ]
+    exact = [path for path in found if path.stem == name]
+    found = exact or [path for path in found if name and name in path.stem]
     if len(found) != 1:
         problem = f"{len(found)} sessions match" if found else "there is no session"
         raise UsageError(f'{problem} "{name}"; `nub sessions` lists them')
@@ -77,8 +76,9 @@ def _summarise(path: Path) -> Summary | None:
 
 
 def _count(file: BinaryIO) -> int:
-    """Ids count up, so the last one is the number of nodes."""
-    size, window = file.seek(0, os.SEEK_END), 4096
+    """Return the number of nodes. Ids count up, so the last id gives it."""
+    size = file.seek(0, os.SEEK_END)
+    window = 4096
     while True:
         file.seek(max(size - window, 0))
         for line in reversed(file.read().split(b"\n")[1:]):

@@ -1,4 +1,4 @@
-"""The current branch as Markdown in which nothing that was said can become markup of ours."""
+"""Writes the current branch as Markdown. Nothing that was said can pose as one of its headings."""
 
 import re
 from collections.abc import Iterator
@@ -35,7 +35,8 @@ def _blocks(node: Node) -> Iterator[str]:
                 yield f"**→ {_literal(call.name)}**"
                 yield fenced(call.arguments, "json")
         case MessageNode(message=ToolResult() as result):
-            yield f"**← {_literal(result.name)}**{' (error)' * result.is_error}"
+            heading = f"**← {_literal(result.name)}**"
+            yield f"{heading} (error)" if result.is_error else heading
             yield fenced(result.diff, "diff") if result.diff else fenced(result.text)
         case Compaction():
             yield "## Summary of the conversation so far"

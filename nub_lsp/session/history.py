@@ -15,7 +15,7 @@ INTERRUPTED = (
 
 
 def live_nodes(branch: Sequence[Node]) -> tuple[Compaction | None, list[MessageNode]]:
-    """The latest summary, and the messages that it does not stand in for."""
+    """Return the latest summary, and the messages that it does not stand in for."""
     compaction = next((node for node in reversed(branch) if node.type == "compaction"), None)
     start: int | None = 0
     if compaction:
@@ -26,19 +26,19 @@ def live_nodes(branch: Sequence[Node]) -> tuple[Compaction | None, list[MessageN
 
 
 def _index(branch: Sequence[Node], node_id: str | None) -> int | None:
-    """Searches from the end, so that a step does not pay for all that has been summarised."""
+    """Find a node from the end, so that a step does not pay for all that has been summarised."""
     indexes = reversed(range(len(branch))) if node_id else ()
     return next((index for index in indexes if branch[index].id == node_id), None)
 
 
 def messages(branch: Sequence[Node]) -> list[Message]:
-    compaction, said = live_nodes(branch)
+    compaction, live = live_nodes(branch)
     summary = [UserMessage(context=(compaction.summary,))] if compaction else []
-    return [*summary, *_paired(node.message for node in said)]
+    return [*summary, *_paired(node.message for node in live)]
 
 
 def setup(branch: Sequence[Node]) -> Setup | None:
-    """None before the first request, and after a compaction, which is a chance to renew it."""
+    """Return the setup in force. There is none after a compaction, so that it gets renewed."""
     latest = next((node for node in reversed(branch) if node.type != "message"), None)
     return latest if isinstance(latest, Setup) else None
 
@@ -70,7 +70,7 @@ def changed(branch: Sequence[Node]) -> list[str]:
 
 
 def is_request(node: Node) -> bool:
-    """Whether the user typed this."""
+    """Tell whether this is a message that the user typed."""
     return (
         isinstance(node, MessageNode)
         and isinstance(node.message, UserMessage)
@@ -79,7 +79,7 @@ def is_request(node: Node) -> bool:
 
 
 def _paired(stored: Iterable[Message]) -> Iterator[Message]:
-    """Each call with exactly one result, whatever a crash, a branch or a lost line left."""
+    """Give each call exactly one result, whatever a crash, a branch or a lost line has left."""
     waiting: dict[str, ToolCall] = {}
     for message in stored:
         if message.role == "tool":

@@ -37,7 +37,7 @@ class Log:
 
     @property
     def has_lost_lines(self) -> bool:
-        """Whether the file is gone, or an older copy has taken its place."""
+        """Tell whether the file is gone, or an older copy has taken its place."""
         try:
             return self.path.stat().st_size < self._offset
         except (FileNotFoundError, NotADirectoryError):
@@ -57,15 +57,18 @@ class Log:
             write_file(self.path, data, 0o600)
         except OSError as error:
             raise self._unwritable(error) from error
-        self._offset, self._lines, self._at_line_start = len(data), len(records), True
+        self._offset = len(data)
+        self._lines = len(records)
+        self._at_line_start = True
 
     def read_on(self) -> Iterator[Node]:
-        """The nodes added since the last call. A damaged line becomes an empty mark if it can."""
+        """Yield the nodes added since the last call. A damaged line may become an empty mark."""
         try:
             with self.path.open("rb") as file:
                 file.seek(self._offset)
                 for line in file:
-                    self._lines += self._at_line_start
+                    if self._at_line_start:
+                        self._lines += 1
                     if self.header is None:
                         self.header = parse_header(self.path, line)
                     if line.strip() and (node := self._parse(line)):
@@ -138,7 +141,7 @@ def _lines_of(records: Sequence[Record]) -> bytes:
 
 
 def parse_header(path: Path, line: bytes) -> Header:
-    """A damaged header costs only the title."""
+    """Read a session's first line. If it is damaged, only the title is lost."""
     try:
         data = json.loads(line)
         if data["version"] > VERSION:

@@ -17,7 +17,7 @@ def now() -> str:
 
 
 def number_of(node: str | None) -> int:
-    """Ids count up through a session, across its branches."""
+    """Return a node's number. Numbers count up through a session, across its branches."""
     return int(node[1:]) if node else 0
 
 

@@ -13,7 +13,7 @@ from nub_lsp.session.nodes import Compaction, Header, MarkNode, MessageNode, Nod
 
 
 class Session:
-    """Nothing is written before the first message, so that no empty sessions pile up."""
+    """One conversation. Nothing is written before its first message, so no empty ones pile up."""
 
     def __init__(
         self, path: Path, warn: Callable[[str], None], on_add: Callable[[Node], None]
@@ -106,7 +106,7 @@ class Session:
         self._on_add(self.nodes[node.id])
 
     def move_to(self, name: str, lasting: bool) -> None:
-        """A move that is not lasting is stored only by the next node, whose parent shows it."""
+        """Move the head. Unless the move is `lasting`, only the next node's parent records it."""
         if lasting:
             self.add(MarkNode(parent=self.find(name).id))
         else:
@@ -143,7 +143,8 @@ class Session:
         self._highest = max(self._highest, number_of(node.id))
         match node:
             case MarkNode():
-                self.model, self.profile = node.model or self.model, node.profile or self.profile
+                self.model = node.model or self.model
+                self.profile = node.profile or self.profile
                 if node.usage:
                     self.usage += node.usage
             case (

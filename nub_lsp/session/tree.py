@@ -24,11 +24,12 @@ class Row(Record):
     head: bool
 
     def __str__(self) -> str:
-        return f"{self.indent}{self.id} {self.kind}: {self.label}{'  ← head' * self.head}"
+        line = f"{self.indent}{self.id} {self.kind}: {self.label}"
+        return f"{line}  ← head" if self.head else line
 
 
 def rows(session: Session) -> list[Row]:
-    """Depth first. The first steps of each branch are indented one by one, later ones no more."""
+    """Return the rows depth first. Only the first steps of a branch each add an indent."""
     shown_as: dict[str | None, str | None] = {None: None}
     children: dict[str | None, list[Node]] = defaultdict(list)
     for node in session.nodes.values():
@@ -41,7 +42,8 @@ def rows(session: Session) -> list[Row]:
     while waiting:
         node, indent, below, depth = waiting.pop()
         kind, label = _describe(node)
-        parent, head = shown_as[node.parent], node.id == shown_as[session.head]
+        parent = shown_as[node.parent]
+        head = node.id == shown_as[session.head]
         found.append(
             Row(id=node.id, parent=parent, indent=indent, kind=kind, label=label, head=head)
         )
@@ -64,9 +66,8 @@ def _describe(node: Node) -> tuple[Kind, str]:
             calls = "".join(f" → {call.name}" for call in message.calls)
             return "assistant", one_line(one_line(message.text, 60) + calls)
         case MessageNode(message=ToolResult() as result):
-            return "tool", one_line(
-                f"{result.name}{' [error]' * result.is_error} {result.text}", 60
-            )
+            name = f"{result.name} [error]" if result.is_error else result.name
+            return "tool", one_line(f"{name} {result.text}", 60)
         case Compaction():
             return "compaction", "a summary of what came before"
     assert isinstance(node, Setup)

@@ -1,6 +1,7 @@
 """Completion of slash commands and `@mentions` in any front end's input."""
 
 import re
+from pathlib import Path
 
 from nub_lsp.agent.agent import Agent
 from nub_lsp.agent.commands import registry
@@ -42,10 +43,13 @@ async def _files(agent: Agent, fragment: str) -> list[str]:
         return []  # we cannot tell which files are denied
     if not project.root:
         return []  # a home folder is too large to walk at a keystroke
-    is_open, start = Paths(project, rules.deny_paths).is_open, len(str(project.cwd))
-    search = Search(
-        project.cwd, "", lambda path: fragment in str(path)[start:].lower() and is_open(path), {}
-    )
+    paths = Paths(project, rules.deny_paths)
+    folder_length = len(str(project.cwd))
+
+    def is_wanted(path: Path) -> bool:
+        return fragment in str(path)[folder_length:].lower() and paths.is_open(path)
+
+    search = Search(project.cwd, "", is_wanted, {})
     found = await search.files(MAX_FILES * 10)
     found.sort(key=lambda path: (not path.name.lower().startswith(fragment), len(path.parts)))
     return list(map(project.name_of, found[:MAX_FILES]))

@@ -30,11 +30,12 @@ async def has_prompt(agent: Agent, command: str) -> bool:
 
 async def _mcp(agent: Agent, argument: str) -> Output:
     words = argument.split(maxsplit=1)
-    if words not in ([], ["reload"]) and words[:-1] not in (["login"], ["logout"]):
+    names_a_server = len(words) == 2 and words[0] in ("login", "logout")
+    if not names_a_server and words not in ([], ["reload"]):
         raise UsageError(f"usage: {USAGE}")
     settings = (await agent.approved()).settings
     servers = await servers_of(agent, settings)
-    if words[1:]:
+    if names_a_server:
         server = _remote_server(agent, words[1])
         if words[0] == "logout":
             return await _log_out(server)
@@ -57,7 +58,7 @@ async def _mcp(agent: Agent, argument: str) -> Output:
 
 
 async def _renew_tools(agent: Agent, settings: Settings) -> None:
-    """This voids the provider's cache, which is why only the user brings it about."""
+    """Store the tool list anew. This voids the provider's cache, so only the user asks for it."""
     session = agent.session
     agent.claim()
     setup = (await build_setup(agent, settings, renewing=True)).new_setup()

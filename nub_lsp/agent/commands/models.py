@@ -20,7 +20,8 @@ async def _model(agent: Agent, name: str) -> str:
         if not agent.user.can_answer:
             return "\n".join([*names, "choose one with /model NAME"])
         title = f"Choose a model (now {agent.model_name or 'none'})"
-        if not (name := await choose(agent, title, names) or ""):
+        name = await choose(agent, title, names) or ""
+        if not name:
             return "the model is unchanged"
     model = await agent.model(await agent.trusted_settings(), name)
     agent.choose(model=name)
@@ -43,7 +44,7 @@ async def _profile(agent: Agent, name: str) -> Output:
         agent.choose(profile=name)
         return f"profile: {name} ({_describe(settings.profile)})"
     rows = [
-        (each, _describe(profile) + "  ← current" * (each == settings.profile_name))
+        (each, _describe(profile) + ("  ← current" if each == settings.profile_name else ""))
         for each, profile in settings.profiles.items()
     ]
     return Table(rows)
@@ -52,8 +53,10 @@ async def _profile(agent: Agent, name: str) -> Output:
 def _describe(profile: Profile) -> str:
     lists = {"tools": profile.tools, "mcp": profile.mcp, "skills": profile.skills}
     said = [f"{k}: {', '.join(names) or 'none'}" for k, names in lists.items() if names is not None]
-    said += [f"model: {profile.model}"] if profile.model else []
-    said += ["its own permissions"] if profile.permissions else []
+    if profile.model:
+        said.append(f"model: {profile.model}")
+    if profile.permissions:
+        said.append("its own permissions")
     return "; ".join(said) or "everything"
 
 

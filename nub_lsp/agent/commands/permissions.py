@@ -35,7 +35,8 @@ async def _rules(agent: Agent) -> Table:
     for key in ("deny_paths", "deny_bash", "allow_bash", "pass_env"):
         if patterns := getattr(rules, key):
             rows.append((key, ", ".join(patterns)))
-    rows.append(("sandbox", rules.sandbox + ", with network" * rules.sandbox_network))
+    network = ", with network" if rules.sandbox_network else ""
+    rows.append(("sandbox", rules.sandbox + network))
     rows += [("not approved", str(grant)) for grant in trusted.withheld]
     return Table(rows)
 

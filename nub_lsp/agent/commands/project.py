@@ -56,7 +56,7 @@ async def _init(agent: Agent, _: str) -> str:
 
 
 def _create_instructions(root: Path) -> str:
-    """Only one file of instructions is read in a folder, so a template must not hide another."""
+    """Create AGENTS.md, unless it would hide another file of instructions in the same folder."""
     path = root / "AGENTS.md"
     existing = [name for name in instructions.NAMES if os.path.lexists(root / name)]
     if existing and path.name not in existing:

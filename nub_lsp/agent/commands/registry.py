@@ -61,7 +61,7 @@ async def _instructions_of(agent: Agent, submission: Submission, typed: SlashCom
 
 
 async def listing(agent: Agent) -> list[tuple[str, str]]:
-    """The usage and help of each command, skill and known MCP prompt."""
+    """Return the usage and help of each command, skill and known MCP prompt."""
     try:
         skills = await _skills(agent)
     except UsageError:  # help must work when the configuration does not

@@ -28,7 +28,7 @@ class ContextBudget:
     async def make_room(self) -> None:
         turn = self._turn
         capabilities = await turn.model.capabilities()
-        self._gather()
+        self._build_request()
         fixed = turn.calibration.tokens(self._guessed_fixed)
         if capabilities.served_context and fixed > capabilities.served_context:
             raise UsageError(
@@ -37,27 +37,27 @@ class ContextBudget:
                 "a larger one (llama.cpp: --ctx-size, LM Studio: Context Length, Ollama: the "
                 "endpoint's caps.max_context), or shorten what `nub context` lists."
             )
-        size = self._size = capabilities.max_context
+        self._size = size = capabilities.max_context
         used = max(turn.calibration.tokens(self._guessed), self._last_reported())
         turn.agent.context_use = ContextUse(tokens=used, window=size)
-        first_step, self._first_step = self._first_step, False
+        first_step = self._first_step
+        self._first_step = False
         if size and fixed > size:
             turn.agent.warn(
                 f"the fixed prompt alone is larger than max_context ({size}), "
                 "so nub will compact at every chance"
             )
         if size and used >= COMPACT_AT * size:
+            room_for_unseen = (size - fixed) * UNSEEN_SHARE
+            if fixed >= COMPACT_AT * size:  # nothing fits, but the latest result must be seen
+                room_for_unseen = max(room_for_unseen, fixed)
+            worth_folding = 0 if first_step or fixed > size else WORTH_FOLDING * size
             await self._compact(
-                keep=KEPT_SHARE * size,
-                # Where nothing can make it fit, the model must still see its latest result.
-                at_most=max(
-                    (size - fixed) * UNSEEN_SHARE, fixed if fixed >= COMPACT_AT * size else 0
-                ),
-                at_least=0 if first_step or fixed > size else WORTH_FOLDING * size,
+                keep=KEPT_SHARE * size, at_most=room_for_unseen, at_least=worth_folding
             )
 
     async def recover_from_overflow(self) -> bool:
-        """The window is smaller than we knew, so keep a share of what we sent instead."""
+        """Compact to a share of what was sent, as the window is smaller than was known."""
         sent = self._turn.calibration.tokens(self._guessed)
         keep = KEPT_SHARE * min(sent, self._size or sent) / 2
         return await self._compact(keep=keep, at_most=keep, at_least=0)
@@ -80,7 +80,7 @@ class ContextBudget:
         except (ModelError, UsageError) as error:
             self._failed = True
             turn.emit(warning(f"compaction failed, and the history is unchanged: {error}"))
-        self._gather()
+        self._build_request()
         return not self._failed
 
     def _gather(self) -> None:
@@ -89,13 +89,14 @@ class ContextBudget:
         self._guessed = self._guessed_fixed + self._turn.agent.token_counter.of(request.messages)
 
     def _last_reported(self) -> int:
-        """The endpoint's own count for the last request, plus a guess for what came after."""
+        """Return the endpoint's count for the last request, plus a guess for what came after."""
         since: list[Message] = []
         for node in reversed(self._turn.session.branch):
             if node.type == "compaction":
                 break
             if node.type == "message":
-                since.append(message := node.message)
+                message = node.message
+                since.append(message)
                 if message.role == "assistant" and message.usage:
                     guessed = sum(map(guess_message, since))
                     return message.usage.input + self._turn.calibration.tokens(guessed)

@@ -30,8 +30,10 @@ NAMED_FILES = 200  # or else a long session's summary would fill the window
 def choose_cut(
     live: Sequence[MessageNode], sizes: Sequence[int], keep: float, at_most: float
 ) -> int:
-    """How many messages to fold: whole turns if that leaves no more than `keep` tokens, else
-    whole steps. The last step stays if it has at most `at_most`, and an unanswered request always.
+    """Return how many of the oldest messages to summarise.
+
+    It cuts between turns if that leaves no more than `keep` tokens, and else between steps. The
+    last step stays if it has at most `at_most` tokens. An unanswered request always stays.
     """
     replies = [i for i, node in enumerate(live) if isinstance(node.message, AssistantMessage)]
     requests = [i for i, node in enumerate(live) if history.is_request(node)]
@@ -52,8 +54,9 @@ def choose_cut(
 
 
 async def compact(turn: Turn, cut: int, focus: str = "") -> str:
-    """Returns a report. Nothing is stored unless the summary arrives whole."""
-    session, settings = turn.session, turn.settings
+    """Summarise the first `cut` messages, and return a report. A broken summary is not stored."""
+    session = turn.session
+    settings = turn.settings
     earlier, live = history.live_nodes(session.branch)
     model = turn.model
     if settings.compaction_model:
@@ -98,7 +101,8 @@ async def _summarise(
             reply = await model.reply(Request(SYSTEM, (), [message]), relay)
         except ModelError as error:
             turn.session.bill(error.usage)
-            if error.fault != "overflow" or not (attempts := attempts - 1):
+            attempts -= 1
+            if error.fault != "overflow" or attempts == 0:
                 raise
             room = len(transcript) // 4
             continue
@@ -121,7 +125,7 @@ def _entries(message: Message) -> Iterator[str]:
 
 
 def _fitted(entries: Sequence[str], room: int) -> str:
-    """Clips the longest entries first, and the middle of the whole as a last resort."""
+    """Join entries to fit. The longest are clipped first, and the whole only as a last resort."""
     longest = room
     while longest > 200 and sum(min(len(entry), longest) + 40 for entry in entries) > room:
         longest = longest * 3 // 4
@@ -129,7 +133,7 @@ def _fitted(entries: Sequence[str], room: int) -> str:
 
 
 def _carried_over(folded: Sequence[Node], branch: Sequence[Node]) -> Iterator[str]:
-    """What must not depend on the quality of a summary."""
+    """Yield the facts that must not depend on the quality of a summary."""
     said = [node.message for node in folded if isinstance(node, MessageNode)]
     requests = [each.text for each in said if isinstance(each, UserMessage) and each.text]
     if requests:

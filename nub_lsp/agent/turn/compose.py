@@ -100,8 +100,9 @@ async def _prompt(turn: Turn, submission: Submission) -> Outcome | None:
 
 
 def _resource_mentions(turn: Turn, text: str) -> tuple[list[tuple[McpClient, str]], str]:
-    """Those of the form `@SERVER:URI`, and the text without them."""
-    servers, found = turn.agent.servers, []
+    """Return the mentions of the form `@SERVER:URI`, and the text without them."""
+    servers = turn.agent.servers
+    found = []
 
     def take(mention: re.Match[str]) -> str:
         if not (server := servers.named(mention[1])):

@@ -17,7 +17,7 @@ HEADING = (
 
 
 async def report_file_updates(turn: Turn, of_all: bool = True) -> None:
-    """Without `of_all`, it looks at a bounded number of files, so that late steps stay quick."""
+    """Append a note of the changes. Without `of_all`, check only a few files, to stay quick."""
     files, seen, project = turn.context.files, turn.context.seen, turn.context.project
     seen.sent()
     diffs: list[str] = []

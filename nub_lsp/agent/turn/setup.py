@@ -35,7 +35,7 @@ class PromptSetup(NamedTuple):
     basis: str  # the user's choices; only a change in these replaces a stored setup
 
     def setup_for(self, session: Session) -> Setup:
-        """The stored one while it holds, else a new one that is not yet in the session."""
+        """Return the stored setup while it holds, or else a new one that is not yet stored."""
         return _stored_setup(session, self.basis) or self.new_setup()
 
     def new_setup(self) -> Setup:
@@ -59,7 +59,7 @@ def skills_of(project: Project, settings: Settings, warn: Warn) -> dict[str, Ski
 
 
 async def servers_of(agent: Agent, settings: Settings) -> McpServers:
-    """In step with the settings, but not yet started."""
+    """Return the MCP servers that the settings name, without starting them."""
     for warning in settings.warnings:
         agent.folder.warn(warning)
     hidden, project = key_variables(settings.endpoints), agent.folder.project
@@ -107,14 +107,15 @@ def _map_of(project: Project, paths: Paths) -> tuple[str, list[str]]:
 async def _from_servers(
     agent: Agent, settings: Settings, stored: Setup | None
 ) -> tuple[dict[str, Tool], system.Parts]:
-    """Their tools, and their advice on using them."""
+    """Return the MCP servers' tools, and their advice on using them."""
     known = stored.tools if stored else ()
     servers = await servers_of(agent, settings)
     await servers.connect(retry=not stored)  # a list that is about to be fixed is worth a wait
     tools: dict[str, Tool] = {}
     advice = {}
     for server in servers.active:
-        tools |= (theirs := _kept(tools_of(server, known), settings))
+        theirs = _kept(tools_of(server, known), settings)
+        tools |= theirs
         if stored and theirs.keys() - {spec.name for spec in known}:
             late = "it has tools that this session began without; `/mcp reload` adds them"
             agent.warn(server.describe(late))
@@ -136,7 +137,7 @@ def _stored_setup(session: Session, basis: str) -> Setup | None:
 async def check_map(
     project: Project, settings: Settings, prompt_setup: PromptSetup, warn: Warn
 ) -> None:
-    """This walks the project, so it is not for every turn."""
+    """Warn if the stored map is stale. This walks the project, so it is not for every turn."""
     if project.root and repomap.FILE in prompt_setup.parts:
         allowed = Paths(project, settings.rules.deny_paths).is_open_entry
         if await asyncio.to_thread(repomap.is_stale, project.root, allowed):
