@@ -83,7 +83,7 @@ class ContextBudget:
         self._build_request()
         return not self._failed
 
-    def _gather(self) -> None:
+    def _build_request(self) -> None:
         self.request = request = self._turn.request()
         self._guessed_fixed = guess(request.system) + guess_tools(request.tools)
         self._guessed = self._guessed_fixed + self._turn.agent.token_counter.of(request.messages)
