@@ -10,7 +10,7 @@ from hypothesis import strategies as some
 
 from nub_lsp.context import frontmatter
 from nub_lsp.core.messages import UserMessage
-from nub_lsp.lsp.rpc.framing import Bodies
+from nub_lsp.lsp.rpc.framing import MessageSplitter
 from nub_lsp.model.framing import Frames, Garbled
 from nub_lsp.policy.script import parse
 from nub_lsp.session import history, tree
@@ -61,8 +61,9 @@ def test_any_stream_gives_objects_or_is_garbled(text):
 def test_messages_come_through_junk_however_the_bytes_are_split(messages, size):
     header = b"%sContent-Length: %d\r\nContent-Type: x\r\n\r\n%s"
     data = b"".join(header % (junk.encode(), len(body), body) for junk, body in messages)
-    chunks, bodies = (data[start : start + size] for start in range(0, len(data), size)), Bodies()
-    assert [body for chunk in chunks for body in bodies.feed(chunk)] == [b for _, b in messages]
+    chunks = (data[start : start + size] for start in range(0, len(data), size))
+    splitter = MessageSplitter()
+    assert [body for chunk in chunks for body in splitter.feed(chunk)] == [b for _, b in messages]
 
 
 def open_session(path):

@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from nub_lsp.core import garbage
+from nub_lsp.platform.environment import disable_pydantic_plugins
 
 DESCRIPTION = "A coding agent that is a language server. With no command, it chats."
 
@@ -16,9 +16,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         from nub_lsp.lsp.main import main as serve
 
         return serve([])
+    disable_pydantic_plugins()
     try:
-        with garbage.none_made():
-            from nub_lsp.cli.dispatch import dispatch
+        from nub_lsp.cli.dispatch import dispatch
+
         return dispatch(arguments)
     except KeyboardInterrupt:
         print("aborted", file=sys.stderr)

@@ -1,19 +1,11 @@
 """The base of everything that is stored or sent as JSON."""
 
-import sys
-from types import SimpleNamespace
 from typing import Annotated, Any
 
-from pydantic import VERSION, AfterValidator, BaseModel, ConfigDict
+from pydantic import AfterValidator, BaseModel, ConfigDict
 from pydantic.alias_generators import to_camel
 
 Json = dict[str, Any]
-
-# pydantic would search every installed package for plugins, which is slow, and show them each
-# message. The module is private, so only the releases whose use of it is known go without.
-if int(VERSION.split(".")[1]) <= 14:
-    _NO_PLUGINS: Any = SimpleNamespace(get_plugins=tuple)
-    sys.modules.setdefault("pydantic.plugin._loader", _NO_PLUGINS)
 
 
 def encodable(text: str) -> str:
@@ -27,7 +19,7 @@ Text = Annotated[str, AfterValidator(encodable)]
 
 
 class Record(BaseModel):
-    """Immutable; snake_case in Python and camelCase in JSON."""
+    """An immutable value, whose fields are snake_case in Python and camelCase in JSON."""
 
     model_config = ConfigDict(
         frozen=True,

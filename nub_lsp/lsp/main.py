@@ -5,8 +5,8 @@ import logging
 import sys
 from collections.abc import Sequence
 
-from nub_lsp.core import garbage
 from nub_lsp.platform import signals
+from nub_lsp.platform.environment import disable_pydantic_plugins
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -18,6 +18,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     logging.basicConfig(format="nub: %(message)s")
     logging.getLogger("pygls").setLevel(logging.CRITICAL)  # it logs each refusal as a crash
     sys.setswitchinterval(0.0005)  # or a search in a thread holds up each system call for 5 ms
-    with garbage.none_made():
-        from nub_lsp.lsp.server import LanguageServer
+    disable_pydantic_plugins()
+    from nub_lsp.lsp.server import LanguageServer  # late, so that `--help` need not wait for pygls
+
     return signals.run(LanguageServer().serve())

@@ -8,7 +8,6 @@ from lsprotocol import converters, types
 from pygls.exceptions import JsonRpcException, JsonRpcInternalError
 from pygls.server import JsonRPCServer
 
-from nub_lsp.core import garbage
 from nub_lsp.lsp.capabilities import ClientFeatures, dig, offered_to
 from nub_lsp.lsp.rpc.dispatch import Rpc
 from nub_lsp.lsp.transport import Stdio
@@ -48,9 +47,8 @@ class LanguageServer(JsonRPCServer):
     def _receive(self, body: bytes) -> None:
         self.protocol.receive(body)
         if self.protocol.initialized and not self._editor:
-            with garbage.none_made():
-                from nub_lsp.lsp.connection import EditorConnection
-                from nub_lsp.platform.processes import until_gone
+            from nub_lsp.lsp.connection import EditorConnection
+            from nub_lsp.platform.processes import until_gone
 
             self._editor = EditorConnection(self.protocol, self._client, self._params)
             if isinstance(parent := dig(self._params, "processId"), int):

@@ -10,7 +10,7 @@ import select
 import time
 from collections.abc import Callable
 
-from nub_lsp.lsp.rpc.framing import Bodies
+from nub_lsp.lsp.rpc.framing import MessageSplitter
 
 _LAST_WORDS_SECONDS = 0.5
 
@@ -24,7 +24,7 @@ class Stdio:
         self._loop = asyncio.get_running_loop()
         self._receive = receive
         self._hung_up = hung_up
-        self._bodies = Bodies()
+        self._bodies = MessageSplitter()
         self._unsent = bytearray()
         try:
             self._loop.add_reader(self._incoming, self._read)

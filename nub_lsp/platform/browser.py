@@ -5,6 +5,8 @@ import sys
 import threading
 from collections.abc import Mapping
 
+from nub_lsp.platform.environment import for_children
+
 
 def is_remote(environ: Mapping[str, str]) -> bool:
     """Tell whether the user sits at another machine, whose browser cannot reach our loopback."""
@@ -23,7 +25,7 @@ def open_in_browser(url: str, environ: Mapping[str, str]) -> None:
     """Open a page without waiting. The browser is the user's, so it stays open when nub ends."""
     opener = subprocess.Popen(
         [sys.executable, "-I", "-m", "webbrowser", url],
-        env=environ,
+        env=for_children(environ),
         stdin=subprocess.DEVNULL,  # our own streams may be an editor's
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,

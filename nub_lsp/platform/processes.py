@@ -11,6 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from subprocess import DEVNULL, PIPE, STDOUT
 
+from nub_lsp.platform.environment import for_children
+
 _KEEPER = str(Path(__file__).with_name("keeper.py"))
 # It starts on a line of input, which ends when nub lets go or dies.
 _SHELL_KEEPER = 'read -r _ || exit; "$@" & exec >&- 2>&-; trap "" TERM; read -r _; kill 0; wait $!'
@@ -38,7 +40,7 @@ class Process:
         ours, theirs = socket.socketpair()
         with theirs:
             status, lifeline = await asyncio.open_connection(sock=ours)
-            lifeline.write(marshal.dumps((list(argv), dict(environ))))
+            lifeline.write(marshal.dumps((list(argv), for_children(environ))))
             try:
                 keeper = await asyncio.create_subprocess_exec(
                     *(sys.executable, "-I", "-S", _KEEPER, str(theirs.fileno())),

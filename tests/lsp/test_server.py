@@ -129,3 +129,13 @@ def test_it_reads_from_a_file_and_writes_to_one(project):
     with sent.open() as stdin, (project / "out").open("w") as stdout:
         assert project.spawn(BIN / "nub-lsp", stdin=stdin, stdout=stdout).wait(10) == 0
     assert project.read("out").count("Content-Length") == 2
+
+
+def test_a_request_that_is_cancelled_is_still_answered(project):
+    (wire := Wire(project)).initialize()
+    request = json.dumps({"id": 7, "method": "nub/state"})
+    cancel = json.dumps({"method": "$/cancelRequest", "params": {"id": 7}})
+    both = "".join(f"Content-Length: {len(body)}\r\n\r\n{body}" for body in (request, cancel))
+    wire.process.stdin.write(both.encode())  # at once, so that the request has not yet run
+    wire.process.stdin.flush()
+    assert wire.read(lambda message: message.get("id") == 7)["error"]["code"] == -32800

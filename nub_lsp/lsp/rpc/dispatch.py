@@ -1,12 +1,10 @@
-"""pygls's dispatch, mended so that every request gets an answer and every reply is heard.
+"""Hands messages to pygls, so that every request gets an answer and every reply is heard.
 
 pygls drops any message that does not fit its types to the letter, and real editors send many.
 So messages stay plain JSON here, and each handler takes what it needs.
 """
 
 import json
-import logging
-from types import SimpleNamespace
 from typing import Any
 
 from lsprotocol import types
@@ -19,6 +17,7 @@ from pygls.protocol import (
 )
 
 from nub_lsp.lsp.capabilities import dig
+from nub_lsp.lsp.rpc.framing import framed
 
 Codes = types.ErrorCodes
 
@@ -28,77 +27,82 @@ class Refused(Exception):
 
 
 class Rpc(JsonRPCProtocol):
+    """The connection to one editor."""
+
     initialized = False
     shutting_down = False
 
     def receive(self, body: bytes) -> None:
+        """Dispatch one message from the editor, or tell the editor what is wrong with it."""
         try:
             data = json.loads(body.decode(errors="surrogateescape"))  # Neovim sends raw bytes
         except (ValueError, RecursionError) as error:
             self._refuse(None, Codes.ParseError, f"the message is not JSON: {error}")
             return
         match data:
-            case {"method": str(method), "id": int() | str() as number}:
-                if refusal := self._out_of_turn(method):
-                    self._refuse(number, *refusal)
-                else:
-                    request = JsonRPCRequestMessage(number, method, "2.0", data.get("params"))
-                    self.handle_message(request)
-            case {"method": types.CANCEL_REQUEST, "params": {"id": int() | str() as number}}:
-                self._handle_notification(types.CANCEL_REQUEST, SimpleNamespace(id=number))
-            case {"method": types.CANCEL_REQUEST} if data.get("id") is None:
-                pass  # it names no request
+            case {"method": str(method), "id": int() | str() as request_id}:
+                self._receive_request(request_id, method, data.get("params"))
             case {"method": str(method)} if data.get("id") is None:
-                if method == types.EXIT or not self._out_of_turn(method):
-                    self.handle_message(JsonRPCNotification(method, "2.0", data.get("params")))
-            case {"id": int() | str() as number} if "method" not in data:
-                self._answered(number, data)
+                self._receive_notification(method, data.get("params"))
+            case {"id": int() | str() as request_id} if "method" not in data:
+                self._receive_reply(request_id, data.get("result"), data.get("error"))
             case {"id": None, "error": _}:
                 pass  # to refuse a refusal would never end
             case _:
-                self._refuse(
-                    dig(data, "id"), Codes.InvalidRequest, "this is not a JSON-RPC message"
-                )
+                problem = "this is not a JSON-RPC message"
+                self._refuse(dig(data, "id"), Codes.InvalidRequest, problem)
 
     async def ask(self, method: str, params: object) -> Any:
-        """The reply as plain JSON. Raises Refused; a caller that cannot wait sets a timeout."""
-        return await self.send_request_async(method, params)
+        """Send a request, and return its result as plain JSON or raise `Refused`.
+
+        An editor may never answer, so a caller that cannot wait sets a timeout.
+        """
+        try:
+            return await self.send_request_async(method, params)
+        except JsonRpcException as error:
+            raise Refused(error.message) from None
 
     def tell(self, method: str) -> None:
-        """A request whose answer does not matter."""
+        """Send a request whose answer does not matter."""
         self.send_request(method).cancel()
 
-    def _out_of_turn(self, method: str) -> tuple[Codes, str] | None:
+    def _receive_request(self, request_id: int | str, method: str, params: Any) -> None:
+        if refusal := self._refusal_at_this_stage(method):
+            self._refuse(request_id, *refusal)
+        else:
+            self.handle_message(JsonRPCRequestMessage(request_id, method, self.VERSION, params))
+
+    def _receive_notification(self, method: str, params: Any) -> None:
+        if method == types.CANCEL_REQUEST:
+            request_id = dig(params, "id")
+            if isinstance(request_id, int | str):
+                self.handle_message(types.CancelNotification(types.CancelParams(request_id)))
+        elif method == types.EXIT or not self._refusal_at_this_stage(method):
+            self.handle_message(JsonRPCNotification(method, self.VERSION, params))
+
+    def _receive_reply(self, request_id: int | str, result: Any, error: Any) -> None:
+        if isinstance(request_id, int):
+            return  # nub's ids are strings, and pygls would look among the editor's own requests
+        if error is None:
+            self.handle_message(JsonRPCResponseMessage(request_id, self.VERSION, result))
+            return
+        message = error.get("message") if isinstance(error, dict) else error
+        refusal = types.ResponseError(types.LSPErrorCodes.RequestFailed.value, str(message))
+        self.handle_message(types.ResponseErrorMessage(request_id, refusal))
+
+    def _refusal_at_this_stage(self, method: str) -> tuple[Codes, str] | None:
+        """Return why a method comes too early or too late in the server's life, if it does."""
         if self.shutting_down:
             return Codes.InvalidRequest, "the server is shutting down"
-        if self.initialized == (method == types.INITIALIZE):
-            if self.initialized:
-                return Codes.InvalidRequest, "the server is already initialized"
+        if self.initialized and method == types.INITIALIZE:
+            return Codes.InvalidRequest, "the server is already initialized"
+        if not self.initialized and method != types.INITIALIZE:
             return Codes.ServerNotInitialized, "send `initialize` first"
         return None
 
-    def _answered(self, number: int | str, data: dict[str, Any]) -> None:
-        if (error := data.get("error")) is None:
-            self.handle_message(JsonRPCResponseMessage(number, "2.0", data.get("result")))
-        elif (future := self._request_futures.get(number)) and not future.done():
-            future.set_exception(
-                Refused(error.get("message") if isinstance(error, dict) else error)
-            )
-
-    def _refuse(self, number: Any, code: Codes, message: str) -> None:
-        self._send_response(number, error=types.ResponseError(code.value, message))
-
-    def _send_response(
-        self, msg_id: int | str, result: Any = None, error: types.ResponseError | None = None
-    ) -> None:
-        try:
-            plain = json.loads(json.dumps(error or result, default=self._serialize_message))
-        except Exception as problem:
-            logging.getLogger(__name__).exception("a result is not JSON")
-            self._refuse(msg_id, Codes.InternalError, f"the result is not JSON: {problem}")
-            return
-        self._send_data({"jsonrpc": "2.0", "id": msg_id, "error" if error else "result": plain})
-
-
-def failure(code: int, message: str) -> JsonRpcException:
-    return JsonRpcException(message, code)
+    def _refuse(self, request_id: Any, code: Codes, message: str) -> None:
+        """Answer with an error. pygls cannot, as it leaves out an id that is null."""
+        assert self.writer
+        error = {"code": code.value, "message": message}
+        reply = {"jsonrpc": self.VERSION, "id": request_id, "error": error}
+        self.writer.write(framed(json.dumps(reply).encode()))

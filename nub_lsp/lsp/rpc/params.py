@@ -1,4 +1,4 @@
-"""What nub reads of the standard LSP messages. More lenient than the specification."""
+"""The parts of standard LSP messages that nub reads, more leniently than the specification."""
 
 from typing import Annotated, Any
 
@@ -21,14 +21,18 @@ class Range(Record):
 
     @property
     def lines(self) -> tuple[int, int]:
-        """Counted from 1 and inclusive. A range that ends at the start of a line leaves it out."""
+        """Return the first and the last line, counted from 1.
+
+        A range that ends at the start of a line leaves that line out.
+        """
         first, last = sorted((self.start, self.end), key=lambda at: (at.line, at.character))
-        return first.line + 1, max(last.line + (last.character > 0), first.line + 1)
+        last_line = last.line + 1 if last.character > 0 else last.line
+        return first.line + 1, max(last_line, first.line + 1)
 
     def to_lsp(self) -> types.Range:
-        return types.Range(
-            *(types.Position(at.line, at.character) for at in (self.start, self.end))
-        )
+        start = types.Position(self.start.line, self.start.character)
+        end = types.Position(self.end.line, self.end.character)
+        return types.Range(start, end)
 
 
 class TextDocument(Record):

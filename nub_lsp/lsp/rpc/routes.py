@@ -1,13 +1,15 @@
-"""From a message to its handler: validates params, and turns nub's errors into replies."""
+"""Leads each message to its handler: validates params, and turns results and errors into JSON."""
 
 import contextlib
 import inspect
+import json
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
-from lsprotocol import types
+from lsprotocol import converters, types
 from pydantic import ValidationError
+from pygls.exceptions import JsonRpcException
 
 from nub_lsp.core.errors import NubError, UsageError
 from nub_lsp.core.record import Record
@@ -16,7 +18,7 @@ from nub_lsp.lsp.chat.chat import ChatDocument
 from nub_lsp.lsp.ext.events import EventNotifier
 from nub_lsp.lsp.ext.protocol import METHODS
 from nub_lsp.lsp.ext.requests import Requests
-from nub_lsp.lsp.rpc.dispatch import Rpc, failure
+from nub_lsp.lsp.rpc.dispatch import Rpc
 from nub_lsp.lsp.rpc.params import ExecuteCommand
 
 Handler = Callable[[Any], Any]
@@ -24,47 +26,58 @@ Handler = Callable[[Any], Any]
 
 class Routes:
     def __init__(
-        self, rpc: Rpc, requests: Requests, stream: EventNotifier, chat: ChatDocument | None
+        self, rpc: Rpc, requests: Requests, notifier: EventNotifier, chat: ChatDocument | None
     ) -> None:
         self._rpc = rpc
         self._requests = requests
-        self._stream = stream
+        self._notifier = notifier
         self._chat = chat
+        self._converter = converters.get_converter()
         for name in REQUESTS:
             if name != "transcript":
-                self.add_request(f"nub/{name}", partial(self._custom, name))
+                self.add_request(f"nub/{name}", partial(self._nub_request, name))
         self.add("nub/transcript", self._transcript)
         self.add_request(types.WORKSPACE_EXECUTE_COMMAND, self._command, ExecuteCommand)
 
     def add(self, method: str, handler: Handler, shape: type[Record] | None = None) -> None:
-        """Handled before the next message is read, as changes to a buffer must be."""
+        """Add a handler that ends before the next message is read, as a buffer's change must."""
 
         def handle(params: Any) -> Any:
-            with _as_reply():
-                return handler(_parsed(shape, params))
+            with _errors_as_replies():
+                return self._as_json(handler(_parsed(shape, params)))
 
         self._rpc.fm.feature(method)(handle)
 
     def add_request(self, method: str, handler: Handler, shape: type[Record] | None = None) -> None:
-        """The handler may return an awaitable. Not for notifications, where pygls leaks tasks."""
+        """Add a handler that may return an awaitable.
+
+        It is not for notifications, whose tasks pygls never lets go of.
+        """
 
         async def handle(params: Any) -> Any:
-            with _as_reply():
+            with _errors_as_replies():
                 result = handler(_parsed(shape, params))
-                result = await result if inspect.isawaitable(result) else result
-            self._stream.place_result()
-            return result.model_dump(mode="json") if isinstance(result, Record) else result
+                if inspect.isawaitable(result):
+                    result = await result
+            self._notifier.place_result()
+            return self._as_json(result)
 
         self._rpc.fm.feature(method)(handle)
 
-    def _custom(self, name: str, params: Any) -> Any:
-        self._stream.wanted = True
+    def _as_json(self, result: Any) -> Any:
+        """Convert a result here, where a failure is still answered. pygls would send nothing."""
+        if isinstance(result, Record):
+            return result.model_dump(mode="json")
+        return json.loads(json.dumps(result, default=self._converter.unstructure))
+
+    def _nub_request(self, name: str, params: Any) -> Any:
+        self._notifier.wanted = True
         return self._call(name, params)
 
     def _transcript(self, params: Any) -> Any:
         """Answer at once, so that the page holds just the events that were sent before it."""
-        page = self._custom("transcript", params)
-        self._stream.flush()
+        page = self._nub_request("transcript", params)
+        self._notifier.flush()
         return page.model_dump(mode="json")
 
     def _command(self, params: ExecuteCommand) -> Any:
@@ -72,13 +85,13 @@ class Routes:
             return self._execute(params.command, params.arguments or [])
 
     def _execute(self, command: str, arguments: list[Any]) -> Any:
-        of_chat = self._chat.commands if self._chat else {}
+        chat_commands = self._chat.commands if self._chat else {}
         argument = next(iter(arguments), None)
-        if command in of_chat:
-            return of_chat[command](argument)
+        if command in chat_commands:
+            return chat_commands[command](argument)
         if command not in COMMANDS:
             raise UsageError(
-                f"unknown command {command}; there are {', '.join([*COMMANDS, *of_chat])}"
+                f"unknown command {command}; there are {', '.join([*COMMANDS, *chat_commands])}"
             )
         if command != "nub.ask":
             return self._call(command.removeprefix("nub."), argument)
@@ -100,17 +113,18 @@ def _parsed(shape: type[Record] | None, params: Any) -> Any:
     try:
         return shape.model_validate(params)
     except ValidationError as error:
-        problems = (
-            f"{'.'.join(map(str, e['loc'])) or 'params'}: {e['msg']}" for e in error.errors()
-        )
+        problems = []
+        for problem in error.errors():
+            field = ".".join(map(str, problem["loc"])) or "params"
+            problems.append(f"{field}: {problem['msg']}")
         raise UsageError("; ".join(problems)) from None
 
 
 @contextlib.contextmanager
-def _as_reply() -> Iterator[None]:
+def _errors_as_replies() -> Iterator[None]:
     try:
         yield
     except UsageError as error:
-        raise failure(types.ErrorCodes.InvalidParams.value, str(error)) from error
+        raise JsonRpcException(str(error), types.ErrorCodes.InvalidParams.value) from error
     except NubError as error:
-        raise failure(types.LSPErrorCodes.RequestFailed.value, str(error)) from error
+        raise JsonRpcException(str(error), types.LSPErrorCodes.RequestFailed.value) from error

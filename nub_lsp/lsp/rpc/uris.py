@@ -1,4 +1,4 @@
-"""File URIs to real paths. Unlike pygls's, it takes `localhost` and names that are not UTF-8."""
+"""Turns file URIs into paths. Unlike pygls, it takes `localhost` and names that are not UTF-8."""
 
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
@@ -7,7 +7,7 @@ from nub_lsp.config.places import real
 
 
 def written_path(uri: str) -> Path | None:
-    """With its links not followed; None for anything but a local file."""
+    """Return the path with its links not followed, or None if the URI names no local file."""
     try:
         parts = urlsplit(uri)
     except ValueError:
