@@ -14,8 +14,6 @@ from subprocess import DEVNULL, PIPE, STDOUT
 from nub_lsp.platform.environment import for_children
 
 _KEEPER = str(Path(__file__).with_name("keeper.py"))
-# It starts on a line of input, which ends when nub lets go or dies.
-_SHELL_KEEPER = 'read -r _ || exit; "$@" & exec >&- 2>&-; trap "" TERM; read -r _; kill 0; wait $!'
 
 
 @dataclass
@@ -107,30 +105,14 @@ async def run_to_end(argv: Sequence[str], cwd: Path) -> tuple[int, bytes]:
         await process.stop()
 
 
-async def run_lightly(argv: Sequence[str]) -> tuple[int, bytes, bytes]:
-    """As `run_to_end`, with the error output too, for a helper that stays in its process group.
-
-    Its keeper starts sooner.
-    """
-    shell = await asyncio.create_subprocess_exec(
-        *("/bin/sh", "-c", _SHELL_KEEPER, "sh", *argv),
-        stdin=PIPE,
-        stdout=PIPE,
-        stderr=PIPE,
-        start_new_session=True,
-    )
-    assert shell.stdin
-    assert shell.stdout
-    assert shell.stderr
+async def run_with_errors(argv: Sequence[str], cwd: Path) -> tuple[int, bytes, bytes]:
+    """Run a helper as `run_to_end` does, and return its error output too."""
+    process = await Process.start(argv, cwd, os.environ, stderr=PIPE)
     try:
-        shell.stdin.write(b"\n")  # not sooner, as a cancelled start kills only the shell
-        output, errors = await asyncio.gather(shell.stdout.read(), shell.stderr.read())
+        output, errors = await asyncio.gather(process.stdout.read(), process.stderr.read())
+        return await process.status(), output, errors
     finally:
-        shell.stdin.close()
-        with contextlib.suppress(TimeoutError):  # it may hang on a dead mount
-            async with asyncio.timeout(2):
-                await shell.communicate()
-    return await shell.wait(), output, errors
+        await process.stop()
 
 
 async def until_gone(pid: int, then: Callable[[], None]) -> None:

@@ -117,17 +117,10 @@ async def test_a_name_that_is_not_utf8_is_not_passed_over_in_silence(nub, projec
 
 @pytest.fixture
 def endless_ripgrep(project, tmp_path, monkeypatch):
-    """As the real one is behind a link to a vast folder; and started by a wrapper."""
+    """A ripgrep that never ends, and that a wrapper script starts."""
     (tmp_path / "rg").write_text(f"#!/bin/sh\ncd '{project.root}'\nsleep 600\nexit\n")
     (tmp_path / "rg").chmod(0o755)
     monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
-
-
-@pytest.mark.usefixtures("endless_ripgrep")
-async def test_glob_does_not_wait_for_a_slow_ripgrep(nub, project):
-    project.write("a.py", "")
-    assert (await nub.tool("glob", pattern="*.py")).text == "a.py"
-    assert processes_in(project.root) == []
 
 
 @pytest.mark.usefixtures("endless_ripgrep")

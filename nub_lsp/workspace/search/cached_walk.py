@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 from nub_lsp.workspace.disk import CLOCK_SLACK_NS, stamp_of
 from nub_lsp.workspace.search.ignore_files import UnreadRules
@@ -15,14 +16,21 @@ WALKED_AT_ONCE = 100_000
 _IGNORE_FILES = (".gitignore", ".ignore", ".git/info/exclude")
 
 
-class RepeatedWalk:
-    """Quick from the second time on, as making rignore's results is most of a walk's cost.
+class _Listing(NamedTuple):
+    basis: object  # the folder's entries and the stamps of the ignore files that apply to it
+    kept: list[str]
+    ignored: set[str]
 
-    It is asked only about a folder whose entries, or the ignore files above them, have changed.
+
+class RepeatedWalk:
+    """A walk that is quick from the second time on.
+
+    Making rignore's results is most of a walk's cost. So it is asked only about a folder whose
+    entries, or the ignore files above them, have changed.
     """
 
     def __init__(self) -> None:
-        self._known: dict[str, tuple[object, list[str], set[str]]] = {}
+        self._known: dict[str, _Listing] = {}
         self._walked: dict[str, list[str]] = {}
         self._walked_at = 0
 
@@ -42,16 +50,17 @@ class RepeatedWalk:
                 present = (name for name in _IGNORE_FILES if name.partition("/")[0] in kinds)
                 stamps = (stamp_of(Path(folder, name)) for name in present)
                 rules = (*inherited, ".git" in kinds, *stamps)
-                if self._known.get(folder, (None,))[0] != (basis := (rules, kinds)):
-                    listing = self._listing(folder, in_repository)
-                    listing = [name for name in listing if not unread_rules.ignores(name)]
+                basis = (rules, kinds)
+                if folder not in self._known or self._known[folder].basis != basis:
+                    kept = self._unignored(folder, in_repository)
+                    kept = [name for name in kept if not unread_rules.ignores(name)]
                     everything = {os.path.join(folder, name) for name in kinds}
-                    self._known[folder] = basis, listing, everything.difference(listing)
+                    self._known[folder] = _Listing(basis, kept, everything.difference(kept))
             except OSError:
                 unreadable.add(folder)
                 continue
-            ignored += self._known[folder][2]
-            for name in self._known[folder][1]:
+            ignored += self._known[folder].ignored
+            for name in self._known[folder].kept:
                 try:
                     status = os.lstat(name)
                 except FileNotFoundError:
@@ -65,7 +74,7 @@ class RepeatedWalk:
         self._walked.clear()
 
     def _walk_whole(self, top: Path) -> None:
-        """This is far quicker than to ask about each folder."""
+        """List the whole tree at once, which is far quicker than to ask about each folder."""
         self._walked_at = time.time_ns() - CLOCK_SLACK_NS
         self._walked.clear()
         for name in map(str, islice(entries_below(top), WALKED_AT_ONCE)):
@@ -73,7 +82,7 @@ class RepeatedWalk:
         if sum(map(len, self._walked.values())) == WALKED_AT_ONCE:  # some listings are cut short
             self._walked.clear()
 
-    def _listing(self, folder: str, in_repository: bool) -> list[str]:
+    def _unignored(self, folder: str, in_repository: bool) -> list[str]:
         if folder in self._walked and os.stat(folder).st_ctime_ns < self._walked_at:
             return self._walked.pop(folder)
         entries = entries_below(Path(folder), depth=1, in_repository=in_repository)

@@ -13,7 +13,7 @@ MAX_BYTES = 4 * 2**20
 
 
 def refuse_huge_ignore_files(folder: Path) -> None:
-    """Checks a folder and those above it, as rignore ends the process if memory runs out."""
+    """Check a folder and those above it, as rignore ends the process if memory runs out."""
     for parent in (folder, *folder.parents):
         for path in (parent / name for name in (".gitignore", ".ignore", ".rgignore")):
             if os.path.isfile(path) and path.stat().st_size > MAX_BYTES:
@@ -40,7 +40,7 @@ class UnreadRules:
         return is_above and rules.match_file(os.path.relpath(self._top, folder) + "/")
 
     def _rules_in(self, folder: str) -> "list[tuple[str, GitIgnoreSpec]]":
-        """Returns the rules of this folder and of those above it, the nearest first."""
+        """Return the rules of this folder and of those above it, the nearest first."""
         if folder not in self._in_force:
             parent = os.path.dirname(folder)
             is_top = parent == folder or os.path.exists(os.path.join(folder, ".git"))

@@ -32,9 +32,10 @@ def compiled(pattern: str) -> "Pattern[str]":
 
 
 def _is_too_large_written_out(pattern: str) -> bool:
-    """The `regex` package makes a copy of an item for each time that it must repeat."""
+    """Tell whether a pattern passes the limit once `regex` has copied each repeated item."""
     group_starts: list[int] = []
-    size = last_item = 0
+    size = 0
+    last_item = 0  # the size of what a repeat would apply to
     for token in _TOKEN.finditer(pattern):
         if token["count"]:
             count = max(int("".join(token["count"].split())[:12]), 1)
@@ -43,12 +44,14 @@ def _is_too_large_written_out(pattern: str) -> bool:
         elif token[0] == "(":
             group_starts.append(size)
         elif token[0] == ")" and group_starts:
-            last_item = size - group_starts.pop() or last_item
+            group_size = size - group_starts.pop()
+            last_item = group_size or last_item
         elif token[0] == "+":  # one copy that must match, and one that may
             size += last_item
             last_item *= 2
         elif not token[0].isspace():
-            size, last_item = size + 1, 1
+            size += 1
+            last_item = 1
         if size > MAX_SIZE:
             return True
     return False

@@ -1,13 +1,13 @@
-"""Lets ripgrep narrow down a search. The answer is None where it is missing or cannot tell."""
+"""Lets ripgrep narrow down a search to the files that may match."""
 
 import os
 import re
 from pathlib import Path
 
-from nub_lsp.platform.processes import run_lightly
+from nub_lsp.platform.processes import run_with_errors
 from nub_lsp.platform.programs import installed
 from nub_lsp.workspace.search.ignore_files import refuse_huge_ignore_files
-from nub_lsp.workspace.search.walk import Unreadable, is_in_repository, overrides
+from nub_lsp.workspace.search.walk import NEVER_ENTERED, Unreadable, is_in_repository
 
 _MAY_MATCH_NON_ASCII = re.compile(r"[^\x00-\x7f]|(?<!\\)\.|\[\^|\\[wSDpPxuUN]")
 # A byte that cannot start a UTF-8 character, or a first byte that nothing continues.
@@ -18,30 +18,20 @@ _NOT_UTF8 = (
 
 
 async def files_holding(pattern: str, folder: Path, unreadable: Unreadable) -> list[str] | None:
-    patterns = [f"--regexp={pattern}"]
-    if _MAY_MATCH_NON_ASCII.search(pattern):  # ripgrep cannot tell in a legacy encoding
-        patterns.append(f"--regexp={_NOT_UTF8}")
-    return await _list(folder, "", unreadable, "--files-with-matches", "--crlf", *patterns)
-
-
-async def files_named(name: str, folder: Path, unreadable: Unreadable) -> list[str] | None:
-    """It lists a link to a file only if it follows all links, so some may lie behind one."""
-    return await _list(folder, name, unreadable, "--files", "--follow")
-
-
-async def _list(folder: Path, name: str, unreadable: Unreadable, *options: str) -> list[str] | None:
-    if not (program := installed("rg")) or not folder.is_dir():
+    """List the files that may match. Return None where ripgrep is missing or cannot tell."""
+    program = installed("rg")
+    if not program or not folder.is_dir():
         return None
     refuse_huge_ignore_files(folder)
-    argv = [
-        *(program, "--no-config", "--hidden", "--null", *options),
-        "--require-git" if is_in_repository(folder) else "--no-require-git",
-        *(f"--glob={each}" for each in overrides(name)),
-        str(folder),
-    ]
+    argv = [program, "--no-config", "--hidden", "--null", "--files-with-matches", "--crlf"]
+    argv.append(f"--regexp={pattern}")
+    if _MAY_MATCH_NON_ASCII.search(pattern):  # ripgrep cannot tell in a legacy encoding
+        argv.append(f"--regexp={_NOT_UTF8}")
+    argv.append("--require-git" if is_in_repository(folder) else "--no-require-git")
+    argv += [f"--glob=!{name}" for name in NEVER_ENTERED]
     try:
         # In nub's own working folder, from which rignore too reads the user's ignore rules.
-        status, listing, errors = await run_lightly(argv)
+        status, listing, errors = await run_with_errors([*argv, str(folder)], Path())
     except OSError:
         return None
     for message in os.fsdecode(errors).split("\n"):

@@ -1,4 +1,4 @@
-"""Finding files by name and by content.
+"""Finds files by name and lines by pattern.
 
 ripgrep only narrows down the files. Lines are always matched here, so that the results are the
 same without it, and unsaved text is searched like any other.
@@ -31,7 +31,6 @@ if TYPE_CHECKING:
 SECONDS_PER_MATCH = 5
 LINE_CHARACTERS = 240
 BLOCK_CHARACTERS = 2**16
-RIPGREP_HEAD_START = 0.25  # seconds
 
 T = TypeVar("T")
 
@@ -45,6 +44,8 @@ class Match:
 
 @dataclass(frozen=True)
 class Search:
+    """The files below `base` that match a glob and are neither ignored nor denied."""
+
     base: Path  # a folder, or one file
     glob: str
     allowed: Callable[[Path], bool]
@@ -52,72 +53,65 @@ class Search:
     unreadable: Unreadable = field(default_factory=Unreadable)  # filled by searching
 
     async def files(self, limit: int) -> list[Path]:
-        """A link may lead ripgrep far astray, so when it is slow, nub's own walk races it."""
+        """Return the first files, in the order of their names."""
         walk = NarrowWalk(self.base, self.glob)
-        listing = asyncio.create_task(ripgrep.files_named(walk.name, self.base, self.unreadable))
-
-        def listed() -> list[str] | None:
-            return listing.result() if listing.done() else None
-
-        def candidates() -> Iterator[str]:
-            if listed() is None:
-                yield from takewhile(lambda _: listed() is None, walk.candidates(self.unreadable))
-            yield from listed() or ()
-
-        try:
-            await asyncio.wait([listing], timeout=RIPGREP_HEAD_START)
-            return await self._in_thread(candidates(), walk.confirms, iter, limit)
-        finally:
-            listing.cancel()
-            await asyncio.wait([listing])
+        return await self._collect(walk.candidates(self.unreadable), walk.confirms, iter, limit)
 
     async def lines(self, pattern: str, limit: int, context: int = 0) -> list[Match]:
-        scan = partial(
-            self._scan, pattern=await asyncio.to_thread(compiled, pattern), context=context
-        )
-        if (found := await ripgrep.files_holding(pattern, self.base, self.unreadable)) is not None:
-            return await self._in_thread(found, bool, scan, limit)
+        """Return the first matching lines, each with `context` lines on either side."""
+        expression = await asyncio.to_thread(compiled, pattern)
+        scan = partial(self._scan, pattern=expression, context=context)
+        narrowed = await ripgrep.files_holding(pattern, self.base, self.unreadable)
+        if narrowed is not None:
+            return await self._collect(narrowed, lambda _: True, scan, limit)
         walk = NarrowWalk(self.base, self.glob)
-        return await self._in_thread(
-            walk.candidates(self.unreadable),
-            lambda name: walk.confirms(name) and not os.path.islink(name),
-            scan,
-            limit,
-        )
 
-    async def _in_thread(
+        def confirms(name: str) -> bool:
+            return walk.confirms(name) and not os.path.islink(name)  # as ripgrep passes over links
+
+        return await self._collect(walk.candidates(self.unreadable), confirms, scan, limit)
+
+    async def _collect(
         self,
         candidates: Iterable[str],
         confirms: Callable[[str], bool],
         find: Callable[[Iterable[Path]], Iterator[T]],
         limit: int,
     ) -> list[T]:
+        """Run `find` on the files that belong to the search, in a thread that a cancel stops."""
         tracked = await tracked_but_ignored(self.base)
-        abandoned = threading.Event()
-        start = len(str(self.base if self.base.is_dir() else self.base.parent).rstrip(os.sep)) + 1
+        unsaved = {str(path) for path in self.unsaved if path.is_relative_to(self.base)}
+        unread_rules = UnreadRules(self.base)
+        cancelled = threading.Event()
 
-        def wanted(names: Iterable[str]) -> Iterable[str]:
-            return takewhile(lambda _: not abandoned.is_set(), names)
+        def until_cancelled(names: Iterable[str]) -> Iterable[str]:
+            return takewhile(lambda _: not cancelled.is_set(), names)
+
+        def is_listed(name: str) -> bool:
+            if name in unsaved:
+                return True
+            if name in tracked:
+                return is_plain_file(name)
+            return confirms(name) and (name == str(self.base) or not unread_rules.ignores(name))
 
         def work() -> list[T]:
-            matches = glob_matcher(self.glob) if self.glob else bool
-            unsaved = {str(path) for path in self.unsaved if path.is_relative_to(self.base)}
-            names = wanted(_in_order([*unsaved.union(tracked, wanted(candidates))]))
-            fitting = (name for name in names if matches(name[start:]))
-            unread_rules = UnreadRules(self.base)
-
-            def is_listed(name: str) -> bool:
-                if name in tracked:
-                    return is_plain_file(name)
-                return confirms(name) and (name == str(self.base) or not unread_rules.ignores(name))
-
-            paths = (Path(name) for name in fitting if name in unsaved or is_listed(name))
+            names = list(unsaved.union(tracked, until_cancelled(candidates)))
+            matching = self._matching_glob(until_cancelled(_in_order(names)))
+            paths = map(Path, filter(is_listed, matching))
             return list(islice(find(filter(self.allowed, paths)), limit))
 
         try:
             return await asyncio.to_thread(work)
         finally:
-            abandoned.set()
+            cancelled.set()
+
+    def _matching_glob(self, names: Iterable[str]) -> Iterable[str]:
+        if not self.glob:
+            return names
+        matches = glob_matcher(self.glob)
+        folder = self.base if self.base.is_dir() else self.base.parent
+        prefix_length = len(os.path.join(folder, ""))
+        return (name for name in names if matches(name[prefix_length:]))
 
     def _scan(
         self, paths: Iterable[Path], pattern: "Pattern[str]", context: int
@@ -157,16 +151,18 @@ def _is_huge_text(path: Path) -> bool:
 
 
 def _matching_lines(text: str, pattern: "Pattern[str]") -> Iterator[tuple[int, int]]:
-    """Yields each line's index and its match's column. The text is split a block at a time."""
-    start = first = 0
+    """Yield each line's index and its match's column. The text is split a block at a time."""
+    start = 0
+    first_index = 0
     while start < len(text):
         end = text.find("\n", start + BLOCK_CHARACTERS) + 1 or len(text)
         block = text[start:end]
         if pattern.search(block, timeout=SECONDS_PER_MATCH, concurrent=True):
-            for index, line in enumerate(block.removesuffix("\n").split("\n"), first):
+            for index, line in enumerate(block.removesuffix("\n").split("\n"), first_index):
                 if found := pattern.search(line, timeout=SECONDS_PER_MATCH):
                     yield index, found.start()
-        start, first = end, first + block.count("\n")
+        start = end
+        first_index += block.count("\n")
 
 
 def _match(path: Path, lines: Lines, index: int, column: int, context: int) -> Match:
@@ -182,11 +178,13 @@ def _excerpt(line: str, column: int) -> str:
         return line
     start = max(column - LINE_CHARACTERS // 3, 0)
     end = start + LINE_CHARACTERS
-    return "…" * (start > 0) + line[start:end] + "…" * (end < len(line))
+    before = "…" if start > 0 else ""
+    after = "…" if end < len(line) else ""
+    return before + line[start:end] + after
 
 
 def _in_order(names: list[str]) -> Iterator[str]:
-    """Without sorting them all, when only the first few are wanted."""
+    """Yield the names in order, without sorting them all, as often only a few are wanted."""
     heapq.heapify(names)
     while names:
         yield heapq.heappop(names)

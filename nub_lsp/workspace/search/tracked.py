@@ -38,5 +38,5 @@ def _index_stamp(top: Path) -> object:
 
 
 def is_plain_file(name: str) -> bool:
-    """The index may list a file that is gone, or one that is now a link or lies behind one."""
+    """Tell whether a tracked file is still there, and is neither a link nor behind one."""
     return os.path.realpath(name) == name and os.path.isfile(name)

@@ -1,4 +1,4 @@
-"""The files below a folder, as git sees them: ignored ones left out, hidden ones included."""
+"""Lists the files below a folder as git sees them: without ignored ones, with hidden ones."""
 
 import os
 import re
@@ -34,32 +34,37 @@ class Unreadable:
 
 
 class NarrowWalk:
-    """Quick on a large tree, as the walker passes over the names that a glob rules out.
+    """A walk that is quick on a large tree, as it passes over the names that a glob rules out.
 
-    For the other names it then skips the ignore rules, so each candidate has to be confirmed.
+    rignore skips the ignore rules for the names that do match, so each has to be confirmed.
     """
 
     def __init__(self, folder: Path, glob: str) -> None:
         name = "" if glob.startswith("!") else glob.rpartition("/")[2]
-        self.name = name if _PLAIN_NAME.fullmatch(name) else ""
+        self._name = name if _PLAIN_NAME.fullmatch(name) else ""
         self._folder = folder
         self._in_repository = is_in_repository(folder)
         self._listings: dict[str, set[str]] = {}
         self._entered = {str(folder): True}
 
     def candidates(self, unreadable: Unreadable) -> Iterator[str]:
-        entries = entries_below(self._folder, self.name, rules=_SEARCH_RULES, unreadable=unreadable)
+        entries = entries_below(
+            self._folder, self._name, rules=_SEARCH_RULES, unreadable=unreadable
+        )
         return map(str, entries)
 
     def confirms(self, path: str) -> bool:
+        """Tell whether a candidate is a file that the ignore rules leave in."""
         return (path == str(self._folder) or self._is_reached(path)) and os.path.isfile(path)
 
     def _is_reached(self, path: str) -> bool:
         parent, name = os.path.split(path)
         if parent not in self._entered:
             self._entered[parent] = self._is_reached(parent) and not os.path.islink(parent)
-        if not (self._entered[parent] and self.name and glob_matcher(self.name)(name)):
-            return self._entered[parent]
+        if not self._entered[parent]:
+            return False
+        if not (self._name and glob_matcher(self._name)(name)):
+            return True  # the walk applied the ignore rules to this one
         if parent not in self._listings:
             listing = entries_below(
                 Path(parent), depth=1, rules=_SEARCH_RULES, in_repository=self._in_repository
@@ -68,12 +73,8 @@ class NarrowWalk:
         return path in self._listings[parent]
 
 
-def overrides(name: str) -> list[str]:
-    return [*filter(None, [name]), *(f"!{each}" for each in NEVER_ENTERED)]
-
-
 def is_in_repository(folder: Path) -> bool:
-    """Says whether git's ignore files should stop at the top of each repository, as git's do.
+    """Tell whether git's ignore files should stop at the top of each repository, as git's do.
 
     rignore and ripgrep stop there only when told to require git. They then read no `.gitignore`
     outside a repository, so a plain folder must not ask for it.
@@ -89,21 +90,23 @@ def entries_below(
     in_repository: bool | None = None,
     unreadable: Unreadable | None = None,
 ) -> Iterator[Path]:
-    """Lists files and folders, without following links to folders.
+    """List files and folders, without following links to folders.
 
-    `rules` names more ignore files. A walk that is made in parts passes `in_repository` as it is
-    for its top, so that the parts agree with the whole.
+    With `name`, a glob, only such files are listed. `rules` names more ignore files. A walk that
+    is made in parts passes `in_repository` as it is for its top, so that the parts agree.
     """
     import rignore
 
     if depth is None:
         refuse_huge_ignore_files(folder)
+    overrides = [name] if name else []
+    overrides += [f"!{each}" for each in NEVER_ENTERED]
     entries = rignore.walk(
         folder,
         ignore_hidden=False,
         require_git=is_in_repository(folder) if in_repository is None else in_repository,
         additional_ignore_paths=list(rules),
-        overrides=overrides(name),
+        overrides=overrides,
         max_depth=depth,
     )
     while True:
@@ -121,13 +124,17 @@ def entries_below(
 
 @lru_cache(maxsize=8)
 def glob_matcher(pattern: str) -> Callable[[str], bool]:
-    """Matches paths relative to the searched folder; a pattern without a slash, at any depth."""
+    """Return a test for paths relative to the searched folder.
+
+    A pattern without a slash matches at any depth.
+    """
     from wcmatch import glob
 
     pattern = folded(pattern)
     flags = glob.GLOBSTAR | glob.BRACE | glob.DOTGLOB | glob.MATCHBASE | glob.NEGATE
     if pattern.startswith("./"):
-        pattern, flags = pattern[2:], flags & ~glob.MATCHBASE
+        pattern = pattern.removeprefix("./")
+        flags &= ~glob.MATCHBASE
     # Brackets are as often part of a name, as in app/[id]/page.tsx.
     readings = {pattern, pattern.replace("[", r"\[")}
     try:

@@ -7,11 +7,11 @@ from collections.abc import Callable
 from nub_lsp.platform.processes import Process
 from nub_lsp.workspace.shell.output import Output
 
-LIVE_BYTES = 2**20  # a flood would freeze the editor that shows it
+LIVE_CHARACTERS = 2**20  # a flood would freeze the editor that shows it
 SEARCHED_CHARACTERS = 2**17
-LAST_WORDS_SECONDS = 0.2
+LATE_OUTPUT_SECONDS = 0.2
 
-Show = Callable[[str], None]
+OnOutput = Callable[[str], None]
 
 
 class Job:
@@ -23,34 +23,44 @@ class Job:
         self._new_output = new_output
         self._unread = new_output()
         self._recent = ""  # the end of what is unread
-        self._listen: Show = lambda text: None
-        self._news = asyncio.Event()
+        self._listen: OnOutput = lambda text: None
+        self._changed = asyncio.Event()
         self._reading = asyncio.create_task(self._read())
         self._waiting = asyncio.create_task(self._wait_for_status())
         for task in (self._reading, self._waiting):
-            task.add_done_callback(lambda _: self._news.set())
+            task.add_done_callback(lambda _: self._changed.set())
 
     @property
     def is_running(self) -> bool:
         return not (self._reading.done() and self._waiting.done())
 
-    async def wait(self, seconds: float, show: Show, until: str = "") -> bool:
-        """For the command to end or, if given, for a text among its unread output."""
-        shown, found = 0, bool(until) and until in self._recent
+    async def wait(self, seconds: float, show: OnOutput, until: str = "") -> bool:
+        """Wait for the command to end or, with `until`, for that text among its unread output.
+
+        Tell whether that happened in time. Meanwhile `show` gets the output as it comes.
+        """
+        shown = 0
+        found = bool(until) and until in self._recent
 
         def listen(text: str) -> None:
             nonlocal shown, found
-            found = found or (bool(until) and until in self._recent[-len(until) - len(text) :])
-            if shown < LIVE_BYTES:
+            if until and until in self._recent[-len(until) - len(text) :]:
+                found = True
+            if shown < LIVE_CHARACTERS:
                 shown += len(text)
-                show(text + "\n[…]\n" * (shown >= LIVE_BYTES))
+                show(text if shown < LIVE_CHARACTERS else f"{text}\n[…]\n")
+
+        def is_over() -> bool:
+            if until:  # what the command left running can still print it
+                return found or not self.is_running
+            return self._waiting.done()
 
         self._listen = listen
         try:
             async with asyncio.timeout(seconds):
-                while not found and (self.is_running if until else not self._waiting.done()):
-                    self._news.clear()
-                    await self._news.wait()
+                while not is_over():
+                    self._changed.clear()
+                    await self._changed.wait()
         except TimeoutError:
             return False
         finally:
@@ -58,7 +68,10 @@ class Job:
         return found or not until
 
     def take_output(self) -> str:
-        taken, self._unread, self._recent = self._unread, self._new_output(), ""
+        """Return the output that has come since the last call."""
+        taken = self._unread
+        self._unread = self._new_output()
+        self._recent = ""
         taken.close()
         return taken.text().rstrip("\n")
 
@@ -77,12 +90,12 @@ class Job:
             text = decoder.decode(chunk)
             self._recent = self._recent[-SEARCHED_CHARACTERS:] + text
             self._listen(text)
-            self._news.set()
+            self._changed.set()
         await self._process.ended()
 
     async def _wait_for_status(self) -> None:
         self.status = await self._process.status()
         # What it left in the background may hold the pipe open, and then no end of output comes.
-        patience = LAST_WORDS_SECONDS if self._process.left_others else 2
+        patience = LATE_OUTPUT_SECONDS if self._process.left_others else 2
         await asyncio.wait([self._reading], timeout=patience)
         self._reading.add_done_callback(lambda _: self._process.kill())  # frees its socket

@@ -25,7 +25,8 @@ class Output:
         self._file: BinaryIO | None = None
 
     def add(self, chunk: bytes) -> None:
-        before, self._size = self._size, self._size + len(chunk)
+        before = self._size
+        self._size += len(chunk)
         self._kept += chunk
         if self._size <= HEAD_BYTES + TAIL_BYTES:
             return
@@ -43,14 +44,16 @@ class Output:
         if self._file:
             with contextlib.suppress(OSError), self._file:
                 self._file.flush()
-                _blot_out(self._file, self._secrets)
+                _redact(self._file, self._secrets)
             self._file = None
 
     def text(self) -> str:
+        """Return the output, or its start and end around a note on where the rest is."""
         if self._size == len(self._kept):
             return self._kept.decode(errors="replace")
-        head, tail = bytes(self._kept[:HEAD_BYTES]), bytes(self._kept[HEAD_BYTES:])
-        head = head.rpartition(b"\n")[0] or head
+        head = bytes(self._kept[:HEAD_BYTES])
+        head = head.rpartition(b"\n")[0] or head  # whole lines, where there are any
+        tail = bytes(self._kept[HEAD_BYTES:])
         tail = tail.partition(b"\n")[2] or tail
         note = f"{self._size - len(head) - len(tail)} bytes cut"
         if self._path:
@@ -69,7 +72,7 @@ class Output:
         return self._file
 
 
-def _blot_out(file: BinaryIO, secrets: Sequence[str]) -> None:
+def _redact(file: BinaryIO, secrets: Sequence[str]) -> None:
     if secrets and file.tell():
         with mmap.mmap(file.fileno(), 0) as data:
             for secret in map(os.fsencode, secrets):

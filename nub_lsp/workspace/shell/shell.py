@@ -32,6 +32,8 @@ MAX_JOBS = 16
 
 
 class Launch(NamedTuple):
+    """Where and how the commands of a turn are started."""
+
     cwd: Path
     environ: Mapping[str, str]
     overflow: Path  # the folder for output that is too long to return
@@ -40,6 +42,8 @@ class Launch(NamedTuple):
 
 
 class Shell:
+    """The commands of one session."""
+
     def __init__(self, numbers: Iterator[int]) -> None:
         self.jobs: dict[int, Job] = {}
         self._numbers = numbers  # shared between sessions, so that the user can tell jobs apart
@@ -59,17 +63,17 @@ class Shell:
             process = await Process.start(argv, start, {**launch.environ, **UNATTENDED})
         except OSError as error:
             raise ToolError(f"cannot start a shell in {launch.cwd}: {error.strerror}") from error
-        self._started.append(
-            job := Job(command, process, partial(Output, launch.overflow, list(launch.keys)))
-        )
+        job = Job(command, process, partial(Output, launch.overflow, list(launch.keys)))
+        self._started.append(job)
         return job
 
     def keep(self, job: Job) -> int:
-        """Give it a number, by which it can be watched and stopped."""
+        """Give a job a number, by which it can be watched and stopped."""
         ended = [number for number, each in self.jobs.items() if not each.is_running]
         for number in ended[:-MAX_JOBS]:
             del self.jobs[number]
-        self.jobs[number := next(self._numbers)] = job
+        number = next(self._numbers)
+        self.jobs[number] = job
         return number
 
     async def aclose(self) -> None:
