@@ -8,7 +8,8 @@ from nub_lsp.agent.front_end import FrontEnd
 from nub_lsp.agent.model_pool import ModelPool
 from nub_lsp.agent.prompts import PromptBroker
 from nub_lsp.core.events import Event
-from nub_lsp.policy.sandbox import Sandbox
+from nub_lsp.policy.bubblewrap import Bubblewrap
+from nub_lsp.policy.confinement import Sandbox
 
 if TYPE_CHECKING:
     from nub_lsp.agent.agent import Agent
@@ -22,7 +23,7 @@ class Runtime:
         self.front_end = front_end
         self.flags = front_end.flags
         self.models = ModelPool()
-        self.sandbox = Sandbox()
+        self.sandbox: Sandbox = Bubblewrap()
         self.prompts = PromptBroker(front_end.user, self.emit)
         self.job_numbers = count(1)
         self.agents: dict[str, Agent] = {}  # the open ones, by their session's id

@@ -12,6 +12,7 @@ from nub_lsp.config.endpoint import Endpoint
 from nub_lsp.core.display import escape_controls
 from nub_lsp.core.errors import UsageError
 from nub_lsp.model.signin import login, store
+from nub_lsp.platform.terminal import echo_off
 
 
 class TerminalDialogue:
@@ -64,8 +65,6 @@ async def _read_key(name: str) -> str:
         if key := (await stdin.piped(stdin.PATIENCE_BETWEEN_WRITES)).strip():
             return key
         raise UsageError(f"no key was given; run `nub login {name}` in a terminal, or pipe one in")
-    from nub_lsp.platform.hidden_input import echo_off
-
     with echo_off(sys.stdin.fileno()):
         return (
             await stdin.line(f"Paste the key for {escape_controls(name)} (it is not shown): ") or ""

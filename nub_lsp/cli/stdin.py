@@ -1,12 +1,13 @@
 """Reads standard input without blocking the loop, and without hanging on an idle pipe."""
 
-import asyncio
 import os
 import stat
 import sys
 
 from nub_lsp.cli.printer import say
 from nub_lsp.core.textfile import as_text
+from nub_lsp.platform import terminal
+from nub_lsp.platform.streams import read_input
 
 # Seconds to wait for the first byte. Many programs start nub with a pipe that they never use.
 PATIENCE_BESIDE_A_PROMPT = 1.0
@@ -17,14 +18,13 @@ MAX_BYTES = 16 * 2**20
 
 
 def is_terminal() -> bool:
-    return sys.stdin is not None and sys.stdin.isatty()
+    return terminal.is_terminal(sys.stdin)
 
 
 async def line(prompt: str) -> str | None:
     """Read one line from the terminal. Return None at Ctrl+D."""
     print(prompt, end="", file=sys.stderr, flush=True)
-    await _readable(None)
-    if data := os.read(sys.stdin.fileno(), 2**16):
+    if data := await read_input(None):
         return data.decode(errors="replace").removesuffix("\n")
     print(file=sys.stderr)
     return None
@@ -50,29 +50,14 @@ async def piped(patience: float) -> str:
     if sys.stdin is None or is_terminal():
         return ""
     data = bytearray()
-    mode = os.fstat(0).st_mode
-    may_block = stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode)
     while len(data) < MAX_BYTES:
-        if may_block and not await _readable(patience):
+        chunk = await read_input(patience)
+        if chunk is None:
             say(f"warning: stdin was silent for {patience:g} s, so nub stopped waiting for it")
-            break
-        if not (chunk := os.read(0, 2**16)):
+        if not chunk:
             break
         data += chunk
         patience = PATIENCE_BETWEEN_WRITES
     else:
         say(f"warning: only the first {MAX_BYTES >> 20} MiB of stdin were read")
     return as_text(bytes(data))
-
-
-async def _readable(seconds: float | None) -> bool:
-    loop = asyncio.get_running_loop()
-    ready = asyncio.Event()
-    loop.add_reader(sys.stdin, ready.set)
-    try:
-        async with asyncio.timeout(seconds):
-            return await ready.wait()
-    except TimeoutError:
-        return False
-    finally:
-        loop.remove_reader(sys.stdin)

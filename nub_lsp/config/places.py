@@ -7,13 +7,15 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from nub_lsp.platform.places import user_config_folder, user_state_folder
+
 
 def config_home() -> Path:
-    return _xdg("XDG_CONFIG_HOME", ".config")
+    return user_config_folder().resolve() / "nub"
 
 
 def state_home() -> Path:
-    return _xdg("XDG_STATE_HOME", ".local/state")
+    return user_state_folder().resolve() / "nub"
 
 
 def journals_home() -> Path:
@@ -24,12 +26,6 @@ def journals_home() -> Path:
 def logins_folder() -> Path:
     """Return the folder of the providers' stored keys and tokens."""
     return state_home() / "logins"
-
-
-def _xdg(variable: str, default: str) -> Path:
-    chosen = os.environ.get(variable, "")
-    base = Path(chosen) if os.path.isabs(chosen) else Path.home() / default
-    return base.resolve() / "nub"
 
 
 def real(path: Path) -> Path:

@@ -1,11 +1,11 @@
 """The system prompt, as named parts, and the note that tells the model when one has changed."""
 
 import hashlib
-import sys
 from collections.abc import Mapping
 
 from nub_lsp.config.places import Project
 from nub_lsp.config.settings import Rules
+from nub_lsp.platform import system
 
 Parts = Mapping[str, str]
 
@@ -42,7 +42,7 @@ def sandbox(rules: Rules) -> str:
 
 
 def environment(project: Project) -> str:
-    lines = [f"Working folder: {project.cwd} ({sys.platform}). Relative paths start here."]
+    lines = [f"Working folder: {project.cwd} ({system.NAME}). Relative paths start here."]
     if others := [str(folder) for folder in project.folders if folder != project.cwd]:
         lines.append(f"Also in the project: {', '.join(others)}")
     return "\n".join(lines)

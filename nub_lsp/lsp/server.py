@@ -10,7 +10,7 @@ from pygls.server import JsonRPCServer
 
 from nub_lsp.lsp.capabilities import ClientFeatures, dig, offered_to
 from nub_lsp.lsp.rpc.dispatch import Rpc
-from nub_lsp.lsp.transport import Stdio
+from nub_lsp.lsp.transport import open_stdio
 from nub_lsp.platform.signals import on_request_to_end
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ class LanguageServer(JsonRPCServer):
 
     async def serve(self) -> int:
         on_request_to_end(self._over.set)
-        stdio = Stdio(self._receive, self._over.set)
+        stdio = open_stdio(self._receive, self._over.set)
         self.protocol.set_writer(stdio)
         await self._over.wait()
         if self._editor:

@@ -1,6 +1,5 @@
 """The user's Ollama: what it has, what would fit, and downloading that."""
 
-import os
 from collections.abc import AsyncIterator, Mapping
 from contextlib import aclosing
 from dataclasses import dataclass
@@ -27,10 +26,6 @@ SUGGESTIONS = (
     Suggestion("qwen3.5:4b", 3.4, 8),
     Suggestion("qwen3.5:2b", 2.7, 0),
 )
-
-
-def memory_gb() -> float:
-    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 1e9
 
 
 def suggestion(memory: float) -> Suggestion:

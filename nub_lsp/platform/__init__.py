@@ -1,1 +1,1 @@
-"""What nub asks of the operating system and its settings."""
+"""All that nub asks of the operating system. No other package knows which one it runs on."""

@@ -1,11 +1,7 @@
-"""Files that only their owner can read, and that several processes change in turn."""
+"""Files that only their owner can read."""
 
-import fcntl
 import os
 import tempfile
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 
@@ -20,19 +16,3 @@ def write_secret(path: Path, data: bytes) -> None:
         os.replace(draft, path)
     finally:
         Path(draft).unlink(missing_ok=True)
-
-
-@contextmanager
-def exclusive_lock(path: Path, seconds: float) -> Iterator[None]:
-    """Hold a lock file against other threads and processes. Raise TimeoutError after `seconds`."""
-    deadline = time.monotonic() + seconds
-    with open(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600), "wb") as file:
-        while True:
-            try:
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                break
-            except BlockingIOError:
-                if time.monotonic() > deadline:
-                    raise TimeoutError("another nub holds the lock") from None
-                time.sleep(0.02)
-        yield

@@ -12,9 +12,10 @@ from pydantic import TypeAdapter, ValidationError
 
 from nub_lsp.core.errors import NubError, StorageError, UsageError
 from nub_lsp.core.record import Record
+from nub_lsp.platform.locks import try_lock
 from nub_lsp.session.nodes import VERSION, Header, MarkNode, Node
 from nub_lsp.workspace.disk import write_file
-from nub_lsp.workspace.records import append, keep_private, open_log, private_folder, try_lock
+from nub_lsp.workspace.records import append, keep_private, open_log, private_folder
 
 UNTITLED = "(its first line is damaged)"
 LINK = re.compile(rb'\{"id": ?"(n\d+)"')

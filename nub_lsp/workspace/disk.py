@@ -3,7 +3,6 @@
 import contextlib
 import os
 import secrets
-import shutil
 import stat
 import time
 from collections.abc import Collection, Iterator, Mapping
@@ -12,6 +11,7 @@ from typing import BinaryIO
 
 from nub_lsp.core.errors import ToolError
 from nub_lsp.core.ports import User
+from nub_lsp.platform.files import create_whole, replace_keeping_attributes
 
 MAX_FILE_BYTES = 64 * 2**20
 COMPARED_AT_ONCE = 2**18
@@ -48,6 +48,7 @@ class Disk:
 
 
 def stamp_of(path: Path) -> tuple[int, ...] | None:
+    """Return a value that changes whenever the file does, or None if there is no file."""
     try:
         status = path.stat()
     except OSError:
@@ -56,6 +57,7 @@ def stamp_of(path: Path) -> tuple[int, ...] | None:
 
 
 def read_file(path: Path) -> bytes | None:
+    """Return a regular file's bytes, or None if there is nothing of that name."""
     try:
         status = path.stat()
         if stat.S_ISDIR(status.st_mode):
@@ -73,7 +75,7 @@ def read_file(path: Path) -> bytes | None:
 
 @contextlib.contextmanager
 def within_memory(path: Path) -> Iterator[None]:
-    """Refuses a file that does not fit. One emoji makes Python spend four bytes a character."""
+    """Refuse a file that does not fit. One emoji makes Python spend four bytes a character."""
     try:
         yield
     except MemoryError:
@@ -83,7 +85,7 @@ def within_memory(path: Path) -> Iterator[None]:
 
 
 def holds(path: Path, data: bytes | None) -> bool:
-    """Compares a file with these bytes. A large one is read in blocks, to spare the memory."""
+    """Tell whether a file has these bytes. A large one is read in blocks, to spare the memory."""
     if data is None or len(data) <= COMPARED_AT_ONCE or not os.path.isfile(path):
         return read_file(path) == data
     try:
@@ -101,7 +103,7 @@ def write_file(path: Path, data: bytes, mode: int = 0o666) -> None:
         before = path.stat()
     except FileNotFoundError:
         path.parent.mkdir(parents=True, exist_ok=True)
-        _write_and_rename(path, data, mode, None)
+        _write_and_rename(path, data, mode, is_new=True)
         return
     if not before.st_mode & 0o222 or not os.access(path, os.W_OK):
         raise PermissionError(0, "it is read-only")
@@ -109,47 +111,23 @@ def write_file(path: Path, data: bytes, mode: int = 0o666) -> None:
         if before.st_nlink > 1:
             _write_in_place(path, data)
         else:
-            _write_and_rename(path, data, 0o600, before)
+            _write_and_rename(path, data, 0o600, is_new=False)
     except PermissionError:  # the folder is not ours, or the file's owner is someone else
         _write_in_place(path, data)
     _outdate_bytecode(path, before)
 
 
-def _write_and_rename(path: Path, data: bytes, mode: int, before: os.stat_result | None) -> None:
+def _write_and_rename(path: Path, data: bytes, mode: int, *, is_new: bool) -> None:
     draft = path.with_name(f".nub-{secrets.token_hex(4)}.tmp")
     try:
-        _create(draft, data, mode)
-        if before:
-            made = draft.stat()
-            if (made.st_uid, made.st_gid) != (before.st_uid, before.st_gid):
-                shutil.chown(draft, before.st_uid, before.st_gid)
-            shutil.copystat(path, draft)
-            os.utime(draft)
-        draft.replace(path)
+        create_whole(draft, data, mode)
+        if is_new:
+            draft.replace(path)
+        else:
+            replace_keeping_attributes(draft, path)
     finally:
         with contextlib.suppress(OSError):
             draft.unlink()
-
-
-def _create(path: Path, data: bytes, mode: int) -> None:
-    """Where the system can, the file has no name until it is whole, so a kill leaves no litter."""
-
-    def fill(descriptor: int) -> None:
-        with open(descriptor, "wb", closefd=False) as file:
-            file.write(data)
-        os.fsync(descriptor)
-
-    with contextlib.ExitStack() as stack:
-        with contextlib.suppress(AttributeError, OSError):
-            stack.callback(os.close, folder := os.open(path.parent, os.O_RDONLY))
-            stack.callback(
-                os.close, nameless := os.open(path.parent, os.O_TMPFILE | os.O_WRONLY, mode)
-            )
-            fill(nameless)
-            os.link(f"/proc/self/fd/{nameless}", path.name, dst_dir_fd=folder)
-            return
-        stack.callback(os.close, named := os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, mode))
-        fill(named)
 
 
 def _write_in_place(path: Path, data: bytes) -> None:
@@ -177,8 +155,12 @@ def _write_all(file: BinaryIO, data: bytes) -> None:
 
 
 def _outdate_bytecode(path: Path, before: os.stat_result) -> None:
-    """Python reuses a .pyc while the source has the same size and the same whole second."""
+    """Move a Python file's time on to the next second, if its size has stayed the same.
+
+    Python reuses a .pyc while the source has the same size and the same whole second.
+    """
     if path.suffix == ".py" and path.stat().st_size == before.st_size:
-        now, next_second = time.time(), int(before.st_mtime) + 1
+        now = time.time()
+        next_second = int(before.st_mtime) + 1
         if now < next_second < now + 10:
             os.utime(path, (now, next_second))

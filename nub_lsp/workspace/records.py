@@ -1,9 +1,7 @@
 """Folders and files for nub's own records."""
 
 import contextlib
-import fcntl
 import os
-from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
@@ -38,7 +36,7 @@ def keep_private(path: Path) -> None:
 
 
 def append(log: BinaryIO, data: bytes) -> None:
-    """All of `data` or, on a full disk, none of it."""
+    """Append all of `data` or, on a full disk, none of it."""
     size = os.fstat(log.fileno()).st_size
     try:
         while data:
@@ -47,25 +45,3 @@ def append(log: BinaryIO, data: bytes) -> None:
         with contextlib.suppress(OSError):
             log.truncate(size)
         raise
-
-
-def try_lock(file: BinaryIO) -> bool:
-    """Held until the file is closed or the process ends."""
-    try:
-        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
-
-
-def lock_shared(file: BinaryIO) -> None:
-    """Wait for a lock that any number can hold at once, and that keeps `try_lock` out."""
-    fcntl.flock(file, fcntl.LOCK_SH)
-
-
-@contextlib.contextmanager
-def exclusively(path: Path) -> Iterator[None]:
-    """Wait until no other process or thread is inside a block with this lock file."""
-    with open_private(path) as file:
-        fcntl.flock(file, fcntl.LOCK_EX)
-        yield

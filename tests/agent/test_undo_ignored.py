@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from nub_lsp.workspace.changes.birth_time import birth_time_ns
+from nub_lsp.platform.birth_time import birth_time_ns
 from nub_lsp.workspace.changes.checkpoints import MAX_FILE_BYTES
 from nub_lsp.workspace.disk import CLOCK_SLACK_NS
 from tests.support.endpoint import call

@@ -6,7 +6,8 @@ import pytest
 
 from nub_lsp.cli.setup.local import set_up
 from nub_lsp.core.errors import NubError, UsageError
-from nub_lsp.model.local import memory_gb, suggestion
+from nub_lsp.model.local import suggestion
+from nub_lsp.platform.system import memory_gb
 from tests.support.endpoint import Failure, Raw
 from tests.support.endpoint.ollama import line
 

@@ -21,7 +21,7 @@ async def serve(protocol):
         protocol.set_writer(SimpleNamespace(write=partial(soon, receive)), include_headers=False)
         return SimpleNamespace(write=deliver, close=lambda: None)
 
-    with mock.patch.object(server, "Stdio", stdio):
+    with mock.patch.object(server, "open_stdio", stdio):
         serving = asyncio.create_task(server.LanguageServer().serve())
         await asyncio.sleep(0)
     return serving

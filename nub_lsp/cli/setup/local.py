@@ -11,8 +11,9 @@ from pathlib import Path
 from nub_lsp.cli.setup.changes import confirmed
 from nub_lsp.core.display import escape_controls, one_line
 from nub_lsp.core.errors import NubError, UsageError
-from nub_lsp.model.local import Ollama, memory_gb, suggestion
+from nub_lsp.model.local import Ollama, suggestion
 from nub_lsp.platform.processes import Process
+from nub_lsp.platform.system import memory_gb
 
 _START_SECONDS = 60
 _BAR_WIDTH = 30

@@ -6,6 +6,7 @@ from pathlib import Path
 from nub_lsp.cli.setup.changes import change_files
 from nub_lsp.cli.setup.programs import bundled, server_program, version_of
 from nub_lsp.core.errors import UsageError
+from nub_lsp.platform.places import user_data_folder
 from nub_lsp.workspace.disk import read_file
 
 OLDEST = (0, 11)
@@ -50,9 +51,8 @@ async def check() -> str | None:
 
 def _loader_path() -> Path:
     """Return a path in `site/plugin`, because lazy.nvim turns `site/pack` off."""
-    chosen = os.environ.get("XDG_DATA_HOME", "")
-    data = Path(chosen) if os.path.isabs(chosen) else Path.home() / ".local/share"
-    return data / (os.environ.get("NVIM_APPNAME") or "nvim") / "site/plugin/nub.lua"
+    name = os.environ.get("NVIM_APPNAME") or "nvim"
+    return user_data_folder() / name / "site/plugin/nub.lua"
 
 
 def _is_foreign(path: Path) -> bool:

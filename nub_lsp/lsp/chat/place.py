@@ -7,7 +7,8 @@ from typing import BinaryIO
 
 from nub_lsp.config.places import real, state_home
 from nub_lsp.core.textfile import as_text
-from nub_lsp.workspace.records import open_log, private_folder, try_lock
+from nub_lsp.platform.locks import try_lock
+from nub_lsp.workspace.records import open_log, private_folder
 
 
 def is_chat(path: Path) -> bool:

@@ -5,12 +5,12 @@ replaced, to the start of the replacement. So edits that put the same text back 
 the view. Whoever has scrolled further up than they reach is left in peace.
 """
 
-import contextlib
 import os
 
 from nub_lsp.lsp.buffers.apply import Edits
 from nub_lsp.lsp.buffers.text import Text
 from nub_lsp.lsp.rpc.params import Position, Range
+from nub_lsp.platform.terminal import terminal_size
 
 MARGIN = 8  # rows for the status line and `scrolloff`; columns for the gutter
 
@@ -59,9 +59,7 @@ class Scrolling:
 
 def _view() -> tuple[int, int]:
     """Return the rows and columns of half of the editor's terminal."""
-    columns, rows = 0, 0
-    with contextlib.suppress(OSError), open("/dev/tty", "rb", buffering=0) as terminal:
-        columns, rows = os.get_terminal_size(terminal.fileno())
+    columns, rows = terminal_size()
     return max((rows or 24) - MARGIN, 4), max((columns or 80) // 2 - MARGIN, 20)
 
 

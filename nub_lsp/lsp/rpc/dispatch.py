@@ -5,6 +5,7 @@ So messages stay plain JSON here, and each handler takes what it needs.
 """
 
 import json
+from dataclasses import dataclass
 from typing import Any
 
 from lsprotocol import types
@@ -24,6 +25,13 @@ Codes = types.ErrorCodes
 
 class Refused(Exception):
     """The editor answered a request with an error."""
+
+
+@dataclass
+class _ErrorReply:
+    id: int | str
+    jsonrpc: str
+    error: Any
 
 
 class Rpc(JsonRPCProtocol):
@@ -76,7 +84,8 @@ class Rpc(JsonRPCProtocol):
         if method == types.CANCEL_REQUEST:
             request_id = dig(params, "id")
             if isinstance(request_id, int | str):
-                self.handle_message(types.CancelNotification(types.CancelParams(request_id)))
+                cancel = types.CancelParams(request_id)
+                self.handle_message(JsonRPCNotification(method, self.VERSION, cancel))
         elif method == types.EXIT or not self._refusal_at_this_stage(method):
             self.handle_message(JsonRPCNotification(method, self.VERSION, params))
 
@@ -88,7 +97,7 @@ class Rpc(JsonRPCProtocol):
             return
         message = error.get("message") if isinstance(error, dict) else error
         refusal = types.ResponseError(types.LSPErrorCodes.RequestFailed.value, str(message))
-        self.handle_message(types.ResponseErrorMessage(request_id, refusal))
+        self.handle_message(_ErrorReply(request_id, self.VERSION, refusal))
 
     def _refusal_at_this_stage(self, method: str) -> tuple[Codes, str] | None:
         """Return why a method comes too early or too late in the server's life, if it does."""

@@ -15,6 +15,7 @@ from nub_lsp.core.errors import ModelError
 from nub_lsp.core.textfile import as_text
 from nub_lsp.model.signin import store
 from nub_lsp.platform.processes import Process
+from nub_lsp.platform.shells import system_shell_argv
 
 MAX_KEY_CHARACTERS = 16_000
 _COMMAND_SECONDS = 60
@@ -86,7 +87,7 @@ class CommandKey:
     async def _run(self) -> str:
         # Not in the project, where a clone could supply the script or module that it names.
         environ = {"PATH": os.defpath, **self._environ}
-        argv = ["/bin/sh", "-c", self._command]
+        argv = system_shell_argv(self._command)
         process = await Process.start(argv, Path.home(), environ, stderr=PIPE)
         try:
             async with asyncio.timeout(_COMMAND_SECONDS):

@@ -10,7 +10,8 @@ from pydantic import Field
 from nub_lsp.config.places import logins_folder
 from nub_lsp.core.errors import StorageError, UsageError
 from nub_lsp.core.record import Record
-from nub_lsp.platform.secret_files import exclusive_lock, write_secret
+from nub_lsp.platform.locks import exclusive_lock
+from nub_lsp.platform.secret_files import write_secret
 
 _LOCK_SECONDS = 60.0  # longer than a renewal can take
 

@@ -5,7 +5,7 @@ import stat
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from nub_lsp.workspace.changes.birth_time import birth_time_ns
+from nub_lsp.platform.birth_time import birth_time_ns
 from nub_lsp.workspace.changes.checkpoints import Checkpoint, FileSnapshot, Stamp
 from nub_lsp.workspace.changes.entries import (
     EMPTY_DIGEST,

@@ -11,10 +11,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 from nub_lsp.core.errors import StorageError, UsageError
+from nub_lsp.platform.locks import lock_shared, try_lock
 from nub_lsp.workspace.changes import journal_folder
 from nub_lsp.workspace.changes import journal_tables as tables
 from nub_lsp.workspace.changes.entries import Entry, JournalPosition, PathState
-from nub_lsp.workspace.records import lock_shared, open_private, try_lock
+from nub_lsp.workspace.records import open_private
 
 if TYPE_CHECKING:
     from sqlite3 import Connection

@@ -14,8 +14,9 @@ import time
 from pathlib import Path
 
 from nub_lsp.core.errors import ToolError
+from nub_lsp.platform.locks import exclusive_lock
 from nub_lsp.workspace.disk import read_file, write_file
-from nub_lsp.workspace.records import exclusively, private_folder
+from nub_lsp.workspace.records import private_folder
 
 DATABASE = "journal.sqlite"
 ORPHAN_SECONDS = 30 * 24 * 3600  # how long a journal outlasts its project
@@ -54,7 +55,7 @@ def point_to(root: Path, folder: Path) -> None:
 
 def _create(root: Path, journals: Path, copy_of: Path | None = None) -> Path:
     """Make a journal's folder. Two nubs that start at once get the same one."""
-    with exclusively(journals / "lock"):
+    with exclusive_lock(journals / "lock"):
         for folder in journals.iterdir():
             owner = _owner_of(folder)
             if owner == root and not copy_of:

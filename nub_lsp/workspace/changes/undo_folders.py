@@ -4,7 +4,7 @@ import contextlib
 import os
 from pathlib import Path
 
-from nub_lsp.workspace.changes.birth_time import birth_time_ns
+from nub_lsp.platform.birth_time import birth_time_ns
 from nub_lsp.workspace.changes.undo_plan import Plan, Step
 
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from nub_lsp.core.errors import ToolError
 from nub_lsp.platform.processes import Process
-from nub_lsp.platform.programs import installed
+from nub_lsp.platform.shells import shell_argv
 from nub_lsp.workspace import safe_git
 from nub_lsp.workspace.shell.job import Job
 from nub_lsp.workspace.shell.output import Output
@@ -58,7 +58,7 @@ class Shell:
         script = _with_safe_git(command)
         if start != launch.cwd:
             script = _in_removed_folder(script, launch.cwd, start)
-        argv = [*wrapper, installed("bash") or "/bin/sh", "-c", script]
+        argv = [*wrapper, *shell_argv(script)]
         try:
             process = await Process.start(argv, start, {**launch.environ, **UNATTENDED})
         except OSError as error:

@@ -12,6 +12,8 @@ import signal
 import sys
 import time
 
+assert sys.platform != "win32"
+
 GRACE_SECONDS = 0.3
 PR_SET_CHILD_SUBREAPER = 36
 

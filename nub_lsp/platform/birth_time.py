@@ -18,8 +18,8 @@ def birth_time_ns(name: str) -> int | None:
     """Return when a file was made, or None where the system or the file system does not tell."""
     if sys.platform != "linux":
         try:
-            return int(os.lstat(name).st_birthtime * 1e9)
-        except (OSError, AttributeError):
+            return int(getattr(os.lstat(name), "st_birthtime", 0) * 1e9) or None
+        except OSError:
             return None
     import ctypes
 

@@ -1,4 +1,4 @@
-"""Confines commands with bubblewrap. The one module that needs Linux."""
+"""Confines commands with bubblewrap."""
 
 import asyncio
 import os
@@ -10,6 +10,7 @@ from pathlib import Path
 from nub_lsp.config.places import Project, config_home, real, state_home
 from nub_lsp.platform.processes import run_to_end
 from nub_lsp.platform.programs import installed
+from nub_lsp.platform.system import IS_LINUX
 from nub_lsp.policy.paths import Paths, is_run_later
 from nub_lsp.workspace import safe_git
 from nub_lsp.workspace.search.walk import NEVER_ENTERED
@@ -22,7 +23,9 @@ _ISOLATION = (
 _SOCKET_FOLDERS = (Path("/run"), Path("/var/tmp"), Path("/tmp"))
 
 
-class Sandbox:
+class Bubblewrap:
+    """The `Sandbox` of Linux."""
+
     def __init__(self) -> None:
         self._program: str | None = None
         self._scratch: tempfile.TemporaryDirectory[str] | None = None
@@ -39,7 +42,7 @@ class Sandbox:
         """Return why there can be no sandbox here, or nothing if there can."""
         if self._program:
             return ""
-        if sys.platform != "linux":
+        if not IS_LINUX:
             return "it needs Linux"
         if not (program := installed("bwrap")):
             return "bubblewrap is not installed"

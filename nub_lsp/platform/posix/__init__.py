@@ -1,0 +1,1 @@
+"""Processes and streams on Linux and macOS."""

@@ -1,0 +1,12 @@
+"""Facts about this machine."""
+
+import sys
+
+NAME = sys.platform
+IS_LINUX = NAME == "linux"
+
+
+def memory_gb() -> float:
+    import psutil
+
+    return psutil.virtual_memory().total / 1e9
