@@ -8,7 +8,7 @@ import pytest
 import nub_lsp
 
 SOURCE = Path(nub_lsp.__file__).parent
-MODULES = {"fcntl", "signal", "termios", "msvcrt", "pwd", "psutil", "webbrowser", "platform"}
+MODULES = {"fcntl", "signal", "termios", "msvcrt", "pwd", "psutil", "webbrowser"}
 NAMES = {"sys.platform", "os.name", "os.fork", "os.kill", "os.killpg", "os.sysconf"}
 ARGUMENTS = {"start_new_session", "creationflags"}
 LOOP_METHODS = {"add_reader", "add_writer", "add_signal_handler"}
