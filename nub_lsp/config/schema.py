@@ -23,7 +23,12 @@ BUILT_IN_TOOLS = (
     "read_skill",
     "diagnostics",
     "job",
+    "move",
+    "delete",
+    "apply_patch",
 )
+# These follow `edit` and `write` together, in permissions and in profiles.
+FILE_OPERATIONS = ("move", "delete", "apply_patch")
 
 Mode = Literal["auto", "ask", "deny"]
 

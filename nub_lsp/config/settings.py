@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar
 
 from nub_lsp.config.endpoint import Endpoint
 from nub_lsp.config.mcp import McpServer
-from nub_lsp.config.schema import Check, Layer, Mode, Permissions, Profile
+from nub_lsp.config.schema import FILE_OPERATIONS, Check, Layer, Mode, Permissions, Profile
 from nub_lsp.core.errors import UsageError
 
 MAX_STEPS = 100
@@ -116,6 +116,13 @@ def fold(files: Sequence[Layer], overrides: Sequence[Layer]) -> Settings:
 def selected(name: str, patterns: Sequence[str] | None) -> bool:
     """Tell whether a list of names or globs keeps `name`. No list at all keeps everything."""
     return patterns is None or any(fnmatchcase(name, pattern) for pattern in patterns)
+
+
+def keeps_tool(name: str, patterns: Sequence[str] | None) -> bool:
+    """Tell whether a profile's `tools` keep a tool. `move` and its like need `edit` and `write`."""
+    if patterns is None or name not in FILE_OPERATIONS:
+        return selected(name, patterns)
+    return name in patterns or (selected("edit", patterns) and selected("write", patterns))
 
 
 def _last(values: Iterable[T | None]) -> T | None:

@@ -58,6 +58,9 @@ class Workspace(Protocol):
     async def replace(self, path: Path, old: bytes | None, new: bytes | None) -> bool:
         """Change, or with None delete, the file if it still reads as `old`; else return False."""
 
+    async def move(self, source: Path, target: Path) -> None:
+        """Move a file, link or folder to a path where nothing is, keeping any unsaved text."""
+
     def stamp(self, path: Path) -> object:
         """Return a cheap value that changes whenever the result of `read` would."""
 

@@ -39,6 +39,7 @@ class ClientFeatures:
     progress: bool
     configuration: bool
     lens_refresh: bool
+    rename: bool  # it can rename a file, with its buffer
     plugin: bool  # it announced `experimental.nub`
     chat: bool
     save: bool
@@ -51,11 +52,13 @@ class ClientFeatures:
         offered = dig(capabilities, "general", "positionEncodings")
         known = [each for each in offered if each in ENCODINGS] if isinstance(offered, list) else []
         nub = dig(capabilities, "experimental", "nub")
+        operations = dig(capabilities, "workspace", "workspaceEdit", "resourceOperations")
         return cls(
             encoding=known[0] if known else "utf-16",
             progress=bool(dig(capabilities, "window", "workDoneProgress")),
             configuration=bool(dig(capabilities, "workspace", "configuration")),
             lens_refresh=bool(dig(capabilities, "workspace", "codeLens", "refreshSupport")),
+            rename=isinstance(operations, list) and "rename" in operations,
             plugin=nub not in (None, False),
             chat=bool(dig(nub, "chat")),
             save=bool(dig(nub, "save")),

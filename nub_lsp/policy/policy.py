@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from nub_lsp.config.places import Project, real
-from nub_lsp.config.schema import BUILT_IN_TOOLS, Mode
+from nub_lsp.config.schema import BUILT_IN_TOOLS, FILE_OPERATIONS, Mode
 from nub_lsp.config.settings import Rules
 from nub_lsp.platform.programs import is_shadowed
 from nub_lsp.policy import commands
@@ -49,6 +49,9 @@ class Policy:
         self._readable = (project.output, *readable)
 
     def mode(self, tool: str) -> Mode:
+        if tool in FILE_OPERATIONS:
+            modes = (self._rules.mode(tool) or "auto", self.mode("edit"), self.mode("write"))
+            return max(modes, key=("auto", "ask", "deny").index)
         if configured := self._rules.mode(tool):
             return configured
         if tool in ("edit", "write"):

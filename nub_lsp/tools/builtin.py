@@ -2,11 +2,13 @@
 
 from nub_lsp.tools.base import Action, Tool
 from nub_lsp.tools.bash import Bash
+from nub_lsp.tools.delete import Delete
 from nub_lsp.tools.diagnostics import Diagnostics
 from nub_lsp.tools.edit import Edit
 from nub_lsp.tools.glob import Glob
 from nub_lsp.tools.grep import Grep
 from nub_lsp.tools.job import WatchJob
+from nub_lsp.tools.move import Move
 from nub_lsp.tools.question import Question
 from nub_lsp.tools.read import Read
 from nub_lsp.tools.read_skill import ReadSkill
@@ -15,7 +17,7 @@ from nub_lsp.tools.write import Write
 
 
 def built_in_tools(with_skills: bool) -> dict[str, Tool]:
-    actions: list[type[Action]] = [Read, Glob, Grep, Write, Edit, Bash, WatchJob]
+    actions: list[type[Action]] = [Read, Glob, Grep, Write, Edit, Move, Delete, Bash, WatchJob]
     actions += [Diagnostics, SetTodos, Question]
     if with_skills:
         actions.append(ReadSkill)

@@ -34,6 +34,9 @@ class Disk:
             raise ToolError(f"cannot write {path}: {error.strerror}") from error
         return True
 
+    async def move(self, source: Path, target: Path) -> None:
+        move_entry(source, target)
+
     def stamp(self, path: Path) -> object:
         return stamp_of(path)
 
@@ -45,6 +48,17 @@ class Disk:
 
     async def saved_since(self, time_ns: int, paths: Collection[Path]) -> Mapping[Path, bytes]:
         return {}
+
+
+def move_entry(source: Path, target: Path) -> None:
+    """Move a file, link or folder, making the folders above its new place. Overwrite nothing."""
+    if os.path.lexists(target):
+        raise ToolError(f"cannot move {source}: {target} exists")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        source.rename(target)
+    except OSError as error:
+        raise ToolError(f"cannot move {source} to {target}: {error.strerror}") from error
 
 
 def stamp_of(path: Path) -> tuple[int, ...] | None:

@@ -39,7 +39,7 @@ class Files:
     def __init__(self, workspace: Workspace, pending: PendingChanges) -> None:
         self.workspace = workspace
         self.pending = pending
-        self._one_at_a_time = asyncio.Lock()
+        self.write_lock = asyncio.Lock()
 
     async def read(self, path: Path) -> str | None:
         with within_memory(path):
@@ -94,7 +94,7 @@ class Files:
 
     @contextlib.asynccontextmanager
     async def _changing(self, path: Path) -> AsyncIterator[None]:
-        async with self._one_at_a_time:
+        async with self.write_lock:
             with self.pending.changing(path):
                 yield
 

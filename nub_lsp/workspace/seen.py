@@ -117,6 +117,17 @@ class SeenFiles:
         else:
             self._seen.pop(path, None)
 
+    def moved(self, old: Path, new: Path) -> None:
+        """Note a move, after which the model knows the new file as it knew the old one."""
+        self.forget(new)
+        if old in self._seen:
+            self._seen[new] = self._seen.pop(old)
+        if old in self.reported:
+            self.reported[new] = LastReported(self.reported.pop(old).text)
+        self._unsent = [
+            page._replace(path=new) if page.path == old else page for page in self._unsent
+        ]
+
     def forget(self, path: Path | None = None) -> None:
         """Forget one file, or all of them."""
         for each in [path] if path else list(self.reported):

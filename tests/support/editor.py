@@ -260,6 +260,9 @@ class Editor:
     def _apply_edit(self, params):
         self.before_edit()
         for change in params["edit"]["documentChanges"]:
+            if change.get("kind") == "rename":
+                self._rename(self.buffers.pop(change["oldUri"]), change["newUri"])
+                continue
             uri, version = change["textDocument"]["uri"], change["textDocument"].get("version")
             buffer = self.buffers.get(uri) or self.open(unquote(urlsplit(uri).path))
             if version not in (None, buffer.version) and self.habits.stale_edit != "apply":
@@ -274,6 +277,15 @@ class Editor:
             if self.habits.auto_save:
                 asyncio.get_running_loop().call_later(0.3, buffer.save)
         return types.ApplyWorkspaceEditResult(True)
+
+    def _rename(self, buffer, uri):
+        buffer.flush()
+        self.notify("textDocument/didClose", textDocument={"uri": buffer.uri})
+        buffer.path = buffer.path.rename(unquote(urlsplit(uri).path))
+        buffer.uri = uri
+        self.buffers[uri] = buffer
+        document = {"uri": uri, "languageId": "", "version": buffer.version, "text": buffer.text}
+        self.notify("textDocument/didOpen", textDocument=document)
 
     def _each(self, params, action):
         for uri in params["uris"]:

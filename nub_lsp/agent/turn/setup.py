@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from nub_lsp.agent.agent import Agent
 from nub_lsp.config.places import Project
-from nub_lsp.config.settings import Settings, selected
+from nub_lsp.config.schema import FILE_OPERATIONS
+from nub_lsp.config.settings import Settings, keeps_tool, selected
 from nub_lsp.context import repomap, system
 from nub_lsp.context.instructions import instructions
 from nub_lsp.context.skills import Skill, find_skills, index
@@ -24,6 +25,8 @@ from nub_lsp.tools.mcp.servers import McpServers, fingerprint
 from nub_lsp.tools.mcp.tool import tools_of
 
 MAX_TOOLS = 128  # several providers refuse a request with more
+
+CHANGING_TOOLS = frozenset(("edit", "write", "bash", *FILE_OPERATIONS))
 
 Warn = Callable[[str], None]
 
@@ -86,7 +89,7 @@ async def build_setup(agent: Agent, settings: Settings, *, renewing: bool = Fals
         "system prompt": system.BASE,
         "environment": system.environment(project),
         "sandbox": system.sandbox(settings.rules),
-        "profile": "" if tools.keys() & {"edit", "write", "bash"} else system.READ_ONLY,
+        "profile": "" if tools.keys() & CHANGING_TOOLS else system.READ_ONLY,
         **instructions(project, paths.is_shareable, warn),
         "skills index": index(skills),
         **advice,
@@ -126,7 +129,7 @@ async def _from_servers(
 
 
 def _kept(tools: Mapping[str, Tool], settings: Settings) -> dict[str, Tool]:
-    return {name: tool for name, tool in tools.items() if selected(name, settings.profile.tools)}
+    return {name: tool for name, tool in tools.items() if keeps_tool(name, settings.profile.tools)}
 
 
 def _stored_setup(session: Session, basis: str) -> Setup | None:

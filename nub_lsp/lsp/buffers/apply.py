@@ -48,6 +48,11 @@ async def request(rpc: Rpc, uri: str, version: int | None, edits: Edits) -> str 
         types.OptionalVersionedTextDocumentIdentifier(uri, version),
         [types.TextEdit(span.to_lsp(), text) for span, text in edits],
     )
+    return await request_change(rpc, change)
+
+
+async def request_change(rpc: Rpc, change: types.TextDocumentEdit | types.RenameFile) -> str | None:
+    """Do the same for any one change."""
     params = types.ApplyWorkspaceEditParams(types.WorkspaceEdit(document_changes=[change]), "nub")
     try:
         async with asyncio.timeout(REPLY_SECONDS):

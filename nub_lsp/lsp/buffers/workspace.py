@@ -8,6 +8,7 @@ from nub_lsp.core.ports import User
 from nub_lsp.lsp.buffers import apply
 from nub_lsp.lsp.buffers.document import BOM, Document, SyncState
 from nub_lsp.lsp.buffers.documents import Documents
+from nub_lsp.lsp.buffers.moving import BufferMover
 from nub_lsp.lsp.buffers.saving import BufferSaver
 from nub_lsp.lsp.buffers.text import Text
 from nub_lsp.lsp.capabilities import ClientFeatures
@@ -61,6 +62,10 @@ class Buffers:
         if document.sync_state() is SyncState.STALE and (old is None or document.shows(new)):
             return await self._disk.replace(path, old, new)
         return await self._replace_open(document, new)
+
+    async def move(self, source: Path, target: Path) -> None:
+        mover = BufferMover(self._rpc, self._client, self._documents, self._saver)
+        await mover.move(source, target)
 
     def stamp(self, path: Path) -> object:
         document = self._documents.at(path)

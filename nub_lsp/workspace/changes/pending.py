@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 
 from nub_lsp.core.events import ChangedFile, ChangesChanged, Emit, Finding, Hunk
@@ -48,6 +48,18 @@ class PendingChanges:
         finally:
             self._changing.discard(path)
             self._touched.add(path)
+            self._announce()
+
+    @contextlib.contextmanager
+    def moving(self, new_paths: Mapping[Path, Path]) -> Iterator[None]:
+        """Carry the marks along, once the move in this block has succeeded."""
+        carried = {old: self.files.pop(old) for old in new_paths if old in self.files}
+        try:
+            yield
+            carried = {new_paths[old]: file for old, file in carried.items()}
+        finally:
+            self.files |= carried
+            self._touched.update(new_paths, carried)
             self._announce()
 
     def add(self, path: Path, before: str | None, after: str) -> None:

@@ -90,11 +90,16 @@ class Recorder:
         """Journal a change before it is made, so that it survives a crash. Return the ids."""
         if not self._journal or old == new:
             return []
-        self._edited.add(str(path))
         new_folders = [each for each in path.parents if old is None and not os.path.lexists(each)]
         entries = [Entry(folder, NOTHING, FOLDER) for folder in reversed(new_folders)]
         entries.append(Entry(path, file_state(old), file_state(new)))
-        blobs = [data for data in (old, new) if data is not None]
+        return self.record_entries(entries, [data for data in (old, new) if data is not None])
+
+    def record_entries(self, entries: Sequence[Entry], blobs: Sequence[bytes]) -> list[int]:
+        """Do the same for a change to several paths, given the contents that its entries name."""
+        if not self._journal:
+            return []
+        self._edited.update(map(str, _files_of(entries)))
         self._journal.tidy(self._position())
         return self._journal.add(self._position(), entries, blobs)
 
