@@ -10,7 +10,14 @@ from nub_lsp.lsp.schema import schema
 from tests.support import exchanges
 
 RELEASED = Path(__file__).parent / "data" / "released"
-EXCHANGES = json.loads((RELEASED / "exchanges.json").read_text())
+
+
+def without_tool_count(text):
+    """The tree says how many tools a session began with, and tools may be added."""
+    return re.sub(r"system prompt and \d+ tools", "system prompt and N tools", text)
+
+
+EXCHANGES = json.loads(without_tool_count((RELEASED / "exchanges.json").read_text()))
 
 
 def cut_down_to(released, current):
@@ -24,7 +31,7 @@ def cut_down_to(released, current):
 
 def without_hunk_numbers(said):
     """Hunks are numbered through a process, so their ids depend on the tests that ran before."""
-    return json.loads(re.sub(r'"id": "h\d+"', '"id": "HUNK"', json.dumps(said)))
+    return json.loads(re.sub(r'"id": "h\d+"', '"id": "HUNK"', without_tool_count(json.dumps(said))))
 
 
 @pytest.mark.parametrize("scenario", exchanges.EDITOR_SCENARIOS)
@@ -37,7 +44,8 @@ async def test_a_released_plugin_hears_what_it_heard_before(open_editor, scenari
 
 def test_print_mode_says_what_it_said_before(project):
     released = EXCHANGES["print_mode"]
-    assert cut_down_to(released, exchanges.print_mode(project)) == released
+    current = json.loads(without_tool_count(json.dumps(exchanges.print_mode(project))))
+    assert cut_down_to(released, current) == released
 
 
 def test_the_schema_keeps_every_released_method_event_and_field():
