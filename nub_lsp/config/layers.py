@@ -3,6 +3,7 @@
 import os
 from typing import NamedTuple
 
+from nub_lsp.config.imported.settings_files import SettingsFile, read_settings_files
 from nub_lsp.config.mcp import SHARED_FILE
 from nub_lsp.config.places import Project, config_home
 from nub_lsp.config.reading import parse_layer, read_layer, read_shared_servers
@@ -36,6 +37,7 @@ class Layers(NamedTuple):
     foreign: dict[str, Layer]  # by source: what may have come with a clone
     overrides: tuple[Layer, ...]
     warnings: tuple[str, ...] = ()
+    imported: tuple[SettingsFile, ...] = ()  # another program's
 
 
 def read_layers(project: Project, editor: Json, flags: Flags) -> Layers:
@@ -60,6 +62,7 @@ def read_layers(project: Project, editor: Json, flags: Flags) -> Layers:
             Layer(model=flags.model, default_profile=flags.profile, effort=flags.effort),
         ),
         warnings=tuple(warnings),
+        imported=tuple(read_settings_files(project)),
     )
 
 

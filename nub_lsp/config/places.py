@@ -18,6 +18,21 @@ def state_home() -> Path:
     return user_state_folder().resolve() / "nub"
 
 
+def claude_home() -> Path:
+    """Return the folder of the user's own set-up for Claude Code."""
+    return _home_of_agent("CLAUDE_CONFIG_DIR", ".claude")
+
+
+def codex_home() -> Path:
+    return _home_of_agent("CODEX_HOME", ".codex")
+
+
+def _home_of_agent(variable: str, usual_name: str) -> Path:
+    """Ignore a relative path in the variable, which would lead into the project."""
+    chosen = os.path.expanduser(os.environ.get(variable, ""))
+    return Path(chosen) if os.path.isabs(chosen) else Path.home() / usual_name
+
+
 def journals_home() -> Path:
     """Return the folder of all projects' journals, which no command in a project cleans away."""
     return state_home() / "journals"
@@ -104,6 +119,15 @@ class Project:
         """Return a path as it is shown: relative if it is below the working folder."""
         name, cwd = str(path), str(self.cwd)
         return "." if name == cwd else name.removeprefix(cwd.rstrip(os.sep) + os.sep)
+
+    def short_name_of(self, path: Path) -> str:
+        """Return a name for one of the user's set-up files: from the root, or else from `~`."""
+        if self.root and path.is_relative_to(self.root):
+            return path.relative_to(self.root).as_posix()
+        for home in (Path.home(), real(Path.home())):
+            if path.is_relative_to(home):
+                return f"~/{path.relative_to(home).as_posix()}"
+        return str(path)
 
 
 def _find_root(cwd: Path) -> Path | None:

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, ConfigDict, Field, PositiveFloat, PositiveInt, field_validator
 
 from nub_lsp.config.endpoint import Endpoint
+from nub_lsp.config.hooks import Hook
 from nub_lsp.config.mcp import McpServer
 from nub_lsp.config.section import Section
 from nub_lsp.core.spelling import nearest
@@ -38,7 +39,8 @@ def may_name_tools(key: str) -> bool:
     return key in BUILT_IN_TOOLS or key.startswith("mcp__") or bool(set(key) & set("*?["))
 
 
-def _path_pattern(pattern: str) -> str:
+def path_pattern(pattern: str) -> str:
+    """Return a pattern as it is, or raise ValueError if .gitignore could not hold it."""
     if set(pattern) & set("\\[!"):  # nothing else can be wrong, and pathspec is slow to load
         from pathspec import GitIgnoreSpec
 
@@ -49,7 +51,7 @@ def _path_pattern(pattern: str) -> str:
     return pattern
 
 
-PathPattern = Annotated[str, AfterValidator(_path_pattern)]
+PathPattern = Annotated[str, AfterValidator(path_pattern)]
 
 
 class Permissions(Section):
@@ -109,6 +111,7 @@ class Layer(Section):
     endpoint: tuple[Endpoint, ...] = ()
     mcp: tuple[McpServer, ...] = ()
     check: tuple[Check, ...] = ()
+    hook: tuple[Hook, ...] = ()
     permissions: Permissions | None = None
     profile: dict[str, Profile] = Field(default_factory=dict)
 

@@ -5,6 +5,9 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple, TypeVar
 
 from nub_lsp.config.endpoint import Endpoint
+from nub_lsp.config.hooks import Hook
+from nub_lsp.config.imported.rules import RuleList
+from nub_lsp.config.imported.settings_files import SettingsFile
 from nub_lsp.config.mcp import McpServer
 from nub_lsp.config.schema import FILE_OPERATIONS, Check, Layer, Mode, Permissions, Profile
 from nub_lsp.core.errors import UsageError
@@ -33,6 +36,10 @@ class Rules(NamedTuple):
     pass_env: tuple[str, ...] = ()
     sandbox: str = "off"
     sandbox_network: bool = False
+    # The rules in Claude Code's settings.
+    denied: RuleList = RuleList()
+    asked: RuleList = RuleList()
+    allowed: RuleList = RuleList()
 
     @classmethod
     def of(cls, tables: Iterable[Permissions | None]) -> "Rules":
@@ -49,6 +56,17 @@ class Rules(NamedTuple):
         )
 
     def mode(self, tool: str) -> Mode | None:
+        """Return a tool's mode, if it has one. Imported rules tighten it, or fill a gap."""
+        configured = self._configured_mode(tool)
+        if configured == "deny" or selected(tool, self.denied.tools):
+            return "deny"
+        if selected(tool, self.asked.tools):
+            return "ask"
+        if configured is None and selected(tool, self.allowed.tools):
+            return "auto"
+        return configured
+
+    def _configured_mode(self, tool: str) -> Mode | None:
         """Return a tool's mode, or None if no layer sets it.
 
         The later layer wins. Within one, a name beats a glob, and a longer glob a shorter. `write`
@@ -77,6 +95,8 @@ class Settings(NamedTuple):
     profile_name: str
     profiles: Mapping[str, Profile]
     warnings: tuple[str, ...] = ()  # about what was skipped while reading
+    hooks: tuple[Hook, ...] = ()
+    imported: tuple[SettingsFile, ...] = ()
 
     @property
     def profile(self) -> Profile:
@@ -110,6 +130,7 @@ def fold(files: Sequence[Layer], overrides: Sequence[Layer]) -> Settings:
         rules=Rules.of(layer.permissions for layer in chosen),
         profile_name=name,
         profiles=profiles,
+        hooks=tuple(hook for layer in layers for hook in layer.hook),
     )
 
 

@@ -115,7 +115,8 @@ def _protected_below(folder: Path, paths: Paths) -> Iterator[Path]:
     for parent, folders, files in os.walk(folder):
         for name in (*folders, *files):
             path = os.path.join(parent, name)
-            if not paths.is_open_entry(path) or (is_run_later(name) and not os.path.islink(path)):
+            runs_later = is_run_later(name) or paths.is_for_hooks(path)
+            if not paths.is_open_entry(path) or (runs_later and not os.path.islink(path)):
                 yield Path(path)
                 if name in folders:
                     folders.remove(name)

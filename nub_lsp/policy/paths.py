@@ -2,7 +2,8 @@
 
 import glob
 import os
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from nub_lsp.config.layers import PROJECT_FILE
@@ -27,6 +28,8 @@ RUN_LATER = frozenset((
     ".bashrc", ".bash_profile", ".profile", ".zshrc", ".zshenv", ".zprofile",
 ))  # fmt: skip
 
+_HOOK_SETUP = re.compile(r"[/\\]\.claude[/\\](hooks($|[/\\])|settings(\.local)?\.json$)")
+
 _InnerLists = tuple[tuple[str, DenyList], ...]  # each with its project's folder
 
 
@@ -37,7 +40,10 @@ def is_run_later(name: str) -> bool:
 class Paths:
     """Judges a path both as written and with its links followed."""
 
-    def __init__(self, project: Project, deny_paths: Sequence[str]) -> None:
+    def __init__(
+        self, project: Project, deny_paths: Sequence[str], hook_files: Collection[str] = ()
+    ) -> None:
+        self._hook_files = hook_files
         self._project = project
         # nub's own tokens come last, where no `!` pattern can open them again.
         tokens = [glob.escape(str(folder)) for folder in (logins_folder(), state_home() / "mcp")]
@@ -83,10 +89,15 @@ class Paths:
         """Tell whether a change to this file could run code without another prompt."""
         if any(real(path).is_relative_to(own) for own in (config_home(), state_home())):
             return True
-        if _would_replace_a_program(path):
+        if _would_replace_a_program(path) or any(map(self.is_for_hooks, _forms(path))):
             return True
         names = [name for form in _forms(path) for name in self._relative(form)]
         return any(is_run_later(part) for name in names for part in name.split("/"))
+
+    def is_for_hooks(self, path: str) -> bool:
+        """Tell whether a file defines hooks, or is one that a trusted hook may run."""
+        name = comparable(path)
+        return name in self._hook_files or bool(_HOOK_SETUP.search(name))
 
     def _is_listed(self, path: Path) -> bool:
         is_folder = os.path.isdir(path)

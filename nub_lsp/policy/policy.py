@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from nub_lsp.config.hooks import Hook
 from nub_lsp.config.places import Project, real
 from nub_lsp.config.schema import BUILT_IN_TOOLS, FILE_OPERATIONS, Mode
 from nub_lsp.config.settings import Rules
@@ -13,6 +14,7 @@ from nub_lsp.platform.programs import is_shadowed
 from nub_lsp.policy import commands
 from nub_lsp.policy.approvals import Approvals, Grant
 from nub_lsp.policy.effects import Effects
+from nub_lsp.policy.imported import covered_by, named_files
 from nub_lsp.policy.paths import Paths
 from nub_lsp.policy.script import Part, Script, parse
 
@@ -38,8 +40,9 @@ class Policy:
         attended: bool,
         readable: Sequence[Path] = (),
         sandbox_obstacle: str = "",
+        hooks: Sequence[Hook] = (),
     ) -> None:
-        self.paths = Paths(project, rules.deny_paths)
+        self.paths = Paths(project, rules.deny_paths, named_files(hooks, project))
         self.approvals = Approvals(project.approvals)
         self._project = project
         self._rules = rules
@@ -62,6 +65,16 @@ class Policy:
         return "ask" if acts_unseen and self._attended else "auto"
 
     def judge(self, tool: str, effects: Effects) -> Verdict:
+        if covered := covered_by(self._rules.denied, effects, self._project):
+            return Verdict("deny", f"a deny rule in Claude Code's settings covers {covered}")
+        verdict = self._judge_by_own_rules(tool, effects)
+        if verdict.mode == "deny" or self._yes:
+            return verdict
+        if covered := covered_by(self._rules.asked, effects, self._project):
+            return Verdict("ask", f"an ask rule in Claude Code's settings covers {covered}")
+        return verdict
+
+    def _judge_by_own_rules(self, tool: str, effects: Effects) -> Verdict:
         if self.mode(tool) == "deny":
             return Verdict("deny")
         if effects.command is not None:

@@ -4,11 +4,13 @@ import hashlib
 import json
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from nub_lsp.config.endpoint import Endpoint
+from nub_lsp.config.hooks import Hook
+from nub_lsp.config.imported.settings_files import SettingsFile
 from nub_lsp.config.layers import Layers
 from nub_lsp.config.mcp import McpServer
 from nub_lsp.config.schema import BUILT_IN_TOOLS, Layer, Mode, Permissions, Profile
@@ -16,6 +18,7 @@ from nub_lsp.config.settings import BUILT_IN_PROFILES, Rules, Settings, fold
 from nub_lsp.core.display import escape_controls, without_password
 from nub_lsp.core.record import Json
 from nub_lsp.policy.approvals import Grant
+from nub_lsp.policy.imported import with_imported
 
 _SECRET = re.compile("KEY|TOKEN|SECRET|PASS|AUTH|CREDENTIAL", re.IGNORECASE)
 
@@ -31,6 +34,7 @@ def vet(layers: Layers, approved: Callable[[Grant], bool]) -> TrustedSettings:
     gate = _Gate(layers.user, approved)
     files = [layers.user, *(gate.admit(*foreign) for foreign in layers.foreign.items())]
     settings = fold(files, layers.overrides)._replace(warnings=layers.warnings)
+    settings = with_imported(settings, [gate.admit_imported(file) for file in layers.imported])
     return TrustedSettings(settings, gate.withheld, gate.endpoint_withheld)
 
 
@@ -61,9 +65,21 @@ class _Gate:
             endpoint=endpoints,
             mcp=tuple(filter(self._admits_server, layer.mcp)),
             check=tuple(each for each in layer.check if self._admits_key("check", each.run)),
+            hook=tuple(filter(self._admits_hook, layer.hook)),
             permissions=self._permissions("permissions", layer.permissions),
             profile=dict(self._profiles(layer.profile)),
         )
+
+    def admit_imported(self, file: SettingsFile) -> SettingsFile:
+        """Return what passes of another program's file. Its deny and ask rules always do."""
+        self.source = file.name
+        may_allow = not file.allow or self._admits_key("permissions.allow", sorted(file.allow))
+        hooks = list(filter(self._admits_hook, file.hooks))
+        return replace(file, allow=file.allow if may_allow else {}, hooks=hooks)
+
+    def _admits_hook(self, hook: Hook) -> bool:
+        value = hook.model_dump(mode="json", exclude={"timeout"}, exclude_defaults=True)
+        return self._passes(f"{hook.title} running `{hook.command}`", value)
 
     def _passes(self, description: str, value: object) -> bool:
         digest = hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()

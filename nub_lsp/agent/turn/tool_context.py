@@ -31,6 +31,7 @@ async def build_tool_context(
         attended=agent.user.can_answer,
         readable=[*skill_folders, sandbox.scratch] if is_confined else skill_folders,
         sandbox_obstacle=obstacle,
+        hooks=settings.hooks,
     )
 
     hidden = {

@@ -1,0 +1,1 @@
+"""Reads the settings that users keep for Claude Code, where they are."""
