@@ -5,19 +5,24 @@ from pathlib import Path
 
 from nub_lsp.agent.folder import Folder
 from nub_lsp.agent.inbox import Inbox, Submission
+from nub_lsp.agent.mentions import find_mentions
 from nub_lsp.agent.output import Output, blocks_of, plain_text
 from nub_lsp.agent.prompts import SessionUser
+from nub_lsp.agent.recovery import recover
+from nub_lsp.agent.selections import with_snapshots
 from nub_lsp.agent.state import ContextUse
 from nub_lsp.agent.transcript.live import Transcript
 from nub_lsp.config.layers import Flags
 from nub_lsp.config.settings import Rules, Settings
 from nub_lsp.context.tokens import TokenCounter
 from nub_lsp.core.errors import NubError, UsageError
-from nub_lsp.core.events import Event, Notice, SessionChanged, TextDelta, warning
+from nub_lsp.core.events import Activity, Event, Notice, SessionChanged, TextDelta, warning
 from nub_lsp.core.ports import Model
 from nub_lsp.policy.paths import Paths
 from nub_lsp.policy.trust import TrustedSettings
+from nub_lsp.session import history
 from nub_lsp.session.nodes import MarkNode, Node, number_of
+from nub_lsp.session.recovery import RecoveryLog
 from nub_lsp.session.session import Session
 from nub_lsp.tools.mcp.servers import McpServers
 from nub_lsp.workspace.changes.entries import JournalPosition
@@ -41,7 +46,8 @@ class Agent:
             self.emit_outside_transcript,
             is_live=runtime.front_end.draws_transcript,
         )
-        self.inbox = Inbox(self.emit)
+        self.inbox = Inbox(self._inbox_changed, self._attach_to_answer)
+        self.recovery = RecoveryLog()
         self.user = SessionUser(runtime.prompts, self.id, self.inbox)
         self.seen = SeenFiles()
         self.shell = Shell(runtime.job_numbers)
@@ -49,10 +55,13 @@ class Agent:
         self.recorder = Recorder(folder.workspace, folder.checkpoints, self._position, self.warn)
         self.token_counter = TokenCounter()
         self.context_use: ContextUse | None = None
-        self.model_name = self.session.model
+        self.model_name = self.session.model or history.last_model(self.session.branch)
         self.skill_names: frozenset[str] = frozenset()  # as of its last turn
         self.turn: asyncio.Task[object] | None = None  # the running one
         self.request_id = ""  # of the submission that started it
+        self.request_text = ""
+        self.activity = ""  # what the turn waits for, once that takes long
+        self.is_closing = False
         self.withdrawn: list[Submission] = []  # by a cancel, to be listed when the turn ends
         self._chosen = Flags()  # by /model and /profile
         self._turn_start = 0
@@ -91,6 +100,11 @@ class Agent:
             self._warned.add(text)
             self.emit(warning(text))
 
+    def set_activity(self, text: str) -> None:
+        if text != self.activity and self.runtime.front_end.draws_transcript:
+            self.activity = text
+            self.emit(Activity(text=text))
+
     def show(self, output: Output) -> None:
         """Show the output of a slash command."""
         if text := plain_text(output):
@@ -106,12 +120,19 @@ class Agent:
 
     def announce(self, previous: str | None = None) -> None:
         """Tell the front end to show this session anew, perhaps in place of another."""
+        recover(self)
         self.emit(SessionChanged(previous=previous))
         self._report_storage_warnings()
 
     def move_to(self, node: str, lasting: bool = True) -> None:
         self.session.move_to(node, lasting)
         self._branch_changed()
+
+    def take_back(self, node: Node) -> None:
+        """Go on from before a node, as another is about to take its place."""
+        if node.parent:
+            self.session.move_to(node.parent, lasting=False)
+            self.transcript.remove_other_branches()
 
     def catch_up(self) -> None:
         """Take in what another process added to the session, or a change of editor folders."""
@@ -122,10 +143,11 @@ class Agent:
     def claim(self) -> None:
         """Become the one process that writes the session, until the turn ends."""
         self._took_in(self.session.claim())
+        recover(self)
 
-    def begin_changes(self, paths: Paths, rules: Rules) -> None:
+    def begin_changes(self, paths: Paths, rules: Rules, request: str | None = None) -> None:
         """Start a new turn in the journal: `/undo` takes back what changes from here on."""
-        self._turn_start = number_of(self.session.head)
+        self._turn_start = number_of(request or self.session.head)  # a retry names its request
         journal, folders = self.folder.journal, self.folder.project.folders
         self.recorder.begin_turn(journal, folders, paths.is_open_entry, rules.deny_paths)
 
@@ -173,6 +195,20 @@ class Agent:
         """Stop its jobs, and leave the open agents."""
         await self.shell.aclose()
         self.runtime.agents.pop(self.id, None)
+
+    def _inbox_changed(self, event: Event) -> None:
+        self.recovery.note_unsent(self.inbox.queued_texts)
+        self.emit(event)
+
+    def _attach_to_answer(self, answer: Submission) -> None:
+        """Send an answer's attachments after it, as a tool's result has no place for them."""
+        project, workspace = self.folder.project, self.folder.workspace
+        mentions = find_mentions(answer.text, project, workspace)
+        for text in mentions.warnings:
+            self.emit(warning(text))
+        if attachments := (*answer.attachments, *mentions.excerpts):
+            addition = Submission("This is attached to my answer.", attachments, is_task=True)
+            self.inbox.enqueue(with_snapshots(addition, project, workspace), "steer")
 
     def _on_stored(self, node: Node) -> None:
         self.transcript.add_stored(node)

@@ -130,7 +130,9 @@ class AgentApi:
         return scheduling.cancel(agent) if agent else []
 
     def cancel_all(self) -> None:
+        """Stop every turn, as the front end is going. Its queue is kept for the next one."""
         for agent in list(self._runtime.agents.values()):
+            agent.is_closing = True
             scheduling.cancel(agent)
 
     def dequeue(self, session_id: str, entry_id: str | None = None) -> list[Submission]:

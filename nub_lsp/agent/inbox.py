@@ -2,6 +2,7 @@
 
 import re
 import secrets
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
@@ -23,6 +24,7 @@ class Excerpt(NamedTuple):
 
     path: Path
     lines: tuple[int, int] | None = None
+    text: str | None = None  # of those lines, when they were attached
 
 
 class SlashCommand(NamedTuple):
@@ -45,6 +47,7 @@ class Submission:
     is_task: bool = False  # picked, not typed, so never a command or an answer
     may_answer: bool = True  # False where the front end has its own way to answer a question
     comment: "CommentRemoval | None" = None  # the `nub:` comment that it carries out
+    snapshots: Awaitable[Mapping[Excerpt, str]] | None = None  # its lines, when it was sent
     id: str = field(default_factory=new_submission_id)
 
     def __post_init__(self) -> None:
@@ -70,8 +73,9 @@ class Inbox:
     A submission is either queued, or in hand: a turn is working on it and has yet to store it.
     """
 
-    def __init__(self, emit: Emit) -> None:
+    def __init__(self, emit: Emit, on_answer: Callable[[Submission], None]) -> None:
         self._emit = emit
+        self._on_answer = on_answer
         self._numbers = count(1)
         self._queued: dict[Queued, Submission] = {}
         self._in_hand: dict[str, Submission] = {}
@@ -84,6 +88,13 @@ class Inbox:
     @property
     def steering(self) -> list[Queued]:
         return [entry for entry in self._queued if entry.delivery == "steer"]
+
+    @property
+    def queued_texts(self) -> dict[str, str]:
+        return {entry.submission_id: entry.text for entry in self._queued}
+
+    def in_hand(self, submission_id: str) -> Submission | None:
+        return self._in_hand.get(submission_id)
 
     def holds(self, submission_id: str) -> bool:
         is_queued = any(entry.submission_id == submission_id for entry in self._queued)
@@ -106,6 +117,7 @@ class Inbox:
     def hold_answer(self, submission: Submission) -> None:
         self.hold(submission)
         self._answers.add(submission.id)
+        self._on_answer(submission)
 
     def take(self, entry: Queued) -> Submission:
         """Move a submission from the queue into the turn's hands."""

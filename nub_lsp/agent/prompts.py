@@ -55,7 +55,7 @@ class PromptBroker:
         if not _fits(prompt, text):
             kinds = "some text, or one of" if prompt.kind == "question" else "one of"
             raise UsageError(f"answer with {kinds}: {', '.join(prompt.choices)}")
-        if text not in prompt.choices:  # the user's own words must not get lost
+        if submission or text not in prompt.choices:  # the user's own words must not get lost
             self._open.inbox.hold_answer(submission or Submission(text))
         self._open.answer.set_result(text)
         return True

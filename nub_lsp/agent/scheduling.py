@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING
 from nub_lsp.agent.agent import Agent
 from nub_lsp.agent.inbox import SlashCommand, Submission
 from nub_lsp.agent.output import plain_text
+from nub_lsp.agent.selections import with_snapshots
 from nub_lsp.agent.turn.loop import run_turn
 from nub_lsp.agent.turn.turn import prepare
 from nub_lsp.core.errors import NubError, UsageError
 from nub_lsp.core.events import Delivery, Notice, TurnEnded, TurnStarted, warning
 from nub_lsp.core.prompt import Prompt
-from nub_lsp.session.nodes import Ending, MarkNode
+from nub_lsp.session.nodes import INTERRUPTED, Ending, MarkNode
 
 if TYPE_CHECKING:
     from nub_lsp.agent.commands.base import Command, Switch
@@ -24,9 +25,10 @@ _asides: set[asyncio.Task[None]] = set()  # the event loop holds its tasks only 
 def submit(agent: Agent, submission: Submission, delivery: Delivery) -> None:
     """Answer the open question with it, start a turn, run it beside the turn, or queue it."""
     refuse_duplicate(agent, submission)
+    submission = with_snapshots(submission, agent.folder.project, agent.folder.workspace)
     question = _open_question(agent)
     if question and delivery == "steer" and _is_answer(agent, submission):
-        _answer(agent, question, submission)
+        agent.runtime.prompts.answer(question.id, submission.text, submission)
     elif not agent.turn:
         agent.inbox.hold(submission)
         _start(agent, submission)
@@ -89,13 +91,6 @@ def is_known_command(agent: Agent, submission: Submission) -> bool:
     return bool(_built_in(command) or is_skill or command.name in agent.servers.prompts)
 
 
-def _answer(agent: Agent, question: Prompt, submission: Submission) -> None:
-    agent.runtime.prompts.answer(question.id, submission.text, submission)
-    if submission.attachments:  # a tool's result has no place for them
-        text = "This is attached to my answer."
-        agent.inbox.enqueue(Submission(text, submission.attachments, is_task=True), "steer")
-
-
 def _built_in(command: SlashCommand) -> "Command | None":
     from nub_lsp.agent.commands.registry import COMMANDS
 
@@ -116,6 +111,7 @@ async def _run_aside(agent: Agent, command: "Command", argument: str) -> None:
 
 def _start(agent: Agent, submission: Submission) -> None:
     agent.request_id = submission.id
+    agent.request_text = submission.text
     agent.turn = turn = asyncio.create_task(_work(agent, submission))
     turn.add_done_callback(lambda _: _end(agent, turn, submission))
     agent.emit(TurnStarted(text=submission.text, submission_id=submission.id))
@@ -140,12 +136,17 @@ def _end(agent: Agent, turn: "asyncio.Task[Switch | None]", submission: Submissi
     if error:
         returned += agent.inbox.withdraw()
     ending = _ending_of(turn)
+    if agent.is_closing and turn.cancelled():
+        ending = INTERRUPTED
     agent.transcript.end_turn()
-    if ending and agent.session.has_submission(submission.id):
+    if ending and (agent.recovery.is_recording or agent.session.has_submission(submission.id)):
         agent.store_for_display(MarkNode(ending=ending))
     elif ending:
         agent.transcript.add_unstored(MarkNode(ending=ending))
-    agent.transcript.add_returned(returned)
+    unsent = {each.id: each.text for each in returned}
+    agent.transcript.add_returned(unsent)
+    if agent.recovery.is_recording:
+        agent.recovery.finish(agent.session.path, unsent if agent.is_closing else {})
     agent.session.release()
     agent.folder.pending.flush()
     agent.turn, agent.withdrawn = None, []

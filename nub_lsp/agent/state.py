@@ -9,7 +9,7 @@ from nub_lsp.core.events import ChangedFile, Queued
 from nub_lsp.core.messages import Message, Todo, Usage
 from nub_lsp.core.prompt import Prompt
 from nub_lsp.core.record import Record, Text
-from nub_lsp.session import history
+from nub_lsp.session import history, retrying
 
 if TYPE_CHECKING:
     from nub_lsp.agent.agent import Agent
@@ -51,6 +51,8 @@ class Queues(Record):
 class State(Record):
     status: Status
     summary: str = Field(description="The status in a few words, such as `running, queued: 1`.")
+    activity: str = Field(default="", description="Such as `waiting for the model, 12 s`.")
+    can_retry: bool = Field(default=False, description="`/retry` would go on with the last turn.")
     session: SessionInfo
     model: str | None = Field(description="Null until one is chosen.")
     profile: str | None
@@ -76,6 +78,8 @@ def state_of(agent: "Agent") -> State:
     return State(
         status=status,
         summary=summary,
+        activity=agent.activity,
+        can_retry=not agent.turn and retrying.can_retry(session),
         session=SessionInfo(id=session.id, title=session.title, head=session.head),
         model=agent.model_name,
         profile=agent.flags.profile,

@@ -37,4 +37,5 @@ class ModelError(NubError):
     def __init__(self, message: str, fault: Fault = "rejected") -> None:
         super().__init__(message)
         self.fault = fault
+        self.code = "authentication" if fault == "authentication" else None
         self.usage: Usage | None = None  # of a reply that was billed, but is of no use

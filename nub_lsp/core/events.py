@@ -176,6 +176,13 @@ class ItemText(Record):
     text: Text
 
 
+class Activity(Record):
+    """What a turn has been waiting for, or (empty) that it no longer waits."""
+
+    type: Literal["activity"] = "activity"
+    text: Text
+
+
 class Notice(Record):
     """Something that the user should know, from nub itself."""
 
@@ -215,6 +222,7 @@ Event = (
     | TurnEnded
     | ItemChanged
     | ItemText
+    | Activity
 )
 
 Emit = Callable[[Event], None]

@@ -77,14 +77,14 @@ class NoticeItem(_Item):
 
     kind: Literal["notice"] = "notice"
     level: Literal["info", "warning"] = "info"
-    code: str | None = Field(default=None, description="Such as `cancelled`.")
+    code: str | None = Field(default=None, description="`cancelled` or `interrupted`.")
 
 
 class ErrorItem(_Item):
     """Why a turn failed."""
 
     kind: Literal["error"] = "error"
-    code: str | None = Field(default=None, description="Such as `noModel`.")
+    code: str | None = Field(default=None, description="`noModel` or `authentication`.")
 
 
 Item = Annotated[

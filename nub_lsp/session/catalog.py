@@ -7,6 +7,7 @@ from typing import BinaryIO
 
 from nub_lsp.core.errors import NubError, StorageError, UsageError
 from nub_lsp.core.record import Record
+from nub_lsp.session import recovery
 from nub_lsp.session.log import LINK, Log, parse_header
 
 
@@ -41,6 +42,7 @@ def delete(path: Path) -> None:
     log = Log(path, lambda _: None)
     log.lock()
     try:
+        path.with_suffix(recovery.SUFFIX).unlink(missing_ok=True)
         path.unlink()
     except OSError as error:
         raise StorageError(f"cannot delete {path}: {error.strerror}") from error

@@ -61,6 +61,14 @@ def todos(branch: Sequence[Node]) -> tuple[Todo, ...]:
     return ()
 
 
+def last_model(branch: Sequence[Node]) -> str | None:
+    """Return the name of the model that replied last."""
+    for node in reversed(branch):
+        if node.type == "message" and node.message.role == "assistant":
+            return node.message.model or None
+    return None
+
+
 def changed(branch: Sequence[Node]) -> list[str]:
     """Return the names of the files that calls changed."""
     said = (node.message for node in branch if isinstance(node, MessageNode))

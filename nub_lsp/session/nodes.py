@@ -58,6 +58,9 @@ class Ending(Record):
     code: str | None = None
 
 
+INTERRUPTED = Ending(reason="cancelled", code="interrupted")  # by the end of the process
+
+
 class Setup(_Node):
     """The fixed start of every request from here on."""
 
@@ -76,6 +79,7 @@ class MessageNode(_Node):
     submission: str | None = None
     attachments: tuple[Text, ...] | None = None  # their names
     labels: tuple[CallLabel, ...] | None = None  # one for each of a reply's calls
+    command: Text | None = None  # that began its turn, if that was read-only; /retry repeats it
 
 
 class Compaction(_Node):

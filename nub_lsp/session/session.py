@@ -48,6 +48,10 @@ class Session:
         return self._log.header is not None
 
     @property
+    def is_claimed(self) -> bool:
+        return self._log.is_locked
+
+    @property
     def head(self) -> str | None:
         return self.branch[-1].id if self.branch else None
 

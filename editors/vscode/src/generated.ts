@@ -18,7 +18,8 @@ export type NubEvent =
   | Notice
   | TurnEnded
   | ItemChanged
-  | ItemText;
+  | ItemText
+  | Activity;
 
 export interface Protocol {
   server: ServerRequests;
@@ -105,6 +106,10 @@ export interface PromptParams {
 export interface Attachment {
   uri?: string | null;
   range?: Range | null;
+  /**
+   * The whole lines of `range`, when they were attached. Without it, as sent.
+   */
+  content?: string | null;
   text?: string | null;
   image?: Image | null;
 }
@@ -168,6 +173,14 @@ export interface State {
    * The status in a few words, such as `running, queued: 1`.
    */
   summary: string;
+  /**
+   * Such as `waiting for the model, 12 s`.
+   */
+  activity: string;
+  /**
+   * `/retry` would go on with the last turn.
+   */
+  canRetry: boolean;
   session: SessionInfo;
   /**
    * Null until one is chosen.
@@ -538,7 +551,7 @@ export interface NoticeItem {
   kind: "notice";
   level: "info" | "warning";
   /**
-   * Such as `cancelled`.
+   * `cancelled` or `interrupted`.
    */
   code: string | null;
 }
@@ -557,7 +570,7 @@ export interface ErrorItem {
   transient: boolean;
   kind: "error";
   /**
-   * Such as `noModel`.
+   * `noModel` or `authentication`.
    */
   code: string | null;
 }
@@ -875,6 +888,13 @@ export interface ItemChanged {
 export interface ItemText {
   type: "itemText";
   id: string;
+  text: string;
+}
+/**
+ * What a turn has been waiting for, or (empty) that it no longer waits.
+ */
+export interface Activity {
+  type: "activity";
   text: string;
 }
 

@@ -12,6 +12,7 @@ from nub_lsp.agent.commands import (
     models,
     permissions,
     project,
+    retry,
     running,
     sessions,
 )
@@ -114,6 +115,7 @@ COMMANDS = {
             _queue,
             at_once=True,
         ),
+        *retry.COMMANDS,
         *changes.COMMANDS,
         *running.COMMANDS,
         *context.COMMANDS,

@@ -1,9 +1,8 @@
 """Keeps a session's items up to date, and announces each change to them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping
 from itertools import count
 
-from nub_lsp.agent.inbox import Submission
 from nub_lsp.agent.output import Block, Diff, Table
 from nub_lsp.agent.transcript import stored
 from nub_lsp.config.places import Project
@@ -11,6 +10,8 @@ from nub_lsp.core import events, items
 from nub_lsp.core.items import Item
 from nub_lsp.session.nodes import MarkNode, Node
 from nub_lsp.session.session import Session
+
+_RETRYING = "retrying"  # the id of the one notice about retries, which goes when the turn ends
 
 
 class Transcript:
@@ -62,7 +63,11 @@ class Transcript:
             case events.Retrying():
                 self._remove_streaming()
                 again = f"starting the reply again in {event.seconds:.1f} s"
-                self.observe(events.warning(f"{event.reason}; {again}"))
+                text = f"{event.reason}; {again}"
+                self._remove(_RETRYING)
+                self._put(
+                    items.NoticeItem(id=_RETRYING, text=text, level="warning", transient=True)
+                )
             case events.ToolStarted():
                 if call := self._reader.unfinished_calls.get(event.call_id):
                     self._put(call.model_copy(update={"status": "running"}))
@@ -102,14 +107,25 @@ class Transcript:
                 item = items.OutputItem(id="", text=item.text, format="diff")
             self._add_transient(item)
 
-    def add_returned(self, submissions: Sequence[Submission]) -> None:
-        for each in submissions:
-            self._remove(each.id)
-            self._put(items.UserItem(id=each.id, text=each.text, returned=True, transient=True))
+    def add_returned(self, unsent: Mapping[str, str]) -> None:
+        """Show the texts that were not sent, by their submissions' ids."""
+        for item_id, text in unsent.items():
+            self._remove(item_id)
+            self._put(items.UserItem(id=item_id, text=text, returned=True, transient=True))
+
+    def remove_other_branches(self) -> None:
+        """Remove the stored items that the head has stepped back from."""
+        reader = stored.NodeReader(self._project)
+        nodes = stored.nodes_to_show(self._session)
+        kept = {item.id for node in nodes for item in reader.read(node)}
+        for item in list(self._items.values()):
+            if not (item.transient or item.id in kept):
+                self._remove(item.id)
 
     def end_turn(self) -> None:
-        """Finish what the turn left open. A reply that broke off stays until the session closes."""
+        """Finish what the turn left open."""
         self._request = None
+        self._remove(_RETRYING)
         for item_id in [each for each in self._items if each in self._streaming]:
             self._end_streaming(item_id)
         self._streaming.clear()

@@ -9,7 +9,7 @@ from nub_lsp.config.places import Project
 from nub_lsp.core import items
 from nub_lsp.core.items import Item
 from nub_lsp.core.messages import AssistantMessage, ToolResult, UserMessage
-from nub_lsp.session.nodes import Compaction, MarkNode, MessageNode, Node
+from nub_lsp.session.nodes import INTERRUPTED, Compaction, MarkNode, MessageNode, Node
 from nub_lsp.session.session import Session
 
 COMPACTED = "the model has only a summary of what is above"
@@ -105,5 +105,8 @@ def items_of_mark(mark: MarkNode, mark_id: str) -> Iterator[Item]:
         yield items.CheckItem(id=check.id, command=check.command, text=check.output, status=status)
     if mark.ending and mark.ending.error:
         yield items.ErrorItem(id=f"{mark_id}:end", text=mark.ending.error, code=mark.ending.code)
+    elif mark.ending == INTERRUPTED:
+        text = "interrupted: nub was stopped before this turn was finished"
+        yield items.NoticeItem(id=f"{mark_id}:end", text=text, level="warning", code="interrupted")
     elif mark.ending:
         yield items.NoticeItem(id=f"{mark_id}:end", text="cancelled", code="cancelled")

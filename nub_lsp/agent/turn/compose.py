@@ -4,13 +4,14 @@ import asyncio
 import base64
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from nub_lsp.agent.calls.pipeline import PendingCall, run_call
 from nub_lsp.agent.inbox import Excerpt, Submission
+from nub_lsp.agent.mentions import PUNCTUATION, find_mentions
+from nub_lsp.agent.selections import ReadSelection, present_lines
 from nub_lsp.agent.turn.turn import Turn
-from nub_lsp.config.places import real
 from nub_lsp.core.display import clipped, fenced
 from nub_lsp.core.errors import ToolError
 from nub_lsp.core.events import warning
@@ -24,9 +25,7 @@ from nub_lsp.tools.read import Read
 from nub_lsp.workspace.images import prepare_image
 
 MAX_TEXT_CHARACTERS = 400_000
-_MENTION = re.compile(r"""(?<![^\s(\[])@(?:"([^"\n\0]+)"|([^\s"\0:]+))(?::(\d+)(?:-(\d+))?)?""")
 _RESOURCE = re.compile(r"(?<![^\s(\[])@([\w-]+):([A-Za-z]\S*)")  # a URI starts with a letter
-_PUNCTUATION = ".,;!?)]'`"
 
 
 class _Part(NamedTuple):
@@ -39,20 +38,23 @@ class _Part(NamedTuple):
 
 async def compose(turn: Turn, submission: Submission) -> MessageNode:
     parts = [_Part(submission.instructions)]
-    if focus := submission.focus:
-        selection = f", with {_lines(focus)} selected" if focus.lines else ""
-        parts.append(
-            _Part(f"The user is in {turn.context.project.name_of(focus.path)}{selection}.")
-        )
+    # A command such as /review makes a submission of its own, under the id of the user's.
+    sent = turn.agent.inbox.in_hand(submission.id) or submission
+    snapshots = await asyncio.shield(sent.snapshots) if sent.snapshots else {}
+    if submission.focus:
+        parts.append(await _focus(turn, _as_sent(submission.focus, snapshots)))
     resources, rest = _resource_mentions(turn, submission.text)
     if prompt := await _prompt(turn, submission):
         parts.append(_Part(prompt.text, prompt.images))
     parts += [await _resource(turn, server, uri) for server, uri in resources]
-    for attachment in dict.fromkeys([*submission.attachments, *_mentions(turn, rest)]):
+    mentions = find_mentions(rest, turn.context.project, turn.context.workspace)
+    for text in mentions.warnings:
+        turn.emit(warning(text))
+    for attachment in dict.fromkeys([*submission.attachments, *mentions.excerpts]):
         if isinstance(attachment, Image):
             parts.append(await _image(turn, attachment))
         elif isinstance(attachment, Excerpt):
-            parts.append(await _file(turn, attachment))
+            parts.append(await _file(turn, _as_sent(attachment, snapshots)))
         else:
             parts.append(_text(turn, attachment))
     message = UserMessage(
@@ -61,7 +63,21 @@ async def compose(turn: Turn, submission: Submission) -> MessageNode:
         images=tuple(image for part in parts for image in part.images),
     )
     names = tuple(part.name for part in parts if part.name)
-    return MessageNode(message=message, submission=submission.id, attachments=names)
+    command = turn.context.redact(turn.agent.request_text) if turn.scope.read_only else None
+    return MessageNode(
+        message=message, submission=submission.id, attachments=names, command=command
+    )
+
+
+def _as_sent(excerpt: Excerpt, snapshots: Mapping[Excerpt, str]) -> Excerpt:
+    return excerpt._replace(text=snapshots.get(excerpt, excerpt.text))
+
+
+async def _focus(turn: Turn, focus: Excerpt) -> _Part:
+    place = f"The user is in {turn.context.project.name_of(focus.path)}"
+    if lines := await present_lines(turn.context.workspace, focus):
+        return _Part(f"{place}, with {_lines(focus._replace(lines=lines))} selected.")
+    return _Part(f"{place}.")
 
 
 def _text(turn: Turn, text: str) -> _Part:
@@ -108,7 +124,7 @@ def _resource_mentions(turn: Turn, text: str) -> tuple[list[tuple[McpClient, str
         if not (server := servers.named(mention[1])):
             return mention[0]
         listed = mention[0][1:] in servers.resources
-        found.append((server, mention[2] if listed else mention[2].rstrip(_PUNCTUATION)))
+        found.append((server, mention[2] if listed else mention[2].rstrip(PUNCTUATION)))
         return ""
 
     rest = _RESOURCE.sub(take, encodable(text))
@@ -123,18 +139,6 @@ async def _resource(turn: Turn, server: McpClient, uri: str) -> _Part:
     return _attached(uri, outcome)
 
 
-def _mentions(turn: Turn, text: str) -> Iterator[Excerpt]:
-    for quoted, bare, first, last in _MENTION.findall(text):
-        names = [quoted] if quoted else [bare, bare.rstrip(_PUNCTUATION)]
-        paths = [turn.context.absolute(name) for name in names if name]
-        unsaved = turn.context.workspace.unsaved
-        if path := next((p for p in paths if os.path.exists(p) or real(p) in unsaved()), None):
-            start, end = sorted((int(first or 0), int(last or first or 0)))
-            yield Excerpt(path, (max(start, 1), end) if end else None)
-        elif quoted or re.search(r"[./]", names[-1]):  # the others are handles and decorators
-            turn.emit(warning(f"@{names[-1]} was not attached: there is no such file"))
-
-
 async def _file(turn: Turn, excerpt: Excerpt) -> _Part:
     name = turn.context.project.name_of(excerpt.path)
     action: Read | Glob = Read(path=name)
@@ -143,6 +147,8 @@ async def _file(turn: Turn, excerpt: Excerpt) -> _Part:
     elif excerpt.lines:
         first, last = excerpt.lines
         action = Read(path=name, offset=first, limit=last - first + 1)
+        if excerpt.text:
+            action = ReadSelection(**dict(action), attached=excerpt.text)
         name = f"{name}, {_lines(excerpt)}"
     outcome = await run_call(turn.scope, PendingCall(action, "attachment", action.tool))
     return _refused(turn, name, outcome.text) if outcome.is_error else _attached(name, outcome)

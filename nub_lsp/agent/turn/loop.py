@@ -1,7 +1,5 @@
 """The loop: ask the model, run what it calls, and go round again until it has nothing to call."""
 
-import asyncio
-
 from nub_lsp.agent.calls.batches import plan_calls, run_calls
 from nub_lsp.agent.calls.checks import Checks
 from nub_lsp.agent.changes.comments import remove_comment
@@ -10,11 +8,13 @@ from nub_lsp.agent.turn.budget import ContextBudget
 from nub_lsp.agent.turn.compose import compose
 from nub_lsp.agent.turn.file_updates import report_file_updates
 from nub_lsp.agent.turn.runaway import RunawayGuard
+from nub_lsp.agent.turn.streaming import stream_reply
 from nub_lsp.agent.turn.turn import Turn
 from nub_lsp.core.errors import ModelError
-from nub_lsp.core.events import Event, Replied, Retrying, Steered, TextDelta, warning
+from nub_lsp.core.events import Replied, Steered, warning
 from nub_lsp.core.messages import AssistantMessage, UserMessage
 from nub_lsp.session.nodes import MessageNode
+from nub_lsp.session.retrying import unanswered_twin
 
 FILE_TOOLS = ("read", "edit", "write", "glob", "grep")  # they change no file but the one named
 UNFINISHED = {
@@ -28,17 +28,33 @@ UNFINISHED = {
 
 async def run_turn(turn: Turn, submission: Submission) -> None:
     agent, session, inbox = turn.agent, turn.session, turn.agent.inbox
-    guard, budget = RunawayGuard(turn.settings.max_steps), ContextBudget(turn)
-
     agent.claim()
     agent.store_choices()
     request = await compose(turn, submission)
+    if twin := unanswered_twin(session, request):
+        agent.take_back(twin)
     turn.setup.bring_up_to_date(session)
     await report_file_updates(turn)
     session.add(request)
     inbox.settle(submission.id)
     agent.begin_changes(turn.context.policy.paths, turn.settings.rules)
+    await _loop(turn)
+    if submission.comment:
+        await remove_comment(turn.scope, submission.comment)
 
+
+async def resume_turn(turn: Turn, request: MessageNode) -> None:
+    """Go on from the head, with the work that a stored request began."""
+    turn.agent.store_choices()
+    turn.setup.bring_up_to_date(turn.session)
+    await report_file_updates(turn)
+    turn.agent.begin_changes(turn.context.policy.paths, turn.settings.rules, request.id)
+    await _loop(turn)
+
+
+async def _loop(turn: Turn) -> None:
+    agent, session, inbox = turn.agent, turn.session, turn.agent.inbox
+    guard, budget = RunawayGuard(turn.settings.max_steps), ContextBudget(turn)
     calls_so_far = 0
     checks = Checks(turn.settings.checks, agent, turn.scope)
     while True:
@@ -66,9 +82,6 @@ async def run_turn(turn: Turn, submission: Submission) -> None:
         await report_file_updates(turn, of_all=bool(may_have_written))
         await _take_steering(turn)
 
-    if submission.comment:
-        await remove_comment(turn.scope, submission.comment)
-
 
 async def _take_steering(turn: Turn) -> None:
     inbox = turn.agent.inbox
@@ -84,7 +97,7 @@ async def _next_reply(turn: Turn, budget: ContextBudget) -> AssistantMessage:
     may_compact = True
     while True:
         try:
-            return await _stream(turn, budget)
+            reply = await stream_reply(turn, budget.request)
         except ModelError as error:
             if error.fault != "overflow":
                 raise
@@ -92,32 +105,6 @@ async def _next_reply(turn: Turn, budget: ContextBudget) -> AssistantMessage:
                 advice = "/compact summarises it all, and /rewind takes your last message back."
                 raise ModelError(f"{error}\n{advice}", "overflow") from None
             may_compact = False
-
-
-async def _stream(turn: Turn, budget: ContextBudget) -> AssistantMessage:
-    shown: list[str] = []
-
-    def relay(event: Event) -> None:
-        if isinstance(event, TextDelta):
-            shown.append(event.text)
-        elif isinstance(event, Retrying):
-            shown.clear()
-            turn.session.bill(event.usage)
-        turn.emit(event)
-
-    turn.context.seen.sent()
-    try:
-        reply = await turn.model.reply(budget.request, relay)
-    except ModelError as error:
-        if error.usage:
-            turn.session.bill(error.usage)
-            turn.emit(Replied(usage=error.usage))
-        raise
-    except asyncio.CancelledError:
-        if (text := "".join(shown)).strip():  # the user has read this much, and may refer to it
-            turn.session.add_message(
-                AssistantMessage(text=text, stop="cancelled", model=turn.model.name)
-            )
-        raise
-    budget.observe(reply)
-    return reply
+        else:
+            budget.observe(reply)
+            return reply

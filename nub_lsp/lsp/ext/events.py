@@ -5,7 +5,15 @@ from collections import deque
 from typing import NamedTuple
 
 from nub_lsp.agent.api import Numbering
-from nub_lsp.core.events import Event, ItemChanged, ItemText, ReasoningDelta, TextDelta, ToolOutput
+from nub_lsp.core.events import (
+    Activity,
+    Event,
+    ItemChanged,
+    ItemText,
+    ReasoningDelta,
+    TextDelta,
+    ToolOutput,
+)
 from nub_lsp.lsp.capabilities import ClientFeatures
 from nub_lsp.lsp.rpc.dispatch import Rpc
 
@@ -33,7 +41,7 @@ class EventNotifier:
         self._after_results: deque[list[tuple[str, Event]]] = deque()
 
     def emit(self, session_id: str, event: Event) -> None:
-        is_item = isinstance(event, ItemChanged | ItemText)
+        is_item = isinstance(event, ItemChanged | ItemText | Activity)
         if not self.wanted or (is_item and not self._wants_items):
             return
         if not isinstance(event, Delta):

@@ -26,6 +26,10 @@ class Attachment(Record):
 
     uri: str | None = None
     range: Range | None = None
+    content: Text | None = Field(
+        default=None,
+        description="The whole lines of `range`, when they were attached. Without it, as sent.",
+    )
     text: Text | None = None
     image: Image | None = None
 

@@ -13,6 +13,8 @@ from nub_lsp.lsp.capabilities import ClientFeatures
 from nub_lsp.lsp.ext import protocol
 from nub_lsp.lsp.rpc.uris import real_path, written_path
 
+WORDLESS = "Look at what is attached."  # the text of a message that has only attachments
+
 
 class Requests:
     def __init__(
@@ -27,7 +29,8 @@ class Requests:
     def prompt(self, params: protocol.PromptParams) -> protocol.PromptResult:
         attachments = tuple(map(_attachment, params.attachments))
         focus = _excerpt(params.focus) if params.focus else self._documents.focus
-        submission = Submission(params.text, attachments, focus)
+        is_wordless = attachments and not params.text.strip()
+        submission = Submission(WORDLESS if is_wordless else params.text, attachments, focus)
         if params.id:
             submission = replace(submission, id=params.id)
         return self._submit(params, submission, params.delivery)
@@ -125,4 +128,4 @@ def _attachment(item: protocol.Attachment) -> Excerpt | Image | str:
 
 def _excerpt(item: protocol.Attachment) -> Excerpt | None:
     path = written_path(item.uri or "")
-    return Excerpt(path, item.range.lines if item.range else None) if path else None
+    return Excerpt(path, item.range.lines if item.range else None, item.content) if path else None

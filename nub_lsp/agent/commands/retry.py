@@ -1,0 +1,43 @@
+"""`/retry`: goes on with a turn that failed or was stopped, without sending its message again."""
+
+from nub_lsp.agent.agent import Agent
+from nub_lsp.agent.commands.base import Command, Switch
+from nub_lsp.agent.inbox import Submission
+from nub_lsp.agent.output import Output
+from nub_lsp.agent.turn.loop import resume_turn
+from nub_lsp.agent.turn.turn import prepare
+from nub_lsp.core.errors import UsageError
+from nub_lsp.session import retrying
+from nub_lsp.session.nodes import MessageNode
+
+
+async def _retry(agent: Agent, _: str) -> Output | Switch:
+    agent.claim()
+    request = retrying.last_request(agent.session)
+    if request is None or not retrying.can_retry(agent.session):
+        raise UsageError(
+            "there is nothing to retry, as no turn was left unfinished; "
+            "/rewind takes your last message back"
+        )
+    if request.command is not None:
+        return await _run_again(agent, request, request.command)
+    turn = await prepare(agent)
+    if reply := retrying.cut_reply(agent.session):
+        agent.take_back(reply)
+    await resume_turn(turn, request)
+    return ""
+
+
+async def _run_again(agent: Agent, request: MessageNode, text: str) -> Output | Switch:
+    """Repeat a command such as `/review`. As an ordinary turn it would be free to change files."""
+    from nub_lsp.agent.commands.registry import COMMANDS
+
+    typed = Submission(text).command
+    if typed is None or typed.name not in COMMANDS:
+        raise UsageError("that turn was only allowed to read, so /retry cannot go on with it")
+    agent.take_back(request)
+    agent.request_text = text
+    return await COMMANDS[typed.name].run(agent, typed.argument)
+
+
+COMMANDS = (Command("/retry", "go on with a turn that failed or was stopped", _retry, yields=True),)

@@ -1,0 +1,53 @@
+"""Tells whether a session's last turn is unfinished, and from where it would go on."""
+
+from nub_lsp.session.history import is_request
+from nub_lsp.session.nodes import MessageNode
+from nub_lsp.session.session import Session
+
+
+def can_retry(session: Session) -> bool:
+    """Tell whether the branch ends before the model has given a whole answer."""
+    last = _last_message(session)
+    if last is None:
+        return False
+    message = last.message
+    if message.role == "assistant":
+        return bool(message.calls) or message.stop != "done"
+    if message.role == "user" and not message.text:  # a note may also follow a finished turn
+        return _has_ended_badly(session)
+    return True
+
+
+def last_request(session: Session) -> MessageNode | None:
+    request = next(filter(is_request, reversed(session.branch)), None)
+    return request if isinstance(request, MessageNode) else None
+
+
+def cut_reply(session: Session) -> MessageNode | None:
+    """Return the last message if it is a reply that broke off, which a retry replaces."""
+    last = _last_message(session)
+    if last and last.message.role == "assistant" and not last.message.calls:
+        return last
+    return None
+
+
+def unanswered_twin(session: Session, request: MessageNode) -> MessageNode | None:
+    """Return the last message if it got no answer, and this request says all of it again."""
+    last = _last_message(session)
+    if last is None or last.id != session.head or not is_request(last):
+        return None
+    has_its_attachments = set(last.attachments or ()) <= set(request.attachments or ())
+    return last if last.message.text == request.message.text and has_its_attachments else None
+
+
+def _last_message(session: Session) -> MessageNode | None:
+    return next((node for node in reversed(session.branch) if node.type == "message"), None)
+
+
+def _has_ended_badly(session: Session) -> bool:
+    for node in reversed(session.nodes.values()):
+        if node.type != "mark":
+            return False
+        if node.ending and node.parent == session.head:
+            return True
+    return False

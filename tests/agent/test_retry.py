@@ -1,0 +1,121 @@
+"""A turn that failed or was stopped goes on, and its message reaches the model once."""
+
+import threading
+
+import pytest
+
+from nub_lsp.agent.turn import streaming
+from tests.support.chat import streamed
+from tests.support.endpoint import Failure, Raw, Reply, call
+from tests.support.waiting import until
+
+NOW = {"retry-after": "0"}
+
+
+def failure(status):
+    return Failure(status, {"error": {"message": "no luck"}}, NOW)
+
+
+def without_retries(project):
+    path = project.home / ".config/nub/config.toml"
+    path.write_text(path.read_text() + "retries = 0\n")
+
+
+def can_retry(nub):
+    return nub.session.state().can_retry
+
+
+def reopened(start_agent):
+    later = start_agent()
+    later.session.switch(None)
+    return later
+
+
+@pytest.mark.parametrize(("status", "code"), [(401, "authentication"), (429, None), (500, None)])
+async def test_a_failed_turn_is_retried_after_a_restart(nub, start_agent, project, status, code):
+    without_retries(project)
+    project.write("a.txt", "ATTACHED\n")
+    await nub.attempt("see @a.txt", failure(status))
+    later = reopened(start_agent)
+    assert (later.items[-1].kind, later.items[-1].code) == ("error", code)
+    assert can_retry(later)
+    assert await later.ask("/retry", "Seen.") == "Seen."
+    (message,) = project.sent("user")
+    assert message.count("ATTACHED") == 1
+    assert not can_retry(later)
+
+
+async def test_a_retry_keeps_the_work_so_far_and_one_undo_takes_back_all(nub, project):
+    await nub.attempt("go", call("write", path="a.txt", content="a"), failure(400))
+    await nub.ask("/retry", call("write", path="b.txt", content="b"), "Done.")
+    assert len(project.sent("tool")) == 2
+    await nub.ask("/undo")
+    assert not list(project.root.glob("*.txt"))
+
+
+async def test_a_retry_that_fails_can_be_retried_and_its_error_is_stored(nub, start_agent):
+    await nub.attempt("go", failure(400))
+    await nub.attempt("/retry", failure(400))
+    later = reopened(start_agent)
+    assert [item.kind for item in later.items] == ["user", "error", "error"]
+    assert await later.ask("/retry", "At last.") == "At last."
+
+
+async def test_a_reply_that_broke_off_stays_until_a_retry_replaces_it(nub, start_agent, project):
+    without_retries(project)
+    await nub.attempt("go", Raw(streamed("Half a").parts[:1], cut=True))
+    assert [item.text for item in reopened(start_agent).items[:2]] == ["go", "Half a"]
+    await nub.ask("/retry", "Whole.")
+    assert project.sent("assistant") == []
+    lasting = [item for item in nub.items if not item.transient]
+    assert [item.text for item in lasting] == ["go", "Whole."]
+    assert lasting == reopened(start_agent).items
+
+
+@pytest.mark.parametrize("replies", [[], ["Done."]])
+async def test_there_is_nothing_to_retry_after_a_whole_answer(nub, endpoint, replies):
+    for reply in replies:
+        await nub.ask("go", reply)
+    assert not can_retry(nub)
+    assert "nothing to retry" in (await nub.attempt("/retry")).error
+    assert len(endpoint.requests) == len(replies)
+
+
+async def test_a_retried_review_still_changes_nothing(nub, start_agent, project):
+    project.write("a.txt", "old\n")
+    await nub.attempt("/review @a.txt", failure(400))
+    later = reopened(start_agent)
+    await later.ask("/retry", call("write", path="new.txt", content="x"), "no findings")
+    assert not (project / "new.txt").exists()
+    assert len(project.sent("user")) == 1
+
+
+async def test_the_same_message_sent_again_takes_the_place_of_the_first(nub, project):
+    project.write("a.txt", "ATTACHED\n")
+    await nub.attempt("see @a.txt", failure(400))
+    await nub.ask("see @a.txt", "Seen.")
+    assert "".join(project.sent("user")).count("ATTACHED") == 1
+    assert [item.kind for item in nub.items] == ["user", "reply"]
+
+
+async def test_one_notice_tells_of_retries_and_goes_when_the_turn_ends(nub, endpoint):
+    gate = threading.Event()
+    endpoint.script(failure(500), failure(500), Reply("Whole.", gate=gate))
+    nub.send("go")
+    await nub.until("text")
+    assert [item.kind for item in nub.items] == ["user", "notice", "reply"]
+    gate.set()
+    await nub.ended()
+    assert [item.kind for item in nub.items] == ["user", "reply"]
+
+
+async def test_a_silent_model_is_waited_for_aloud(nub, endpoint, monkeypatch):
+    monkeypatch.setattr(streaming, "QUIET_SECONDS", 1)
+    gate = threading.Event()
+    endpoint.script(streamed(gate, "Here."))
+    nub.send("go")
+    await until(lambda: nub.session.state().activity, "an activity")
+    assert nub.all("activity")[0].text.startswith("waiting for the model, ")
+    gate.set()
+    await nub.ended()
+    assert nub.all("activity")[-1].text == nub.session.state().activity == ""
