@@ -3,6 +3,7 @@
 import asyncio
 from pathlib import Path
 
+from nub_lsp.agent.context_use import ContextUse
 from nub_lsp.agent.folder import Folder
 from nub_lsp.agent.inbox import Inbox, Submission
 from nub_lsp.agent.mentions import find_mentions
@@ -10,7 +11,6 @@ from nub_lsp.agent.output import Output, blocks_of, plain_text
 from nub_lsp.agent.prompts import SessionUser
 from nub_lsp.agent.recovery import recover
 from nub_lsp.agent.selections import with_snapshots
-from nub_lsp.agent.state import ContextUse
 from nub_lsp.agent.transcript.live import Transcript
 from nub_lsp.config.layers import Flags
 from nub_lsp.config.settings import Rules, Settings
@@ -29,6 +29,8 @@ from nub_lsp.workspace.changes.entries import JournalPosition
 from nub_lsp.workspace.changes.recorder import Recorder
 from nub_lsp.workspace.seen import SeenFiles
 from nub_lsp.workspace.shell.shell import Shell
+
+DEFAULT_EFFORT = "default"  # the choice that leaves it to the configuration again
 
 
 class Agent:
@@ -63,7 +65,9 @@ class Agent:
         self.activity = ""  # what the turn waits for, once that takes long
         self.is_closing = False
         self.withdrawn: list[Submission] = []  # by a cancel, to be listed when the turn ends
-        self._chosen = Flags()  # by /model and /profile
+        self.taken_back = ""  # by /rewind, to be put in the input when the turn ends
+        self.settings: Settings | None = None  # as last read, for the status line
+        self._chosen = Flags()  # by /model, /profile and /effort
         self._turn_start = 0
         self._warned: set[str] = set()
 
@@ -71,17 +75,20 @@ class Agent:
     def flags(self) -> Flags:
         """Return its flags. A choice made here beats a launch flag, which beats a stored choice."""
         launch = self.runtime.flags
+        effort = self._chosen.effort or launch.effort or self.session.effort
         return launch._replace(
             model=self._chosen.model or launch.model or self.session.model,
             profile=self._chosen.profile or launch.profile or self.session.profile,
+            effort=None if effort == DEFAULT_EFFORT else effort,
         )
 
     @property
     def is_disposable(self) -> bool:
         """Tell whether opening its session anew would lose nothing."""
         launch = self.runtime.flags
-        overrides_a_flag = (self._chosen.model and launch.model) or (
-            self._chosen.profile and launch.profile
+        overrides_a_flag = any(
+            getattr(self._chosen, name) and getattr(launch, name)
+            for name in ("model", "profile", "effort")
         )
         has_jobs = any(job.is_running for job in self.shell.jobs.values())
         return not (self.turn or has_jobs or overrides_a_flag)
@@ -157,10 +164,15 @@ class Agent:
         if (flags.model, flags.profile) != (self.session.model, self.session.profile):
             self.session.add(MarkNode(model=flags.model, profile=flags.profile))
 
-    def choose(self, *, model: str | None = None, profile: str | None = None) -> None:
-        self.session.add(MarkNode(model=model, profile=profile))
-        chosen = self._chosen
-        self._chosen = Flags(model=model or chosen.model, profile=profile or chosen.profile)
+    def choose(
+        self, *, model: str | None = None, profile: str | None = None, effort: str | None = None
+    ) -> None:
+        self.session.add(MarkNode(model=model, profile=profile, effort=effort))
+        self._chosen = self._chosen._replace(
+            model=model or self._chosen.model,
+            profile=profile or self._chosen.profile,
+            effort=effort or self._chosen.effort,
+        )
 
     async def configuration(self) -> TrustedSettings:
         """Return the settings without those that need trust and lack it. It asks nothing."""
@@ -169,6 +181,7 @@ class Agent:
     async def approved(self) -> TrustedSettings:
         """Return the settings for running what the project names, after asking for trust."""
         trusted = await self.folder.configuration(self.flags, asking=self.user)
+        self.settings = trusted.settings
         for grant in trusted.withheld:
             self.folder.warn(f"skipped {grant}: it is not approved; run `nub trust` to approve it")
         return trusted

@@ -21,7 +21,6 @@ from nub_lsp.agent.state import (
     Completion,
     HistoryEntry,
     State,
-    describe_context,
     describe_tokens,
     describe_usage,
     page_before,
@@ -54,7 +53,6 @@ __all__ = [
     "Summary",
     "comment_on",
     "comments_in",
-    "describe_context",
     "describe_tokens",
     "describe_usage",
     "task_for_comment",
@@ -93,10 +91,10 @@ class AgentApi:
             return name
         return open_agent(self._folder, catalog.locate(self._folder.sessions_folder, name)).id
 
-    def close_session(self, session_id: str) -> None:
+    def close_session(self, session_id: str, *, keep_empty: bool = False) -> None:
         """Free a session's memory, unless it is still at work or holds something unstored."""
         agent = self._runtime.agents.get(session_id)
-        if agent and agent.is_disposable:
+        if agent and agent.is_disposable and (agent.session.is_stored or not keep_empty):
             del self._runtime.agents[session_id]
 
     def show_session(self, session_id: str, previous: str, node: str | None = None) -> None:
@@ -188,6 +186,10 @@ class AgentApi:
 
     def tree(self, session_id: str) -> list[Row]:
         return tree.rows(self._agent(session_id).session)
+
+    def own_messages(self, session_id: str) -> list[Row]:
+        """Return the messages that `/rewind NODE --before` can take back, the latest first."""
+        return tree.own_messages(self._agent(session_id).session)
 
     def export(self, session_id: str) -> str:
         return export.markdown(self._agent(session_id).session)

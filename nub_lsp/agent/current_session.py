@@ -63,8 +63,7 @@ class CurrentSession:
         session_id = session_id or self.id
         if isinstance(event, events.SessionChanged) and event.previous == self.id:
             # A front end with several sessions can come back to an empty one, which has no file.
-            if self.state().session.head or not self._with_others:
-                self.api.close_session(self.id)
+            self.api.close_session(self.id, keep_empty=self._with_others)
             self.id = session_id
         if not self._concerns(session_id, event):
             return

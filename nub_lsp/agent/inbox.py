@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from nub_lsp.agent.changes.comments import CommentRemoval
 
 MAX_PROMPT_CHARACTERS = 4_000_000
+SHELL_ESCAPE = "!"
 _COMMAND = re.compile(r"/([\w:-]+(?:\.[\w:-]+)*)(?:\s+(.*))?", re.DOTALL)
 
 
@@ -45,6 +46,7 @@ class Submission:
     focus: Excerpt | None = None  # where the user is; named to the model, not attached
     instructions: str = ""  # what a slash command stands for
     is_task: bool = False  # picked, not typed, so never a command or an answer
+    is_typed: bool = False  # by a person in an input box, where a leading `!` runs a command
     may_answer: bool = True  # False where the front end has its own way to answer a question
     comment: "CommentRemoval | None" = None  # the `nub:` comment that it carries out
     snapshots: Awaitable[Mapping[Excerpt, str]] | None = None  # its lines, when it was sent
@@ -61,6 +63,8 @@ class Submission:
 
     @property
     def command(self) -> SlashCommand | None:
+        if self.is_typed and self.text.startswith(SHELL_ESCAPE):
+            return SlashCommand(SHELL_ESCAPE, self.text.removeprefix(SHELL_ESCAPE).strip())
         found = _COMMAND.fullmatch(self.text.rstrip())
         if found is None or self.is_task:
             return None

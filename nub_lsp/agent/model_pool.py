@@ -13,20 +13,20 @@ class ModelPool:
     """Closes no connection before the end, since another session may be reading from it."""
 
     def __init__(self) -> None:
-        self._current: dict[str | None, tuple[object, Model]] = {}
+        self._current: dict[tuple[str | None, str | None], tuple[object, Model]] = {}
         self._opened: list[Model] = []
 
     async def get(
         self, name: str | None, settings: Settings, on_connect: Callable[[Model], None]
     ) -> Model:
         """Return the named model, or the default one. It is kept while its settings stand."""
-        wanted = (settings.endpoints, settings.effort)
-        if name in self._current:
-            made_for, model = self._current[name]
-            if made_for == wanted:
+        key = (name, settings.effort)
+        if key in self._current:
+            made_for, model = self._current[key]
+            if made_for == settings.endpoints:
                 return model
         model = await connect(name, settings.endpoints, os.environ, settings.effort)
-        self._current[name] = (wanted, model)
+        self._current[key] = (settings.endpoints, model)
         self._opened.append(model)
         on_connect(model)
         return model

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from nub_lsp.agent.agent import Agent
 from nub_lsp.agent.inbox import SlashCommand, Submission
-from nub_lsp.agent.output import plain_text
+from nub_lsp.agent.output import blocks_of, plain_text
 from nub_lsp.agent.selections import with_snapshots
 from nub_lsp.agent.turn.loop import run_turn
 from nub_lsp.agent.turn.turn import prepare
@@ -32,7 +32,7 @@ def submit(agent: Agent, submission: Submission, delivery: Delivery) -> None:
     elif not agent.turn:
         agent.inbox.hold(submission)
         _start(agent, submission)
-    elif submission.command and (command := _built_in(submission.command)) and command.at_once:
+    elif submission.command and (command := _beside_the_turn(agent, submission.command, delivery)):
         aside = asyncio.create_task(_run_aside(agent, command, submission.command.argument))
         _asides.add(aside)
         aside.add_done_callback(_asides.discard)
@@ -43,7 +43,7 @@ def submit(agent: Agent, submission: Submission, delivery: Delivery) -> None:
 def leave_running(agent: Agent, submission: Submission) -> bool:
     """Carry out a command that leads away from a running turn. Return False for any other."""
     typed = submission.command
-    command = _built_in(typed) if typed and agent.turn else None
+    command = _built_in(agent, typed) if typed and agent.turn else None
     if not (typed and command and command.switch):
         return False
     switch = command.switch(agent, typed.argument)
@@ -88,13 +88,24 @@ def is_known_command(agent: Agent, submission: Submission) -> bool:
     if not (command := submission.command):
         return False
     is_skill = command.name.removeprefix("skill:") in agent.skill_names
-    return bool(_built_in(command) or is_skill or command.name in agent.servers.prompts)
+    return bool(_built_in(agent, command) or is_skill or command.name in agent.servers.prompts)
 
 
-def _built_in(command: SlashCommand) -> "Command | None":
+def _built_in(agent: Agent, typed: SlashCommand) -> "Command | None":
     from nub_lsp.agent.commands.registry import COMMANDS
 
-    return COMMANDS.get(command.name)
+    command = COMMANDS.get(typed.name)
+    is_replaced = command and command.yields and typed.name in agent.skill_names
+    return None if is_replaced else command
+
+
+def _beside_the_turn(agent: Agent, typed: SlashCommand, delivery: Delivery) -> "Command | None":
+    """Return the command if it is to run now, without waiting for the running turn."""
+    command = _built_in(agent, typed)
+    if command is None:
+        return None
+    only_shows = command.only_shows and not typed.argument and delivery == "steer"
+    return command if command.at_once or only_shows else None
 
 
 async def _run_aside(agent: Agent, command: "Command", argument: str) -> None:
@@ -106,7 +117,8 @@ async def _run_aside(agent: Agent, command: "Command", argument: str) -> None:
         agent.emit(warning(str(error)))
     else:
         assert not isinstance(output, Switch)
-        agent.emit(Notice(text=plain_text(output)))
+        agent.emit_outside_transcript(Notice(text=plain_text(output)))
+        agent.transcript.add_output(blocks_of(output))
 
 
 def _start(agent: Agent, submission: Submission) -> None:
@@ -150,6 +162,8 @@ def _end(agent: Agent, turn: "asyncio.Task[Switch | None]", submission: Submissi
     agent.session.release()
     agent.folder.pending.flush()
     agent.turn, agent.withdrawn = None, []
+    taken_back = agent.taken_back
+    agent.taken_back = ""
 
     successor = agent
     if not ending and (switch := turn.result()):
@@ -162,6 +176,7 @@ def _end(agent: Agent, turn: "asyncio.Task[Switch | None]", submission: Submissi
             usage_error=isinstance(error, UsageError),
             returned=tuple(each.text for each in returned),
             returned_ids=tuple(each.id for each in returned),
+            taken_back=taken_back,
         )
     )
     if successor.inbox.entries and not successor.turn:

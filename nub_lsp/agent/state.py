@@ -4,6 +4,9 @@ from typing import TYPE_CHECKING, Literal, TypeVar
 
 from pydantic import Field
 
+from nub_lsp.agent.context_use import ContextUse, context_use_of
+from nub_lsp.config.settings import FULL_PROFILE
+from nub_lsp.core.display import one_line
 from nub_lsp.core.errors import UsageError
 from nub_lsp.core.events import ChangedFile, Queued
 from nub_lsp.core.messages import Message, Todo, Usage
@@ -19,11 +22,6 @@ TODO_MARKS = {"pending": "☐", "in_progress": "◐", "done": "☑"}
 
 
 T = TypeVar("T")
-
-
-class ContextUse(Record):
-    tokens: int
-    window: int | None
 
 
 class Completion(Record):
@@ -56,6 +54,10 @@ class State(Record):
     session: SessionInfo
     model: str | None = Field(description="Null until one is chosen.")
     profile: str | None
+    effort: str | None = None
+    facts: tuple[Text, ...] = Field(
+        default=(), description="For a status line: the profile, effort, cost and context's fill."
+    )
     queues: Queues
     prompt: Prompt | None = Field(description="The pending one, whichever session asks.")
     todos: tuple[Todo, ...]
@@ -75,6 +77,7 @@ def state_of(agent: "Agent") -> State:
     if inbox.entries:
         summary += f", queued: {len(inbox.entries)}"
     follow_ups = tuple(entry for entry in inbox.entries if entry.delivery == "followUp")
+    context = agent.context_use or context_use_of(session.branch)
     return State(
         status=status,
         summary=summary,
@@ -83,13 +86,33 @@ def state_of(agent: "Agent") -> State:
         session=SessionInfo(id=session.id, title=session.title, head=session.head),
         model=agent.model_name,
         profile=agent.flags.profile,
+        effort=_effort_of(agent),
+        facts=_facts_of(agent, context),
         queues=Queues(steer=tuple(inbox.steering), follow_up=follow_ups),
         prompt=prompt,
         todos=history.todos(session.branch),
         usage=session.usage,
-        context=agent.context_use,
+        context=context,
         changes=agent.folder.pending.shown.files,
     )
+
+
+def _effort_of(agent: "Agent") -> str | None:
+    return agent.flags.effort or (agent.settings.effort if agent.settings else None)
+
+
+def _facts_of(agent: "Agent", context: ContextUse | None) -> tuple[str, ...]:
+    facts = []
+    profile = agent.flags.profile or (agent.settings and agent.settings.profile_name)
+    if profile and profile != FULL_PROFILE:
+        facts.append(f"profile: {one_line(profile)}")
+    if effort := _effort_of(agent):
+        facts.append(f"effort: {one_line(effort)}")
+    if cost := describe_cost(agent.session.usage):
+        facts.append(cost)
+    if context:
+        facts.append(describe_context(context))
+    return tuple(facts)
 
 
 def page_before(
@@ -106,6 +129,12 @@ def page_before(
 def describe_usage(usage: Usage) -> str:
     cost = "" if usage.cost is None else f" cost=${usage.cost:.4f}"
     return f"usage: input={usage.input} output={usage.output} cache_read={usage.cache_read}{cost}"
+
+
+def describe_cost(usage: Usage) -> str | None:
+    if usage.cost is None:
+        return None
+    return f"${usage.cost:.4f}" if usage.cost < 0.1 else f"${usage.cost:.2f}"
 
 
 def describe_tokens(usage: Usage) -> str:

@@ -62,7 +62,13 @@ async def _run(arguments: argparse.Namespace) -> int:
     except FileNotFoundError:
         raise UsageError("the working folder no longer exists; change to another") from None
     flags = Flags(
-        arguments.model, arguments.profile, arguments.effort, arguments.yes, arguments.trust
+        arguments.model,
+        arguments.profile,
+        arguments.effort,
+        arguments.yes,
+        arguments.trust,
+        max_steps=arguments.max_steps,
+        max_cost=arguments.max_cost,
     )
     is_conversation = arguments.command in (None, "resume")
     wants_chat = is_conversation and arguments.prompt is None and not arguments.json

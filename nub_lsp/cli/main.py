@@ -1,6 +1,7 @@
 """`nub`: parses the command line, and imports only what the command needs."""
 
 import argparse
+import contextlib
 import os
 import sys
 from collections.abc import Sequence
@@ -8,6 +9,7 @@ from collections.abc import Sequence
 from nub_lsp.platform.environment import disable_pydantic_plugins
 
 DESCRIPTION = "A coding agent that is a language server. With no command, it chats."
+_FLAGS_WITH_A_VALUE = ("--model", "--profile", "--effort", "--branch", "--max-steps", "--max-cost")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -32,7 +34,15 @@ def main(argv: Sequence[str] | None = None) -> int:
 def parse(argv: list[str]) -> argparse.Namespace:
     parser = _parser()
     defaults = argparse.Namespace(
-        prompt=None, model=None, profile=None, effort=None, yes=False, trust=False, json=False
+        prompt=None,
+        model=None,
+        profile=None,
+        effort=None,
+        yes=False,
+        trust=False,
+        json=False,
+        max_steps=None,
+        max_cost=None,
     )
     arguments = parser.parse_args(_prompt_beside_its_flag(argv), defaults)
     if arguments.prompt is not None and arguments.command not in (None, "resume"):
@@ -49,7 +59,7 @@ def _prompt_beside_its_flag(argv: list[str]) -> list[str]:
         if word in ("-p", "--print"):
             end = index + 1
             while end < len(argv) and argv[end].startswith("-") and " " not in argv[end]:
-                end += 2 if argv[end] in ("--model", "--profile", "--effort", "--branch") else 1
+                end += 2 if argv[end] in _FLAGS_WITH_A_VALUE else 1
             return [*argv[:index], *argv[index + 1 : end], word, *argv[end:]]
     return argv
 
@@ -61,6 +71,8 @@ def _parser() -> argparse.ArgumentParser:
     flag("--model", metavar="NAME", help="ENDPOINT/MODEL, or MODEL on the first endpoint")
     flag("--profile", metavar="NAME", help="a profile, such as the read-only `plan`")
     flag("--effort", metavar="LEVEL", help="how hard the model reasons, such as low or high")
+    flag("--max-steps", metavar="N", type=_count, help="stop a turn after this many replies")
+    flag("--max-cost", metavar="USD", type=_dollars, help="stop a turn that has cost this much")
     flag("--yes", action="store_true", help="confirm, and run what would ask (deny stays)")
     flag("--trust", action="store_true", help="use the project's unapproved settings this once")
     flag("--json", action="store_true", help="print JSON")
@@ -114,6 +126,19 @@ def _parser() -> argparse.ArgumentParser:
     lsp = commands.add_parser("lsp", help="run the language server, as nub-lsp does")
     lsp.add_argument("--stdio", action="store_true", help="the only transport")
     return parser
+
+
+def _count(text: str) -> int:
+    if not (text.isdecimal() and int(text) > 0):
+        raise argparse.ArgumentTypeError("give a whole number from 1, such as 50")
+    return int(text)
+
+
+def _dollars(text: str) -> float:
+    with contextlib.suppress(ValueError):
+        if 0 < (dollars := float(text.removeprefix("$"))) < float("inf"):
+            return dollars
+    raise argparse.ArgumentTypeError("give an amount of US dollars above 0, such as 2.50")
 
 
 class _Version(argparse.Action):

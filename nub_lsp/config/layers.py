@@ -16,6 +16,7 @@ _VARIABLES = {
     "default_profile": "NUB_PROFILE",
     "effort": "NUB_EFFORT",
     "max_steps": "NUB_MAX_STEPS",
+    "max_cost": "NUB_MAX_COST",
     "compaction_model": "NUB_COMPACTION_MODEL",
 }
 
@@ -28,6 +29,8 @@ class Flags(NamedTuple):
     effort: str | None = None
     yes: bool = False
     trust: bool = False
+    max_steps: int | None = None
+    max_cost: float | None = None
 
 
 class Layers(NamedTuple):
@@ -59,7 +62,13 @@ def read_layers(project: Project, editor: Json, flags: Flags) -> Layers:
         foreign=foreign,
         overrides=(
             _from_environment(),
-            Layer(model=flags.model, default_profile=flags.profile, effort=flags.effort),
+            Layer(
+                model=flags.model,
+                default_profile=flags.profile,
+                effort=flags.effort,
+                max_steps=flags.max_steps,
+                max_cost=flags.max_cost,
+            ),
         ),
         warnings=tuple(warnings),
         imported=tuple(read_settings_files(project)),

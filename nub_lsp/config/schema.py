@@ -84,6 +84,7 @@ class Profile(Section):
     """A named choice of model and tools. A list of names or globs that is left out keeps all."""
 
     model: str | None = None
+    effort: str | None = None
     tools: tuple[str, ...] | None = None
     mcp: tuple[str, ...] | None = None
     skills: tuple[str, ...] | None = None
@@ -107,6 +108,7 @@ class Layer(Section):
     compaction_model: str | None = None
     effort: str | None = None
     max_steps: PositiveInt | None = None
+    max_cost: float | None = Field(default=None, gt=0, allow_inf_nan=False)
     default_profile: str | None = None
     endpoint: tuple[Endpoint, ...] = ()
     mcp: tuple[McpServer, ...] = ()

@@ -88,6 +88,7 @@ class Settings(NamedTuple):
     compaction_model: str | None
     effort: str | None
     max_steps: int
+    max_cost: float | None  # US dollars for one turn
     endpoints: tuple[Endpoint, ...]
     mcp: tuple[McpServer, ...]
     checks: tuple[Check, ...]
@@ -122,8 +123,9 @@ def fold(files: Sequence[Layer], overrides: Sequence[Layer]) -> Settings:
     return Settings(
         model=_last(layer.model for layer in chosen),
         compaction_model=_last(layer.compaction_model for layer in layers),
-        effort=_last(layer.effort for layer in layers),
+        effort=_last(layer.effort for layer in chosen),
         max_steps=_last(layer.max_steps for layer in layers) or MAX_STEPS,
+        max_cost=_last(layer.max_cost for layer in layers),
         endpoints=_by_name(layer.endpoint for layer in layers),
         mcp=_by_name(layer.mcp for layer in layers),
         checks=tuple(check for layer in layers for check in layer.check),

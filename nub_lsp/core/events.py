@@ -201,6 +201,7 @@ class TurnEnded(Record):
     usage_error: bool = Field(default=False, description="Wrong usage or configuration.")
     returned: tuple[Text, ...] = Field(default=(), description="Texts that were not sent.")
     returned_ids: tuple[str, ...] = Field(default=(), description="Their submissions' ids.")
+    taken_back: Text = Field(default="", description="By `/rewind`; it belongs in the input.")
 
 
 Event = (

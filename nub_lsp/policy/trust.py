@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
@@ -61,6 +62,9 @@ class _Gate:
             compaction_model=layer.compaction_model,
             effort=layer.effort,
             max_steps=layer.max_steps,
+            max_cost=min(layer.max_cost, self.user.max_cost or math.inf)
+            if layer.max_cost
+            else None,
             default_profile=default_profile,
             endpoint=endpoints,
             mcp=tuple(filter(self._admits_server, layer.mcp)),

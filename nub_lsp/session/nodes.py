@@ -50,6 +50,9 @@ class CheckResult(Record):
     output: Text = ""
 
 
+CommandResult = CheckResult  # of the user's own command
+
+
 class Ending(Record):
     """Why a turn did not end well."""
 
@@ -80,6 +83,8 @@ class MessageNode(_Node):
     attachments: tuple[Text, ...] | None = None  # their names
     labels: tuple[CallLabel, ...] | None = None  # one for each of a reply's calls
     command: Text | None = None  # that began its turn, if that was read-only; /retry repeats it
+    window: int | None = None  # the model's context window, at a reply
+    ran: CommandResult | None = None  # set if the message tells of the user's own command
 
 
 class Compaction(_Node):
@@ -97,6 +102,7 @@ class MarkNode(_Node):
     type: Literal["mark"] = "mark"
     model: Text | None = None
     profile: Text | None = None
+    effort: Text | None = None
     usage: Usage | None = None  # of a reply that was billed and then discarded
     check: CheckResult | None = None
     ending: Ending | None = None

@@ -24,6 +24,7 @@ class Session:
         self.usage = Usage()  # of all branches
         self.model: str | None = None
         self.profile: str | None = None
+        self.effort: str | None = None
         self._log = Log(path, warn)
         self._warn = warn
         self._on_add = on_add
@@ -54,6 +55,16 @@ class Session:
     @property
     def head(self) -> str | None:
         return self.branch[-1].id if self.branch else None
+
+    @property
+    def last_number(self) -> int:
+        """The number of the latest node, on whichever branch."""
+        return self._highest
+
+    def usage_since(self, number: int) -> Usage:
+        """Add up what was billed after the node with this number."""
+        later = (self.nodes.get(f"n{each}") for each in range(number + 1, self._highest + 1))
+        return sum(filter(None, map(_usage_of, filter(None, later))), Usage())
 
     def has_submission(self, submission_id: str) -> bool:
         return submission_id in self._submissions
@@ -145,17 +156,12 @@ class Session:
         if node.type == "message" and node.submission:
             self._submissions.add(node.submission)
         self._highest = max(self._highest, number_of(node.id))
-        match node:
-            case MarkNode():
-                self.model = node.model or self.model
-                self.profile = node.profile or self.profile
-                if node.usage:
-                    self.usage += node.usage
-            case (
-                MessageNode(message=AssistantMessage(usage=Usage() as usage))
-                | Compaction(usage=Usage() as usage)
-            ):
-                self.usage += usage
+        if isinstance(node, MarkNode):
+            self.model = node.model or self.model
+            self.profile = node.profile or self.profile
+            self.effort = node.effort or self.effort
+        if usage := _usage_of(node):
+            self.usage += usage
 
     def _path_to(self, last: str | None) -> list[Node]:
         path = []
@@ -163,3 +169,12 @@ class Session:
             path.append(self.nodes[last])
             last = path[-1].parent
         return [node for node in reversed(path) if not isinstance(node, MarkNode)]
+
+
+def _usage_of(node: Node) -> Usage | None:
+    match node:
+        case MessageNode(message=AssistantMessage(usage=usage)):
+            return usage
+        case Compaction() | MarkNode():
+            return node.usage
+    return None

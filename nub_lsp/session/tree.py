@@ -8,6 +8,7 @@ from pydantic import Field
 from nub_lsp.core.display import counted, one_line
 from nub_lsp.core.messages import AssistantMessage, ToolResult, UserMessage
 from nub_lsp.core.record import Record
+from nub_lsp.session import history
 from nub_lsp.session.nodes import Compaction, MarkNode, MessageNode, Node, Setup
 from nub_lsp.session.session import Session
 
@@ -56,6 +57,23 @@ def rows(session: Session) -> list[Row]:
             else:
                 waiting.append((child, below + "├ ", below + "│ ", depth + 1))
     return found
+
+
+def own_messages(session: Session) -> list[Row]:
+    """Return the user's messages on the current branch that can be taken back, the latest first."""
+    requests = filter(history.is_request, reversed(session.branch))
+    return [
+        Row(
+            id=node.id,
+            parent=node.parent,
+            indent="",
+            kind="user",
+            label=_describe(node)[1],
+            head=False,
+        )
+        for node in requests
+        if node.parent
+    ]
 
 
 def _describe(node: Node) -> tuple[Kind, str]:

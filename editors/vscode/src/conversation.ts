@@ -60,6 +60,7 @@ export class Conversation {
       await this.server.request("nub/prompt", {
         id,
         text: draft.text,
+        typed: true,
         attachments,
         focus,
         delivery,

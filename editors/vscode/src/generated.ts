@@ -92,6 +92,10 @@ export interface PromptParams {
   id?: string | null;
   attachments?: Attachment[];
   /**
+   * In an input box, so a leading `!` is `/run`.
+   */
+  typed?: boolean;
+  /**
    * If a turn is running. Steering answers an open question.
    */
   delivery?: "steer" | "followUp";
@@ -187,6 +191,11 @@ export interface State {
    */
   model: string | null;
   profile: string | null;
+  effort: string | null;
+  /**
+   * For a status line: the profile, effort, cost and context's fill.
+   */
+  facts: string[];
   queues: Queues;
   /**
    * The pending one, whichever session asks.
@@ -589,6 +598,10 @@ export interface Summary {
 }
 export interface TreeResult {
   rows: Row[];
+  /**
+   * The user's, the latest first, for `/rewind NODE --before`.
+   */
+  messages: Row[];
 }
 export interface Row {
   id: string;
@@ -873,6 +886,10 @@ export interface TurnEnded {
    * Their submissions' ids.
    */
   returnedIds: string[];
+  /**
+   * By `/rewind`; it belongs in the input.
+   */
+  takenBack: string;
 }
 /**
  * An item was added at the end of the transcript, replaced in its place, or removed.

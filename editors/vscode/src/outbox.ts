@@ -71,6 +71,7 @@ export class Outbox {
       }
       case "turnEnded":
         this.handBackAll(event);
+        if (event.takenBack) this.putInInput({ text: event.takenBack, chips: [] });
         if (this.running) this.forget(this.running); // a slash command is never stored
         this.running = undefined;
         break;

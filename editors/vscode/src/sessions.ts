@@ -40,10 +40,15 @@ export async function switchSession(server: Server, conversation: Conversation):
 }
 
 export async function rewind(server: Server, conversation: Conversation): Promise<void> {
-  const { rows } = await server.request("nub/tree", {});
+  const { rows, messages } = await server.request("nub/tree", {});
   if (!rows.length) return void notify("info", "this session has no messages yet.");
   const depths = forkDepths(rows);
-  const choices = rows.map(({ id, kind, label, head, indent }) => {
+  const ownMessages = messages.map(({ id, label }) => ({
+    id: `${id} --before`,
+    isCurrent: false,
+    label: `$(edit) Take back: ${forLabel(label)}`,
+  }));
+  const nodes = rows.map(({ id, kind, label, head, indent }) => {
     const { depth = 0, forks = false } = depths.get(id) ?? {};
     const lines = forks ? EM_SPACE.repeat(depth - 1) + indent.slice(-2) : EM_SPACE.repeat(depth);
     return {
@@ -53,6 +58,7 @@ export async function rewind(server: Server, conversation: Conversation): Promis
       description: head ? `${id} · current` : id,
     };
   });
+  const choices = [...ownMessages, ...nodes];
   const picked = await pick("Go on from a point; the files stay as they are", choices, WITH_FILES);
   if (!picked) return;
   const flag = picked.byButton ? " --files" : "";

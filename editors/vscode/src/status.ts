@@ -22,7 +22,7 @@ export function statusItem(conversation: Conversation): Disposable {
     if (update.type !== "state") return;
     const { state, outage } = update;
     const words = state
-      ? [state.summary, ...spent(state.usage)]
+      ? [state.summary, ...tokens(state.usage), ...state.facts]
       : [OUTAGES[outage?.kind ?? "starting"]];
     const label = `nub: ${words.join(" · ")}`;
     item.text = `$(${state ? ICONS[state.status] : "circle-slash"}) ${label}`;
@@ -36,12 +36,11 @@ export function statusItem(conversation: Conversation): Disposable {
   return item;
 }
 
-function spent({ input, output, cacheRead, cost }: Usage): string[] {
+function tokens({ input, output, cacheRead }: Usage): string[] {
   if (!input) return [];
   return [
     `${compact.format(input + output)} tokens`,
     `${Math.round((100 * cacheRead) / input)}% cached`,
-    ...(cost === null ? [] : [`$${cost.toFixed(cost < 0.1 ? 4 : 2)}`]),
   ];
 }
 

@@ -13,8 +13,8 @@ from nub_lsp.policy.effects import Effects
 from nub_lsp.tools.base import Action, Outcome, ToolContext
 from nub_lsp.workspace.changes.recorder import Recorder
 
-Origin = Literal["model", "check", "attachment", "comment"]
-_SHOWN_ORIGINS = ("model", "check")  # the others are a part of the user's own message
+Origin = Literal["model", "check", "user", "attachment", "comment"]
+_SHOWN_ORIGINS = ("model", "check", "user")  # the others are a part of a message
 
 
 @dataclass
@@ -87,8 +87,11 @@ async def _obtain_permission(
     if call.origin == "check":
         verdict = policy.judge_check(effects.command or "")
         await enforce_verdict(verdict, action.tool, action, scope.context)
-    else:
-        await enforce_verdict(policy.judge(call.name, effects), call.name, action, scope.context)
+        return
+    verdict = policy.judge(call.name, effects)
+    if call.origin == "user" and verdict.mode == "ask" and scope.context.user.can_answer:
+        return  # they have just typed it
+    await enforce_verdict(verdict, call.name, action, scope.context)
 
 
 async def _run_and_record(

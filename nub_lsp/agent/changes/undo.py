@@ -41,11 +41,12 @@ class UndoOperation:
         self._last_undo = max([0, *(entry.undone for entry in self.entries)])
 
     @classmethod
-    async def begin(cls, agent: Agent) -> "UndoOperation":
+    async def begin(cls, agent: Agent, *, beside_a_turn: bool = False) -> "UndoOperation":
         if not (journal := agent.folder.journal):
             raise UsageError("nub keeps no old versions of files outside a project folder")
-        agent.claim()
-        running.enter_unrecorded(journal, agent.session.id)
+        if not beside_a_turn:  # whose command may still be running
+            agent.claim()
+            running.enter_unrecorded(journal, agent.session.id)
         rules = (await agent.configuration()).settings.rules
         return cls(agent, journal, Paths(agent.folder.project, rules.deny_paths))
 

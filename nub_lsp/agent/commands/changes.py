@@ -1,5 +1,7 @@
 """Commands for what nub changed in files."""
 
+import asyncio
+
 from nub_lsp.agent.agent import Agent
 from nub_lsp.agent.changes import hunks
 from nub_lsp.agent.changes.review import review
@@ -15,7 +17,10 @@ from nub_lsp.workspace.changes.entries import by_path
 async def _diff(agent: Agent, scope: str) -> Output:
     if scope not in ("", "turn", "session", "all"):
         raise UsageError("usage: /diff [session]")
-    undoing, project = await UndoOperation.begin(agent), agent.folder.project
+    undoing, project = (
+        await UndoOperation.begin(agent, beside_a_turn=asyncio.current_task() is not agent.turn),
+        agent.folder.project,
+    )
     entries = undoing.in_effect if scope in ("session", "all") else next(iter(undoing.turns), [])
     diffs = [
         versions.diff(undoing.journal, project.name_of(path), each)
@@ -45,7 +50,9 @@ async def _keep(agent: Agent, name: str) -> str:
 
 
 COMMANDS = (
-    Command("/diff [session]", "show the last turn's changes, or the session's", _diff),
+    Command(
+        "/diff [session]", "show the last turn's changes, or the session's", _diff, only_shows=True
+    ),
     Command("/undo", "take back the last turn's changes to files", _undo),
     Command("/redo", "reverse the last /undo", _redo),
     Command("/keep [FILE]", "clear the marks on nub's changes", _keep),

@@ -44,12 +44,18 @@ async def _files(agent: Agent, fragment: str) -> list[str]:
     if not project.root:
         return []  # a home folder is too large to walk at a keystroke
     paths = Paths(project, rules.deny_paths)
-    folder_length = len(str(project.cwd))
+    found: list[Path] = []
+    for folder in dict.fromkeys([project.cwd, *project.folders[1:]]):
+        found += await _matching_files(folder, fragment, paths)
+    found = list(dict.fromkeys(found))  # one folder may lie within another
+    found.sort(key=lambda path: (not path.name.lower().startswith(fragment), len(path.parts)))
+    return list(map(project.name_of, found[:MAX_FILES]))
+
+
+async def _matching_files(folder: Path, fragment: str, paths: Paths) -> list[Path]:
+    folder_length = len(str(folder))
 
     def is_wanted(path: Path) -> bool:
         return fragment in str(path)[folder_length:].lower() and paths.is_open(path)
 
-    search = Search(project.cwd, "", is_wanted, {})
-    found = await search.files(MAX_FILES * 10)
-    found.sort(key=lambda path: (not path.name.lower().startswith(fragment), len(path.parts)))
-    return list(map(project.name_of, found[:MAX_FILES]))
+    return await Search(folder, "", is_wanted, {}).files(MAX_FILES * 10)

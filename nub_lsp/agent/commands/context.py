@@ -18,7 +18,9 @@ async def _compact(agent: Agent, focus: str) -> str:
     agent.claim()
     if not (live := history.live_nodes(session.branch)[1]):
         return "nothing to compact"
-    return await compact(await prepare(agent), len(live), focus)
+    report = await compact(await prepare(agent), len(live), focus)
+    agent.context_use = None
+    return report
 
 
 async def _context(agent: Agent, _: str) -> Output:
@@ -63,5 +65,5 @@ async def _context(agent: Agent, _: str) -> Output:
 
 COMMANDS = (
     Command("/compact [FOCUS]", "replace the conversation with a summary", _compact),
-    Command("/context", "show what the model is given, in tokens", _context),
+    Command("/context", "show what the model is given, in tokens", _context, only_shows=True),
 )

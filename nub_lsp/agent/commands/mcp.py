@@ -120,4 +120,6 @@ def _describe(server: McpClient, settings: Settings) -> list[Block]:
     return [escape_controls(heading), table] if table else [escape_controls(heading)]
 
 
-COMMANDS = (Command(USAGE, "list the MCP servers, restart them, or log in to one", _mcp),)
+COMMANDS = (
+    Command(USAGE, "list the MCP servers, restart them, or log in to one", _mcp, only_shows=True),
+)

@@ -1,13 +1,17 @@
-"""Commands that choose the model and the profile."""
+"""Commands that choose the model, the profile and the effort."""
 
 import os
 
-from nub_lsp.agent.agent import Agent
+from nub_lsp.agent.agent import DEFAULT_EFFORT, Agent
 from nub_lsp.agent.commands.base import Command, choose
 from nub_lsp.agent.output import Output, Table
+from nub_lsp.config.endpoint import Endpoint
 from nub_lsp.config.schema import Profile
-from nub_lsp.core.errors import NubError
-from nub_lsp.model.connect import list_models
+from nub_lsp.config.settings import Settings
+from nub_lsp.core.errors import NubError, UsageError
+from nub_lsp.core.events import warning
+from nub_lsp.core.spelling import nearest
+from nub_lsp.model.connect import EFFORTS, list_models
 
 
 async def _models(agent: Agent, _: str) -> str:
@@ -23,10 +27,39 @@ async def _model(agent: Agent, name: str) -> str:
         name = await choose(agent, title, names) or ""
         if not name:
             return "the model is unchanged"
-    model = await agent.model(await agent.trusted_settings(), name)
+    settings = await agent.trusted_settings()
+    model = await agent.model(settings, name)
+    await _warn_if_unlisted(agent, settings, model.name)
     agent.choose(model=name)
     agent.model_name = model.name
     return f"model: {model.name}, for this session; `model` in the configuration sets the default"
+
+
+async def _warn_if_unlisted(agent: Agent, settings: Settings, name: str) -> None:
+    """Only warn, as endpoints also serve aliases and models that they do not list."""
+    endpoint_name = name.partition("/")[0]
+    configured = [each for each in settings.endpoints if each.name == endpoint_name]
+    endpoints = configured or [Endpoint(name=endpoint_name)]
+    listed = await list_models(endpoints, os.environ, lambda _: None)
+    if listed and name not in listed and f"{name}:latest" not in listed:
+        hint = f"the nearest is {nearest(name, listed)}, and /models lists them all"
+        agent.emit(warning(f"the endpoint does not list {name}; {hint}"))
+
+
+async def _effort(agent: Agent, level: str) -> str:
+    levels = (DEFAULT_EFFORT, *EFFORTS)
+    if not level:
+        current = (await agent.configuration()).settings.effort or DEFAULT_EFFORT
+        if not agent.user.can_answer:
+            return f"effort: {current}; choose with /effort {'|'.join(levels)}"
+        if not (level := await choose(agent, f"Choose an effort (now {current})", levels) or ""):
+            return "the effort is unchanged"
+    level = level.lower()
+    if level not in levels:
+        raise UsageError(f'"{level}" is no reasoning effort; use one of {", ".join(levels)}')
+    agent.choose(effort=level)
+    agent.settings = (await agent.configuration()).settings
+    return f"effort: {level}, for this session; `effort` in the configuration sets the default"
 
 
 async def _available(agent: Agent) -> list[str]:
@@ -42,6 +75,7 @@ async def _profile(agent: Agent, name: str) -> Output:
     settings = (await agent.folder.configuration(flags)).settings
     if name:
         agent.choose(profile=name)
+        agent.settings = settings
         return f"profile: {name} ({_describe(settings.profile)})"
     rows = [
         (each, _describe(profile) + ("  ← current" if each == settings.profile_name else ""))
@@ -62,6 +96,7 @@ def _describe(profile: Profile) -> str:
 
 COMMANDS = (
     Command("/model [NAME]", "change the model for this session", _model),
-    Command("/models", "list the models on offer", _models),
-    Command("/profile [NAME]", "list the profiles, or change to one", _profile),
+    Command("/models", "list the models on offer", _models, only_shows=True),
+    Command("/profile [NAME]", "list the profiles, or change to one", _profile, only_shows=True),
+    Command("/effort [LEVEL]", "change how hard the model reasons", _effort, yields=True),
 )

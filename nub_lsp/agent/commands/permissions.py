@@ -43,6 +43,9 @@ async def _rules(agent: Agent) -> Table:
 
 COMMANDS = (
     Command(
-        "/permissions [revoke NUMBER|all]", "show rules and approvals, or revoke", _permissions
+        "/permissions [revoke NUMBER|all]",
+        "show rules and approvals, or revoke",
+        _permissions,
+        only_shows=True,
     ),
 )

@@ -7,17 +7,20 @@ from nub_lsp.agent.agent import Agent
 from nub_lsp.agent.commands import (
     changes,
     context,
+    cost,
     login,
     mcp,
     models,
     permissions,
     project,
     retry,
+    rewind,
     running,
     sessions,
 )
+from nub_lsp.agent.commands import run as own_command
 from nub_lsp.agent.commands.base import Command, Switch
-from nub_lsp.agent.inbox import SlashCommand, Submission
+from nub_lsp.agent.inbox import SHELL_ESCAPE, SlashCommand, Submission
 from nub_lsp.agent.output import Output, Table
 from nub_lsp.agent.turn.setup import servers_of, skills_of
 from nub_lsp.context.skills import Skill
@@ -35,7 +38,7 @@ async def run(agent: Agent, submission: Submission, typed: SlashCommand) -> Swit
         agent.inbox.settle(submission.id)
     if typed.argument and command.usage == f"/{typed.name}":
         raise UsageError(f"/{typed.name} takes no argument")
-    if typed.name not in ("new", "sessions"):  # these are the way out of a session that is gone
+    if typed.name not in ("new", "clear", "sessions"):  # the ways out of a session that is gone
         agent.catch_up()
     output = await command.run(agent, typed.argument)
     agent.inbox.settle(submission.id)
@@ -67,7 +70,8 @@ async def listing(agent: Agent) -> list[tuple[str, str]]:
         skills = await _skills(agent)
     except UsageError:  # help must work when the configuration does not
         skills = {}
-    rows = [(each.usage, each.help) for each in COMMANDS.values() if each.name not in skills]
+    commands = [each for each in COMMANDS.values() if each.name != SHELL_ESCAPE]
+    rows = [(each.usage, each.help) for each in commands if each.name not in skills]
     rows += [(f"/{name}", one_line(skill.description)) for name, skill in skills.items()]
     prompts = agent.servers.prompts.values()
     return rows + [(prompt.usage, one_line(prompt.description)) for _, prompt in prompts]
@@ -107,8 +111,9 @@ async def _help(agent: Agent, _: str) -> Output:
 COMMANDS = {
     command.name: command
     for command in (
-        Command("/help", "list the commands and skills", _help),
+        Command("/help", "list the commands and skills", _help, only_shows=True),
         *sessions.COMMANDS,
+        *rewind.COMMANDS,
         Command(
             "/queue [remove NUMBER|all]",
             "show or remove the messages that wait",
@@ -118,7 +123,9 @@ COMMANDS = {
         *retry.COMMANDS,
         *changes.COMMANDS,
         *running.COMMANDS,
+        *own_command.COMMANDS,
         *context.COMMANDS,
+        *cost.COMMANDS,
         *models.COMMANDS,
         *login.COMMANDS,
         *mcp.COMMANDS,

@@ -4,13 +4,12 @@ import os
 from datetime import datetime
 
 from nub_lsp.agent.agent import Agent, new_agent, open_agent
-from nub_lsp.agent.changes.undo import UndoOperation
 from nub_lsp.agent.commands.base import Command, Switch, confirm
+from nub_lsp.agent.commands.rewind import go_to
 from nub_lsp.agent.output import Output, Table
 from nub_lsp.core.display import counted
 from nub_lsp.core.errors import UsageError
-from nub_lsp.session import catalog, export, history, tree
-from nub_lsp.session.nodes import MessageNode, number_of
+from nub_lsp.session import catalog, export, tree
 from nub_lsp.workspace.disk import write_file
 from nub_lsp.workspace.records import private_folder
 
@@ -83,41 +82,11 @@ async def _tree(agent: Agent, _: str) -> str:
 
 async def _branch(agent: Agent, node: str) -> str:
     if node:
-        return _go_to(agent, node)
+        return go_to(agent, node)
     rows = tree.rows(agent.session)
     parents = {row.parent for row in rows}
     tips = [row.model_copy(update={"indent": ""}) for row in rows if row.id not in parents]
     return "\n".join(map(str, tips)) or EMPTY
-
-
-async def _rewind(agent: Agent, argument: str) -> str:
-    words = [word for word in argument.split() if word != "--files"]
-    taken_back = ""
-    if len(words) > 1:
-        raise UsageError("usage: /rewind [NODE] [--files]")
-    if not words:
-        request = next(filter(history.is_request, reversed(agent.session.branch)), None)
-        if not isinstance(request, MessageNode) or not request.parent:
-            raise UsageError("there is no message to take back")
-        words = [request.parent]
-        taken_back = f"\nTaken back: {request.message.text}"
-    node = agent.session.find(words[0]).id
-    if "--files" not in argument.split():
-        return _go_to(agent, node) + taken_back
-
-    undoing = await UndoOperation.begin(agent)
-    entries = [entry for entry in undoing.in_effect if entry.node >= number_of(node)]
-    if not await undoing.undo(entries):
-        return "nothing was rewound"
-    agent.move_to(node)
-    undoing.report("undid", tell_model=False)
-    return f"going on from {node}{taken_back}"
-
-
-def _go_to(agent: Agent, name: str) -> str:
-    node, left = agent.session.find(name), agent.session.head
-    agent.move_to(node.id)
-    return f"going on from {node.id}; files are unchanged, and /branch {left} leads back"
 
 
 async def _export(agent: Agent, name: str) -> str:
@@ -136,16 +105,20 @@ async def _export(agent: Agent, name: str) -> str:
 
 COMMANDS = (
     Command("/new", "start a new session", _new, switch=_switch_to_new),
+    Command("/clear", "the same as /new", _new, switch=_switch_to_new, yields=True),
     Command(
         "/sessions [ID | delete ID]",
         "list sessions, switch to one or delete one",
         _sessions,
         switch=_switch_to_stored,
+        only_shows=True,
     ),
-    Command("/tree", "show this session's nodes", _tree),
-    Command("/branch [NODE]", "list the ends of all branches, or go on from a node", _branch),
+    Command("/tree", "show this session's nodes", _tree, only_shows=True),
     Command(
-        "/rewind [NODE] [--files]", "take back your last message, or all after a node", _rewind
+        "/branch [NODE]",
+        "list the ends of all branches, or go on from a node",
+        _branch,
+        only_shows=True,
     ),
     Command("/export [FILE]", "write this branch as Markdown", _export),
 )

@@ -97,6 +97,13 @@ class Transcript:
     def add_running_check(self, check_id: str, command: str) -> None:
         self._put(items.CheckItem(id=check_id, command=command, transient=True))
 
+    def add_running_command(self, call_id: str, command: str) -> None:
+        self._put(stored.own_command(call_id, command).model_copy(update={"transient": True}))
+
+    def end_refused_command(self, call_id: str) -> None:
+        if call_id in self._items:
+            self._put(self._whole(call_id).model_copy(update={"status": "interrupted"}))
+
     def add_output(self, blocks: Iterable[Block]) -> None:
         for block in filter(None, blocks):
             item = items.OutputItem(id="", text=str(block))

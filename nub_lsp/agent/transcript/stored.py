@@ -7,9 +7,17 @@ from pathlib import Path
 from nub_lsp.agent.calls.labels import label_of_stored_call
 from nub_lsp.config.places import Project
 from nub_lsp.core import items
+from nub_lsp.core.display import one_line
 from nub_lsp.core.items import Item
 from nub_lsp.core.messages import AssistantMessage, ToolResult, UserMessage
-from nub_lsp.session.nodes import INTERRUPTED, Compaction, MarkNode, MessageNode, Node
+from nub_lsp.session.nodes import (
+    INTERRUPTED,
+    CommandResult,
+    Compaction,
+    MarkNode,
+    MessageNode,
+    Node,
+)
 from nub_lsp.session.session import Session
 
 COMPACTED = "the model has only a summary of what is above"
@@ -56,6 +64,8 @@ class NodeReader:
                     attachments=node.attachments or (),
                     node=node.id,
                 )
+                if node.ran:
+                    yield from _items_of_own_command(node.ran)
             case MessageNode(message=AssistantMessage() as reply):
                 yield from self.interrupt_calls()
                 yield from self._reply(node, reply)
@@ -97,6 +107,28 @@ class NodeReader:
             status = "failed" if result.is_error else "done"
             shown = {"text": result.text, "diff": result.diff, "todos": result.todos}
             yield call.model_copy(update={"status": status, **shown})
+
+
+def own_command(call_id: str, command: str) -> items.CallItem:
+    """Return the item of a command that the user runs with `/run`, while it runs."""
+    subject = one_line(command)
+    return items.CallItem(
+        id=call_id,
+        name="run",
+        title=f"run {subject}",
+        subject=subject,
+        effect="run",
+        status="running",
+    )
+
+
+def _items_of_own_command(ran: CommandResult) -> Iterator[Item]:
+    """The user asked for this output, so it is an item of its own, which is never folded."""
+    output, _, verdict = ran.output.rpartition("\n")
+    ended = {"status": "done" if ran.passed else "failed", "text": verdict}
+    yield own_command(ran.id, ran.command).model_copy(update=ended)
+    if output.strip():
+        yield items.OutputItem(id=f"{ran.id}:output", text=output)
 
 
 def items_of_mark(mark: MarkNode, mark_id: str) -> Iterator[Item]:

@@ -1,6 +1,6 @@
 """Keeps one turn's requests inside the model's context window."""
 
-from nub_lsp.agent.state import ContextUse
+from nub_lsp.agent.context_use import ContextUse
 from nub_lsp.agent.turn.compaction import choose_cut, compact
 from nub_lsp.agent.turn.turn import Turn
 from nub_lsp.context.tokens import guess, guess_message, guess_tools
@@ -21,7 +21,7 @@ class ContextBudget:
 
     def __init__(self, turn: Turn) -> None:
         self._turn = turn
-        self._size: int | None = None
+        self.window: int | None = None
         self._first_step = True
         self._failed = False
 
@@ -37,7 +37,7 @@ class ContextBudget:
                 "a larger one (llama.cpp: --ctx-size, LM Studio: Context Length, Ollama: the "
                 "endpoint's caps.max_context), or shorten what `nub context` lists."
             )
-        self._size = size = capabilities.max_context
+        self.window = size = capabilities.max_context
         used = max(turn.calibration.tokens(self._guessed), self._last_reported())
         turn.agent.context_use = ContextUse(tokens=used, window=size)
         first_step = self._first_step
@@ -59,14 +59,14 @@ class ContextBudget:
     async def recover_from_overflow(self) -> bool:
         """Compact to a share of what was sent, as the window is smaller than was known."""
         sent = self._turn.calibration.tokens(self._guessed)
-        keep = KEPT_SHARE * min(sent, self._size or sent) / 2
+        keep = KEPT_SHARE * min(sent, self.window or sent) / 2
         return await self._compact(keep=keep, at_most=keep, at_least=0)
 
     def observe(self, reply: AssistantMessage) -> None:
         if reply.usage and reply.usage.input:
             self._turn.calibration.observe(self._guessed, reply.usage.input)
             tokens = reply.usage.input + reply.usage.output
-            self._turn.agent.context_use = ContextUse(tokens=tokens, window=self._size)
+            self._turn.agent.context_use = ContextUse(tokens=tokens, window=self.window)
 
     async def _compact(self, *, keep: float, at_most: float, at_least: float) -> bool:
         turn = self._turn

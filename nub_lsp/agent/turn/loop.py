@@ -7,6 +7,7 @@ from nub_lsp.agent.inbox import Submission
 from nub_lsp.agent.turn.budget import ContextBudget
 from nub_lsp.agent.turn.compose import compose
 from nub_lsp.agent.turn.file_updates import report_file_updates
+from nub_lsp.agent.turn.limits import CostLimit
 from nub_lsp.agent.turn.runaway import RunawayGuard
 from nub_lsp.agent.turn.streaming import stream_reply
 from nub_lsp.agent.turn.turn import Turn
@@ -56,11 +57,13 @@ async def _loop(turn: Turn) -> None:
     agent, session, inbox = turn.agent, turn.session, turn.agent.inbox
     guard, budget = RunawayGuard(turn.settings.max_steps), ContextBudget(turn)
     calls_so_far = 0
+    cost_limit = CostLimit(turn.settings, session)
     checks = Checks(turn.settings.checks, agent, turn.scope)
     while True:
         reply = await _next_reply(turn, budget)
         calls, labels = plan_calls(turn, reply)
-        session.add(MessageNode(message=reply, labels=tuple(labels)))  # on disk before they run
+        # The calls are on disk before they run.
+        session.add(MessageNode(message=reply, labels=tuple(labels), window=budget.window))
         turn.emit(Replied(usage=reply.usage))
         if reply.stop == "length" and calls:
             turn.emit(warning("the reply was cut off by the token limit"))
@@ -76,6 +79,7 @@ async def _loop(turn: Turn) -> None:
         if not (calls or inbox.steering or failures):
             break
 
+        cost_limit.check()
         if notes := tuple(filter(None, (failures, guard.check(calls)))):
             session.add_message(UserMessage(context=notes))
         may_have_written = failures or any(call.name not in FILE_TOOLS for call in calls)

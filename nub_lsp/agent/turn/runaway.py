@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Sequence
 
 from nub_lsp.agent.calls.pipeline import PendingCall
+from nub_lsp.agent.turn.limits import StepLimitError
 from nub_lsp.core.errors import NubError
 
 REMEMBERED_STEPS = 12  # enough to notice two or three calls that take turns
@@ -21,7 +22,7 @@ class RunawayGuard:
         """Count a step that is not the last, and return a warning for the model if one is due."""
         self._steps += 1
         if self._steps >= self._max_steps:
-            raise NubError(
+            raise StepLimitError(
                 f"stopped at the step limit of {self._max_steps} for one turn. "
                 "Send a message to go on, or raise `max_steps`."
             )

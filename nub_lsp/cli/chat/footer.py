@@ -12,7 +12,7 @@ from rich.console import Group, RenderableType
 from rich.rule import Rule
 from rich.text import Text
 
-from nub_lsp.agent.api import CurrentSession, State, describe_context, describe_tokens
+from nub_lsp.agent.api import CurrentSession, State, describe_tokens
 from nub_lsp.cli.chat.dialog import Dialog
 from nub_lsp.cli.chat.input_box import InputBox
 from nub_lsp.cli.chat.paint import plain
@@ -122,9 +122,8 @@ class Footer:
         facts = [
             queued and f"queued: {queued}",
             state.model,
-            state.profile and f"profile: {state.profile}",
             describe_tokens(state.usage),
-            state.context and describe_context(state.context),
+            *state.facts,
             done < len(state.todos) and f"todos: {done}/{len(state.todos)}",
         ]
         parts = [self._activity(state), *(plain(fact, "dim") for fact in facts if fact)]

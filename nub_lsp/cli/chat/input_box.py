@@ -15,7 +15,7 @@ from nub_lsp.workspace.records import open_log
 
 class InputBox:
     def __init__(self) -> None:
-        self.buffer = Buffer(complete_while_typing=True)
+        self.buffer = Buffer(complete_while_typing=True, tempfile_suffix=".md")
         self._aside: list[str] = []
 
     @property

@@ -22,6 +22,7 @@ def bindings(
     dialog: Dialog,
     send: Callable[[Delivery], None],
     interrupt: Callable[[], None],
+    cancel: Callable[[], object],
 ) -> KeyBindings:
     ANSI_SEQUENCES.update(dict.fromkeys(SHIFT_ENTER, Keys.ControlJ))
     keys = KeyBindings()
@@ -32,9 +33,9 @@ def bindings(
     picking = typing & Condition(lambda: dialog.picker is not None) & ~has_completions
 
     @keys.add("enter", filter=typing)
-    def enter(_: KeyPressEvent) -> None:
+    def enter(event: KeyPressEvent) -> None:
         chosen = buffer.complete_state and buffer.complete_state.current_completion
-        if chosen and chosen.text.startswith("@"):
+        if chosen and chosen.text.startswith("@") and not _follows(event, Keys.Tab):
             buffer.insert_text(" ")
         elif buffer.document.char_before_cursor == "\\" and buffer.cursor_position:
             buffer.delete_before_cursor()
@@ -55,11 +56,30 @@ def bindings(
     def escape(_: KeyPressEvent) -> None:
         if buffer.complete_state:
             buffer.cancel_completion()
-        else:
+        elif dialog.prompt or dialog.picker:
             dialog.escape()
+        else:
+            cancel()
 
-    # Alt with a key that means nothing begins as Esc does, and must not answer.
-    keys.add("escape", Keys.Any, filter=asking)(lambda _: None)
+    @keys.add("tab", filter=typing & has_completions)
+    def complete(_: KeyPressEvent) -> None:
+        offered = buffer.complete_state.completions if buffer.complete_state else []
+        if len(offered) == 1:
+            buffer.apply_completion(offered[0])
+        else:
+            buffer.complete_next()
+
+    # Not bound as a pair, which would get only the short time that tells Esc from Alt.
+    @keys.add("c-e", filter=typing)
+    def end_of_line_or_editor(event: KeyPressEvent) -> None:
+        if _follows(event, Keys.ControlX):
+            screen.forget()
+            buffer.open_in_editor()
+        else:
+            buffer.cursor_position += buffer.document.get_end_of_line_position()
+
+    # Alt with a key that means nothing begins as Esc does, and must not answer or cancel.
+    keys.add("escape", Keys.Any, filter=asking | (typing & is_empty))(lambda _: None)
 
     @keys.add("tab", filter=asking & ~has_completions & ~is_empty)
     def set_aside(_: KeyPressEvent) -> None:
@@ -95,3 +115,7 @@ def bindings(
         event.app.suspend_to_background()
 
     return keys
+
+
+def _follows(event: KeyPressEvent, key: Keys) -> bool:
+    return [press.key for press in event.previous_key_sequence] == [key]

@@ -9,6 +9,7 @@ from rich.text import Text
 
 from nub_lsp.agent.api import AgentApi, CurrentSession, FrontEnd, Submission
 from nub_lsp.cli.chat import blocks
+from nub_lsp.cli.chat.attention import Attention
 from nub_lsp.cli.chat.dialog import Dialog
 from nub_lsp.cli.chat.footer import Footer
 from nub_lsp.cli.chat.input_box import InputBox
@@ -58,6 +59,7 @@ class TerminalChat:
         self._api = AgentApi(FrontEnd(lambda: project, Disk(), self._dialog, flags))
         self.session = CurrentSession(self._api)
         self.session.subscribe(lambda _, event: self.show(event))
+        self._attention = Attention(self.session, self._screen.send_control)
         # The first screen names the model, so events and messages wait until that is known.
         self._is_starting = True
         self._early_events: list[events.Event] = []
@@ -67,7 +69,12 @@ class TerminalChat:
         footer = Footer(self.session, self._screen, self._renderer, self._input, self._dialog)
         self._screen.app.layout = footer.layout()
         self._screen.app.key_bindings = bindings(
-            self._screen, self._input, self._dialog, self._send, self._interrupt
+            self._screen,
+            self._input,
+            self._dialog,
+            self._send,
+            self._interrupt,
+            self.session.cancel,
         )
 
     async def run(self) -> None:
@@ -80,6 +87,7 @@ class TerminalChat:
     async def aclose(self) -> None:
         session = self.session.state().session
         await self._api.aclose()
+        self._attention.close()
         for event in self._early_events:
             self._renderer.show(event)
         if session.head and not self._is_starting:
@@ -92,9 +100,10 @@ class TerminalChat:
             self._early_events.append(event)
             return
         self._renderer.show(event)
+        self._attention.show(event)
         match event:
             case events.TurnEnded():
-                self._input.prepend(*event.returned)
+                self._input.prepend(event.taken_back, *event.returned)
             case events.SessionChanged():
                 self._show_session()
         self._screen.app.invalidate()
@@ -143,7 +152,7 @@ class TerminalChat:
             if not self._dialog.prompt and (picker := picker_for(text, self.session, self._submit)):
                 self._dialog.open_picker(picker)
             else:  # the dialog has taken what was meant as an answer
-                self.session.submit(Submission(text, may_answer=False), delivery)
+                self.session.submit(Submission(text, is_typed=True, may_answer=False), delivery)
         except NubError as error:
             self._renderer.add(blocks.error(str(error)))
 

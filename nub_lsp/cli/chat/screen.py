@@ -1,5 +1,6 @@
 """The terminal: a transcript that scrolls away as any output does, and a footer that is redrawn."""
 
+import contextlib
 import math
 import sys
 from collections import deque
@@ -95,6 +96,12 @@ class Screen:
         while self._waiting:
             self._write(self._remember(self._waiting.popleft()))
         self._output.flush()
+
+    def send_control(self, sequence: str) -> None:
+        """Write a control sequence that draws nothing, such as the bell."""
+        with contextlib.suppress(OSError):  # the terminal may be gone
+            self._output.write_raw(sequence)
+            self._output.flush()
 
     def forget(self) -> None:
         """Stop keeping track of the rows above the footer, as something else has drawn there."""

@@ -10,6 +10,7 @@ from lsprotocol import types
 from nub_lsp.agent.api import CurrentSession, Submission
 from nub_lsp.core import events
 from nub_lsp.core.errors import NubError, UsageError
+from nub_lsp.core.prompt import Prompt
 from nub_lsp.lsp.buffers.documents import Documents
 from nub_lsp.lsp.chat import place
 from nub_lsp.lsp.chat.completing import completions
@@ -69,6 +70,8 @@ class ChatDocument:
             self._pickers.withdraw()
             if self._is_commanded:
                 self._open_once()
+        if self._buffer and isinstance(event, events.TurnEnded) and event.taken_back:
+            self._buffer.prepend_to_draft(event.taken_back)
         if self._buffer:
             self._buffer.refresh()
 
@@ -120,10 +123,10 @@ class ChatDocument:
         if not (text := buffer.draft.strip("\n").rstrip()):
             raise UsageError("there is nothing to send; type below the line at the end of the chat")
         prompt = self._session.api.pending_prompt
-        if prompt and text.strip() in prompt.choices:
-            self._session.api.answer(prompt.id, text.strip())
+        if prompt and (choice := _choice_named(prompt, text.strip())):
+            self._session.api.answer(prompt.id, choice)
         else:
-            submission = Submission(text, focus=self._documents.focus)
+            submission = Submission(text, focus=self._documents.focus, is_typed=True)
             self._session.submit(submission, "followUp" if delivery == "followUp" else "steer")
         buffer.take_draft()
 
@@ -162,6 +165,13 @@ class ChatDocument:
     def _view(self) -> str:
         items, has_earlier = self._session.api.transcript(self._session.id, limit=MAX_ITEMS)
         return self._renderer.markdown(items, has_earlier, self._session.state())
+
+
+def _choice_named(prompt: Prompt, text: str) -> str | None:
+    """Return the choice that this text spells, in any letter case."""
+    if text in prompt.choices:
+        return text
+    return next((each for each in prompt.choices if each.casefold() == text.casefold()), None)
 
 
 def _command(title: str, name: str, *arguments: str) -> types.Command:

@@ -35,6 +35,7 @@ class ChatBuffer:
         self._is_refused = False
         self._typed = ""  # when the divider was last seen
         self._spent: list[str] = []  # still in the user's part, but sent or never theirs
+        self._to_prepend = ""  # to the draft, with the next edit
         self._appending: tuple[ChatText, str, list[str]] | None = None
         self._completing: int | None = None  # the draft's spaces when completion was asked for
         self._scrolling = Scrolling()
@@ -62,6 +63,10 @@ class ChatBuffer:
     def take_draft(self) -> None:
         self._spent.append(self.draft)
         self.refresh()
+
+    def prepend_to_draft(self, text: str) -> None:
+        if self.document:
+            self._to_prepend = without_divider(text)
 
     def completing(self) -> None:
         """Take note that a completion is under way, during which edits must carry a version.
@@ -122,17 +127,19 @@ class ChatBuffer:
         spent = list(self._spent)
         wanted = self._wanted()
         page = ChatText.of(text) or ChatText.mended(text, self._typed)
-        result = ChatText(
-            updated(page.above, wanted, self._is_ours), self._without_spent(page).below
-        )
+        below = self._without_spent(page).below
+        if prepended := self._to_prepend:
+            below = f"\n{prepended}{below}" if below.strip() else f"\n{prepended}\n"
+        result = ChatText(updated(page.above, wanted, self._is_ours), below)
         if not (planned := apply.plan(document.text, str(result))):
             return
         self._scrolling.changed(planned[0][0].start.line)
         # What deletes is versioned, as it could take the user's text if that has moved.
         deletes = spent or str(page) != text or _insertions(planned) != planned
-        if deletes or self._completing is not None:
+        if deletes or prepended or self._completing is not None:
             if await apply.edit_buffer(self._rpc, self._documents, document, str(result)):
                 self._spent = [each for each in self._spent if each not in spent]
+                self._to_prepend = self._to_prepend.removeprefix(prepended)
                 return
             if not (now := self._page) or self._completing is not None:
                 return

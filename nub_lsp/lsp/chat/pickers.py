@@ -53,7 +53,11 @@ class Pickers:
         return "Go on with which session? `/sessions` lists them all.", options
 
     def _nodes(self) -> tuple[str, dict[str, str]]:
+        messages = self._session.api.own_messages(self._session.id)[:MAX_CHOICES]
+        options = {
+            f"Take back: {row.label} ({row.id})": f"/rewind {row.id} --before" for row in messages
+        }
         rows = self._session.api.tree(self._session.id)
         rows = [row for row in rows if row.kind in ("start", "assistant") and not row.head]
-        options = {f"{row.id} {row.label}": f"/rewind {row.id}" for row in rows[-MAX_CHOICES:]}
+        options |= {f"{row.id} {row.label}": f"/rewind {row.id}" for row in rows[-MAX_CHOICES:]}
         return "Go on from where? Files stay as they are. `/tree` shows all nodes.", options

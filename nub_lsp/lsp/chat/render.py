@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from nub_lsp.agent.api import TODO_MARKS, State, describe_context
+from nub_lsp.agent.api import TODO_MARKS, State
 from nub_lsp.core import items
 from nub_lsp.core.display import escape_controls, fenced, one_line, shortened
 from nub_lsp.core.items import Item
@@ -122,8 +122,8 @@ def _footer(state: State) -> Iterator[str]:
         yield f"Queued: {_line(entry.text)}"
     if state.prompt:
         yield from _prompt(state.prompt)
-    facts = (state.summary, state.model, state.context and describe_context(state.context))
-    yield f"_{' · '.join(str(fact) for fact in facts if fact)}_"
+    facts = (state.summary, state.model, *state.facts)
+    yield f"_{' · '.join(filter(None, facts))}_"
 
 
 def _prompt(prompt: Prompt) -> Iterator[str]:

@@ -42,6 +42,7 @@ class PromptParams(InSession):
         description="For the submission; without it, nub makes one. A session takes each once.",
     )
     attachments: tuple[Attachment, ...] = ()
+    typed: bool = Field(default=False, description="In an input box, so a leading `!` is `/run`.")
     delivery: Delivery = Field(
         default="steer", description="If a turn is running. Steering answers an open question."
     )
@@ -107,6 +108,9 @@ class SessionsResult(Record):
 
 class TreeResult(Record):
     rows: tuple[Row, ...]
+    messages: tuple[Row, ...] = Field(
+        default=(), description="The user's, the latest first, for `/rewind NODE --before`."
+    )
 
 
 class CompleteParams(InSession):

@@ -30,7 +30,8 @@ class Requests:
         attachments = tuple(map(_attachment, params.attachments))
         focus = _excerpt(params.focus) if params.focus else self._documents.focus
         is_wordless = attachments and not params.text.strip()
-        submission = Submission(WORDLESS if is_wordless else params.text, attachments, focus)
+        text = WORDLESS if is_wordless else params.text
+        submission = Submission(text, attachments, focus, is_typed=params.typed)
         if params.id:
             submission = replace(submission, id=params.id)
         return self._submit(params, submission, params.delivery)
@@ -62,7 +63,11 @@ class Requests:
         return protocol.SessionsResult(sessions=tuple(self._api.sessions()))
 
     def tree(self, params: protocol.InSession) -> protocol.TreeResult:
-        return protocol.TreeResult(rows=tuple(self._api.tree(self._session_id(params))))
+        session_id = self._session_id(params)
+        return protocol.TreeResult(
+            rows=tuple(self._api.tree(session_id)),
+            messages=tuple(self._api.own_messages(session_id)),
+        )
 
     async def complete(self, params: protocol.CompleteParams) -> protocol.CompleteResult:
         items = await self._api.complete(self._session_id(params), params.text)

@@ -34,9 +34,7 @@ class Routes:
         self._chat = chat
         self._converter = converters.get_converter()
         for name in REQUESTS:
-            if name != "transcript":
-                self.add_request(f"nub/{name}", partial(self._nub_request, name))
-        self.add("nub/transcript", self._transcript)
+            self.add_request(f"nub/{name}", partial(self._nub_request, name))
         self.add_request(types.WORKSPACE_EXECUTE_COMMAND, self._command, ExecuteCommand)
 
     def add(self, method: str, handler: Handler, shape: type[Record] | None = None) -> None:
@@ -73,12 +71,6 @@ class Routes:
     def _nub_request(self, name: str, params: Any) -> Any:
         self._notifier.wanted = True
         return self._call(name, params)
-
-    def _transcript(self, params: Any) -> Any:
-        """Answer at once, so that the page holds just the events that were sent before it."""
-        page = self._nub_request("transcript", params)
-        self._notifier.flush()
-        return page.model_dump(mode="json")
 
     def _command(self, params: ExecuteCommand) -> Any:
         with self._chat.commanded() if self._chat else contextlib.nullcontext():

@@ -197,7 +197,7 @@ def test_one_key_steers_another_queues_and_another_cancels(project, start, gate)
     nvim.press("C-c")
     nvim.see("cancelled")
     nvim.holds("nub://input", ["two", "lines", "draft"])
-    nvim.see("nub: idle · 2.5k tokens, 75% cached · context ")
+    nvim.see("nub: idle · context: 2% · 2.5k tokens, 75% cached")
 
 
 def test_a_queued_message_can_be_taken_back(project, start, gate):
@@ -295,3 +295,18 @@ def test_a_session_saved_over_the_chat_is_restored_without_it(project, start, op
     is_restored(nvim)
     nvim.say("go")
     nvim.see("Two.")
+
+
+def test_up_recalls_messages_and_rewind_hands_one_back(project, start):
+    project.endpoint.script("Hello.")
+    nvim = start()
+    nvim.say("hi")
+    nvim.see("Hello.")
+    nvim.type("!expr 40 + 2\r")
+    nvim.see("42")
+    nvim.press("Up", "Up")
+    nvim.holds("nub://input", ["hi"])
+    nvim.press("Down", "Down")
+    nvim.holds("nub://input", [""])
+    nvim.type("/rewind \r")
+    nvim.holds("nub://input", ["/run expr 40 + 2"])

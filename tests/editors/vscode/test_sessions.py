@@ -50,6 +50,10 @@ def test_the_tree_rewinds_the_chat_and_the_files_only_when_asked(code, project):
     press_on(code.option("Finished 0."), "Rewind the Files Too")
     code.until_file("rewound.txt", "old\n")
 
+    code.run("nub: Session Tree…")
+    code.option("Take back: first").click()
+    expect(code.input).to_have_value("first")
+
 
 def test_the_model_picker_and_the_status_bar(code, endpoint):
     endpoint.pages["/v1/models"] = {"data": [{"id": "scripted"}, {"id": "other"}]}
@@ -58,5 +62,7 @@ def test_the_model_picker_and_the_status_bar(code, endpoint):
     expect(code.button("test/other")).to_be_enabled()
     endpoint.script(Reply("Hello.", usage=(12_000, 300, 9_000)))
     code.send("hi")
-    expect(code.status).to_have_text("nub: idle · 12.3K tokens · 75% cached")
+    expect(code.status).to_have_text(
+        "nub: idle · 12.3K tokens · 75% cached · context: 12300 tokens"
+    )
     assert endpoint.requests[-1]["model"] == "other"

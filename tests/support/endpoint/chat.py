@@ -52,5 +52,7 @@ def stream(reply, request, numbers):
             "completion_tokens": completion,
             "prompt_tokens_details": {"cached_tokens": cached},
         }
+        if reply.cost is not None:
+            usage["cost"] = reply.cost
         yield sse({"choices": [], "usage": usage})
     yield sse("[DONE]")

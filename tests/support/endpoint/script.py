@@ -22,6 +22,7 @@ class Reply:
     calls: Sequence[Call] = ()
     finish: str | None = None  # in the words of the API that is asked
     usage: tuple[int, int, int] = (10, 5, 0)  # input, output, cached
+    cost: float | None = None  # as a gateway reports it, in Chat Completions
     reasoning: str = ""
     gate: threading.Event | None = None  # holds the stream after its text
 

@@ -99,6 +99,9 @@ end
 
 function on.turnEnded(event)
   input.restore(event)
+  if event.takenBack ~= "" then
+    input.restore({ returned = { event.takenBack }, returnedIds = {} })
+  end
   buffers.reload_stale()
   if not chat.is_open() then
     announce_end(event)

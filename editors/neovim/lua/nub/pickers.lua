@@ -58,20 +58,35 @@ function M.sessions(delete)
   end)
 end
 
+--- Lists the user's own messages, which can be taken back, and then every node.
+---@return { label: string, argument: string }[]
+local function places_to_rewind_to(tree)
+  local places = {}
+  for _, row in ipairs(tree.messages) do
+    table.insert(places, { label = "take back: " .. row.label, argument = row.id .. " --before" })
+  end
+  for _, row in ipairs(tree.rows) do
+    local mark = row.head and "  ← head" or ""
+    local label = ("%s%s: %s%s"):format(row.indent, row.kind, row.label, mark)
+    table.insert(places, { label = label, argument = row.id })
+  end
+  return places
+end
+
 function M.tree()
   server.request("tree", {}, function(result)
     if #result.rows == 0 then
       return say.info("this session has no messages yet")
     end
-    select("go on from", "node", result.rows, function(row)
-      return ("%s%s: %s%s"):format(row.indent, row.kind, row.label, row.head and "  ← head" or "")
-    end, function(row)
+    select("go on from", "node", places_to_rewind_to(result), function(place)
+      return place.label
+    end, function(place)
       local ways =
         { { "Only the conversation", "" }, { "The conversation and the files", " --files" } }
       select("rewind", "rewind", ways, function(way)
         return way[1]
       end, function(way)
-        M.run("/rewind " .. row.id .. way[2])
+        M.run("/rewind " .. place.argument .. way[2])
       end)
     end)
   end)

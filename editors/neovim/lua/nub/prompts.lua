@@ -159,7 +159,7 @@ function M.answer(choice)
   elseif choice == "" then
     pick(prompt)
   elseif type(choice) == "number" and not prompt.choices[choice] then
-    say.warning(("there are only %d choices"):format(#prompt.choices))
+    say.warning("there is no choice with that number")
   else
     answer(prompt, prompt.choices[choice] or choice)
   end

@@ -19,7 +19,7 @@ local M = {}
 ---@field prompt? nub.Prompt
 ---@field todos { text: string, status: string }[]
 ---@field usage { input: integer, output: integer, cacheRead: integer }
----@field context? { tokens: integer, window?: integer }
+---@field facts? string[] The profile, effort, cost and context, as the server words them.
 ---@field changes nub.ChangedFile[]
 
 ---@type nub.State?
@@ -38,6 +38,14 @@ local function percent(part, whole)
   return math.floor(100 * part / whole + 0.5) .. "%"
 end
 
+--- Returns what to add to a key's number to get its choice. A question's options count from 1, as
+--- in the terminal, so its first choice, Skip, has the key 0.
+---@param prompt? nub.Prompt
+---@return integer
+function M.key_offset(prompt)
+  return prompt and prompt.kind == "question" and 1 or 0
+end
+
 ---@param width? integer Leaves out the last parts where they do not fit.
 ---@return string
 function M.describe(width)
@@ -45,16 +53,12 @@ function M.describe(width)
   if not state then
     return ""
   end
-  local parts = { state.summary }
-  local usage, context = state.usage, state.context
+  local parts = vim.list_extend({ state.summary }, state.facts or {})
+  local usage = state.usage
   if usage.input > 0 then
     local tokens = short(usage.input + usage.output)
     local cached = percent(usage.cacheRead, usage.input)
     table.insert(parts, ("%s tokens, %s cached"):format(tokens, cached))
-  end
-  if context then
-    local use = context.window and percent(context.tokens, context.window) or short(context.tokens)
-    table.insert(parts, "context " .. use)
   end
   while width and #parts > 1 and vim.fn.strwidth(table.concat(parts, " · ")) > width do
     table.remove(parts)

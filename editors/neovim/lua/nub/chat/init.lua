@@ -32,10 +32,10 @@ local function map_shared(buf, keys)
   map(buf, { "n", "i" }, keys.cancel, command("cancel"), "cancel")
   map(buf, "n", "q", command("close"), "close the chat")
   map(buf, "n", "g?", "<Cmd>help nub-keys<CR>", "help")
-  for number = 1, 9 do
+  for number = 0, 9 do
     for mode, prefix in pairs({ n = "g", i = "<C-g>" }) do
       map(buf, mode, prefix .. number, function()
-        choose(number)
+        choose(number + state.key_offset(state.current and state.current.prompt))
       end, "answer with choice " .. number)
     end
   end
@@ -58,6 +58,12 @@ local function prepare_input(buf)
     map(buf, "i", key, function()
       return vim.fn.pumvisible() == 1 and in_menu or key
     end, "move in the menu", { expr = true })
+  end
+  for key, step in pairs({ ["<Up>"] = -1, ["<Down>"] = 1 }) do
+    local recall = ("<Cmd>lua require('nub.chat.input').recall(%d)<CR>"):format(step)
+    map(buf, { "n", "i" }, key, function()
+      return input.can_recall(step) and recall or key
+    end, "earlier messages", { expr = true })
   end
   vim.b[buf].nub_keys = ("%s send/steer  %s queue  %s cancel"):format(
     keys.send,

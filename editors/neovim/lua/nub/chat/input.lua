@@ -3,6 +3,7 @@ local attachments = require("nub.chat.attachments")
 local buffers = require("nub.buffers")
 local completion = require("nub.chat.completion")
 local feed = require("nub.chat.feed")
+local history = require("nub.chat.history")
 local scratch = require("nub.chat.scratch")
 local server = require("nub.server")
 local windows = require("nub.chat.windows")
@@ -143,10 +144,12 @@ function M.submit(text, delivery)
   local win = windows.editing()
   local focus = win and api.nvim_win_get_buf(win)
   table.insert(unstored, message)
+  history.add(text)
   M.detach()
   server.request("prompt", {
     id = id,
     text = text,
+    typed = true,
     delivery = delivery,
     attachments = vim.tbl_map(attachments.encode, message.attached),
     focus = focus and buffers.is_file(focus) and { uri = vim.uri_from_bufnr(focus) } or nil,
@@ -158,6 +161,22 @@ function M.submit(text, delivery)
       M.restore({ returned = { text }, returnedIds = { id } })
     end
   end)
+end
+
+--- Tells whether an arrow key goes through the history, and does not move the cursor.
+---@param step integer -1 for Up, and 1 for Down.
+---@return boolean
+function M.can_recall(step)
+  local edge = step < 0 and 1 or vim.fn.line("$")
+  return vim.fn.pumvisible() == 0 and vim.fn.line(".") == edge and history.may_replace(typed())
+end
+
+--- Shows an earlier or a later message.
+---@param step integer
+function M.recall(step)
+  local text = history.step(step, typed())
+  fill(text)
+  api.nvim_win_set_cursor(0, { step < 0 and 1 or vim.fn.line("$"), #text })
 end
 
 --- Notes that a prompt has come, perhaps while the user was writing something else.

@@ -2,6 +2,7 @@
 local View = require("nub.chat.view")
 local markdown = require("nub.chat.markdown")
 local server = require("nub.server")
+local state = require("nub.state")
 
 local M = {}
 
@@ -203,7 +204,8 @@ function kinds.prompt(view, block)
     view:line({ ("%d lines above"):format(#view.lines), "NubPrompt" })
   end
   for index, choice in ipairs(prompt.choices) do
-    local key = index < 10 and "g" .. index .. " " or "   "
+    local number = index - state.key_offset(prompt)
+    local key = number < 10 and "g" .. number .. " " or "   "
     local rule = choice == "Always allow" and " " .. shortened(prompt.rule) or ""
     view:line({ key, "NubKey" }, { choice }, { rule, "NubMuted" })
     view.targets[#view.lines - 1] = { choice = index }
