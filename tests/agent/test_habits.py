@@ -88,7 +88,7 @@ async def test_an_own_command_runs_unasked_and_the_model_sees_it_later(start_age
     await later.ask("why?", "because")
     assert "42\n[exit status 3]" in project.sent("user")[0]
     later.person.answers = ["Undo"]
-    print(await later.ask("/undo"), later.person.asked, later.notices)
+    await later.ask("/undo")
     assert not (project / "made").exists()
 
 
