@@ -5,6 +5,7 @@ from pathlib import Path
 
 from nub_lsp.agent.context_use import ContextUse
 from nub_lsp.agent.folder import Folder
+from nub_lsp.agent.hooks.state import HookState
 from nub_lsp.agent.inbox import Inbox, Submission
 from nub_lsp.agent.mentions import find_mentions
 from nub_lsp.agent.output import Output, blocks_of, plain_text
@@ -53,6 +54,7 @@ class Agent:
         self.user = SessionUser(runtime.prompts, self.id, self.inbox)
         self.seen = SeenFiles()
         self.shell = Shell(runtime.job_numbers)
+        self.hook_state = HookState()
         self.servers = McpServers()  # those of its profile, as of its last turn
         self.recorder = Recorder(folder.workspace, folder.checkpoints, self._position, self.warn)
         self.token_counter = TokenCounter()
@@ -207,6 +209,7 @@ class Agent:
     async def close(self) -> None:
         """Stop its jobs, and leave the open agents."""
         await self.shell.aclose()
+        await self.hook_state.aclose()
         self.runtime.agents.pop(self.id, None)
 
     def _inbox_changed(self, event: Event) -> None:

@@ -3,17 +3,21 @@
 import logging
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from nub_lsp.agent.calls.permission import enforce_verdict
 from nub_lsp.core.display import clipped
 from nub_lsp.core.errors import NubError, ToolError
 from nub_lsp.core.events import Emit, ToolOutput, ToolStarted
 from nub_lsp.policy.effects import Effects
+from nub_lsp.policy.policy import Verdict
 from nub_lsp.tools.base import Action, Outcome, ToolContext
 from nub_lsp.workspace.changes.recorder import Recorder
 
-Origin = Literal["model", "check", "user", "attachment", "comment"]
+if TYPE_CHECKING:
+    from nub_lsp.agent.hooks.events import Hooks
+
+Origin = Literal["model", "check", "user", "attachment", "comment", "hook", "snippet"]
 _SHOWN_ORIGINS = ("model", "check", "user")  # the others are a part of a message
 
 
@@ -26,6 +30,8 @@ class CallScope:
     emit: Emit
     read_only: bool = False
     changed: list[Path] = field(default_factory=list)  # by each call, in order
+    touched: list[Path] = field(default_factory=list)  # named by calls since the last request
+    hooks: "Hooks | None" = None
 
 
 @dataclass
@@ -42,6 +48,9 @@ class PendingCall:
     has_started: bool = False
     outcome: Outcome | None = None
     changed: list[Path] = field(default_factory=list)
+    saves_buffers: bool = True  # before it runs a program
+    hook_verdict: Verdict | None = None
+    notes: list[str] = field(default_factory=list)  # from hooks, to follow the result
 
 
 async def run_call(scope: CallScope, call: PendingCall) -> Outcome:
@@ -51,9 +60,14 @@ async def run_call(scope: CallScope, call: PendingCall) -> Outcome:
     try:
         if isinstance(call.action, ToolError):
             raise call.action
+        if scope.hooks:  # before the policy, so that what is judged is what runs
+            call.action = await scope.hooks.before_call(call, call.action)
         effects = call.action.effects(context.project)
         await _obtain_permission(scope, call, call.action, effects)
+        scope.touched += [*effects.reads, *effects.writes]
         await _run_and_record(scope, call, call.action, effects)
+        if scope.hooks:
+            await scope.hooks.after_call(call, call.action)
     except ToolError as error:
         call.outcome = _fit_to_show(context, Outcome(str(error), is_error=True))
     except NubError:
@@ -81,17 +95,26 @@ def announce(scope: CallScope, call: PendingCall) -> None:
 async def _obtain_permission(
     scope: CallScope, call: PendingCall, action: Action, effects: Effects
 ) -> None:
+    if call.origin == "hook":  # the user has trusted it
+        return
     if scope.read_only and effects.may_change:
         raise ToolError("permission denied: this turn may only read and search")
     policy = scope.context.policy
     if call.origin == "check":
         verdict = policy.judge_check(effects.command or "")
+        verdict = _with_hooks_say(verdict, call.hook_verdict)
         await enforce_verdict(verdict, action.tool, action, scope.context)
         return
-    verdict = policy.judge(call.name, effects)
+    verdict = _with_hooks_say(policy.judge(call.name, effects), call.hook_verdict)
     if call.origin == "user" and verdict.mode == "ask" and scope.context.user.can_answer:
         return  # they have just typed it
     await enforce_verdict(verdict, call.name, action, scope.context)
+
+
+def _with_hooks_say(verdict: Verdict, of_hook: Verdict | None) -> Verdict:
+    """Let a hook add a question or spare one. A denial stays, as does what must always ask."""
+    must_ask = verdict.mode == "ask" and not verdict.grants
+    return verdict if of_hook is None or verdict.mode == "deny" or must_ask else of_hook
 
 
 async def _run_and_record(
@@ -106,7 +129,8 @@ async def _run_and_record(
         call.outcome = _fit_to_show(scope.context, outcome)
         call.changed += outcome.changed
 
-    if effects.opaque or effects.command:  # another program sees only the disk
+    runs_a_program = effects.opaque or effects.command
+    if runs_a_program and call.saves_buffers:  # another program sees only the disk
         await scope.context.workspace.before_command(scope.context.user)
     if effects.opaque:
         async with scope.recorder.around_command(call.changed.extend):

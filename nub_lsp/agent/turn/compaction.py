@@ -75,6 +75,8 @@ async def compact(turn: Turn, cut: int, focus: str = "") -> str:
     session.add(Compaction(summary=summary, keep_from=kept.id if kept else None, usage=reply.usage))
     turn.setup.bring_up_to_date(session)
     turn.context.seen.forget()
+    if turn.scope.hooks and (notes := await turn.scope.hooks.start_session("compact")):
+        session.add_message(UserMessage(context=tuple(notes)))
     turn.agent.context_use = None
     tokens = turn.calibration.tokens(guess(summary))
     return f"compacted {cut} nodes into a {tokens}-token summary"

@@ -38,6 +38,8 @@ class _Part(NamedTuple):
 
 async def compose(turn: Turn, submission: Submission) -> MessageNode:
     parts = [_Part(submission.instructions)]
+    if hooks := turn.scope.hooks:
+        parts += map(_Part, await hooks.submit_prompt(turn.context.redact(submission.text)))
     # A command such as /review makes a submission of its own, under the id of the user's.
     sent = turn.agent.inbox.in_hand(submission.id) or submission
     snapshots = await asyncio.shield(sent.snapshots) if sent.snapshots else {}

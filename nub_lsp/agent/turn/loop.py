@@ -31,6 +31,8 @@ async def run_turn(turn: Turn, submission: Submission) -> None:
     agent, session, inbox = turn.agent, turn.session, turn.agent.inbox
     agent.claim()
     agent.store_choices()
+    # A hook or a command's snippet may change files before the message is stored.
+    agent.begin_changes(turn.context.policy.paths, turn.settings.rules)
     request = await compose(turn, submission)
     if twin := unanswered_twin(session, request):
         agent.take_back(twin)
@@ -58,6 +60,7 @@ async def _loop(turn: Turn) -> None:
     guard, budget = RunawayGuard(turn.settings.max_steps), ContextBudget(turn)
     calls_so_far = 0
     cost_limit = CostLimit(turn.settings, session)
+    hooks = turn.scope.hooks
     checks = Checks(turn.settings.checks, agent, turn.scope)
     while True:
         reply = await _next_reply(turn, budget)
@@ -72,10 +75,14 @@ async def _loop(turn: Turn) -> None:
         calls_so_far += len(calls)
         if reply.stop == "refused" or (reply.stop in UNFINISHED and not calls):
             raise ModelError(UNFINISHED[reply.stop])
+        if hooks:
+            hooks.end_turn_if_asked()
 
         failures = None
         if not (calls or inbox.steering):
             failures = await checks.before_finishing(calls_so_far)
+        if hooks and not (calls or inbox.steering or failures):
+            failures = await hooks.before_finishing(reply.text)
         if not (calls or inbox.steering or failures):
             break
 

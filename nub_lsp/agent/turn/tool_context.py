@@ -1,6 +1,7 @@
 """Lays out what tools and checks work with, under the settings of the moment."""
 
 import os
+from collections import ChainMap
 from collections.abc import Mapping
 
 from nub_lsp.agent.agent import Agent
@@ -39,7 +40,7 @@ async def build_tool_context(
     }
     environ = {name: value for name, value in os.environ.items() if name not in hidden}
     keys = CurrentSecrets(settings.endpoints, os.environ, SHORTEST_SECRET)
-    launch = Launch(project.cwd, environ, project.output, keys)
+    launch = Launch(project.cwd, ChainMap(agent.hook_state.exported, environ), project.output, keys)
     if is_confined:
         launch = launch._replace(
             wrapper=lambda: sandbox.wrapper(

@@ -60,4 +60,8 @@ async def prepare(agent: Agent, *, read_only: bool = False) -> Turn:
             max_result_characters=min(quarter, context.max_result_characters)
         )
     scope = CallScope(context, agent.recorder, agent.emit, read_only)
+    if settings.hooks:
+        from nub_lsp.agent.hooks.events import Hooks
+
+        scope.hooks = Hooks(agent, settings, scope)
     return Turn(agent, settings, model, setup, scope, Calibration(model.name))

@@ -1,0 +1,226 @@
+"""The five events, and what becomes of the hooks' answers at each."""
+
+import asyncio
+import secrets
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from nub_lsp.agent.agent import Agent
+from nub_lsp.agent.calls.pipeline import CallScope, PendingCall, run_call
+from nub_lsp.agent.hooks.answers import Answers
+from nub_lsp.agent.hooks.running import RunHooks, exports_in
+from nub_lsp.agent.hooks.tool_uses import ToolUse, response_to, uses_of, with_input
+from nub_lsp.config.hooks import Hook, HookEvent
+from nub_lsp.config.imported.rules import translate
+from nub_lsp.config.settings import Settings, selected
+from nub_lsp.core.display import clipped, fenced, one_line
+from nub_lsp.core.errors import NubError, ToolError
+from nub_lsp.core.events import Notice, warning
+from nub_lsp.core.messages import UserMessage
+from nub_lsp.core.record import Json
+from nub_lsp.policy.effects import Effects
+from nub_lsp.policy.imported import covered_by
+from nub_lsp.policy.policy import ALLOWED, Verdict
+from nub_lsp.tools.base import Action
+
+MOST_CONTINUATIONS = 8  # that Stop hooks may force in one turn
+
+
+class _Run(NamedTuple):
+    answers: Answers
+    changed: list[Path]
+
+
+class Hooks:
+    """The trusted hooks of one turn."""
+
+    def __init__(self, agent: Agent, settings: Settings, scope: CallScope) -> None:
+        self._agent = agent
+        self._settings = settings
+        self._scope = scope
+        self._stop_reason = ""
+        self._continuations = 0
+        self._one_at_a_time = asyncio.Lock()  # two checkpoints at once would each claim a change
+
+    async def start_session(self, source: str) -> list[str]:
+        """Run the SessionStart hooks, and return their notes for the model."""
+        state = self._agent.hook_state
+        hooks = [hook for hook in self._of("SessionStart") if hook.matches(source)]
+        notes = []
+        if hooks:
+            # Commands in the sandbox can write in this folder too.
+            file = self._agent.runtime.sandbox.scratch / f"exports-{secrets.token_hex(4)}"
+            given = {"source": source, "model": self._agent.model_name}
+            run = await self._run(hooks, given, variables={"CLAUDE_ENV_FILE": str(file)})
+            with suppress(OSError):
+                state.exported.update(exports_in(file, self._scope.context.launch.environ))
+                file.unlink()
+            notes = _notes(run.answers.context)
+        state.has_started = True
+        return notes
+
+    async def submit_prompt(self, text: str) -> list[str]:
+        """Return the notes that go with a prompt. Raise NubError if a hook refuses it."""
+        notes = []
+        if not self._agent.hook_state.has_started:
+            notes = await self.start_session(self._how_it_began())
+        try:
+            answers = (await self._run(self._of("UserPromptSubmit"), {"prompt": text})).answers
+            self.end_turn_if_asked()
+            if answers.refusals:
+                raise NubError(f"a hook refused this message: {' '.join(answers.refusals)}")
+        except BaseException:
+            self._agent.seen.notes += notes  # they go with the next message that is sent
+            raise
+        return notes + _notes(answers.context)
+
+    async def before_call(self, call: PendingCall, action: Action) -> Action:
+        """Return the action that is to be judged. Raise ToolError if a hook refuses the call."""
+        for use in uses_of(action, self._scope.context.project):
+            hooks = self._for_call("PreToolUse", use, action)
+            saving = action.tool == "bash"  # as the command itself would
+            answers = (await self._run(hooks, _about(call, use), saving=saving)).answers
+            if self._stop_reason:
+                raise ToolError(f"not run: a hook ended the turn: {self._stop_reason}")
+            if answers.refusals:
+                raise ToolError("\n".join(["not run: a hook refused it:", *answers.refusals]))
+            if answers.questions:
+                call.hook_verdict = Verdict("ask", f"a hook asks: {one_line(answers.questions[0])}")
+            elif answers.allows and use.can_be_changed:
+                call.hook_verdict = ALLOWED
+            call.notes += _notes(answers.context)
+            if answers.new_input not in (None, use.input):
+                action = _changed(action, use, answers.new_input or {})
+                call.notes.append(f"A hook changed this call to: {one_line(action.subject, 300)}")
+        return action
+
+    async def after_call(self, call: PendingCall, action: Action) -> None:
+        """Run the PostToolUse hooks of a call that worked, and add what they say to its result."""
+        context, outcome = self._scope.context, call.outcome
+        assert outcome
+        text = outcome.text
+        for use in [] if outcome.is_error else uses_of(action, context.project):
+            hooks = self._for_call("PostToolUse", use, action)
+            given = _about(call, use) | {"tool_response": response_to(use, outcome)}
+            answers, changed = await self._run(hooks, given, saving=bool(call.changed))
+            if answers.new_output is not None:
+                text = clipped(answers.new_output, context.max_result_characters)
+            call.notes += _notes([*answers.refusals, *answers.context])
+            if rewritten := [
+                context.project.name_of(each) for each in changed if each in call.changed
+            ]:
+                call.notes.append(f"A hook then changed {', '.join(rewritten[:20])}.")
+            if call.changed:  # or else a hook that keeps a log would make each read a change
+                call.changed += [each for each in changed if each not in call.changed]
+        call.outcome = outcome._replace(text="\n\n".join([text, *call.notes]))
+
+    async def before_finishing(self, last_reply: str) -> str | None:
+        """Run the Stop hooks. Return what the model is told, if one wants it to go on."""
+        given = {"stop_hook_active": self._continuations > 0, "last_assistant_message": last_reply}
+        answers = (await self._run(self._of("Stop"), given, saving=True)).answers
+        if self._stop_reason:
+            self._agent.emit(Notice(text=f"a hook ended the turn: {self._stop_reason}"))
+        if self._stop_reason or not answers.refusals:
+            self._agent.seen.notes += _notes(answers.context)
+            return None
+        if self._continuations == MOST_CONTINUATIONS:
+            problem = f"a Stop hook sent the model back {MOST_CONTINUATIONS} times"
+            self._agent.emit(warning(f"{problem}, so nub overruled it: {answers.refusals[0]}"))
+            return None
+        self._continuations += 1
+        self._agent.emit(Notice(text=f"a Stop hook says: {one_line(answers.refusals[0], 300)}"))
+        return "\n\n".join(["Do not finish yet.", *_notes([*answers.refusals, *answers.context])])
+
+    def end_turn_if_asked(self) -> None:
+        if self._stop_reason:
+            raise NubError(f"a hook ended the turn: {self._stop_reason}")
+
+    def _how_it_began(self) -> str:
+        said = (node.message for node in self._agent.session.branch if node.type == "message")
+        return "resume" if any(isinstance(each, UserMessage) for each in said) else "startup"
+
+    def _of(self, event: HookEvent) -> list[Hook]:
+        return [hook for hook in dict.fromkeys(self._settings.hooks) if hook.event == event]
+
+    def _for_call(self, event: HookEvent, use: ToolUse, action: Action) -> list[Hook]:
+        hooks = [hook for hook in self._of(event) if hook.matches(use.name, *use.other_names)]
+        return [
+            hook for hook in hooks if not hook.only_if or self._holds(hook.only_if, use, action)
+        ]
+
+    def _holds(self, rule: str, use: ToolUse, action: Action) -> bool:
+        """Tell whether a hook's `if` covers a call. In doubt it does, as the hook may guard."""
+        project = self._scope.context.project
+        try:
+            covered = translate(rule, project.root or project.cwd)
+        except ValueError:
+            return True
+        effects = action.effects(project)
+        if not use.can_be_changed:  # it stands for one file of several
+            effects = Effects(writes=(Path(use.input["file_path"]),))
+        tool = use.name if use.name.startswith("mcp__") else action.tool
+        is_named = bool(covered.hosts) or selected(tool, covered.tools)
+        return is_named or covered_by(covered, effects, project) is not None
+
+    async def _run(
+        self,
+        hooks: list[Hook],
+        given: Json,
+        *,
+        saving: bool = False,
+        variables: dict[str, str] | None = None,
+    ) -> _Run:
+        """Run hooks as one call of the pipeline, and show the user their messages."""
+        answers = Answers()
+        if not hooks or self._stop_reason:
+            return _Run(answers, [])
+        agent = self._agent
+        action = RunHooks(
+            hooks=tuple({hook.command: hook for hook in hooks}.values()),
+            given=self._common_input(hooks[0].event) | given,
+            variables=variables or {},
+            answers=answers,
+            state=agent.hook_state,
+            emit=agent.emit,
+        )
+        call = PendingCall(action, "hook", "hook", saves_buffers=saving)
+        async with self._one_at_a_time:
+            outcome = await run_call(replace(self._scope, hooks=None, changed=[]), call)
+        if outcome.is_error:
+            answers.warnings.append(f"the {hooks[0].event} hooks: {outcome.text}")
+        for text in answers.warnings:
+            agent.warn(text)
+        for text in answers.messages:
+            agent.emit(Notice(text=f"a hook says: {text}"))
+        self._stop_reason = self._stop_reason or answers.stop_reason
+        return _Run(answers, call.changed)
+
+    def _common_input(self, event: HookEvent) -> Json:
+        mode = "bypassPermissions" if self._agent.flags.yes else "default"
+        if self._scope.read_only or self._settings.profile_name == "plan":
+            mode = "plan"
+        return {
+            "session_id": self._agent.id,
+            "transcript_path": str(self._agent.session.path),
+            "cwd": str(self._scope.context.project.cwd),
+            "permission_mode": mode,
+            "hook_event_name": event,
+        }
+
+
+def _about(call: PendingCall, use: ToolUse) -> Json:
+    return {"tool_name": use.name, "tool_input": use.input, "tool_use_id": call.id or call.origin}
+
+
+def _changed(action: Action, use: ToolUse, new_input: Json) -> Action:
+    if use.can_be_changed:
+        with suppress(ValueError):
+            return with_input(action, new_input)
+    raise ToolError("not run: a hook gave it new arguments, which nub cannot use for this tool")
+
+
+def _notes(texts: Iterable[str]) -> list[str]:
+    return [f"One of the user's hooks says:\n{fenced(text)}" for text in texts]

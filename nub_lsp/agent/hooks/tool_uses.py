@@ -1,0 +1,90 @@
+"""Shows nub's calls as uses of Claude Code's tools, which is what existing hooks expect."""
+
+import os
+from typing import NamedTuple
+
+from nub_lsp.config.places import Project
+from nub_lsp.core.record import Json
+from nub_lsp.tools.base import Action, Outcome
+from nub_lsp.tools.mcp.tool import RemoteCall
+
+_NAMES = {
+    "bash": "Bash",
+    "read": "Read",
+    "write": "Write",
+    "edit": "Edit",
+    "glob": "Glob",
+    "grep": "Grep",
+    "fetch": "WebFetch",
+    "task": "Agent",
+    "todo": "TodoWrite",
+    "question": "AskUserQuestion",
+    "read_skill": "Skill",
+}
+_OLDER_NAMES = {"Agent": "Task"}
+# Claude Code's name for each argument that nub calls something else.
+_ARGUMENTS = {
+    "bash": {"background": "run_in_background"},
+    "read": {"path": "file_path"},
+    "write": {"path": "file_path"},
+    "edit": {"path": "file_path"},
+    "grep": {"output": "output_mode"},
+    "task": {"agent": "subagent_type"},
+    "read_skill": {"name": "skill"},
+}
+_MILLISECONDS = 1000  # Claude Code's unit for a command's timeout
+
+
+class ToolUse(NamedTuple):
+    name: str
+    input: Json
+    other_names: tuple[str, ...] = ()  # that a matcher may use
+    can_be_changed: bool = True
+
+
+def uses_of(action: Action, project: Project) -> list[ToolUse]:
+    """Return the uses that a call stands for. One that changes several files is one for each."""
+    if isinstance(action, RemoteCall):
+        return [ToolUse(action.name, action.arguments)]
+    given = action.model_dump(mode="json", exclude_unset=True)
+    writes = action.effects(project).writes
+    if writes and action.tool not in _NAMES:
+        return [_change_of(os.path.abspath(path), action.tool, given) for path in writes]
+
+    name = _NAMES.get(action.tool, action.tool)
+    if "path" in given:
+        given["path"] = os.path.abspath(project.absolute(given["path"]))
+    if action.tool == "bash" and "timeout" in given:
+        given["timeout"] = round(given["timeout"] * _MILLISECONDS)
+    theirs = _ARGUMENTS.get(action.tool, {})
+    renamed = {theirs.get(key, key): value for key, value in given.items()}
+    return [ToolUse(name, renamed, (_OLDER_NAMES.get(name, name),))]
+
+
+def with_input(action: Action, new_input: Json) -> Action:
+    """Return the call with the input that a hook gave it. Raise ValueError if that is not valid."""
+    if isinstance(action, RemoteCall):
+        return action.model_copy(update={"arguments": new_input})
+    ours = {theirs: key for key, theirs in _ARGUMENTS.get(action.tool, {}).items()}
+    renamed = {ours.get(key, key): value for key, value in new_input.items()}
+    given = {key: value for key, value in renamed.items() if key in type(action).model_fields}
+    if action.tool == "bash" and isinstance(given.get("timeout"), int | float):
+        given["timeout"] /= _MILLISECONDS
+    return type(action).model_validate(given)
+
+
+def response_to(use: ToolUse, outcome: Outcome) -> Json:
+    if use.name == "Bash":
+        output = outcome.text.removesuffix("[exit status 0]").rstrip("\n")
+        return {"stdout": output, "stderr": "", "interrupted": False, "isImage": False}
+    response = {"success": True, "content": outcome.text}
+    if "file_path" in use.input:
+        response["filePath"] = use.input["file_path"]
+    return response
+
+
+def _change_of(path: str, tool: str, given: Json) -> ToolUse:
+    """Show one file of a patch, move, deletion or rename as an edit. A patch is its new text."""
+    patch = given.get("input", "")
+    shown = {"file_path": path, "old_string": "", "new_string": patch}
+    return ToolUse("Edit", shown, ("Write", "MultiEdit", tool), can_be_changed=False)
