@@ -7,8 +7,10 @@ import pytest
 from tests.support.driver import Driver
 from tests.support.endpoint import ScriptedEndpoint
 from tests.support.project import Project
+from tests.support.systems import IS_WINDOWS
 
 KEPT = ("PATH", "LANG", "TMPDIR", "PYTEST_", "NUB_TEST_", "SSL_CERT_")
+KEPT += ("SYSTEMROOT", "COMSPEC", "TEMP", "TMP", "PROGRAMFILES", "WINE")  # on Windows
 
 gc.set_threshold(50_000)  # the providers' SDKs make every collection slow
 
@@ -22,6 +24,10 @@ def home(tmp_path, monkeypatch):
     home = tmp_path / "home"
     home.mkdir()
     monkeypatch.setenv("HOME", str(home))
+    if IS_WINDOWS:
+        monkeypatch.setenv("USERPROFILE", str(home))
+        monkeypatch.setenv("APPDATA", str(home / ".config"))
+        monkeypatch.setenv("LOCALAPPDATA", str(home / ".local/state"))
     return home
 
 

@@ -19,13 +19,14 @@ from nub_lsp.core.display import escape_controls
 from nub_lsp.core.errors import NubError, UsageError
 from nub_lsp.model.connect import NoModelError
 from nub_lsp.platform import signals
+from nub_lsp.platform.terminal import OUTPUT_ENCODING
 from nub_lsp.policy.approvals import Approvals
 
 
 def dispatch(arguments: argparse.Namespace) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="replace")
+            stream.reconfigure(encoding=OUTPUT_ENCODING, errors="replace")
     try:
         return signals.run(_run_until_signalled(arguments))
     except NubError as error:

@@ -7,15 +7,16 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from nub_lsp.platform.paths import canonical, from_shell, name_problem, with_slashes
 from nub_lsp.platform.places import user_config_folder, user_state_folder
 
 
 def config_home() -> Path:
-    return user_config_folder().resolve() / "nub"
+    return real(user_config_folder()) / "nub"
 
 
 def state_home() -> Path:
-    return user_state_folder().resolve() / "nub"
+    return real(user_state_folder()) / "nub"
 
 
 def claude_home() -> Path:
@@ -44,8 +45,8 @@ def logins_folder() -> Path:
 
 
 def real(path: Path) -> Path:
-    """Follow the links in a path. Unlike `Path.resolve`, this does not raise at a loop."""
-    return Path(os.path.realpath(path))
+    """Return the one name of a file: with links followed, and spelt as on the disk."""
+    return canonical(path)
 
 
 @dataclass(frozen=True)
@@ -113,12 +114,19 @@ class Project:
 
     def absolute(self, name: str) -> Path:
         """Return the path for a name from the model or the user, without following links."""
-        return self.cwd / os.path.expanduser(name)
+        return self.cwd / os.path.expanduser(from_shell(name))
+
+    def name_problem(self, path: Path) -> str | None:
+        """Return why a path must not be looked at, as on Windows it can mean a device or a host."""
+        return name_problem(path, (*self.folders, Path.home()))
 
     def name_of(self, path: Path) -> str:
         """Return a path as it is shown: relative if it is below the working folder."""
-        name, cwd = str(path), str(self.cwd)
-        return "." if name == cwd else name.removeprefix(cwd.rstrip(os.sep) + os.sep)
+        name = str(path)
+        if name == str(self.cwd):
+            return "."
+        prefix = os.path.join(self.cwd, "")
+        return with_slashes(name.removeprefix(prefix)) if name.startswith(prefix) else name
 
     def short_name_of(self, path: Path) -> str:
         """Return a name for one of the user's set-up files: from the root, or else from `~`."""
@@ -140,7 +148,7 @@ def _nearest_with(start: Path, *names: str) -> Path | None:
 
     The home folder and those above it never count.
     """
-    home = os.path.join(os.path.realpath(Path.home()), "")
+    home = os.path.join(real(Path.home()), "")
     for folder in (start, *start.parents):
         prefix = os.path.join(folder, "")
         if home.startswith(prefix):

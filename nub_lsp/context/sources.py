@@ -10,6 +10,7 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from nub_lsp.context.symbols import LANGUAGES, Symbols, symbols
+from nub_lsp.platform.paths import with_slashes
 from nub_lsp.policy.stored_map import SYMBOL_CACHE
 from nub_lsp.workspace.disk import write_file
 from nub_lsp.workspace.records import private_folder
@@ -34,7 +35,7 @@ def find_sources(root: Path, allowed: Allowed) -> Sources:
             with contextlib.suppress(OSError):
                 status = os.lstat(name)
                 if stat.S_ISREG(status.st_mode) and status.st_size <= MAX_SOURCE_BYTES:
-                    found[name[start:]] = f"{status.st_size} {status.st_mtime_ns}"
+                    found[with_slashes(name[start:])] = f"{status.st_size} {status.st_mtime_ns}"
     return found
 
 

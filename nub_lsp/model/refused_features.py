@@ -52,7 +52,7 @@ def save(path: Path, refused: RefusedFeatures) -> None:
     scratch = path.with_suffix(f".{os.getpid()}")
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        scratch.write_text(refused.model_dump_json())
+        scratch.write_bytes(refused.model_dump_json().encode())
         scratch.replace(path)
     except OSError as error:  # the next run pays one more refusal, which is no reason to stop
         logging.getLogger(__name__).info("cannot write %s: %s", path, error)

@@ -18,9 +18,11 @@ def birth_time_ns(name: str) -> int | None:
     """Return when a file was made, or None where the system or the file system does not tell."""
     if sys.platform != "linux":
         try:
-            return int(getattr(os.lstat(name), "st_birthtime", 0) * 1e9) or None
+            status = os.lstat(name)
         except OSError:
             return None
+        before_python_3_12 = status.st_ctime if sys.platform == "win32" else 0
+        return int(getattr(status, "st_birthtime", before_python_3_12) * 1e9) or None
     import ctypes
 
     statx = _statx()

@@ -5,6 +5,7 @@ import os
 import shutil
 import sys
 from pathlib import Path
+from typing import BinaryIO
 
 
 def create_whole(path: Path, data: bytes, mode: int) -> None:
@@ -35,9 +36,37 @@ def _create_nameless(path: Path, data: bytes, mode: int) -> bool:
 
 def replace_keeping_attributes(draft: Path, path: Path) -> None:
     """Put a draft in a file's place in one step, with the file's owner and permissions."""
-    old, new = path.stat(), draft.stat()
-    if (new.st_uid, new.st_gid) != (old.st_uid, old.st_gid):
-        shutil.chown(draft, old.st_uid, old.st_gid)
-    shutil.copystat(path, draft)
-    os.utime(draft)
-    draft.replace(path)
+    if sys.platform == "win32":
+        from nub_lsp.platform.windows.files import copy_attributes, replace_patiently
+
+        copy_attributes(path, draft)
+        replace_patiently(draft, path)
+    else:
+        old, new = path.stat(), draft.stat()
+        if (new.st_uid, new.st_gid) != (old.st_uid, old.st_gid):
+            shutil.chown(draft, old.st_uid, old.st_gid)
+        shutil.copystat(path, draft)
+        os.utime(draft)
+        draft.replace(path)
+
+
+def open_for_appending(path: Path) -> BinaryIO:
+    """Open a file unbuffered. It can be deleted meanwhile, and a new one is its owner's alone."""
+    if sys.platform == "win32":
+        from nub_lsp.platform.windows.files import open_deletable as opener
+    else:
+
+        def opener(name: str, flags: int) -> int:
+            return os.open(name, flags, 0o600)
+
+    return open(path, "ab", buffering=0, opener=opener)
+
+
+def explained(error: OSError, path: Path) -> str:
+    """Return the cause of a failure. Windows reports a file in use as a lack of permission."""
+    if sys.platform == "win32":
+        from nub_lsp.platform.windows.files import is_in_use
+
+        if isinstance(error, PermissionError) and is_in_use(path):
+            return "another program has it open; close it there"
+    return error.strerror or str(error)

@@ -1,21 +1,55 @@
-"""The folders in which programs keep a user's files."""
+"""The folders in which programs keep a user's files.
+
+The XDG variables are obeyed on every system. macOS gets the same folders as Linux, as is usual
+for programs that run in a terminal.
+"""
 
 import os
+import sys
 from pathlib import Path
+
+_IS_WINDOWS = sys.platform == "win32"
 
 
 def user_config_folder() -> Path:
-    return _folder("XDG_CONFIG_HOME", ".config")
+    default = _roaming_folder() if _IS_WINDOWS else Path.home() / ".config"
+    return _named_by("XDG_CONFIG_HOME") or default
 
 
 def user_state_folder() -> Path:
-    return _folder("XDG_STATE_HOME", ".local/state")
+    default = _local_folder() if _IS_WINDOWS else Path.home() / ".local/state"
+    return _named_by("XDG_STATE_HOME") or default
 
 
-def user_data_folder() -> Path:
-    return _folder("XDG_DATA_HOME", ".local/share")
+def neovim_data_folder() -> Path:
+    """Return what `stdpath("data")` is in Neovim."""
+    name = os.environ.get("NVIM_APPNAME") or "nvim"
+    if _IS_WINDOWS:
+        return (_named_by("XDG_DATA_HOME") or _local_folder()) / f"{name}-data"
+    return (_named_by("XDG_DATA_HOME") or Path.home() / ".local/share") / name
 
 
-def _folder(variable: str, default: str) -> Path:
-    chosen = os.environ.get(variable, "")
-    return Path(chosen) if os.path.isabs(chosen) else Path.home() / default
+def helix_config_folder() -> Path:
+    return (_roaming_folder() if _IS_WINDOWS else user_config_folder()) / "helix"
+
+
+def emacs_home() -> Path:
+    """Return what `~` means to Emacs."""
+    return (_named_by("HOME") or _roaming_folder()) if _IS_WINDOWS else Path.home()
+
+
+def emacs_xdg_folder() -> Path:
+    return _named_by("XDG_CONFIG_HOME") or emacs_home() / ".config"
+
+
+def _roaming_folder() -> Path:
+    return _named_by("APPDATA") or Path.home() / "AppData/Roaming"
+
+
+def _local_folder() -> Path:
+    return _named_by("LOCALAPPDATA") or Path.home() / "AppData/Local"
+
+
+def _named_by(variable: str) -> Path | None:
+    value = os.environ.get(variable, "")
+    return Path(value) if os.path.isabs(value) else None

@@ -40,18 +40,18 @@ class Process:
 
     @property
     def stdin(self) -> asyncio.StreamWriter:
-        assert self._tree.root.stdin, "started without stdin=PIPE"
-        return self._tree.root.stdin
+        assert self._tree.root.process.stdin, "started without stdin=PIPE"
+        return self._tree.root.process.stdin
 
     @property
     def stdout(self) -> asyncio.StreamReader:
-        assert self._tree.root.stdout
-        return self._tree.root.stdout
+        assert self._tree.root.process.stdout
+        return self._tree.root.process.stdout
 
     @property
     def stderr(self) -> asyncio.StreamReader:
-        assert self._tree.root.stderr, "started without stderr=PIPE"
-        return self._tree.root.stderr
+        assert self._tree.root.process.stderr, "started without stderr=PIPE"
+        return self._tree.root.process.stderr
 
     async def status(self) -> int:
         """Wait, once, for the program itself. As in a shell, a signal gives 128 and its number."""
@@ -75,11 +75,18 @@ class Process:
                 while await self.stdout.read(2**16):
                     pass
                 await self.ended()
+        self.close_pipes()
+
+    def close_pipes(self) -> None:
+        """Give up on the output of a process that could not be ended."""
+        self._tree.root.close_pipes()
 
 
-async def run_to_end(argv: Sequence[str], cwd: Path) -> tuple[int, bytes]:
+async def run_to_end(
+    argv: Sequence[str], cwd: Path, environ: Mapping[str, str] = os.environ
+) -> tuple[int, bytes]:
     """Run one of nub's own helpers, such as git, and return its status and standard output."""
-    process = await Process.start(argv, cwd, os.environ, stderr=DEVNULL)
+    process = await Process.start(argv, cwd, environ, stderr=DEVNULL)
     try:
         output = await process.stdout.read()
         return await process.status(), output

@@ -1,20 +1,43 @@
 """Tells installed programs from a project's own, which a relative folder on PATH would find."""
 
 import os
-import shutil
+import sys
 from collections.abc import Iterable
 from pathlib import Path
 
 
 def installed(name: str) -> str | None:
     """Find a program on PATH, passing over entries such as `.` and `node_modules/.bin`."""
-    folders = filter(os.path.isabs, os.get_exec_path())
-    return shutil.which(name, path=os.pathsep.join(folders))
+    return find_program(name, filter(os.path.isabs, os.get_exec_path()))
 
 
 def is_shadowed(name: str, working_folders: Iterable[Path]) -> bool:
     """Say whether a shell in any of these folders could find the name by such an entry."""
     relative = [entry for entry in os.get_exec_path() if not os.path.isabs(entry)]
-    return any(
-        shutil.which(folder / entry / name) for folder in working_folders for entry in relative
-    )
+    folders = (folder / entry for folder in working_folders for entry in relative)
+    return find_program(name, folders) is not None
+
+
+def find_program(name: str, folders: Iterable[Path | str]) -> str | None:
+    """Look in these folders alone. On Windows, `shutil.which` tries the working folder first."""
+    for folder in folders:
+        for file_name in _file_names(name):
+            path = os.path.join(folder, file_name)
+            if os.path.isfile(path) and os.access(path, os.X_OK):
+                return path
+    return None
+
+
+def program_name(path: Path) -> str:
+    """Return the name by which a shell would run this file, in lower case."""
+    name = path.name.lower()
+    return path.stem.lower() if name.endswith(_SUFFIXES) else name
+
+
+def _file_names(name: str) -> list[str]:
+    if not _SUFFIXES or name.lower().endswith(_SUFFIXES):
+        return [name]
+    return [name + suffix for suffix in _SUFFIXES]  # npm's file without one is a script for bash
+
+
+_SUFFIXES: tuple[str, ...] = (".exe", ".com", ".cmd", ".bat") if sys.platform == "win32" else ()

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TextIO
 
+# On Windows, Python would write to a pipe in a legacy code page. None keeps the locale's.
+OUTPUT_ENCODING = "utf-8" if sys.platform == "win32" else None
 _LOCAL_MODES = 3  # their place in the list of a terminal's attributes
 
 

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from nub_lsp.platform.paths import with_slashes
 from nub_lsp.policy.backups import originals
 from nub_lsp.workspace.names import folded
 
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 
 def comparable(name: str) -> str:
     """Return a name with case and Unicode form evened out, as macOS's usual file system does."""
-    return folded(name).lower()
+    return with_slashes(folded(name)).lower()
 
 
 class DenyList:
@@ -57,10 +58,10 @@ class DenyList:
 
     def _as_ignore_line(self, pattern: str) -> str:
         """Rewrite `./x`, `~/x` and absolute paths, which .gitignore would never match."""
-        pattern = os.path.expanduser(pattern)
+        pattern = comparable(os.path.expanduser(pattern))
         if pattern.startswith("./"):
             pattern = pattern[1:]
-        for folder in self._folders:
+        for folder in (comparable(str(each)) for each in self._folders):
             if pattern.startswith(f"{folder}/"):
-                pattern = pattern.removeprefix(str(folder))
-        return comparable(pattern)
+                pattern = pattern.removeprefix(folder)
+        return pattern

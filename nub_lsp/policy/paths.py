@@ -10,6 +10,8 @@ from nub_lsp.config.layers import PROJECT_FILE
 from nub_lsp.config.places import Project, config_home, logins_folder, real, state_home
 from nub_lsp.config.reading import read_layer
 from nub_lsp.core.errors import UsageError
+from nub_lsp.platform.paths import with_slashes
+from nub_lsp.platform.programs import program_name
 from nub_lsp.policy import stored_map
 from nub_lsp.policy.commands import UNASKED_PROGRAMS
 from nub_lsp.policy.deny_list import DenyList, comparable
@@ -137,8 +139,8 @@ class Paths:
 
     def _relative(self, path: str) -> list[str]:
         """Name a path from each base that holds it, or else from the top of the disk."""
-        inside = [path[len(base) :] for base in self._bases if f"{path}/".startswith(base)]
-        return [comparable(name) for name in inside or [path.lstrip("/")]]
+        inside = [path[len(base) :] for base in self._bases if (path + os.sep).startswith(base)]
+        return [comparable(name) for name in inside or [path.lstrip(os.sep)]]
 
 
 def _own_denials(folder: str) -> Sequence[str]:
@@ -154,14 +156,14 @@ def _own_denials(folder: str) -> Sequence[str]:
 
 def _would_replace_a_program(path: Path) -> bool:
     """Tell whether PATH could lead to this file in place of a program that runs unasked."""
-    if path.name.lower() not in UNASKED_PROGRAMS:
+    if program_name(path) not in UNASKED_PROGRAMS:
         return False
     return real(path.parent) in (real(Path(folder)) for folder in os.get_exec_path())
 
 
 def _forms(path: Path) -> set[str]:
-    return {os.path.abspath(path), os.path.realpath(path)}
+    return {os.path.abspath(path), str(real(path))}
 
 
 def _is_map(path: Path | str) -> bool:
-    return str(path).lower().endswith(f"/{stored_map.FILE}".lower())
+    return with_slashes(str(path)).lower().endswith(f"/{stored_map.FILE}".lower())

@@ -90,6 +90,8 @@ class Policy:
         return _strictest(self._judge_limits(parse(command)))
 
     def judge_read(self, path: Path) -> Verdict:
+        if problem := self._project.name_problem(path):
+            return Verdict("deny", f"{self._project.name_of(path)} {problem}")
         if self.paths.is_denied(path):
             return self._denied_path(path)
         target = real(path)
@@ -107,6 +109,8 @@ class Policy:
         return Verdict("deny", f"{tool} is denied") if mode == "deny" else ALLOWED
 
     def _judge_write(self, path: Path) -> Verdict:
+        if problem := self._project.name_problem(path):
+            return Verdict("deny", f"{self._project.name_of(path)} {problem}")
         if self.paths.is_denied(path):
             return self._denied_path(path)
         if not self._project.contains(real(path)):

@@ -35,7 +35,8 @@ SystemText = Annotated[str, AfterValidator(_without_nul)]
 
 def judged_path(project: Project, name: str) -> Path:
     """Return the path that the policy judges: spelt as on disk, with links not followed."""
-    return as_on_disk(project.absolute(name))
+    path = project.absolute(name)
+    return path if project.name_problem(path) else as_on_disk(path)
 
 
 class ToolContext(NamedTuple):

@@ -11,7 +11,8 @@ from typing import BinaryIO
 
 from nub_lsp.core.errors import ToolError
 from nub_lsp.core.ports import User
-from nub_lsp.platform.files import create_whole, replace_keeping_attributes
+from nub_lsp.platform.files import create_whole, explained, replace_keeping_attributes
+from nub_lsp.platform.paths import openable
 
 MAX_FILE_BYTES = 64 * 2**20
 COMPARED_AT_ONCE = 2**18
@@ -27,11 +28,11 @@ class Disk:
             return False
         try:
             if new is None:
-                path.unlink(missing_ok=True)
+                openable(path).unlink(missing_ok=True)
             elif new != old:
                 write_file(path, new)
         except OSError as error:
-            raise ToolError(f"cannot write {path}: {error.strerror}") from error
+            raise ToolError(f"cannot write {path}: {explained(error, path)}") from error
         return True
 
     async def move(self, source: Path, target: Path) -> None:
@@ -52,19 +53,20 @@ class Disk:
 
 def move_entry(source: Path, target: Path) -> None:
     """Move a file, link or folder, making the folders above its new place. Overwrite nothing."""
-    if os.path.lexists(target):
+    if os.path.lexists(openable(target)):
         raise ToolError(f"cannot move {source}: {target} exists")
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        source.rename(target)
+        openable(target).parent.mkdir(parents=True, exist_ok=True)
+        openable(source).rename(openable(target))
     except OSError as error:
-        raise ToolError(f"cannot move {source} to {target}: {error.strerror}") from error
+        cause = explained(error, source)
+        raise ToolError(f"cannot move {source} to {target}: {cause}") from error
 
 
 def stamp_of(path: Path) -> tuple[int, ...] | None:
     """Return a value that changes whenever the file does, or None if there is no file."""
     try:
-        status = path.stat()
+        status = openable(path).stat()
     except OSError:
         return None
     return status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino
@@ -73,18 +75,18 @@ def stamp_of(path: Path) -> tuple[int, ...] | None:
 def read_file(path: Path) -> bytes | None:
     """Return a regular file's bytes, or None if there is nothing of that name."""
     try:
-        status = path.stat()
+        status = openable(path).stat()
         if stat.S_ISDIR(status.st_mode):
             raise ToolError(f"{path} is a folder; list it with glob")
         if not stat.S_ISREG(status.st_mode):  # opening a pipe or a device can block for ever
             raise ToolError(f"{path} is not a regular file")
         if status.st_size > MAX_FILE_BYTES:
             raise ToolError(f"{path} is over {MAX_FILE_BYTES >> 20} MiB; use bash on a part of it")
-        return path.read_bytes()
+        return openable(path).read_bytes()
     except FileNotFoundError:
         return None
     except OSError as error:
-        raise ToolError(f"cannot read {path}: {error.strerror}") from error
+        raise ToolError(f"cannot read {path}: {explained(error, path)}") from error
 
 
 @contextlib.contextmanager
@@ -103,16 +105,17 @@ def holds(path: Path, data: bytes | None) -> bool:
     if data is None or len(data) <= COMPARED_AT_ONCE or not os.path.isfile(path):
         return read_file(path) == data
     try:
-        with path.open("rb") as file:
+        with openable(path).open("rb") as file:
             starts = range(0, len(data) + 1, COMPARED_AT_ONCE)  # one more finds what was appended
             blocks = (data[start : start + COMPARED_AT_ONCE] for start in starts)
             return all(file.read(COMPARED_AT_ONCE) == block for block in blocks)
     except OSError as error:
-        raise ToolError(f"cannot read {path}: {error.strerror}") from error
+        raise ToolError(f"cannot read {path}: {explained(error, path)}") from error
 
 
 def write_file(path: Path, data: bytes, mode: int = 0o666) -> None:
     """Write all or nothing. `mode` is for a new file; an old one keeps mode, owner and links."""
+    path = openable(path)
     try:
         before = path.stat()
     except FileNotFoundError:

@@ -28,7 +28,7 @@ def exclude(root: Path, pattern: str) -> Path | None:
     if pattern in text.split("\n"):
         return None
     path.parent.mkdir(exist_ok=True)
-    with path.open("a") as file:
+    with path.open("a", encoding="utf-8", newline="") as file:
         if text and not text.endswith("\n"):
             file.write("\n")
         file.write(f"{pattern}\n")

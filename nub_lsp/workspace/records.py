@@ -5,6 +5,8 @@ import os
 from pathlib import Path
 from typing import BinaryIO
 
+from nub_lsp.platform.files import open_for_appending
+
 
 def private_folder(path: Path) -> Path:
     """Create a folder that other users cannot read and that git and searches ignore."""
@@ -12,7 +14,7 @@ def private_folder(path: Path) -> Path:
     ignore = path / ".gitignore"
     # An empty one is what a full disk leaves.
     if not os.path.lexists(ignore) or ignore.lstat().st_size == 0:
-        ignore.write_text("*\n")
+        ignore.write_bytes(b"*\n")
     return path
 
 
@@ -24,7 +26,7 @@ def open_log(path: Path) -> BinaryIO:
 
 def open_private(path: Path) -> BinaryIO:
     """Open a file unbuffered and for appending. A new one is readable by its owner alone."""
-    return open(path, "ab", buffering=0, opener=lambda name, flags: os.open(name, flags, 0o600))
+    return open_for_appending(path)
 
 
 def keep_private(path: Path) -> None:

@@ -7,6 +7,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
+from urllib.request import url2pathname
 
 from lsprotocol import converters, types
 from pygls import protocol
@@ -264,7 +265,7 @@ class Editor:
                 self._rename(self.buffers.pop(change["oldUri"]), change["newUri"])
                 continue
             uri, version = change["textDocument"]["uri"], change["textDocument"].get("version")
-            buffer = self.buffers.get(uri) or self.open(unquote(urlsplit(uri).path))
+            buffer = self.buffers.get(uri) or self.open(url2pathname(urlsplit(uri).path))
             if version not in (None, buffer.version) and self.habits.stale_edit != "apply":
                 if self.habits.stale_edit == "error":
                     raise RuntimeError("edits require another version")

@@ -2,10 +2,10 @@
 
 import json
 import subprocess
-import sys
+import sysconfig
 from pathlib import Path
 
-BIN = Path(sys.executable).parent
+BIN = Path(sysconfig.get_path("scripts"))
 
 
 class Project:
@@ -53,7 +53,7 @@ class Project:
             options.setdefault("stdin", subprocess.DEVNULL)
         options.setdefault("cwd", self.root)
         command = [BIN / "nub", *arguments]
-        return subprocess.run(command, capture_output=True, text=True, timeout=50, **options)
+        return subprocess.run(command, capture_output=True, encoding="utf-8", timeout=50, **options)
 
     def spawn(self, *command, **options):
         """Ended, at the latest, with the test."""

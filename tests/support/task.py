@@ -1,13 +1,13 @@
 """The main job: read a file, change it and run the tests."""
 
-import shlex
 import sys
 
+from nub_lsp.platform.shells import quoted
 from tests.support.endpoint import call
 
 TASK = "Read calc.py, fix add and run the tests"
 SOURCE = "def add(a, b):\n    return a - b\n"
-TEST_COMMAND = f"{shlex.quote(sys.executable)} check.py"
+TEST_COMMAND = f"{quoted(sys.executable)} check.py"
 
 
 def set_task(project):

@@ -42,7 +42,9 @@ def label_of(name: str, action: Action | ToolError, project: Project) -> CallLab
         for path in (*effects.writes, *effects.reads)
     ]
     title = one_line(f"{name} {action.subject}")
-    return CallLabel(title=title, effect=_kind_of(effects), paths=tuple(map(str, paths)))
+    return CallLabel(
+        title=title, effect=_kind_of(effects), paths=tuple(path.as_posix() for path in paths)
+    )
 
 
 def label_of_stored_call(call: ToolCall, project: Project) -> CallLabel:

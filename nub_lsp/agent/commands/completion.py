@@ -56,6 +56,6 @@ async def _matching_files(folder: Path, fragment: str, paths: Paths) -> list[Pat
     folder_length = len(str(folder))
 
     def is_wanted(path: Path) -> bool:
-        return fragment in str(path)[folder_length:].lower() and paths.is_open(path)
+        return fragment in path.as_posix()[folder_length:].lower() and paths.is_open(path)
 
     return await Search(folder, "", is_wanted, {}).files(MAX_FILES * 10)

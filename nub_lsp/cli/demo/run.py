@@ -33,7 +33,7 @@ async def run_demo(serve: bool) -> int:
     with serving() as url:
         for name, text in {**script.FILES, PROJECT_FILE: CONFIG.format(url=url)}.items():
             (folder / name).parent.mkdir(exist_ok=True)
-            (folder / name).write_text(text)
+            (folder / name).write_bytes(text.encode())
         print(f"{SCRIPTED}\nProject: {folder}\n", flush=True)
         return await (_serve(folder, url) if serve else _fix(folder))
 

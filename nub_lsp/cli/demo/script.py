@@ -1,10 +1,10 @@
 """The demo's project, and the fixed steps that stand in for a model."""
 
 import json
-import shlex
 import sys
 
 from nub_lsp.core.record import Json
+from nub_lsp.platform.shells import quoted
 
 TASK = "The tests fail. Find out why and fix it."
 
@@ -31,7 +31,7 @@ class MedianTest(unittest.TestCase):
 """,
 }
 
-_TEST = {"command": f"{shlex.quote(sys.executable)} -m unittest"}
+_TEST = {"command": f"{quoted(sys.executable)} -m unittest"}
 _FIX = {
     "path": "stats.py",
     "old_string": "    return ordered[middle]\n",

@@ -5,8 +5,10 @@ from pathlib import Path
 
 from nub_lsp.cli.setup.changes import change_files
 from nub_lsp.cli.setup.programs import bundled, server_program, version_of
-from nub_lsp.config.places import config_home
+from nub_lsp.config.places import real
 from nub_lsp.core.errors import UsageError
+from nub_lsp.platform.paths import with_slashes
+from nub_lsp.platform.places import emacs_home, emacs_xdg_folder
 from nub_lsp.workspace.disk import read_file
 
 OLDEST = (30, 1)
@@ -37,7 +39,7 @@ async def check() -> str | None:
     path = _folder() / "nub.el"
     if read_file(path) != _lisp():
         return f"{path} is not for this installation of nub; run `nub setup emacs`"
-    inits = [Path.home() / ".emacs", Path.home() / ".emacs.el", *_configuration()]
+    inits = [emacs_home() / ".emacs", emacs_home() / ".emacs.el", *_configuration()]
     if not any(
         re.search(rb"^[^;\n]*\bnub\b", read_file(each) or b"", re.MULTILINE) for each in inits
     ):
@@ -47,14 +49,14 @@ async def check() -> str | None:
 
 def _folder() -> Path:
     """Return Emacs's folder, by its own rule. A new ~/.emacs.d would make it ignore the other."""
-    home = Path.home()
-    xdg = config_home().with_name("emacs")
+    home = emacs_home()
+    xdg = real(emacs_xdg_folder()) / "emacs"
     is_traditional = any((home / name).exists() for name in (".emacs.d", ".emacs"))
     return xdg if xdg.is_dir() and not is_traditional else home / ".emacs.d"
 
 
 def _configuration() -> list[Path]:
-    folders = (_folder(), _folder() / "lisp", config_home().with_name("doom"))
+    folders = (_folder(), _folder() / "lisp", emacs_xdg_folder() / "doom")
     found = (path for folder in folders for kind in ("*.el", "*.org") for path in folder.glob(kind))
     return [path for path in found if path.name != "nub.el" and path.is_file()]
 
@@ -73,8 +75,8 @@ def _is_foreign(path: Path) -> bool:
 
 
 def _load_line(path: Path) -> str:
-    name = f"~/{path.relative_to(Path.home())}" if path.is_relative_to(Path.home()) else str(path)
-    return f"(load {_quoted(name)} t t)"
+    name = f"~/{path.relative_to(emacs_home())}" if path.is_relative_to(emacs_home()) else str(path)
+    return f"(load {_quoted(with_slashes(name))} t t)"
 
 
 def _quoted(text: str) -> str:

@@ -6,7 +6,7 @@ from pathlib import Path
 from nub_lsp.cli.setup.changes import change_files
 from nub_lsp.cli.setup.programs import bundled, server_program, version_of
 from nub_lsp.core.errors import UsageError
-from nub_lsp.platform.places import user_data_folder
+from nub_lsp.platform.places import neovim_data_folder
 from nub_lsp.workspace.disk import read_file
 
 OLDEST = (0, 11)
@@ -51,8 +51,7 @@ async def check() -> str | None:
 
 def _loader_path() -> Path:
     """Return a path in `site/plugin`, because lazy.nvim turns `site/pack` off."""
-    name = os.environ.get("NVIM_APPNAME") or "nvim"
-    return user_data_folder() / name / "site/plugin/nub.lua"
+    return neovim_data_folder() / "site/plugin/nub.lua"
 
 
 def _is_foreign(path: Path) -> bool:
@@ -61,7 +60,9 @@ def _is_foreign(path: Path) -> bool:
 
 
 def _loader() -> bytes:
-    loader = LOADER.format(plugin=_quoted(bundled("neovim")), server=_quoted(server_program()))
+    loader = LOADER.format(
+        plugin=_quoted(bundled("neovim").as_posix()), server=_quoted(server_program())
+    )
     return (HEADER + loader).encode()
 
 

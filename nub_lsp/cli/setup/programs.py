@@ -2,11 +2,11 @@
 
 import asyncio
 import re
-import shutil
 import sysconfig
 from pathlib import Path
 
 from nub_lsp.platform.processes import run_to_end
+from nub_lsp.platform.programs import find_program, installed
 
 
 def bundled(editor: str) -> Path:
@@ -19,12 +19,12 @@ def bundled(editor: str) -> Path:
 
 def server_program() -> str:
     """Return the whole path of `nub-lsp`, as an editor's PATH may lack this installation."""
-    return shutil.which("nub-lsp", path=sysconfig.get_path("scripts")) or "nub-lsp"
+    return find_program("nub-lsp", [sysconfig.get_path("scripts")]) or "nub-lsp"
 
 
 async def version_of(name: str) -> tuple[int, int] | None:
     """Return a program's major and minor version, or None if it does not tell."""
-    if not (program := shutil.which(name)):
+    if not (program := installed(name)):
         return None
     try:
         async with asyncio.timeout(10):

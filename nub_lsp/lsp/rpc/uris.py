@@ -4,6 +4,7 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from nub_lsp.config.places import real
+from nub_lsp.platform.paths import path_of_uri
 
 
 def written_path(uri: str) -> Path | None:
@@ -13,9 +14,9 @@ def written_path(uri: str) -> Path | None:
     except ValueError:
         return None
     name = unquote(parts.path, errors="surrogateescape")
-    if parts.scheme != "file" or parts.netloc not in ("", "localhost") or "\0" in name:
+    if parts.scheme != "file" or "\0" in name:
         return None
-    return Path(name) if name.startswith("/") else None
+    return path_of_uri(unquote(parts.netloc), name)
 
 
 def real_path(uri: str) -> Path | None:

@@ -15,36 +15,102 @@ import time
 assert sys.platform != "win32"
 
 GRACE_SECONDS = 0.3
+GIVE_UP_SECONDS = 5
+POLL_SECONDS = 1
 PR_SET_CHILD_SUBREAPER = 36
 
 
-def main(lifeline: int) -> None:
-    os.set_inheritable(lifeline, False)
-    with open(lifeline, "rb", closefd=False) as orders:
-        argv, environ = marshal.load(orders)
-    adopt_orphans()
-    woken, waker = os.pipe()
-    os.set_blocking(waker, False)
-    signal.set_wakeup_fd(waker)
-    signal.signal(signal.SIGCHLD, lambda *_: None)
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
-    child = start(argv, environ)
-    try:
-        while reap(child, lifeline) and lifeline not in select.select([lifeline, woken], [], [])[0]:
-            os.read(woken, 4096)
-    finally:
-        signal.signal(signal.SIGTERM, signal.SIG_IGN)
-        end_all(child, lifeline)
+class AdoptedFamily:
+    """The program's descendants on Linux, where one that loses its parent becomes our child."""
 
-
-def adopt_orphans() -> None:
-    """On Linux, a descendant that leaves its group or loses its parent stays below us."""
-    if sys.platform == "linux":
+    def __init__(self) -> None:
         try:
             import ctypes
         except ImportError:
             return
         ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+    def has_strays(self) -> bool:
+        return False
+
+    def members(self) -> set[int]:
+        parents = {}
+        for name in filter(str.isdigit, os.listdir("/proc")):
+            try:
+                with open(f"/proc/{name}/stat", "rb") as file:
+                    parents[int(name)] = int(file.read().rpartition(b")")[2].split()[1])
+            except (OSError, IndexError):
+                continue
+        return with_descendants({os.getpid()}, parents) - {os.getpid()}
+
+
+class SearchedFamily:
+    """The program's descendants elsewhere: all in our session, and all below one of those.
+
+    One that starts a session of its own and loses its parent before we have seen it escapes.
+    """
+
+    def __init__(self) -> None:
+        self._seen: set[int] = set()
+
+    def has_strays(self) -> bool:
+        """Tell whether any member is left, although none is our child."""
+        return bool(self.members())
+
+    def members(self) -> set[int]:
+        parents = self._living_processes()
+        ours = {pid for pid in parents if pid in self._seen or is_in_our_session(pid)}
+        self._seen = with_descendants(ours, parents) - {os.getpid()}
+        return self._seen
+
+    def _living_processes(self) -> dict[int, int]:
+        """Return each process's parent, by its id."""
+        import subprocess
+
+        argv = ["/bin/ps", "-A", "-o", "pid=", "-o", "ppid=", "-o", "stat="]
+        with subprocess.Popen(argv, stdout=subprocess.PIPE, cwd="/") as ps:
+            rows = [line.split() for line in ps.communicate()[0].splitlines()]
+        parents = {int(row[0]): int(row[1]) for row in rows if not row[-1].startswith(b"Z")}
+        parents.pop(ps.pid, None)
+        return parents
+
+
+Family = AdoptedFamily | SearchedFamily
+
+
+def main(lifeline: int) -> None:
+    os.set_inheritable(lifeline, False)
+    with open(lifeline, "rb", closefd=False) as orders:
+        argv, environ, can_adopt_orphans = marshal.load(orders)
+    family = AdoptedFamily() if can_adopt_orphans else SearchedFamily()
+    woken, waker = os.pipe()
+    os.set_blocking(waker, False)
+    signal.set_wakeup_fd(waker, warn_on_full_buffer=False)
+    signal.signal(signal.SIGCHLD, lambda *_: None)
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    child = start(argv, environ)
+    has_ended = False
+    try:
+        while True:
+            status, has_children = reap(child)
+            has_others = has_children or family.has_strays()
+            if status is not None:
+                report(lifeline, status, has_others)
+            if not has_others:
+                has_ended = True
+                break
+            if has_children:
+                ready, _, _ = select.select([lifeline, woken], [], [])
+            else:  # nothing signals the end of a stray, and `ps` would wake us at once
+                ready, _, _ = select.select([lifeline], [], [], POLL_SECONDS)
+            if lifeline in ready:
+                break
+            if woken in ready:
+                os.read(woken, 4096)
+    finally:
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        if not has_ended:
+            end_all(child, family, lifeline)
 
 
 def start(argv: list[str], environ: dict[str, str]) -> int:
@@ -64,54 +130,60 @@ def start(argv: list[str], environ: dict[str, str]) -> int:
     return child
 
 
-def reap(child: int, lifeline: int) -> bool:
-    """Collect the dead and report the program's status. False once no child is left."""
-    dead, others = {}, True
+def reap(child: int) -> tuple[int | None, bool]:
+    """Collect the dead. Return the program's status if it has just ended, and if a child lives."""
+    status = None
     try:
         while (found := os.waitpid(-1, os.WNOHANG))[0]:
-            dead[found[0]] = os.waitstatus_to_exitcode(found[1])
+            if found[0] == child:
+                status = os.waitstatus_to_exitcode(found[1])
     except ChildProcessError:
-        others = False
-    if child in dead:
-        try:
-            os.write(lifeline, b"%d %d\n" % (dead[child], others))
-        except OSError:
-            return others  # nub is gone
-    return others
+        return status, False
+    return status, True
 
 
-def end_all(child: int, lifeline: int) -> None:
+def report(lifeline: int, status: int, has_others: bool) -> None:
+    try:
+        os.write(lifeline, b"%d %d\n" % (status, has_others))
+    except OSError:
+        return  # nub is gone
+
+
+def end_all(child: int, family: Family, lifeline: int) -> None:
     """Ask first, so that git and its like can remove their lock files."""
-    send(signal.SIGTERM, child)
-    deadline = time.monotonic() + GRACE_SECONDS
-    while reap(child, lifeline) and time.monotonic() < deadline + 5:
-        if time.monotonic() > deadline:
-            send(signal.SIGKILL, child)
+    started = time.monotonic()
+    send(signal.SIGTERM, family)
+    while time.monotonic() < started + GIVE_UP_SECONDS:
+        status, has_children = reap(child)
+        if status is not None:
+            report(lifeline, status, has_children)
+        if not (has_children or family.has_strays()):
+            return
+        if time.monotonic() > started + GRACE_SECONDS:
+            send(signal.SIGKILL, family)
         time.sleep(0.005)
-    send(signal.SIGKILL, child)
 
 
-def send(number: int, group: int) -> None:
-    for target in descendants() if sys.platform == "linux" else [-group]:
+def send(number: int, family: Family) -> None:
+    for pid in family.members():
         try:
-            os.kill(target, number)
+            os.kill(pid, number)
         except OSError:
             continue
 
 
-def descendants() -> list[int]:
-    children: dict[int, list[int]] = {}
-    for name in filter(str.isdigit, os.listdir("/proc")):
-        try:
-            with open(f"/proc/{name}/stat", "rb") as file:
-                parent = int(file.read().rpartition(b")")[2].split()[1])
-        except (OSError, IndexError):
-            continue
-        children.setdefault(parent, []).append(int(name))
-    family = [os.getpid()]
-    for pid in family:
-        family += children.pop(pid, [])
-    return family[1:]
+def with_descendants(pids: set[int], parents: dict[int, int]) -> set[int]:
+    found = set(pids)
+    while more := {pid for pid, parent in parents.items() if parent in found} - found:
+        found |= more
+    return found
+
+
+def is_in_our_session(pid: int) -> bool:
+    try:
+        return os.getsid(pid) == os.getsid(0)
+    except OSError:
+        return False
 
 
 if __name__ == "__main__":

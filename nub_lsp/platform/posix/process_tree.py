@@ -10,15 +10,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from subprocess import PIPE
 
+from nub_lsp.platform.child import Child, start_child
+
 assert sys.platform != "win32"
 
+CAN_ADOPT_ORPHANS = sys.platform == "linux"
 _KEEPER = str(Path(__file__).with_name("keeper.py"))
 _KILLED = b"-9 0"  # stands for the report of a keeper that died before it could give one
 
 
 @dataclass
 class ProcessTree:
-    root: asyncio.subprocess.Process  # the keeper, whose streams the program inherits
+    root: Child  # the keeper, whose streams the program inherits
     _reports: asyncio.StreamReader
     _lifeline: asyncio.StreamWriter
 
@@ -29,10 +32,10 @@ class ProcessTree:
         ours, theirs = socket.socketpair()
         with theirs:
             reports, lifeline = await asyncio.open_connection(sock=ours)
-            lifeline.write(marshal.dumps((list(argv), environ)))
+            lifeline.write(marshal.dumps((list(argv), environ, CAN_ADOPT_ORPHANS)))
             try:
-                keeper = await asyncio.create_subprocess_exec(
-                    *(sys.executable, "-I", "-S", _KEEPER, str(theirs.fileno())),
+                keeper = await start_child(
+                    [sys.executable, "-I", "-S", _KEEPER, str(theirs.fileno())],
                     cwd=cwd,
                     env=environ,
                     stdin=stdin,
@@ -53,7 +56,7 @@ class ProcessTree:
         return status, bool(others)
 
     async def all_ended(self) -> None:
-        await self.root.wait()
+        await self.root.process.wait()
 
     def kill(self) -> None:
         self._lifeline.close()

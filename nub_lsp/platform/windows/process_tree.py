@@ -1,11 +1,14 @@
 """Starts a program in a job object. Windows ends the job's processes when nub lets go or dies."""
 
 import asyncio
+import errno
+import os
 import subprocess
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import psutil
 import pywintypes
@@ -13,58 +16,89 @@ import win32api
 import win32con
 import win32job
 
+from nub_lsp.platform.child import Child, start_child
+from nub_lsp.platform.programs import find_program
+from nub_lsp.platform.windows.command_lines import command_line
+
 assert sys.platform == "win32"
 
 _POLL_SECONDS = 0.01
-_SLOW_POLL_SECONDS = 0.2
 _KILLED = 137  # the status that a shell gives to a killed program
 
 
 @dataclass
 class ProcessTree:
-    root: asyncio.subprocess.Process
+    root: Child
     _job: int
 
     @classmethod
     async def start(
         cls, argv: Sequence[str], cwd: Path, environ: dict[str, str], stdin: int, stderr: int
     ) -> "ProcessTree":
-        root = await asyncio.create_subprocess_exec(
-            *argv,
-            cwd=cwd,
-            env=environ,
-            stdin=stdin,
-            stdout=subprocess.PIPE,
-            stderr=stderr,
+        line = command_line([_program_path(argv[0], cwd, environ), *argv[1:]])
+        options: dict[str, Any] = {
+            "cwd": cwd,
+            "env": _with_upper_case_names(environ) | line.variables,
+            "stdin": stdin,
+            "stdout": subprocess.PIPE,
+            "stderr": stderr,
             # Suspended, so that it starts nothing before it is in the job. A hidden console of
             # its own keeps it from prompting on the user's.
-            creationflags=win32con.CREATE_SUSPENDED | subprocess.CREATE_NO_WINDOW,
-        )
+            "creationflags": win32con.CREATE_SUSPENDED | subprocess.CREATE_NO_WINDOW,
+        }
+        child = await start_child(line.command, **options)
         try:
-            job = _job_around(root.pid)
-            psutil.Process(root.pid).resume()
+            job = _job_around(child.process.pid)
+            psutil.Process(child.process.pid).resume()
         except (pywintypes.error, psutil.Error) as error:
-            root.kill()
+            child.process.kill()
             raise OSError(0, f"it cannot be put in a job object: {error}") from error
-        return cls(root, job)
+        return cls(child, job)
 
     async def program_ended(self) -> tuple[int, bool]:
         """Return the program's status, and whether it left other processes running."""
-        while self.root.returncode is None:  # `wait` would also wait for the pipes to close
+        while self.root.process.returncode is None:  # `wait` would also wait for the pipes to close
             await asyncio.sleep(_POLL_SECONDS)
-        return self.root.returncode, self._has_members()
+        return self.root.process.returncode, self._has_members()
 
     async def all_ended(self) -> None:
-        await self.root.wait()
+        await self.root.process.wait()
+        pause = _POLL_SECONDS
         while self._has_members():
-            await asyncio.sleep(_SLOW_POLL_SECONDS)
+            await asyncio.sleep(pause)
+            pause = min(2 * pause, 1)
 
     def kill(self) -> None:
         win32job.TerminateJobObject(self._job, _KILLED)
 
     def _has_members(self) -> bool:
-        kind = win32job.JobObjectBasicAccountingInformation
-        return bool(win32job.QueryInformationJobObject(self._job, kind)["ActiveProcesses"])
+        pids = win32job.QueryInformationJobObject(self._job, win32job.JobObjectBasicProcessIdList)
+        return any(map(_is_a_program, pids))
+
+
+def _is_a_program(pid: int) -> bool:
+    """Tell whether a process runs and is not the hidden console, which lingers for a moment."""
+    try:
+        return psutil.Process(pid).name().lower() != "conhost.exe"
+    except psutil.Error as error:
+        return not isinstance(error, psutil.NoSuchProcess)
+
+
+def _program_path(name: str, cwd: Path, environ: dict[str, str]) -> str:
+    """Find a program as POSIX would. Windows tries nub's own folders first, and only `.exe`."""
+    if os.path.dirname(name):
+        found = find_program(name, [cwd])
+    else:
+        entries = _with_upper_case_names(environ).get("PATH", "").split(os.pathsep)
+        found = find_program(name, [cwd / entry for entry in entries if entry])
+    if not found:
+        raise FileNotFoundError(errno.ENOENT, f"{name}: {os.strerror(errno.ENOENT)}")
+    return os.path.normpath(found)
+
+
+def _with_upper_case_names(environ: dict[str, str]) -> dict[str, str]:
+    """Let a configured `Path` replace the inherited `PATH`, as the two are one variable."""
+    return {name.upper(): value for name, value in environ.items()}
 
 
 def _job_around(pid: int) -> int:

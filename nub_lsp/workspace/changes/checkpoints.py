@@ -10,6 +10,7 @@ from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from nub_lsp.platform.paths import is_plain_folder, with_slashes
 from nub_lsp.workspace.changes import journal_tables as tables
 from nub_lsp.workspace.changes.entries import Kind, PathState
 from nub_lsp.workspace.changes.journal import Journal
@@ -121,7 +122,7 @@ class Checkpoints:
                         paths[name] = known
                     elif abandoned.is_set():
                         raise Abandoned
-                    elif _OWN_RECORDS.search(name):
+                    elif _OWN_RECORDS.search(with_slashes(name)):
                         continue
                     elif not self._allowed(name):
                         ignored[name] = status
@@ -176,12 +177,12 @@ def _watch_ignored(names: list[str], unlisted: set[str]) -> dict[str, os.stat_re
     found = {}
     limit = len(names) + MAX_IGNORED_WATCHED
     for name in names:  # which grows as folders are entered
-        if os.path.basename(name) in _NOT_WATCHED or _OWN_RECORDS.search(name):
+        if os.path.basename(name) in _NOT_WATCHED or _OWN_RECORDS.search(with_slashes(name)):
             unlisted.add(name)
             continue
         with contextlib.suppress(OSError):
             found[name] = os.lstat(name)
-            if stat.S_ISDIR(found[name].st_mode):
+            if is_plain_folder(found[name]):
                 unlisted.add(name)
                 if len(names) < limit and not os.path.exists(f"{name}/CACHEDIR.TAG"):
                     inside = os.listdir(name)[: limit - len(names)]

@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from nub_lsp.core.errors import NubError, StorageError, ToolError
+from nub_lsp.platform.paths import openable
 from nub_lsp.workspace.changes.entries import digest_of, file_state
 from nub_lsp.workspace.changes.journal import Journal
 from nub_lsp.workspace.changes.undo_folders import remove_folder
@@ -163,7 +164,7 @@ class Restorer:
                 # Another name of a hard-linked file may have been put back by now.
                 if not is_expected and step.path.stat().st_nlink == 1:
                     raise ToolError(CONFLICT)
-                step.path.unlink(missing_ok=True)
+                openable(step.path).unlink(missing_ok=True)
 
     def _swap(self, steps: Sequence[Step]) -> None:
         """Exchange files and folders that have the same name, with no pause in between.
@@ -205,7 +206,7 @@ class Restorer:
         _, merged = replay(self._journal, step.entries, step.current, present)
         data = (self._journal.blob(step.target.digest) if merged is None else merged) or b""
         if step.target.kind == "link":
-            os.symlink(data, draft)
+            os.symlink(os.fsdecode(data), draft)
         else:
             write_file(draft, data, 0o666 if step.target.mode is None else 0o600)
             _set_mode(draft, step.target.mode)

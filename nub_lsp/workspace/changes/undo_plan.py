@@ -13,6 +13,7 @@ from pathlib import Path
 
 from nub_lsp.core.errors import NubError, ToolError
 from nub_lsp.core.ports import Workspace
+from nub_lsp.platform.paths import openable
 from nub_lsp.workspace.changes.entries import (
     EMPTY_DIGEST,
     NOTHING,
@@ -193,7 +194,7 @@ class Plan:
 def state_on_disk(path: Path) -> PathState:
     """Return what is at a path, without following a link and without reading a file."""
     try:
-        mode = os.lstat(path).st_mode
+        mode = os.lstat(openable(path)).st_mode
         if stat.S_ISLNK(mode):
             return PathState("link", digest_of(os.fsencode(os.readlink(path))))
     except (FileNotFoundError, NotADirectoryError):

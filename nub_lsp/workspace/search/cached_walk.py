@@ -1,13 +1,13 @@
 """Walks the same tree again and again, as checkpoints do."""
 
 import os
-import stat
 import time
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+from nub_lsp.platform.paths import is_plain_folder
 from nub_lsp.workspace.disk import CLOCK_SLACK_NS, stamp_of
 from nub_lsp.workspace.search.ignore_files import UnreadRules
 from nub_lsp.workspace.search.walk import entries_below, is_in_repository
@@ -69,7 +69,7 @@ class RepeatedWalk:
                     unreadable.add(folder)
                     continue
                 yield name, status
-                if stat.S_ISDIR(status.st_mode):
+                if is_plain_folder(status):
                     waiting.append((name, rules))
         self._walked.clear()
 
@@ -83,7 +83,9 @@ class RepeatedWalk:
             self._walked.clear()
 
     def _unignored(self, folder: str, in_repository: bool) -> list[str]:
-        if folder in self._walked and os.stat(folder).st_ctime_ns < self._walked_at:
+        status = os.stat(folder)
+        changed_ns = max(status.st_ctime_ns, status.st_mtime_ns)  # Windows's ctime is its birth
+        if folder in self._walked and changed_ns < self._walked_at:
             return self._walked.pop(folder)
         entries = entries_below(Path(folder), depth=1, in_repository=in_repository)
         return [name for name in map(str, entries) if name != folder]

@@ -25,7 +25,7 @@ async def tracked_but_ignored(folder: Path) -> set[str]:
         options = ("-z", "--cached", "--ignored", "--exclude-standard")
         _, listing = await run_to_end([*safe_git.COMMAND, "ls-files", *options], top)
         names = listing.decode(errors="replace").split("\0")[:-1]
-        _known[top] = stamp, [os.path.join(top, name) for name in names]
+        _known[top] = stamp, [str(top / name) for name in names]
     prefix = os.path.join(folder, "")
     return {name for name in _known[top][1] if name.startswith(prefix)}
 

@@ -14,7 +14,9 @@ NEVER_ENTERED = (".git", ".hg", ".svn", ".jj")
 _SEARCH_RULES = (".rgignore",)  # so that a search finds the same without ripgrep
 # The last part of a glob, if rignore and wcmatch read it alike and it is more than stars.
 _PLAIN_NAME = re.compile(r"\*?(?:(?:[\w.-]|\{\w+(?:,\w+)+\})\*?)+", re.ASCII)
-_REFUSAL = re.compile(r"(/.*?): (?:IO error for operation on .*: )?Permission denied .*")
+_REFUSAL = re.compile(
+    r"(.*?): (?:IO error for operation on .*: )?(?:Permission|Access is) denied.*"
+)
 
 
 class Unreadable:

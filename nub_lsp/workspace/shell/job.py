@@ -4,6 +4,7 @@ import asyncio
 import codecs
 from collections.abc import Callable
 
+from nub_lsp.platform.output_encoding import Transcoder
 from nub_lsp.platform.processes import Process
 from nub_lsp.workspace.shell.output import Output
 
@@ -23,6 +24,7 @@ class Job:
         self._new_output = new_output
         self._unread = new_output()
         self._recent = ""  # the end of what is unread
+        self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self._listen: OnOutput = lambda text: None
         self._changed = asyncio.Event()
         self._reading = asyncio.create_task(self._read())
@@ -81,17 +83,23 @@ class Job:
         await asyncio.wait([self._reading, self._waiting], timeout=2)
         for task in (self._reading, self._waiting):  # one that we may not signal holds the pipe
             task.cancel()
+        self._process.close_pipes()
         self._unread.close()
 
     async def _read(self) -> None:
-        decoder = codecs.getincrementaldecoder("utf-8")("replace")
+        transcoder = Transcoder()
         while chunk := await self._process.stdout.read(2**16):
+            self._add(transcoder.feed(chunk))
+        self._add(transcoder.feed(b""))
+        await self._process.ended()
+
+    def _add(self, chunk: bytes) -> None:
+        if chunk:
             self._unread.add(chunk)
-            text = decoder.decode(chunk)
+            text = self._decoder.decode(chunk)
             self._recent = self._recent[-SEARCHED_CHARACTERS:] + text
             self._listen(text)
             self._changed.set()
-        await self._process.ended()
 
     async def _wait_for_status(self) -> None:
         self.status = await self._process.status()

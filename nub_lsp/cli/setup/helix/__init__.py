@@ -18,8 +18,9 @@ from nub_lsp.cli.setup.helix.languages import (
 )
 from nub_lsp.cli.setup.helix.sections import Sections
 from nub_lsp.cli.setup.programs import bundled
-from nub_lsp.config.places import config_home
+from nub_lsp.config.places import real
 from nub_lsp.core.errors import UsageError
+from nub_lsp.platform.places import helix_config_folder
 from nub_lsp.workspace.disk import read_file
 
 
@@ -96,7 +97,7 @@ def _queries() -> dict[Path, bytes | None]:
 
 
 def _folder() -> Path:
-    return config_home().with_name("helix")
+    return real(helix_config_folder())
 
 
 def _read(path: Path) -> Sections:

@@ -1,14 +1,15 @@
 """What the installed Helix says of itself."""
 
 import asyncio
+import os
 import re
-import shutil
 import tempfile
 from collections.abc import Collection
 from pathlib import Path
 
 from nub_lsp.cli.setup.programs import version_of
 from nub_lsp.platform.processes import run_to_end
+from nub_lsp.platform.programs import installed
 
 OLDEST = (25, 7)  # before it, `--health` names commands and not servers
 
@@ -22,8 +23,9 @@ async def default_servers(names: Collection[str]) -> dict[str, list[str]] | None
 
     async def ask(name: str, nowhere: str) -> None:
         async with few_at_a_time:
-            command = ["env", f"XDG_CONFIG_HOME={nowhere}", program, "--health", name]
-            report = (await run_to_end(command, Path(nowhere)))[1].decode(errors="replace")
+            environ = {**os.environ, "XDG_CONFIG_HOME": nowhere, "APPDATA": nowhere}
+            _, output = await run_to_end([program, "--health", name], Path(nowhere), environ)
+        report = output.decode(errors="replace")
         report = re.sub(r"\x1b\[[\d;]*m", "", report)
         if listed := re.search(r"^Configured language servers:.*\n((?:  .*\n)*)", report, re.M):
             found[name] = re.findall(r"^  \S (\S+):", listed[1], re.M)
@@ -41,4 +43,4 @@ async def version_problem() -> str | None:
 
 
 def _program() -> str | None:
-    return shutil.which("hx") or shutil.which("helix")
+    return installed("hx") or installed("helix")

@@ -1,0 +1,45 @@
+"""Makes a command's output UTF-8. Many Windows programs write in a legacy code page."""
+
+import sys
+
+if sys.platform == "win32":
+    LEGACY_ENCODING: str | None = "oem"  # the code page of a new console
+else:
+    LEGACY_ENCODING: str | None = None
+
+_LONGEST_LINE = 2**20
+
+
+class Transcoder:
+    """Decides line by line, as one command can run programs of both kinds. CRLF becomes LF."""
+
+    def __init__(self, legacy_encoding: str | None = LEGACY_ENCODING) -> None:
+        self._legacy_encoding = legacy_encoding
+        self._undecided = b""  # an unfinished line that is not UTF-8 so far
+
+    def feed(self, chunk: bytes) -> bytes:
+        """Return what can be passed on so far. An empty chunk is the end of the output."""
+        if not self._legacy_encoding:
+            return chunk
+        lines = (self._undecided + chunk).splitlines(keepends=True)
+        self._undecided = b""
+        if chunk and not lines[-1].endswith((b"\n", b"\r")) and len(lines[-1]) < _LONGEST_LINE:
+            last = lines.pop()
+            if not _is_utf8(last):  # the rest of its last character may be still to come
+                self._undecided = last
+            else:
+                lines.append(last)
+        text = b"".join(_as_utf8(line, self._legacy_encoding) for line in lines)
+        return text.replace(b"\r\n", b"\n")
+
+
+def _as_utf8(line: bytes, legacy_encoding: str) -> bytes:
+    return line if _is_utf8(line) else line.decode(legacy_encoding, "replace").encode()
+
+
+def _is_utf8(data: bytes) -> bool:
+    try:
+        data.decode()
+    except UnicodeDecodeError:
+        return False
+    return True

@@ -1,0 +1,62 @@
+"""Gives each file one name, however the model, the editor or a shell has spelt it."""
+
+import os
+import stat
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+if sys.platform == "win32":
+    from nub_lsp.platform.windows import names
+else:
+    from nub_lsp.platform.posix.spelling import as_listed
+
+
+def canonical(path: Path) -> Path:
+    """Follow the links in a path, and spell it as the disk does. This does not raise at a loop."""
+    if sys.platform == "win32":  # where `realpath` also undoes junctions, short names and case
+        name = names.plain(os.path.realpath(names.extended(os.path.abspath(path))))
+    else:
+        name = as_listed(os.path.realpath(path))
+    return Path(name)
+
+
+def openable(path: Path) -> Path:
+    """Return the form of an absolute path that the system opens, however long it is."""
+    if sys.platform == "win32":
+        return Path(names.extended(str(path)))
+    return path
+
+
+def with_slashes(name: str) -> str:
+    """Return a path with forward slashes, as patterns, models and bash expect them."""
+    return name.replace(os.sep, "/")
+
+
+def from_shell(name: str) -> str:
+    """Return a name as the system knows it, if it is in the form in which bash prints it."""
+    if sys.platform == "win32":
+        return names.from_bash(name)
+    return name
+
+
+def path_of_uri(host: str, path: str) -> Path | None:
+    """Return the path for the decoded parts of a `file:` URI, or None if it is not one of ours."""
+    if sys.platform == "win32":
+        name = names.path_of_uri(host, path)
+        return Path(name) if name else None
+    return Path(path) if host in ("", "localhost") and path.startswith("/") else None
+
+
+def name_problem(path: Path, known: Iterable[Path]) -> str | None:
+    """Return why a path must not even be looked at. `known` paths show which disks are in use."""
+    if sys.platform == "win32":
+        return names.name_problem(str(path), map(str, known))
+    return None
+
+
+def is_plain_folder(status: os.stat_result) -> bool:
+    """Tell from `lstat` whether this is a folder, and not a junction that leads to one."""
+    if sys.platform == "win32" and status.st_reparse_tag == stat.IO_REPARSE_TAG_MOUNT_POINT:
+        return False
+    return stat.S_ISDIR(status.st_mode)

@@ -1,0 +1,5 @@
+"""Which system the tests run on."""
+
+import sys
+
+IS_WINDOWS = sys.platform == "win32"
