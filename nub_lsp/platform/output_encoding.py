@@ -15,7 +15,7 @@ class Transcoder:
 
     def __init__(self, legacy_encoding: str | None = LEGACY_ENCODING) -> None:
         self._legacy_encoding = legacy_encoding
-        self._undecided = b""  # an unfinished line that is not UTF-8 so far
+        self._undecided = b""
 
     def feed(self, chunk: bytes) -> bytes:
         """Return what can be passed on so far. An empty chunk is the end of the output."""
@@ -23,14 +23,17 @@ class Transcoder:
             return chunk
         lines = (self._undecided + chunk).splitlines(keepends=True)
         self._undecided = b""
-        if chunk and not lines[-1].endswith((b"\n", b"\r")) and len(lines[-1]) < _LONGEST_LINE:
-            last = lines.pop()
-            if not _is_utf8(last):  # the rest of its last character may be still to come
-                self._undecided = last
-            else:
-                lines.append(last)
+        if chunk and _may_be_cut(lines[-1]):
+            self._undecided = lines.pop()
         text = b"".join(_as_utf8(line, self._legacy_encoding) for line in lines)
         return text.replace(b"\r\n", b"\n")
+
+
+def _may_be_cut(line: bytes) -> bool:
+    """Tell whether the next chunk could complete a line's last character, or its CRLF."""
+    if line.endswith(b"\n") or len(line) > _LONGEST_LINE:
+        return False
+    return line.endswith(b"\r") or not _is_utf8(line)
 
 
 def _as_utf8(line: bytes, legacy_encoding: str) -> bytes:

@@ -2,7 +2,7 @@ import pytest
 
 from tests.support.driver import SILENCE
 from tests.support.editor import EDITORS
-from tests.support.task import SOURCE, TASK, TEST_COMMAND, check_task, set_task
+from tests.support.task import SOURCE, TASK, check_task, set_task
 from tests.support.waiting import until
 
 
@@ -16,7 +16,7 @@ async def test_read_change_and_run_the_tests(open_editor, project, name):
 
     await editor.execute("nub.ask", TASK)
     if not editor.habits.prompts:
-        await until(lambda: TEST_COMMAND in str(editor.diagnostics(buffer)), "the prompt")
+        await until(lambda: "check.py" in str(editor.diagnostics(buffer)), "the prompt")
         await editor.choose("nub: Allow", buffer)
     await until(lambda: "Save calc.py" in str(editor.received), "the request to save")
     assert buffer.text == "# 😀 unsaved\n" + SOURCE.replace("-", "+")

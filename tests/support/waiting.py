@@ -6,6 +6,7 @@ import shutil
 import time
 from pathlib import Path
 
+import psutil
 import pytest
 
 SECONDS = 20
@@ -29,13 +30,11 @@ def wait_until(condition, expectation, seconds=SECONDS):
 
 def processes_in(folder):
     """The command lines of those that work in `folder`."""
-    if not Path("/proc/self/cwd").exists():
-        pytest.skip("looking for leftover processes needs Linux's /proc")
     found = []
-    for entry in Path("/proc").glob("[0-9]*"):
-        with contextlib.suppress(OSError):
-            if (entry / "cwd").readlink().is_relative_to(folder):
-                found.append((entry / "cmdline").read_text().replace("\0", " ").strip())
+    for process in psutil.process_iter():
+        with contextlib.suppress(psutil.Error, OSError):
+            if Path(process.cwd()).is_relative_to(folder):
+                found.append(" ".join(process.cmdline()).strip())
     return found
 
 
