@@ -20,9 +20,8 @@ from nub_lsp.platform.posix import process_tree
 process_tree.CAN_ADOPT_ORPHANS = False
 sys.exit(main(sys.argv[1:]))
 """
-IN_OWN_SESSION = (
-    f"""{sys.executable} -c 'import os; os.setsid(); os.execlp("sleep", "sleep", "600")'"""
-)
+SLEEP_APART = 'import os; os.setsid(); os.execlp("sleep", "sleep", "600")'
+IN_OWN_SESSION = f"{sys.executable} -c '{SLEEP_APART}'"
 
 
 @pytest.fixture
