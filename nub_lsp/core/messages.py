@@ -56,11 +56,12 @@ class UserMessage(Record):
     text: Text = Field(default="", description="What the user typed; empty in a note from nub.")
     context: tuple[Text, ...] = Field(default=(), description="Attachments and nub's notes.")
     images: tuple[Image, ...] = ()
+    situation: Text = Field(default="", description="The date and git's state, when they are news.")
 
     @property
     def content(self) -> str:
         """Return all the text that the model gets."""
-        return "\n\n".join(filter(None, (self.text, *self.context)))
+        return "\n\n".join(filter(None, (self.text, *self.context, self.situation)))
 
 
 Stop = Literal["done", "length", "refused", "cancelled", "unknown"]

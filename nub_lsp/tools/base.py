@@ -1,19 +1,19 @@
 """What a tool is, and what it works with."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal, NamedTuple
+from typing import Annotated, ClassVar, Literal, NamedTuple
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict
 
 from nub_lsp.config.places import Project, real
 from nub_lsp.context.skills import Skill
-from nub_lsp.core.errors import ToolError
 from nub_lsp.core.messages import Image, Todo, ToolSpec
 from nub_lsp.core.ports import LanguageServices, User, Workspace
 from nub_lsp.core.record import Json
 from nub_lsp.policy.effects import Effects
 from nub_lsp.policy.policy import Policy
+from nub_lsp.tools.arguments import read_arguments
 from nub_lsp.tools.schema import schema_of
 from nub_lsp.workspace.files import SessionFiles
 from nub_lsp.workspace.names import as_on_disk
@@ -89,6 +89,14 @@ class Action(BaseModel):
     tool: ClassVar[str]
     preview_format: ClassVar[Literal["text", "diff"]] = "text"
 
+    _ignored: Sequence[str] = ()  # the unknown arguments that it was called with
+
+    @property
+    def note(self) -> str:
+        """A line for the end of the result that names the ignored arguments, if there are any."""
+        names = ", ".join(f"`{name}`" for name in self._ignored)
+        return f"\n[ignored, as {self.tool} has no such argument: {names}]" if names else ""
+
     @property
     def subject(self) -> str:
         """What the call acts on, as shown in its title."""
@@ -124,20 +132,6 @@ def _spec(action: type[Action]) -> ToolSpec:
 
 
 def _parse(action: type[Action], arguments: Json) -> Action:
-    try:
-        # Many models send null for an argument that they mean to leave out.
-        given = {name: value for name, value in arguments.items() if value is not None}
-        return action.model_validate(given)
-    except ValidationError as error:
-        problems = "; ".join(map(_problem, error.errors()))
-        fields = action.model_fields.items()
-        usage = ", ".join(name if field.is_required() else f"{name}?" for name, field in fields)
-        raise ToolError(f"bad arguments: {problems}. Call {action.tool}({usage}).") from None
-
-
-def _problem(error: Any) -> str:
-    """Put one of pydantic's errors into a few words."""
-    name = ".".join(map(str, error["loc"]))
-    known = {"missing": "is missing", "extra_forbidden": "is not an argument"}
-    said = error["msg"].removeprefix("Value error, ").removeprefix("Input ")
-    return f"`{name}` {known.get(error['type'], said)}"
+    parsed, ignored = read_arguments(action, action.tool, arguments)
+    parsed._ignored = ignored
+    return parsed

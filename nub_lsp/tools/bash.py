@@ -6,6 +6,7 @@ from nub_lsp.config.places import Project
 from nub_lsp.policy.commands import paths_only_read
 from nub_lsp.policy.effects import Effects
 from nub_lsp.tools.base import Action, Outcome, SystemText, ToolContext
+from nub_lsp.workspace.shell.pipelines import hidden_failure
 
 DEFAULT_SECONDS = 120
 MAX_SECONDS = 3_600
@@ -14,7 +15,7 @@ STARTING_SECONDS = 0.3  # long enough for a mistyped command to fail
 
 class Bash(Action):
     """Run a command in the working folder, in a fresh shell with no terminal or input. Long
-    output is trimmed for you: do not pipe to tail, which hides the exit status."""
+    output is trimmed for you."""
 
     tool = "bash"
 
@@ -50,13 +51,18 @@ class Bash(Action):
 
         if self.background and job.is_running:
             return Outcome(f"started as job {context.shell.keep(job)}; watch it with the job tool")
-        lines = [job.take_output()]
+        output, hidden_status = hidden_failure(self.command, job.take_output())
+        lines = [output]
         if job.is_running:
             lines.append(f"[what it left running is job {context.shell.keep(job)}]")
-        if has_ended or self.background:
+        if hidden_status:
+            failure = f"a command inside a pipeline failed with exit status {hidden_status}"
+            lines.append(f"[{failure}; the shell's own status is {job.status}]")
+        elif has_ended or self.background:
             lines.append(f"[exit status {job.status}]")
         else:
             lines.append(
                 f"[timed out after {seconds:g} s and was killed; raise `timeout` if need be]"
             )
-        return Outcome("\n".join(filter(None, lines)), is_error=job.status != 0 or not has_ended)
+        has_failed = bool(hidden_status) or job.status != 0 or not has_ended
+        return Outcome("\n".join(filter(None, lines)), is_error=has_failed)

@@ -6,6 +6,7 @@ from nub_lsp.tools.base import Action, Outcome, SystemText, ToolContext, judged_
 from nub_lsp.tools.searching import search_in, split_glob, warning_of
 
 MAX_FILES = 300
+NOTHING_IN_FOLDER = "no files match; ignored files, and those behind a link, are not listed"
 
 
 class Glob(Action):
@@ -22,11 +23,14 @@ class Glob(Action):
         return self.pattern
 
     def effects(self, project: Project) -> Effects:
-        return Effects(reads=(judged_path(project, split_glob(self.path, self.pattern)[0]),))
+        folder, _ = split_glob(project, self.path, self.pattern)
+        return Effects(reads=(judged_path(project, folder),))
 
     async def run(self, context: ToolContext) -> Outcome:
-        search = await search_in(context, *split_glob(self.path, self.pattern))
+        search = await search_in(context, *split_glob(context.project, self.path, self.pattern))
         names = list(map(context.project.name_of, await search.files(MAX_FILES + 1)))
         if len(names) > MAX_FILES:
             names[-1] = f"[more than {MAX_FILES} files; narrow the pattern or the path]"
-        return Outcome(("\n".join(names) or "no files match") + warning_of(context, search))
+        elif not names:
+            names = [NOTHING_IN_FOLDER if "/" in self.pattern else "no files match"]
+        return Outcome("\n".join(names) + warning_of(context, search))

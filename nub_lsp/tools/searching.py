@@ -4,7 +4,8 @@ import os
 import re
 from pathlib import Path
 
-from nub_lsp.tools.base import ToolContext
+from nub_lsp.config.places import Project
+from nub_lsp.tools.base import ToolContext, judged_path
 from nub_lsp.tools.missing import no_such_file
 from nub_lsp.workspace.disk import MAX_FILE_BYTES
 from nub_lsp.workspace.search.search import Search
@@ -12,18 +13,22 @@ from nub_lsp.workspace.search.search import Search
 MAX_NAMED_UNREADABLE = 5
 
 
-def split_glob(path: str, pattern: str) -> tuple[str, str]:
+def split_glob(project: Project, path: str, pattern: str) -> tuple[str, str]:
     """Return the folder to search, and the pattern relative to it.
 
-    A pattern that starts at `/`, `~` or `..` names its own folder, which the policy must judge.
+    A pattern that starts with a folder is a search of that folder. So the policy judges it, and
+    it is entered even if it is ignored or a link.
     """
-    if not pattern.startswith(("/", "~/", "../")):
+    folder, slash, _ = re.split(r"[*?\[{]", pattern)[0].rpartition("/")
+    if not slash:
         return path, pattern
-    folder = re.split(r"[*?\[{]", pattern)[0].rpartition("/")[0] + "/"
-    rest = "./" + pattern.removeprefix(folder)
-    if folder.startswith("."):
-        return os.path.join(path, folder), rest
-    return folder, rest
+    rest = "./" + pattern.removeprefix(folder + slash)
+    if pattern.startswith(("/", "~/")):
+        return folder + slash, rest
+    inner = os.path.join(path, folder)
+    if pattern.startswith("../") or os.path.isdir(judged_path(project, inner)):
+        return inner, rest
+    return path, pattern
 
 
 async def search_in(context: ToolContext, path: str, pattern: str) -> Search:

@@ -1,6 +1,10 @@
+import json
 from pathlib import Path
 
+from pydantic import model_validator
+
 from nub_lsp.core.errors import ToolError
+from nub_lsp.core.record import Json
 from nub_lsp.tools.base import ToolContext
 from nub_lsp.tools.file_change import FileChange
 from nub_lsp.workspace.files import Change
@@ -17,6 +21,16 @@ class Write(FileChange):
     tool = "write"
 
     content: str
+
+    @model_validator(mode="before")
+    @classmethod
+    def _accept_json(cls, arguments: Json) -> Json:
+        """Take an object for its JSON text. A list is that only in a JSON file: it may be lines."""
+        content = arguments.get("content")
+        is_json_file = str(arguments.get("path")).lower().endswith(".json")
+        if isinstance(content, dict) or (is_json_file and isinstance(content, list)):
+            return arguments | {"content": json.dumps(content, indent=2, ensure_ascii=False) + "\n"}
+        return arguments
 
     def rewrite(self, context: ToolContext, path: Path, text: str | None) -> str:
         if not text:

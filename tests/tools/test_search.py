@@ -3,6 +3,7 @@ import sys
 
 import pytest
 
+from nub_lsp.tools.glob import NOTHING_IN_FOLDER
 from tests.support.endpoint import call
 from tests.support.project import BIN
 from tests.support.waiting import processes_in, program, wait_until
@@ -61,7 +62,13 @@ async def test_grep(nub):
         ({"pattern": "needle", "path": "src", "glob": "*.py"}, "no matches"),
         ({"pattern": "café"}, "old.txt:1:café"),
         ({"pattern": "wide ok"}, "wide.txt:1:wide ok"),
-        ({"pattern": "^x", "context": 5}, "src/b.py:1:x\nsrc/b.py-2-Needle end"),
+        ({"pattern": "^x", "context": 5}, "src/b.py:\n1:x\n2-Needle end"),
+        ({"pattern": "x|eedle", "path": "src", "output": "files"}, "src/b.py\nsrc/c.ts"),
+        (
+            {"pattern": "x|eedle", "path": "src", "output": "count"},
+            "src/b.py:2\nsrc/c.ts:1\n[3 lines in 2 files]",
+        ),
+        ({"pattern": "needle", "glob": "build/*.py"}, "build/out.py:1:needle"),
         ({"pattern": "--files"}, "no matches"),
     ]
     assert [(each, (await nub.tool("grep", **each)).text) for each, _ in cases] == cases
@@ -83,6 +90,9 @@ async def test_glob(nub, project):
         ({"pattern": "link*"}, "linked\nsrc/linked"),
         ({"pattern": "src/**"}, "src/.gitignore\nsrc/b.py\nsrc/c.ts\nsrc/linked"),
         ({"pattern": "*", "path": "src/link-to-folder"}, ".hidden/a.py"),
+        ({"pattern": "src/link-to-folder/**/*.py"}, ".hidden/a.py"),
+        ({"pattern": "build/**/*.py"}, "build/out.py"),
+        ({"pattern": "src/deep/*.ts"}, NOTHING_IN_FOLDER),
         ({"pattern": "*git*"}, ".gitignore\nsrc/.gitignore"),
         ({"pattern": "{.env,leak,x,config}"}, "no files match"),
     ]
@@ -143,6 +153,7 @@ async def test_results_are_bounded(nub, project):
     assert (await nub.tool("grep", pattern="hit")).text.endswith(
         "narrow the pattern, path or glob]"
     )
+    assert (await nub.tool("grep", pattern="hit", output="count")).text == "many:1000"
     text = (await nub.tool("grep", pattern="rare")).text
     assert "rare" in text
     assert len(text) < 300

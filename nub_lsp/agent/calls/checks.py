@@ -70,7 +70,9 @@ class Checks:
 
     async def _run(self, check: Check) -> CheckFailure | None:
         context = self._scope.context
-        at_root = context.launch._replace(cwd=context.project.root or context.project.cwd)
+        # The user wrote the command, so its status is the shell's own.
+        root = context.project.root or context.project.cwd
+        at_root = context.launch._replace(cwd=root, watches_pipelines=False)
         scope = replace(self._scope, context=context._replace(launch=at_root))
         action = Bash(command=check.run, timeout=check.timeout)
         call = PendingCall(

@@ -126,6 +126,7 @@ async def _run_and_record(
     async def run() -> None:
         call.has_started = True
         outcome = await action.run(scope.context._replace(on_output=show))
+        outcome = outcome._replace(text=outcome.text + action.note)
         call.outcome = _fit_to_show(scope.context, outcome)
         call.changed += outcome.changed
 

@@ -12,11 +12,13 @@ from nub_lsp.agent.inbox import Excerpt, Submission
 from nub_lsp.agent.mentions import PUNCTUATION, find_mentions
 from nub_lsp.agent.selections import ReadSelection, present_lines
 from nub_lsp.agent.turn.turn import Turn
+from nub_lsp.context.situation import situation
 from nub_lsp.core.display import clipped, fenced
 from nub_lsp.core.errors import ToolError
 from nub_lsp.core.events import warning
 from nub_lsp.core.messages import Image, UserMessage
 from nub_lsp.core.record import encodable
+from nub_lsp.session import history
 from nub_lsp.session.nodes import MessageNode
 from nub_lsp.tools.base import Outcome
 from nub_lsp.tools.glob import Glob
@@ -63,6 +65,7 @@ async def compose(turn: Turn, submission: Submission) -> MessageNode:
         text=turn.context.redact(submission.text),
         context=tuple(turn.context.redact(part.text) for part in parts if part.text),
         images=tuple(image for part in parts for image in part.images),
+        situation=_situation_if_new(turn),
     )
     names = tuple(part.name for part in parts if part.name)
     command = turn.context.redact(turn.agent.request_text) if turn.scope.read_only else None
@@ -80,6 +83,16 @@ async def _focus(turn: Turn, focus: Excerpt) -> _Part:
     if lines := await present_lines(turn.context.workspace, focus):
         return _Part(f"{place}, with {_lines(focus._replace(lines=lines))} selected.")
     return _Part(f"{place}.")
+
+
+def _situation_if_new(turn: Turn) -> str:
+    """Return the date and git's state, unless the model has been told just that."""
+    now = situation(turn.context.project)
+    _, live = history.live_nodes(turn.session.branch)
+    for node in reversed(live):
+        if node.message.role == "user" and node.message.situation:
+            return "" if node.message.situation == now else now
+    return now
 
 
 def _text(turn: Turn, text: str) -> _Part:

@@ -33,6 +33,8 @@ LINE_CHARACTERS = 240
 BLOCK_CHARACTERS = 2**16
 
 T = TypeVar("T")
+Places = Iterator[tuple[int, int]]  # the index of each matching line, and its match's column
+Report = Callable[[Path, str, Places], Iterator[T]]  # makes results of a file and its text
 
 
 @dataclass(frozen=True)
@@ -59,8 +61,25 @@ class Search:
 
     async def lines(self, pattern: str, limit: int, context: int = 0) -> list[Match]:
         """Return the first matching lines, each with `context` lines on either side."""
+
+        def matches(path: Path, text: str, places: Places) -> Iterator[Match]:
+            lines = Lines(text)
+            return (_match(path, lines, index, column, context) for index, column in places)
+
+        return await self._grep(pattern, limit, matches)
+
+    async def counts(self, pattern: str, limit: int, most: int | None) -> list[tuple[Path, int]]:
+        """Return the first files that match, each with its number of such lines, up to `most`."""
+
+        def count(path: Path, text: str, places: Places) -> Iterator[tuple[Path, int]]:
+            if number := sum(1 for _ in islice(places, most)):
+                yield path, number
+
+        return await self._grep(pattern, limit, count)
+
+    async def _grep(self, pattern: str, limit: int, report: Report[T]) -> list[T]:
         expression = await asyncio.to_thread(compiled, pattern)
-        scan = partial(self._scan, pattern=expression, context=context)
+        scan = partial(self._scan, pattern=expression, report=report)
         narrowed = await ripgrep.files_holding(pattern, self.base, self.unreadable)
         if narrowed is not None:
             return await self._collect(narrowed, lambda _: True, scan, limit)
@@ -114,16 +133,14 @@ class Search:
         return (name for name in names if matches(name[prefix_length:]))
 
     def _scan(
-        self, paths: Iterable[Path], pattern: "Pattern[str]", context: int
-    ) -> Iterator[Match]:
+        self, paths: Iterable[Path], pattern: "Pattern[str]", report: Report[T]
+    ) -> Iterator[T]:
         for path in paths:
             with within_memory(path):
                 text = self.unsaved[path] if path in self.unsaved else self._text_on_disk(path)
             try:
                 if text and pattern.search(text, timeout=SECONDS_PER_MATCH, concurrent=True):
-                    lines = Lines(text)
-                    for index, column in _matching_lines(text, pattern):
-                        yield _match(path, lines, index, column, context)
+                    yield from report(path, text, _matching_lines(text, pattern))
             except TimeoutError:
                 raise ToolError(f"the pattern is too slow on {path.name}; simplify it") from None
 

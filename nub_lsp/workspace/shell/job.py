@@ -7,6 +7,7 @@ from collections.abc import Callable
 from nub_lsp.platform.output_encoding import Transcoder
 from nub_lsp.platform.processes import Process
 from nub_lsp.workspace.shell.output import Output
+from nub_lsp.workspace.shell.plain_text import PlainText
 
 LIVE_CHARACTERS = 2**20  # a flood would freeze the editor that shows it
 SEARCHED_CHARACTERS = 2**17
@@ -23,6 +24,7 @@ class Job:
         self._process = process
         self._new_output = new_output
         self._unread = new_output()
+        self._plain = PlainText()
         self._recent = ""  # the end of what is unread
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self._listen: OnOutput = lambda text: None
@@ -72,6 +74,7 @@ class Job:
     def take_output(self) -> str:
         """Return the output that has come since the last call."""
         taken = self._unread
+        taken.add(self._plain.flush())
         self._unread = self._new_output()
         self._recent = ""
         taken.close()
@@ -84,6 +87,7 @@ class Job:
         for task in (self._reading, self._waiting):  # one that we may not signal holds the pipe
             task.cancel()
         self._process.close_pipes()
+        self._unread.add(self._plain.flush())
         self._unread.close()
 
     async def _read(self) -> None:
@@ -95,7 +99,7 @@ class Job:
 
     def _add(self, chunk: bytes) -> None:
         if chunk:
-            self._unread.add(chunk)
+            self._unread.add(self._plain.feed(chunk))
             text = self._decoder.decode(chunk)
             self._recent = self._recent[-SEARCHED_CHARACTERS:] + text
             self._listen(text)

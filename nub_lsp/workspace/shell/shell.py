@@ -13,6 +13,7 @@ from nub_lsp.core.errors import ToolError
 from nub_lsp.platform.processes import Process
 from nub_lsp.platform.shells import shell_argv
 from nub_lsp.workspace import safe_git
+from nub_lsp.workspace.shell import pipelines
 from nub_lsp.workspace.shell.job import Job
 from nub_lsp.workspace.shell.output import Output
 
@@ -39,6 +40,7 @@ class Launch(NamedTuple):
     overflow: Path  # the folder for output that is too long to return
     keys: Iterable[str]  # to be kept out of it
     wrapper: Callable[[], Awaitable[list[str]]] | None = None  # what each command runs under
+    watches_pipelines: bool = True
 
 
 class Shell:
@@ -56,6 +58,8 @@ class Shell:
         wrapper = await launch.wrapper() if launch.wrapper else []
         start = next(filter(os.path.isdir, (launch.cwd, *launch.cwd.parents)))
         script = _with_safe_git(command)
+        if launch.watches_pipelines:
+            script = pipelines.watched(command, script)
         if start != launch.cwd:
             script = _in_removed_folder(script, launch.cwd, start)
         argv = [*wrapper, *shell_argv(script)]

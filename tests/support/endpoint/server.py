@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import json
+import re
 import socket
 import threading
 from collections import deque
@@ -18,6 +19,8 @@ APIS = {
     "/messages": anthropic,
     "/api/chat": ollama,
 }
+# The line with the date differs from day to day, so it is in `bodies` and not in `requests`.
+_SITUATION = re.compile(rb"(?:\\n\\n)?\[Today is \w+, [\d-]+\.[^\]]*\]")
 
 
 class ScriptedEndpoint:
@@ -60,7 +63,7 @@ class ScriptedEndpoint:
     def _answer(self, target, headers, body):
         path = target.partition("?")[0]
         api = next((api for ending, api in APIS.items() if path.endswith(ending)), None)
-        request = json.loads(body) if body else None
+        request = json.loads(_SITUATION.sub(b"", body)) if body else None
         if api is None:
             self.lookups.append(path)
             page = self.pages.get(path, self._page(path))

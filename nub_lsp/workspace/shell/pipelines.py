@@ -1,0 +1,62 @@
+"""Notices a failure inside a pipeline, which the shell's own status hides.
+
+`set -o pipefail` would change what a script does, and make a failure of `| head`. So traps only
+watch, and print the statuses of the last pipeline that hid a failure when the shell ends.
+"""
+
+import re
+import shlex
+from typing import NamedTuple
+
+from nub_lsp.workspace.text.lines import count_lines
+
+# 141 is death by SIGPIPE: a later command had read enough. Passing "$_" last keeps its value.
+_TRAPS = r"""
+__nub_watch() {
+  local status IFS=" ";
+  if [ $# -gt 2 ] && [ "${*: -2:1}" = 0 ]; then
+    for status in "${@:1:$#-2}"; do
+      case $status in 0|141) ;; *) __nub_hidden="${*:1:$#-1}";; esac;
+    done;
+  fi;
+};
+__nub_report() { [ -z "${__nub_hidden-}" ] || echo "[pipeline statuses: $__nub_hidden]"; };
+trap '{ __nub_watch "${PIPESTATUS[@]}" "$_"; __nub_report >&3; } 3>&2 2>/dev/null' EXIT;
+trap '{ __nub_watch "${PIPESTATUS[@]}" "$_"; } 2>/dev/null' DEBUG
+"""
+# On one line, as errors count lines; and only for bash, as /bin/sh may stand in for it.
+_WATCH = f'[ -z "${{BASH_VERSION-}}" ] || eval {shlex.quote(" ".join(_TRAPS.split()))}'
+_PIPE = re.compile(r"(?<!\|)\|(?!\|)")
+_REPORT = re.compile(r"\n?\[pipeline statuses: ([\d ]+)\]\Z")
+_HEAD = re.compile(r"\|\s*head\b(?:\s+(?:-n\s*|--lines=|-)(?P<lines>\d+)|\s+(?P<bytes>-c))?")
+_HEAD_LINES = 10
+
+
+class PipelineResult(NamedTuple):
+    output: str  # without the shell's report
+    failed_status: int | None
+
+
+def watched(command: str, script: str) -> str:
+    """Put the traps before a command's script, if the command has a pipeline."""
+    return f"{_WATCH}\n{script}" if _PIPE.search(command) else script
+
+
+def hidden_failure(command: str, output: str) -> PipelineResult:
+    """Take the report from a watched command's output, and find the status that was hidden."""
+    report = _REPORT.search(output)
+    if not report:
+        return PipelineResult(output, None)
+    output = output[: report.start()]
+    if _was_cut_short(command, output):
+        return PipelineResult(output, None)
+    statuses = map(int, report[1].split())
+    return PipelineResult(output, next((each for each in statuses if each not in (0, 141)), None))
+
+
+def _was_cut_short(command: str, output: str) -> bool:
+    """Tell whether `head` got its fill. Python and Node then fail, where others die of SIGPIPE."""
+    for head in _HEAD.finditer(command):
+        if head["bytes"] or count_lines(output) >= int(head["lines"] or _HEAD_LINES):
+            return True
+    return False
