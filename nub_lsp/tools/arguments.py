@@ -33,7 +33,8 @@ def read_arguments(shape: type[Arguments], tool: str, given: Json) -> tuple[Argu
     try:
         return shape.model_validate(kept), ignored
     except ValidationError as error:
-        problems = "; ".join(map(_problem, error.errors()))
+        unknown = (f"`{name}` is not an argument" for name in ignored)
+        problems = "; ".join([*map(_problem, error.errors()), *unknown])
         names = [name if field.is_required() else f"{name}?" for name, field in fields.items()]
         raise ToolError(f"bad arguments: {problems}. Call {tool}({', '.join(names)}).") from None
 

@@ -342,6 +342,10 @@ export interface UserMessage {
    */
   context: string[];
   images: Image[];
+  /**
+   * The date and git's state, when they are news.
+   */
+  situation: string;
 }
 export interface AssistantMessage {
   role: "assistant";
