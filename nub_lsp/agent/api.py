@@ -75,6 +75,7 @@ class AgentApi:
         await self.until_idle()
         agents = list(self._runtime.agents.values())
         await asyncio.gather(*(agent.close() for agent in agents), self._folder.mcp.aclose())
+        await self._folder.language_servers.aclose()
         await self._runtime.aclose()
 
     # Sessions

@@ -10,6 +10,7 @@ from nub_lsp.config.places import Project, journals_home
 from nub_lsp.core.events import Event, warning
 from nub_lsp.core.ports import LanguageServices, User, Workspace
 from nub_lsp.core.prompt import ALLOW, DENY, Prompt
+from nub_lsp.languages.pool import ServerPool
 from nub_lsp.policy.approvals import Approvals, Grant
 from nub_lsp.policy.trust import TrustedSettings, vet
 from nub_lsp.tools.mcp.servers import McpPool
@@ -36,6 +37,7 @@ class Folder:
         self.pending = PendingChanges(self._emit)
         self.files = Files(workspace, self.pending)
         self.checkpoints = SharedCheckpoints()
+        self.language_servers = ServerPool()
         self.mcp = McpPool(self.warn)
         self._project = project
         self._declined: set[Grant] = set()

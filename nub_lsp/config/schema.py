@@ -1,13 +1,14 @@
 """What one layer of configuration may say."""
 
-import re
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
-from pydantic import AfterValidator, ConfigDict, Field, PositiveFloat, PositiveInt, field_validator
+from pydantic import ConfigDict, Field, PositiveFloat, PositiveInt, field_validator
 
 from nub_lsp.config.endpoint import Endpoint
 from nub_lsp.config.hooks import Hook
+from nub_lsp.config.language_server import LanguageServerEntry
 from nub_lsp.config.mcp import McpServer
+from nub_lsp.config.path_pattern import PathPattern
 from nub_lsp.config.section import Section
 from nub_lsp.core.spelling import nearest
 
@@ -23,13 +24,15 @@ BUILT_IN_TOOLS = (
     "question",
     "read_skill",
     "diagnostics",
+    "symbol",
     "job",
     "move",
     "delete",
     "apply_patch",
 )
-# These follow `edit` and `write` together, in permissions and in profiles.
-FILE_OPERATIONS = ("move", "delete", "apply_patch")
+# These follow `edit` and `write` together, in permissions and in profiles. The last is what a
+# language server proposes, for `symbol` or `move`.
+FILE_OPERATIONS = ("move", "delete", "apply_patch", "rename")
 
 Mode = Literal["auto", "ask", "deny"]
 
@@ -37,21 +40,6 @@ Mode = Literal["auto", "ask", "deny"]
 def may_name_tools(key: str) -> bool:
     """Tell whether a key is a built-in tool, an MCP tool or a glob."""
     return key in BUILT_IN_TOOLS or key.startswith("mcp__") or bool(set(key) & set("*?["))
-
-
-def path_pattern(pattern: str) -> str:
-    """Return a pattern as it is, or raise ValueError if .gitignore could not hold it."""
-    if set(pattern) & set("\\[!"):  # nothing else can be wrong, and pathspec is slow to load
-        from pathspec import GitIgnoreSpec
-
-        try:
-            GitIgnoreSpec.from_lines([pattern])
-        except (ValueError, re.error):
-            raise ValueError("is not a pattern as in .gitignore; folders are parted by /") from None
-    return pattern
-
-
-PathPattern = Annotated[str, AfterValidator(path_pattern)]
 
 
 class Permissions(Section):
@@ -114,10 +102,11 @@ class Layer(Section):
     mcp: tuple[McpServer, ...] = ()
     check: tuple[Check, ...] = ()
     hook: tuple[Hook, ...] = ()
+    language_server: tuple[LanguageServerEntry, ...] = ()
     permissions: Permissions | None = None
     profile: dict[str, Profile] = Field(default_factory=dict)
 
-    @field_validator("endpoint", "mcp")
+    @field_validator("endpoint", "mcp", "language_server")
     @classmethod
     def _distinct_names(cls, tables: tuple[Any, ...]) -> tuple[Any, ...]:
         names = [table.name for table in tables]

@@ -8,6 +8,7 @@ from nub_lsp.config.endpoint import Endpoint
 from nub_lsp.config.hooks import Hook
 from nub_lsp.config.imported.rules import RuleList
 from nub_lsp.config.imported.settings_files import SettingsFile
+from nub_lsp.config.language_server import LanguageServerEntry
 from nub_lsp.config.mcp import McpServer
 from nub_lsp.config.schema import FILE_OPERATIONS, Check, Layer, Mode, Permissions, Profile
 from nub_lsp.core.errors import UsageError
@@ -23,7 +24,7 @@ BUILT_IN_PROFILES = {
 }
 
 T = TypeVar("T")
-Named = TypeVar("Named", Endpoint, McpServer)
+Named = TypeVar("Named", Endpoint, McpServer, LanguageServerEntry)
 
 
 class Rules(NamedTuple):
@@ -70,8 +71,10 @@ class Rules(NamedTuple):
         """Return a tool's mode, or None if no layer sets it.
 
         The later layer wins. Within one, a name beats a glob, and a longer glob a shorter. `write`
-        follows `edit` unless a layer names it.
+        follows `edit` unless a layer names it, and `symbol` follows `grep`.
         """
+        if tool == "symbol" and not any("symbol" in modes for modes in self.modes):
+            return self.mode("grep")  # it shows the same lines
         names = [tool]
         if tool == "write" and not any("write" in modes for modes in self.modes):
             names = ["edit", "write"]
@@ -92,6 +95,7 @@ class Settings(NamedTuple):
     endpoints: tuple[Endpoint, ...]
     mcp: tuple[McpServer, ...]
     checks: tuple[Check, ...]
+    language_servers: tuple[LanguageServerEntry, ...]
     rules: Rules
     profile_name: str
     profiles: Mapping[str, Profile]
@@ -129,6 +133,7 @@ def fold(files: Sequence[Layer], overrides: Sequence[Layer]) -> Settings:
         endpoints=_by_name(layer.endpoint for layer in layers),
         mcp=_by_name(layer.mcp for layer in layers),
         checks=tuple(check for layer in layers for check in layer.check),
+        language_servers=_by_name(layer.language_server for layer in layers),
         rules=Rules.of(layer.permissions for layer in chosen),
         profile_name=name,
         profiles=profiles,
@@ -143,6 +148,8 @@ def selected(name: str, patterns: Sequence[str] | None) -> bool:
 
 def keeps_tool(name: str, patterns: Sequence[str] | None) -> bool:
     """Tell whether a profile's `tools` keep a tool. `move` and its like need `edit` and `write`."""
+    if name == "symbol" and selected("grep", patterns) and selected("diagnostics", patterns):
+        return True  # it does what those two do
     if patterns is None or name not in FILE_OPERATIONS:
         return selected(name, patterns)
     return name in patterns or (selected("edit", patterns) and selected("write", patterns))

@@ -47,7 +47,7 @@ def symbols(source: bytes, language: str) -> Symbols:
     """
     from tree_sitter import QueryCursor
 
-    parser, query = _grammar(language)
+    parser, query = grammar(language)
     names = [
         captures["name"][0]
         for _, captures in QueryCursor(query).matches(parser.parse(source).root_node)
@@ -61,15 +61,16 @@ def symbols(source: bytes, language: str) -> Symbols:
 
 
 @cache
-def _grammar(language: str) -> tuple["Parser", "Query"]:
+def grammar(language: str) -> tuple["Parser", "Query"]:
+    """Return a language's parser, and the query that finds its definitions."""
     from tree_sitter import Language, Parser, Query
 
     family = "typescript" if language == "tsx" else language
     module = importlib.import_module(f"tree_sitter_{family}")
     tags = module.TAGS_QUERY + _MORE_DEFINITIONS.get(family, "")
     if family == "typescript":
-        grammar = Language(getattr(module, f"language_{language}")())
+        parsed = Language(getattr(module, f"language_{language}")())
         tags += importlib.import_module("tree_sitter_javascript").TAGS_QUERY
     else:
-        grammar = Language(module.language())
-    return Parser(grammar), Query(grammar, tags)
+        parsed = Language(module.language())
+    return Parser(parsed), Query(parsed, tags)

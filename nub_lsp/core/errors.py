@@ -24,6 +24,14 @@ class UnconfirmedError(ToolError):
     """A change was not confirmed, but may have happened all the same."""
 
 
+class NoAnswerError(ToolError):
+    """A language server was too slow, has stopped, or answered nonsense."""
+
+
+class NoServerError(NoAnswerError):
+    """There is no language server to ask."""
+
+
 class StorageError(NubError):
     """nub could not keep its own records, so it must not act."""
 

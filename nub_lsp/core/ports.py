@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from nub_lsp.core.events import Emit
 from nub_lsp.core.messages import AssistantMessage, Message, ToolSpec
@@ -33,6 +33,41 @@ class Problem(NamedTuple):
 
 Problems = Mapping[Path, Sequence[Problem]]
 """A file that is left out is unknown, which is not the same as free of problems."""
+
+
+# For each of LSP's position encodings, its codec and the bytes of one unit.
+CODE_UNITS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
+
+
+class ServerQuestion(NamedTuple):
+    """An LSP request for the language server of one file."""
+
+    method: str
+    path: Path
+    params: dict[str, Any]  # without the position, whose column depends on the server
+    line: int | None = None  # of the position, from 0
+    prefix: str = ""  # the text before the position on its line
+    is_urgent: bool = False  # an edit is waiting for it
+
+    @property
+    def columns(self) -> dict[str, int]:
+        return {
+            encoding: len(self.prefix.encode(codec, "replace")) // unit_bytes
+            for encoding, (codec, unit_bytes) in CODE_UNITS.items()
+        }
+
+    def params_in(self, encoding: str) -> dict[str, Any]:
+        if self.line is None:
+            return self.params
+        position = {"line": self.line, "character": self.columns[encoding]}
+        return {**self.params, "position": position}
+
+
+class ServerAnswer(NamedTuple):
+    server: str  # its name
+    result: Any  # as LSP defines it, and not yet checked
+    encoding: str  # of the result's columns
+    is_indexing: bool = False  # so the result may be incomplete
 
 
 class Model(Protocol):
@@ -77,11 +112,20 @@ class Workspace(Protocol):
 class LanguageServices(Protocol):
     """What the user's other language servers know."""
 
-    async def problems(self) -> Problems:
-        """Return the errors and warnings that they report now."""
+    @property
+    def relays(self) -> bool:
+        """Whether `ask` reaches them, and they can be made to check closed files."""
 
-    async def problems_after_edit(self, path: Path, before: Problems) -> Problems:
-        """Return the same, after a short wait for them to catch up with an edit."""
+    async def ask(self, question: ServerQuestion) -> ServerAnswer | None:
+        """Return the answer, or None if no server covers the file. Raises NoAnswerError."""
+
+    async def problems(self, also: Collection[Path] = (), seconds: float = 1.5) -> Problems:
+        """Return the errors and warnings that they report now, and for the files in `also`."""
+
+    async def problems_after_edit(
+        self, path: Path, before: Problems, also: Collection[Path], seconds: float
+    ) -> Problems:
+        """Return the same, after a wait of at most `seconds` for them to catch up with an edit."""
 
 
 class User(Protocol):

@@ -44,6 +44,7 @@ class ClientFeatures:
     chat: bool
     save: bool
     diagnostics: bool
+    symbols: bool
     transcript: bool
     sessions: bool
 
@@ -63,6 +64,7 @@ class ClientFeatures:
             chat=bool(dig(nub, "chat")),
             save=bool(dig(nub, "save")),
             diagnostics=bool(dig(nub, "diagnostics")),
+            symbols=bool(dig(nub, "symbols")),
             transcript=bool(dig(nub, "transcript")),
             sessions=bool(dig(nub, "sessions")),
         )

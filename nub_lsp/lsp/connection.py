@@ -67,6 +67,7 @@ class EditorConnection:
             workspace=Buffers(rpc, client, documents, self._saver),
             user=EditorUser(rpc, client, documents, messages, project, self._is_in_chat),
             editor_settings=self._settings.current,
+            texts_as_opened=lambda: {each.path: each.text_as_opened for each in documents},
             language_services=EditorLanguageServices(rpc, client, documents),
         )
 

@@ -15,6 +15,7 @@ class Effects(NamedTuple):
     command: str | None = None
     opaque: bool = False  # it may change any file
     remote: bool = False  # it acts on another machine, so no file here is at stake
+    may_build: bool = False  # its command may run the project's build, though it only reads
     waits: bool = False
     asks: bool = False  # the user
 

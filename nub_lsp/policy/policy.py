@@ -89,6 +89,13 @@ class Policy:
         """Judge a check, which the user wrote or approved, by the deny list and sandbox alone."""
         return _strictest(self._judge_limits(parse(command)))
 
+    def judge_build(self, effects: Effects) -> Verdict:
+        """Judge a command that may run the project's build, in a turn that only reads."""
+        reason = "this turn only reads, and a language server may run the project's build"
+        return _strictest(
+            [self.judge("bash", effects), ALLOWED if self._yes else Verdict("ask", reason)]
+        )
+
     def judge_read(self, path: Path) -> Verdict:
         if problem := self._project.name_problem(path):
             return Verdict("deny", f"{self._project.name_of(path)} {problem}")

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from nub_lsp.config.endpoint import Endpoint
 from nub_lsp.config.hooks import Hook
 from nub_lsp.config.imported.settings_files import SettingsFile
+from nub_lsp.config.language_server import LanguageServerEntry
 from nub_lsp.config.layers import Layers
 from nub_lsp.config.mcp import McpServer
 from nub_lsp.config.schema import BUILT_IN_TOOLS, Layer, Mode, Permissions, Profile
@@ -70,6 +71,7 @@ class _Gate:
             mcp=tuple(filter(self._admits_server, layer.mcp)),
             check=tuple(each for each in layer.check if self._admits_key("check", each.run)),
             hook=tuple(filter(self._admits_hook, layer.hook)),
+            language_server=tuple(filter(self._admits_language_server, layer.language_server)),
             permissions=self._permissions("permissions", layer.permissions),
             profile=dict(self._profiles(layer.profile)),
         )
@@ -126,6 +128,10 @@ class _Gate:
         details = [f"{label} {', '.join(items)}" for label, items in facts.items() if items]
         description = ", ".join([f'mcp server "{server.name}" {way}', *details])
         return self._passes(description + ",", server.identity)
+
+    def _admits_language_server(self, entry: LanguageServerEntry) -> bool:
+        description = f'language server "{entry.name}" running `{entry.command_line}`'
+        return self._passes(description, entry.model_dump(mode="json"))
 
     def _profiles(self, profiles: dict[str, Profile]) -> Iterable[tuple[str, Profile]]:
         for name, profile in profiles.items():

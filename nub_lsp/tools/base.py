@@ -1,6 +1,6 @@
 """What a tool is, and what it works with."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, ClassVar, Literal, NamedTuple
 
@@ -11,6 +11,7 @@ from nub_lsp.context.skills import Skill
 from nub_lsp.core.messages import Image, Todo, ToolSpec
 from nub_lsp.core.ports import LanguageServices, User, Workspace
 from nub_lsp.core.record import Json
+from nub_lsp.languages.pool import TurnLanguages
 from nub_lsp.policy.effects import Effects
 from nub_lsp.policy.policy import Policy
 from nub_lsp.tools.arguments import read_arguments
@@ -39,6 +40,10 @@ def judged_path(project: Project, name: str) -> Path:
     return path if project.name_problem(path) else as_on_disk(path)
 
 
+async def _outside_the_pipeline(action: "Action") -> "Outcome":
+    raise RuntimeError(f"{action.tool} can be nested only in a running call")
+
+
 class ToolContext(NamedTuple):
     """All that a tool works with."""
 
@@ -48,12 +53,15 @@ class ToolContext(NamedTuple):
     files: SessionFiles
     seen: SeenFiles
     language_services: LanguageServices
+    languages: TurnLanguages
     shell: Shell
     launch: Launch
     user: User
     skills: Mapping[str, Skill]
     max_result_characters: int = MAX_RESULT_CHARACTERS  # less where the window is small
     on_output: Callable[[str], None] = lambda text: None  # live output of the running call
+    # Sends an action through the pipeline, for a call that learns of its effects as it runs.
+    run_nested: "Callable[[Action], Awaitable[Outcome]]" = _outside_the_pipeline
 
     def absolute(self, name: str) -> Path:
         return judged_path(self.project, name)

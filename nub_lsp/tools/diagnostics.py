@@ -1,18 +1,23 @@
-from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
 from nub_lsp.config.places import Project
 from nub_lsp.core.display import one_line
-from nub_lsp.core.ports import Problem, Problems
+from nub_lsp.core.errors import NoAnswerError
+from nub_lsp.core.ports import Problem
 from nub_lsp.policy.effects import Effects
 from nub_lsp.tools.base import Action, Outcome, SystemText, ToolContext, judged_path
+from nub_lsp.tools.searching import search_in
+from nub_lsp.tools.symbols import servers
 
 MAX_LISTED = 30
+MAX_FILES_OF_A_FOLDER = 5_000
+MAX_CHECKED_FILES = 100
+CHECK_SECONDS = 10
 
 
 class Diagnostics(Action):
-    """Errors and warnings that the user's editor shows for a file or folder."""
+    """Errors and warnings from language servers for a file or folder."""
 
     tool = "diagnostics"
 
@@ -27,35 +32,41 @@ class Diagnostics(Action):
 
     async def run(self, context: ToolContext) -> Outcome:
         base = context.locate(self.path)
-        everything = await context.language_services.problems()
-        known = {path: each for path, each in everything.items() if path.is_relative_to(base)}
+        shown = await context.language_services.problems(() if base.is_dir() else [base])
+        known = {path: each for path, each in shown.items() if path.is_relative_to(base)}
+        notes: list[str] = []
+        if base.exists() and not known:
+            paths, notes = await self._served_files(context)
+            known |= await servers.own_problems(context, paths, CHECK_SECONDS, is_urgent=False)
         if not known:
-            return Outcome("unknown: no editor reports on this; run the project's own checks")
-        listing = _listed(context, ((path, one) for path, each in known.items() for one in each))
-        caveat = "" if base in known else "[files that the editor has not checked are unknown]"
-        return Outcome(f"{listing or 'none reported'}\n{caveat}".strip())
+            reason = "; ".join(notes) or "no editor reports on this"
+            return Outcome(f"unknown: {reason}; run the project's own checks")
+        listing = listed(context, ((path, one) for path, each in known.items() for one in each))
+        if base not in known:
+            notes.append(f"{len(known)} checked; files that have not been checked are unknown")
+        return Outcome("\n".join([listing or "none reported", *(f"[{each}]" for each in notes)]))
+
+    async def _served_files(self, context: ToolContext) -> tuple[list[Path], list[str]]:
+        """Start the servers for these files. Return the files, and why any has no server."""
+        search = await search_in(context, self.path, "")
+        paths: list[Path] = []
+        failures = {}  # by suffix
+        for path in await search.files(MAX_FILES_OF_A_FOLDER):
+            if path.suffix in failures or len(paths) == MAX_CHECKED_FILES:
+                continue
+            try:
+                if servers.running_for(context, path) or (
+                    servers.entries_for(context, path) and await servers.start_for(context, path)
+                ):
+                    paths.append(path)
+            except NoAnswerError as error:
+                failures[path.suffix] = str(error)
+        return paths, list(dict.fromkeys(failures.values()))
 
 
-def new_errors(context: ToolContext, edited: Path, before: Problems, after: Problems) -> str:
-    """Return lines to append to an edit's result that list the errors which it brought.
-
-    Errors are compared by message, as their lines move. If there are none, nothing is said, since
-    the language server may only be late.
-    """
-    found = []
-    for path, problems in after.items():
-        earlier = Counter(problem.message for problem in before.get(path, ()))
-        for problem in problems:
-            earlier[problem.message] -= 1
-            if problem.is_error and earlier[problem.message] < 0:
-                found.append((path, problem))
-    if not (listing := _listed(context, found)):
-        return ""
-    heading = "new errors" if edited in before else "errors, which may be older than this edit"
-    return f"\nThe editor reports {heading}:\n{listing}"
-
-
-def _listed(context: ToolContext, problems: Iterable[tuple[Path, Problem]]) -> str:
+def listed(
+    context: ToolContext, problems: Iterable[tuple[Path, Problem]], limit: int = MAX_LISTED
+) -> str:
     """List problems one to a line, errors first, leaving out those of denied files."""
     lines = [
         f"{context.project.name_of(path)}:{problem.line}: "
@@ -63,5 +74,5 @@ def _listed(context: ToolContext, problems: Iterable[tuple[Path, Problem]]) -> s
         for path, problem in sorted(problems, key=lambda each: (not each[1].is_error, each[0]))
         if context.policy.paths.is_shareable(path)
     ]
-    more = [f"[and {len(lines) - MAX_LISTED} more]"] if len(lines) > MAX_LISTED else []
-    return "\n".join(lines[:MAX_LISTED] + more)
+    more = [f"[and {len(lines) - limit} more]"] if len(lines) > limit else []
+    return "\n".join(lines[:limit] + more)

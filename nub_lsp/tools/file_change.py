@@ -1,11 +1,12 @@
 """What `edit` and `write` share."""
 
+from functools import partial
 from pathlib import Path
 
 from nub_lsp.config.places import Project
 from nub_lsp.policy.effects import Effects
 from nub_lsp.tools.base import Action, Outcome, SystemText, ToolContext, judged_path
-from nub_lsp.tools.diagnostics import new_errors
+from nub_lsp.tools.symbols.breakage import EditWatch
 from nub_lsp.workspace.files import Change
 from nub_lsp.workspace.text.unified import abridged
 
@@ -41,14 +42,13 @@ class FileChange(Action):
 
     async def run(self, context: ToolContext) -> Outcome:
         path = context.locate(self.path)
-        services = context.language_services
-        before = await services.problems()
-        change = await context.files.change(path, lambda text: self.rewrite(context, path, text))
+        rewrite = partial(self.rewrite, context, path)
+        watch = await EditWatch.begin(context, path, rewrite)
+        change = await context.files.change(path, rewrite)
         report = self.report(context, path, change)
         name = context.project.name_of(path)
-        after = await services.problems_after_edit(path, before)
         return Outcome(
-            report + change.note + new_errors(context, path, before, after),
+            report + change.note + await watch.new_errors(),
             diff=abridged(name, change.before, change.after, limit=MAX_RECORDED_DIFF),
             changed=(path,) if change.before != change.after else (),
         )

@@ -8,6 +8,7 @@ from nub_lsp.core.errors import ToolError
 from nub_lsp.policy.effects import Effects
 from nub_lsp.tools import tree_change
 from nub_lsp.tools.base import Action, Outcome, SystemText, ToolContext, judged_path
+from nub_lsp.tools.symbols.breakage import is_watched
 from nub_lsp.workspace.trees import TreeItem, move_tree
 
 
@@ -33,6 +34,16 @@ class Move(Action):
 
     async def run(self, context: ToolContext) -> Outcome:
         items, target = await self.plan(context)
+        old_files = tree_change.files_of(items)
+        if not any(is_watched(context, path) for path in old_files):
+            return await self._move(context, items, target)
+        from nub_lsp.tools.symbols import imports
+
+        planned = await imports.plan(context, items[0].path, target, old_files)
+        items, target = await self.plan(context)  # the user may have typed meanwhile
+        return await imports.mend(context, planned, await self._move(context, items, target))
+
+    async def _move(self, context: ToolContext, items: list[TreeItem], target: Path) -> Outcome:
         await move_tree(context.files, items, target)
         old_files = tree_change.files_of(items)
         new_files = [target / path.relative_to(items[0].path) for path in old_files]

@@ -54,7 +54,7 @@ def _type(field):
         return " or ".join(map(_type, options))
     if values := field.get("enum") or ("const" in field and [field["const"]]):
         return " or ".join(f"`{json.dumps(value)}`" for value in values)
-    return f"list of {_type(field['items'])}" if "items" in field else field["type"]
+    return f"list of {_type(field['items'])}" if "items" in field else field.get("type", "any")
 
 
 if __name__ == "__main__":

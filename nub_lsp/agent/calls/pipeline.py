@@ -17,8 +17,8 @@ from nub_lsp.workspace.changes.recorder import Recorder
 if TYPE_CHECKING:
     from nub_lsp.agent.hooks.events import Hooks
 
-Origin = Literal["model", "check", "user", "attachment", "comment", "hook", "snippet"]
-_SHOWN_ORIGINS = ("model", "check", "user")  # the others are a part of a message
+Origin = Literal["model", "check", "user", "attachment", "comment", "hook", "snippet", "nested"]
+_SHOWN_ORIGINS = ("model", "check", "user")  # the others are a part of a message or a call
 
 
 @dataclass
@@ -105,7 +105,10 @@ async def _obtain_permission(
         verdict = _with_hooks_say(verdict, call.hook_verdict)
         await enforce_verdict(verdict, action.tool, action, scope.context)
         return
-    verdict = _with_hooks_say(policy.judge(call.name, effects), call.hook_verdict)
+    verdict = policy.judge(call.name, effects)
+    if effects.may_build and (scope.read_only or not scope.context.languages.may_run_commands):
+        verdict = policy.judge_build(effects)
+    verdict = _with_hooks_say(verdict, call.hook_verdict)
     if call.origin == "user" and verdict.mode == "ask" and scope.context.user.can_answer:
         return  # they have just typed it
     await enforce_verdict(verdict, call.name, action, scope.context)
@@ -123,9 +126,12 @@ async def _run_and_record(
     def show(text: str) -> None:
         scope.emit(ToolOutput(call_id=call.id, text=scope.context.redact(text)))
 
+    async def run_nested(inner: Action) -> Outcome:
+        return await run_call(scope, PendingCall(inner, "nested", inner.tool))
+
     async def run() -> None:
         call.has_started = True
-        outcome = await action.run(scope.context._replace(on_output=show))
+        outcome = await action.run(scope.context._replace(on_output=show, run_nested=run_nested))
         outcome = outcome._replace(text=outcome.text + action.note)
         call.outcome = _fit_to_show(scope.context, outcome)
         call.changed += outcome.changed

@@ -14,6 +14,12 @@ from nub_lsp.workspace.changes import versions
 from nub_lsp.workspace.changes.entries import by_path
 
 
+async def _finish(agent: Agent, argument: str) -> str:
+    from nub_lsp.agent.changes.finish import finish  # it loads all of code intelligence
+
+    return await finish(agent, argument)
+
+
 async def _diff(agent: Agent, scope: str) -> Output:
     if scope not in ("", "turn", "session", "all"):
         raise UsageError("usage: /diff [session]")
@@ -56,6 +62,13 @@ COMMANDS = (
     Command("/undo", "take back the last turn's changes to files", _undo),
     Command("/redo", "reverse the last /undo", _redo),
     Command("/keep [FILE]", "clear the marks on nub's changes", _keep),
+    Command(
+        "/finish [REMARK]",
+        "carry the change that you began by hand through the project",
+        _finish,
+        yields=True,
+        is_message=True,
+    ),
     Command(
         "/review [@FILE:LINES]",
         "have the uncommitted changes reviewed, or a file",

@@ -4,6 +4,7 @@ from nub_lsp.agent.calls.batches import plan_calls, run_calls
 from nub_lsp.agent.calls.checks import Checks
 from nub_lsp.agent.changes.comments import remove_comment
 from nub_lsp.agent.inbox import Submission
+from nub_lsp.agent.turn.broken_code import reminder_of_errors
 from nub_lsp.agent.turn.budget import ContextBudget
 from nub_lsp.agent.turn.compose import compose
 from nub_lsp.agent.turn.file_updates import report_file_updates
@@ -80,7 +81,7 @@ async def _loop(turn: Turn) -> None:
 
         failures = None
         if not (calls or inbox.steering):
-            failures = await checks.before_finishing(calls_so_far)
+            failures = await checks.before_finishing(calls_so_far) or await reminder_of_errors(turn)
         if hooks and not (calls or inbox.steering or failures):
             failures = await hooks.before_finishing(reply.text)
         if not (calls or inbox.steering or failures):

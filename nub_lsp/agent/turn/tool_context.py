@@ -5,8 +5,9 @@ from collections import ChainMap
 from collections.abc import Mapping
 
 from nub_lsp.agent.agent import Agent
-from nub_lsp.config.settings import Settings, selected
+from nub_lsp.config.settings import Settings, keeps_tool, selected
 from nub_lsp.context.skills import Skill
+from nub_lsp.languages.pool import TurnLanguages
 from nub_lsp.model.connect import CurrentSecrets, key_variables
 from nub_lsp.policy.policy import Policy
 from nub_lsp.tools.base import ToolContext
@@ -54,6 +55,12 @@ async def build_tool_context(
         files=SessionFiles(folder.files, agent.recorder, agent.seen),
         seen=agent.seen,
         language_services=folder.language_services,
+        languages=TurnLanguages(
+            folder.language_servers,
+            settings.language_servers,
+            may_run_commands=selected("bash", settings.profile.tools),
+            may_change_files=keeps_tool("rename", settings.profile.tools),
+        ),
         shell=agent.shell,
         launch=launch,
         user=agent.user,

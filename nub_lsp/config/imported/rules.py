@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from nub_lsp.config.schema import path_pattern
+from nub_lsp.config.path_pattern import path_pattern
 
 _RULE = re.compile(r"([\w*-]+)\s*(?:\((.*)\))?", re.DOTALL)
 _TOOLS = {

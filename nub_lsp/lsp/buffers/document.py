@@ -61,6 +61,7 @@ class Document:
         self._editors_encoding: str | None = None  # where it differs from nub's guess
         self._look_at_disk()
         self._adopt_editors_encoding()
+        self.text_as_opened = self.file.text
         self._agreed_disk: bytes | None = self.disk
         self._agreed_text = self._disk_text
         self._has_matched = _comparable(self.content) == self._disk_text

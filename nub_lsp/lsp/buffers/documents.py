@@ -25,7 +25,7 @@ class Documents:
         # Those that were saved, as the save may have come while a command still runs.
         self.lately_closed: deque[Document] = deque(maxlen=CLOSED_DOCUMENTS_KEPT)
         self._selection: tuple[int, int] | None = None
-        self._unattended: Path | None = None
+        self._unattended: list[Path] = []
         self._news = asyncio.Event()
         self.cursor_line = 0  # in the active one, as far as we know
 
@@ -56,13 +56,14 @@ class Documents:
             self.cursor_line = selection.start.line if selection else 0
 
     @contextlib.contextmanager
-    def unattended(self, path: Path) -> Iterator[None]:
-        """Let nub have this file opened, without taking that for the user going there."""
-        self._unattended = path
+    def unattended(self, *paths: Path) -> Iterator[None]:
+        """Let nub have these files opened, without taking that for the user going there."""
+        self._unattended += paths
         try:
             yield
         finally:
-            self._unattended = None
+            for path in paths:
+                self._unattended.remove(path)
 
     def did_open(self, params: AboutDocument) -> None:
         opened = params.text_document
@@ -73,7 +74,7 @@ class Documents:
                 self.chats[opened.uri] = document
             else:
                 self._by_uri = {opened.uri: document} | self._by_uri
-                if path != self._unattended:
+                if path not in self._unattended:
                     self.visit(opened.uri)
             self._announce()
 
@@ -81,7 +82,7 @@ class Documents:
         uri = params.text_document.uri
         if document := self._by_uri.get(uri) or self.chats.get(uri):
             document.change(params.content_changes, params.text_document.version)
-            is_typed = document.recording is None and document.path != self._unattended
+            is_typed = document.recording is None and document.path not in self._unattended
             if is_typed and uri not in self.chats:
                 self.visit(document.uri)
                 for change in params.content_changes:

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from lsprotocol import types
 
+from nub_lsp.core.ports import CODE_UNITS
 from nub_lsp.lsp.rpc.params import Position, Range
 
 _LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n)|[^\r\n]+")
-_CODE_UNITS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
 
 _MEASURED_AT_ONCE = 2**14  # characters
 
@@ -93,7 +93,7 @@ class Text:
         """Return a string's length in the editor's code units."""
         if string.isascii():
             return len(string)
-        codec, size = _CODE_UNITS[self.encoding]
+        codec, size = CODE_UNITS[self.encoding]
         return len(string.encode(codec, "replace")) // size  # a stray byte is one unit
 
     def _locate(self, position: Position) -> tuple[int, int]:

@@ -1,7 +1,7 @@
 """Every `nub/*` message, declared once. `python -m nub_lsp.lsp.schema` prints it as JSON Schema."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
@@ -155,6 +155,10 @@ class Failed(Record):
 
 class DiagnosticsParams(Record):
     uris: tuple[str, ...] | None = Field(default=None, description="Without it, all files.")
+    check: tuple[str, ...] = Field(
+        default=(), description="With `symbols`: have these checked too, even if they are closed."
+    )
+    milliseconds: int = Field(default=1000, description="How long those checks may take.")
 
 
 class ForeignDiagnostic(Record):
@@ -176,6 +180,22 @@ class FileDiagnostics(Record):
 
 class DiagnosticsResult(Record):
     files: tuple[FileDiagnostics, ...] = Field(description="A file left out is unknown.")
+
+
+class SymbolsParams(Record):
+    uri: str = Field(description="The file whose language server is to be asked.")
+    method: str = Field(description="Of LSP.")
+    params: dict[str, Any] = Field(description="Of that method, with a `position` in UTF-16.")
+    columns: dict[str, int] = Field(description="The position's `character` in each encoding.")
+    milliseconds: int = Field(description="How long to wait for a server that is still indexing.")
+
+
+class SymbolsResult(Record):
+    server: Text | None = Field(default=None, description="Its name. Without it, there is none.")
+    result: Any = Field(default=None, description="As LSP defines it for the method.")
+    error: Text | None = None
+    encoding: Literal["utf-8", "utf-16", "utf-32"] = "utf-16"
+    indexing: bool = False
 
 
 @dataclass(frozen=True)
@@ -205,4 +225,5 @@ METHODS = {
     "save": Method(Uris, Failed, "Save these, without running formatters.", "client"),
     "reload": Method(Uris, Failed, "Reload these from the disk.", "client"),
     "diagnostics": Method(DiagnosticsParams, DiagnosticsResult, "Other servers'.", "client"),
+    "symbols": Method(SymbolsParams, SymbolsResult, "Relay a request to another server.", "client"),
 }

@@ -44,6 +44,7 @@ def code_actions(
         "source.nub": [*last],
     }
     if not prompt:  # while a question is open, a task's text would be taken for the answer
+        offers["source.nub"].append(_slash("Finish my change", "/finish"))
         offers["source.nub"].append(_slash("Review uncommitted changes", "/review"))
         if not is_chat and written_path(params.text_document.uri):
             offers["quickfix"] += _on_diagnostics(params)

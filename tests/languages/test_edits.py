@@ -1,0 +1,78 @@
+"""What an edit broke, `diagnostics`, and imports after a move, with a server that nub starts."""
+
+import pytest
+
+from nub_lsp.agent.turn.broken_code import REMINDER
+from tests.support.endpoint import call
+from tests.support.languages import PYTHON, mend_the_callers, starts, use_word_server
+
+START = call("symbol", action="definition", name="add")
+WIDEN = call("edit", path="calc.py", old_string="(a, b)", new_string="(a, b, c)")
+BROKEN = "bill.py:3: error: add needs a, b, c\nshop.py:3: error: add needs a, b, c"
+
+
+@pytest.mark.parametrize("habits", [[], ["push"]], ids=["pulled", "pushed"])
+async def test_only_the_errors_that_an_edit_caused_are_named_and_only_once(nub, project, habits):
+    use_word_server(project, *habits)
+    project.write("bill.py", PYTHON["bill.py"] + "def old(x, y): ...\nold(1)\n")
+    await nub.ask("go", START, WIDEN, *mend_the_callers(".py"), "Done.")
+    _, widened, *mended = project.sent("tool")
+    assert widened.endswith(f"\nThe language server reports new errors:\n{BROKEN}")
+    assert ["\n" in result for result in mended] == [False, False]
+    assert nub.notices == ""
+
+
+async def test_what_is_still_broken_is_said_to_the_model_and_then_to_the_user(nub, project):
+    use_word_server(project)
+    await nub.ask("go", START, WIDEN, "Done.", mend_the_callers(".py")[0], "Half done.")
+    assert project.sent("user")[-1] == f"{REMINDER}\n{BROKEN}"
+    assert nub.notices == "still broken after these edits:\nbill.py:3: error: add needs a, b, c"
+
+
+async def test_an_edit_starts_no_server_and_one_of_a_body_asks_for_no_references(nub, project):
+    use_word_server(project)
+    await nub.ask("go", call("edit", path="calc.py", old_string="+", new_string="-"), "Done.")
+    assert starts(project) == 0
+    await nub.ask("go", START, call("edit", path="calc.py", old_string="-", new_string="*"), "Ok.")
+    assert "references" not in (project.home / "methods").read_text()
+
+
+async def test_a_server_that_hangs_costs_a_note_and_is_asked_again_at_the_end(nub, project):
+    use_word_server(project)
+    hang = call("bash", command="touch ~/hang")
+    await nub.ask("go", START, hang, WIDEN, call("bash", command="rm ~/hang"), "Done.", "Sorry.")
+    assert project.sent("tool")[2].endswith("has not checked all files that use add]")
+    assert project.sent("user")[-1] == f"{REMINDER}\n{BROKEN}"
+
+
+async def test_diagnostics_starts_a_server_for_a_file_or_a_folder(nub, project):
+    use_word_server(project)
+    project.write("calc.py", "def add(a, b, c): ...\n")
+    assert (await nub.tool("diagnostics", path="bill.py")).text == BROKEN.split("\n")[0]
+    assert (await nub.tool("diagnostics")).text.startswith(f"{BROKEN}\n[3 checked")
+    project.write("calc.py", PYTHON["calc.py"])
+    assert (await nub.tool("diagnostics", path="bill.py")).text == "none reported"
+
+
+async def test_diagnostics_of_a_server_that_has_stopped_are_unknown(nub, project):
+    use_word_server(project, "crash=textDocument/diagnostic")
+    assert (await nub.tool("diagnostics", path="bill.py")).text.startswith("unknown")
+
+
+async def test_a_move_mends_imports_and_is_undone_with_them(nub, project):
+    use_word_server(project)
+    await nub.ask("go", START, call("move", path="calc.py", to="sums.py"), "Done.")
+    assert "mended the imports in" in project.sent("tool")[1]
+    assert project.read("shop.py") == PYTHON["shop.py"].replace("calc", "sums")
+    await nub.ask("/undo")
+    assert {name: project.read(name) for name in PYTHON} == PYTHON
+
+
+async def test_a_move_says_when_its_imports_could_not_be_mended(nub, project):
+    use_word_server(project, permissions='bash = "auto"\ndeny_paths = ["shop.py"]')
+    await nub.ask("go", START, call("move", path="calc.py", to="sums.py"), "Done.")
+    assert "imports were not mended: permission denied" in project.sent("tool")[1]
+    assert (project.read("sums.py"), project.read("bill.py")) == (
+        PYTHON["calc.py"],
+        PYTHON["bill.py"],
+    )

@@ -1,0 +1,55 @@
+import pytest
+
+from tests.support.endpoint import call
+from tests.support.languages import (
+    PYTHON,
+    check_finish_request,
+    commit_all,
+    mend_the_callers,
+    use_word_server,
+)
+
+
+@pytest.mark.parametrize("has_git", [True, False])
+async def test_an_unsaved_change_is_carried_into_closed_files(open_editor, project, has_git):
+    use_word_server(project)
+    if has_git:
+        commit_all(project, PYTHON)
+    editor = await open_editor("helix", plugin={"chat": True})
+    buffer = editor.open("calc.py")
+    await editor.ask("/finish")
+    assert "nothing to finish" in editor.events("text")[0]["text"]
+
+    buffer.replace("(a, b)", "(a, b, c)")
+    project.endpoint.script(mend_the_callers(".py"), "Done.")
+    await editor.choose("nub: Finish my change", buffer)
+    state = await editor.state_when("idle")
+    check_finish_request(project, ".py")
+    assert sorted(file["path"][-7:] for file in state["changes"]) == ["bill.py", "shop.py"]
+    assert project.read("calc.py") == PYTHON["calc.py"]
+
+
+async def test_the_uses_of_a_name_that_is_gone_are_found_without_a_server(nub, project):
+    commit_all(project, PYTHON)
+    project.write("calc.py", PYTHON["calc.py"].replace("add", "plus"))
+    await nub.ask("/finish and be brief", "Done.")
+    (sent,) = project.sent("user")
+    assert sent.startswith("/finish and be brief")
+    assert "Uses of add:\nbill.py:1:from calc import add\nbill.py:3:total = add(3, 4)\n" in sent
+
+
+async def test_nubs_own_changes_and_denied_files_are_not_the_users_change(nub, project):
+    commit_all(project, {"long.txt": "one\n\n\n\n\n\n\n\n\ntwo\n", ".env": "KEY=old\n"})
+    await nub.ask("go", call("edit", path="long.txt", old_string="one", new_string="1"), "Done.")
+    project.write(".env", "KEY=secret\n")
+    assert "nothing to finish" in await nub.ask("/finish")
+    project.write("long.txt", project.read("long.txt").replace("two", "2"))
+    await nub.ask("/finish", "Done.")
+    sent = project.sent("user")[-1]
+    assert ("+2" in sent, "+1\n" in sent, "secret" in sent) == (True, False, False)
+
+
+async def test_a_skill_of_the_same_name_wins(nub, project):
+    project.write(".nub/skills/finish/SKILL.md", "---\ndescription: mine\n---\nWrap it up.")
+    await nub.ask("/finish", "Done.")
+    assert "Wrap it up." in project.sent("user")[0]
