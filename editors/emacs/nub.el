@@ -47,6 +47,11 @@
   (interactive "P")
   (nub--execute "nub.send" (if afterwards "followUp" "steer")))
 
+(defun nub-finish ()
+  "Have nub carry the change that you began by hand through the project."
+  (interactive)
+  (nub--execute "nub.ask" "/finish"))
+
 (defun nub-cancel ()
   "Stop the turn."
   (interactive)
@@ -458,7 +463,126 @@ With nil the prompt stays open, in the chat and as code actions."
                          (when-let* ((answer (nub--prompt (lsp-get params :message) titles)))
                            (funcall reply answer))))))
 
+;;;; lsp-mode: the other servers
+
+(defvar nub--reported (make-hash-table :test #'equal)
+  "The latest diagnostics of each file, by the workspace that published them.")
+
+(defun nub--note-diagnostics (workspace params)
+  "Remember the diagnostics in PARAMS.  lsp-mode forgets that WORKSPACE found none."
+  (setf (alist-get workspace (gethash (lsp--uri-to-path (lsp-get params :uri)) nub--reported))
+        (lsp-get params :diagnostics)))
+
+(defun nub--others (buffer)
+  "The workspaces of BUFFER's other language servers."
+  (seq-remove (lambda (each) (eq (lsp--workspace-server-id each) 'nub))
+              (buffer-local-value 'lsp--buffer-workspaces buffer)))
+
+(defun nub--started-p (buffer)
+  "Whether all of BUFFER's other servers have started."
+  (seq-every-p (lambda (each) (eq (lsp--workspace-status each) 'initialized)) (nub--others buffer)))
+
+(defun nub--capability (workspace &rest keys)
+  "What WORKSPACE's server offers under KEYS."
+  (seq-reduce (lambda (table key) (and table (lsp-get table key)))
+              keys (lsp--workspace-server-capabilities workspace)))
+
+(defun nub--open-for-others (uri)
+  "The buffer of URI, which its language servers then know of."
+  (with-current-buffer (nub--visit nil uri)
+    (when (and (bound-and-true-p lsp--buffer-deferred) (not lsp--buffer-workspaces)) (lsp))
+    (current-buffer)))
+
+(defun nub--when (condition deadline continue)
+  "Call CONTINUE once CONDITION holds, or at the time DEADLINE."
+  (if (or (funcall condition) (> (float-time) deadline))
+      (funcall continue)
+    (run-at-time 0.03 nil #'nub--when condition deadline continue)))
+
+(defun nub--deadline (params)
+  "When the time that PARAMS allow is over."
+  (+ (float-time) (/ (or (lsp-get params :milliseconds) 0) 1000.0)))
+
+(defun nub--ask-other (workspace buffer method params on-result on-error)
+  "Send METHOD with PARAMS to BUFFER's WORKSPACE, and call ON-RESULT or ON-ERROR."
+  (with-current-buffer buffer
+    (let ((lsp--cur-workspace workspace))
+      (lsp-request-async method params on-result :mode 'detached :error-handler on-error))))
+
+(defconst nub--providers
+  '(("textDocument/definition" :definitionProvider) ("textDocument/references" :referencesProvider)
+    ("textDocument/rename" :renameProvider) ("workspace/symbol" :workspaceSymbolProvider)
+    ("workspace/willRenameFiles" :workspace :fileOperations :willRename))
+  "The capability that each relayed method needs.")
+
+(defun nub--relay (_ request reply)
+  "Pass REQUEST on to the server of its file, and call REPLY with the answer."
+  (let* ((buffer (nub--open-for-others (lsp-get request :uri)))
+         (keys (cdr (assoc (lsp-get request :method) nub--providers)))
+         (able (lambda () (seq-find (lambda (each) (apply #'nub--capability each keys))
+                                    (nub--others buffer))))
+         (ready (lambda ()
+                  (if-let* ((workspace (funcall able)))
+                      (hash-table-empty-p (lsp--workspace-work-done-tokens workspace))
+                    (nub--started-p buffer)))))
+    (nub--when ready (nub--deadline request)
+               (lambda ()
+                 (cond ((funcall able)
+                        (nub--relay-to (funcall able) buffer request (funcall ready) reply))
+                       ((funcall ready) (funcall reply '(:server nil)))
+                       (t (funcall reply '(:server "the language server" :indexing t))))))))
+
+(defun nub--relay-to (workspace buffer request ready reply)
+  "Send REQUEST to BUFFER's WORKSPACE, which may not be READY, and call REPLY."
+  (let* ((params (lsp-get request :params))
+         (encoding (or (nub--capability workspace :positionEncoding) "utf-16"))
+         (facts (list :server (symbol-name (lsp--workspace-server-id workspace))
+                      :encoding encoding :indexing (if ready :json-false t))))
+    (when-let* ((position (lsp-get params :position)))
+      (lsp-put position :character (lsp-get (lsp-get request :columns) (intern (concat ":" encoding)))))
+    (nub--ask-other workspace buffer (lsp-get request :method) params
+                    (lambda (result) (funcall reply `(:result ,(nub--json result) ,@facts)))
+                    (lambda (failure) (funcall reply `(:error ,(lsp-get failure :message) ,@facts))))))
+
+(defun nub--json (result)
+  "RESULT as a vector if it is a list of objects, and not itself a property list."
+  (if (and (consp result) (not (keywordp (car result)))) (vconcat result) result))
+
+(defun nub--problems (buffer)
+  "What the other servers report on BUFFER, or nil if none has yet."
+  (when-let* ((file (buffer-file-name buffer))
+              (lists (seq-filter (lambda (each) (memq (car each) (nub--others buffer)))
+                                 (gethash file nub--reported))))
+    (list :uri (lsp--path-to-uri file) :diagnostics (apply #'vconcat (mapcar #'cdr lists)))))
+
+(defun nub--pull (buffers deadline continue)
+  "Ask the servers that wait to be asked about BUFFERS.  Call CONTINUE by DEADLINE."
+  (let ((waiting 0))
+    (dolist (buffer buffers)
+      (dolist (workspace (nub--others buffer))
+        (when (nub--capability workspace :diagnosticProvider)
+          (cl-incf waiting)
+          (nub--ask-other
+           workspace buffer "textDocument/diagnostic"
+           `(:textDocument (:uri ,(lsp--path-to-uri (buffer-file-name buffer))))
+           (lambda (report)
+             (cl-decf waiting)
+             (setf (alist-get workspace (gethash (buffer-file-name buffer) nub--reported))
+                   (lsp-get report :items)))
+           (lambda (_) (cl-decf waiting))))))
+    (nub--when (lambda () (and (zerop waiting) (seq-every-p #'nub--problems (seq-filter #'nub--others buffers))))
+               deadline continue)))
+
+(defun nub--diagnostics (_ params reply)
+  "Call REPLY with the other servers' diagnostics, after they have checked the files in PARAMS."
+  (let ((buffers (mapcar #'nub--open-for-others (lsp-get params :check)))
+        (deadline (nub--deadline params))
+        (answer (lambda () (funcall reply `(:files ,(vconcat (seq-keep #'nub--problems (buffer-list))))))))
+    (nub--when (lambda () (seq-every-p #'nub--started-p buffers)) deadline
+               (lambda () (nub--pull buffers deadline answer)))))
+
 (with-eval-after-load 'lsp-mode
+  (advice-add 'lsp--on-diagnostics :before #'nub--note-diagnostics)
   (add-to-list 'lsp-language-id-configuration '(nub-chat-mode . "nub-chat"))
   (add-hook 'nub-chat-mode-hook (lambda () (when (nub--lsp-mode-p) (lsp))))
   (define-advice lsp--apply-text-edits (:around (apply &rest arguments) nub)
@@ -468,12 +592,14 @@ With nil the prompt stays open, in the chat and as code actions."
    (make-lsp-client
     :server-id 'nub :add-on? t :activation-fn #'always
     :new-connection (lsp-stdio-connection (lambda () (list nub-server-program)))
-    :custom-capabilities '((experimental (nub (save . t))))
+    :custom-capabilities '((experimental (nub (save . t) (diagnostics . t) (symbols . t))))
     ;; Or else it would send our commands to every server of the buffer.
     :action-handlers
     (ht<-alist (mapcar (lambda (name) (cons (format "nub.%s" name) #'nub--lsp-mode-act))
                        '(answer ask cancel chat instruct pick prompt review send)))
-    :async-request-handlers (ht<-alist '(("window/showMessageRequest" . nub--lsp-mode-prompt)))
+    :async-request-handlers
+    (ht<-alist '(("window/showMessageRequest" . nub--lsp-mode-prompt)
+                 ("nub/symbols" . nub--relay) ("nub/diagnostics" . nub--diagnostics)))
     :request-handlers
     (ht<-alist `(("nub/save" . ,(lambda (_ it) (nub--save nil (lsp-get it :uris))))
                  ("nub/reload" . ,(lambda (_ it) (nub--reload nil (lsp-get it :uris))))

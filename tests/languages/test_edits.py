@@ -37,7 +37,9 @@ async def test_an_edit_starts_no_server_and_one_of_a_body_asks_for_no_references
     assert "references" not in (project.home / "methods").read_text()
 
 
-async def test_a_server_that_hangs_costs_a_note_and_is_asked_again_at_the_end(nub, project):
+async def test_a_server_that_hangs_costs_a_note_and_is_asked_again_at_the_end(
+    nub, project, impatient
+):
     use_word_server(project)
     hang = call("bash", command="touch ~/hang")
     await nub.ask("go", START, hang, WIDEN, call("bash", command="rm ~/hang"), "Done.", "Sorry.")

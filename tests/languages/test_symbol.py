@@ -92,11 +92,13 @@ async def test_a_bad_server_costs_a_note(nub, project, impatient, habits, start)
     assert files(project) == PYTHON
 
 
-async def test_a_slow_server_is_used_again_once_it_answers(nub, project, impatient):
+async def test_a_slow_server_is_used_again_once_it_answers(nub, project, monkeypatch):
     use_word_server(project)
     await symbol(nub)
     hang = project.write(project.home / "hang", "")
-    assert (await symbol(nub)).startswith("[the language server did not answer")
+    with monkeypatch.context() as patch:
+        patch.setattr("nub_lsp.tools.symbols.servers.ANSWER_SECONDS", 0.2)
+        assert (await symbol(nub)).startswith("[the language server did not answer")
     hang.unlink()
     assert ((await symbol(nub)).split("\n"), starts(project)) == (REFERENCES, 1)
 

@@ -1,12 +1,17 @@
 """A small project with callers in closed files, and the language servers to try on it."""
 
 import json
+import os
+import shutil
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.support.endpoint import call
 
-WORD_SERVER = Path(__file__).parents[1] / "languages" / "word_server.py"
+REPOSITORY = Path(__file__).parents[2]
+WORD_SERVER = REPOSITORY / "tests/languages/word_server.py"
 PYTHON = {
     "calc.py": "def add(a, b):\n    return a + b\n",
     "shop.py": "from calc import add\n\nprint('😀é', add(1, 2))  # add them\n",
@@ -18,6 +23,22 @@ TYPESCRIPT = {
     "shop.ts": 'import { add } from "./calc";\n\nconsole.log("😀é", add(1, 2)); // add them\n',
     "bill.ts": 'import { add } from "./calc";\n\nexport const total = add(3, 4);\n',
 }
+
+
+def real_server(name):
+    """Return the path of a real language server. TypeScript's is among the extension's packages."""
+    folders = [
+        os.environ.get("NUB_TEST_LANGUAGE_SERVERS", REPOSITORY / ".tools/python-servers/bin"),
+        REPOSITORY / "editors/vscode/node_modules/.bin",
+    ]
+    found = shutil.which(name, path=os.pathsep.join(map(str, folders)))
+    return found or pytest.skip(f"needs {name}: install it as .ci/run does")
+
+
+def put_on_path(folder, name):
+    """Link one real server into a folder of the test's PATH."""
+    folder.mkdir(exist_ok=True)
+    (folder / name).symlink_to(real_server(name))
 
 
 def write_all(project, files):

@@ -52,6 +52,7 @@ export function activate(context: ExtensionContext): void {
     "model.login": () => reveal().then(() => conversation.command("/login")),
     "keys.set": async () => (await keys.set()) && restart(),
     "keys.forget": async () => (await keys.forget()) && restart(),
+    "changes.finish": () => reveal().then(() => conversation.command("/finish")),
     "changes.diff": (uri) => changes.diff(current(uri)),
     "changes.keep": (uri) => changes.review("keep", current(uri)),
     "changes.revert": (uri) => changes.review("revert", current(uri)),

@@ -692,6 +692,10 @@ export interface ClientRequests {
     params: DiagnosticsParams;
     result: DiagnosticsResult;
   };
+  "nub/symbols": {
+    params: SymbolsParams;
+    result: SymbolsResult;
+  };
 }
 export interface Uris {
   uris: string[];
@@ -704,6 +708,14 @@ export interface DiagnosticsParams {
    * Without it, all files.
    */
   uris: string[] | null;
+  /**
+   * With `symbols`: have these checked too, even if they are closed.
+   */
+  check: string[];
+  /**
+   * How long those checks may take.
+   */
+  milliseconds: number;
 }
 export interface DiagnosticsResult {
   /**
@@ -721,6 +733,47 @@ export interface ForeignDiagnostic {
   message: string;
   severity?: number | null;
   source?: string | null;
+}
+export interface SymbolsParams {
+  /**
+   * The file whose language server is to be asked.
+   */
+  uri: string;
+  /**
+   * Of LSP.
+   */
+  method: string;
+  /**
+   * Of that method, with a `position` in UTF-16.
+   */
+  params: {
+    [k: string]: unknown;
+  };
+  /**
+   * The position's `character` in each encoding.
+   */
+  columns: {
+    [k: string]: number;
+  };
+  /**
+   * How long to wait for a server that is still indexing.
+   */
+  milliseconds: number;
+}
+export interface SymbolsResult {
+  /**
+   * Its name. Without it, there is none.
+   */
+  server?: string | null;
+  /**
+   * As LSP defines it for the method.
+   */
+  result?: {
+    [k: string]: unknown;
+  };
+  error?: string | null;
+  encoding?: "utf-8" | "utf-16" | "utf-32";
+  indexing?: boolean;
 }
 /**
  * A message or a slash command is being worked on.

@@ -19,6 +19,7 @@ import type { ClientRequests, NubEvent, ServerRequests } from "./generated";
 import type { Keys } from "./keys";
 import { report } from "./notify";
 import { configuredProgram, findProgram, serverSettings } from "./settings";
+import { symbols } from "./symbols";
 import { errorMessage } from "./text";
 
 const MAX_CRASHES = 4;
@@ -33,12 +34,13 @@ const HANDLERS: Handlers = {
   "nub/save": save,
   "nub/reload": reload,
   "nub/diagnostics": diagnostics,
+  "nub/symbols": symbols,
 };
 
 const ANNOUNCEMENT: StaticFeature = {
   fillClientCapabilities(capabilities) {
     capabilities.experimental = {
-      nub: { chat: true, transcript: true, save: true, diagnostics: true },
+      nub: { chat: true, transcript: true, save: true, diagnostics: true, symbols: true },
     };
     // The status bar item says it all, and the editor would make links of progress messages.
     capabilities.window = { ...capabilities.window, workDoneProgress: false };

@@ -31,7 +31,7 @@ class EditWatch:
     names: list[str] = field(default_factory=list)  # of the definitions that the edit changes
     dependents: list[Path] = field(default_factory=list)  # the other files that use them
     missed: bool = False  # some of those, for want of an answer or of time
-    seconds_left: float = EDIT_SECONDS
+    seconds_spent: float = 0
 
     @classmethod
     async def begin(
@@ -48,12 +48,13 @@ class EditWatch:
             servers.own_problems(context, [path, *watch.dependents], seconds, is_urgent=True),
         )
         watch.before = {**theirs, **ours}
-        watch.seconds_left -= time.monotonic() - started
+        watch.seconds_spent = time.monotonic() - started
         return watch
 
     async def new_errors(self) -> str:
         """Return lines for the edit's result. With no errors it is silent, as they may be late."""
-        context, seconds = self.context, max(self.seconds_left, 0.1)
+        context = self.context
+        seconds = max(EDIT_SECONDS - self.seconds_spent, 0.1)
         editor = context.language_services
         theirs, ours = await asyncio.gather(
             editor.problems_after_edit(self.path, self.before, self._for_editor, seconds),

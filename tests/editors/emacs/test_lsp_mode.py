@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 from tests.editors.emacs.rig import Emacs, configure, emacs_program
-from tests.support import journey
+from tests.support import journey, languages
+from tests.support.endpoint import call
 
 pytestmark = [pytest.mark.real, pytest.mark.timeout(180)]
 
@@ -37,13 +38,33 @@ class WithLspMode(Emacs):
         self.type(title.replace(" ", "\x11 ") + "\r")
 
 
-def test_the_whole_agent(project):
+def lsp_mode_setup():
     emacs_program()
     if not list(PACKAGES.glob("lsp-mode-*")):
         pytest.skip("needs lsp-mode: install Debian's elpa-lsp-mode")
     newer = os.environ.get("NUB_TEST_LSP_MODE")  # the folder of another version
     folders = " ".join(json.dumps(str(each)) for each in (newer, *PACKAGES.iterdir()) if each)
-    configure(project, journey.prepare(project, "emacs"), LSP_MODE.format(folders=folders))
+    return LSP_MODE.format(folders=folders)
+
+
+def test_a_change_is_finished_and_renamed_with_the_server_that_emacs_runs(project):
+    with_ty = lsp_mode_setup().replace('("ruff"', f'("{languages.real_server("ty")}"')
+    languages.commit_all(project, languages.PYTHON)
+    configure(project, project.nub("setup", "emacs", "--yes").stdout, with_ty)
+    rename = call("symbol", action="rename", name="add", path="shop.py", line=3, new_name="plus")
+    project.endpoint.script(languages.mend_the_callers(".py"), rename, "Finished.")
+    with WithLspMode(project, "calc.py") as emacs:
+        emacs.type("\x13, b\r, c")
+        emacs.see("add(a, b, c)")
+        emacs.run("nub-finish")
+        emacs.see_in_chat("Finished.", "idle")
+        languages.check_finish_request(project, ".py")
+        assert project.read("shop.py").endswith("'😀é', plus(1, 2, 0))  # add them\n")
+
+
+def test_the_whole_agent(project):
+    setup = lsp_mode_setup()
+    configure(project, journey.prepare(project, "emacs"), setup)
     with WithLspMode(project, "calc.py") as emacs:
         journey.fix_the_bug(emacs, project)
         journey.revert_the_hunk(emacs, project)

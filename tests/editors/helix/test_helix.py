@@ -6,7 +6,7 @@ import threading
 import pytest
 
 from tests.editors.helix.rig import Helix, helix_program
-from tests.support import journey
+from tests.support import journey, languages
 from tests.support.chat import streamed
 from tests.support.endpoint import Reply, call
 from tests.support.task import SOURCE
@@ -98,6 +98,26 @@ def test_an_edit_lands_while_the_user_types_and_the_command_waits_for_the_save(p
         assert project.sent("tool")[1].startswith(f"{journey.UNSAVED}\n{SOURCE.replace('-', '+')}")
         helix.type("3gg k")
         helix.see("nub changed 1 line. Before")
+
+
+def test_an_unsaved_change_is_finished_with_a_server_that_nub_starts(project):
+    languages.commit_all(project, languages.PYTHON)
+    assert project.nub("setup", "helix", "--yes").returncode == 0
+    project.write(project.home / ".config/helix/config.toml", "")  # so that nothing is auto-saved
+    languages.put_on_path(project.home / "late", "ty")
+    project.endpoint.script(languages.mend_the_callers(".py"), "Finished.")
+    with Helix(project, "calc.py") as helix:
+        helix.normal("f);i, c")
+        helix.see("add(a, b, c)")
+        helix.act("nub: Finish my change")
+        helix.see("ty server")
+        helix.answer("Allow")
+        helix.see_in_chat("Finished.", "idle")
+        languages.check_finish_request(project, ".py")
+        assert project.read("calc.py") == languages.PYTHON["calc.py"]
+        helix.command("open bill.py:3")
+        helix.see("add(3, 4, 0)")
+        assert "nub: Revert this hunk" in helix.actions("nub: Keep")
 
 
 def test_each_language_keeps_the_servers_that_this_helix_gives_it(project):

@@ -41,6 +41,8 @@ SETTINGS = {
     "remote.autoForwardPorts": False,
     "security.workspace.trust.startupPrompt": "always",
     "telemetry.telemetryLevel": "off",
+    "typescript.disableAutomaticTypeAcquisition": True,
+    "js/ts.tsserver.automaticTypeAcquisition.enabled": False,
     "workbench.editor.enablePreview": False,
     "workbench.enableExperiments": False,
     "workbench.reduceMotion": "on",

@@ -12,6 +12,7 @@ local prompts = require("nub.prompts")
 local say = require("nub.say")
 local server = require("nub.server")
 local state = require("nub.state")
+local symbols = require("nub.symbols")
 local transcript = require("nub.chat.transcript")
 
 local M = {}
@@ -181,6 +182,7 @@ function M.start()
       ["nub/save"] = buffers.save,
       ["nub/reload"] = buffers.reload,
       ["nub/diagnostics"] = diagnostics.collect,
+      ["nub/symbols"] = symbols.relay,
       ["workspace/applyEdit"] = edits.handle,
       ["window/showMessageRequest"] = prompts.hold_request,
       ["textDocument/publishDiagnostics"] = diagnostics.publish,

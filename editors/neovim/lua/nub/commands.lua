@@ -161,6 +161,14 @@ local subcommands = {
   revert = { run = reviewer("revert"), words = { "file", "all" } },
   changes = { run = hunks.list },
   new = { run = slash("/new"), starts = true },
+  finish = {
+    run = function(argument)
+      chat.show_end()
+      slash("/finish")(argument)
+    end,
+    starts = true,
+    free = true,
+  },
   undo = { run = slash("/undo"), starts = true },
   model = { run = slash("/model"), starts = true, free = true },
   login = {

@@ -1,54 +1,71 @@
 --- Tells nub what other servers and linters report.
 local buffers = require("nub.buffers")
 local edits = require("nub.edits")
+local other_servers = require("nub.other_servers")
+local server = require("nub.server")
 
 local M = {}
 
 local PULL = "textDocument/diagnostic"
-local PULL_MILLISECONDS = 1000
+local PULL_MILLISECONDS = 700
 
---- Returns the other language servers of a buffer.
-local function others(buf)
-  -- One that is still starting counts: the edit may have opened the first file in its language.
-  return vim.tbl_filter(function(client)
-    return client.name ~= "nub"
-  end, vim.lsp.get_clients({ bufnr = buf, _uninitialized = true }))
+local function offers_pull(client, buf)
+  return client.initialized and client:supports_method(PULL, buf)
 end
 
---- Asks servers about the buffers that nub edited, as Neovim asks only about those in a window.
---- Returns the lists that came in time, by buffer and then by client.
-local function pull(bufs)
-  local thread = coroutine.running()
+--- Asks servers about these buffers, as Neovim asks only about those in a window. Returns their
+--- lists by buffer and then by client, with false for one that did not come in time.
+local function pull(bufs, deadline)
   local pulled = {}
-  local waiting = 0 -- requests; -1 once the wait is over
-  local wake = vim.schedule_wrap(function()
-    if waiting >= 0 then
-      waiting = -1
-      coroutine.resume(thread)
-    end
-  end)
+  local waiting = 0
   for _, buf in ipairs(bufs) do
     pulled[buf] = {}
     local version = vim.lsp.util.buf_versions[buf]
     local params = { textDocument = { uri = vim.uri_from_bufnr(buf) } }
-    for _, client in ipairs(edits.was_edited(buf) and others(buf) or {}) do
-      if client.initialized and client:supports_method(PULL, buf) then
+    for _, client in ipairs(other_servers.of(buf)) do
+      if offers_pull(client, buf) then
         waiting = waiting + 1
+        pulled[buf][client.id] = false
         client:request(PULL, params, function(_, report)
           local is_current = version == vim.lsp.util.buf_versions[buf]
-          pulled[buf][client.id] = is_current and report and report.items
+          pulled[buf][client.id] = is_current and report and report.items or false
           waiting = waiting - 1
-          if waiting == 0 then
-            wake()
-          end
         end, buf)
       end
     end
   end
-  if waiting > 0 then
-    vim.defer_fn(wake, PULL_MILLISECONDS)
-    coroutine.yield()
-  end
+  other_servers.wait(function()
+    return waiting == 0
+  end, deadline)
+  return pulled
+end
+
+--- Tells whether a buffer has no server left from which a first report must be awaited.
+local function is_known(buf)
+  return not other_servers.is_unchecked(buf)
+    or vim.iter(other_servers.of(buf)):all(function(client)
+      return offers_pull(client, buf)
+    end)
+end
+
+--- Has the servers check these files, even closed ones, and the buffers that nub has edited.
+--- Returns the lists that they were asked for, as `pull` does.
+---@param uris string[]
+---@param milliseconds number
+---@return table<integer, table<integer, table|false>>
+function M.check(uris, milliseconds)
+  local deadline = other_servers.deadline(milliseconds)
+  local bufs = other_servers.open(uris)
+  other_servers.wait(function()
+    return vim.iter(bufs):all(other_servers.have_started)
+  end, deadline)
+  local edited = vim.tbl_filter(function(buf)
+    return edits.was_edited(buf) and buffers.is_file(buf) and not vim.list_contains(bufs, buf)
+  end, vim.api.nvim_list_bufs())
+  local pulled = pull(vim.list_extend(edited, bufs), deadline)
+  other_servers.wait(function()
+    return vim.iter(bufs):all(is_known)
+  end, deadline)
   return pulled
 end
 
@@ -72,8 +89,12 @@ local function shown(buf, superseded)
   return found
 end
 
+--- Returns what is known of a buffer's problems, or nil if nothing is.
 local function report(buf, pulled)
-  local clients = others(buf)
+  if not is_known(buf) or vim.list_contains(vim.tbl_values(pulled), false) then
+    return nil
+  end
+  local clients = other_servers.of(buf)
   local fresh = {}
   local superseded = {}
   for _, client in ipairs(clients) do
@@ -97,13 +118,15 @@ end
 --- Answers `nub/diagnostics`.
 ---@type lsp.Handler
 function M.collect(_, params)
+  params = server.decoded(params) or {}
+  local pulled = M.check(params.check or {}, params.milliseconds or PULL_MILLISECONDS)
   local bufs = vim.tbl_filter(buffers.is_file, vim.api.nvim_list_bufs())
-  if params and type(params.uris) == "table" then
+  if params.uris then
     bufs = vim.iter(params.uris):map(vim.uri_to_fname):map(buffers.find):totable()
   end
   local files = {}
-  for buf, pulled in pairs(pull(bufs)) do
-    files[#files + 1] = buffers.is_file(buf) and report(buf, pulled) or nil
+  for _, buf in ipairs(bufs) do
+    files[#files + 1] = report(buf, pulled[buf] or {})
   end
   return { files = files }
 end

@@ -125,6 +125,7 @@ local function apply(change, encoding)
     return "the buffer has changed"
   end
   edited[buf] = true
+  vim.bo[buf].buflisted = true -- it may have been loaded only for another server
   close_undo_step(buf)
   keeping_selection(buf, function()
     for index = #change.edits, 1, -1 do -- nub sends them from top to bottom

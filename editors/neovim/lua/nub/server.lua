@@ -4,7 +4,7 @@ local say = require("nub.say")
 
 local M = {}
 
-local FEATURES = { chat = true, save = true, diagnostics = true, transcript = true }
+local FEATURES = { chat = true, save = true, diagnostics = true, symbols = true, transcript = true }
 
 ---@class nub.Listener
 ---@field handlers table<string, lsp.Handler>
