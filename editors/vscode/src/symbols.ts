@@ -14,7 +14,7 @@ import {
 } from "vscode";
 import { plainRange } from "./attachments";
 import type { SymbolsParams, SymbolsResult } from "./generated";
-import { reason } from "./";
+import { errorMessage } from "./text";
 import { isTypeScript, typeScriptDiagnostics } from "./typescript";
 
 /** The editor does not say whose provider has answered. */
@@ -99,7 +99,7 @@ export async function symbols(request: SymbolsParams): Promise<SymbolsResult> {
     if (!hasOutline && (isEmpty || request.method === "workspace/symbol")) return {};
     return { server: SERVER, result: result as SymbolsResult["result"] };
   } catch (error) {
-    return hasOutline ? { server: SERVER, error: reason(error) } : {};
+    return hasOutline ? { server: SERVER, error: errorMessage(error) } : {};
   }
 }
 
