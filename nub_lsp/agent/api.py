@@ -5,6 +5,7 @@ No method waits for a turn: a turn runs on as a task, and reports through `subsc
 
 import asyncio
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from nub_lsp.agent import scheduling
 from nub_lsp.agent.agent import Agent, new_agent, open_agent
@@ -36,6 +37,9 @@ from nub_lsp.session.catalog import Summary
 from nub_lsp.session.nodes import MessageNode
 from nub_lsp.session.tree import Row
 from nub_lsp.workspace.changes.pending import PendingChanges
+
+if TYPE_CHECKING:
+    from nub_lsp.agent.setup_report import SetupEntry
 
 __all__ = [
     "TODO_MARKS",
@@ -209,6 +213,13 @@ class AgentApi:
 
     async def configuration(self, session_id: str) -> TrustedSettings:
         return await self._agent(session_id).configuration()
+
+    async def report_on_setup(self, session_id: str) -> "list[SetupEntry]":
+        """List what is taken from the user's instructions, commands and hooks, and what is not."""
+        from nub_lsp.agent.setup_report import report_on_setup
+
+        agent = self._agent(session_id)
+        return await report_on_setup(agent, (await agent.configuration()).settings)
 
     async def connect_model(self, session_id: str) -> str:
         """Find a session's model ahead of its first turn, and return its name."""

@@ -40,6 +40,7 @@ class Folder:
         self.language_servers = ServerPool()
         self.mcp = McpPool(self.warn)
         self._project = project
+        self.import_answers: dict[Path, bool] = {}  # whether instructions may import these files
         self._declined: set[Grant] = set()
         self._warned: set[str] = set()
 

@@ -45,6 +45,7 @@ class Submission:
     attachments: tuple[Excerpt | Image | str, ...] = ()
     focus: Excerpt | None = None  # where the user is; named to the model, not attached
     instructions: str = ""  # what a slash command stands for
+    custom_command: str = ""  # the name of the user's command or skill that it calls
     is_task: bool = False  # picked, not typed, so never a command or an answer
     is_typed: bool = False  # by a person in an input box, where a leading `!` runs a command
     may_answer: bool = True  # False where the front end has its own way to answer a question

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from nub_lsp.agent.agent import Agent
@@ -87,7 +86,7 @@ def is_known_command(agent: Agent, submission: Submission) -> bool:
     """Tell a slash command, which never answers a question, from a text such as `/tmp`."""
     if not (command := submission.command):
         return False
-    is_skill = command.name.removeprefix("skill:") in agent.skill_names
+    is_skill = command.name.removeprefix("skill:").removeprefix("command:") in agent.skill_names
     return bool(_built_in(agent, command) or is_skill or command.name in agent.servers.prompts)
 
 
@@ -134,9 +133,9 @@ async def _work(agent: Agent, submission: Submission) -> "Switch | None":
         from nub_lsp.agent.commands import registry
 
         outcome = await registry.run(agent, submission, submission.command)
-        if not isinstance(outcome, str):
+        if not isinstance(outcome, Submission):
             return outcome
-        submission = replace(submission, instructions=outcome)
+        submission = outcome
     agent.catch_up()
     await run_turn(await prepare(agent), submission)
     return None

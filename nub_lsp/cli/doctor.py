@@ -70,9 +70,14 @@ async def _configuration(session: CurrentSession, keys: set[str]) -> AsyncIterat
         return
     keys |= secrets(trusted.settings.endpoints, os.environ)
     yield Diagnosis("ok", "configuration", "valid")
+    imported = tuple(file.name for file in trusted.settings.imported)  # the report covers these
     for warning in trusted.settings.warnings:
-        yield Diagnosis("note", "configuration", warning)
-    for grant in trusted.withheld:
+        if not warning.startswith(imported):
+            yield Diagnosis("note", "configuration", warning)
+    for entry in await session.api.report_on_setup(session.id):
+        text = f"{entry.source}: {entry.text}"
+        yield Diagnosis("ok" if entry.is_taken else "note", entry.verdict, text)
+    for grant in (each for each in trusted.withheld if not each.text.endswith(imported)):
         remedy = "read it, and run `nub trust` if you trust it"
         yield Diagnosis("fault", "trust", f"{_name_and_file(grant.text)} is not approved; {remedy}")
     if not trusted.withheld:

@@ -31,10 +31,17 @@ class Skill(NamedTuple):
     body: str
     folder: Path
     for_model: bool  # otherwise it is only a slash command
+    for_user: bool = True  # otherwise it is no slash command
+    source: str = ""  # the whole file
+
+    @property
+    def heading(self) -> str:
+        return f'Skill "{self.name}". Its relative paths start at {self.folder}'
 
     @property
     def text(self) -> str:
-        return f'Skill "{self.name}". Its relative paths start at {self.folder}\n\n{self.body}'
+        body = self.body.replace("${CLAUDE_SKILL_DIR}", str(self.folder))
+        return f"{self.heading}\n\n{body}"
 
 
 def find_skills(
@@ -92,11 +99,19 @@ def _skill_files(folder: Path, warn: Callable[[str], None]) -> Iterator[Path]:
 
 
 def _load(path: Path, warn: Callable[[str], None]) -> Skill:
-    fields, body = frontmatter.split(read_text(path) or "")
+    source = read_text(path) or ""
+    fields, body = frontmatter.split(source)
     if not (description := fields.get("description")):
         raise UsageError("it needs a `description:` line between two `---` lines at its top")
     name = "-".join((fields.get("name") or path.parent.name).partition(" #")[0].split())
     if not VALID_NAME.fullmatch(name):
         warn(f'skill "{name}" should be named in lower-case letters, digits and hyphens')
-    for_model = not re.match(r"(?i)(true|yes)\b", fields.get("disable-model-invocation", ""))
-    return Skill(name, description[:MAX_DESCRIPTION], body.strip(), real(path.parent), for_model)
+    return Skill(
+        name,
+        description[:MAX_DESCRIPTION],
+        body.strip(),
+        real(path.parent),
+        for_model=not frontmatter.is_true(fields.get("disable-model-invocation", "")),
+        for_user=frontmatter.is_true(fields.get("user-invocable", "true")),
+        source=source,
+    )

@@ -81,7 +81,12 @@ class _Gate:
         self.source = file.name
         may_allow = not file.allow or self._admits_key("permissions.allow", sorted(file.allow))
         hooks = list(filter(self._admits_hook, file.hooks))
-        return replace(file, allow=file.allow if may_allow else {}, hooks=hooks)
+        waiting = [hook.title for hook in file.hooks if hook not in hooks]
+        if not may_allow:
+            waiting.append("the allow rules")
+        notes = [f"{each}: not approved; `nub trust` approves it" for each in waiting]
+        allow = file.allow if may_allow else {}
+        return replace(file, allow=allow, hooks=hooks, passed_over=file.passed_over + notes)
 
     def _admits_hook(self, hook: Hook) -> bool:
         value = hook.model_dump(mode="json", exclude={"timeout"}, exclude_defaults=True)

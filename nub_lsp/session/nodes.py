@@ -78,6 +78,7 @@ class MessageNode(_Node):
     type: Literal["message"] = "message"
     message: Message
     parts: dict[Text, str] | None = None  # all digests anew, where the message updates the setup
+    instructions: dict[Text, str] | None = None  # a digest by file, for each note of the message
     # These are only for display, and sessions of the first release lack them.
     submission: str | None = None
     attachments: tuple[Text, ...] | None = None  # their names

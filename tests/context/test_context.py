@@ -9,7 +9,7 @@ async def test_instructions_from_the_users_own_down_to_the_working_folder(start_
     project.git("init", "-q")
     project.write(project.home / ".config/nub/AGENTS.md", "rule 1")
     project.write("AGENTS.md", "\ufeffrule 2\r\n")
-    project.write("CLAUDE.md", "rule of the fallback")
+    project.write("CLAUDE.md", "rule 2")
     project.write("a/CLAUDE.md", "rule 3")
     project.write("a/b/AGENTS.md", "rule 4 " + "x" * 100_000)
     project.write("a/b/c/AGENTS.md", "rule of a folder below")

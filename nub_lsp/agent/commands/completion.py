@@ -17,7 +17,7 @@ MAX_FILES = 50
 async def complete(agent: Agent, typed: str) -> list[Completion]:
     if re.fullmatch(r"/[\w:-]*", typed):
         return [
-            Completion(replaces=typed, text=usage.split()[0], detail=help)
+            Completion(replaces=typed, text=usage.split()[0], detail=_with_hint(usage, help))
             for usage, help in await registry.listing(agent)
             if usage.startswith(typed)
         ]
@@ -33,6 +33,13 @@ async def complete(agent: Agent, typed: str) -> list[Completion]:
         files = [Completion(replaces=mention[0], text=f"@{name}") for name in spelt]
         return files + resources[:MAX_FILES]
     return []
+
+
+def _with_hint(usage: str, help: str) -> str:
+    """Put the arguments of a user's own command before its help, which seldom names them."""
+    arguments = usage.partition(" ")[2]
+    is_built_in = any(each.usage == usage for each in registry.COMMANDS.values())
+    return help if is_built_in or not arguments else f"{arguments} · {help}"
 
 
 async def _files(agent: Agent, fragment: str) -> list[str]:

@@ -3,6 +3,7 @@
 from nub_lsp.agent.agent import Agent
 from nub_lsp.agent.commands.base import Command
 from nub_lsp.agent.output import Output, Table
+from nub_lsp.agent.setup_report import report_on_setup
 from nub_lsp.agent.turn.compaction import compact
 from nub_lsp.agent.turn.setup import build_setup, check_map
 from nub_lsp.agent.turn.turn import prepare
@@ -60,7 +61,11 @@ async def _context(agent: Agent, _: str) -> Output:
     }
     words: dict[object, str] = {None: "unknown", True: "yes", False: "no"}
     described = [(name, words.get(value, str(value))) for name, value in facts.items()]
-    return [Table(rows), "", Table(described)]
+    entries = await report_on_setup(agent, settings)
+    if not entries:
+        return [Table(rows), "", Table(described)]
+    taken_from = Table([(each.verdict, each.source, each.text) for each in entries])
+    return [Table(rows), "", Table(described), "", taken_from]
 
 
 COMMANDS = (

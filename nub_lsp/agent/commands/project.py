@@ -7,7 +7,8 @@ from pathlib import Path
 from nub_lsp.agent.agent import Agent
 from nub_lsp.agent.commands.base import Command
 from nub_lsp.config.layers import PROJECT_FILE
-from nub_lsp.context import instructions, repomap, skills
+from nub_lsp.context import repomap, skills
+from nub_lsp.context.instructions.places import MAIN_NAMES, OVERRIDE
 from nub_lsp.core.errors import UsageError
 from nub_lsp.policy.paths import Paths
 from nub_lsp.workspace.disk import write_file
@@ -56,9 +57,9 @@ async def _init(agent: Agent, _: str) -> str:
 
 
 def _create_instructions(root: Path) -> str:
-    """Create AGENTS.md, unless it would hide another file of instructions in the same folder."""
+    """Create AGENTS.md, unless the folder keeps its instructions under another name."""
     path = root / "AGENTS.md"
-    existing = [name for name in instructions.NAMES if os.path.lexists(root / name)]
+    existing = [name for name in (OVERRIDE, *MAIN_NAMES) if os.path.lexists(root / name)]
     if existing and path.name not in existing:
         return f"{path}: skipped ({existing[0]} already holds the instructions)"
     return _create(path, AGENTS)

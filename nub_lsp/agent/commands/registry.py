@@ -1,7 +1,9 @@
-"""Finds and runs a slash command: a built-in one, a skill, or an MCP server's prompt."""
+"""Finds and runs a slash command: a built-in one, the user's own, or an MCP server's prompt."""
 
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 
 from nub_lsp.agent.agent import Agent
 from nub_lsp.agent.commands import (
@@ -22,18 +24,21 @@ from nub_lsp.agent.commands import run as own_command
 from nub_lsp.agent.commands.base import Command, Switch
 from nub_lsp.agent.inbox import SHELL_ESCAPE, SlashCommand, Submission
 from nub_lsp.agent.output import Output, Table
-from nub_lsp.agent.turn.setup import servers_of, skills_of
-from nub_lsp.context.skills import Skill
+from nub_lsp.agent.turn.instructions import warn_of_fault
+from nub_lsp.agent.turn.setup import commands_of, servers_of, skills_of
+from nub_lsp.context.custom_commands import CustomCommand, lookup
 from nub_lsp.core.display import one_line
 from nub_lsp.core.errors import UsageError
 from nub_lsp.core.spelling import nearest
 
 
-async def run(agent: Agent, submission: Submission, typed: SlashCommand) -> Switch | str | None:
-    """Carry a command out. For one that goes to the model, return its instructions instead."""
+async def run(
+    agent: Agent, submission: Submission, typed: SlashCommand
+) -> Switch | Submission | None:
+    """Carry a command out. For one that goes to the model, return what is to be sent."""
     command = COMMANDS.get(typed.name)
     if command is None or await _is_replaced(agent, command):
-        return await _instructions_of(agent, submission, typed)
+        return await _for_the_model(agent, submission, typed)
     if not command.is_message:
         agent.inbox.settle(submission.id)
     if typed.argument and command.usage == f"/{typed.name}":
@@ -49,15 +54,15 @@ async def run(agent: Agent, submission: Submission, typed: SlashCommand) -> Swit
     return None
 
 
-async def _instructions_of(agent: Agent, submission: Submission, typed: SlashCommand) -> str:
-    skills = await _skills(agent)
-    if typed.name in skills:
-        return skills[typed.name].text
+async def _for_the_model(agent: Agent, submission: Submission, typed: SlashCommand) -> Submission:
+    custom = await _custom_commands(agent)
+    if command := lookup(custom, typed.name):
+        return replace(submission, custom_command=command.name)
     if ":" in typed.name and await mcp.has_prompt(agent, typed.name):
-        return ""  # fetched when the message is composed, as it may hold images
+        return submission  # fetched when the message is composed, as it may hold images
     if not typed.argument:  # a mistyped name alone is not worth handing back
         agent.inbox.settle(submission.id)
-    known = [*COMMANDS, *skills, *agent.servers.prompts]
+    known = [*COMMANDS, *custom, *agent.servers.prompts]
     raise UsageError(
         f"unknown command /{typed.name}; the nearest is /{nearest(typed.name, known)}, and "
         "/help lists them all. To send it as a message, put a space in front."
@@ -67,12 +72,13 @@ async def _instructions_of(agent: Agent, submission: Submission, typed: SlashCom
 async def listing(agent: Agent) -> list[tuple[str, str]]:
     """Return the usage and help of each command, skill and known MCP prompt."""
     try:
-        skills = await _skills(agent)
+        custom = await _custom_commands(agent)
     except UsageError:  # help must work when the configuration does not
-        skills = {}
+        custom = {}
     commands = [each for each in COMMANDS.values() if each.name != SHELL_ESCAPE]
-    rows = [(each.usage, each.help) for each in commands if each.name not in skills]
-    rows += [(f"/{name}", one_line(skill.description)) for name, skill in skills.items()]
+    rows = [(each.usage, each.help) for each in commands if each.name not in custom]
+    for name, each in custom.items():
+        rows.append((f"/{name} {one_line(each.hint)}".strip(), one_line(each.description)))
     prompts = agent.servers.prompts.values()
     return rows + [(prompt.usage, one_line(prompt.description)) for _, prompt in prompts]
 
@@ -90,15 +96,18 @@ async def _queue(agent: Agent, argument: str) -> Output:
     raise UsageError("usage: /queue [remove NUMBER|all]")
 
 
-async def _skills(agent: Agent) -> Mapping[str, Skill]:
+async def _custom_commands(agent: Agent) -> Mapping[str, CustomCommand]:
+    """Return the user's skills and commands, by the name that is typed for each."""
+    here = agent.folder.project
     settings = (await agent.configuration()).settings
-    skills = skills_of(agent.folder.project, settings, agent.warn)
+    skills = skills_of(here, settings, agent.warn)
+    found = commands_of(here, settings, skills, partial(warn_of_fault, agent))
     taken = {command.name for command in COMMANDS.values() if not command.yields}
-    return {f"skill:{name}" if name in taken else name: each for name, each in skills.items()}
+    return {each.long_name if name in taken else name: each for name, each in found.items()}
 
 
 async def _is_replaced(agent: Agent, command: Command) -> bool:
-    return command.yields and command.name in await _skills(agent)
+    return command.yields and command.name in await _custom_commands(agent)
 
 
 async def _help(agent: Agent, _: str) -> Output:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
+from nub_lsp.agent.turn import late_instructions
 from nub_lsp.agent.turn.turn import Turn
 from nub_lsp.context.tokens import guess
 from nub_lsp.core.display import clipped, counted, fenced
@@ -75,6 +76,7 @@ async def compact(turn: Turn, cut: int, focus: str = "") -> str:
     session.add(Compaction(summary=summary, keep_from=kept.id if kept else None, usage=reply.usage))
     turn.setup.bring_up_to_date(session)
     turn.context.seen.forget()
+    late_instructions.restore(turn, live[:cut])
     if turn.scope.hooks and (notes := await turn.scope.hooks.start_session("compact")):
         session.add_message(UserMessage(context=tuple(notes)))
     turn.agent.context_use = None

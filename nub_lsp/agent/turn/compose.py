@@ -11,6 +11,7 @@ from nub_lsp.agent.calls.pipeline import PendingCall, run_call
 from nub_lsp.agent.inbox import Excerpt, Submission
 from nub_lsp.agent.mentions import PUNCTUATION, find_mentions
 from nub_lsp.agent.selections import ReadSelection, present_lines
+from nub_lsp.agent.turn.custom_commands import expand_command
 from nub_lsp.agent.turn.turn import Turn
 from nub_lsp.context.situation import situation
 from nub_lsp.core.display import clipped, fenced
@@ -42,6 +43,8 @@ async def compose(turn: Turn, submission: Submission) -> MessageNode:
     parts = [_Part(submission.instructions)]
     if hooks := turn.scope.hooks:
         parts += map(_Part, await hooks.submit_prompt(turn.context.redact(submission.text)))
+    expansion = await expand_command(turn, submission)
+    parts.append(_Part(expansion.text))
     # A command such as /review makes a submission of its own, under the id of the user's.
     sent = turn.agent.inbox.in_hand(submission.id) or submission
     snapshots = await asyncio.shield(sent.snapshots) if sent.snapshots else {}
@@ -54,7 +57,9 @@ async def compose(turn: Turn, submission: Submission) -> MessageNode:
     mentions = find_mentions(rest, turn.context.project, turn.context.workspace)
     for text in mentions.warnings:
         turn.emit(warning(text))
-    for attachment in dict.fromkeys([*submission.attachments, *mentions.excerpts]):
+    in_command = find_mentions(expansion.prose, turn.context.project, turn.context.workspace)
+    excerpts = [*mentions.excerpts, *in_command.excerpts]
+    for attachment in dict.fromkeys([*submission.attachments, *excerpts]):
         if isinstance(attachment, Image):
             parts.append(await _image(turn, attachment))
         elif isinstance(attachment, Excerpt):
@@ -121,7 +126,11 @@ def _refused(turn: Turn, name: str, reason: str) -> _Part:
 
 async def _prompt(turn: Turn, submission: Submission) -> Outcome | None:
     name, typed = submission.command or ("", "")
-    if submission.instructions or name not in turn.agent.servers.prompts:
+    if (
+        submission.instructions
+        or submission.custom_command
+        or name not in turn.agent.servers.prompts
+    ):
         return None
     server, prompt = turn.agent.servers.prompts[name]
     values = prompt.bind(encodable(typed))

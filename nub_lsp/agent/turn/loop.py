@@ -4,6 +4,7 @@ from nub_lsp.agent.calls.batches import plan_calls, run_calls
 from nub_lsp.agent.calls.checks import Checks
 from nub_lsp.agent.changes.comments import remove_comment
 from nub_lsp.agent.inbox import Submission
+from nub_lsp.agent.turn import late_instructions
 from nub_lsp.agent.turn.broken_code import reminder_of_errors
 from nub_lsp.agent.turn.budget import ContextBudget
 from nub_lsp.agent.turn.compose import compose
@@ -105,6 +106,7 @@ async def _take_steering(turn: Turn) -> None:
 
 
 async def _next_reply(turn: Turn, budget: ContextBudget) -> AssistantMessage:
+    await late_instructions.append_due(turn)
     await budget.make_room()
     may_compact = True
     while True:

@@ -3,14 +3,19 @@
 import asyncio
 import os
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import NamedTuple
 
 from nub_lsp.agent.agent import Agent
+from nub_lsp.agent.turn.instructions import read_instructions, warn_of_fault
 from nub_lsp.config.places import Project
 from nub_lsp.config.schema import FILE_OPERATIONS
 from nub_lsp.config.settings import Settings, keeps_tool, selected
 from nub_lsp.context import repomap, system
-from nub_lsp.context.instructions import instructions
+from nub_lsp.context.custom_commands import CustomCommand, find_commands
+from nub_lsp.context.instructions.budget import as_parts
+from nub_lsp.context.instructions.reader import InstructionReader
+from nub_lsp.context.markdown_files import LeftOut
 from nub_lsp.context.skills import Skill, find_skills, index
 from nub_lsp.core.display import fenced
 from nub_lsp.core.messages import UserMessage
@@ -36,6 +41,8 @@ class PromptSetup(NamedTuple):
     tools: Mapping[str, Tool]
     skills: Mapping[str, Skill]
     basis: str  # the user's choices; only a change in these replaces a stored setup
+    instructions: InstructionReader
+    commands: Mapping[str, CustomCommand]
 
     def setup_for(self, session: Session) -> Setup:
         """Return the stored setup while it holds, or else a new one that is not yet stored."""
@@ -59,6 +66,15 @@ class PromptSetup(NamedTuple):
 def skills_of(project: Project, settings: Settings, warn: Warn) -> dict[str, Skill]:
     found = find_skills(project, Paths(project, settings.rules.deny_paths).is_shareable, warn)
     return {name: skill for name, skill in found.items() if selected(name, settings.profile.skills)}
+
+
+def commands_of(
+    project: Project,
+    settings: Settings,
+    skills: Mapping[str, Skill],
+    leave_out: Callable[[LeftOut], None],
+) -> dict[str, CustomCommand]:
+    return find_commands(project, Paths(project, settings.rules.deny_paths), skills, leave_out)
 
 
 async def servers_of(agent: Agent, settings: Settings) -> McpServers:
@@ -85,17 +101,21 @@ async def build_setup(agent: Agent, settings: Settings, *, renewing: bool = Fals
     tools = _kept(built_in_tools(with_skills=bool(index(skills))), settings) | remote
     if len(tools) > MAX_TOOLS:
         warn(f"{len(tools)} tools are more than many providers take; give the servers an `allow`")
+    instructions = await read_instructions(agent, settings)
     parts = {
         "system prompt": system.BASE,
         "environment": system.environment(project),
         "sandbox": system.sandbox(settings.rules),
         "profile": "" if tools.keys() & CHANGING_TOOLS else system.READ_ONLY,
-        **instructions(project, paths.is_shareable, warn),
+        **as_parts(instructions.files, project, warn),
+        **as_parts(instructions.standing_rules, project, warn),
         "skills index": index(skills),
         **advice,
         repomap.FILE: map_text,
     }
-    return PromptSetup({name: text for name, text in parts.items() if text}, tools, skills, basis)
+    parts = {name: text for name, text in parts.items() if text}
+    commands = commands_of(project, settings, skills, partial(warn_of_fault, agent))
+    return PromptSetup(parts, tools, skills, basis, instructions, commands)
 
 
 def _map_of(project: Project, paths: Paths) -> tuple[str, list[str]]:

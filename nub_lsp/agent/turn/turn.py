@@ -49,7 +49,7 @@ async def prepare(agent: Agent, *, read_only: bool = False) -> Turn:
     model = await agent.model(settings, settings.model)
     agent.model_name = model.name
     setup = await build_setup(agent, settings)
-    agent.skill_names = frozenset(setup.skills)
+    agent.skill_names = frozenset(setup.commands)
     if agent.context_use is None:
         await check_map(project, settings, setup, agent.warn)
     context = await build_tool_context(agent, settings, setup.skills)

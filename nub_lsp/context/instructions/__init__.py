@@ -1,0 +1,1 @@
+"""The instructions that users have written for nub or for another agent."""
