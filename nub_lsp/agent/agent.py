@@ -9,13 +9,17 @@ from nub_lsp.agent.hooks.state import HookState
 from nub_lsp.agent.inbox import Inbox, Submission
 from nub_lsp.agent.mentions import find_mentions
 from nub_lsp.agent.output import Output, blocks_of, plain_text
-from nub_lsp.agent.prompts import SessionUser
+from nub_lsp.agent.parallel import overview
+from nub_lsp.agent.prompts import Asker, SessionUser
 from nub_lsp.agent.recovery import recover
+from nub_lsp.agent.role import Role
 from nub_lsp.agent.selections import with_snapshots
 from nub_lsp.agent.transcript.live import Transcript
+from nub_lsp.agent.turn.limits import CostLimit
 from nub_lsp.config.layers import Flags
 from nub_lsp.config.settings import Rules, Settings
 from nub_lsp.context.tokens import TokenCounter
+from nub_lsp.core.display import one_line
 from nub_lsp.core.errors import NubError, UsageError
 from nub_lsp.core.events import Activity, Event, Notice, SessionChanged, TextDelta, warning
 from nub_lsp.core.ports import Model
@@ -32,6 +36,7 @@ from nub_lsp.workspace.seen import SeenFiles
 from nub_lsp.workspace.shell.shell import Shell
 
 DEFAULT_EFFORT = "default"  # the choice that leaves it to the configuration again
+TASK_SESSIONS = "tasks"  # a folder among the sessions, so that they are not listed
 
 
 class Agent:
@@ -41,7 +46,7 @@ class Agent:
         self.folder = folder
         self.runtime = runtime = folder.runtime
         self._storage_warnings: list[str] = []  # those of opening wait until someone listens
-        self.session = Session(path, self._storage_warnings.append, self._on_stored)
+        self.session = Session(path, self._storage_warnings.append, self.on_stored)
         self.id = self.session.id
         self.transcript = Transcript(
             self.session,
@@ -51,12 +56,16 @@ class Agent:
         )
         self.inbox = Inbox(self._inbox_changed, self._attach_to_answer)
         self.recovery = RecoveryLog()
-        self.user = SessionUser(runtime.prompts, self.id, self.inbox)
+        self.user = SessionUser(runtime.prompts, self.id, self.inbox, self.as_asker)
+        self.role = Role()
+        self.cost_limit: CostLimit | None = None  # of the running turn
+        self.parent_id: str | None = None
+        self.doing = ""  # in a few words, while a turn runs
         self.seen = SeenFiles()
         self.shell = Shell(runtime.job_numbers)
         self.hook_state = HookState()
         self.servers = McpServers()  # those of its profile, as of its last turn
-        self.recorder = Recorder(folder.workspace, folder.checkpoints, self._position, self.warn)
+        self.recorder = Recorder(folder.workspace, folder.checkpoints, self.position, self.warn)
         self.token_counter = TokenCounter()
         self.context_use: ContextUse | None = None
         self.model_name = self.session.model or history.last_model(self.session.branch)
@@ -93,7 +102,23 @@ class Agent:
             for name in ("model", "profile", "effort")
         )
         has_jobs = any(job.is_running for job in self.shell.jobs.values())
-        return not (self.turn or has_jobs or overrides_a_flag)
+        return not (self.turn or has_jobs or overrides_a_flag or self.role.kind != "session")
+
+    @property
+    def children_folder(self) -> Path:
+        """Return where its subagents' sessions are stored, which keeps them out of the list."""
+        return self.folder.sessions_folder / self.id
+
+    def as_asker(self) -> Asker:
+        """Name this agent in its prompts, unless it is the only one that could be asking."""
+        others = (each for each in self.runtime.agents.values() if each is not self)
+        is_alone = not any(each.role.kind == "session" for each in others)
+        title = "" if is_alone else one_line(self.session.title, 40)
+        return Asker(self.id, self.role.label or title)
+
+    async def until_idle(self) -> None:
+        while self.turn:
+            await asyncio.wait([self.turn])
 
     def emit(self, event: Event) -> None:
         self.emit_outside_transcript(event)
@@ -102,6 +127,9 @@ class Agent:
     def emit_outside_transcript(self, event: Event) -> None:
         """Send an event that makes no item, as the transcript has it in another form."""
         self.runtime.emit(self.id, event)
+        if event.type in overview.CHANGING_EVENTS:
+            self.doing = overview.doing_after(event)
+            self.folder.announce_work()
 
     def warn(self, text: str) -> None:
         """Show a warning once, however many turns meet the same thing."""
@@ -146,7 +174,7 @@ class Agent:
     def catch_up(self) -> None:
         """Take in what another process added to the session, or a change of editor folders."""
         self._took_in(self.session.refresh())
-        if not self.session.is_stored:
+        if not self.session.is_stored and self.role.kind == "session":
             self.session.relocate(self.folder.sessions_folder)
 
     def claim(self) -> None:
@@ -159,6 +187,10 @@ class Agent:
         self._turn_start = number_of(request or self.session.head)  # a retry names its request
         journal, folders = self.folder.journal, self.folder.project.folders
         self.recorder.begin_turn(journal, folders, paths.is_open_entry, rules.deny_paths)
+
+    def begin_cost_limit(self, settings: Settings) -> CostLimit:
+        self.cost_limit = CostLimit(settings, self.session)
+        return self.cost_limit
 
     def store_choices(self) -> None:
         """Store the model and profile, so that a plan session is still read-only when resumed."""
@@ -226,7 +258,7 @@ class Agent:
             addition = Submission("This is attached to my answer.", attachments, is_task=True)
             self.inbox.enqueue(with_snapshots(addition, project, workspace), "steer")
 
-    def _on_stored(self, node: Node) -> None:
+    def on_stored(self, node: Node) -> None:
         self.transcript.add_stored(node)
         self._report_storage_warnings()
 
@@ -246,19 +278,24 @@ class Agent:
         self.transcript.rebuild()
         self.announce()
 
-    def _position(self) -> JournalPosition:
+    def position(self) -> JournalPosition:
         return JournalPosition(self.id, self._turn_start, number_of(self.session.head))
 
 
 def new_agent(folder: Folder) -> Agent:
-    return _register(Agent(folder, Session.new_path(folder.sessions_folder)))
+    return register(Agent(folder.home, Session.new_path(folder.sessions_folder)))
 
 
 def open_agent(folder: Folder, path: Path) -> Agent:
     """Return the agent of a stored session. A session never has two."""
-    return folder.runtime.agents.get(path.stem) or _register(Agent(folder, path))
+    agent = folder.runtime.agents.get(path.stem)
+    if agent is None and path.parent.name == TASK_SESSIONS:
+        from nub_lsp.agent.parallel.tasks import agent_of
+
+        agent = agent_of(folder.home, path)
+    return agent or register(Agent(folder.home, path))
 
 
-def _register(agent: Agent) -> Agent:
+def register(agent: Agent) -> Agent:
     agent.runtime.agents[agent.id] = agent
     return agent

@@ -76,10 +76,13 @@ class AgentApi:
     async def aclose(self) -> None:
         """Cancel every turn, and end all that nub has started."""
         self.cancel_all()
+        await asyncio.gather(*(run.stop() for run in self._folder.tasks.runs.values()))
         await self.until_idle()
         agents = list(self._runtime.agents.values())
-        await asyncio.gather(*(agent.close() for agent in agents), self._folder.mcp.aclose())
-        await self._folder.language_servers.aclose()
+        folders = {self._folder, *(agent.folder for agent in agents)}
+        await asyncio.gather(
+            *(agent.close() for agent in agents), *(folder.stop_servers() for folder in folders)
+        )
         await self._runtime.aclose()
 
     # Sessions

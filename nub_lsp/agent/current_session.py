@@ -55,6 +55,8 @@ class CurrentSession:
 
     def _concerns(self, session_id: str, event: events.Event) -> bool:
         """Any session's prompt concerns the user, as does the end of a turn that they saw start."""
+        if event.type == "parallel":
+            return self._with_others
         if self._with_others or session_id == self.id or isinstance(event, events.PromptChanged):
             return True
         return isinstance(event, events.TurnEnded) and session_id in self._started

@@ -1,13 +1,16 @@
 """What belongs to a project's folder, and is shared by the sessions that work in it."""
 
+import asyncio
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from nub_lsp.agent.parallel.overview import running_in
+from nub_lsp.agent.parallel.task_list import TaskList
 from nub_lsp.agent.runtime import Runtime
 from nub_lsp.config.layers import Flags, read_layers
 from nub_lsp.config.places import Project, journals_home
-from nub_lsp.core.events import Event, warning
+from nub_lsp.core.events import Event, Notice, ParallelChanged, warning
 from nub_lsp.core.ports import LanguageServices, User, Workspace
 from nub_lsp.core.prompt import ALLOW, DENY, Prompt
 from nub_lsp.languages.pool import ServerPool
@@ -32,9 +35,11 @@ class Folder:
         language_services: LanguageServices,
     ) -> None:
         self.runtime = runtime
+        self.home = self  # for a private copy, the folder that it is a copy of
+        self.tasks = TaskList(self)
         self.workspace = workspace
         self.language_services = language_services
-        self.pending = PendingChanges(self._emit)
+        self.pending = PendingChanges(self.emit)
         self.files = Files(workspace, self.pending)
         self.checkpoints = SharedCheckpoints()
         self.language_servers = ServerPool()
@@ -63,10 +68,18 @@ class Folder:
 
     def tell(self, text: str) -> None:
         """Show a warning in every session of this folder."""
-        notice = warning(text)
-        self._emit(notice)
+        self.notify(warning(text))
+
+    def notify(self, notice: Notice) -> None:
+        self.emit(notice)
         for agent in self.agents:
             agent.transcript.observe(notice)
+
+    def announce_work(self, always: bool = False) -> None:
+        """Tell front ends what runs. One session alone has nothing beside it to tell of."""
+        if always or len(self.runtime.agents) > 1:
+            running, tasks = running_in(self.runtime), self.home.tasks.overview()
+            self.runtime.emit(None, ParallelChanged(running=running, tasks=tasks))
 
     def warn(self, text: str) -> None:
         """Show a warning once, however many turns meet the same thing."""
@@ -100,5 +113,8 @@ class Folder:
         approvals.add(found.withheld)
         return vet(layers, is_approved)
 
-    def _emit(self, event: Event) -> None:
+    async def stop_servers(self) -> None:
+        await asyncio.gather(self.mcp.aclose(), self.language_servers.aclose())
+
+    def emit(self, event: Event) -> None:
         self.runtime.emit(None, event)

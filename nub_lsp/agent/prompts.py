@@ -11,6 +11,11 @@ from nub_lsp.core.ports import User
 from nub_lsp.core.prompt import Prompt
 
 
+class Asker(NamedTuple):
+    id: str  # of its session
+    label: str  # put before a prompt's title; empty where only one could be asking
+
+
 class _OpenPrompt(NamedTuple):
     prompt: Prompt
     answer: asyncio.Future[str | None]
@@ -75,18 +80,26 @@ class PromptBroker:
 class SessionUser:
     """The User port as one session sees it: its prompts carry its id, and wait in the line."""
 
-    def __init__(self, broker: PromptBroker, session_id: str, inbox: Inbox) -> None:
+    def __init__(
+        self, broker: PromptBroker, session_id: str, inbox: Inbox, asker: Callable[[], Asker]
+    ) -> None:
         self._broker = broker
         self._session_id = session_id
         self._inbox = inbox
+        self._asker = asker
 
     @property
     def can_answer(self) -> bool:
         return self._broker.user.can_answer
 
     async def ask(self, prompt: Prompt) -> str | None:
-        signed = prompt.model_copy(update={"session_id": self._session_id})
-        return await self._broker.ask(signed, self._inbox)
+        asker = self._asker()
+        signature = {"session_id": self._session_id}
+        if asker.id != self._session_id:
+            signature["asker_id"] = asker.id
+        if asker.label:
+            signature["title"] = f"[{asker.label}] {prompt.title}"
+        return await self._broker.ask(prompt.model_copy(update=signature), self._inbox)
 
 
 def _fits(prompt: Prompt, text: str) -> bool:

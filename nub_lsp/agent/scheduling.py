@@ -32,7 +32,7 @@ def submit(agent: Agent, submission: Submission, delivery: Delivery) -> None:
         agent.inbox.hold(submission)
         _start(agent, submission)
     elif submission.command and (command := _beside_the_turn(agent, submission.command, delivery)):
-        aside = asyncio.create_task(_run_aside(agent, command, submission.command.argument))
+        aside = asyncio.create_task(_run_aside(agent, command, submission))
         _asides.add(aside)
         aside.add_done_callback(_asides.discard)
     else:
@@ -101,19 +101,22 @@ def _built_in(agent: Agent, typed: SlashCommand) -> "Command | None":
 def _beside_the_turn(agent: Agent, typed: SlashCommand, delivery: Delivery) -> "Command | None":
     """Return the command if it is to run now, without waiting for the running turn."""
     command = _built_in(agent, typed)
-    if command is None:
+    first_word = typed.argument.strip().partition(" ")[0].lower()
+    if command is None or first_word in command.waiting_actions:
         return None
     only_shows = command.only_shows and not typed.argument and delivery == "steer"
     return command if command.at_once or only_shows else None
 
 
-async def _run_aside(agent: Agent, command: "Command", argument: str) -> None:
+async def _run_aside(agent: Agent, command: "Command", submission: Submission) -> None:
     from nub_lsp.agent.commands.base import Switch
 
     try:
-        output = await command.run(agent, argument)
+        output = await command.carry_out(agent, submission)
     except NubError as error:
         agent.emit(warning(str(error)))
+        if command.is_message:
+            agent.transcript.add_returned({submission.id: submission.text})
     else:
         assert not isinstance(output, Switch)
         agent.emit_outside_transcript(Notice(text=plain_text(output)))

@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING, Literal, TypeVar
 from pydantic import Field
 
 from nub_lsp.agent.context_use import ContextUse, context_use_of
+from nub_lsp.agent.parallel.overview import running_in
 from nub_lsp.config.settings import FULL_PROFILE
 from nub_lsp.core.display import one_line
 from nub_lsp.core.errors import UsageError
-from nub_lsp.core.events import ChangedFile, Queued
+from nub_lsp.core.events import ChangedFile, ParallelWork, Queued
 from nub_lsp.core.messages import Message, Todo, Usage
 from nub_lsp.core.prompt import Prompt
 from nub_lsp.core.record import Record, Text
@@ -64,6 +65,12 @@ class State(Record):
     usage: Usage = Field(description="Of the whole session.")
     context: ContextUse | None
     changes: tuple[ChangedFile, ...] = Field(description="nub's changes that are not yet kept.")
+    tasks: tuple[ParallelWork, ...] = Field(
+        default=(), description="The project's background tasks."
+    )
+    running: tuple[ParallelWork, ...] = Field(
+        default=(), description="Other sessions and subagents."
+    )
 
 
 def state_of(agent: "Agent") -> State:
@@ -93,7 +100,9 @@ def state_of(agent: "Agent") -> State:
         todos=history.todos(session.branch),
         usage=session.usage,
         context=context,
-        changes=agent.folder.pending.shown.files,
+        changes=agent.folder.home.pending.shown.files,
+        tasks=agent.folder.home.tasks.overview(),
+        running=tuple(each for each in running_in(agent.runtime) if each.session_id != agent.id),
     )
 
 

@@ -50,12 +50,24 @@ def real(path: Path) -> Path:
 
 
 @dataclass(frozen=True)
+class CopySite:
+    """How a private copy stands to the project that it was made from."""
+
+    original: "Project"
+    root: Path  # of the original
+    tree: Path  # the root of the copy
+    shared: tuple[Path, ...]  # the original's folders that were not copied, but can be read
+    is_mounted: bool  # whether commands see the copy at the original's path too
+
+
+@dataclass(frozen=True)
 class Project:
     """The folders that nub works in. All paths are real paths."""
 
     root: Path | None  # holds `.nub/`; None with no folder, or with the home folder or above
     cwd: Path
     folders: tuple[Path, ...]  # where the file tools work freely
+    site: CopySite | None = None  # set if this is a background task's private copy
 
     @classmethod
     def at(cls, cwd: Path) -> "Project":
@@ -79,7 +91,7 @@ class Project:
     def outer_roots(self) -> tuple[Path, ...]:
         """Return the configured projects around this one. Their deny lists hold here too."""
         roots: list[Path] = []
-        folder = self.root
+        folder = None if self.site else self.root
         while folder and (folder := _nearest_with(folder.parent, ".nub/config.toml")):
             roots.append(folder)
         return tuple(roots)
@@ -106,8 +118,15 @@ class Project:
     @property
     def approvals(self) -> Path:
         """Return the approvals' file. It is outside the project, so no clone approves itself."""
+        if self.site:
+            return self.site.original.approvals
         key = hashlib.sha256(os.fsencode(self.root or self.cwd)).hexdigest()[:16]
         return state_home() / "projects" / f"{key}.json"
+
+    @property
+    def tasks(self) -> Path:
+        """Return the folder of the project's background tasks and their copies."""
+        return state_home() / "tasks" / self.approvals.stem
 
     def contains(self, path: Path) -> bool:
         return any(path.is_relative_to(folder) for folder in self.folders)

@@ -26,6 +26,7 @@ BUILT_IN_TOOLS = (
     "diagnostics",
     "symbol",
     "job",
+    "task",
     "move",
     "delete",
     "apply_patch",

@@ -43,6 +43,27 @@ class Finding(Record):
     message: Text
 
 
+WorkStatus = Literal["running", "waiting", "ready", "failed", "applied"]
+WorkAction = Literal["open", "show", "apply", "redo", "stop", "drop"]
+
+
+class ParallelWork(Record):
+    """A running session or subagent, or a background task."""
+
+    key: str = Field(description="What `/tasks ACTION KEY` takes.")
+    kind: Literal["session", "subagent", "task"]
+    number: int | None = Field(default=None, description="Of a task, from 1.")
+    session_id: str | None = None
+    parent_id: str | None = Field(default=None, description="The session of a subagent's parent.")
+    title: Text
+    status: WorkStatus
+    doing: Text = Field(default="", description="Its present call, or why it has failed.")
+    model: str | None = None
+    usage: Usage = Usage()
+    actions: tuple[WorkAction, ...] = Field(default=(), description="The likeliest first.")
+    line: Text = Field(default="", description="All of it in one line.")
+
+
 class TurnStarted(Record):
     """A message or a slash command is being worked on."""
 
@@ -153,6 +174,14 @@ class ChangesChanged(Record):
     findings: tuple[Finding, ...] = ()
 
 
+class ParallelChanged(Record):
+    """What runs, and the project's tasks. Only a client that announces `sessions` gets this."""
+
+    type: Literal["parallel"] = "parallel"
+    running: tuple[ParallelWork, ...]
+    tasks: tuple[ParallelWork, ...]
+
+
 class SessionChanged(Record):
     """Another session or branch is current; a client that shows the history fetches it anew."""
 
@@ -224,6 +253,7 @@ Event = (
     | ItemChanged
     | ItemText
     | Activity
+    | ParallelChanged
 )
 
 Emit = Callable[[Event], None]

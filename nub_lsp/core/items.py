@@ -54,6 +54,7 @@ class CallItem(_Item):
     status: CallStatus = "pending"
     diff: Text = ""
     todos: tuple[Todo, ...] | None = Field(default=None, description="Set if it rewrote the list.")
+    child_session: str | None = Field(default=None, description="Of its subagent, once it ends.")
 
 
 class CheckItem(_Item):

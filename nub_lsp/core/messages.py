@@ -91,6 +91,7 @@ class ToolResult(Record):
         default=(), description="The first 200 files that it changed, by a command too."
     )
     todos: tuple[Todo, ...] | None = Field(default=None, description="Set when the list changed.")
+    child_session: str | None = Field(default=None, description="Of the call's subagent.")
 
     @classmethod
     def failure(cls, call: ToolCall, text: str) -> "ToolResult":

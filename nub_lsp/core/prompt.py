@@ -22,6 +22,7 @@ class Prompt(Record):
     rule: Text = Field(default="", description="What `Always allow` would remember.")
     choices: tuple[Text, ...] = Field(description="The first is the safe one.")
     session_id: str | None = Field(default=None, description="The session that asks.")
+    asker_id: str | None = Field(default=None, description="Its subagent, if that is who asks.")
 
     @property
     def text(self) -> str:

@@ -48,7 +48,7 @@ class ServerPool:
 
         if ended := self._clients.pop(entry, None):
             await ended.aclose()
-        wrapper = await launch.wrapper() if launch.wrapper else []
+        wrapper = await launch.words_before()
         argv = [*wrapper, os.path.expanduser(entry.command), *entry.args]
         root = project.root or project.cwd
         try:

@@ -18,6 +18,7 @@ class Effects(NamedTuple):
     may_build: bool = False  # its command may run the project's build, though it only reads
     waits: bool = False
     asks: bool = False  # the user
+    delegates: bool = False  # to a subagent, each of whose calls is judged in its turn
 
     @property
     def may_change(self) -> bool:
@@ -25,4 +26,4 @@ class Effects(NamedTuple):
 
     @property
     def can_run_beside_others(self) -> bool:
-        return not (self.may_change or self.command or self.waits or self.asks)
+        return not (self.may_change or self.command or self.waits or self.asks or self.delegates)

@@ -89,7 +89,8 @@ class Paths:
 
     def runs_later(self, path: Path) -> bool:
         """Tell whether a change to this file could run code without another prompt."""
-        if any(real(path).is_relative_to(own) for own in (config_home(), state_home())):
+        is_in_copy = self._project.site and self._project.contains(real(path))
+        if not is_in_copy and any(map(real(path).is_relative_to, (config_home(), state_home()))):
             return True
         if _would_replace_a_program(path) or any(map(self.is_for_hooks, _forms(path))):
             return True

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from nub_lsp.config.hooks import Hook
-from nub_lsp.config.places import Project, real
+from nub_lsp.config.places import CopySite, Project, real
 from nub_lsp.config.schema import BUILT_IN_TOOLS, FILE_OPERATIONS, Mode
 from nub_lsp.config.settings import Rules
 from nub_lsp.platform.programs import is_shadowed
-from nub_lsp.policy import commands
+from nub_lsp.policy import commands, private_copy
 from nub_lsp.policy.approvals import Approvals, Grant
 from nub_lsp.policy.effects import Effects
 from nub_lsp.policy.imported import covered_by, named_files
@@ -50,6 +50,7 @@ class Policy:
         self._attended = attended
         self._sandbox_obstacle = sandbox_obstacle
         self._readable = (project.output, *readable)
+        self.of_original: Policy | None = None  # for a private copy
 
     def mode(self, tool: str) -> Mode:
         if tool in FILE_OPERATIONS:
@@ -65,6 +66,24 @@ class Policy:
         return "ask" if acts_unseen and self._attended else "auto"
 
     def judge(self, tool: str, effects: Effects) -> Verdict:
+        verdict = self._judge_by_all_rules(tool, effects)
+        if site := self._project.site:
+            return _strictest([*self._judge_in_copy(site, tool, effects), verdict])
+        return verdict
+
+    def _judge_in_copy(self, site: CopySite, tool: str, effects: Effects) -> Iterator[Verdict]:
+        if effects.command is None:
+            for path in private_copy.reached_originals(site, effects):
+                in_copy = site.tree / path.relative_to(site.root)
+                yield Verdict("deny", f"that is the user's own file; your copy of it is {in_copy}")
+        elif private_copy.names_original(site, effects.command):
+            yield Verdict("ask", f"it names {site.root}, the user's own files and not the copy")
+        elif site.is_mounted and site.shared and self.of_original:
+            # The command sees shared folders that look empty from here, and may hold denied files.
+            command = effects.command.replace(str(site.tree), str(site.root))
+            yield self.of_original.judge(tool, effects._replace(command=command))
+
+    def _judge_by_all_rules(self, tool: str, effects: Effects) -> Verdict:
         if covered := covered_by(self._rules.denied, effects, self._project):
             return Verdict("deny", f"a deny rule in Claude Code's settings covers {covered}")
         verdict = self._judge_by_own_rules(tool, effects)

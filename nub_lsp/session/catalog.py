@@ -1,6 +1,7 @@
 """The sessions of a project, read only at their two ends."""
 
 import os
+import shutil
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import BinaryIO
@@ -26,6 +27,8 @@ def summaries(folder: Path) -> list[Summary]:
 def locate(folder: Path, name: str | None) -> Path:
     """Find a session by its id, or by a part that only one id has, or else the latest."""
     found = _files(folder)
+    if name and not any(name in path.stem for path in found):
+        found += _files(folder, "*/*.jsonl")  # those of subagents and tasks
     if not found:
         raise UsageError(f"there are no sessions in {folder} yet")
     if name is None:
@@ -44,15 +47,16 @@ def delete(path: Path) -> None:
     try:
         path.with_suffix(recovery.SUFFIX).unlink(missing_ok=True)
         path.unlink()
+        shutil.rmtree(path.with_suffix(""), ignore_errors=True)  # its subagents' sessions
     except OSError as error:
         raise StorageError(f"cannot delete {path}: {error.strerror}") from error
     finally:
         log.unlock()
 
 
-def _files(folder: Path) -> list[Path]:
+def _files(folder: Path, pattern: str = "*.jsonl") -> list[Path]:
     found = []
-    for path in folder.glob("*.jsonl"):
+    for path in folder.glob(pattern):
         try:
             status = path.stat()
         except OSError:

@@ -77,6 +77,21 @@ def changed(branch: Sequence[Node]) -> list[str]:
     return list(dict.fromkeys(filter(None, names)))
 
 
+def edited(branch: Sequence[Node]) -> list[str]:
+    """Return the names of the files that the file tools changed, as against commands."""
+    said = (node.message for node in branch if node.type == "message")
+    names = (message.changed for message in said if message.role == "tool")
+    return list(dict.fromkeys(filter(None, names)))
+
+
+def last_reply(branch: Sequence[Node]) -> str:
+    """Return the model's last words."""
+    for node in reversed(branch):
+        if node.type == "message" and node.message.role == "assistant" and node.message.text:
+            return node.message.text.strip()
+    return ""
+
+
 def is_request(node: Node) -> bool:
     """Tell whether this is a message that the user typed."""
     return (

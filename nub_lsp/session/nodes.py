@@ -110,3 +110,10 @@ class MarkNode(_Node):
 
 
 Node = Annotated[Setup | MessageNode | Compaction | MarkNode, Field(discriminator="type")]
+
+
+def usage_of(node: Node) -> Usage | None:
+    """Return what was billed for a node."""
+    if node.type == "message":
+        return node.message.usage if node.message.role == "assistant" else None
+    return None if node.type == "setup" else node.usage

@@ -7,9 +7,16 @@ from pathlib import Path
 
 from nub_lsp.core.display import one_line
 from nub_lsp.core.errors import UsageError
-from nub_lsp.core.messages import AssistantMessage, Message, Usage
+from nub_lsp.core.messages import Message, Usage
 from nub_lsp.session.log import Log
-from nub_lsp.session.nodes import Compaction, Header, MarkNode, MessageNode, Node, number_of
+from nub_lsp.session.nodes import (
+    Header,
+    MarkNode,
+    MessageNode,
+    Node,
+    number_of,
+    usage_of,
+)
 
 
 class Session:
@@ -64,7 +71,7 @@ class Session:
     def usage_since(self, number: int) -> Usage:
         """Add up what was billed after the node with this number."""
         later = (self.nodes.get(f"n{each}") for each in range(number + 1, self._highest + 1))
-        return sum(filter(None, map(_usage_of, filter(None, later))), Usage())
+        return sum(filter(None, map(usage_of, filter(None, later))), Usage())
 
     def has_submission(self, submission_id: str) -> bool:
         return submission_id in self._submissions
@@ -113,7 +120,7 @@ class Session:
             self._restore_if_lost()
             self._log.write(node)
         elif isinstance(node, MessageNode):
-            header = Header(id=self.id, title=one_line(node.message.text))
+            header = Header(id=self.id, title=one_line(_title_of(node.message)))
             self._log.lock()
             self._log.write(header, *self.nodes.values(), node)
             self._log.header = header
@@ -160,7 +167,7 @@ class Session:
             self.model = node.model or self.model
             self.profile = node.profile or self.profile
             self.effort = node.effort or self.effort
-        if usage := _usage_of(node):
+        if usage := usage_of(node):
             self.usage += usage
 
     def _path_to(self, last: str | None) -> list[Node]:
@@ -171,10 +178,5 @@ class Session:
         return [node for node in reversed(path) if not isinstance(node, MarkNode)]
 
 
-def _usage_of(node: Node) -> Usage | None:
-    match node:
-        case MessageNode(message=AssistantMessage(usage=usage)):
-            return usage
-        case Compaction() | MarkNode():
-            return node.usage
-    return None
+def _title_of(first: Message) -> str:
+    return first.content if first.role == "user" and not first.text else first.text

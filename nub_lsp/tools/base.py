@@ -44,6 +44,18 @@ async def _outside_the_pipeline(action: "Action") -> "Outcome":
     raise RuntimeError(f"{action.tool} can be nested only in a running call")
 
 
+class Assignment(NamedTuple):
+    """What a subagent is asked to do."""
+
+    description: str
+    prompt: str
+    kind: str
+
+
+Spawn = Callable[[Assignment, Callable[[str], None]], Awaitable["Outcome"]]
+"""Runs a subagent to its end, and reports its progress to the given function."""
+
+
 class ToolContext(NamedTuple):
     """All that a tool works with."""
 
@@ -62,6 +74,7 @@ class ToolContext(NamedTuple):
     on_output: Callable[[str], None] = lambda text: None  # live output of the running call
     # Sends an action through the pipeline, for a call that learns of its effects as it runs.
     run_nested: "Callable[[Action], Awaitable[Outcome]]" = _outside_the_pipeline
+    spawn: Spawn | None = None
 
     def absolute(self, name: str) -> Path:
         return judged_path(self.project, name)
@@ -87,6 +100,7 @@ class Outcome(NamedTuple):
     waited: bool = False  # on a job that was still running
     images: tuple[Image, ...] = ()
     todos: tuple[Todo, ...] | None = None
+    child_session: str | None = None  # of the subagent that did the work
 
 
 class Action(BaseModel):

@@ -13,13 +13,14 @@ from nub_lsp.tools.question import Question
 from nub_lsp.tools.read import Read
 from nub_lsp.tools.read_skill import ReadSkill
 from nub_lsp.tools.symbols.tool import Symbol
+from nub_lsp.tools.task import Task
 from nub_lsp.tools.todo import SetTodos
 from nub_lsp.tools.write import Write
 
 
 def built_in_tools(with_skills: bool) -> dict[str, Tool]:
     actions: list[type[Action]] = [Read, Glob, Grep, Write, Edit, Move, Delete, Bash, WatchJob]
-    actions += [Diagnostics, Symbol, SetTodos, Question]
+    actions += [Diagnostics, Symbol, SetTodos, Question, Task]
     if with_skills:
         actions.append(ReadSkill)
     return {action.tool: Tool.of(action) for action in actions}

@@ -65,6 +65,13 @@ class Files:
             self.pending.add(path, change.before, to_lf(change.after))
         return change
 
+    async def change_bytes(self, path: Path, transform: Transform, recorder: Recorder) -> None:
+        """Make a session's own change that is no edit of text, such as a deletion."""
+        async with self._changing(path):
+            data = await self._swap(path, transform, recorder)
+            file = None if data is None else decode(data)
+            self.pending.caught_up(path, file.text if file else None)
+
     async def restore(self, path: Path, transform: Transform) -> None:
         """Change a file for the user's undo or redo, which is neither journalled nor marked."""
         async with self._changing(path):
@@ -134,6 +141,9 @@ class SessionFiles(NamedTuple):
 
     async def change(self, path: Path, rewrite: Rewrite) -> Change:
         return await self.files.change(path, rewrite, self.recorder, self.seen)
+
+    async def change_bytes(self, path: Path, transform: Transform) -> None:
+        await self.files.change_bytes(path, transform, self.recorder)
 
 
 def text_of(path: Path, data: bytes | None) -> str | None:

@@ -19,7 +19,8 @@ export type NubEvent =
   | TurnEnded
   | ItemChanged
   | ItemText
-  | Activity;
+  | Activity
+  | ParallelChanged;
 
 export interface Protocol {
   server: ServerRequests;
@@ -208,6 +209,14 @@ export interface State {
    * nub's changes that are not yet kept.
    */
   changes: ChangedFile[];
+  /**
+   * The project's background tasks.
+   */
+  tasks: ParallelWork[];
+  /**
+   * Other sessions and subagents.
+   */
+  running: ParallelWork[];
 }
 export interface SessionInfo {
   id: string;
@@ -252,6 +261,10 @@ export interface Prompt {
    * The session that asks.
    */
   sessionId: string | null;
+  /**
+   * Its subagent, if that is who asks.
+   */
+  askerId: string | null;
 }
 export interface Todo {
   text: string;
@@ -298,6 +311,54 @@ export interface Hunk {
    * The lines that it replaced, each cut at 100,000 characters.
    */
   old: string;
+}
+/**
+ * A running session or subagent, or a background task.
+ */
+export interface ParallelWork {
+  /**
+   * What `/tasks ACTION KEY` takes.
+   */
+  key: string;
+  kind: "session" | "subagent" | "task";
+  /**
+   * Of a task, from 1.
+   */
+  number: number | null;
+  sessionId: string | null;
+  /**
+   * The session of a subagent's parent.
+   */
+  parentId: string | null;
+  title: string;
+  status: "running" | "waiting" | "ready" | "failed" | "applied";
+  /**
+   * Its present call, or why it has failed.
+   */
+  doing: string;
+  model: string | null;
+  usage: Usage1;
+  /**
+   * The likeliest first.
+   */
+  actions: ("open" | "show" | "apply" | "redo" | "stop" | "drop")[];
+  /**
+   * All of it in one line.
+   */
+  line: string;
+}
+export interface Usage1 {
+  /**
+   * All prompt tokens, the cached ones too.
+   */
+  input: number;
+  output: number;
+  cacheRead: number;
+  cacheWrite: number;
+  /**
+   * US dollars, where the price is known.
+   */
+  cost: number | null;
 }
 export interface DequeueParams {
   /**
@@ -402,6 +463,10 @@ export interface ToolResult {
    * Set when the list changed.
    */
   todos: Todo[] | null;
+  /**
+   * Of the call's subagent.
+   */
+  childSession: string | null;
 }
 export interface TranscriptParams {
   /**
@@ -513,6 +578,10 @@ export interface CallItem {
    * Set if it rewrote the list.
    */
   todos: Todo[] | null;
+  /**
+   * Of its subagent, once it ends.
+   */
+  childSession: string | null;
 }
 /**
  * A run of one of the project's checks. Its text is the command's output.
@@ -970,6 +1039,14 @@ export interface ItemText {
 export interface Activity {
   type: "activity";
   text: string;
+}
+/**
+ * What runs, and the project's tasks. Only a client that announces `sessions` gets this.
+ */
+export interface ParallelChanged {
+  type: "parallel";
+  running: ParallelWork[];
+  tasks: ParallelWork[];
 }
 
 export const KEY_VARIABLES = {

@@ -44,7 +44,7 @@ async def run_calls(turn: Turn, calls: Sequence[PendingCall]) -> None:
     try:
         for batch in _batches(calls, turn.context.project):
             if not turn.agent.inbox.steering:
-                await asyncio.gather(*(run_call(turn.scope, call) for call in batch))
+                await _run_side_by_side(turn, batch)
             for call in batch:
                 _store_result(turn, call, otherwise=SKIPPED)
                 stored += 1
@@ -54,14 +54,31 @@ async def run_calls(turn: Turn, calls: Sequence[PendingCall]) -> None:
         raise
 
 
+async def _run_side_by_side(turn: Turn, batch: Sequence[PendingCall]) -> None:
+    """Return only once every call has ended, after a cancel or an error too."""
+    if len(batch) == 1:
+        await run_call(turn.scope, batch[0])
+        return
+    try:
+        async with asyncio.TaskGroup() as group:
+            for call in batch:
+                group.create_task(run_call(turn.scope, call))
+    except ExceptionGroup as errors:
+        raise errors.exceptions[0] from None
+
+
 def _batches(calls: Sequence[PendingCall], project: Project) -> Iterator[list[PendingCall]]:
-    """Yield neighbouring reads together, and every other call alone."""
+    """Yield neighbouring reads together, and so neighbouring subagents, and other calls alone."""
 
-    def can_run_beside_others(call: PendingCall) -> bool:
-        return isinstance(call.action, Action) and _effects(call, project).can_run_beside_others
+    def company_of(call: PendingCall) -> str | None:
+        effects = _effects(call, project)
+        if effects.delegates:
+            return "subagents"
+        is_read = isinstance(call.action, Action) and effects.can_run_beside_others
+        return "reads" if is_read else None
 
-    for is_parallel, group in groupby(calls, can_run_beside_others):
-        if is_parallel:
+    for company, group in groupby(calls, company_of):
+        if company:
             yield list(group)
         else:
             yield from ([call] for call in group)
@@ -85,6 +102,7 @@ def _store_result(turn: Turn, call: PendingCall, otherwise: str) -> None:
         changed=project.name_of(outcome.changed[0]) if outcome.changed else "",
         changed_files=tuple(map(project.name_of, call.changed[:MAX_STORED_NAMES])),
         todos=outcome.todos,
+        child_session=outcome.child_session,
     )
     turn.session.add_message(result)
     if not result.is_error:  # if the call was a question, its result now holds the answer

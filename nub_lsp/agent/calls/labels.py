@@ -64,7 +64,7 @@ def _built_in_tools() -> Mapping[str, Tool]:
 def _kind_of(effects: Effects) -> CallEffect:
     if effects.writes:
         return "edit"
-    if effects.may_change or effects.command or effects.waits:
+    if effects.may_change or effects.command or effects.waits or effects.delegates:
         return "run"
     if effects.asks:
         return "ask"

@@ -17,7 +17,9 @@ from nub_lsp.workspace.changes.recorder import Recorder
 if TYPE_CHECKING:
     from nub_lsp.agent.hooks.events import Hooks
 
-Origin = Literal["model", "check", "user", "attachment", "comment", "hook", "snippet", "nested"]
+Origin = Literal[
+    "model", "check", "user", "attachment", "comment", "hook", "snippet", "nested", "task"
+]
 _SHOWN_ORIGINS = ("model", "check", "user")  # the others are a part of a message or a call
 
 

@@ -1,9 +1,11 @@
 """What a slash command is, and how it asks."""
 
 from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from nub_lsp.agent.agent import Agent
+from nub_lsp.agent.inbox import Submission
 from nub_lsp.agent.output import Output
 from nub_lsp.core.errors import UsageError
 from nub_lsp.core.prompt import CANCEL, Prompt
@@ -26,6 +28,15 @@ class Command(NamedTuple):
     is_message: bool = False  # its text goes to the model, so it is handed back if it is not sent
     # For a command that may lead to another session, which it can do during a turn too.
     switch: Callable[[Agent, str], Switch | None] | None = None
+    # In place of `run`, for a command that needs what was attached to it.
+    run_with_attachments: Callable[[Agent, Submission], Awaitable[Output]] | None = None
+    waiting_actions: tuple[str, ...] = ()  # first words with which it does not run at once
+
+    async def carry_out(self, agent: Agent, submission: Submission) -> Output | Switch:
+        argument = submission.command.argument if submission.command else ""
+        if self.run_with_attachments and argument.strip():
+            return await self.run_with_attachments(agent, replace(submission, text=argument))
+        return await self.run(agent, argument)
 
     @property
     def name(self) -> str:

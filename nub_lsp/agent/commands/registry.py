@@ -13,6 +13,7 @@ from nub_lsp.agent.commands import (
     login,
     mcp,
     models,
+    parallel,
     permissions,
     project,
     retry,
@@ -45,7 +46,7 @@ async def run(
         raise UsageError(f"/{typed.name} takes no argument")
     if typed.name not in ("new", "clear", "sessions"):  # the ways out of a session that is gone
         agent.catch_up()
-    output = await command.run(agent, typed.argument)
+    output = await command.carry_out(agent, submission)
     agent.inbox.settle(submission.id)
     agent.inbox.settle_answers()
     if isinstance(output, Switch):
@@ -133,6 +134,7 @@ COMMANDS = {
         *changes.COMMANDS,
         *running.COMMANDS,
         *own_command.COMMANDS,
+        *parallel.COMMANDS,
         *context.COMMANDS,
         *cost.COMMANDS,
         *models.COMMANDS,

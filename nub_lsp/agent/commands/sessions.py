@@ -22,7 +22,7 @@ def _switch_to_new(agent: Agent, argument: str) -> Switch:
     return Switch(new_agent(agent.folder), "started a new session")
 
 
-def _switch_to_stored(agent: Agent, argument: str) -> Switch | None:
+def switch_to_stored(agent: Agent, argument: str) -> Switch | None:
     match argument.split():
         case [name] | ["switch", name] if name != "delete":
             other = open_agent(agent.folder, catalog.locate(agent.folder.sessions_folder, name))
@@ -42,7 +42,7 @@ async def _sessions(agent: Agent, argument: str) -> Output | Switch:
             return _list(agent)
         case ["delete", name]:
             return await _delete(agent, name)
-    if switch := _switch_to_stored(agent, argument):
+    if switch := switch_to_stored(agent, argument):
         return switch
     raise UsageError("usage: /sessions [ID | delete ID]")
 
@@ -110,7 +110,7 @@ COMMANDS = (
         "/sessions [ID | delete ID]",
         "list sessions, switch to one or delete one",
         _sessions,
-        switch=_switch_to_stored,
+        switch=switch_to_stored,
         only_shows=True,
     ),
     Command("/tree", "show this session's nodes", _tree, only_shows=True),

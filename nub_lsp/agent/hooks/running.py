@@ -76,7 +76,7 @@ class RunHooks(Action):
         argv = shell_argv(hook.run)
         if hook.args is not None:
             argv = [PROJECT_VARIABLE.sub(lambda _: root, word) for word in (hook.run, *hook.args)]
-        wrapper = await launch.wrapper() if launch.wrapper else []
+        wrapper = await launch.words_before()
         environ = {**launch.environ, **UNATTENDED, **self.variables, "CLAUDE_PROJECT_DIR": root}
         return HookProcess([*wrapper, *argv], project.cwd, environ)
 

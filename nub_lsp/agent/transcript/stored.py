@@ -106,7 +106,8 @@ class NodeReader:
         if call := self._unfinished.pop(result.call_id, None):
             status = "failed" if result.is_error else "done"
             shown = {"text": result.text, "diff": result.diff, "todos": result.todos}
-            yield call.model_copy(update={"status": status, **shown})
+            ending = {"status": status, "child_session": result.child_session}
+            yield call.model_copy(update=shown | ending)
 
 
 def own_command(call_id: str, command: str) -> items.CallItem:

@@ -9,7 +9,6 @@ from nub_lsp.agent.turn.broken_code import reminder_of_errors
 from nub_lsp.agent.turn.budget import ContextBudget
 from nub_lsp.agent.turn.compose import compose
 from nub_lsp.agent.turn.file_updates import report_file_updates
-from nub_lsp.agent.turn.limits import CostLimit
 from nub_lsp.agent.turn.runaway import RunawayGuard
 from nub_lsp.agent.turn.streaming import stream_reply
 from nub_lsp.agent.turn.turn import Turn
@@ -61,7 +60,7 @@ async def _loop(turn: Turn) -> None:
     agent, session, inbox = turn.agent, turn.session, turn.agent.inbox
     guard, budget = RunawayGuard(turn.settings.max_steps), ContextBudget(turn)
     calls_so_far = 0
-    cost_limit = CostLimit(turn.settings, session)
+    cost_limit = agent.begin_cost_limit(turn.settings)
     hooks = turn.scope.hooks
     checks = Checks(turn.settings.checks, agent, turn.scope)
     while True:

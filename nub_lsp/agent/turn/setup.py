@@ -11,7 +11,8 @@ from nub_lsp.agent.turn.instructions import read_instructions, warn_of_fault
 from nub_lsp.config.places import Project
 from nub_lsp.config.schema import FILE_OPERATIONS
 from nub_lsp.config.settings import Settings, keeps_tool, selected
-from nub_lsp.context import repomap, system
+from nub_lsp.context import agent_definitions, repomap, system
+from nub_lsp.context.agent_definitions import AgentDefinition, find_definitions
 from nub_lsp.context.custom_commands import CustomCommand, find_commands
 from nub_lsp.context.instructions.budget import as_parts
 from nub_lsp.context.instructions.reader import InstructionReader
@@ -40,6 +41,7 @@ class PromptSetup(NamedTuple):
     parts: system.Parts
     tools: Mapping[str, Tool]
     skills: Mapping[str, Skill]
+    agents: Mapping[str, AgentDefinition]
     basis: str  # the user's choices; only a change in these replaces a stored setup
     instructions: InstructionReader
     commands: Mapping[str, CustomCommand]
@@ -99,23 +101,27 @@ async def build_setup(agent: Agent, settings: Settings, *, renewing: bool = Fals
     stored = None if renewing else _stored_setup(agent.session, basis)
     remote, advice = await _from_servers(agent, settings, stored)
     tools = _kept(built_in_tools(with_skills=bool(index(skills))), settings) | remote
+    tools = {name: tool for name, tool in tools.items() if agent.role.keeps(name)}
+    agents = find_definitions(project, paths.is_shareable, warn) if "task" in tools else {}
     if len(tools) > MAX_TOOLS:
         warn(f"{len(tools)} tools are more than many providers take; give the servers an `allow`")
     instructions = await read_instructions(agent, settings)
     parts = {
-        "system prompt": system.BASE,
+        "system prompt": agent.role.system or system.BASE,
+        "role": agent.role.note,
         "environment": system.environment(project),
         "sandbox": system.sandbox(settings.rules),
         "profile": "" if tools.keys() & CHANGING_TOOLS else system.READ_ONLY,
         **as_parts(instructions.files, project, warn),
         **as_parts(instructions.standing_rules, project, warn),
         "skills index": index(skills),
+        "agents index": agent_definitions.index(agents),
         **advice,
         repomap.FILE: map_text,
     }
     parts = {name: text for name, text in parts.items() if text}
     commands = commands_of(project, settings, skills, partial(warn_of_fault, agent))
-    return PromptSetup(parts, tools, skills, basis, instructions, commands)
+    return PromptSetup(parts, tools, skills, agents, basis, instructions, commands)
 
 
 def _map_of(project: Project, paths: Paths) -> tuple[str, list[str]]:

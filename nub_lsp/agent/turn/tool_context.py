@@ -5,10 +5,12 @@ from collections import ChainMap
 from collections.abc import Mapping
 
 from nub_lsp.agent.agent import Agent
+from nub_lsp.config.places import Project
 from nub_lsp.config.settings import Settings, keeps_tool, selected
 from nub_lsp.context.skills import Skill
 from nub_lsp.languages.pool import TurnLanguages
 from nub_lsp.model.connect import CurrentSecrets, key_variables
+from nub_lsp.policy import private_copy
 from nub_lsp.policy.policy import Policy
 from nub_lsp.tools.base import ToolContext
 from nub_lsp.workspace.files import SessionFiles
@@ -25,27 +27,39 @@ async def build_tool_context(
     if obstacle := await sandbox.obstacle() if wanted else "":
         agent.warn(f"there is no sandbox, as {obstacle}; commands would run unconfined")
     is_confined = wanted and not obstacle
-    skill_folders = [skill.folder for skill in skills.values()]
-    policy = Policy(
-        project,
-        rules,
-        yes=agent.flags.yes,
-        attended=agent.user.can_answer,
-        readable=[*skill_folders, sandbox.scratch] if is_confined else skill_folders,
-        sandbox_obstacle=obstacle,
-        hooks=settings.hooks,
-    )
+    readable = [skill.folder for skill in skills.values()]
+    site = project.site
+    if site:
+        readable += site.shared
 
+    def policy_for(project: Project) -> Policy:
+        return Policy(
+            project,
+            rules,
+            yes=agent.flags.yes,
+            attended=agent.user.can_answer,
+            readable=[*readable, sandbox.scratch] if is_confined else readable,
+            sandbox_obstacle=obstacle,
+            hooks=settings.hooks,
+        )
+
+    policy = policy_for(project)
     hidden = {
         name for name in key_variables(settings.endpoints) if not selected(name, rules.pass_env)
     }
     environ = {name: value for name, value in os.environ.items() if name not in hidden}
+    if site:
+        environ = private_copy.environment_at(site, environ)
     keys = CurrentSecrets(settings.endpoints, os.environ, SHORTEST_SECRET)
     launch = Launch(project.cwd, ChainMap(agent.hook_state.exported, environ), project.output, keys)
+    if site:
+        policy.of_original = policy_for(site.original)
+        launch = launch._replace(prefix=private_copy.mounting_words(site))
     if is_confined:
+        mounted = [site.root] if site and site.is_mounted else []
         launch = launch._replace(
             wrapper=lambda: sandbox.wrapper(
-                project, policy.paths, skill_folders, rules.sandbox_network
+                project, policy.paths, [*readable, *mounted], rules.sandbox_network
             ),
         )
     return ToolContext(

@@ -1,5 +1,7 @@
 """Everything that one turn works with, gathered before it starts."""
 
+import asyncio
+from collections.abc import Callable
 from typing import NamedTuple
 
 from nub_lsp.agent.agent import Agent
@@ -12,9 +14,10 @@ from nub_lsp.core.events import Emit
 from nub_lsp.core.ports import Model, Request
 from nub_lsp.session import history
 from nub_lsp.session.session import Session
-from nub_lsp.tools.base import ToolContext
+from nub_lsp.tools.base import Assignment, Outcome, Spawn, ToolContext
 
 SMALLEST_ROOM = 8_000
+SUBAGENTS_AT_ONCE = 4
 
 
 class Turn(NamedTuple):
@@ -59,9 +62,23 @@ async def prepare(agent: Agent, *, read_only: bool = False) -> Turn:
         context = context._replace(
             max_result_characters=min(quarter, context.max_result_characters)
         )
+    read_only = read_only or agent.role.read_only
+    context = context._replace(spawn=_spawner(agent, setup, read_only))
     scope = CallScope(context, agent.recorder, agent.emit, read_only)
     if settings.hooks:
         from nub_lsp.agent.hooks.events import Hooks
 
         scope.hooks = Hooks(agent, settings, scope)
     return Turn(agent, settings, model, setup, scope, Calibration(model.name))
+
+
+def _spawner(agent: Agent, setup: PromptSetup, read_only: bool) -> Spawn:
+    places = asyncio.Semaphore(SUBAGENTS_AT_ONCE)
+
+    async def spawn(assignment: Assignment, on_progress: Callable[[str], None]) -> Outcome:
+        from nub_lsp.agent.parallel.subagent import run_subagent
+
+        async with places:
+            return await run_subagent(agent, setup.agents, assignment, read_only, on_progress)
+
+    return spawn

@@ -59,6 +59,13 @@ class JournalPosition(NamedTuple):
     turn: int
     node: int
 
+    def of_subagent(self, subagent: str) -> "JournalPosition":
+        """Return the same place for a subagent, whose changes are undone with its parent's."""
+        return self._replace(session=f"{self.session}+{subagent}")
+
+    def is_in_turn(self, session: str, turn: int) -> bool:
+        return turn == self.turn and session.partition("+")[0] == self.session.partition("+")[0]
+
 
 class Entry(NamedTuple):
     """One change to one path."""

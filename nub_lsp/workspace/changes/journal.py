@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from sqlite3 import Connection
 
 MAX_BYTES = 512 * 2**20
+# A subagent's entries bear its parent's id, a plus sign and its own. A comma sorts right after.
+_OF_SESSION = "(session = :session OR session BETWEEN :session || '+' AND :session || ',')"
 
 
 class Journal:
@@ -111,8 +113,8 @@ class Journal:
 
     def entries(self, session: str) -> list[Entry]:
         with self.opened() as database:
-            query = "SELECT * FROM changes WHERE session = ? ORDER BY turn, id"
-            return [self._entry(row) for row in database.execute(query, (session,))]
+            query = f"SELECT * FROM changes WHERE {_OF_SESSION} ORDER BY turn, id"
+            return [self._entry(row) for row in database.execute(query, {"session": session})]
 
     def entries_of_others(self, session: str, since_ns: int) -> list[tuple[int, Entry]]:
         """Return what other sessions changed, undid or redid since then, each with its time."""
@@ -141,7 +143,7 @@ class Journal:
 
     def forget(self, session: str) -> None:
         with self.opened() as database:
-            database.execute("DELETE FROM changes WHERE session = ?", (session,))
+            database.execute(f"DELETE FROM changes WHERE {_OF_SESSION}", {"session": session})
         self.tidy(None, always_sweep=True)
 
     def tidy(self, current: JournalPosition | None, always_sweep: bool = False) -> bool:
@@ -160,7 +162,7 @@ class Journal:
             for turn in database.execute(oldest_first).fetchall():
                 if not is_too_large or tables.size_of(database) <= self._max_bytes * 0.8:
                     break
-                if current is None or turn != (current.session, current.turn):
+                if current is None or not current.is_in_turn(*turn):
                     database.execute("DELETE FROM changes WHERE session = ? AND turn = ?", turn)
                     tables.sweep(database)
             database.commit()  # while the lock is still held

@@ -27,7 +27,7 @@ def enter_unrecorded(journal: Journal, session: str) -> None:
     """Turn the markers that an idle session has left into entries, so that undo tells of them."""
     for marker in journal.folder.glob("running.*"):
         _, turn, node, _, owner = marker.name.split(".", 4)
-        if owner == session:
+        if owner.partition("+")[0] == session:
             position = JournalPosition(session, int(turn), int(node))
             journal.add(position, [unrecorded_entry(journal, Status.IN_EFFECT)])
             marker.unlink(missing_ok=True)

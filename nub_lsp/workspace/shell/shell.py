@@ -4,7 +4,7 @@ import asyncio
 import os
 import re
 import shlex
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -41,6 +41,12 @@ class Launch(NamedTuple):
     keys: Iterable[str]  # to be kept out of it
     wrapper: Callable[[], Awaitable[list[str]]] | None = None  # what each command runs under
     watches_pipelines: bool = True
+    prefix: Sequence[str] = ()  # what the wrapper runs under in its turn
+
+    async def words_before(self) -> list[str]:
+        """Return the words to put before one command."""
+        wrapper = await self.wrapper() if self.wrapper else []
+        return [*self.prefix, *wrapper]
 
 
 class Shell:
@@ -55,7 +61,7 @@ class Shell:
         self._started = [job for job in self._started if job.is_running]
         if len(self._started) >= MAX_JOBS:
             raise ToolError(f"{MAX_JOBS} jobs are running; stop one with the job tool first")
-        wrapper = await launch.wrapper() if launch.wrapper else []
+        wrapper = await launch.words_before()
         start = next(filter(os.path.isdir, (launch.cwd, *launch.cwd.parents)))
         script = _with_safe_git(command)
         if launch.watches_pipelines:

@@ -1,0 +1,1 @@
+"""Work that goes on beside a session: subagents and background tasks."""

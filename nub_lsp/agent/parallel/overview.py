@@ -1,0 +1,78 @@
+"""What runs beside the session that the user looks at, in the words that front ends show."""
+
+from typing import TYPE_CHECKING
+
+from nub_lsp.core.display import one_line
+from nub_lsp.core.events import Event, ParallelWork, WorkAction, WorkStatus
+from nub_lsp.core.messages import Usage
+
+if TYPE_CHECKING:
+    from nub_lsp.agent.agent import Agent
+    from nub_lsp.agent.runtime import Runtime
+
+THINKING = "thinking"
+CHANGING_EVENTS = frozenset(("turnStarted", "toolStarted", "toolEnded", "turnEnded", "prompt"))
+"""The types of event after which an agent's activity may differ."""
+
+
+def doing_after(event: Event) -> str:
+    return event.summary if event.type == "toolStarted" else THINKING
+
+
+def running_in(runtime: "Runtime") -> tuple[ParallelWork, ...]:
+    """Return the sessions and subagents that have a turn. Tasks are listed by their board."""
+    agents = runtime.agents.values()
+    return tuple(_of_agent(each) for each in agents if each.turn and each.role.kind != "task")
+
+
+def status_of_running(agent: "Agent") -> WorkStatus:
+    prompt = agent.runtime.prompts.pending
+    is_asking = prompt and agent.id in (prompt.session_id, prompt.asker_id)
+    return "waiting" if is_asking else "running"
+
+
+def _of_agent(agent: "Agent") -> ParallelWork:
+    return described(
+        ParallelWork(
+            key=agent.id,
+            kind=agent.role.kind,
+            session_id=agent.id,
+            parent_id=agent.parent_id,
+            title=agent.role.label or agent.session.title or "a new session",
+            status=status_of_running(agent),
+            doing=agent.doing,
+            model=agent.model_name,
+            usage=agent.session.usage,
+            actions=("open", "stop"),
+        )
+    )
+
+
+def actions_for_task(status: WorkStatus) -> tuple[WorkAction, ...]:
+    match status:
+        case "running" | "waiting":
+            return "open", "stop"
+        case "ready":
+            return "show", "apply", "open", "drop"
+        case "failed":
+            return "show", "redo", "open", "drop"
+    return "open", "drop"
+
+
+def described(work: ParallelWork) -> ParallelWork:
+    """Fill in the one line that front ends show."""
+    name = f"task {work.number}" if work.number else work.kind
+    state: str = work.status
+    if work.status == "waiting":
+        state = "waiting for your answer"
+    elif work.doing:
+        state = f"{state}: {one_line(work.doing, 60)}"
+    facts = [f"{name}: {one_line(work.title, 50)}", state, _spent(work.usage)]
+    return work.model_copy(update={"line": " · ".join(filter(None, facts))})
+
+
+def _spent(usage: Usage) -> str:
+    if usage.cost is not None:
+        return f"${usage.cost:.4f}"
+    tokens = usage.input + usage.output
+    return f"{tokens:,} tokens" if tokens else ""

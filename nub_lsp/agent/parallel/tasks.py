@@ -1,0 +1,94 @@
+"""What the user can do with background tasks, but for applying one."""
+
+import asyncio
+from dataclasses import replace
+from pathlib import Path
+
+from nub_lsp.agent.agent import Agent
+from nub_lsp.agent.folder import Folder
+from nub_lsp.agent.inbox import Submission
+from nub_lsp.agent.parallel.task_list import TaskRecord
+from nub_lsp.agent.parallel.task_run import TaskRun, layout_of
+from nub_lsp.core.display import clipped, one_line
+from nub_lsp.core.errors import NubError, StorageError, UsageError
+from nub_lsp.workspace.copies.changes import CopyChange, changes_in
+
+MAX_RUNNING = 8
+MAX_EARLIER_DIFF = 40_000
+
+
+async def start(agent: Agent, submission: Submission) -> TaskRun:
+    """Start a task with this session's model and profile."""
+    home = agent.folder.home
+    project = home.project
+    if project.root is None:
+        raise UsageError("a task needs a project: change to its folder, or open it in the editor")
+    if sum(run.is_at_work for run in home.tasks.runs.values()) >= MAX_RUNNING:
+        raise UsageError(f"{MAX_RUNNING} tasks are running; wait for one, or stop one with /tasks")
+    settings = await agent.trusted_settings()
+    await agent.model(settings, settings.model)  # with none, no copy is worth making
+    record = TaskRecord(
+        number=home.tasks.reserve(),
+        title=one_line(submission.text),
+        prompt=submission.text,
+        cwd=project.cwd.relative_to(project.root).as_posix(),
+    )
+    run = TaskRun(home, record)
+    try:
+        run.start(replace(submission, is_task=True), agent.flags, settings.rules)
+    except StorageError:
+        del home.tasks.runs[record.number]
+        home.tasks.forget(record.number)
+        raise
+    return run
+
+
+async def redo(agent: Agent, record: TaskRecord) -> TaskRun:
+    """Start a task again on the files as they are now, and show it what it did before."""
+    home = agent.folder.home
+    refuse_if_running(record)
+    if not record.prompt:
+        raise UsageError(f"task {record.number} has lost its prompt; start anew with /background")
+    settings = await agent.trusted_settings()
+    diff = record.earlier_diff
+    if layout_of(home, record.number).is_whole:
+        diff = "".join(change.diff() for change in await changes_of(home, record)) or diff
+    await close_run(home, record.number)
+    fresh = {"session_id": None, "report": "", "earlier_diff": clipped(diff, MAX_EARLIER_DIFF)}
+    run = TaskRun(home, record.model_copy(update=fresh))
+    run.start(Submission(record.prompt, is_task=True), agent.flags, settings.rules)
+    return run
+
+
+async def drop(home: Folder, record: TaskRecord) -> None:
+    await close_run(home, record.number)
+    with home.tasks.lock(record.number):
+        layout_of(home, record.number).mark_broken()
+    await home.tasks.remove(record.number)
+
+
+async def close_run(home: Folder, number: int) -> None:
+    if run := home.tasks.runs.get(number):
+        await run.close()
+
+
+async def changes_of(home: Folder, record: TaskRecord) -> list[CopyChange]:
+    layout = layout_of(home, record.number)
+    if not layout.is_whole:
+        raise NubError(f"task {record.number} has no copy; /tasks redo {record.number} makes one")
+    return await asyncio.to_thread(changes_in, layout, record.edited)
+
+
+def refuse_if_running(record: TaskRecord) -> None:
+    if record.status == "running":
+        number = record.number
+        raise UsageError(f"task {number} is still running; wait, or use /tasks stop {number}")
+
+
+def agent_of(home: Folder, session: Path) -> Agent | None:
+    """Return the agent of a task's session, which goes on in the copy while that exists."""
+    for record in home.tasks.all():
+        if record.session_id == session.stem and layout_of(home, record.number).is_whole:
+            run = home.tasks.runs.get(record.number) or TaskRun(home, record)
+            return run.open_agent()
+    return None

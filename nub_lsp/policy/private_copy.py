@@ -1,0 +1,58 @@
+"""Keeps a background task away from the project that it has a copy of."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from nub_lsp.config.places import CopySite, real
+from nub_lsp.platform.programs import installed
+from nub_lsp.policy.effects import Effects
+
+_GIT_PLACES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE")
+_HOME = re.compile(r"(?<![\w/])~(?=/)|\$HOME\b|\$\{HOME\}")
+_QUOTING = re.compile(r"""["'\\]""")
+
+
+def reached_originals(site: CopySite, effects: Effects) -> Iterator[Path]:
+    """Yield the user's own files that a file tool would touch. Shared folders may be read."""
+    for path in (*effects.reads, *effects.writes):
+        target = real(path)
+        is_original = target.is_relative_to(site.root) and not target.is_relative_to(site.tree)
+        is_shared = any(map(target.is_relative_to, site.shared))
+        if is_original and not (is_shared and path not in effects.writes):
+            yield target
+
+
+def names_original(site: CopySite, command: str) -> bool:
+    """Tell whether a command spells the original's path out, however it is quoted."""
+    bare = _HOME.sub(lambda _: Path.home().as_posix(), _QUOTING.sub("", command))
+    name = re.escape(_QUOTING.sub("", site.root.as_posix()))
+    return re.search(rf"{name}(?![\w.-])", bare, re.IGNORECASE) is not None
+
+
+def mounting_words(site: CopySite) -> list[str]:
+    """Return the words that run a command with the copy at the original's own path too.
+
+    An editable install then leads to the copy, and the command cannot change the original.
+    """
+    if not site.is_mounted:
+        return []
+    words = [installed("bwrap") or "bwrap", "--dev-bind", "/", "/"]
+    words += ["--bind", str(site.tree), str(site.root)]
+    for folder in site.shared:
+        for base in (site.tree, site.root):
+            words += ["--ro-bind-try", str(folder), str(base / folder.relative_to(site.root))]
+    return [*words, "--"]
+
+
+def environment_at(site: CopySite, environ: Mapping[str, str]) -> dict[str, str]:
+    """Return the variables that keep a command's git and Python away from the original."""
+    changed = {name: value for name, value in environ.items() if name not in _GIT_PLACES}
+    ceilings = (site.tree.parent, site.root.parent)
+    changed["GIT_CEILING_DIRECTORIES"] = os.pathsep.join(map(str, ceilings))
+    changed["UV_NO_SYNC"] = "1"  # or `uv run` would install the copy into the shared environment
+    if not site.is_mounted:
+        first = [str(site.tree / "src"), str(site.tree), environ.get("PYTHONPATH", "")]
+        changed["PYTHONPATH"] = os.pathsep.join(filter(None, first))
+    return changed
