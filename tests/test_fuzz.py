@@ -99,13 +99,24 @@ def test_front_matter_never_costs_the_body(head, body):
     assert not any("\n" in value for value in fields.values())
 
 
-SHELL = texts(*"ab ab '\";|&#=\\$()`{}*~!1-,@%   \n\t", "&&", "2>&1", ">&0x1", " 0>b", size=9)
+SHELL = texts(
+    *"ab ab '\";|&#=\\$()`{}*~!1-,@%^:<>   \n\t",
+    '"a\\',
+    "@{1}",
+    "&&",
+    "2>&1",
+    ">&0x1",
+    " 0>b",
+    size=9,
+)
 
 
 @fuzz
 @given(some.sampled_from(["a ", "_=", "1=", "é="]), SHELL)
 def test_a_plain_command_runs_only_the_parts_that_we_saw(tmp_path_factory, start, rest):
-    if not (script := parse(command := start + rest)).plain:
+    command = start + rest
+    script = parse(command)
+    if not script.plain or any(any(part.globs) for part in script.parts):
         return
     folder = tmp_path_factory.mktemp("shell")
     spy = "command_not_found_handle() { printf '%s\\0' \"$*\" > $BASHPID; }"

@@ -79,6 +79,7 @@ class Agent:
         self.taken_back = ""  # by /rewind, to be put in the input when the turn ends
         self.settings: Settings | None = None  # as last read, for the status line
         self._chosen = Flags()  # by /model, /profile and /effort
+        self.is_auto = False  # by /auto; it is never stored, so a resumed session asks again
         self._turn_start = 0
         self._warned: set[str] = set()
 
@@ -102,7 +103,8 @@ class Agent:
             for name in ("model", "profile", "effort")
         )
         has_jobs = any(job.is_running for job in self.shell.jobs.values())
-        return not (self.turn or has_jobs or overrides_a_flag or self.role.kind != "session")
+        has_choices = overrides_a_flag or self.is_auto
+        return not (self.turn or has_jobs or has_choices or self.role.kind != "session")
 
     @property
     def children_folder(self) -> Path:

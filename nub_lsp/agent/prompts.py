@@ -60,7 +60,8 @@ class PromptBroker:
         if not _fits(prompt, text):
             kinds = "some text, or one of" if prompt.kind == "question" else "one of"
             raise UsageError(f"answer with {kinds}: {', '.join(prompt.choices)}")
-        if submission or text not in prompt.choices:  # the user's own words must not get lost
+        if prompt.kind == "question" and (submission or text not in prompt.choices):
+            # The user's own words must not get lost.
             self._open.inbox.hold_answer(submission or Submission(text))
         self._open.answer.set_result(text)
         return True
@@ -103,4 +104,5 @@ class SessionUser:
 
 
 def _fits(prompt: Prompt, text: str) -> bool:
-    return text in prompt.choices or (prompt.kind == "question" and bool(text.strip()))
+    choice, _ = prompt.split(text)
+    return choice in prompt.choices or (prompt.kind == "question" and bool(text.strip()))

@@ -26,7 +26,10 @@ def submit(agent: Agent, submission: Submission, delivery: Delivery) -> None:
     refuse_duplicate(agent, submission)
     submission = with_snapshots(submission, agent.folder.project, agent.folder.workspace)
     question = _open_question(agent)
-    if question and delivery == "steer" and _is_answer(agent, submission):
+    prompt = agent.runtime.prompts.pending
+    if prompt and delivery == "steer" and prompt.split(submission.text)[1]:  # `Deny: REASON`
+        agent.runtime.prompts.answer(prompt.id, submission.text)
+    elif question and delivery == "steer" and _is_answer(agent, submission):
         agent.runtime.prompts.answer(question.id, submission.text, submission)
     elif not agent.turn:
         agent.inbox.hold(submission)

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Literal, TypeVar
 
 from pydantic import Field
 
+from nub_lsp.agent import plans
 from nub_lsp.agent.context_use import ContextUse, context_use_of
 from nub_lsp.agent.parallel.overview import running_in
 from nub_lsp.config.settings import FULL_PROFILE
@@ -59,6 +60,10 @@ class State(Record):
     facts: tuple[Text, ...] = Field(
         default=(), description="For a status line: the profile, effort, cost and context's fill."
     )
+    auto: bool = Field(default=False, description="`/auto` is on.")
+    plan: Text | None = Field(
+        default=None, description="The file of a plan that awaits `/approve`."
+    )
     queues: Queues
     prompt: Prompt | None = Field(description="The pending one, whichever session asks.")
     todos: tuple[Todo, ...]
@@ -85,6 +90,7 @@ def state_of(agent: "Agent") -> State:
         summary += f", queued: {len(inbox.entries)}"
     follow_ups = tuple(entry for entry in inbox.entries if entry.delivery == "followUp")
     context = agent.context_use or context_use_of(session.branch)
+    plan = None if agent.turn else plans.awaiting_approval(agent.folder.project, session)
     return State(
         status=status,
         summary=summary,
@@ -95,6 +101,8 @@ def state_of(agent: "Agent") -> State:
         profile=agent.flags.profile,
         effort=_effort_of(agent),
         facts=_facts_of(agent, context),
+        auto=agent.is_auto,
+        plan=str(plan) if plan else None,
         queues=Queues(steer=tuple(inbox.steering), follow_up=follow_ups),
         prompt=prompt,
         todos=history.todos(session.branch),
@@ -111,7 +119,7 @@ def _effort_of(agent: "Agent") -> str | None:
 
 
 def _facts_of(agent: "Agent", context: ContextUse | None) -> tuple[str, ...]:
-    facts = []
+    facts = ["auto"] if agent.is_auto else []
     profile = agent.flags.profile or (agent.settings and agent.settings.profile_name)
     if profile and profile != FULL_PROFILE:
         facts.append(f"profile: {one_line(profile)}")

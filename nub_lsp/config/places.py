@@ -111,6 +111,11 @@ class Project:
         return self.records / "output"
 
     @property
+    def scratch(self) -> Path:
+        """Return the folder for the model's throwaway files, which git and searches ignore."""
+        return self.records / "scratch"
+
+    @property
     def rescued(self) -> Path:
         """Return the folder where undo puts versions of files that have no place in the project."""
         return self.records / "rescued"

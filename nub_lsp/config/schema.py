@@ -1,6 +1,6 @@
 """What one layer of configuration may say."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import ConfigDict, Field, PositiveFloat, PositiveInt, field_validator
 
@@ -55,6 +55,7 @@ class Permissions(Section):
     pass_env: tuple[str, ...] | None = None
     sandbox: Literal["off", "workspace"] | None = None
     sandbox_network: bool | None = None
+    sandbox_write: tuple[Annotated[str, Field(pattern="^[^\x00]+$")], ...] = ()
 
     @property
     def modes(self) -> dict[str, Mode]:

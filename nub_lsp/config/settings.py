@@ -37,6 +37,7 @@ class Rules(NamedTuple):
     pass_env: tuple[str, ...] = ()
     sandbox: str = "off"
     sandbox_network: bool = False
+    sandbox_write: tuple[str, ...] = ()
     # The rules in Claude Code's settings.
     denied: RuleList = RuleList()
     asked: RuleList = RuleList()
@@ -53,6 +54,7 @@ class Rules(NamedTuple):
             allow_bash=_last(table.allow_bash for table in present) or (),
             pass_env=_last(table.pass_env for table in present) or (),
             sandbox=_last(table.sandbox for table in present) or "off",
+            sandbox_write=tuple(name for table in present for name in table.sandbox_write),
             sandbox_network=_last(table.sandbox_network for table in present) or False,
         )
 
@@ -106,6 +108,13 @@ class Settings(NamedTuple):
     @property
     def profile(self) -> Profile:
         return self.profiles[self.profile_name]
+
+    @property
+    def is_read_only(self) -> bool:
+        """Tell whether this is the built-in plan profile, whose commands may only read."""
+        return self.profile_name == "plan" and self.profile == Profile.model_validate(
+            BUILT_IN_PROFILES["plan"]
+        )
 
     @property
     def servers(self) -> list[McpServer]:

@@ -28,7 +28,8 @@ READ_ONLY = "You have no tools that change files. Investigate, then answer or pr
 
 SANDBOX = """\
 Commands run in a sandbox: they can write only in the project (not in .git) and in $TMPDIR, whose \
-files you can read by their full path."""
+files you can read by their full path. Run git commit and its like apart from other commands: \
+they ask the user to leave the sandbox. So does bash's `unsandboxed`."""
 NO_NETWORK = (
     " They have no network and each has its own localhost, so start a server and its client in one."
 )
@@ -43,6 +44,8 @@ def sandbox(rules: Rules) -> str:
 
 def environment(project: Project) -> str:
     lines = [f"Working folder: {project.cwd} ({system.NAME}). Relative paths start here."]
+    if project.root:
+        lines.append(f"Put throwaway files in {project.name_of(project.scratch)}/.")
     if others := [str(folder) for folder in project.folders if folder != project.cwd]:
         lines.append(f"Also in the project: {', '.join(others)}")
     return "\n".join(lines)

@@ -220,6 +220,13 @@ class Notice(Record):
     text: Text
 
 
+class PlanReady(Record):
+    """`/plan` has saved a plan, which the user may edit before `/approve`."""
+
+    type: Literal["planReady"] = "planReady"
+    path: Text
+
+
 class TurnEnded(Record):
     """The last event of a turn."""
 
@@ -249,6 +256,7 @@ Event = (
     | ChangesChanged
     | SessionChanged
     | Notice
+    | PlanReady
     | TurnEnded
     | ItemChanged
     | ItemText

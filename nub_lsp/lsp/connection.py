@@ -18,6 +18,7 @@ from nub_lsp.lsp.features.actions import code_actions
 from nub_lsp.lsp.features.language_services import EditorLanguageServices
 from nub_lsp.lsp.features.marks import MarkPublisher
 from nub_lsp.lsp.features.messages import Messages
+from nub_lsp.lsp.features.plans import PlanOpener
 from nub_lsp.lsp.features.progress import Progress
 from nub_lsp.lsp.features.prompts import EditorUser
 from nub_lsp.lsp.features.toasts import Toasts
@@ -40,7 +41,7 @@ class EditorConnection:
         self._marks = MarkPublisher(rpc, client, documents, messages, api.pending_changes)
         self._progress = Progress(rpc)
         self._chat = chat = None if client.chat else ChatDocument(rpc, documents, messages, session)
-        self._views: list[Emit] = [self._marks.emit]
+        self._views: list[Emit] = [self._marks.emit, PlanOpener(messages).emit]
         if client.progress:
             session.subscribe(self._progress.emit)
         if chat:

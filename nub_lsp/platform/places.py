@@ -21,6 +21,11 @@ def user_state_folder() -> Path:
     return _named_by("XDG_STATE_HOME") or default
 
 
+def user_cache_folder() -> Path:
+    default = Path.home() / ("Library/Caches" if sys.platform == "darwin" else ".cache")
+    return _named_by("XDG_CACHE_HOME") or default
+
+
 def neovim_data_folder() -> Path:
     """Return what `stdpath("data")` is in Neovim."""
     name = os.environ.get("NVIM_APPNAME") or "nvim"

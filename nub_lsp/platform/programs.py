@@ -11,11 +11,24 @@ def installed(name: str) -> str | None:
     return find_program(name, filter(os.path.isabs, os.get_exec_path()))
 
 
-def is_shadowed(name: str, working_folders: Iterable[Path]) -> bool:
-    """Say whether a shell in any of these folders could find the name by such an entry."""
+def is_shadowed(name: str, working_folders: Iterable[Path], project: Iterable[Path]) -> bool:
+    """Tell whether a shell in any of these folders could take a project's program for this one.
+
+    A link to the real program, such as a virtual environment's `python`, is that program.
+    """
     relative = [entry for entry in os.get_exec_path() if not os.path.isabs(entry)]
     folders = (folder / entry for folder in working_folders for entry in relative)
-    return find_program(name, folders) is not None
+    if find_program(name, folders):
+        return True
+    if not (found := installed(name)):
+        return False
+    place, target = Path(found).parent.resolve(), Path(found).resolve()
+    for folder in project:
+        if target.is_relative_to(folder):
+            return True
+        if place.is_relative_to(folder) and not target.name.startswith(name):
+            return True
+    return False
 
 
 def find_program(name: str, folders: Iterable[Path | str]) -> str | None:

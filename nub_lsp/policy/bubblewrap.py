@@ -1,6 +1,7 @@
 """Confines commands with bubblewrap."""
 
 import asyncio
+import contextlib
 import os
 import sys
 import tempfile
@@ -8,9 +9,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from nub_lsp.config.places import Project, config_home, real, state_home
+from nub_lsp.config.settings import Rules
 from nub_lsp.platform.processes import run_to_end
 from nub_lsp.platform.programs import installed
 from nub_lsp.platform.system import IS_LINUX
+from nub_lsp.policy.dependencies import package_caches
 from nub_lsp.policy.paths import Paths, is_run_later
 from nub_lsp.workspace import safe_git
 from nub_lsp.workspace.search.walk import NEVER_ENTERED
@@ -53,14 +56,15 @@ class Bubblewrap:
         return ""
 
     async def wrapper(
-        self, project: Project, paths: Paths, readable: Sequence[Path], network: bool
+        self, project: Project, paths: Paths, readable: Sequence[Path], rules: Rules
     ) -> list[str]:
         """Return the words to put before one command. Secrets come and go, so do not reuse them."""
         assert self._program, "ask for an obstacle first"
-        mounts = await asyncio.to_thread(list, _mounts(project, paths, readable, self.scratch))
+        wanted = _mounts(project, paths, readable, rules, self.scratch)
+        mounts = await asyncio.to_thread(list, wanted)
         # Later mounts cover earlier ones, so the deeper go last; among equals, the stricter.
         mounts.sort(key=lambda mount: len(Path(mount[-1]).parts))
-        isolation = (*_ISOLATION, "--share-net") if network else _ISOLATION
+        isolation = (*_ISOLATION, "--share-net") if rules.sandbox_network else _ISOLATION
         return [
             *(self._program, *isolation),
             *(word for mount in mounts for word in mount),
@@ -73,7 +77,7 @@ class Bubblewrap:
 
 
 def _mounts(
-    project: Project, paths: Paths, readable: Sequence[Path], scratch: Path
+    project: Project, paths: Paths, readable: Sequence[Path], rules: Rules, scratch: Path
 ) -> Iterator[tuple[str, ...]]:
     """Yield bubblewrap's options for each mount. The last word of each is the mount point."""
     for folder in filter(Path.is_dir, {real(each) for each in _SOCKET_FOLDERS}):
@@ -88,7 +92,24 @@ def _mounts(
         yield "--bind", str(folder), str(folder)
     for path in readable:
         yield "--ro-bind-try", str(path), str(path)
+    yield from _writable_mounts(project, rules)
     yield from _protecting_mounts(project, paths)
+
+
+def _writable_mounts(project: Project, rules: Rules) -> Iterator[tuple[str, ...]]:
+    """Yield the mounts of the package caches and of `sandbox_write`. A missing folder is made."""
+    named = ((project.root or project.cwd) / os.path.expanduser(x) for x in rules.sandbox_write)
+    for folder in (*package_caches(), *named, *filter(Path.is_dir, [project.scratch])):
+        target = real(folder)
+        # A command may have put a link in the project, to have another folder opened.
+        is_redirected = project.contains(Path(os.path.abspath(folder))) and target != Path(
+            os.path.abspath(folder)
+        )
+        if is_redirected or any(map(target.is_relative_to, (config_home(), state_home()))):
+            continue
+        with contextlib.suppress(OSError):
+            target.mkdir(parents=True, exist_ok=True)
+        yield "--bind-try", str(target), str(target)
 
 
 def _protecting_mounts(project: Project, paths: Paths) -> Iterator[tuple[str, ...]]:

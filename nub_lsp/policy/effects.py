@@ -16,6 +16,7 @@ class Effects(NamedTuple):
     opaque: bool = False  # it may change any file
     remote: bool = False  # it acts on another machine, so no file here is at stake
     may_build: bool = False  # its command may run the project's build, though it only reads
+    unconfined: bool = False  # its command asks to run outside the sandbox
     waits: bool = False
     asks: bool = False  # the user
     delegates: bool = False  # to a subagent, each of whose calls is judged in its turn

@@ -13,8 +13,8 @@ from nub_lsp.core.errors import UsageError
 from nub_lsp.platform.paths import with_slashes
 from nub_lsp.platform.programs import program_name
 from nub_lsp.policy import stored_map
-from nub_lsp.policy.commands import UNASKED_PROGRAMS
 from nub_lsp.policy.deny_list import DenyList, comparable
+from nub_lsp.policy.reader_table import UNASKED_PROGRAMS
 
 SECRETS = (
     *(".env", ".env.*", "!.env/", "!.env.example", "!.env.sample", "!.env.template"),
@@ -95,6 +95,7 @@ class Paths:
         if _would_replace_a_program(path) or any(map(self.is_for_hooks, _forms(path))):
             return True
         names = [name for form in _forms(path) for name in self._relative(form)]
+        names = [name.removeprefix(".nub/scratch") if _is_scratch(name) else name for name in names]
         return any(is_run_later(part) for name in names for part in name.split("/"))
 
     def is_for_hooks(self, path: str) -> bool:
@@ -160,6 +161,10 @@ def _would_replace_a_program(path: Path) -> bool:
     if program_name(path) not in UNASKED_PROGRAMS:
         return False
     return real(path.parent) in (real(Path(folder)) for folder in os.get_exec_path())
+
+
+def _is_scratch(name: str) -> bool:
+    return f"{name}/".startswith(".nub/scratch/")
 
 
 def _forms(path: Path) -> set[str]:

@@ -2,7 +2,7 @@
 
 import glob
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,21 +10,23 @@ from nub_lsp.config.hooks import Hook
 from nub_lsp.config.places import CopySite, Project, real
 from nub_lsp.config.schema import BUILT_IN_TOOLS, FILE_OPERATIONS, Mode
 from nub_lsp.config.settings import Rules
-from nub_lsp.platform.programs import is_shadowed
 from nub_lsp.policy import commands, private_copy
 from nub_lsp.policy.approvals import Approvals, Grant
+from nub_lsp.policy.command_rules import CommandRules
+from nub_lsp.policy.confinement import writes_to_git
+from nub_lsp.policy.dependencies import is_installed_dependency
 from nub_lsp.policy.effects import Effects
+from nub_lsp.policy.expansion import folders_visited
 from nub_lsp.policy.imported import covered_by, named_files
 from nub_lsp.policy.paths import Paths
 from nub_lsp.policy.script import Part, Script, parse
-
-MAX_FOLDERS = 32  # each `cd` doubles the places where a command may be
 
 
 class Verdict(NamedTuple):
     mode: Mode
     reason: str = ""
     grants: tuple[Grant, ...] = ()  # what `Always allow` remembers; none if it must always ask
+    is_editable: bool = False  # the user may put another glob in place of its one grant
 
 
 ALLOWED = Verdict("auto")
@@ -41,12 +43,15 @@ class Policy:
         readable: Sequence[Path] = (),
         sandbox_obstacle: str = "",
         hooks: Sequence[Hook] = (),
+        is_auto: Callable[[], bool] = lambda: False,  # `/auto`, which can change during a turn
     ) -> None:
         self.paths = Paths(project, rules.deny_paths, named_files(hooks, project))
         self.approvals = Approvals(project.approvals)
         self._project = project
         self._rules = rules
         self._yes = yes
+        self._is_auto = is_auto
+        self._commands = CommandRules(project, self.paths, self._may_read)
         self._attended = attended
         self._sandbox_obstacle = sandbox_obstacle
         self._readable = (project.output, *readable)
@@ -65,13 +70,15 @@ class Policy:
         ) or tool not in BUILT_IN_TOOLS
         return "ask" if acts_unseen and self._attended else "auto"
 
-    def judge(self, tool: str, effects: Effects) -> Verdict:
-        verdict = self._judge_by_all_rules(tool, effects)
+    def judge(self, tool: str, effects: Effects, read_only: bool = False) -> Verdict:
+        verdict = self._judge_by_all_rules(tool, effects, read_only)
         if site := self._project.site:
-            return _strictest([*self._judge_in_copy(site, tool, effects), verdict])
+            return _strictest([*self._judge_in_copy(site, tool, effects, read_only), verdict])
         return verdict
 
-    def _judge_in_copy(self, site: CopySite, tool: str, effects: Effects) -> Iterator[Verdict]:
+    def _judge_in_copy(
+        self, site: CopySite, tool: str, effects: Effects, read_only: bool
+    ) -> Iterator[Verdict]:
         if effects.command is None:
             for path in private_copy.reached_originals(site, effects):
                 in_copy = site.tree / path.relative_to(site.root)
@@ -81,28 +88,37 @@ class Policy:
         elif site.is_mounted and site.shared and self.of_original:
             # The command sees shared folders that look empty from here, and may hold denied files.
             command = effects.command.replace(str(site.tree), str(site.root))
-            yield self.of_original.judge(tool, effects._replace(command=command))
+            yield self.of_original.judge(tool, effects._replace(command=command), read_only)
 
-    def _judge_by_all_rules(self, tool: str, effects: Effects) -> Verdict:
+    def _judge_by_all_rules(self, tool: str, effects: Effects, read_only: bool) -> Verdict:
         if covered := covered_by(self._rules.denied, effects, self._project):
             return Verdict("deny", f"a deny rule in Claude Code's settings covers {covered}")
-        verdict = self._judge_by_own_rules(tool, effects)
-        if verdict.mode == "deny" or self._yes:
+        verdict = self._judge_by_own_rules(tool, effects, read_only)
+        if verdict.mode == "deny" or self._asks_nothing():
             return verdict
         if covered := covered_by(self._rules.asked, effects, self._project):
             return Verdict("ask", f"an ask rule in Claude Code's settings covers {covered}")
         return verdict
 
-    def _judge_by_own_rules(self, tool: str, effects: Effects) -> Verdict:
+    def _judge_by_own_rules(self, tool: str, effects: Effects, read_only: bool) -> Verdict:
         if self.mode(tool) == "deny":
             return Verdict("deny")
         if effects.command is not None:
-            return _strictest(self._judge_command(effects.command))
+            verdicts = list(self._judge_command(effects.command, read_only))
+            if self.leaves_sandbox(effects):
+                verdicts.append(Verdict("ask", "it would run outside the sandbox, this once"))
+            return _strictest(verdicts)
         return _strictest([
             self._judge_tool(tool),
             *map(self.judge_read, effects.reads),
             *map(self._judge_write, effects.writes),
         ])  # fmt: skip
+
+    def leaves_sandbox(self, effects: Effects) -> bool:
+        """Tell whether a command is to run outside the sandbox, for which it always asks."""
+        if self._rules.sandbox == "off" or self._sandbox_obstacle or not effects.opaque:
+            return False
+        return effects.unconfined or (self._attended and writes_to_git(effects.command or ""))
 
     def judge_check(self, command: str) -> Verdict:
         """Judge a check, which the user wrote or approved, by the deny list and sandbox alone."""
@@ -123,6 +139,8 @@ class Policy:
         target = real(path)
         if self._project.contains(target) or any(map(target.is_relative_to, self._readable)):
             return ALLOWED
+        if is_installed_dependency(target):
+            return ALLOWED
         if any(map(target.is_relative_to, self.approvals.texts("folder"))):
             return ALLOWED
         folder = target if os.path.isdir(target) else target.parent
@@ -140,7 +158,9 @@ class Policy:
         if self.paths.is_denied(path):
             return self._denied_path(path)
         if not self._project.contains(real(path)):
-            return Verdict("deny", f"{real(path)} is outside the project")
+            scratch = self._project.name_of(self._project.scratch)
+            advice = f"; throwaway files go in {scratch}/" if self._project.root else ""
+            return Verdict("deny", f"{real(path)} is outside the project{advice}")
         return self._judge_consequences(path)
 
     def _judge_consequences(self, path: Path) -> Verdict:
@@ -152,12 +172,12 @@ class Policy:
         for part in script.parts:
             if pattern := commands.denied_by(part, self._rules.deny_bash):
                 yield Verdict("deny", f'`{part.source}` matches "{pattern}" in deny_bash')
-        if self._sandbox_obstacle and not self._yes:
+        if self._sandbox_obstacle and not self._asks_nothing():
             yield Verdict("ask", f"it would run with no sandbox, as {self._sandbox_obstacle}")
 
-    def _judge_command(self, command: str) -> Iterator[Verdict]:
+    def _judge_command(self, command: str, read_only: bool) -> Iterator[Verdict]:
         script = parse(command)
-        folders = self._folders_visited(script)
+        folders = folders_visited(script, self._project.cwd)
         yield from self._judge_limits(script)
         named = [w for part in script.parts for w in _operands(part)] + script.reads
         for path in _everywhere(named, folders):
@@ -169,66 +189,34 @@ class Policy:
                 yield self._denied_path(path)
             yield self._judge_consequences(path)
             yield self._judge_tool("write")
-        if self.mode("bash") == "ask" and not self._is_approved_whole(command):
-            touched = written + _everywhere(script.reads, folders)
-            is_clear = script.plain and script.parts and len(folders) < MAX_FOLDERS
-            whole = self._ask("", Grant(kind="command", text=glob.escape(command)))
-            if not (is_clear and self._are_in_project(touched)):
-                yield whole
-                return
-            waiting = [part for part in script.parts if not self._may_run(part, script, folders)]
-            if all(self._stays_in_project(part, folders) for part in waiting):
-                rules = map(commands.rule_for, waiting)
-                yield from (self._ask("", Grant(kind="command", text=rule)) for rule in rules)
-            else:
-                yield whole
+        if read_only and (objection := self._commands.objection_to_reading(script)):
+            may_ask = self._attended and not self._asks_nothing()
+            yield Verdict("ask" if may_ask else "deny", objection)
+        elif self.mode("bash") == "ask" and not self._asks_nothing():
+            yield from self._judge_by_rules(command, script)
 
-    def _may_run(self, part: Part, script: Script, folders: Sequence[Path]) -> bool:
-        if commands.is_allowed(part, self._rules.allow_bash):
-            return True
+    def _judge_by_rules(self, command: str, script: Script) -> Iterator[Verdict]:
         remembered = self.approvals.texts("command")
-        if not self._stays_in_project(part, folders):
-            # A rule for a kind of command holds only in the project; an exact one, only from it.
-            exact = [rule for rule in remembered if not rule.endswith(" *")]
-            remembered = exact if self._are_in_project(folders) else []
-        if commands.is_allowed(part, remembered):
-            return True
-        operands = commands.read_only_operands(part)
-        if operands is None or script.writes or self._rules.mode("bash") is not None:
-            return False
-        if is_shadowed(part.words[0], folders):
-            return False
-        paths = _everywhere([".", *operands], folders)
-        return all(self.judge("read", Effects(reads=(path,))).mode == "auto" for path in paths)
+        whole = glob.escape(command)
+        if whole in remembered:
+            return
+        spares_readers = self._rules.mode("bash") is None
+        needs = list(
+            self._commands.needs(script, self._rules.allow_bash, remembered, spares_readers)
+        )
+        is_by_parts = all(need.rule for need in needs)
+        for need in needs:
+            grant = Grant(kind="command", text=need.rule if need.rule and is_by_parts else whole)
+            yield Verdict("ask", need.reason, (grant,), is_editable=is_by_parts)
 
-    def _stays_in_project(self, part: Part, folders: Sequence[Path]) -> bool:
-        if part.words[:1] == ("cd",):  # where it leads is among the folders
-            return self._are_in_project(folders)
-        names = {".", *commands.possible_paths(part)} - {os.devnull}
-        return self._are_in_project(_everywhere(names, folders))
+    def _asks_nothing(self) -> bool:
+        return self._yes or self._is_auto()
 
-    def _are_in_project(self, paths: Iterable[Path]) -> bool:
-        return all(self._project.contains(real(path)) for path in paths)
-
-    def _is_approved_whole(self, command: str) -> bool:
-        """What cannot be taken apart, or leaves the project, is only ever allowed to the letter."""
-        return glob.escape(command) in self.approvals.texts("command")
-
-    def _folders_visited(self, script: Script) -> list[Path]:
-        """Any `cd` may fail or be skipped, so a relative path is judged in every one of these."""
-        folders = [self._project.cwd]
-        for part in script.parts:
-            if part.words[:1] in (("cd",), ("pushd",)) and len(folders) < MAX_FOLDERS:
-                target = part.words[-1] if len(part.words) > 1 else "~"
-                # `cd -` leads to a place that only the shell knows.
-                reached = _everywhere(["/" if target.startswith("-") else target], folders)
-                # The shell takes `link/..` for the folder that holds the link.
-                shortened = [Path(os.path.normpath(folder)) for folder in reached]
-                folders += dict.fromkeys([*reached, *shortened])
-        return folders
+    def _may_read(self, path: Path) -> bool:
+        return self.judge("read", Effects(reads=(path,))).mode == "auto"
 
     def _ask(self, reason: str, grant: Grant) -> Verdict:
-        return ALLOWED if self._yes else Verdict("ask", reason, (grant,))
+        return ALLOWED if self._asks_nothing() else Verdict("ask", reason, (grant,))
 
     def _denied_path(self, path: Path) -> Verdict:
         return Verdict("deny", f"{self._project.name_of(path)} is a denied path")
@@ -255,5 +243,7 @@ def _strictest(verdicts: Iterable[Verdict]) -> Verdict:
         return ALLOWED
     reason = "; ".join(dict.fromkeys(verdict.reason for verdict in asking if verdict.reason))
     grants = dict.fromkeys(grant for verdict in asking for grant in verdict.grants)
-    rememberable = all(verdict.grants for verdict in asking)
-    return Verdict("ask", reason, tuple(grants) if rememberable else ())
+    if not all(verdict.grants for verdict in asking):
+        return Verdict("ask", reason)
+    is_editable = len(grants) == 1 and all(verdict.is_editable for verdict in asking)
+    return Verdict("ask", reason, tuple(grants), is_editable)

@@ -167,6 +167,10 @@ class _Gate:
             kept["sandbox"] = wanted.sandbox
         if not wanted.sandbox_network or self._admits_key(f"{table}.sandbox_network", True):
             kept["sandbox_network"] = wanted.sandbox_network
+        if wanted.sandbox_write and self._admits_key(
+            f"{table}.sandbox_write", wanted.sandbox_write
+        ):
+            kept["sandbox_write"] = wanted.sandbox_write
         for tool, mode in wanted.modes.items():
             if not self._loosens(tool, mode) or self._admits_key(f"{table}.{tool}", mode):
                 kept[tool] = mode

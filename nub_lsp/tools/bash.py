@@ -3,8 +3,9 @@ import asyncio
 from pydantic import Field
 
 from nub_lsp.config.places import Project
-from nub_lsp.policy.commands import paths_only_read
 from nub_lsp.policy.effects import Effects
+from nub_lsp.policy.readers import guarded, readings_of
+from nub_lsp.policy.script import parse
 from nub_lsp.tools.base import Action, Outcome, SystemText, ToolContext
 from nub_lsp.workspace.shell.pipelines import hidden_failure
 
@@ -24,23 +25,27 @@ class Bash(Action):
         default=DEFAULT_SECONDS, gt=0, description=f"Seconds, default {DEFAULT_SECONDS}"
     )
     background: bool = Field(default=False, description="For a server or app: returns a job id")
+    unsandboxed: bool = Field(
+        default=False, description="If a sandbox is in the way: asks the user"
+    )
 
     @property
     def subject(self) -> str:
         return self.command
 
     def effects(self, project: Project) -> Effects:
-        names = paths_only_read(self.command)
-        if names is None:
-            return Effects(command=self.command, opaque=True)
-        return Effects(command=self.command, reads=tuple(map(project.absolute, names)))
+        readings = readings_of(parse(self.command), project.cwd)
+        if readings is None or self.unsandboxed:
+            return Effects(command=self.command, opaque=True, unconfined=self.unsandboxed)
+        paths = (reading.folder / name for reading in readings for name in reading.names)
+        return Effects(command=self.command, reads=tuple(dict.fromkeys(paths)))
 
     async def preview(self, context: ToolContext) -> str:
         return self.command
 
     async def run(self, context: ToolContext) -> Outcome:
         seconds = STARTING_SECONDS if self.background else min(self.timeout, MAX_SECONDS)
-        job = await context.shell.start(self.command, context.launch)
+        job = await context.shell.start(self.command, context.launch, guarded(self.command))
         try:
             has_ended = await job.wait(seconds, context.on_output)
         except asyncio.CancelledError:

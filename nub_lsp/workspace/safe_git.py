@@ -20,7 +20,20 @@ _SETTINGS = (
     f"core.hooksPath={os.devnull}",
     "safe.bareRepository=explicit",  # a clone can hold a folder that is laid out as a repository
     "status.submoduleSummary=false",  # it runs `git log`, which can check signatures
+    "log.showSignature=false",
+    *(f"gpg.{kind}program={os.devnull}" for kind in ("", "openpgp.", "x509.", "ssh.")),  # for `%G?`
+    "diff.submodule=short",  # a submodule's changes would come with its own configuration
+    "submodule.recurse=false",
+    "grep.fallbackToNoIndex=false",
 )
+_NO_DIFF_PROGRAMS = ("--no-ext-diff", "--no-textconv")
+_OPTIONS = {
+    "diff": _NO_DIFF_PROGRAMS,
+    "log": _NO_DIFF_PROGRAMS,
+    "show": _NO_DIFF_PROGRAMS,
+    "blame": ("--no-textconv", "--no-ignore-revs-file"),  # an error would quote that file
+}
+_WITHOUT_FILTERS = ("cat-file", "rev-parse", "log", "show", "branch")  # they read no work tree
 _VARIABLES = {
     "GIT_OPTIONAL_LOCKS": "0",  # writing the index would run a hook
     "GIT_NO_LAZY_FETCH": "1",  # a partial clone fetches by a program that it names
@@ -42,8 +55,13 @@ def main(arguments: list[str]) -> None:
     git = [program]
     for setting in _SETTINGS:
         git += ["-c", setting]
-    reads_only_objects = arguments[:2] == ["cat-file", "blob"]
-    keys = set() if reads_only_objects else _filter_keys(git, git, set())
+    while arguments[:1] in (["-C"], ["--no-pager"]):
+        length = 2 if arguments[0] == "-C" else 1
+        git += arguments[:length]
+        arguments = arguments[length:]
+    subcommand = arguments[0] if arguments else "--help"
+    arguments = [subcommand, *_OPTIONS.get(subcommand, ()), *arguments[1:]]
+    keys = set() if subcommand in _WITHOUT_FILTERS else _filter_keys(git, git, set())
     for key in sorted(keys):
         # `-c` would cut a key at its first equals sign.
         git += [f"--config-env={key}=NUB_EMPTY"] if "=" in key else ["-c", f"{key}="]

@@ -48,12 +48,9 @@ def test_these_run(judge, command):
         *(
             "pytest $X",
             "pytest $",
-            "pytest -2>&1",
             "pytest } }a",
             "pytest ] ]a",
             "pytest >&'$(touch x)'",
-            "pytest - 2>&1",
-            "pytest \\ a",
             "pytest *",
             "pytest 'unclosed",
             "pytest\\\nx",
@@ -143,7 +140,7 @@ def test_a_configured_ask_also_covers_the_read_only_commands(judge):
     [
         ("pytest -q a.py", ["pytest *"]),
         ("ls && rm -r build", ["rm -r build"]),
-        ("pytestx", ["pytestx"]),
+        ("pytestx", ["pytestx *"]),
         ("rm *.o", ["rm [*].o"]),
         ("echo x > .envrc", []),
     ],

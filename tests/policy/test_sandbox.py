@@ -117,7 +117,12 @@ async def test_without_bubblewrap_nub_says_so_and_asks(start_agent, project, tmp
 
 @pytest.mark.parametrize(
     ("mine", "theirs"),
-    [("", 'sandbox = "workspace"'), (SANDBOX, 'sandbox = "off"'), ("", "sandbox_network = true")],
+    [
+        ("", 'sandbox = "workspace"'),
+        (SANDBOX, 'sandbox = "off"'),
+        ("", "sandbox_network = true"),
+        ("", 'sandbox_write = ["~"]'),
+    ],
 )
 async def test_a_projects_own_setting_needs_trust(nub, project, mine, theirs):
     project.permit(mine)
@@ -133,3 +138,29 @@ async def test_a_status_starts_no_configured_program_here_either(run, nub, proje
     assert not (project / "ran").exists()
     await run("git status")  # a script's own calls are only confined
     assert (project / "ran").exists()
+
+
+async def test_package_caches_and_named_folders_can_be_written(run, nub, project):
+    (project.home / ".cache/uv").mkdir(parents=True)
+    (project / "build").symlink_to(project.home)
+    project.permit(f'{SANDBOX}\nsandbox_write = ["~/data", "build"]')
+    assert not (await run("touch ~/.cache/uv/a ~/data/b")).is_error
+    await run("touch ~/c ~/.cache/d")
+    assert not (await nub.tool("bash", command="echo e > .nub/scratch/e")).is_error
+    names = (".cache/uv/a", "data/b", "c", ".cache/d")
+    assert [(project.home / name).exists() for name in names] == [True, True, False, False]
+
+
+async def test_a_command_leaves_the_sandbox_only_by_asking_each_time(run, start_agent, project):
+    project.git("init", "-q")
+    project.write("a", "")
+    nub = start_agent(yes=True)
+    nub.person.answers = ["Allow", "Allow"]
+    assert not (await nub.tool("bash", command="git add a")).is_error
+    assert not (await nub.tool("bash", command="touch ../beside", unsandboxed=True)).is_error
+    assert (project / "../beside").exists()
+    assert "refused" in (await nub.tool("bash", command="git add a")).text
+    assert {prompt.choices for prompt in nub.person.asked} == {("Deny", "Allow")}
+    unattended = start_agent(attended=False, yes=True)
+    assert "confirmation" in (await unattended.tool("bash", command="id", unsandboxed=True)).text
+    assert "Read-only" in (await unattended.tool("bash", command="git rm --cached a")).text

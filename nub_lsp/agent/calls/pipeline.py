@@ -1,5 +1,6 @@
 """Runs an action by its declared effects. Nothing else calls `Action.run`."""
 
+import asyncio
 import logging
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,6 +14,7 @@ from nub_lsp.policy.effects import Effects
 from nub_lsp.policy.policy import Verdict
 from nub_lsp.tools.base import Action, Outcome, ToolContext
 from nub_lsp.workspace.changes.recorder import Recorder
+from nub_lsp.workspace.records import private_folder
 
 if TYPE_CHECKING:
     from nub_lsp.agent.hooks.events import Hooks
@@ -21,6 +23,7 @@ Origin = Literal[
     "model", "check", "user", "attachment", "comment", "hook", "snippet", "nested", "task"
 ]
 _SHOWN_ORIGINS = ("model", "check", "user")  # the others are a part of a message or a call
+READING_COMMANDS = ", and run plain commands such as ls, find, rg, sed -n, git log and git diff"
 
 
 @dataclass
@@ -32,6 +35,7 @@ class CallScope:
     emit: Emit
     read_only: bool = False
     changed: list[Path] = field(default_factory=list)  # by each call, in order
+    profile_only_reads: bool = False
     touched: list[Path] = field(default_factory=list)  # named by calls since the last request
     hooks: "Hooks | None" = None
 
@@ -99,17 +103,22 @@ async def _obtain_permission(
 ) -> None:
     if call.origin == "hook":  # the user has trusted it
         return
-    if scope.read_only and effects.may_change:
-        raise ToolError("permission denied: this turn may only read and search")
+    read_only = scope.read_only or scope.profile_only_reads
+    if read_only and effects.may_change:
+        advice = READING_COMMANDS if effects.command else ""
+        raise ToolError(f"permission denied: this turn may only read and search{advice}")
     policy = scope.context.policy
     if call.origin == "check":
         verdict = policy.judge_check(effects.command or "")
         verdict = _with_hooks_say(verdict, call.hook_verdict)
         await enforce_verdict(verdict, action.tool, action, scope.context)
         return
-    verdict = policy.judge(call.name, effects)
-    if effects.may_build and (scope.read_only or not scope.context.languages.may_run_commands):
+    if effects.may_build and (read_only or not scope.context.languages.may_run_commands):
         verdict = policy.judge_build(effects)
+    elif effects.command:  # it can take a while to find the files in a command's reach
+        verdict = await asyncio.to_thread(policy.judge, call.name, effects, read_only)
+    else:
+        verdict = policy.judge(call.name, effects)
     verdict = _with_hooks_say(verdict, call.hook_verdict)
     if call.origin == "user" and verdict.mode == "ask" and scope.context.user.can_answer:
         return  # they have just typed it
@@ -133,11 +142,17 @@ async def _run_and_record(
 
     async def run() -> None:
         call.has_started = True
-        outcome = await action.run(scope.context._replace(on_output=show, run_nested=run_nested))
+        context = scope.context._replace(on_output=show, run_nested=run_nested)
+        if call.origin in ("model", "user") and context.policy.leaves_sandbox(effects):
+            context = context._replace(launch=context.launch._replace(wrapper=None))
+        outcome = await action.run(context)
         outcome = outcome._replace(text=outcome.text + action.note)
         call.outcome = _fit_to_show(scope.context, outcome)
-        call.changed += outcome.changed
+        call.changed += [path for path in outcome.changed if not path.is_relative_to(scratch)]
 
+    scratch = scope.context.project.scratch
+    if _uses(scratch, effects):
+        private_folder(scratch)
     runs_a_program = effects.opaque or effects.command
     if runs_a_program and call.saves_buffers:  # another program sees only the disk
         await scope.context.workspace.before_command(scope.context.user)
@@ -146,6 +161,12 @@ async def _run_and_record(
             await run()
     else:
         await run()
+
+
+def _uses(scratch: Path, effects: Effects) -> bool:
+    if effects.opaque and ".nub/scratch" in (effects.command or ""):
+        return True
+    return any(path.is_relative_to(scratch) for path in effects.writes)
 
 
 def _fit_to_show(context: ToolContext, outcome: Outcome) -> Outcome:

@@ -1,12 +1,17 @@
-"""The command that shows what is allowed, and takes approvals back."""
+"""Commands that show and change what is allowed."""
+
+import re
 
 from nub_lsp.agent.agent import Agent
 from nub_lsp.agent.commands.base import Command
 from nub_lsp.agent.output import Output, Table
 from nub_lsp.config.schema import BUILT_IN_TOOLS
 from nub_lsp.core.errors import UsageError
-from nub_lsp.policy.approvals import Approvals
+from nub_lsp.core.prompt import ALLOW, DENY, with_addition
+from nub_lsp.policy.approvals import Approvals, Grant
 from nub_lsp.policy.policy import Policy
+
+_USAGE = "/permissions [allow RULE|revoke NUMBER|all]"
 
 
 async def _permissions(agent: Agent, argument: str) -> Output:
@@ -17,11 +22,46 @@ async def _permissions(agent: Agent, argument: str) -> Output:
             approved = Table([(number, str(grant)) for number, grant in numbered.items()])
             heading = "Approved for this project (/permissions revoke NUMBER|all):"
             return [await _rules(agent), "", heading, approved or "nothing"]
+        case ["allow", _, *_]:
+            grant = _grant_for(argument.split(maxsplit=1)[1])
+            approvals.add([grant])
+            return f"allowed {grant}, in this project"
         case ["revoke", which] if which == "all" or which in numbered:
             revoked = [grant for number, grant in numbered.items() if which in (number, "all")]
             approvals.revoke(revoked)
             return "\n".join(f"revoked {grant}" for grant in revoked) or "nothing to revoke"
-    raise UsageError("usage: /permissions [revoke NUMBER|all], with a number from /permissions")
+    raise UsageError(f"usage: {_USAGE}, with a number from /permissions")
+
+
+def _grant_for(rule: str) -> Grant:
+    rule = rule.strip()
+    if quoted := re.fullmatch(r"""(["'`])((?:(?!\1).)+)\1""", rule):
+        rule = quoted[2]
+    if rule in ("edit", "write") or re.fullmatch(r"mcp__[\w-]+", rule):
+        return Grant(kind="tool", text=rule)
+    return Grant(kind="command", text=rule)
+
+
+async def _auto(agent: Agent, argument: str) -> str:
+    wanted = {"on": True, "off": False, "": not agent.is_auto}.get(argument.lower())
+    if wanted is None:
+        raise UsageError("usage: /auto [on|off]")
+    agent.is_auto = wanted
+    if not wanted:
+        return "auto: off; nub asks again"
+    prompt = agent.runtime.prompts.pending
+    # What can be remembered is just what `/auto` stops asking about.
+    if prompt and prompt.session_id == agent.id and prompt.rule:
+        agent.runtime.prompts.answer(prompt.id, ALLOW)
+    return "auto: on for this session; the deny lists hold, and files that run later still ask"
+
+
+async def _deny(agent: Agent, reason: str) -> str:
+    prompt = agent.runtime.prompts.pending
+    if not prompt or prompt.kind != "permission":
+        raise UsageError("nub is not asking for a permission, so there is nothing to deny")
+    agent.runtime.prompts.answer(prompt.id, with_addition(DENY, reason))
+    return "denied"
 
 
 async def _rules(agent: Agent) -> Table:
@@ -32,20 +72,21 @@ async def _rules(agent: Agent) -> Table:
     )
     names = dict.fromkeys([*BUILT_IN_TOOLS, *(name for modes in rules.modes for name in modes)])
     rows: list[tuple[str, str]] = [(name, policy.mode(name)) for name in names]
-    for key in ("deny_paths", "deny_bash", "allow_bash", "pass_env"):
+    for key in ("deny_paths", "deny_bash", "allow_bash", "pass_env", "sandbox_write"):
         if patterns := getattr(rules, key):
             rows.append((key, ", ".join(patterns)))
     network = ", with network" if rules.sandbox_network else ""
     rows.append(("sandbox", rules.sandbox + network))
+    if agent.is_auto:
+        rows.append(("/auto", "on: what would ask runs"))
     rows += [("not approved", str(grant)) for grant in trusted.withheld]
     return Table(rows)
 
 
 COMMANDS = (
+    Command(_USAGE, "show rules and approvals, add one, or revoke", _permissions, at_once=True),
+    Command("/auto [on|off]", "stop asking, in this session", _auto, at_once=True, yields=True),
     Command(
-        "/permissions [revoke NUMBER|all]",
-        "show rules and approvals, or revoke",
-        _permissions,
-        only_shows=True,
+        "/deny [REASON]", "refuse what nub asks, and say why", _deny, at_once=True, yields=True
     ),
 )

@@ -15,6 +15,7 @@ from nub_lsp.agent.commands import (
     models,
     parallel,
     permissions,
+    plan,
     project,
     retry,
     rewind,
@@ -140,6 +141,7 @@ COMMANDS = {
         *models.COMMANDS,
         *login.COMMANDS,
         *mcp.COMMANDS,
+        *plan.COMMANDS,
         *permissions.COMMANDS,
         *project.COMMANDS,
     )

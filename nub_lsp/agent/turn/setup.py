@@ -106,12 +106,13 @@ async def build_setup(agent: Agent, settings: Settings, *, renewing: bool = Fals
     if len(tools) > MAX_TOOLS:
         warn(f"{len(tools)} tools are more than many providers take; give the servers an `allow`")
     instructions = await read_instructions(agent, settings)
+    can_change = tools.keys() & CHANGING_TOOLS and not settings.is_read_only
     parts = {
         "system prompt": agent.role.system or system.BASE,
         "role": agent.role.note,
         "environment": system.environment(project),
         "sandbox": system.sandbox(settings.rules),
-        "profile": "" if tools.keys() & CHANGING_TOOLS else system.READ_ONLY,
+        "profile": "" if can_change else system.READ_ONLY,
         **as_parts(instructions.files, project, warn),
         **as_parts(instructions.standing_rules, project, warn),
         "skills index": index(skills),
@@ -155,7 +156,10 @@ async def _from_servers(
 
 
 def _kept(tools: Mapping[str, Tool], settings: Settings) -> dict[str, Tool]:
-    return {name: tool for name, tool in tools.items() if keeps_tool(name, settings.profile.tools)}
+    kept = settings.profile.tools
+    if kept and settings.is_read_only:
+        kept = (*kept, "bash")  # for the commands that only read
+    return {name: tool for name, tool in tools.items() if keeps_tool(name, kept)}
 
 
 def _stored_setup(session: Session, basis: str) -> Setup | None:

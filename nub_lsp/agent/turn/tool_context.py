@@ -40,6 +40,7 @@ async def build_tool_context(
             attended=agent.user.can_answer,
             readable=[*readable, sandbox.scratch] if is_confined else readable,
             sandbox_obstacle=obstacle,
+            is_auto=lambda: agent.is_auto,
             hooks=settings.hooks,
         )
 
@@ -58,9 +59,7 @@ async def build_tool_context(
     if is_confined:
         mounted = [site.root] if site and site.is_mounted else []
         launch = launch._replace(
-            wrapper=lambda: sandbox.wrapper(
-                project, policy.paths, [*readable, *mounted], rules.sandbox_network
-            ),
+            wrapper=lambda: sandbox.wrapper(project, policy.paths, [*readable, *mounted], rules),
         )
     return ToolContext(
         project=project,

@@ -69,6 +69,7 @@ async def prepare(agent: Agent, *, read_only: bool = False) -> Turn:
         from nub_lsp.agent.hooks.events import Hooks
 
         scope.hooks = Hooks(agent, settings, scope)
+    scope.profile_only_reads = settings.is_read_only
     return Turn(agent, settings, model, setup, scope, Calibration(model.name))
 
 

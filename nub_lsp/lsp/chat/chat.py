@@ -10,7 +10,7 @@ from lsprotocol import types
 from nub_lsp.agent.api import CurrentSession, Submission
 from nub_lsp.core import events
 from nub_lsp.core.errors import NubError, UsageError
-from nub_lsp.core.prompt import Prompt
+from nub_lsp.core.prompt import DENY, Prompt, with_addition
 from nub_lsp.lsp.buffers.documents import Documents
 from nub_lsp.lsp.chat import place
 from nub_lsp.lsp.chat.completing import completions
@@ -91,6 +91,9 @@ class ChatDocument:
         last = []
         if (page := ChatText.of(document.content)) and page.typed.strip():
             first.append(_command("Send", "send"))
+            prompt = self._session.api.pending_prompt
+            if prompt and prompt.kind == "permission":
+                first.append(_command("Refuse, with this text as the reason", "send", "reason"))
             if self._session.is_busy:
                 last.append(_command("Send after this turn", "send", "followUp"))
         state = self._session.state()
@@ -115,15 +118,21 @@ class ChatDocument:
             self._lock.close()
 
     def _send(self, delivery: object) -> None:
-        if delivery not in (None, "steer", "followUp"):
-            raise UsageError('nub.send takes nothing, or "followUp"')
+        if delivery not in (None, "steer", "followUp", "reason"):
+            raise UsageError('nub.send takes nothing, "followUp" or "reason"')
         buffer = self._claimed() if self._documents.chats else None
         if not buffer or not buffer.document:
             raise UsageError("this editor has no chat open; open it with nub.chat, and type there")
         if not (text := buffer.draft.strip("\n").rstrip()):
             raise UsageError("there is nothing to send; type below the line at the end of the chat")
         prompt = self._session.api.pending_prompt
-        if prompt and (choice := _choice_named(prompt, text.strip())):
+        if delivery == "reason":
+            if not prompt or prompt.kind != "permission":
+                raise UsageError(
+                    "nub is no longer asking for a permission; your text is still there"
+                )
+            self._session.api.answer(prompt.id, with_addition(DENY, text))
+        elif prompt and (choice := _choice_named(prompt, text.strip())):
             self._session.api.answer(prompt.id, choice)
         else:
             submission = Submission(text, focus=self._documents.focus, is_typed=True)

@@ -135,6 +135,10 @@ def _prompt(prompt: Prompt) -> Iterator[str]:
         yield contained(f"{ALWAYS_ALLOW} remembers {prompt.rule}.")
     own = " or your own answer" if prompt.kind == "question" else ""
     choices = "".join(f"\n- {_line(choice)}" for choice in prompt.choices)
+    if prompt.kind == "permission":
+        choices += "\n- Deny: _your reason_"
+    if prompt.editable_rule:
+        choices += "\n- Always allow: _another rule_"
     yield f"Pick a code action, or send one of these{own}:{choices}"
 
 

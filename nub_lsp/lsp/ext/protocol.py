@@ -72,6 +72,10 @@ class Returned(Record):
 class AnswerParams(Record):
     prompt_id: str
     answer: Text = Field(description="One of its choices or, for a question, any text.")
+    reason: Text | None = Field(default=None, description="With `Deny`: the model is told.")
+    rule: Text | None = Field(
+        default=None, description="With `Always allow`: in place of the prompt's `editableRule`."
+    )
 
 
 class AnswerResult(Record):

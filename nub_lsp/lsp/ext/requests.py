@@ -8,6 +8,7 @@ from nub_lsp.agent.api import Comment, CurrentSession, Excerpt, State, Submissio
 from nub_lsp.core.errors import UsageError
 from nub_lsp.core.events import Delivery
 from nub_lsp.core.messages import Image
+from nub_lsp.core.prompt import ALWAYS_ALLOW, DENY, with_addition
 from nub_lsp.lsp.buffers.documents import Documents
 from nub_lsp.lsp.capabilities import ClientFeatures
 from nub_lsp.lsp.ext import protocol
@@ -43,7 +44,9 @@ class Requests:
             return self._returned([])
 
     def answer(self, params: protocol.AnswerParams) -> protocol.AnswerResult:
-        return protocol.AnswerResult(accepted=self._api.answer(params.prompt_id, params.answer))
+        additions = {DENY: params.reason, ALWAYS_ALLOW: params.rule}
+        answer = with_addition(params.answer, additions.get(params.answer) or "")
+        return protocol.AnswerResult(accepted=self._api.answer(params.prompt_id, answer))
 
     def state(self, params: protocol.InSession) -> State:
         return self._api.state(self._session_id(params))

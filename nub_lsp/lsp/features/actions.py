@@ -39,7 +39,13 @@ def code_actions(
     prompt = session.api.pending_prompt
     first, last = chat_actions
     offers = {
-        "quickfix": [*first, *_answers(prompt), *mark_actions, *_cancel(session)],
+        "quickfix": [
+            *first,
+            *_answers(prompt),
+            *mark_actions,
+            *_approve(session),
+            *_cancel(session),
+        ],
         "refactor": [],
         "source.nub": [*last],
     }
@@ -67,6 +73,11 @@ def _answers(prompt: Prompt | None) -> Iterator[types.Command]:
         titles = {"permission": f"{choice} {subject}", "question": f"Answer: {choice}"}
         title = titles.get(prompt.kind, choice)
         yield command(title, "answer", protocol.AnswerParams(prompt_id=prompt.id, answer=choice))
+
+
+def _approve(session: CurrentSession) -> Iterator[types.Command]:
+    if session.state().plan:
+        yield _slash("Approve the plan", "/approve")
 
 
 def _cancel(session: CurrentSession) -> Iterator[types.Command]:

@@ -32,7 +32,7 @@ _NOT_WATCHED = frozenset((
     "node_modules", ".venv", ".tox", ".coverage", ".DS_Store",
 ))  # fmt: skip
 _OWN_RECORDS = re.compile(
-    r"/\.nub($|-\w{8}\.tmp$|/(sessions|journal|output|chat|exports|rescued)(/|$))"
+    r"/\.nub($|-\w{8}\.tmp$|/(sessions|journal|output|chat|exports|plans|scratch|rescued)(/|$))"
 )
 
 

@@ -25,6 +25,7 @@ UNATTENDED = {
     "GIT_EDITOR": "true",
     "GIT_SEQUENCE_EDITOR": "true",
     "GIT_TERMINAL_PROMPT": "0",
+    "CDPATH": "",  # `cd` must lead where the policy saw it lead
     "NO_COLOR": "1",
     "TERM": "dumb",
     "PYTHONUNBUFFERED": "1",
@@ -57,13 +58,14 @@ class Shell:
         self._numbers = numbers  # shared between sessions, so that the user can tell jobs apart
         self._started: list[Job] = []
 
-    async def start(self, command: str, launch: Launch) -> Job:
+    async def start(self, command: str, launch: Launch, rewritten: str | None = None) -> Job:
+        """Start a command, or else its rewritten form under the command's name."""
         self._started = [job for job in self._started if job.is_running]
         if len(self._started) >= MAX_JOBS:
             raise ToolError(f"{MAX_JOBS} jobs are running; stop one with the job tool first")
         wrapper = await launch.words_before()
         start = next(filter(os.path.isdir, (launch.cwd, *launch.cwd.parents)))
-        script = _with_safe_git(command)
+        script = _with_safe_git(rewritten or command)
         if launch.watches_pipelines:
             script = pipelines.watched(command, script)
         if start != launch.cwd:
@@ -91,7 +93,7 @@ class Shell:
 
 
 def _with_safe_git(command: str) -> str:
-    """Send the command's reading git calls through safe_git.py, as they may run unasked.
+    """Send `git status` through safe_git.py, also in a command that nub cannot take apart.
 
     A shell function does so for each call apart: a `git commit` beside them keeps its hooks.
     """

@@ -1,0 +1,136 @@
+"""Says what `Always allow` remembers of a command: its kind, as in `git commit *`, or all."""
+
+import glob
+import os
+import re
+from collections.abc import Iterator, Sequence
+
+from nub_lsp.policy.reader_table import READERS
+from nub_lsp.policy.script import Part
+
+_HARMLESS_VARIABLES = re.compile(
+    r"(CI|DEBUG|TZ|LANG|LC_[A-Z]+|NO_COLOR|FORCE_COLOR|COLUMNS|NODE_ENV|RAILS_ENV|CGO_ENABLED"
+    r"|RUST_BACKTRACE|RUST_LOG|PYTHON(PATH|UNBUFFERED|DONTWRITEBYTECODE|HASHSEED|UTF8))="
+)
+# These destroy, reach other machines, or run what their arguments say.
+_EXACT = frozenset((
+    "rm", "unlink", "shred", "dd", "truncate", "chmod", "chown", "ln", "kill", "pkill", "killall",
+    "sudo", "doas", "su", "curl", "wget", "ssh", "scp", "sftp", "rsync", "nc", "socat",
+    "env", "xargs", "timeout", "nice", "nohup", "setsid", "stdbuf", "watch", "strace", "flock",
+    "eval", "exec", "builtin", "source", ".", "trap", "alias", "set", "shopt", "hash", "printf",
+    "read", "test", "let", "awk", "gawk", "tar", "zip", "sqlite3", "psql", "mysql", "gdb", "vim",
+    "nvim", "emacs", "fd", "parallel", "pushd", "popd", "pwsh", "powershell", "cmd", "osascript",
+    *(name.split()[0] for name in READERS),  # they ask only for an option or a path that matters
+)) - {"cd", "git", "python", "python3", "node"}  # fmt: skip
+_INTERPRETER = re.compile(r"(python|pypy|node|ruby|perl|php|lua|(ba|z|da|k|fi)?sh|Rscript)[0-9.]*")
+_MODULES_THAT_RUN_CODE = ("timeit", "pdb", "code", "cProfile", "profile", "trace", "runpy")
+_LAUNCHERS = (
+    *(("uv", "run"), ("poetry", "run"), ("pipenv", "run"), ("pdm", "run"), ("hatch", "run")),
+    *(("bundle", "exec"), ("pnpm", "exec"), ("npm", "exec"), ("npx",), ("bunx",), ("uvx",)),
+)
+_NO_SUBCOMMANDS = frozenset((
+    "mkdir", "rmdir", "touch", "mv", "cp", "tee", "sleep", "pytest", "unittest", "mypy", "pyright",
+    "black", "isort", "flake8", "pylint", "eslint", "prettier", "tsc", "jest", "vitest", "mocha",
+    "rspec", "cd", "gofmt", "rustfmt", "shellcheck",
+))  # fmt: skip
+_NEEDS_A_SUBCOMMAND = frozenset((
+    "git", "npm", "pnpm", "yarn", "bun", "deno", "cargo", "go", "uv", "pip", "pip3", "poetry",
+    "ruff", "make", "just", "docker", "podman", "kubectl", "gh", "aws", "gcloud", "terraform",
+))  # fmt: skip
+_GROUPS = re.compile(
+    r"(npm|pnpm|yarn|bun|deno) (run|task)|uv (pip|tool)|(docker|podman) compose|(gh|aws|gcloud) .*"
+)
+_EXACT_SUBCOMMANDS = ("eval", "exec", "dlx", "x", "rm", "delete", "destroy", "publish", "push")
+_GIT_KINDS = ("add", "commit", "mv", "merge", "cherry-pick", "revert", "switch", "init")
+# They show the changes of denied files too, or throw changes away.
+_GIT_OPTIONS_OUTSIDE_A_KIND = re.compile(r"-[a-ln-z]*[vpeif].*|--(ver|pat|ed|int|for|disc).*")
+_DRY_RUNS = ("--check", "--diff")
+
+
+def rule_for(part: Part) -> str:
+    """Return the glob that `Always allow` remembers for one simple command."""
+    kind = _kind(part.words)
+    return f"{glob.escape(' '.join(kind))} *" if kind else glob.escape(part.source)
+
+
+def fits_a_kind(part: Part) -> bool:
+    """Tell whether a rule for a kind of command may cover this one, its paths aside."""
+    if part.words[0] == "git" and part.words[1:2] in [(name,) for name in _GIT_KINDS]:
+        options = (word for word in _without_messages(part.words) if word.startswith("-"))
+        if any(map(_GIT_OPTIONS_OUTSIDE_A_KIND.fullmatch, options)):
+            return False
+    return all(map(_HARMLESS_VARIABLES.match, part.assignments))
+
+
+def possible_paths(words: Sequence[str], assignments: Sequence[str]) -> Iterator[str]:
+    """Yield all that a command could name as a path, as in `--out=PATH` and `-oPATH`."""
+    for assignment in assignments:
+        yield from assignment.partition("=")[2].split(":")
+    for word in _without_messages(words)[1:]:
+        yield word
+        yield from re.split("[=,]", word.removeprefix("@"))
+        if attached := re.fullmatch(r"-[A-Za-z]+(.+)", word):
+            yield attached[1]
+            yield word[2:]
+
+
+def _without_messages(words: Sequence[str]) -> list[str]:
+    if list(words[:2]) != ["git", "commit"]:
+        return list(words)
+    kept = []
+    remaining = iter(words)
+    for word in remaining:
+        if word in ("-m", "-am", "-qm", "--message"):
+            next(remaining, None)
+        elif not word.startswith("--message="):
+            kept.append(word)
+    return kept
+
+
+def _kind(words: Sequence[str]) -> Sequence[str] | None:
+    """Return the first words, which make the kind of a command, or None if no kind is safe."""
+    if not words or words[0].startswith("-"):
+        return None
+    for launcher in _LAUNCHERS:
+        if tuple(words[: len(launcher)]) == launcher:
+            return _kind_after(words, len(launcher))
+    name = os.path.basename(words[0])
+    if name in _EXACT:
+        return None
+    if _INTERPRETER.fullmatch(name):
+        return _kind_of_interpreter(words)
+    if name in _NO_SUBCOMMANDS:
+        return _with_dry_run(words, 1)
+    if not _is_subcommand(words, 1):
+        return None if name in _NEEDS_A_SUBCOMMAND else _with_dry_run(words, 1)
+    if words[1] in _EXACT_SUBCOMMANDS or (name == "git" and words[1] not in _GIT_KINDS):
+        return None
+    if _GROUPS.fullmatch(f"{name} {words[1]}"):
+        is_safe = _is_subcommand(words, 2) and words[2] not in (*_EXACT_SUBCOMMANDS, "run")
+        return words[:3] if is_safe else None
+    return None if f"{name} {words[1]}" in ("docker run", "podman run") else _with_dry_run(words, 2)
+
+
+def _kind_after(words: Sequence[str], length: int) -> Sequence[str] | None:
+    inner = _kind(words[length:])
+    return inner and [*words[:length], *inner]
+
+
+def _kind_of_interpreter(words: Sequence[str]) -> Sequence[str] | None:
+    match words:
+        case [_, "-m", module, *_] if module not in _MODULES_THAT_RUN_CODE:
+            return _kind_after(words, 2) if "python" in words[0] else None
+        case [_, script, *_] if not script.startswith(("-", "+", "/dev/")):
+            return words[:2]
+    return None
+
+
+def _is_subcommand(words: Sequence[str], position: int) -> bool:
+    return position < len(words) and bool(re.fullmatch(r"[a-z][a-z0-9:_-]*", words[position]))
+
+
+def _with_dry_run(words: Sequence[str], length: int) -> Sequence[str] | None:
+    """Keep a formatter's `--check` in the kind: a dry run must not approve the real one."""
+    if length < len(words) and words[length] in _DRY_RUNS:
+        return words[: length + 1]
+    return None if set(_DRY_RUNS) & set(words) else words[:length]

@@ -1,0 +1,100 @@
+"""Finds the files whose contents a reading command could show, beyond those that it names."""
+
+import os
+import re
+import subprocess
+import time
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from nub_lsp.platform.programs import installed
+from nub_lsp.policy.options import Arguments
+from nub_lsp.policy.reader_table import READERS, RG_FILTERS
+from nub_lsp.policy.readers import Reading
+from nub_lsp.workspace.search.walk import NEVER_ENTERED
+
+MAX_SECONDS = 5
+
+
+class UnknownReach(Exception):
+    """Says why nub cannot tell what a command would show."""
+
+
+def files_searched(reading: Reading) -> Iterator[str]:
+    """Yield the files that a recursive program would open, by their absolute paths."""
+    arguments = reading.arguments
+    if reading.program == "rg":
+        yield from _ripgrep_files(reading)
+    elif reading.program in ("grep", "egrep") and arguments.has("-r", "-R", "--recursive"):
+        yield from _walk(reading.paths, arguments, follows_links=arguments.has("-R"))
+    elif READERS[reading.program].operands == "trees":
+        yield from _walk(reading.paths, arguments, follows_links=True)
+
+
+def output_of(argv: Sequence[str], folder: Path, given: str = "") -> tuple[int, str]:
+    """Run a program that lists what a command would touch. Return its status and output."""
+    try:
+        done = subprocess.run(
+            argv, cwd=folder, input=os.fsencode(given), capture_output=True, timeout=MAX_SECONDS
+        )
+    except subprocess.TimeoutExpired:
+        raise UnknownReach("it reads too much to be checked for denied files") from None
+    except OSError as error:
+        raise UnknownReach(f"it could not be checked: {error.strerror}") from None
+    return done.returncode, os.fsdecode(done.stdout)
+
+
+def _ripgrep_files(reading: Reading) -> Iterator[str]:
+    """Let ripgrep say which files it would search, as only it knows all of its rules."""
+    program = installed("rg")
+    if not program or not reading.folder.is_dir() or reading.arguments.has("--files", "--version"):
+        return
+    filters = RG_FILTERS.replace("=", "").split()
+    options = [w for each in reading.arguments.options if each.name in filters for w in each.words]
+    argv = [program, "--no-config", "--files", "--null", *options, "--", *(reading.names or ["."])]
+    _, listing = output_of(argv, reading.folder)
+    for name in listing.split("\0")[:-1]:
+        yield os.path.join(reading.folder, name)
+
+
+def _walk(roots: Sequence[Path], arguments: Arguments, follows_links: bool) -> Iterator[str]:
+    deadline = time.monotonic() + MAX_SECONDS
+    included, excluded = arguments.values("--include"), arguments.values("--exclude")
+    if included and (excluded or not all(map(_is_simple_glob, included))):
+        included = excluded = []  # which of them counts depends on their order
+    excluded_folders = arguments.values("--exclude-dir")
+    waiting = [str(root) for root in roots]
+    entered = set()
+    while waiting:
+        folder = waiting.pop()
+        if time.monotonic() > deadline:
+            raise UnknownReach("it reads too much to be checked for denied files")
+        if (target := os.path.realpath(folder)) in entered:
+            continue
+        entered.add(target)
+        for entry in _entries(folder):
+            if entry.is_symlink() and not follows_links:
+                continue
+            if not os.path.isdir(entry):
+                is_included = not included or _matches_any(entry.name, included)
+                if is_included and not _matches_any(entry.name, excluded):
+                    yield entry.path
+            elif entry.name not in NEVER_ENTERED and not _matches_any(entry.name, excluded_folders):
+                waiting.append(entry.path)
+
+
+def _entries(folder: str) -> list[os.DirEntry[str]]:
+    try:
+        return list(os.scandir(folder))
+    except OSError:  # then the program cannot list it either
+        return []
+
+
+def _matches_any(name: str, patterns: Sequence[str]) -> bool:
+    return any(_is_simple_glob(pattern) and fnmatchcase(name, pattern) for pattern in patterns)
+
+
+def _is_simple_glob(pattern: str) -> bool:
+    """Tell whether grep and Python are sure to read a glob alike."""
+    return bool(re.fullmatch(r"[\w.*+-]+", pattern, re.ASCII))

@@ -1,0 +1,159 @@
+"""The programs that only read, and their harmless options. Any other program or option asks.
+
+`options.py` explains the notation. An option stays out if it writes, starts a program, follows
+links or takes names from a file, in either the GNU or the BSD version.
+"""
+
+from typing import Literal, NamedTuple
+
+Operands = Literal[
+    "none",
+    "text",  # they name no file
+    "names",  # of files or folders, whose contents are not shown
+    "files",
+    "one file",  # a second would be written to
+    "trees",  # files, or folders with all that is in them
+    "pattern and files",
+    "script and files",
+    "date format",
+    "revisions",  # and paths; see `git_reach.py`
+    "listed names",  # they would be created, unless an option asks for a list
+]
+
+
+class Reader(NamedTuple):
+    operands: Operands
+    options: str = ""
+
+
+def _letters(letters: str) -> str:
+    return "".join(f"-{letter} " for letter in letters)
+
+
+_VERSION = Reader("none", "--version")
+_HEAD = "-NUM -n= -c= -q -v --lines= --bytes= "
+_SEARCH = (
+    _letters("FHPbchilnoqsvwx") + "-e= -m= -A= -B= -C= --regexp= --max-count= --after-context= "
+    "--before-context= --context= --fixed-strings --ignore-case --invert-match --word-regexp "
+    "--line-regexp --count --files-with-matches --files-without-match --line-number --quiet "
+    "--only-matching --with-filename --no-filename --no-messages --null "
+)
+_GREP = Reader(
+    "pattern and files",
+    _SEARCH + _letters("EGILRar") + "-NUM --extended-regexp --perl-regexp --recursive --text "
+    "--color? --colour? --include= --exclude= --exclude-dir= --binary-files=",
+)
+RG_FILTERS = (
+    "-g= -t= -T= -u -d= --glob= --iglob= --type= --type-not= --hidden --no-ignore --max-depth= "
+    "--no-ignore-vcs --max-filesize= "
+)
+GIT_CONTENTS = (
+    "-p -u -U? -S= -G= --patch --unified? --word-diff? --color-words? --function-context -W "
+    "--check "
+)
+GIT_SUMMARIES = "-s --no-patch --stat? --numstat --shortstat --name-only --name-status --summary "
+GIT_FORMATS = "--oneline --pretty? --format? --color? --no-color --quiet --exit-code "
+_GIT_DIFF = (
+    GIT_CONTENTS + GIT_SUMMARIES + GIT_FORMATS + "-w -b -R -M? -z --ignore-all-space --minimal "
+    "--ignore-space-change --ignore-blank-lines --find-renames? --no-renames --diff-filter= "
+    "--no-ext-diff --no-textconv --patience --histogram --no-prefix "
+)
+_GIT_HISTORY = (
+    "-NUM -n= -i -E --max-count= --skip= --since= --after= --until= --before= --author= --grep= "
+    "--committer= --all --branches? --tags? --remotes? --merges --no-merges --first-parent "
+    "--reverse --left-right --topo-order --date-order --regexp-ignore-case "
+)
+_GIT_LOG = Reader(
+    "revisions",
+    _GIT_DIFF + _GIT_HISTORY + "--graph --follow --decorate? --no-decorate --abbrev-commit "
+    "--date= --relative-date --parents",
+)
+_GIT_REFS = "-l --list --contains= --merged= --no-merged= --points-at= --sort= --format= "
+
+READERS = {
+    "basename": Reader("text"),
+    "cat": Reader("files", _letters("AEbenstTuv") + "--number"),
+    "cd": Reader("names"),
+    "cmp": Reader("files", "-s -l"),
+    "command -v": Reader("text"),
+    "cut": Reader("files", "-b= -c= -d= -f= -s"),
+    "date": Reader("date format", "-u -R -I?"),
+    "diff": Reader("trees", _letters("BNbciqrsuwy") + "-U= --brief --recursive --color?"),
+    "dirname": Reader("text"),
+    "du": Reader("names", _letters("achkms") + "-d= --max-depth="),
+    "echo": Reader("text"),  # it has no option that acts, and prints any other
+    "egrep": _GREP,
+    "false": Reader("none"),
+    "file": Reader("files", "-b -i --mime --mime-type"),
+    "find": Reader("names"),  # see FIND_TESTS
+    "grep": _GREP,
+    "head": Reader("files", _HEAD),
+    "ls": Reader("names", _letters("1AFGRSXacdfghiklmnoprstuvx") + "--all --color?"),
+    "nl": Reader("files", "-b= -n= -s= -v= -w="),
+    "node": Reader("none", "--version -v"),
+    "pwd": Reader("none", "-L -P"),
+    "python": Reader("none", "--version -V"),
+    "python3": Reader("none", "--version -V"),
+    "readlink": Reader("names", "-f"),
+    "realpath": Reader("names"),
+    "rg": Reader(
+        "pattern and files",
+        _SEARCH + RG_FILTERS + _letters("INSUa") + "-M= -r= --color= --sort= --max-columns= "
+        "--replace= --files --smart-case --case-sensitive --multiline --multiline-dotall --pcre2 "
+        "--heading --no-heading --no-line-number --column --vimgrep --json --stats --trim "
+        "--count-matches --version",
+    ),
+    "sed": Reader("script and files", "-n -E -r -e= --quiet"),
+    "sort": Reader("files", _letters("Vbdfghnrsu") + "-k= -t="),
+    "stat": Reader("names", "-c= --format="),
+    "tac": Reader("files"),
+    "tail": Reader("files", _HEAD + "-f -F"),
+    "tr": Reader("text", "-c -d -s"),
+    "tree": Reader("names", _letters("Fadfhis") + "-L= -I= -P= --dirsfirst --gitignore --noreport"),
+    "true": Reader("none"),
+    "uname": Reader("none", _letters("amnrsv")),
+    "uniq": Reader("one file", "-c -d -i -u"),
+    "wc": Reader("files", _letters("Lclmw") + "--lines --words --bytes"),
+    "which": Reader("text", "-a"),
+    "whoami": Reader("none"),
+    "git": _VERSION,
+    "git blame": Reader(
+        "revisions", _letters("Mbelnpstw") + "-L= --date= --porcelain --line-porcelain"
+    ),
+    "git branch": Reader(
+        "listed names", _GIT_REFS + "-a -r -v --all --remotes --verbose --show-current --no-color"
+    ),
+    "git describe": Reader("revisions", "--tags --always --long --abbrev?"),
+    "git diff": Reader("revisions", _GIT_DIFF + "--cached --staged --merge-base"),
+    "git grep": Reader("pattern and files", _SEARCH + "-E -I -L -W -p --cached --heading --break"),
+    "git log": _GIT_LOG,
+    "git ls-files": Reader(
+        "names", _letters("cdmosz") + "--cached --modified --others --deleted --exclude-standard"
+    ),
+    "git ls-tree": Reader("revisions", "-r -d -l -t --name-only"),
+    "git merge-base": Reader("revisions", "--is-ancestor"),
+    "git remote": Reader("none", "-v --verbose"),
+    "git rev-list": Reader("revisions", _GIT_HISTORY + "--count"),
+    "git rev-parse": Reader(
+        "revisions", "-q --abbrev-ref? --short? --verify --show-toplevel --is-inside-work-tree"
+    ),
+    "git shortlog": Reader("revisions", "-s -n -e --all --no-merges --since= --summary"),
+    "git show": _GIT_LOG,
+    "git stash list": Reader("none"),
+    # Not -v, which shows the changes of denied files too.
+    "git status": Reader(
+        "names", "-s -b -z -u? --short --branch --porcelain? --untracked-files? --ignored?"
+    ),
+    "git tag": Reader("listed names", _GIT_REFS + "-n?"),
+}
+
+# The words of a `find` expression that only test or print, and how many values each takes.
+FIND_TESTS = {
+    **dict.fromkeys(("(", ")", "!", "-a", "-and", "-o", "-or", "-not", "-empty"), 0),
+    **dict.fromkeys(("-print", "-print0", "-prune", "-ls", "-quit", "-executable"), 0),
+    **dict.fromkeys(("-name", "-iname", "-path", "-ipath", "-regex", "-iregex", "-type"), 1),
+    **dict.fromkeys(("-maxdepth", "-mindepth", "-size", "-mtime", "-mmin", "-newer"), 1),
+    **dict.fromkeys(("-perm", "-printf"), 1),
+}
+
+UNASKED_PROGRAMS = frozenset(("bash", "bwrap", *(name.split()[0] for name in READERS)))

@@ -1,0 +1,145 @@
+"""Recognises a command that only reads, and says what it reads. It starts no program."""
+
+import re
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from nub_lsp.policy.expansion import Placed, place
+from nub_lsp.policy.options import Arguments, split_arguments
+from nub_lsp.policy.reader_table import FIND_TESTS, READERS, Reader
+from nub_lsp.policy.script import Script, parse
+from nub_lsp.workspace import safe_git
+
+_HARMLESS_ASSIGNMENTS = frozenset(("LC_ALL=C", "LANG=C", "GIT_PAGER=cat", "PAGER=cat"))
+_STAND_INS = {"git": shlex.join(safe_git.COMMAND), "rg": "rg --no-config"}
+_INTERPRETERS = ("python", "python3", "node")
+_GIT_LISTS = ("-l", "--list", "--contains", "--merged", "--no-merged", "--points-at")
+
+# A bracket that holds a slash or a backslash ends the expression elsewhere in each sed.
+_SED_REGEX = r"(?:[^/\\\[\n]|\\[^\n]|\[\^?+(?:[^][/\\\n]|\[:[a-z]+:\])+\])*+"
+_SED_ADDRESS = rf"(?:[0-9]+|\$|\+[0-9]+|/{_SED_REGEX}/)"
+_SED_ACTION = rf"[pdq=]|s/{_SED_REGEX}/(?:[^/\\\n]|\\[^\n])*+/[gpI0-9]*"
+_SED_COMMAND = rf" *(?:{_SED_ADDRESS}(?:,{_SED_ADDRESS})?)? *!?(?:{_SED_ACTION}) *"
+_SED_SCRIPT = rf"{_SED_COMMAND}(?:;{_SED_COMMAND})*;?"
+
+
+class Reading(NamedTuple):
+    """One simple command that only reads, as it runs in one folder."""
+
+    program: str  # its key in READERS
+    folder: Path
+    arguments: Arguments
+    names: list[str]  # the operands that are paths, or for git may be revisions
+
+    @property
+    def paths(self) -> list[Path]:
+        return [self.folder / name for name in self.names or ["."]]
+
+
+def readings_of(script: Script, cwd: Path) -> list[Reading] | None:
+    """Return what each part of a script reads, or None unless the whole of it only reads."""
+    placed = place(script, cwd)
+    if not placed or script.writes or any("/dev/" in name for name in script.reads):
+        return None  # bash opens a connection for a name below /dev/tcp
+    readings = [reading for reading in map(reading_of, placed) if reading]
+    return readings if len(readings) == len(placed) else None
+
+
+def reading_of(command: Placed) -> Reading | None:
+    """Return what one simple command reads, or None unless it is known only to read."""
+    if not _HARMLESS_ASSIGNMENTS.issuperset(command.part.assignments):
+        return None
+    words, folder = _without_git_options(command.words, command.folder)
+    names = (" ".join(words[:length]) for length in (3, 2, 1))
+    program = next((name for name in names if name in READERS), None)
+    if program is None or words[: len(program.split())] != program.split():
+        return None
+    arguments = _arguments(program, words[len(program.split()) :])
+    paths = _paths(READERS[program], arguments) if arguments else None
+    if arguments is None or paths is None:
+        return None
+    # A file's name must not be taken for an option, a pattern or a script.
+    if any(match.startswith("-") for match in command.matches):
+        return None
+    if command.matches and not _globs_only_in_paths(command, paths):
+        return None
+    return Reading(program, folder, arguments, paths)
+
+
+def _globs_only_in_paths(command: Placed, paths: list[str]) -> bool:
+    """Tell whether the command means the same however many files match, and in whatever order."""
+    unexpanded = reading_of(command._replace(words=list(command.part.words), matches=[]))
+    globs = [
+        word for word, glob in zip(command.part.words, command.part.globs, strict=True) if glob
+    ]
+    if unexpanded is None or not set(command.matches) <= set(paths):
+        return False
+    return all(word in unexpanded.names or word in command.words for word in globs)
+
+
+def guarded(command: str) -> str:
+    """Rewrite the parts that may run unasked, so that no configuration adds to what they do."""
+    script = parse(command)
+    for part in reversed(script.parts) if script.plain else ():
+        stand_in = _STAND_INS.get(part.words[0])
+        if stand_in and reading_of(Placed(part, Path(), list(part.words), [])):
+            command = command[: part.start] + stand_in + command[part.end_of_name :]
+    return command
+
+
+def _without_git_options(words: Sequence[str], folder: Path) -> tuple[list[str], Path]:
+    match words:
+        case ["git", "--no-pager", *rest]:
+            return _without_git_options(["git", *rest], folder)
+        case ["git", "-C", target, *rest]:
+            return _without_git_options(["git", *rest], folder / target)
+    return list(words), folder
+
+
+def _arguments(program: str, words: list[str]) -> Arguments | None:
+    if program == "echo":
+        return Arguments([], words, [])
+    if program == "find":
+        return _find_arguments(words)
+    arguments = split_arguments(words, READERS[program].options)
+    if program in _INTERPRETERS and arguments and not arguments.options:
+        return None  # it would run its input
+    return arguments
+
+
+def _find_arguments(words: list[str]) -> Arguments | None:
+    position = 0
+    while position < len(words) and not words[position].startswith(("-", "(", "!")):
+        position += 1
+    folders = words[:position]
+    while position < len(words):
+        if words[position] not in FIND_TESTS:
+            return None
+        position += 1 + FIND_TESTS[words[position]]
+    return Arguments([], folders, [])
+
+
+def _paths(reader: Reader, arguments: Arguments) -> list[str] | None:
+    """Return the operands that name paths, or None if the operands would make the program act."""
+    operands = [*arguments.operands, *arguments.after_dashes]
+    match reader.operands:
+        case "none":
+            return None if operands else []
+        case "text":
+            return []
+        case "date format":
+            return [] if all(operand.startswith("+") for operand in operands) else None
+        case "listed names":
+            return [] if not operands or arguments.has(*_GIT_LISTS) else None
+        case "one file":
+            return operands if len(operands) <= 1 else None
+        case "pattern and files":
+            return operands if arguments.has("-e", "--regexp", "--files") else operands[1:]
+        case "script and files":
+            scripts = arguments.values("-e") or operands[:1]
+            if not all(re.fullmatch(_SED_SCRIPT, script) for script in scripts):
+                return None
+            return operands if arguments.has("-e") else operands[1:]
+    return operands

@@ -1,0 +1,72 @@
+"""What `Always allow` remembers, and what that covers the next time."""
+
+import pytest
+
+from nub_lsp.config.places import Project
+from nub_lsp.config.settings import Rules
+from nub_lsp.policy.effects import Effects
+from nub_lsp.policy.policy import Policy
+
+
+def mode_after_approving(project, approved, command):
+    project.write("src/a.py", "")
+    policy = Policy(Project.at(project.root), Rules(), yes=False, attended=True)
+    first = policy.judge("bash", Effects(command=approved.format(root=project.root)))
+    assert first.mode == "ask"
+    policy.approvals.add(first.grants)
+    assert policy.judge("bash", Effects(command=approved.format(root=project.root))).mode == "auto"
+    return policy.judge("bash", Effects(command=command.format(root=project.root))).mode
+
+
+@pytest.mark.parametrize(
+    ("approved", "command"),
+    [
+        ("python -m pytest a.py -q", "python -m pytest b.py -x 2>&1 | tail -20"),
+        ("cd {root} && python -m pytest a", "cd {root}/src && python -m pytest -k 'a or b'"),
+        ('python -m pytest a; echo "exit: $?"', 'python -m pytest b; echo "status $?"'),
+        ("PYTHONPATH=src python -m pytest a", "CI=1 PYTHONPATH=.:src python -m pytest b"),
+        ("uv run pytest a", "uv run pytest b"),
+        ("ruff check src", "ruff check src/*.py"),
+        ("ruff format --check src", "ruff format --check tests"),
+        ("npm test", "npm test -- a"),
+        ("npm run build", "npm run build -- --watch"),
+        ("cargo check", "cargo check --tests"),
+        ("mkdir -p a", "mkdir b/c"),
+        ("mv a b", "mv src/a.py c"),
+        ("git add -A", "git add src"),
+        ('git commit -m "One"', 'git commit -am "/undo keeps -v, and ../more"'),
+        ("python tool.py a", "python tool.py b"),
+        ("make test", "make test -j4"),
+    ],
+)
+def test_a_kind_covers_other_arguments(project, approved, command):
+    assert mode_after_approving(project, approved, command) == "auto"
+
+
+@pytest.mark.parametrize(
+    ("approved", "command"),
+    [
+        ("python -c 'a'", "python -c 'b'"),
+        ("uv run python -c 'a'", "uv run python -c 'b'"),
+        ("python - <<'E'\na\nE", "python - <<'E'\nb\nE"),
+        ("python -m timeit a", "python -m timeit b"),
+        ("python tool.py", "python other.py"),
+        ("bash -c a", "bash -c b"),
+        ("node -e a", "node -e b"),
+        *((f"{name} a", f"{name} a b") for name in ("rm", "/bin/rm", "sudo", "curl", "xargs")),
+        *((f"git {name} a", f"git {name} a b") for name in ("push", "reset", "clean", "checkout")),
+        ("git -C src commit", "git -C src push"),
+        ("git commit -m a", "git commit --dry-run -v"),
+        ("git diff --output=a", "git diff --output=b"),
+        ("sed -i p a", "sed -i p a b"),
+        ("make", "make deploy"),
+        ("npm run build", "npm run deploy"),
+        *(("mv a b", f"mv a {to}") for to in ("../b", ".git/hooks/x", ".env", "-t.vscode")),
+        *(("mv a b", f"mv a {to}") for to in ("../*", "$HOME", "~")),
+        *(("pytest", f"{each} pytest") for each in ("LD_PRELOAD=a", "PATH=.", "PYTHONPATH=a:/x")),
+        ("pytest", "pytest | sh"),
+        ("pytest", "pytest | tail ../x"),
+    ],
+)
+def test_a_kind_covers_no_more(project, approved, command):
+    assert mode_after_approving(project, approved, command) == "ask"
