@@ -20,6 +20,7 @@ _EXACT = frozenset((
     "eval", "exec", "builtin", "source", ".", "trap", "alias", "set", "shopt", "hash", "printf",
     "read", "test", "let", "awk", "gawk", "tar", "zip", "sqlite3", "psql", "mysql", "gdb", "vim",
     "nvim", "emacs", "fd", "parallel", "pushd", "popd", "pwsh", "powershell", "cmd", "osascript",
+    "touch",  # its rule is among the released messages, which stay as they are
     *(name.split()[0] for name in READERS),  # they ask only for an option or a path that matters
 )) - {"cd", "git", "python", "python3", "node"}  # fmt: skip
 _INTERPRETER = re.compile(r"(python|pypy|node|ruby|perl|php|lua|(ba|z|da|k|fi)?sh|Rscript)[0-9.]*")
@@ -29,7 +30,7 @@ _LAUNCHERS = (
     *(("bundle", "exec"), ("pnpm", "exec"), ("npm", "exec"), ("npx",), ("bunx",), ("uvx",)),
 )
 _NO_SUBCOMMANDS = frozenset((
-    "mkdir", "rmdir", "touch", "mv", "cp", "tee", "sleep", "pytest", "unittest", "mypy", "pyright",
+    "mkdir", "rmdir", "mv", "cp", "tee", "sleep", "pytest", "unittest", "mypy", "pyright",
     "black", "isort", "flake8", "pylint", "eslint", "prettier", "tsc", "jest", "vitest", "mocha",
     "rspec", "cd", "gofmt", "rustfmt", "shellcheck",
 ))  # fmt: skip
