@@ -67,7 +67,7 @@ def _long_option(word: str, remaining: list[str], known: set[str]) -> list[Optio
 
 
 def _short_options(word: str, remaining: list[str], known: set[str]) -> list[Option] | None:
-    options = []
+    options: list[Option] = []
     for position, letter in enumerate(word[1:], 2):
         name, attached = f"-{letter}", word[position:]
         if f"{name}=" in known and (attached or remaining):

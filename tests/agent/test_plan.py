@@ -16,7 +16,7 @@ async def test_a_plan_changes_nothing_and_is_carried_out_as_edited(start_agent, 
     await nub.ask("/plan tidy @a.txt", calls, "1. Tidy")
     assert [each.is_error for each in nub.all("toolEnded")] == [True, True, False]
     assert not (project / "made").exists()
-    assert "1\ttext" in str(project.sent("user"))
+    assert "1\ttext" in project.sent("user")[0]
     plan = Path(nub.session.state().plan)
     assert (plan.parent, plan.read_text()) == (project / ".nub/plans", "1. Tidy\n")
 

@@ -209,3 +209,24 @@ async def test_an_unanswered_prompt_blocks_neither_the_next_nor_a_cancel(start, 
     await editor.choose("nub: Stop", editor.chat)
     await editor.shows("_cancelled_", "Not sent:\n\n> allow it", "_idle")
     assert ("nub asks" in editor.above, (project / "y").exists()) == (False, False)
+
+
+async def test_a_plan_opens_and_its_unsaved_text_is_approved(editor, project, endpoint):
+    await editor.say("/plan tidy", "1. Tidy")
+    await until(lambda: any("/plans/" in uri for uri in editor.buffers), "the plan to open")
+    plan = next(buffer for uri, buffer in editor.buffers.items() if "/plans/" in uri)
+    plan.replace("Tidy", "Tidy, my way")
+    await editor.shows("then /approve", "_idle")
+    endpoint.script("all done")
+    await editor.choose("nub: Approve the plan", plan)
+    await editor.shows("all done")
+    assert "Tidy, my way" in project.sent("user")[-1]
+
+
+async def test_the_draft_can_be_the_reason_for_a_refusal(editor, project):
+    editor.answers = [SILENCE]
+    await editor.say("go", TOUCH, "understood")
+    await editor.shows("Deny: _your reason_")
+    await editor.say("not there", action="nub: Refuse")
+    await editor.shows("understood")
+    assert project.sent("tool")[0].endswith("said: not there")
