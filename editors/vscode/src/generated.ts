@@ -16,6 +16,7 @@ export type NubEvent =
   | ChangesChanged
   | SessionChanged
   | Notice
+  | PlanReady
   | TurnEnded
   | ItemChanged
   | ItemText
@@ -159,6 +160,14 @@ export interface AnswerParams {
    * One of its choices or, for a question, any text.
    */
   answer: string;
+  /**
+   * With `Deny`: the model is told.
+   */
+  reason?: string | null;
+  /**
+   * With `Always allow`: in place of the prompt's `editableRule`.
+   */
+  rule?: string | null;
 }
 export interface AnswerResult {
   /**
@@ -197,6 +206,14 @@ export interface State {
    * For a status line: the profile, effort, cost and context's fill.
    */
   facts: string[];
+  /**
+   * `/auto` is on.
+   */
+  auto: boolean;
+  /**
+   * The file of a plan that awaits `/approve`.
+   */
+  plan: string | null;
   queues: Queues;
   /**
    * The pending one, whichever session asks.
@@ -253,6 +270,10 @@ export interface Prompt {
    * What `Always allow` would remember.
    */
   rule: string;
+  /**
+   * That rule's glob, if it may be changed.
+   */
+  editableRule: string;
   /**
    * The first is the safe one.
    */
@@ -988,6 +1009,13 @@ export interface Notice {
   type: "notice";
   level: "info" | "warning";
   text: string;
+}
+/**
+ * `/plan` has saved a plan, which the user may edit before `/approve`.
+ */
+export interface PlanReady {
+  type: "planReady";
+  path: string;
 }
 /**
  * The last event of a turn.
