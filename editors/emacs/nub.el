@@ -592,7 +592,9 @@ With nil the prompt stays open, in the chat and as code actions."
    (make-lsp-client
     :server-id 'nub :add-on? t :activation-fn #'always
     :new-connection (lsp-stdio-connection (lambda () (list nub-server-program)))
-    :custom-capabilities '((experimental (nub (save . t) (diagnostics . t) (symbols . t))))
+    ;; Version 8 counts columns in characters, and does not say so.
+    :custom-capabilities '((experimental (nub (save . t) (diagnostics . t) (symbols . t)))
+                           (general (positionEncodings . ["utf-32"])))
     ;; Or else it would send our commands to every server of the buffer.
     :action-handlers
     (ht<-alist (mapcar (lambda (name) (cons (format "nub.%s" name) #'nub--lsp-mode-act))

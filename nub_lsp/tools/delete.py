@@ -6,9 +6,12 @@ from nub_lsp.policy.effects import Effects
 from nub_lsp.tools import tree_change
 from nub_lsp.tools.base import Action, Outcome, SystemText, ToolContext
 from nub_lsp.tools.file_change import MAX_RECORDED_DIFF
+from nub_lsp.tools.symbols.breakage import EditWatch, is_watched
 from nub_lsp.workspace.text.encoding import decode
 from nub_lsp.workspace.text.unified import abridged
 from nub_lsp.workspace.trees import TreeItem, delete_tree
+
+MAX_WATCHED = 20  # files, whose definitions' users are checked afterwards
 
 
 class Delete(Action):
@@ -31,9 +34,13 @@ class Delete(Action):
 
     async def run(self, context: ToolContext) -> Outcome:
         items = await self.plan(context)
+        watched = [path for path in tree_change.files_of(items) if is_watched(context, path)]
+        watch = await EditWatch.begin(context, dict.fromkeys(watched[:MAX_WATCHED], lambda _: ""))
+        if watched:
+            items = await self.plan(context)  # the user may have typed meanwhile
         await delete_tree(context.files, items)
         return Outcome(
-            f"deleted {self.path}{tree_change.size_note(items)}",
+            f"deleted {self.path}{tree_change.size_note(items)}{await watch.new_errors()}",
             diff=_diff_of(context.project, items[0]),
             changed=tuple(tree_change.files_of(items)),
         )

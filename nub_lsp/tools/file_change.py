@@ -43,7 +43,7 @@ class FileChange(Action):
     async def run(self, context: ToolContext) -> Outcome:
         path = context.locate(self.path)
         rewrite = partial(self.rewrite, context, path)
-        watch = await EditWatch.begin(context, path, rewrite)
+        watch = await EditWatch.begin(context, {path: rewrite})
         change = await context.files.change(path, rewrite)
         report = self.report(context, path, change)
         name = context.project.name_of(path)

@@ -29,6 +29,13 @@ async def test_what_is_still_broken_is_said_to_the_model_and_then_to_the_user(nu
     assert nub.notices == "still broken after these edits:\nbill.py:3: error: add needs a, b, c"
 
 
+async def test_deleting_a_file_names_the_files_that_needed_it(nub, project):
+    use_word_server(project)
+    await nub.ask("go", START, call("delete", path="calc.py"), "Done.", "As you wanted.")
+    missing = "bill.py:1: error: no such name\nshop.py:1: error: no such name"
+    assert project.sent("tool")[1].endswith(f"new errors:\n{missing}")
+
+
 async def test_an_edit_starts_no_server_and_one_of_a_body_asks_for_no_references(nub, project):
     use_word_server(project)
     await nub.ask("go", call("edit", path="calc.py", old_string="+", new_string="-"), "Done.")

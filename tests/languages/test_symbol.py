@@ -214,6 +214,16 @@ async def test_a_read_only_turn_asks_first_and_cannot_rename(start_agent, projec
     assert "permission denied" in await symbol(nub, "rename", new_name="plus")
 
 
+async def test_hooks_see_the_start_as_a_command_and_a_rename_as_an_edit_of_each_file(nub, project):
+    hook = '[[hook]]\nevent = "PreToolUse"\nmatcher = "Bash|Edit"\nrun = "(cat; echo) >> ~/uses"'
+    project.configure(f'[permissions]\nbash = "auto"\n{server_entry()}{hook}')
+    await symbol(nub, "rename", new_name="plus")
+    lines = filter(None, (project.home / "uses").read_text().split("\n"))
+    start, *changes = (json.loads(line)["tool_input"] for line in lines)
+    assert "word_server.py" in start["command"]
+    assert {each["file_path"] for each in changes} == {str(project / name) for name in PYTHON}
+
+
 async def test_a_projects_entry_needs_trust(start_agent, project):
     project.write(".nub/config.toml", server_entry())
     assert FROM_SYNTAX in await symbol(start_agent(attended=False))

@@ -1,6 +1,6 @@
 """A language server for which a symbol is a word, with the bad habits that its arguments name.
 
-A call of a function with too few arguments is an error. It logs each method to `$HOME/methods`.
+It finds imports of nothing and calls with too few arguments, and logs each method in `$HOME`.
 """
 
 import json
@@ -54,7 +54,11 @@ def word_at(params):
 
 def errors(uri):
     wanted = dict(re.findall(r"def (\w+)\((.*)\)", "\n".join(texts().values())))
-    return [
+    imported = matches(texts()[uri], r"import (\w+)")
+    missing = [
+        {"range": span, "message": "no such name"} for f, span in imported if f[1] not in wanted
+    ]
+    return missing + [
         {"range": span, "message": f"{found[1]} needs {wanted[found[1]]}"}
         for found, span in matches(texts()[uri], r"(?<!def )\b(\w+)\(([^()]*)\)")
         if found[2].count(",") < wanted.get(found[1], "").count(",")

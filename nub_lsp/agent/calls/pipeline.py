@@ -138,7 +138,7 @@ async def _run_and_record(
         scope.emit(ToolOutput(call_id=call.id, text=scope.context.redact(text)))
 
     async def run_nested(inner: Action) -> Outcome:
-        return await run_call(scope, PendingCall(inner, "nested", inner.tool))
+        return await run_call(scope, PendingCall(inner, "nested", inner.tool, saves_buffers=False))
 
     async def run() -> None:
         call.has_started = True

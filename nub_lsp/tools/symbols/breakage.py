@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -15,10 +15,14 @@ from nub_lsp.tools.symbols import servers
 
 EDIT_SECONDS = 1.5  # all that an edit waits, before it is made and after
 BEFORE_EDIT_SECONDS = 0.8
+SHORTEST_SECONDS = 0.1
 FINAL_SECONDS = 3
-MAX_NAMES = 5
+MAX_NAMES = 10
 MAX_DEPENDENTS = 40
 MAX_NEW_ERRORS = 10
+
+
+Rewrite = Callable[[str], str]
 
 
 @dataclass
@@ -26,87 +30,99 @@ class EditWatch:
     """Compares what language servers report before an edit and after it."""
 
     context: ToolContext
-    path: Path
+    edited: list[Path]
     before: Problems = field(default_factory=dict)
     names: list[str] = field(default_factory=list)  # of the definitions that the edit changes
     dependents: list[Path] = field(default_factory=list)  # the other files that use them
-    missed: bool = False  # some of those, for want of an answer or of time
+    has_missed_some: bool = False  # of those files, for want of an answer or of time
     seconds_spent: float = 0
 
     @classmethod
-    async def begin(
-        cls, context: ToolContext, path: Path, rewrite: Callable[[str | None], str]
-    ) -> "EditWatch":
-        """Note the problems before an edit. This starts no server."""
-        watch = cls(context, path)
+    async def begin(cls, context: ToolContext, rewrites: Mapping[Path, Rewrite]) -> "EditWatch":
+        """Note the problems before these files are rewritten. This starts no server."""
+        watch = cls(context, list(rewrites))
         started = time.monotonic()
-        if is_watched(context, path) and (text := await context.files.read(path)):
-            await watch._find_dependents(text, rewrite(text))
-        seconds = max(BEFORE_EDIT_SECONDS - (time.monotonic() - started), 0.1)
+        if watched := {path: each for path, each in rewrites.items() if is_watched(context, path)}:
+            await watch._find_dependents(watched)
+        seconds = max(BEFORE_EDIT_SECONDS - (time.monotonic() - started), SHORTEST_SECONDS)
         theirs, ours = await asyncio.gather(
             context.language_services.problems(watch._for_editor, seconds),
-            servers.own_problems(context, [path, *watch.dependents], seconds, is_urgent=True),
+            servers.own_problems(context, watch._files, seconds, is_urgent=True),
         )
-        watch.before = {**theirs, **ours}
+        new_files: Problems = {path: () for path in watched if not path.exists()}
+        watch.before = {**new_files, **theirs, **ours}
         watch.seconds_spent = time.monotonic() - started
         return watch
 
     async def new_errors(self) -> str:
         """Return lines for the edit's result. With no errors it is silent, as they may be late."""
+        if not self._files:
+            return ""
         context = self.context
-        seconds = max(EDIT_SECONDS - self.seconds_spent, 0.1)
+        seconds = max(EDIT_SECONDS - self.seconds_spent, SHORTEST_SECONDS)
         editor = context.language_services
         theirs, ours = await asyncio.gather(
-            editor.problems_after_edit(self.path, self.before, self._for_editor, seconds),
-            servers.own_problems(context, [self.path, *self.dependents], seconds, is_urgent=True),
+            editor.problems_after_edit(self._files[0], self.before, self._for_editor, seconds),
+            servers.own_problems(context, self._files, seconds, is_urgent=True),
         )
         after = {**theirs, **ours}
         unknown = [each for each in self.dependents if each not in self.before or each not in after]
         found = _added(self.before, {p: each for p, each in after.items() if p not in unknown})
-        if is_watched(context, self.path):
-            context.languages.broken |= {(path, problem.message) for path, problem in found}
+        context.languages.broken |= {
+            (path, problem.message) for path, problem in found if is_watched(context, path)
+        }
 
         report = ""
         if listing := listed(context, found, MAX_NEW_ERRORS):
             source = "The language server" if ours else "The editor"
-            is_sure = self.path in self.before or all(path != self.path for path, _ in found)
+            is_sure = all(path in self.before for path, _ in found if path in self.edited)
             heading = "new errors" if is_sure else "errors, which may be older than this edit"
             report = f"\n{source} reports {heading}:\n{listing}"
-        if self.missed or unknown:
+        if self.has_missed_some or unknown:
             context.languages.unchecked |= set(self.names)
             names = ", ".join(self.names)
             report += f"\n[the language server has not checked all files that use {names}]"
         return report
 
     @property
+    def _files(self) -> list[Path]:
+        """The files to be checked, without those that the edit has deleted or is yet to create."""
+        unsaved = self.context.workspace.unsaved
+        paths = [*self.edited, *self.dependents]
+        return [path for path in paths if path.exists() or path in unsaved()]
+
+    @property
     def _for_editor(self) -> list[Path]:
-        paths = [self.path, *self.dependents] if self.dependents else []
-        return servers.left_to_editor(self.context, paths)
+        """An editor watches one edited file by itself, but must be told of any further ones."""
+        is_alone = len(self.edited) == 1 and not self.dependents
+        return [] if is_alone else servers.left_to_editor(self.context, self._files)
 
-    async def _find_dependents(self, old: str, new: str) -> None:
+    async def _find_dependents(self, rewrites: Mapping[Path, Rewrite]) -> None:
         from nub_lsp.languages import answers, syntax
-        from nub_lsp.tools.symbols.locating import references_to
+        from nub_lsp.tools.symbols import locating
 
-        changed = syntax.changed_definitions(self.path, old, new)
+        changed = []
+        for path, rewrite in rewrites.items():
+            if syntax.has_grammar(path) and (text := await locating.read(self.context, path)):
+                changed += syntax.changed_definitions(path, text, rewrite(text))
         changed.sort(key=lambda each: -len(each.containers))  # a method before its class
         self.names = list(dict.fromkeys(each.name for each in changed))[:MAX_NAMES]
         paths: dict[Path, None] = {}
         try:
             async with asyncio.timeout(BEFORE_EDIT_SECONDS):
                 for definition in changed[:MAX_NAMES]:
-                    answer = await servers.ask(
-                        self.context, references_to(definition, is_urgent=True)
-                    )
+                    question = locating.references_to(definition, is_urgent=True)
+                    answer = await servers.ask(self.context, question)
                     paths |= {place.path: None for place in answers.places(answer)}
-                    self.missed |= answer.is_indexing
+                    self.has_missed_some |= answer.is_indexing
         except NoServerError:
             return
         except (TimeoutError, NoAnswerError):
-            self.missed = True
-        paths.pop(self.path, None)
-        shareable = list(filter(self.context.policy.paths.is_shareable, paths))
-        self.dependents = shareable[:MAX_DEPENDENTS]
-        self.missed |= len(shareable) > MAX_DEPENDENTS or len(changed) > MAX_NAMES
+            self.has_missed_some = True
+        is_shareable = self.context.policy.paths.is_shareable
+        others = [path for path in paths if path not in self.edited and is_shareable(path)]
+        self.dependents = others[:MAX_DEPENDENTS]
+        self.has_missed_some |= len(others) > MAX_DEPENDENTS or len(changed) > MAX_NAMES
 
 
 def is_watched(context: ToolContext, path: Path) -> bool:

@@ -3,6 +3,8 @@
 import contextlib
 from pathlib import Path
 
+from pydantic import Field
+
 from nub_lsp.core.errors import NoAnswerError
 from nub_lsp.core.ports import Problem
 from nub_lsp.languages import answers, syntax
@@ -24,7 +26,7 @@ class Consequences(Action):
 
     tool = "symbol"
 
-    texts: dict[Path, tuple[str | None, str | None]]
+    texts: dict[Path, tuple[str | None, str | None]] = Field(exclude=True)
 
     async def preview(self, context: ToolContext) -> str:
         return "look up the uses of what you changed"

@@ -3,6 +3,8 @@
 import asyncio
 from pathlib import Path
 
+from pydantic import Field
+
 from nub_lsp.config.places import Project
 from nub_lsp.core.errors import ToolError
 from nub_lsp.core.ports import ServerAnswer
@@ -24,7 +26,7 @@ class ServerEdits(Action):
     preview_format = "diff"
 
     title: str
-    texts: dict[Path, tuple[str, str]]
+    texts: dict[Path, tuple[str, str]] = Field(exclude=True)
 
     @classmethod
     async def of(

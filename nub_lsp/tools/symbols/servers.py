@@ -5,6 +5,8 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from pydantic import Field
+
 from nub_lsp.config.language_server import LanguageServerEntry, well_known_servers
 from nub_lsp.config.places import Project
 from nub_lsp.core.errors import NoAnswerError, NoServerError
@@ -27,17 +29,18 @@ class StartServer(Action):
 
     tool = "bash"
 
-    entry: LanguageServerEntry
+    command: str  # as the policy and hooks see it
+    entry: LanguageServerEntry = Field(exclude=True)
 
     @property
     def subject(self) -> str:
-        return self.entry.command_line
+        return self.command
 
     def effects(self, project: Project) -> Effects:
-        return Effects(command=self.entry.command_line, may_build=True)
+        return Effects(command=self.command, may_build=True)
 
     async def preview(self, context: ToolContext) -> str:
-        return f"{self.entry.command_line}  # a language server"
+        return f"{self.command}  # a language server"
 
     async def run(self, context: ToolContext) -> Outcome:
         pool = context.languages.pool
@@ -112,7 +115,9 @@ async def start_for(context: ToolContext, path: Path) -> "LanguageClient":
     async with languages.pool.starting:
         for entry in entries_for(context, path):
             if not languages.pool.client_of(entry) and entry.name not in languages.refusals:
-                outcome = await context.run_nested(StartServer(entry=entry))
+                outcome = await context.run_nested(
+                    StartServer(entry=entry, command=entry.command_line)
+                )
                 if outcome.is_error:
                     languages.refusals[entry.name] = outcome.text
             if not (client := languages.pool.client_of(entry)):

@@ -27,9 +27,8 @@ class Symbol(Action):
         return f"{self.action} {self.name}{renamed}"
 
     def effects(self, project: Project) -> Effects:
-        """A rename is judged again, file by file, once the server has said what it changes."""
-        path = judged_path(project, self.path)
-        return Effects(reads=(path,), writes=(path,) if self.action == "rename" else ())
+        """A rename runs alone. Its changes are a nested call, as only the server knows them."""
+        return Effects(reads=(judged_path(project, self.path),), waits=self.action == "rename")
 
     async def run(self, context: ToolContext) -> Outcome:
         from nub_lsp.tools.symbols import lookup, rename
