@@ -8,6 +8,7 @@ from nub_lsp.config.settings import selected
 class Role(NamedTuple):
     kind: Literal["session", "subagent", "task"] = "session"
     label: str = ""  # what the user knows it by, in its prompts too
+    definition: str = ""  # the name of a subagent's kind
     system: str = ""  # in place of nub's own system prompt
     note: str = ""  # added to the system prompt
     tools: tuple[str, ...] | None = None  # globs that narrow the profile's tools

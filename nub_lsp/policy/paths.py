@@ -92,7 +92,7 @@ class Paths:
         is_in_copy = self._project.site and self._project.contains(real(path))
         if not is_in_copy and any(map(real(path).is_relative_to, (config_home(), state_home()))):
             return True
-        if _would_replace_a_program(path) or any(map(self.is_for_hooks, _forms(path))):
+        if _would_replace_a_program(path) or any(map(self._leads_to_hooks, _forms(path))):
             return True
         names = [name for form in _forms(path) for name in self._relative(form)]
         names = [name.removeprefix(".nub/scratch") if _is_scratch(name) else name for name in names]
@@ -102,6 +102,14 @@ class Paths:
         """Tell whether a file defines hooks, or is one that a trusted hook may run."""
         name = comparable(path)
         return name in self._hook_files or bool(_HOOK_SETUP.search(name))
+
+    def _leads_to_hooks(self, path: str) -> bool:
+        """Tell the same of a folder too, since moving or deleting it replaces what it holds."""
+        below = comparable(os.path.join(path, ""))
+        holds_a_script = any(name.startswith(below) for name in self._hook_files)
+        is_a_base = Path(path) in self._project.bases
+        is_setup_folder = os.path.basename(path).lower() == ".claude"
+        return self.is_for_hooks(path) or is_setup_folder or (holds_a_script and not is_a_base)
 
     def _is_listed(self, path: Path) -> bool:
         is_folder = os.path.isdir(path)

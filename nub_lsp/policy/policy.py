@@ -120,6 +120,10 @@ class Policy:
             return False
         return effects.unconfined or (self._attended and writes_to_git(effects.command or ""))
 
+    def first_unwritable(self, paths: Iterable[Path]) -> str | None:
+        """Return the name of the first file that an imported deny rule keeps from changing."""
+        return covered_by(self._rules.denied, Effects(writes=tuple(paths)), self._project)
+
     def judge_check(self, command: str) -> Verdict:
         """Judge a check, which the user wrote or approved, by the deny list and sandbox alone."""
         return _strictest(self._judge_limits(parse(command)))

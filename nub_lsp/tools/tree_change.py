@@ -1,7 +1,7 @@
 """What `move` and `delete` share."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from nub_lsp.config.places import Project, real
@@ -43,7 +43,9 @@ async def read_allowed_tree(context: ToolContext, name: str) -> list[TreeItem]:
     return await read_tree(context.workspace, paths)
 
 
-def refuse_denied(context: ToolContext, paths: Iterable[Path]) -> None:
+def refuse_denied(context: ToolContext, paths: Sequence[Path]) -> None:
+    if name := context.policy.first_unwritable(paths):
+        raise ToolError(f"permission denied: a deny rule in Claude Code's settings covers {name}")
     for path in paths:
         if not context.policy.paths.is_open_entry(str(path)):
             raise ToolError(f"permission denied: {context.project.name_of(path)} is a denied path")

@@ -159,3 +159,26 @@ async def test_a_formatter_sees_an_edit_in_an_open_buffer(open_editor, project):
     editor.answers = ["Undo"]
     await editor.ask("/undo")
     assert buffer.text == "typed\none\n"
+
+
+async def test_a_move_is_an_edit_of_each_file(trusting, project, hook):
+    project.write("old", "a")
+    for event in ("PreToolUse", "PostToolUse"):
+        hook(event, "cat >> ~/log", "Edit|Write")
+    await trusting.tool("move", path="old", to="new")
+    seen = [(each["hook_event_name"], each["tool_input"]["file_path"]) for each in logged(project)]
+    assert seen == [
+        ("PreToolUse", str(project / "new")),
+        ("PreToolUse", str(project / "old")),
+        ("PostToolUse", str(project / "new")),
+    ]
+
+
+async def test_a_subagents_calls_meet_the_hooks_but_its_prompt_does_not(trusting, project, hook):
+    for event in ("UserPromptSubmit", "PreToolUse"):
+        hook(event, "cat >> ~/log")
+    task = call("task", description="look", prompt="look", agent="explore")
+    await trusting.ask("go", task, call("glob", pattern="*"), "nothing", "ok")
+    prompt, parents, childs = logged(project)
+    assert (parents["tool_name"], parents["tool_input"]["subagent_type"]) == ("Agent", "explore")
+    assert (childs["agent_type"], childs["session_id"]) == ("explore", prompt["session_id"])

@@ -47,7 +47,7 @@ async def test_a_claude_md_above_the_project_counts_only_in_the_home(start_agent
 
 @pytest.mark.parametrize("copy", ["@AGENTS.md", "# CLAUDE.md\r\n\r\nMARK1  twice\r\n", None])
 async def test_a_claude_md_that_repeats_is_sent_once(copy, nub, project):
-    project.write("AGENTS.md", "# AGENTS.md\nMARK1 twice")
+    project.write("AGENTS.md", "# AGENTS.md\n<!-- a remark -->\nMARK1 twice")
     if copy:
         project.write("CLAUDE.md", copy)
     else:

@@ -40,12 +40,14 @@ async def test_every_file_counts_however_it_was_saved(file, encoding, start_agen
 
 async def test_a_file_that_may_not_be_edited_can_be_read(start_agent, project, claude_settings):
     project.write("gen/a.txt", "one")
-    claude_settings(permissions={"deny": ["Edit(./gen/**)"]})
+    claude_settings(permissions={"deny": ["Edit(./gen/*.txt)"]})
     nub = start_agent(yes=True)
     assert (await nub.tool("read", path="gen/a.txt")).text == "1\tone"
     edit = await nub.tool("edit", path="gen/a.txt", old_string="one", new_string="two")
     assert "deny rule" in edit.text
     await nub.tool("bash", command="echo two > gen/a.txt")
+    await nub.tool("delete", path="gen")
+    await nub.tool("move", path="gen", to="elsewhere")
     assert project.read("gen/a.txt") == "one"
 
 
@@ -106,3 +108,11 @@ async def test_a_change_to_what_hooks_run_always_asks(name, start_agent, project
     assert (await nub.tool("write", path=name, content="{}")).is_error
     assert "run later" in nub.person.asked[0].title
     assert not (await nub.tool("write", path=".claude/commands/a.md", content="a")).is_error
+
+
+@pytest.mark.parametrize("folder", [".claude", "bin"])
+async def test_so_does_the_removal_of_a_folder_that_holds_it(folder, start_agent, project, hook):
+    project.write("bin/guard.sh", "")
+    hook("Stop", "sh bin/guard.sh")
+    assert (await start_agent(trust=True, yes=True).tool("delete", path=folder)).is_error
+    assert (project / folder).exists()

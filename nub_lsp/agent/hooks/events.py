@@ -12,7 +12,7 @@ from nub_lsp.agent.agent import Agent
 from nub_lsp.agent.calls.pipeline import CallScope, PendingCall, run_call
 from nub_lsp.agent.hooks.answers import Answers
 from nub_lsp.agent.hooks.running import RunHooks, exports_in
-from nub_lsp.agent.hooks.tool_uses import ToolUse, response_to, uses_of, with_input
+from nub_lsp.agent.hooks.tool_uses import ToolUse, has_a_subject, response_to, uses_of, with_input
 from nub_lsp.config.hooks import Hook, HookEvent
 from nub_lsp.config.imported.rules import translate
 from nub_lsp.config.settings import Settings, selected
@@ -102,7 +102,8 @@ class Hooks:
         context, outcome = self._scope.context, call.outcome
         assert outcome
         text = outcome.text
-        for use in [] if outcome.is_error else uses_of(action, context.project):
+        uses = [] if outcome.is_error else uses_of(action, context.project)
+        for use in filter(has_a_subject, uses):
             hooks = self._for_call("PostToolUse", use, action)
             given = _about(call, use) | {"tool_response": response_to(use, outcome)}
             answers, changed = await self._run(hooks, given, saving=bool(call.changed))
@@ -202,8 +203,11 @@ class Hooks:
         mode = "bypassPermissions" if self._agent.flags.yes else "default"
         if self._scope.read_only or self._settings.profile_name == "plan":
             mode = "plan"
+        agent = self._agent
+        of_subagent = {"agent_id": agent.id, "agent_type": agent.role.definition}
         return {
-            "session_id": self._agent.id,
+            **(of_subagent if agent.parent_id else {}),
+            "session_id": agent.parent_id or agent.id,
             "transcript_path": str(self._agent.session.path),
             "cwd": str(self._scope.context.project.cwd),
             "permission_mode": mode,

@@ -59,6 +59,7 @@ class HookProcess:
         except TimeoutError:
             self._finish(None, f"did not end in {seconds:g} s, and was stopped")
         finally:
+            self._finish(None)  # after a cancel, so that nobody waits for it for ever
             process.kill()
             for task in (feeding, *reading):
                 task.cancel()

@@ -9,6 +9,13 @@ class HookState:
         self.exported: dict[str, str] = {}  # by those hooks, for later commands
         self.running: set[asyncio.Task[None]] = set()  # each watches one hook's processes
 
+    def for_subagent(self) -> "HookState":
+        """Return a state with the same variables, whose end stops none of this one's hooks."""
+        state = HookState()
+        state.has_started = True
+        state.exported = self.exported
+        return state
+
     async def aclose(self) -> None:
         for task in self.running:
             task.cancel()

@@ -28,7 +28,6 @@ _ARGUMENTS = {
     "read": {"path": "file_path"},
     "write": {"path": "file_path"},
     "edit": {"path": "file_path"},
-    "grep": {"output": "output_mode"},
     "task": {"agent": "subagent_type"},
     "read_skill": {"name": "skill"},
 }
@@ -48,7 +47,8 @@ def uses_of(action: Action, project: Project) -> list[ToolUse]:
         return [ToolUse(action.name, action.arguments)]
     given = action.model_dump(mode="json", exclude_unset=True)
     writes = action.effects(project).writes
-    if writes and action.tool not in _NAMES:
+    # A rename by `symbol` makes its edits in a call of their own.
+    if writes and action.tool not in (*_NAMES, "symbol"):
         return [_change_of(os.path.abspath(path), action.tool, given) for path in writes]
 
     name = _NAMES.get(action.tool, action.tool)
@@ -59,6 +59,11 @@ def uses_of(action: Action, project: Project) -> list[ToolUse]:
     theirs = _ARGUMENTS.get(action.tool, {})
     renamed = {theirs.get(key, key): value for key, value in given.items()}
     return [ToolUse(name, renamed, (_OLDER_NAMES.get(name, name),))]
+
+
+def has_a_subject(use: ToolUse) -> bool:
+    """Tell whether there is something to look at after a call. A deleted file is not formatted."""
+    return use.can_be_changed or os.path.isfile(use.input["file_path"])
 
 
 def with_input(action: Action, new_input: Json) -> Action:

@@ -46,7 +46,7 @@ class Subagent(Agent):
         self._on_progress = on_progress
         super().__init__(parent.folder, Session.new_path(parent.children_folder))
         self.role = role
-        self.hook_state = parent.hook_state
+        self.hook_state = parent.hook_state.for_subagent()
         self.parent_id = parent.id
         self.user = SessionUser(self.runtime.prompts, parent.id, self.inbox, self.as_asker)
         self.ending: TurnEnded | None = None
@@ -105,6 +105,7 @@ async def run_subagent(
     role = Role(
         "subagent",
         label=one_line(assignment.description, 60),
+        definition=definition.name,
         system=definition.system,
         note="\n\n".join(filter(None, (parent.role.note, NOTE))),
         tools=definition.tools,

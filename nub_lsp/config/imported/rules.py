@@ -94,6 +94,8 @@ def _path_patterns(pattern: str, base: Path) -> tuple[str, ...]:
 
 def _anchored(pattern: str, base: Path) -> list[str]:
     """Spell a pattern as `deny_paths` does. In a rule, `//` begins a path from the disk's top."""
+    # As `/**/x`, this would have the sandbox search the whole disk before each command.
+    pattern = re.sub(r"^(\.?/|//)(?=\*\*/)", "", pattern)
     if pattern.startswith(("//", "~")):
         whole = os.path.expanduser(pattern.removeprefix("/"))
         top, has_any_depth, rest = whole.partition("**/")

@@ -122,8 +122,8 @@ def _take_permissions(file: SettingsFile, permissions: Json, base: Path) -> None
                 covered = translate(rule, base)
                 lists[kind][rule] = _allowable(covered) if kind == "allow" else covered
             except ValueError as error:
-                # A denial of a tool that nub lacks loses nothing, but one of a pattern may.
-                is_loss = kind != "allow" and "(" in rule
+                # A denial of a tool that nub lacks loses nothing, but any other may.
+                is_loss = kind != "allow" and not rule.isalpha()
                 report = file.faults if is_loss else file.passed_over
                 report.append(f"the {kind} rule {one_line(rule)}: {error}")
 

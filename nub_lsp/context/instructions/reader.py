@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from fnmatch import fnmatchcase
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ from nub_lsp.core.textfile import read_text
 from nub_lsp.policy.paths import Paths
 
 MAX_FILE_BYTES = 16 * 2**20
+_USED_CHARACTERS = 2**18  # far more than fits in the budget
 MAX_HOPS = 4
 MAX_IMPORTS = 100  # that one file may lead to
 
@@ -44,6 +46,7 @@ class InstructionReader:
         self._excludes = [os.path.expanduser(each) for each in excludes]
         self.left_out: list[LeftOut] = []
         self.unapproved: list[Path] = []  # imports that the user could allow
+        self._essence = cache(text.essence)  # each text is compared with all before it
         self._starting: list[Instruction] = []
         self._by_folder: dict[Path, tuple[list[Instruction], list[Rule]]] = {}
         self._by_rule: dict[Path, list[Instruction]] = {}
@@ -149,8 +152,9 @@ class InstructionReader:
             if "claude" in self._project.short_name_of(source).lower():
                 content = text.without_comments(content).strip()
             imports = list(text.imports_of(content, real(source).parent))
-            has_words = content and not (imports and text.is_only_imports(content))
-            if has_words and not self._repeats(source, content, [*earlier, *loaded], hops):
+            if imports and text.is_only_imports(content):
+                self._leave_out(source, "it holds only imports, which are followed", is_fault=False)
+            elif content and not self._repeats(source, content, [*earlier, *loaded], hops):
                 loaded.append(Instruction(source, content, "" if hops else scope))
             for target in imports:
                 if real(target) in visited:
@@ -165,9 +169,9 @@ class InstructionReader:
         return loaded
 
     def _repeats(self, path: Path, content: str, earlier: list[Instruction], hops: int) -> bool:
-        essence = text.essence(content)
+        essence = self._essence(content)
         for other in (*self._starting, *earlier):
-            if text.essence(other.text) == essence:
+            if self._essence(other.text) == essence:
                 if not hops and other.path != path:
                     name = self._project.short_name_of(other.path)
                     self._leave_out(path, f"it repeats {name}", is_fault=False)
@@ -211,7 +215,9 @@ class InstructionReader:
         if "\0" in content:
             self._leave_out(path, "it is not text; save it as UTF-8")
             return ""
-        return content
+        if not content.strip():
+            self._leave_out(path, "it is empty", is_fault=False)
+        return content[:_USED_CHARACTERS]
 
     def _leave_out(self, path: Path, reason: str, *, is_fault: bool = True) -> None:
         self.left_out.append(LeftOut(path, reason, is_fault))

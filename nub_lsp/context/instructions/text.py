@@ -11,6 +11,7 @@ _CODE_OR_COMMENT = re.compile(
     re.DOTALL | re.MULTILINE,
 )
 _IMPORT = re.compile(r'(?<![^\s(\[*])@(?:"([^"\n\0]+)"|((?:\\ |[^\s\0])+))')
+_NAME_AS_TITLE = re.compile(r"(?im)\A\s*#+ *(agents|claude)(\.md)?[ \t]*$")
 _PUNCTUATION = ".,;:!?)]*'\""
 
 
@@ -38,6 +39,5 @@ def is_only_imports(text: str) -> bool:
 
 
 def essence(text: str) -> str:
-    """Return what two copies share, though their spacing or the file's name as a title differs."""
-    untitled = re.sub(r"(?i)\A\s*#+ *(agents|claude)(\.md)?[ \t]*$", "", text, flags=re.MULTILINE)
-    return " ".join(untitled.split())
+    """Return what two copies share, whatever their spacing, comments or file name as a title."""
+    return " ".join(_NAME_AS_TITLE.sub("", without_comments(text)).split())
