@@ -72,7 +72,7 @@ async def test_a_snippet_is_asked_about_and_its_output_stays_text(nub, project):
     ("snippet", "flags", "cause"),
     [
         ("touch made", {}, "the user refused"),
-        ("touch made", {"yes": True, "profile": "plan"}, "no bash"),
+        ("touch made", {"yes": True, "profile": "plan"}, "only read"),
         ("cat .env > made", {"yes": True}, "denied"),
         ("echo oops; exit 3", {"yes": True}, "oops"),
     ],
