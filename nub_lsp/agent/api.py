@@ -7,10 +7,11 @@ import asyncio
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from nub_lsp.agent import scheduling
+from nub_lsp.agent import choices, scheduling
 from nub_lsp.agent.agent import Agent, new_agent, open_agent
 from nub_lsp.agent.changes import hunks
 from nub_lsp.agent.changes.comments import Comment, comment_on, comments_in, task_for_comment
+from nub_lsp.agent.choices import Choice, Choices
 from nub_lsp.agent.current_session import CurrentSession
 from nub_lsp.agent.folder import Folder
 from nub_lsp.agent.front_end import FrontEnd
@@ -44,6 +45,8 @@ if TYPE_CHECKING:
 __all__ = [
     "TODO_MARKS",
     "AgentApi",
+    "Choice",
+    "Choices",
     "Comment",
     "Completion",
     "CurrentSession",
@@ -59,8 +62,14 @@ __all__ = [
     "comments_in",
     "describe_tokens",
     "describe_usage",
+    "stored_sessions",
     "task_for_comment",
 ]
+
+
+def stored_sessions(project: Project) -> list[Summary]:
+    """List a project's sessions, the latest first, without starting an agent there."""
+    return catalog.summaries(project.records / "sessions")
 
 
 class AgentApi:
@@ -212,7 +221,19 @@ class AgentApi:
 
         return await complete(self._agent(session_id), typed)
 
+    async def commands(self, session_id: str) -> list[tuple[str, str]]:
+        """Return the usage and the help of each slash command."""
+        from nub_lsp.agent.commands.registry import listing
+
+        return await listing(self._agent(session_id))
+
     # Settings
+
+    async def choices(self, session_id: str) -> Choices:
+        return await choices.choices_of(self._agent(session_id))
+
+    async def choose(self, session_id: str, setting: str, value: str) -> None:
+        await choices.choose(self._agent(session_id), setting, value)
 
     async def configuration(self, session_id: str) -> TrustedSettings:
         return await self._agent(session_id).configuration()

@@ -58,10 +58,6 @@ async def _run(arguments: argparse.Namespace) -> int:
     if arguments.command == "setup":
         module = importlib.import_module(f"nub_lsp.cli.setup.{arguments.what}")
         return int(await module.set_up(arguments.yes, arguments.undo))
-    try:
-        project = Project.at(Path.cwd())
-    except FileNotFoundError:
-        raise UsageError("the working folder no longer exists; change to another") from None
     flags = Flags(
         arguments.model,
         arguments.profile,
@@ -71,6 +67,14 @@ async def _run(arguments: argparse.Namespace) -> int:
         max_steps=arguments.max_steps,
         max_cost=arguments.max_cost,
     )
+    if arguments.command == "acp":
+        from nub_lsp.acp.server import serve
+
+        return await serve(flags, is_attended=not arguments.unattended)
+    try:
+        project = Project.at(Path.cwd())
+    except FileNotFoundError:
+        raise UsageError("the working folder no longer exists; change to another") from None
     is_conversation = arguments.command in (None, "resume")
     wants_chat = is_conversation and arguments.prompt is None and not arguments.json
     if wants_chat and stdin.is_terminal():

@@ -45,6 +45,8 @@ def parse(argv: list[str]) -> argparse.Namespace:
         max_cost=None,
     )
     arguments = parser.parse_args(_prompt_beside_its_flag(argv), defaults)
+    if arguments.command == "acp" and arguments.login:  # a client adds it to its usual command
+        return parse(["login"])
     if arguments.prompt is not None and arguments.command not in (None, "resume"):
         parser.error(f"-p does not go with `nub {arguments.command}`")
     return arguments
@@ -117,12 +119,15 @@ def _parser() -> argparse.ArgumentParser:
     mcp.add_argument("action", nargs="?", choices=["login", "logout"])
     mcp.add_argument("target", nargs="?", metavar="NAME")
     setup = command("setup", "configure an editor, or get a local model")
-    setup.add_argument("what", choices=["neovim", "helix", "emacs", "local"])
+    setup.add_argument("what", choices=["neovim", "helix", "emacs", "zed", "local"])
     setup.add_argument("--undo", action="store_true", help="take the set-up out again")
     doctor = command("doctor", "check the configuration, the endpoint, the tools and the editors")
     doctor.add_argument("--live", action="store_true", help="try a real task; spends tokens")
     demo = command("demo", "fix a failing test with a scripted model; needs no key")
     demo.add_argument("--serve", action="store_true", help="serve the model for an editor to try")
+    acp = command("acp", "serve Zed, JetBrains or another client of the Agent Client Protocol")
+    acp.add_argument("--login", action="store_true", help="sign in instead, as `nub login` does")
+    acp.add_argument("--unattended", action="store_true", help="ask nothing, as in print mode")
     lsp = commands.add_parser("lsp", help="run the language server, as nub-lsp does")
     lsp.add_argument("--stdio", action="store_true", help="the only transport")
     return parser

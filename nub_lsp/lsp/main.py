@@ -10,6 +10,11 @@ from nub_lsp.platform.environment import disable_pydantic_plugins
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    argv = sys.argv[1:] if argv is None else argv
+    if argv and argv[0] in ("acp", "--login"):  # `uvx nub-lsp` can start only this script
+        from nub_lsp.cli.main import main as command_line
+
+        return command_line(argv if argv[0] == "acp" else ["login"])
     parser = argparse.ArgumentParser("nub-lsp", description="nub's language server, for editors.")
     parser.add_argument("--stdio", action="store_true", help="the only transport")
     parser.add_argument("--clientProcessId", help=argparse.SUPPRESS)  # `initialize` has it too

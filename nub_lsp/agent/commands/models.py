@@ -3,6 +3,7 @@
 import os
 
 from nub_lsp.agent.agent import DEFAULT_EFFORT, Agent
+from nub_lsp.agent.choices import LEVELS
 from nub_lsp.agent.commands.base import Command, choose
 from nub_lsp.agent.output import Output, Table
 from nub_lsp.config.endpoint import Endpoint
@@ -11,7 +12,7 @@ from nub_lsp.config.settings import Settings
 from nub_lsp.core.errors import NubError, UsageError
 from nub_lsp.core.events import warning
 from nub_lsp.core.spelling import nearest
-from nub_lsp.model.connect import EFFORTS, list_models
+from nub_lsp.model.connect import list_models
 
 
 async def _models(agent: Agent, _: str) -> str:
@@ -47,16 +48,15 @@ async def _warn_if_unlisted(agent: Agent, settings: Settings, name: str) -> None
 
 
 async def _effort(agent: Agent, level: str) -> str:
-    levels = (DEFAULT_EFFORT, *EFFORTS)
     if not level:
         current = (await agent.configuration()).settings.effort or DEFAULT_EFFORT
         if not agent.user.can_answer:
-            return f"effort: {current}; choose with /effort {'|'.join(levels)}"
-        if not (level := await choose(agent, f"Choose an effort (now {current})", levels) or ""):
+            return f"effort: {current}; choose with /effort {'|'.join(LEVELS)}"
+        if not (level := await choose(agent, f"Choose an effort (now {current})", LEVELS) or ""):
             return "the effort is unchanged"
     level = level.lower()
-    if level not in levels:
-        raise UsageError(f'"{level}" is no reasoning effort; use one of {", ".join(levels)}')
+    if level not in LEVELS:
+        raise UsageError(f'"{level}" is no reasoning effort; use one of {", ".join(LEVELS)}')
     agent.choose(effort=level)
     agent.settings = (await agent.configuration()).settings
     return f"effort: {level}, for this session; `effort` in the configuration sets the default"

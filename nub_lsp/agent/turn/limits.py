@@ -1,8 +1,22 @@
-"""The limits that a user sets on one turn: its steps and its cost."""
+"""The limits at which a turn stops: its steps, its cost, and the provider's own."""
 
 from nub_lsp.config.settings import Settings
-from nub_lsp.core.errors import NubError, UsageError
+from nub_lsp.core.errors import ModelError, NubError, UsageError
 from nub_lsp.session.session import Session
+
+UNFINISHED = {
+    "length": "the reply was cut off by the token limit; "
+    "send a message to go on, or raise caps.max_output",
+    "refused": "the provider refused to go on with this reply; "
+    "reword the request, or choose another model",
+    "unknown": "the reply may be unfinished; send a message to go on",
+}
+
+
+class UnfinishedReplyError(ModelError):
+    def __init__(self, stop: str) -> None:
+        super().__init__(UNFINISHED[stop])
+        self.code = None if stop == "unknown" else stop
 
 
 class StepLimitError(NubError):

@@ -9,6 +9,7 @@ from nub_lsp.agent.turn.broken_code import reminder_of_errors
 from nub_lsp.agent.turn.budget import ContextBudget
 from nub_lsp.agent.turn.compose import compose
 from nub_lsp.agent.turn.file_updates import report_file_updates
+from nub_lsp.agent.turn.limits import UNFINISHED, UnfinishedReplyError
 from nub_lsp.agent.turn.runaway import RunawayGuard
 from nub_lsp.agent.turn.streaming import stream_reply
 from nub_lsp.agent.turn.turn import Turn
@@ -19,13 +20,6 @@ from nub_lsp.session.nodes import MessageNode
 from nub_lsp.session.retrying import unanswered_twin
 
 FILE_TOOLS = ("read", "edit", "write", "glob", "grep")  # they change no file but the one named
-UNFINISHED = {
-    "length": "the reply was cut off by the token limit; "
-    "send a message to go on, or raise caps.max_output",
-    "refused": "the provider refused to go on with this reply; "
-    "reword the request, or choose another model",
-    "unknown": "the reply may be unfinished; send a message to go on",
-}
 
 
 async def run_turn(turn: Turn, submission: Submission) -> None:
@@ -75,7 +69,7 @@ async def _loop(turn: Turn) -> None:
         await run_calls(turn, calls)
         calls_so_far += len(calls)
         if reply.stop == "refused" or (reply.stop in UNFINISHED and not calls):
-            raise ModelError(UNFINISHED[reply.stop])
+            raise UnfinishedReplyError(reply.stop)
         if hooks:
             hooks.end_turn_if_asked()
 

@@ -1,0 +1,1 @@
+"""`nub acp`: the front end for clients of the Agent Client Protocol, version 1."""

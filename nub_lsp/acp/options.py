@@ -1,0 +1,53 @@
+"""Describes a session's profile, model, effort, commands and usage in the protocol's terms."""
+
+from collections.abc import Iterable
+
+from nub_lsp.agent.api import Choice, Choices, State
+from nub_lsp.core.record import Json
+
+# A client's thread is one session for life, and the client has its own list of them.
+SESSION_COMMANDS = ("new", "clear", "sessions")
+SETTING_BY_OPTION = {"mode": "profile", "model": "model", "effort": "effort"}
+
+
+def modes(choices: Choices) -> Json:
+    available = [{"id": name, "name": name} for name in choices.profile.offered]
+    return {"currentModeId": choices.profile.current, "availableModes": available}
+
+
+def config_options(choices: Choices) -> list[Json]:
+    options = [_option("mode", "Profile", "mode", choices.profile)]
+    if choices.model:
+        options.append(_option("model", "Model", "model", choices.model))
+    return [*options, _option("effort", "Effort", "thought_level", choices.effort)]
+
+
+def _option(option_id: str, name: str, category: str, choice: Choice) -> Json:
+    return {
+        "id": option_id,
+        "name": name,
+        "category": category,
+        "type": "select",
+        "currentValue": choice.current,
+        "options": [{"value": each, "name": each} for each in choice.offered],
+    }
+
+
+def commands_update(listing: Iterable[tuple[str, str]]) -> Json:
+    commands = []
+    for usage, description in listing:
+        name, _, hint = usage.removeprefix("/").partition(" ")
+        if name not in SESSION_COMMANDS:
+            takes = {"hint": hint} if hint else None
+            commands.append({"name": name, "description": description, "input": takes})
+    return {"sessionUpdate": "available_commands_update", "availableCommands": commands}
+
+
+def usage_update(state: State) -> Json:
+    """The size of the window is required, so it is 0 where it is unknown."""
+    update: Json = {"sessionUpdate": "usage_update", "used": 0, "size": 0}
+    if state.context:
+        update |= {"used": state.context.tokens, "size": state.context.window or 0}
+    if state.usage.cost is not None:
+        update["cost"] = {"amount": state.usage.cost, "currency": "USD"}
+    return update

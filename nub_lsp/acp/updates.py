@@ -1,0 +1,156 @@
+"""Turns the transcript's items into `session/update` notifications."""
+
+import contextlib
+import json
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from nub_lsp.acp.diffs import hunks_of
+from nub_lsp.core import items
+from nub_lsp.core.display import escape_controls, fenced, one_line
+from nub_lsp.core.items import Item
+from nub_lsp.core.markdown import contained
+from nub_lsp.core.messages import Todo
+from nub_lsp.core.record import Json
+
+LIVE_CHARACTERS = 2_000  # of a running command's output, as each update repeats them
+_STATUSES = {"pending": "pending", "running": "in_progress", "done": "completed"}
+_KIND_BY_NAME = {
+    "glob": "search",
+    "grep": "search",
+    "symbol": "search",
+    "move": "move",
+    "delete": "delete",
+    "fetch": "fetch",
+    "todo": "think",
+    "task": "think",
+}
+_KIND_BY_EFFECT = {"read": "read", "edit": "edit", "run": "execute"}
+_CHUNKS = {"reply": "agent_message_chunk", "reasoning": "agent_thought_chunk"}
+
+Call = items.CallItem | items.CheckItem
+
+
+class Updates:
+    """A client can only append to a message, so this remembers how much of each it has got."""
+
+    def __init__(self, send: Callable[[Json], None], cwd: Path) -> None:
+        self._send = send
+        self._cwd = cwd
+        self._sent: dict[str, tuple[str, int]] = {}  # an item's kind, and its length so far
+        self._calls: dict[str, Call] = {}
+        self._last_speaker = ""  # the id of the item whose text was the latest update
+
+    @property
+    def running_call(self) -> Call | None:
+        """The call that a prompt is about, unless several run side by side."""
+        running = [call for call in self._calls.values() if call.status == "running"]
+        return running[0] if len(running) == 1 else None
+
+    def replay(self, transcript: Sequence[Item]) -> None:
+        for item in transcript:
+            if isinstance(item, items.UserItem) and not item.returned:
+                self._last_speaker = ""
+                self._send({"sessionUpdate": "user_message_chunk", "content": _text(item.text)})
+            elif isinstance(item, items.ErrorItem):
+                self.say(item.id, contained(f"**error:** {item.text}"))
+            else:
+                self.show(item)
+        self.end_turn()
+
+    def end_turn(self) -> None:
+        """Forget the turn's items, whose ids can come again after a rewind."""
+        self._sent.clear()
+        self._calls.clear()
+
+    def show(self, item: Item) -> None:
+        """Show a new or changed item. The client has the user's own, and gets errors as replies."""
+        match item:
+            case items.ReplyItem() | items.ReasoningItem():
+                _, sent = self._sent.get(item.id, ("", 0))
+                self._chunk(item.kind, item.id, item.text[sent:])
+                self._sent[item.id] = (item.kind, len(item.text))
+            case items.CallItem() | items.CheckItem():
+                self._show_call(item)
+            case items.OutputItem():
+                language = "diff" if item.format == "diff" else ""
+                self.say(item.id, fenced(escape_controls(item.text), language))
+            case items.NoticeItem(level="warning"):
+                self.say(item.id, contained(f"**warning:** {escape_controls(item.text)}"))
+            case items.NoticeItem() if item.code != "cancelled":
+                self.say(item.id, contained(escape_controls(item.text)))
+
+    def append(self, item_id: str, text: str) -> None:
+        if item_id in self._sent:
+            kind, sent = self._sent[item_id]
+            self._sent[item_id] = (kind, sent + len(text))
+            self._chunk(kind, item_id, text)
+        elif call := self._calls.get(item_id):
+            self._show_call(call.model_copy(update={"text": (call.text + text)[-LIVE_CHARACTERS:]}))
+
+    def withdraw(self, item_id: str) -> None:
+        """Forget a reply that is void. The notice of the retry tells the user so."""
+        self._sent.pop(item_id, None)
+
+    def say(self, item_id: str, markdown: str) -> None:
+        self._chunk("reply", item_id, markdown)
+
+    def _chunk(self, kind: str, item_id: str, text: str) -> None:
+        if not text:
+            return
+        speaker = item_id if kind == "reply" else ""
+        if speaker and self._last_speaker not in ("", speaker):  # clients join neighbouring chunks
+            text = f"\n\n{text}"
+        self._last_speaker = speaker
+        self._send({"sessionUpdate": _CHUNKS[kind], "content": _text(text)})
+
+    def _show_call(self, call: Call) -> None:
+        is_known = call.id in self._calls
+        self._calls[call.id] = call
+        self._last_speaker = ""
+        name = "tool_call_update" if is_known else "tool_call"
+        self._send({"sessionUpdate": name, **describe_call(call, self._cwd)})
+        if isinstance(call, items.CallItem) and call.todos is not None:
+            self._send({"sessionUpdate": "plan", "entries": list(map(_plan_entry, call.todos))})
+
+
+def describe_call(call: Call, cwd: Path) -> Json:
+    described: Json = {"toolCallId": call.id, "status": _STATUSES.get(call.status, "failed")}
+    if call.text:
+        described["content"] = text_content(call.text)
+    if isinstance(call, items.CheckItem):
+        return described | {"title": one_line(f"check {call.command}"), "kind": "execute"}
+    described["title"] = call.title
+    described["kind"] = _KIND_BY_NAME.get(call.name) or _KIND_BY_EFFECT.get(call.effect, "other")
+    with contextlib.suppress(ValueError, RecursionError):
+        arguments = json.loads(call.arguments)
+        json.dumps(arguments, allow_nan=False)  # Python takes a NaN, which is not JSON
+        described["rawInput"] = arguments
+    first_lines: dict[str, int] = {}
+    for hunk in hunks_of(call.diff, cwd):
+        first_lines.setdefault(str(hunk.path), hunk.line)
+    described["locations"] = [{"path": path, "line": first_lines.get(path)} for path in call.paths]
+    if first_lines:
+        described["content"] = diff_content(call.diff, cwd)
+    return described
+
+
+def text_content(text: str) -> list[Json]:
+    """Clients draw a call's text as Markdown, so it goes in a code block."""
+    return [{"type": "content", "content": _text(fenced(escape_controls(text)))}]
+
+
+def diff_content(diff: str, cwd: Path) -> list[Json]:
+    return [
+        {"type": "diff", "path": str(hunk.path), "oldText": hunk.old, "newText": hunk.new}
+        for hunk in hunks_of(diff, cwd)
+    ]
+
+
+def _plan_entry(todo: Todo) -> Json:
+    status = "completed" if todo.status == "done" else todo.status
+    return {"content": todo.text, "priority": "medium", "status": status}
+
+
+def _text(text: str) -> Json:
+    return {"type": "text", "text": text}

@@ -1,0 +1,57 @@
+"""`nub setup zed`: adds nub to the external agents in Zed's settings."""
+
+import os
+from pathlib import Path
+
+from nub_lsp.cli.setup import jsonc
+from nub_lsp.cli.setup.changes import change_files
+from nub_lsp.cli.setup.programs import server_program
+from nub_lsp.core.errors import UsageError
+from nub_lsp.core.record import Json
+from nub_lsp.workspace.disk import read_file
+
+SERVERS = "agent_servers"
+
+
+async def set_up(yes: bool, undo: bool) -> int:
+    path = _settings_path()
+    stored = read_file(path)
+    text, servers = _read(path, stored)
+    entry = servers.get("nub", {})
+    # The user's own arguments and variables stay.
+    wanted = {"type": "custom", "args": ["acp"], **entry, "command": server_program()}
+    data = stored
+    if undo and "nub" in servers:
+        keys = (SERVERS, "nub") if len(servers) > 1 else (SERVERS,)
+        data = jsonc.without_member(text, keys).encode()
+    elif not undo and entry != wanted:
+        data = jsonc.with_member(text, (SERVERS, "nub"), wanted).encode()
+    if not await change_files({path: data}, yes):
+        return 3
+    if not undo:
+        print("In Zed, open the agent panel, and choose nub from its + menu.")
+    return 0
+
+
+def _read(path: Path, stored: bytes | None) -> tuple[str, Json]:
+    """Return the text of the settings, and the agents that they name."""
+    try:
+        text = (stored or b"").decode()
+        if jsonc.is_empty(text):
+            text += "\n{}\n" if text.strip() else "{}\n"
+        settings = jsonc.parse(text)
+    except ValueError:
+        raise UsageError(f"{path} is not valid JSON; mend that first") from None
+    servers = settings.get(SERVERS, {}) if isinstance(settings, dict) else None
+    if not (isinstance(servers, dict) and isinstance(servers.get("nub", {}), dict)):
+        raise UsageError(f'{path} should hold {{"{SERVERS}": {{"NAME": {{…}}}}}}; mend that first')
+    return text, servers
+
+
+def _settings_path() -> Path:
+    if app_data := os.environ.get("APPDATA"):  # on Windows
+        return Path(app_data, "Zed", "settings.json")
+    chosen = os.environ.get("XDG_CONFIG_HOME", "")
+    return (
+        Path(chosen) if os.path.isabs(chosen) else Path.home() / ".config"
+    ) / "zed/settings.json"
