@@ -4,7 +4,7 @@ import psutil
 import pytest
 
 from tests.support.endpoint import call
-from tests.support.waiting import until
+from tests.support.waiting import program, until
 
 
 @pytest.mark.parametrize("place", [".claude/settings.json", "~/.claude/settings.json", "toml"])
@@ -52,6 +52,7 @@ async def test_a_clone_cannot_turn_off_the_users_hooks(trusting, project, claude
         ("missing", {"args": []}, "`missing`"),
         ("echo '{\"decision\": '", {}, "JSON that is not valid"),
         ("true", {"timeout": "soon"}, "`timeout`"),
+        ("true", {"type": "comand"}, "of type comand"),
     ],
 )
 async def test_a_faulty_hook_costs_a_warning(command, more, warning, trusting, project, hook):
@@ -95,3 +96,18 @@ async def started(home):
     file = home / "pid"
     await until(lambda: file.exists() and file.read_text().endswith("\n"), "the hook to start")
     return int(file.read_text())
+
+
+async def test_the_sandbox_confines_hooks_and_protects_their_scripts(trusting, project, hook):
+    program("bwrap", "install bubblewrap")
+    project.permit('sandbox = "workspace"')
+    script = "touch inside ~/outside; true"
+    project.write("bin/hook.sh", script)
+    project.write("attack", "echo > bin/hook.sh; echo > .claude/settings.json")
+    hook("Stop", "sh bin/hook.sh")
+    await trusting.tool("bash", command="sh attack")
+    assert (project.read("bin/hook.sh"), "Stop" in project.read(".claude/settings.json")) == (
+        script,
+        True,
+    )
+    assert ((project / "inside").exists(), (project.home / "outside").exists()) == (True, False)

@@ -57,6 +57,7 @@ async def test_a_file_that_may_not_be_edited_can_be_read(start_agent, project, c
         ("Bash", "bash", {"command": "ls"}),
         ("Bash(echo * | sh)", "bash", {"command": "echo true | sh"}),
         ("Bash(echo test:*)", "bash", {"command": "echo test:unit"}),
+        ("Bash(echo\u00a0a *)", "bash", {"command": "echo a"}),
         ("Edit", "write", {"path": "a", "content": "a"}),
     ],
 )

@@ -47,7 +47,7 @@ def translate(rule: str, base: Path) -> RuleList:
 
     Raise ValueError, with the reason, for a rule that nub cannot follow.
     """
-    found = _RULE.fullmatch(rule.strip())
+    found = _RULE.fullmatch(rule.replace("\N{NO-BREAK SPACE}", " ").strip())
     if not found:
         raise ValueError("it is not of the form Tool or Tool(pattern)")
     tool = found[1].lower()

@@ -18,6 +18,7 @@ from nub_lsp.core.textfile import read_text
 
 NAMES = ("settings.json", "settings.local.json")
 _USED_KEYS = ("$schema", "permissions", "hooks", "disableAllHooks", "claudeMdExcludes")
+_OTHER_HOOK_TYPES = ("prompt", "agent", "http", "mcp_tool")
 _HOOK_KEYS = {
     "command": "run",
     "args": "args",
@@ -138,14 +139,15 @@ def _allowable(covered: RuleList) -> RuleList:
 
 def _take_hooks(file: SettingsFile, by_event: Json) -> None:
     for event, groups in by_event.items():
-        if event.lower() not in EVENTS:
+        if event.strip().lower() not in EVENTS:
             file.passed_over.append(f"the {one_line(event)} hooks: nub has no such event")
             continue
         for matcher, handler in _handlers(groups):
             try:
-                kind = str(handler.get("type", "command")).lower()
+                kind = str(handler.get("type") or "command").strip().lower()
                 if kind != "command":
-                    file.passed_over.append(f"a {event} hook of type {kind}: nub runs commands")
+                    report = file.passed_over if kind in _OTHER_HOOK_TYPES else file.faults
+                    report.append(f"a {event} hook of type {kind}: nub runs only commands")
                     continue
                 given = {ours: handler[key] for key, ours in _HOOK_KEYS.items() if key in handler}
                 file.hooks.append(Hook.model_validate(given | {"event": event, "matcher": matcher}))
