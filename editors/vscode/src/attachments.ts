@@ -1,8 +1,8 @@
 /** Files and selections, as the server takes them and as the chat names them. */
 
 import { basename } from "node:path";
-import { type Range, type TextEditor, type Uri, window } from "vscode";
-import type { Chip } from "./bridge";
+import { Range, type TextEditor, type Uri, window } from "vscode";
+import type { Chip } from "./draft";
 import type { Range as PlainRange } from "./generated";
 
 export function plainRange({ start, end }: Range): PlainRange {
@@ -24,7 +24,13 @@ export function editorChip({ document, selection }: TextEditor, range: Range = s
     return { label, attachment: { text: text || "(empty)" } };
   }
   const uri = document.uri.toString();
-  return { label, attachment: { uri, range: range.isEmpty ? null : plainRange(range) } };
+  if (range.isEmpty) return { label, attachment: { uri } };
+  const content = document.getText(wholeLines(range));
+  return { label, attachment: { uri, range: plainRange(range), content } };
+}
+
+function wholeLines({ start, end }: Range): Range {
+  return new Range(start.line, 0, end.character > 0 ? end.line + 1 : end.line, 0);
 }
 
 /** Returns `:3` or `:3-5`. A range that ends at the start of a line leaves that line out. */
@@ -35,8 +41,12 @@ function lineSuffix({ start, end, isEmpty }: Range): string {
   return last > first ? `:${first}-${last}` : `:${first}`;
 }
 
-/** Returns a chip for where the user is, if that is in a file. */
-export function currentChip(): Chip | null {
+/** Returns where the user is, if that is in a file. It only names the lines, and has no text. */
+export function currentPlace(): Chip | null {
   const editor = window.activeTextEditor;
-  return editor?.document.uri.scheme === "file" ? editorChip(editor) : null;
+  if (editor?.document.uri.scheme !== "file") return null;
+  const { document, selection } = editor;
+  const range = selection.isEmpty ? null : plainRange(selection);
+  const label = basename(document.uri.path) + lineSuffix(selection);
+  return { label, attachment: { uri: document.uri.toString(), range } };
 }

@@ -1,20 +1,10 @@
 /** All that passes between the extension and the chat view. */
 
-import type { Attachment, Completion, Queued, State } from "./generated";
+import type { Chip, Draft } from "./draft";
+import type { Completion, Queued, State } from "./generated";
 import type { Item, ItemEvent } from "./transcript";
 
 export type Delivery = Queued["delivery"];
-
-/** An attachment, with the name under which the input shows it. */
-export interface Chip {
-  label: string;
-  attachment: Attachment;
-}
-
-export interface Draft {
-  text: string;
-  chips: Chip[];
-}
 
 /** Why there is no server to talk to. */
 export interface Outage {
@@ -24,6 +14,8 @@ export interface Outage {
 
 /** The view can run these commands and no other. */
 export const BUTTONS = [
+  "nub.chat.addSelection",
+  "nub.chat.retry",
   "nub.chat.stop",
   "nub.keys.set",
   "nub.model.choose",
@@ -40,7 +32,9 @@ export type Button = (typeof BUTTONS)[number];
 export interface Host {
   ready(): Promise<void>;
   send(draft: Draft, delivery: Delivery): Promise<void>;
-  remember(draft: Draft): Promise<void>;
+  rememberText(text: string): Promise<void>;
+  rememberChips(chips: Chip[]): Promise<void>;
+  rememberAnswer(text: string): Promise<void>;
   answer(promptId: string, answer: string): Promise<void>;
   dequeue(id: string, edit: boolean): Promise<void>;
   complete(text: string): Promise<Completion[]>;
@@ -62,8 +56,14 @@ export interface Call {
 export type ToView =
   | { type: "transcript"; items: Item[]; more: boolean }
   | ItemEvent
-  | { type: "state"; state: State | null; outage: Outage | null; hasCrashed: boolean }
-  | { type: "here"; chip: Chip | null }
+  | {
+      type: "state";
+      state: State | null;
+      outage: Outage | null;
+      hasCrashed: boolean;
+      sending: Draft[];
+    }
+  | { type: "here"; label: string | null }
   | { type: "draft"; draft: Draft }
   | { type: "focus" }
   | { type: "result"; id: number; value?: unknown };

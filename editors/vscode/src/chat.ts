@@ -5,44 +5,45 @@ import {
   commands,
   EventEmitter,
   env,
-  type Memento,
   Uri,
   type Webview,
   type WebviewView,
   type WebviewViewProvider,
 } from "vscode";
-import { currentChip } from "./attachments";
-import { BUTTONS, type Call, type Chip, type Draft, type Host, type ToView } from "./bridge";
+import { currentPlace } from "./attachments";
+import { BUTTONS, type Call, type Host, type ToView } from "./bridge";
 import type { Conversation } from "./conversation";
+import type { Chip } from "./draft";
+import type { Input } from "./input";
 import { report } from "./notify";
 import { locate, openReference } from "./paths";
 import type { Server } from "./server";
-
-const DRAFT = "nub.draft";
 
 export class Chat implements WebviewViewProvider {
   readonly hidden = new EventEmitter<void>();
   private view?: WebviewView;
   private isReady = false;
-  private held: ToView[] = []; // what a snapshot would not bring back
+  private wantsFocus = false; // as soon as the view is ready
 
   private readonly host: Host = {
     ready: async () => {
       this.isReady = true;
-      const draft = this.memory.get<Draft>(DRAFT);
-      if (draft) this.post({ type: "draft", draft });
-      for (const message of [...this.conversation.snapshot, ...this.held.splice(0)]) {
-        this.post(message);
-      }
+      this.post({ type: "draft", draft: this.input.draft });
+      for (const message of this.conversation.snapshot) this.post(message);
+      if (this.wantsFocus) this.focus();
       this.editorChanged();
     },
     send: (draft, delivery) => this.conversation.send(draft, delivery),
-    // A view's own state is written too late to be sure of surviving a reload.
-    remember: async (draft) => this.memory.update(DRAFT, draft),
+    rememberText: async (text) => this.input.setText(text),
+    rememberChips: async (chips) => this.input.setChips(chips),
+    rememberAnswer: async (text) => this.input.setAnswer(text),
     answer: async (promptId, answer) => {
       await this.server.request("nub/answer", { promptId, answer });
     },
-    dequeue: (id, edit) => this.conversation.dequeue(id, edit),
+    dequeue: async (id, edit) => {
+      await this.conversation.dequeue(id, edit);
+      this.focus(); // the button that had it is gone
+    },
     complete: async (text) =>
       this.server.outage ? [] : (await this.server.request("nub/complete", { text })).items,
     earlier: () => this.conversation.showEarlier(),
@@ -56,11 +57,12 @@ export class Chat implements WebviewViewProvider {
 
   constructor(
     private readonly assets: Uri,
-    private readonly memory: Memento,
+    private readonly input: Input,
     private readonly server: Server,
     private readonly conversation: Conversation,
   ) {
     conversation.updates.event((message) => this.post(message));
+    input.added.event((draft) => this.post({ type: "draft", draft }));
   }
 
   get isVisible(): boolean {
@@ -82,21 +84,25 @@ export class Chat implements WebviewViewProvider {
 
   async show({ preserveFocus = false } = {}): Promise<void> {
     await commands.executeCommand("nub.chat.focus", { preserveFocus });
-    if (!preserveFocus) this.post({ type: "focus" });
+    if (!preserveFocus) this.focus();
   }
 
   async attach(chips: Chip[]): Promise<void> {
-    this.post({ type: "draft", draft: { text: "", chips } });
+    this.input.add({ text: "", chips });
     await this.show();
   }
 
   editorChanged(): void {
-    this.post({ type: "here", chip: currentChip() });
+    this.post({ type: "here", label: currentPlace()?.label ?? null });
+  }
+
+  private focus(): void {
+    this.wantsFocus = !this.isReady;
+    this.post({ type: "focus" });
   }
 
   private post(message: ToView): void {
     if (this.isReady) void this.view?.webview.postMessage(message);
-    else if (message.type === "draft" || message.type === "focus") this.held.push(message);
     if (message.type === "state" && this.view) {
       const tooltip = "nub is waiting for your answer";
       this.view.badge = message.state?.prompt ? { value: 1, tooltip } : { value: 0, tooltip: "" };

@@ -2,10 +2,11 @@
 
 import { randomUUID } from "node:crypto";
 import { EventEmitter, type Memento } from "vscode";
-import { currentChip } from "./attachments";
-import type { Delivery, Draft, ToView } from "./bridge";
+import { currentPlace } from "./attachments";
+import type { Delivery, ToView } from "./bridge";
+import type { Draft } from "./draft";
 import type { NubEvent, State } from "./generated";
-import { Outbox } from "./outbox";
+import type { Outbox } from "./outbox";
 import type { Server } from "./server";
 import { errorMessage } from "./text";
 import { type Item, type ItemEvent, updated } from "./transcript";
@@ -23,7 +24,6 @@ export class Conversation {
   /** What the running turn was started with. */
   request: { text: string; byMenu: boolean; isSilent: boolean } | null = null;
 
-  private readonly outbox: Outbox;
   private readonly silenced = new Set<string>(); // the ids of output items
   private earliest: string | null = null; // the first item fetched, if there are more before it
   private resumed = Promise.resolve();
@@ -34,8 +34,8 @@ export class Conversation {
   constructor(
     private readonly server: Server,
     private readonly memory: Memento,
+    private readonly outbox: Outbox,
   ) {
-    this.outbox = new Outbox(memory, (draft) => this.updates.fire({ type: "draft", draft }));
     server.events.event((event) => this.receive(event));
     server.crashed.event(() => {
       this.hasCrashed = true;
@@ -54,7 +54,9 @@ export class Conversation {
   async send(draft: Draft, delivery: Delivery): Promise<void> {
     const id = this.outbox.add(draft);
     const attachments = draft.chips.map((chip) => chip.attachment);
-    const focus = currentChip()?.attachment;
+    const focus = currentPlace()?.attachment;
+    this.hasCrashed = false;
+    this.updates.fire(this.stateMessage);
     try {
       await this.untilReady();
       await this.server.request("nub/prompt", {
@@ -66,8 +68,10 @@ export class Conversation {
         delivery,
       });
       this.outbox.accepted(id);
+      void this.refreshSoon();
     } catch (error) {
       this.outbox.handBack(id);
+      this.updates.fire(this.stateMessage);
       throw error;
     }
   }
@@ -76,6 +80,7 @@ export class Conversation {
   async command(text: string, { silent = false } = {}): Promise<void> {
     await this.untilReady();
     if (this.request) throw new Error("a turn is running; wait for it or stop it first");
+    this.hasCrashed = false;
     await this.sendCommand(text, silent);
   }
 
@@ -99,7 +104,13 @@ export class Conversation {
 
   private get stateMessage(): ToView {
     const { state, hasCrashed } = this;
-    return { type: "state", state, outage: this.server.outage, hasCrashed };
+    return {
+      type: "state",
+      state,
+      outage: this.server.outage,
+      hasCrashed,
+      sending: this.outbox.sending,
+    };
   }
 
   private async untilReady(): Promise<void> {
@@ -122,7 +133,6 @@ export class Conversation {
       case "turnStarted": {
         const { text, submissionId: id } = event;
         this.request = { text, byMenu: id.startsWith(MENU), isSilent: id.startsWith(SILENT) };
-        if (!this.request.isSilent) this.hasCrashed = false;
         break;
       }
       case "turnEnded":

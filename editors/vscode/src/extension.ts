@@ -5,8 +5,11 @@ import { editorChip, fileChip } from "./attachments";
 import { Changes } from "./changes";
 import { Chat } from "./chat";
 import { Conversation } from "./conversation";
+import { DraftFiles } from "./draftFiles";
+import { Input } from "./input";
 import { Keys } from "./keys";
 import { confirm, report } from "./notify";
+import { Outbox } from "./outbox";
 import { Prompts } from "./prompts";
 import { activeEditor, chooseTask, editInline } from "./selection";
 import { Server } from "./server";
@@ -19,9 +22,13 @@ let running: Server | undefined;
 export function activate(context: ExtensionContext): void {
   const keys = new Keys(context.secrets);
   const server = new Server(keys);
-  const conversation = new Conversation(server, context.workspaceState);
+  const draftFiles = new DraftFiles(context.globalStorageUri, server.log);
+  const input = new Input(draftFiles);
+  input.migrate(context.workspaceState);
+  const outbox = new Outbox(draftFiles, input);
+  const conversation = new Conversation(server, context.workspaceState, outbox);
   const assets = Uri.joinPath(context.extensionUri, "dist");
-  const chat = new Chat(assets, context.workspaceState, server, conversation);
+  const chat = new Chat(assets, input, server, conversation);
   const changes = new Changes(server, conversation);
   new Prompts(server, conversation, chat);
 
@@ -36,6 +43,7 @@ export function activate(context: ExtensionContext): void {
   const actions: Record<string, (uri?: Uri, uris?: Uri[]) => unknown> = {
     "chat.show": () => chat.show(),
     "chat.stop": () => server.request("nub/cancel", {}),
+    "chat.retry": () => reveal().then(() => conversation.command("/retry")),
     "chat.addSelection": () => chat.attach([editorChip(activeEditor())]),
     "chat.addFile": (uri, uris) => {
       const chosen = Array.isArray(uris) && uris.length ? uris : [current(uri)];
@@ -67,6 +75,7 @@ export function activate(context: ExtensionContext): void {
 
   context.subscriptions.push(
     server.log,
+    draftFiles.adoptOrphans((draft) => input.add(draft)),
     statusItem(conversation),
     ...changes.disposables,
     ...Object.entries(actions).map(([name, action]) =>

@@ -105,13 +105,18 @@ export class Prompts {
       forNotification(whole) === whole;
     const text = fits ? whole : clipped(`${title} ${subject}`, MAX_WHOLE);
     const offered = fits ? choices : choices.slice(0, 1);
-    const needsChat = !fits || prompt.kind === "question";
-    const chosen = await notify("warning", text, ...offered, ...(needsChat ? [OPEN_CHAT] : []));
+    const chosen = await notify("warning", text, ...buttonsFor(prompt, offered, fits));
     if (chosen && offered.includes(chosen)) return chosen;
     if (chosen) this.chat.show().catch(report);
     // Dismissal refuses, unless the user is only tidying up in front of the card.
     return chosen || this.chat.isVisible ? undefined : choices[0];
   }
+}
+
+/** The first button is highlighted. That is the safe one, but for a question it is not Skip. */
+function buttonsFor({ kind }: Prompt, offered: string[], isWhole: boolean): string[] {
+  if (kind === "question") return [...offered.slice(1), OPEN_CHAT, ...offered.slice(0, 1)];
+  return isWhole ? offered : [...offered, OPEN_CHAT];
 }
 
 async function pick({ prompt, closed }: Pending): Promise<string | undefined> {

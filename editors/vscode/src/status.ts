@@ -20,9 +20,9 @@ export function statusItem(conversation: Conversation): Disposable {
   item.command = "nub.chat.show";
   conversation.updates.event((update) => {
     if (update.type !== "state") return;
-    const { state, outage } = update;
+    const { state, outage, sending } = update;
     const words = state
-      ? [state.summary, ...tokens(state.usage), ...state.facts]
+      ? [doing(state, sending.length > 0), ...tokens(state.usage), ...state.facts]
       : [OUTAGES[outage?.kind ?? "starting"]];
     const label = `nub: ${words.join(" · ")}`;
     item.text = `$(${state ? ICONS[state.status] : "circle-slash"}) ${label}`;
@@ -34,6 +34,11 @@ export function statusItem(conversation: Conversation): Disposable {
     item.show();
   });
   return item;
+}
+
+function doing({ status, summary, activity }: State, isSending: boolean): string {
+  if (isSending && status === "idle") return "sending";
+  return activity ? `${summary} · ${activity}` : summary;
 }
 
 function tokens({ input, output, cacheRead }: Usage): string[] {

@@ -23,7 +23,8 @@ export function Call({ call }: { call: CallItem }) {
   const args = parseArguments(call.arguments);
   const isCommand = typeof args.command === "string";
   const input = isCommand ? `$ ${args.command}` : listArguments(args) || call.arguments;
-  return (
+  const isAnswered = call.effect === "ask" && call.status === "done";
+  const fold = (
     <Fold
       item={call}
       name={call.name}
@@ -33,6 +34,12 @@ export function Call({ call }: { call: CallItem }) {
     >
       <Exchange input={input} output={call.text} isCommand={isCommand} />
     </Fold>
+  );
+  return (
+    <>
+      {fold}
+      {isAnswered && <div class="answer">{escapeControls(call.text)}</div>}
+    </>
   );
 }
 

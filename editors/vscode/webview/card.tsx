@@ -3,10 +3,10 @@
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Prompt } from "../src/generated";
 import { escapeControls } from "../src/text";
-import { announce, call } from "./host";
+import { announce, call, useChange } from "./host";
+import { Markdown } from "./markdown";
 import { Block, Diff, diffLines, Hint, Icon, IconButton } from "./parts";
 
-const ICONS = { permission: "shield", question: "question", choice: "question" };
 const REACTION_MS = 500; // also as long as a double click, whose second half would hit the next card
 
 export function PromptCard({ prompt }: { prompt: Prompt }) {
@@ -22,7 +22,7 @@ export function PromptCard({ prompt }: { prompt: Prompt }) {
   }, []);
   // Blank lines can push a part out of sight, and not every platform shows a scroll bar.
   useEffect(() => {
-    const block = card.current?.querySelector("pre");
+    const block = card.current?.querySelector(".asked, pre");
     if (!block) return;
     const observer = new ResizeObserver(() => setCut(block.scrollHeight > block.clientHeight + 1));
     observer.observe(block);
@@ -35,10 +35,17 @@ export function PromptCard({ prompt }: { prompt: Prompt }) {
   };
   return (
     <section class={`card ${kind}`} aria-label="nub asks" ref={card}>
-      <h1>
-        <Icon name={ICONS[kind]} />
-        <span>{escapeControls(title)}</span>
-      </h1>
+      {kind === "question" ? (
+        // biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls
+        <div class="asked" tabIndex={0}>
+          <Markdown text={title} streaming={false} />
+        </div>
+      ) : (
+        <h1>
+          <Icon name={kind === "permission" ? "shield" : "question"} />
+          <span>{escapeControls(title)}</span>
+        </h1>
+      )}
       {isDiff && <p class="subject">{escapeControls(subject)}</p>}
       {detail &&
         (isDiff ? <Diff lines={diffLines(detail)} /> : <Block>{escapeControls(detail)}</Block>)}
@@ -65,10 +72,12 @@ function OwnAnswer({ answer }: { answer(text: string): void }) {
   const [typed, setTyped] = useState("");
   const unsent = useRef("");
   unsent.current = typed;
-  useLayoutEffect(
-    () => () => announce({ type: "draft", draft: { text: unsent.current, chips: [] } }),
-    [],
-  );
+  useChange(typed, (text) => call("rememberAnswer", text));
+  const moveToInput = () => {
+    announce({ type: "draft", draft: { text: unsent.current, chips: [] } });
+    void call("rememberAnswer", "");
+  };
+  useLayoutEffect(() => moveToInput, []); // when the card goes
   const send = () => {
     if (!typed.trim()) return;
     answer(typed);

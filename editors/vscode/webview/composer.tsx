@@ -1,38 +1,34 @@
-/** The input, with its attachments. Its text survives a reload of the window. */
+/** The input, with its attachments. The extension keeps a copy of both. */
 
-import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
-import type { Chip, Delivery, Draft } from "../src/bridge";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import type { Delivery } from "../src/bridge";
+import { type Chip, type Draft, joined, NO_DRAFT } from "../src/draft";
 import type { State } from "../src/generated";
 import { useCompletion } from "./completion";
-import { call, useMessages } from "./host";
+import { call, useChange, useMessages } from "./host";
 import { ChipView, Hint, Icon, IconButton } from "./parts";
-
-const EMPTY: Draft = { text: "", chips: [] };
-const TYPING_PAUSE_MS = 100;
 
 export function Composer({ state }: { state: State | null }) {
   const input = useRef<HTMLTextAreaElement>(null);
-  const lastSent = useRef(EMPTY);
-  const [draft, setDraft] = useState(EMPTY);
+  const lastSent = useRef(NO_DRAFT);
+  const [draft, setDraft] = useState(NO_DRAFT);
   const [cursor, setCursor] = useState(0);
-  const [here, setHere] = useState<Chip | null>(null);
+  const [here, setHere] = useState<string | null>(null);
   const isBusy = state !== null && state.status !== "idle";
   // The server takes a steering message as the answer, but one begun before the question is none.
   const question = state?.prompt?.kind === "question" ? state.prompt.id : null;
   const begunUnder = useRef(question);
   if (!draft.text) begunUnder.current = question;
   const isHeld = question !== null && question !== begunUnder.current;
-  const canSend = Boolean(draft.text.trim()) && !isHeld;
+  const hasContent = draft.text.trim() !== "" || draft.chips.length > 0;
+  const canSend = hasContent && !isHeld;
 
   const add = (more: Draft) => setDraft((old) => joined(old, more));
-  useEffect(() => {
-    const chips = draft.chips.filter((chip) => !chip.attachment.image); // too large to store
-    const timer = setTimeout(() => call("remember", { ...draft, chips }), TYPING_PAUSE_MS);
-    return () => clearTimeout(timer);
-  }, [draft]);
+  useChange(draft.text, (text) => call("rememberText", text));
+  useChange(draft.chips, (chips) => call("rememberChips", chips));
   useMessages((message) => {
     if (message.type === "draft") add(message.draft);
-    if (message.type === "here") setHere(message.chip);
+    if (message.type === "here") setHere(message.label);
     if (message.type === "focus") input.current?.focus();
   });
   useLayoutEffect(() => {
@@ -52,10 +48,10 @@ export function Composer({ state }: { state: State | null }) {
   });
 
   const send = (delivery: Delivery) => {
-    if (!draft.text.trim() || (isHeld && delivery === "steer")) return;
+    if (!hasContent || (isHeld && delivery === "steer")) return;
     void call("send", draft, delivery);
     lastSent.current = draft;
-    setDraft(EMPTY);
+    setDraft(NO_DRAFT);
     input.current?.focus();
   };
   const stop = () => call("press", "nub.chat.stop");
@@ -69,6 +65,11 @@ export function Composer({ state }: { state: State | null }) {
     else return;
     event.preventDefault();
   };
+  // Text that replaces the whole draft is written for the question that is open now.
+  const onBeforeInput = () => {
+    const { selectionStart, selectionEnd, value } = input.current ?? {};
+    if (selectionStart === 0 && selectionEnd === value?.length) begunUnder.current = question;
+  };
   const takeImages = (event: Event, data: DataTransfer | null) => {
     const images = [...(data?.files ?? [])].filter((file) => file.type.startsWith("image/"));
     // A copy from a spreadsheet brings a picture of its text too.
@@ -81,7 +82,7 @@ export function Composer({ state }: { state: State | null }) {
     setDraft({ ...draft, chips: draft.chips.filter((each) => each !== chip) });
     input.current?.focus();
   };
-  const offered = here && !draft.chips.some((chip) => same(chip, here)) ? here : null;
+  const offered = here && !draft.chips.some((chip) => chip.label === here) ? here : null;
 
   return (
     <div class="composer">
@@ -95,6 +96,7 @@ export function Composer({ state }: { state: State | null }) {
         aria-controls={completion.list && "completions"}
         aria-activedescendant={completion.activeId}
         placeholder={placeholder(state)}
+        onBeforeInput={onBeforeInput}
         onInput={read}
         onKeyUp={read}
         onClick={read}
@@ -112,15 +114,12 @@ export function Composer({ state }: { state: State | null }) {
           <button
             type="button"
             class="chip offered"
-            aria-label={`Attach ${offered.label}`}
-            title={`Attach ${offered.label}`}
-            onClick={() => {
-              add({ text: "", chips: [offered] });
-              input.current?.focus();
-            }}
+            aria-label={`Attach ${offered}`}
+            title={`Attach ${offered}`}
+            onClick={() => call("press", "nub.chat.addSelection")}
           >
             <Icon name="add" />
-            <span class="ellipsis">{offered.label}</span>
+            <span class="ellipsis">{offered}</span>
           </button>
         )}
       </div>
@@ -145,19 +144,6 @@ export function Composer({ state }: { state: State | null }) {
 function placeholder(state: State | null): string {
   if (state?.prompt?.kind === "question") return "A message answers the question";
   return state && state.status !== "idle" ? "Enter steers, Alt+Enter queues" : "Ask nub";
-}
-
-function joined(old: Draft, more: Draft): Draft {
-  const fresh = more.chips.filter((chip) => !old.chips.some((each) => same(each, chip)));
-  return {
-    text: [old.text, more.text].filter(Boolean).join("\n\n"),
-    chips: [...old.chips, ...fresh],
-  };
-}
-
-function same({ label, attachment: one }: Chip, { label: name, attachment: other }: Chip): boolean {
-  const content = (each: Chip["attachment"]) => each.uri ?? each.text ?? each.image?.data;
-  return label === name && content(one) === content(other);
 }
 
 function imageChip(file: File): Promise<Chip> {

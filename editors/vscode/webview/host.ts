@@ -1,6 +1,6 @@
 /** The view's end of the bridge. */
 
-import { useLayoutEffect } from "preact/hooks";
+import { useLayoutEffect, useRef } from "preact/hooks";
 import type { Call, Host, ToView } from "../src/bridge";
 
 declare function acquireVsCodeApi(): { postMessage(call: Call): void };
@@ -24,6 +24,15 @@ export function useMessages(listener: (message: ToView) => void): void {
   useLayoutEffect(() => {
     listeners.add(listener);
     return () => void listeners.delete(listener);
+  });
+}
+
+/** Reports each new value, but not the first: that is empty, and would erase what was kept. */
+export function useChange<Value>(value: Value, report: (value: Value) => void): void {
+  const reported = useRef(value);
+  useLayoutEffect(() => {
+    if (value !== reported.current) report(value);
+    reported.current = value;
   });
 }
 

@@ -3,6 +3,7 @@
 import { render } from "preact";
 import { useEffect, useReducer } from "preact/hooks";
 import type { Outage, ToView } from "../src/bridge";
+import type { Draft } from "../src/draft";
 import type { State } from "../src/generated";
 import { type Item, updated } from "../src/transcript";
 import { PromptCard } from "./card";
@@ -12,6 +13,7 @@ import { OutageGuide, Welcome } from "./guides";
 import { call, useMessages } from "./host";
 import { followLinks } from "./links";
 import { Notice } from "./parts";
+import { Progress, Sending } from "./progress";
 import { Transcript } from "./transcript";
 
 interface View {
@@ -21,6 +23,7 @@ interface View {
   state: State | null;
   outage: Outage | null;
   hasCrashed: boolean;
+  sending: Draft[];
 }
 
 const EMPTY: View = {
@@ -30,6 +33,7 @@ const EMPTY: View = {
   state: null,
   outage: null,
   hasCrashed: false,
+  sending: [],
 };
 const CRASHED = "The server stopped unexpectedly and was restarted.";
 
@@ -56,14 +60,16 @@ function spokenStatus({ state, items }: View): string {
 
 function App() {
   const [view, dispatch] = useReducer(nextView, EMPTY);
-  const { items, state, outage } = view;
+  const { items, state, outage, sending } = view;
   useMessages(dispatch);
   useEffect(() => void call("ready"), []);
   return (
     <>
-      <Transcript {...view} sessionId={state?.session.id} busy={state?.status === "running"}>
-        {state && !items.length && <Welcome />}
+      <Transcript {...view} sessionId={state?.session.id}>
+        {state && !items.length && !sending.length && <Welcome />}
         {state && view.hasCrashed && <Notice level="warning" text={CRASHED} />}
+        {state && <Progress state={state} last={items.at(-1)} />}
+        {sending.length > 0 && <Sending drafts={sending} />}
         {outage && <OutageGuide outage={outage} />}
       </Transcript>
       <div class="dock">

@@ -17,15 +17,29 @@ export function Icon({ name, label }: { name: string; label?: string }) {
   );
 }
 
+/** Ignores the second half of a double click, which could hit a button that has just moved there. */
+function once(action: () => void) {
+  return (event: MouseEvent) => {
+    if (event.detail <= 1) action();
+  };
+}
+
 export function IconButton(props: {
   icon: string;
   label: string;
   onClick(): void;
   disabled?: boolean;
 }) {
-  const { icon, label, ...rest } = props;
+  const { icon, label, onClick, disabled } = props;
   return (
-    <button type="button" class="icon" title={label} aria-label={label} {...rest}>
+    <button
+      type="button"
+      class="icon"
+      title={label}
+      aria-label={label}
+      disabled={disabled}
+      onClick={once(onClick)}
+    >
       <Icon name={icon} />
     </button>
   );
@@ -49,7 +63,7 @@ export function CommandButton(props: { button: Button; primary?: boolean; childr
     <button
       type="button"
       class={props.primary ? "primary" : "secondary"}
-      onClick={() => call("press", props.button)}
+      onClick={once(() => call("press", props.button))}
     >
       {props.children}
     </button>

@@ -14,11 +14,10 @@ interface Props {
   more: boolean;
   edition: number;
   sessionId?: string;
-  busy: boolean;
   children: ComponentChildren;
 }
 
-export function Transcript({ items, more, edition, sessionId, busy, children }: Props) {
+export function Transcript({ items, more, edition, sessionId, children }: Props) {
   const scroller = useRef<HTMLDivElement>(null);
   const place = useRef({ follows: true, top: 0, fromEnd: 0 });
   const [isAway, setAway] = useState(false);
@@ -51,6 +50,7 @@ export function Transcript({ items, more, edition, sessionId, busy, children }: 
   }, [edition]);
   useMessages((message) => {
     if (message.type === "item" && message.item.kind === "user") toEnd();
+    if (message.type === "state" && message.sending.length) toEnd();
   });
   useLayoutEffect(toEnd, [sessionId]);
 
@@ -75,7 +75,6 @@ export function Transcript({ items, more, edition, sessionId, busy, children }: 
           {items.map((item) => (
             <MemoisedEntry key={`${sessionId}:${item.id}`} item={item} />
           ))}
-          {busy && <div class="working">Working…</div>}
           {children}
         </div>
       </div>

@@ -1,13 +1,11 @@
-import base64
-import io
 import re
 import threading
 
-from PIL import Image
 from playwright.sync_api import expect
 
 from tests.editors.vscode.rig import MARKS
 from tests.support.endpoint import Failure, Raw, Reply, call, sse
+from tests.support.images import images_sent
 
 pytestmark = MARKS
 
@@ -84,9 +82,12 @@ def test_enter_steers_alt_enter_queues_and_the_queue_can_be_edited(code, project
     code.send("now")
     queue = code.chat.get_by_role("list", name="Queued messages").get_by_role("listitem")
     expect(queue).to_have_text(["steeringnow", "queuedlater", "queuednever", "queuedreword"])
-    queue.filter(has_text="never").get_by_role("button", name="Remove").click()
+    queue.filter(has_text="never").get_by_role("button", name="Remove").dblclick()
     queue.filter(has_text="reword").get_by_role("button", name="Edit").click()
     expect(code.input).to_have_value("reword")
+    expect(code.input).to_be_focused()
+    code.keys.type("ed")
+    expect(code.input).to_have_value("reworded")
     gate.set()
     expect(code.log.get_by_role("article")).to_have_text(
         ["start", "Working.", "now", "Steered.", "later", "Followed up."]
@@ -165,30 +166,25 @@ def test_the_selection_and_the_current_file_are_attached_only_when_chosen(code, 
 
 def test_a_pasted_image_reaches_the_model(code, project):
     project.configure(caps="images = true")
-    Image.new("RGB", (12, 7), "red").save(png := io.BytesIO(), "PNG")
-    code.page.evaluate(
-        """bytes => navigator.clipboard.write([new ClipboardItem(
-            {"image/png": new Blob([new Uint8Array(bytes)], {type: "image/png"})})])""",
-        list(png.getvalue()),
-    )
-    code.input.press("Control+v")
-    expect(code.chat.locator(".composer img")).to_have_js_property("naturalWidth", 12)
+    code.paste_image(12)
     code.ask()
-    url = project.sent("user")[-1][-1]["image_url"]["url"]
-    assert Image.open(io.BytesIO(base64.b64decode(url.partition(",")[2]))).size == (12, 7)
+    assert [image.size for image in images_sent(project)] == [(12, 7)]
 
 
 def test_a_retry_takes_back_its_text_and_an_error_is_explained(code, endpoint):
+    gate = threading.Event()
     endpoint.script(
         Raw([delta("Half a th")], cut=True),
-        "Whole.",
+        Reply("Whole.", gate=gate),
         Failure(400, {"error": {"message": "no such luck"}}),
     )
     code.send("one")
     code.shows("Whole.")
     code.shows("starting the reply again")
     expect(code.log).not_to_contain_text("Half a th")
+    gate.set()
     code.until_idle()
+    expect(code.log).not_to_contain_text("starting the reply again")
     code.send("two")
     expect(code.log.locator(".error")).to_contain_text("no such luck")
 
@@ -233,7 +229,7 @@ def test_it_survives_a_reload_and_pages_through_a_long_history(code, project):
     code.shows("Cut short")
     code.send("was queued", "Alt+Enter")
     code.input.fill("a draft")
-    code.until(lambda: {"a draft", "was queued"} <= set(code.stored_strings()), "both in storage")
+    expect(code.status).to_contain_text("queued: 1")
 
     code.reload()
     code.shows("the third")

@@ -128,3 +128,49 @@ def test_a_notification_holds_no_link_and_approves_nothing_that_it_cannot_show(c
         expect(toast.locator(".monaco-button")).to_have_text(buttons)
         expect(toast.locator(".notification-list-item-message a")).to_have_count(0)
         toast.locator(".monaco-button").first.click()
+
+
+def test_an_answer_may_replace_an_older_draft_and_is_shown_with_its_file(code, project):
+    project.write("my notes.txt", "NOTED\n")
+    gate = threading.Event()
+    project.endpoint.script(Reply("Hm.", [call("question", question="Which?")], gate=gate), "Ok.")
+    code.send("go")
+    code.shows("Hm.")
+    code.input.fill("begun before")
+    gate.set()
+    expect(code.card).to_be_visible()
+    code.keys.press("Control+a")
+    code.keys.type("as in @my notes.txt, please\n")
+    code.shows("Ok.")
+    expect(code.log.locator(".answer")).to_contain_text("as in @my notes.txt, please")
+    expect(code.log.locator(".chip")).to_have_text(["my notes.txt"])
+
+
+def test_a_small_window_keeps_the_buttons_in_sight(code, endpoint, tmp_path):
+    steps = "".join(f"- **Step {number}** of a long list\n" for number in range(40))
+    question = call("question", question=f"Shall I?\n\n{steps}", options=["Yes", "No"])
+    endpoint.script(question, call("bash", command="touch a\n" * 40))
+    code.send("go")
+    expect(code.card.locator("strong").first).to_have_text("Step 0")
+    for number in range(6):
+        code.send(f"queued {number}", "Alt+Enter")
+    expect(code.status).to_contain_text("queued: 6")
+    code.input.fill("a long draft\n" * 20)
+    usual = code.page.viewport_size
+    code.page.set_viewport_size({"width": 900, "height": 560})
+    try:
+        for names in (("Skip", "No", "Yes"), ("Allow", "Deny")):
+            for name in (*names, "Stop"):
+                expect(code.button(name)).to_be_in_viewport(ratio=1)
+            code.page.screenshot(path=tmp_path / f"{names[0]}.png")
+            code.button(names[-1]).click()
+    finally:
+        code.page.set_viewport_size(usual)
+
+
+def test_a_question_as_a_notification_does_not_highlight_skip(code, endpoint):
+    endpoint.script(call("question", question="Which?", options=["Red", "Blue"]))
+    code.send("go")
+    expect(code.card).to_be_visible()
+    code.hide_chat()
+    expect(code.toasts.locator(".monaco-button")).to_have_text(["Red", "Blue", "Open Chat", "Skip"])

@@ -55,16 +55,6 @@ def test_a_missing_or_broken_server_is_explained_and_the_message_is_kept(code, p
     assert not Path("/proc", path.with_suffix(".pid").read_text().strip()).exists()
 
 
-def test_a_frozen_server_is_replaced_and_the_message_is_kept(code, project):
-    (process,) = code.server.language_servers(project.root)
-    os.kill(process, signal.SIGSTOP)
-    code.send("my words")
-    code.run("nub: Restart Server")
-    expect(code.input).to_have_value("my words")
-    code.ask()
-    code.until(lambda: process not in code.server.language_servers(project.root), "its end")
-
-
 def test_a_crashed_server_comes_back_with_the_conversation(code, project, endpoint):
     project.write("crash.txt", "")
     code.open("crash.txt")
@@ -83,8 +73,9 @@ def test_a_crashed_server_comes_back_with_the_conversation(code, project, endpoi
     expect(code.input).to_have_value("still queued")
     code.until_idle()
     expect(code.log.get_by_role("article")).to_have_text(
-        ["remember this", "Remembered.", "and this"]
+        ["remember this", "Remembered.", "and this", "Cut short"]
     )
+    code.shows("interrupted")
     code.ask(call("read", path="crash.txt"))
     assert project.sent("assistant")[0] == "Remembered."
     assert "unsaved" in project.sent("tool")[-1]

@@ -1,25 +1,16 @@
 """One window of the editor, used only as a person can: by keys, clicks and what is on screen."""
 
+import io
 import re
 
+from PIL import Image
 from playwright.sync_api import expect
 
 SECONDS = 60
 LOADING_MS = 180_000
 
-STORED = """async () => {
-    const result = request => new Promise(done => request.onsuccess = () => done(request.result));
-    let found = "";
-    for (const {name} of await indexedDB.databases()) {
-        const database = await result(indexedDB.open(name));
-        if (database.objectStoreNames.contains("ItemTable")) {
-            const table = database.transaction("ItemTable").objectStore("ItemTable");
-            found += await result(table.get("nub.nub")) ?? "";
-        }
-        database.close();
-    }
-    return found;
-}"""
+COPY_IMAGE = """bytes => navigator.clipboard.write([new ClipboardItem(
+    {"image/png": new Blob([new Uint8Array(bytes)], {type: "image/png"})})])"""
 
 expect.set_options(timeout=SECONDS * 1000)
 
@@ -49,10 +40,6 @@ class Window:
     def reload(self):
         self.page.reload(timeout=LOADING_MS)
         expect(self.status).to_contain_text("idle", timeout=LOADING_MS)
-
-    def stored_strings(self):
-        """Those in the extension's workspace state, which the browser writes in its own time."""
-        return re.findall(r'"([^"]*)"', self.page.evaluate(STORED))
 
     def option(self, text):
         return self.picker.locator(".monaco-list-row", has_text=text)
@@ -86,6 +73,12 @@ class Window:
     def send(self, text, key="Enter"):
         self.input.fill(text)
         self.input.press(key)
+
+    def paste_image(self, width):
+        Image.new("RGB", (width, 7), "red").save(png := io.BytesIO(), "PNG")
+        self.page.evaluate(COPY_IMAGE, list(png.getvalue()))
+        self.input.press("Control+v")
+        expect(self.chat.locator(".composer img").last).to_have_js_property("naturalWidth", width)
 
     def ask(self, *replies, text="go", last=None):
         """A whole turn, whose last reply is known by its number."""
