@@ -90,6 +90,8 @@ class Footer:
             yield from ("↑↓ move", f"Enter {picker.verb}")
             if picker.delete:
                 yield "d deletes"
+        elif not prompt and self._session.state().can_retry:
+            yield "Alt+R or /retry goes on with that turn"
         if not prompt or dialog.is_searching:
             if picker:
                 yield "Esc closes"
@@ -137,6 +139,8 @@ class Footer:
             return Text("⚠ permission required", "bold reverse")
         if state.status == "idle":
             return None if state.model else Text("starting", "dim")
+        if state.activity:
+            return plain(f"running: {state.activity}", "cyan")
         doing = ", ".join(self._renderer.running.values()) or self._renderer.doing
         return plain(f"running: {one_line(doing, max(self._screen.width // 3, 16))}", "cyan")
 

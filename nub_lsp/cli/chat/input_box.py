@@ -10,6 +10,7 @@ from prompt_toolkit.document import Document
 from prompt_toolkit.history import FileHistory
 
 from nub_lsp.agent.api import CurrentSession
+from nub_lsp.cli.chat.draft import DraftFile
 from nub_lsp.workspace.records import open_log
 
 
@@ -23,10 +24,13 @@ class InputBox:
         return self.buffer.text
 
     def attach(self, session: CurrentSession) -> None:
-        """Give the input the project's history and the session's completions."""
+        """Give the input the project's history and last draft, and the session's completions."""
         # Outside the project, so that a clone cannot put words one key away from being sent.
         self.buffer.history = _History(session.api.project.approvals.with_suffix(".history"))
         self.buffer.completer = _Completer(session)
+        draft = DraftFile(session.api.project.approvals)
+        self.prepend(draft.left_over)
+        self.buffer.on_text_changed += lambda _: draft.save(self.text)
 
     def take(self, *, remember: bool = False) -> str:
         """Empty the input, and return what it held. `remember` adds that to the history."""

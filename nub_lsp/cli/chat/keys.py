@@ -23,6 +23,7 @@ def bindings(
     send: Callable[[Delivery], None],
     interrupt: Callable[[], None],
     cancel: Callable[[], object],
+    retry: Callable[[], None],
 ) -> KeyBindings:
     ANSI_SEQUENCES.update(dict.fromkeys(SHIFT_ENTER, Keys.ControlJ))
     keys = KeyBindings()
@@ -101,6 +102,7 @@ def bindings(
         keys.add(key, filter=picking)(move)
 
     keys.add("delete", filter=picking & is_empty)(lambda _: dialog.delete())
+    keys.add("escape", "r", filter=typing & ~asking)(lambda _: retry())
     keys.add("c-c", filter=typing)(lambda _: interrupt())
     keys.add("c-d", filter=typing & is_empty)(lambda event: event.app.exit())
 

@@ -60,7 +60,9 @@ class TerminalRenderer:
         """Print a whole branch, without the slash command that has led to it."""
         self._request_id = ""
         for item in transcript:
-            if not (item.kind == "user" and item.transient and item.text.startswith("/")):
+            if item.kind == "user" and item.returned:
+                self.add(plain(f"not sent: {item.text}", "dim"))
+            elif not (item.kind == "user" and item.transient and item.text.startswith("/")):
                 self._draw(item)
 
     def add(self, block: RenderableType) -> None:
@@ -73,6 +75,9 @@ class TerminalRenderer:
                 self._request_id = item.id
                 self.doing = item.text.split()[0] if item.text.startswith("/") else "model"
                 self.add(blocks.user_message(item.text))
+                self._draw_attachments(item)
+            case items.UserItem(returned=False):  # now that it is stored, it names them
+                self._draw_attachments(item)
             case items.ReplyItem():
                 self._draw_reply(item)
             case items.ReasoningItem():
@@ -92,6 +97,10 @@ class TerminalRenderer:
                 self.add(plain(item.text, "dim"))
             case items.ErrorItem():
                 self.add(blocks.error(item.text))
+
+    def _draw_attachments(self, message: items.UserItem) -> None:
+        for name in message.attachments:
+            self._screen.print(plain(f"  + {name}", "dim"), gap=False)
 
     def _append(self, item_id: str, text: str) -> None:
         if item_id == self._reply_id:

@@ -75,6 +75,7 @@ class TerminalChat:
             self._send,
             self._interrupt,
             self.session.cancel,
+            self._retry,
         )
 
     async def run(self) -> None:
@@ -155,6 +156,10 @@ class TerminalChat:
                 self.session.submit(Submission(text, is_typed=True, may_answer=False), delivery)
         except NubError as error:
             self._renderer.add(blocks.error(str(error)))
+
+    def _retry(self) -> None:
+        if self.session.state().can_retry and not self._is_starting:
+            self._submit("/retry")
 
     def _interrupt(self) -> None:
         """Do what Ctrl+C means now: leave, close the picker, cancel, or clear the input."""

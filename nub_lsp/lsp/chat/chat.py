@@ -85,8 +85,10 @@ class ChatDocument:
     def actions(self, uri: str) -> tuple[list[types.Command], list[types.Command]]:
         """Return the code actions that stand before all others, and those that stand after."""
         document = self._documents.chats.get(uri)
+        state = self._session.state()
+        retry = [_command("Retry", "ask", "/retry")] if state.can_retry else []
         if not document or (self._buffer and document.path != self._buffer.path):
-            return [], [_command("Open chat", "chat")]
+            return [], [*retry, _command("Open chat", "chat")]
         first = []
         last = []
         if (page := ChatText.of(document.content)) and page.typed.strip():
@@ -96,7 +98,7 @@ class ChatDocument:
                 first.append(_command("Refuse, with this text as the reason", "send", "reason"))
             if self._session.is_busy:
                 last.append(_command("Send after this turn", "send", "followUp"))
-        state = self._session.state()
+        first += retry
         if state.queues.steer or state.queues.follow_up:
             last.append(_command("Remove the queued messages", "ask", "/queue remove all"))
         if state.status == "idle":

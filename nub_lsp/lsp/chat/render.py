@@ -78,7 +78,8 @@ def _markdown_of(item: Item) -> str:
         case items.UserItem(returned=True):
             return f"Not sent:\n\n{_quoted(item.text)}"
         case items.UserItem():
-            return f"## You\n\n{_quoted(item.text)}"
+            attached = "".join(f"\n\nAttached: {_line(name)}" for name in item.attachments)
+            return f"## You\n\n{_quoted(item.text)}{attached}"
         case items.ReplyItem():
             return contained(item.text.strip("\n"))
         case items.CallItem() if item.status != "pending":
@@ -122,6 +123,10 @@ def _footer(state: State) -> Iterator[str]:
         yield f"Queued: {_line(entry.text)}"
     if state.prompt:
         yield from _prompt(state.prompt)
+    if state.can_retry:
+        yield "The code action `nub: Retry`, or `/retry`, goes on with that turn."
+    if state.activity:
+        yield f"_{state.activity}_"
     facts = (state.summary, state.model, *state.facts)
     yield f"_{' · '.join(filter(None, facts))}_"
 

@@ -64,6 +64,8 @@ def _activity(event: events.Event) -> str | None:
             return event.summary
         case events.ToolEnded():
             return "thinking"
+        case events.Activity():
+            return event.text or "thinking"
         case events.Retrying():
             return one_line(f"retrying: {event.reason}")
         case events.PromptChanged(prompt=prompt):

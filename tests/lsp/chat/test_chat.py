@@ -7,7 +7,7 @@ import pytest
 from nub_lsp.lsp.chat.page import DIVIDER
 from tests.support.chat import said, streamed
 from tests.support.driver import SILENCE
-from tests.support.endpoint import call
+from tests.support.endpoint import Failure, call
 from tests.support.waiting import until
 
 TOUCH = call("bash", command="touch x")
@@ -230,3 +230,13 @@ async def test_the_draft_can_be_the_reason_for_a_refusal(editor, project):
     await editor.say("not there", action="nub: Refuse")
     await editor.shows("understood")
     assert project.sent("tool")[0].endswith("said: not there")
+
+
+async def test_a_code_action_retries_a_failed_turn(editor, project):
+    project.write("a.txt", "text\n")
+    await editor.say("see @a.txt", Failure(400, {"error": {"message": "no luck"}}), "Seen.")
+    await editor.shows("Attached: a.txt", "no luck", "`nub: Retry`")
+    await editor.choose("nub: Retry", editor.chat)
+    await editor.shows("Seen.", "_idle")
+    assert "nub: Retry" not in editor.above
+    assert len(project.sent("user")) == 1

@@ -158,6 +158,7 @@ local function on_exit(problem)
     local stopped = {
       status = "stopped",
       summary = "stopped",
+      activity = "",
       queues = { steer = {}, followUp = {} },
       changes = {},
     }

@@ -130,6 +130,7 @@ local subcommands = {
   dequeue = {
     run = function()
       server.request("dequeue", {}, input.restore)
+      chat.focus()
     end,
   },
   attach = {
@@ -168,6 +169,13 @@ local subcommands = {
     end,
     starts = true,
     free = true,
+  },
+  retry = {
+    run = function()
+      chat.show_end()
+      slash("/retry")("")
+    end,
+    starts = true,
   },
   undo = { run = slash("/undo"), starts = true },
   model = { run = slash("/model"), starts = true, free = true },

@@ -5,6 +5,8 @@ local say = require("nub.say")
 local M = {}
 
 local FEATURES = { chat = true, save = true, diagnostics = true, symbols = true, transcript = true }
+local TERMINATE_MILLISECONDS = 3000 -- after the server was asked to stop
+local KILL_MILLISECONDS = 6000
 
 ---@class nub.Listener
 ---@field handlers table<string, lsp.Handler>
@@ -19,6 +21,7 @@ M.root = vim.fn.getcwd()
 
 local started_in ---@type string? The working directory for which the root was chosen.
 local held ---@type function[]? The requests that wait while the server starts.
+local pid ---@type integer? Of the server.
 local after_exit ---@type function? Set while the server is being stopped.
 
 --- Finds the project. It changes only with `:cd`, or a restart could leave the conversation behind.
@@ -58,7 +61,12 @@ local function spawn(cmd, dispatchers, listener)
       exited(listener, code, signal)
     end)
   end
+  local others = vim.api.nvim_get_proc_children(vim.fn.getpid())
   local rpc = vim.lsp.rpc.start(cmd, vim.tbl_extend("force", dispatchers, { on_exit = on_exit }))
+  -- The client does not tell its process's id, so it is that of the one new child.
+  pid = vim.iter(vim.api.nvim_get_proc_children(vim.fn.getpid())):find(function(child)
+    return not vim.list_contains(others, child)
+  end)
   local function request(method, params, ...)
     if method == "textDocument/codeAction" then
       params = listener.widen_actions(params)
@@ -122,7 +130,12 @@ function M.stop(continue)
     if M.client == client then
       client.rpc.terminate()
     end
-  end, 3000)
+  end, TERMINATE_MILLISECONDS)
+  vim.defer_fn(function()
+    if M.client == client and pid then
+      vim.uv.kill(pid, "sigkill") -- a frozen server hears no other signal
+    end
+  end, KILL_MILLISECONDS)
 end
 
 --- Drops JSON's null, which is truthy in Lua, and spells out NUL, which Vim's functions reject.

@@ -13,6 +13,8 @@ local M = {}
 ---@class nub.State
 ---@field status "idle"|"running"|"waiting"|"stopped"
 ---@field summary string
+---@field activity? string What the turn has long been waiting for, or "".
+---@field canRetry? boolean
 ---@field session { id: string, title: string }
 ---@field model? string
 ---@field queues { steer: table[], followUp: table[] }
@@ -53,7 +55,11 @@ function M.describe(width)
   if not state then
     return ""
   end
-  local parts = vim.list_extend({ state.summary }, state.facts or {})
+  local parts = { state.summary }
+  if (state.activity or "") ~= "" then
+    table.insert(parts, state.activity)
+  end
+  vim.list_extend(parts, state.facts or {})
   local usage = state.usage
   if usage.input > 0 then
     local tokens = short(usage.input + usage.output)

@@ -9,10 +9,8 @@ local M = {}
 ---@field name string
 ---@field uri? string
 ---@field text? string Of a buffer that is no file.
----@field buf? integer
----@field mark? integer Keeps hold of the lines while the user edits on.
-
-local namespace = api.nvim_create_namespace("nub.attachments")
+---@field range? lsp.Range
+---@field content? string The lines of the range, as they were when they were attached.
 
 local function name_of(path)
   return vim.fs.relpath(server.root, path) or path
@@ -39,32 +37,21 @@ function M.of_buffer(buf, first, last)
   local attachment = M.of_file(api.nvim_buf_get_name(buf))
   if first and last then
     attachment.name = attachment.name .. ":" .. first .. (last > first and "-" .. last or "")
-    attachment.buf = buf
-    attachment.mark = api.nvim_buf_set_extmark(
-      buf,
-      namespace,
-      first - 1,
-      0,
-      { end_row = last - 1, end_col = #lines[#lines] }
-    )
+    attachment.range = {
+      start = { line = first - 1, character = 0 },
+      ["end"] = { line = last, character = 0 },
+    }
+    attachment.content = table.concat(lines, "\n") .. "\n"
   end
   return attachment
 end
 
---- Returns an attachment in the protocol's form, with its lines where they are now.
+--- Returns an attachment in the protocol's form.
 ---@param attachment nub.Attachment
 ---@return table
 function M.encode(attachment)
-  local buf = attachment.buf
-  local encoded = { uri = attachment.uri, text = attachment.text }
-  if buf and api.nvim_buf_is_loaded(buf) then
-    local mark = api.nvim_buf_get_extmark_by_id(buf, namespace, attachment.mark, { details = true })
-    encoded.range = mark[1]
-      and {
-        start = { line = mark[1], character = 0 },
-        ["end"] = { line = mark[3].end_row + 1, character = 0 },
-      }
-  end
+  local encoded = vim.deepcopy(attachment) --[[@as table]]
+  encoded.name = nil
   return encoded
 end
 

@@ -92,7 +92,7 @@ function M.reset(done)
   end, done)
 end
 
---- Shows the tasks, the queue and the pending prompt, which stay below the conversation.
+--- Shows the tasks, the queue, a retry and the pending prompt, which stay below the conversation.
 ---@param state nub.State
 function M.pin(state)
   local queued = vim.list_extend(vim.list_slice(state.queues.steer), state.queues.followUp)
@@ -102,6 +102,9 @@ function M.pin(state)
   end
   if #queued > 0 then
     table.insert(wanted, { kind = "queue", items = queued, pinned = true })
+  end
+  if state.canRetry then
+    table.insert(wanted, { kind = "retry", pinned = true })
   end
   if state.prompt then
     table.insert(wanted, { kind = "prompt", prompt = state.prompt, pinned = true })

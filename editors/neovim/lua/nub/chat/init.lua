@@ -160,6 +160,7 @@ function M.show()
       prepare_transcript(buf)
     end
     transcript.follow(windows.open(buf, input.buffer(prepare_input)))
+    input.restore_orphans()
     windows.fit_input()
     M.show_status()
   end

@@ -2,6 +2,7 @@
 local attachments = require("nub.chat.attachments")
 local buffers = require("nub.buffers")
 local completion = require("nub.chat.completion")
+local drafts = require("nub.chat.drafts")
 local feed = require("nub.chat.feed")
 local history = require("nub.chat.history")
 local scratch = require("nub.chat.scratch")
@@ -16,6 +17,8 @@ local M = {}
 ---@field text string
 ---@field attached nub.Attachment[]
 ---@field accepted? boolean The server has answered the request.
+
+local SLOW_MILLISECONDS = 500 -- a healthy server has shown a message by then
 
 local namespace = api.nvim_create_namespace("nub.input")
 local buf = -1
@@ -34,7 +37,16 @@ local function typed()
   return table.concat(api.nvim_buf_get_lines(M.buffer(), 0, -1, true), "\n")
 end
 
+--- Has all that the session does not hold yet written to disk.
+local function save()
+  drafts.save(function()
+    local draft = { text = api.nvim_buf_is_loaded(buf) and typed() or "", attached = attached }
+    return vim.list_extend(vim.list_slice(unstored), { draft })
+  end)
+end
+
 local function decorate()
+  save()
   is_interrupted = is_interrupted and typed() ~= ""
   api.nvim_buf_clear_namespace(M.buffer(), namespace, 0, -1)
   api.nvim_buf_set_extmark(buf, namespace, 0, 0, {
@@ -83,7 +95,10 @@ end
 
 ---@param attachment nub.Attachment
 function M.attach(attachment)
-  if not (attachment.uri and vim.list_contains(names(attached), attachment.name)) then
+  local is_there = vim.iter(attached):any(function(each)
+    return vim.deep_equal(each, attachment)
+  end)
+  if not is_there then
     table.insert(attached, attachment)
   end
   decorate()
@@ -94,12 +109,24 @@ function M.detach()
   decorate()
 end
 
+--- Returns the notice that keeps a message in sight while the server is slow to take it.
+---@param message nub.Message
+local function sending_notice(message)
+  return { id = "sending:" .. message.id, kind = "notice", text = "sending: " .. message.text }
+end
+
+local function end_sending(message)
+  feed.change_item({ action = "remove", item = sending_notice(message) })
+end
+
 --- Stops keeping a sent message, and returns it.
 ---@param id string
 ---@return nub.Message?
 function M.release(id)
   for index, message in ipairs(unstored) do
     if message.id == id then
+      end_sending(message)
+      save()
       return table.remove(unstored, index)
     end
   end
@@ -136,6 +163,18 @@ function M.restore_all()
   M.restore({ returned = texts, returnedIds = ids })
 end
 
+--- Puts back what an earlier Neovim had in its input box and its queue.
+function M.restore_orphans()
+  local texts = {}
+  for _, draft in ipairs(drafts.adopt_orphans()) do
+    vim.tbl_map(M.attach, draft.attached)
+    if draft.text ~= "" then
+      table.insert(texts, draft.text)
+    end
+  end
+  M.restore({ returned = texts, returnedIds = {} })
+end
+
 ---@param text string
 ---@param delivery? "steer"|"followUp"
 function M.submit(text, delivery)
@@ -146,6 +185,11 @@ function M.submit(text, delivery)
   table.insert(unstored, message)
   history.add(text)
   M.detach()
+  vim.defer_fn(function()
+    if vim.list_contains(unstored, message) and not message.accepted then
+      feed.add_local(sending_notice(message))
+    end
+  end, SLOW_MILLISECONDS)
   server.request("prompt", {
     id = id,
     text = text,
@@ -154,6 +198,7 @@ function M.submit(text, delivery)
     attachments = vim.tbl_map(attachments.encode, message.attached),
     focus = focus and buffers.is_file(focus) and { uri = vim.uri_from_bufnr(focus) } or nil,
   }, function()
+    end_sending(message)
     message.accepted = true
   end, function(reason)
     feed.add_local({ kind = "error", text = reason })
@@ -193,10 +238,10 @@ function M.take_interruption()
 end
 
 --- Empties the box, and returns its text.
----@return string? text Nil if it was blank.
+---@return string? text Nil if it was blank, and nothing is attached.
 function M.take()
   local text = typed()
-  if text:find("%S") then
+  if text:find("%S") or #attached > 0 then
     fill("")
     completion.forget()
     return text
@@ -209,6 +254,7 @@ function M.forget_accepted()
   unstored = vim.tbl_filter(function(message)
     return not message.accepted
   end, unstored)
+  save()
 end
 
 return M

@@ -91,10 +91,15 @@ end
 
 function kinds.error(view, block)
   view:text(split(block.text), "NubError")
-  if block.code == "noModel" then
+  if block.code == "noModel" or block.code == "authentication" then
     view:line({ "Sign in", "NubKey" }, { " with <CR> here, or :Nub login", "NubMuted" })
     view.targets[#view.lines - 1] = { subcommand = "login" }
   end
+end
+
+function kinds.retry(view)
+  view:line({ "Retry", "NubKey" }, { " with <CR> here, or :Nub retry", "NubMuted" })
+  view.targets[#view.lines - 1] = { subcommand = "retry" }
 end
 
 function kinds.reasoning(view, block)
@@ -119,10 +124,10 @@ local function outcome(block)
   return block.status == "done" and { " ✓", "NubOk" } or { " ✗", "NubError" }
 end
 
---- Shows a step's output: whole if it is unfolded, and else its end unless it went well.
+--- Shows a step's output: whole if it is unfolded or an answer, and else its end if it went badly.
 local function show_output(view, block)
   local lines = terminal_lines(block.text)
-  if M.is_open(block) then
+  if M.is_open(block) or block.effect == "ask" then
     view:text(lines, "NubMuted", "  ")
   elseif block.open == nil and block.status ~= "done" then
     view:text(vim.list_slice(lines, math.max(#lines - LIVE_LINES + 1, 1)), "NubMuted", "  ")
