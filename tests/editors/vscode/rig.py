@@ -114,6 +114,14 @@ class CodeServer:
             os.killpg(self.process.pid, signal.SIGKILL)
             self.process.wait()
 
+    def kept_drafts(self):
+        """The text of all files in which the extension keeps drafts."""
+        found = ""
+        for path in self._folder.glob("data/User/globalStorage/nub.nub/drafts/*/*.json"):
+            with contextlib.suppress(FileNotFoundError):
+                found += path.read_text()
+        return found
+
     def language_servers(self, folder):
         """The ids of the nub-lsp processes that this code-server started for `folder`."""
         found = []

@@ -229,7 +229,7 @@ def test_it_survives_a_reload_and_pages_through_a_long_history(code, project):
     code.shows("Cut short")
     code.send("was queued", "Alt+Enter")
     code.input.fill("a draft")
-    expect(code.status).to_contain_text("queued: 1")
+    code.until_kept("a draft")
 
     code.reload()
     code.shows("the third")

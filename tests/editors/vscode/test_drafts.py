@@ -69,6 +69,7 @@ def test_half_an_answer_to_a_question_survives_a_reload(code, endpoint):
     endpoint.script(call("question", question="Which?"))
     code.send("go")
     code.card.get_by_label("Your own answer").fill("half an answer")
+    code.until_kept("half an answer")
     code.reload()
     expect(code.input).to_have_value("half an answer")
 

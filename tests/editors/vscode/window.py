@@ -102,6 +102,10 @@ class Window:
             self.page.wait_for_timeout(50)
         raise AssertionError(f"expected {expectation} within {SECONDS} s")
 
+    def until_kept(self, text):
+        """A keystroke takes some milliseconds from the view to the disk."""
+        self.until(lambda: text in self.server.kept_drafts(), f"{text!r} among the drafts")
+
     def until_file(self, name, text):
         self.until(lambda: self.project.peek(name) == text, f"{name} to hold {text!r}")
 
