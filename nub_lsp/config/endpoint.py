@@ -38,6 +38,7 @@ class Caps(Section):
     max_output: PositiveInt | None = None
     images: bool | None = None
     usage_in_stream: bool | None = None
+    patch: bool | None = None
 
 
 class Endpoint(Section):

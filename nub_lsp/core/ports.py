@@ -23,6 +23,7 @@ class Capabilities(NamedTuple):
     served_context: int | None = None  # what the server itself reports, a hard limit
     max_output: int | None = None
     images: bool | None = None
+    patch: bool = False  # it was trained to edit with `apply_patch`
 
 
 class Problem(NamedTuple):

@@ -70,6 +70,7 @@ class RemoteModel:
             served_context=served.window,
             max_output=caps.max_output or served.max_output,
             images=served.images if caps.images is None else caps.images,
+            patch=self._target.is_trained_on_patches if caps.patch is None else caps.patch,
         )
 
     async def reply(self, request: Request, emit: Emit) -> AssistantMessage:

@@ -1,5 +1,8 @@
 """The tools that nub brings, in the order that the model sees them."""
 
+from collections.abc import Collection
+
+from nub_lsp.tools.apply_patch import ApplyPatch
 from nub_lsp.tools.base import Action, Tool
 from nub_lsp.tools.bash import Bash
 from nub_lsp.tools.delete import Delete
@@ -19,8 +22,19 @@ from nub_lsp.tools.write import Write
 
 
 def built_in_tools(with_skills: bool) -> dict[str, Tool]:
-    actions: list[type[Action]] = [Read, Glob, Grep, Write, Edit, Move, Delete, Bash, WatchJob]
-    actions += [Diagnostics, Symbol, SetTodos, Question, Task]
+    actions: list[type[Action]] = [Read, Glob, Grep, Write, Edit, Move, Delete, ApplyPatch]
+    actions += [Bash, WatchJob, Diagnostics, Symbol, SetTodos, Question, Task]
     if with_skills:
         actions.append(ReadSkill)
     return {action.tool: Tool.of(action) for action in actions}
+
+
+def unlisted_tools(kept: Collection[str], takes_patches: bool) -> frozenset[str]:
+    """Name the tools that the model is not shown: `apply_patch`, or those that it stands for.
+
+    A call to one still runs, as a model imitates the calls that another made in the same session.
+    """
+    replaced = frozenset((Edit.tool, Write.tool, Move.tool, Delete.tool))
+    if ApplyPatch.tool not in kept or replaced.isdisjoint(kept):
+        return frozenset()
+    return replaced if takes_patches else frozenset((ApplyPatch.tool,))

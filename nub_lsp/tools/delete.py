@@ -41,7 +41,7 @@ class Delete(Action):
         await delete_tree(context.files, items)
         return Outcome(
             f"deleted {self.path}{tree_change.size_note(items)}{await watch.new_errors()}",
-            diff=_diff_of(context.project, items[0]),
+            diff=diff_of_deletion(context.project, items[0]),
             changed=tuple(tree_change.files_of(items)),
         )
 
@@ -59,7 +59,7 @@ class Delete(Action):
         return items
 
 
-def _diff_of(project: Project, item: TreeItem) -> str:
+def diff_of_deletion(project: Project, item: TreeItem) -> str:
     """Show the lines that went, if this was a text file."""
     file = decode(item.data or b"") if item.state.kind == "file" else None
     if file is None:

@@ -119,7 +119,9 @@ async def test_the_model_is_told_the_date_and_the_branch_when_they_are_news(nub,
     assert (today in system, system) == (False, project.sent("system", request=0)[0])
 
 
-async def test_the_system_prompt_and_the_tools_stay_under_8000_bytes(nub, project):
+@pytest.mark.parametrize("patch", ["true", "false"])
+async def test_the_system_prompt_and_the_tools_stay_under_8000_bytes(nub, project, patch):
+    project.configure(caps=f"patch = {patch}")
     await nub.ask("go", "ok")
     (system,) = project.sent("system")
     tools = json.dumps(project.endpoint.requests[0]["tools"], separators=(",", ":"))

@@ -26,12 +26,12 @@ from nub_lsp.session import history
 from nub_lsp.session.nodes import Setup
 from nub_lsp.session.session import Session
 from nub_lsp.tools.base import Tool
-from nub_lsp.tools.builtin import built_in_tools
+from nub_lsp.tools.builtin import built_in_tools, unlisted_tools
 from nub_lsp.tools.mcp.servers import McpServers, fingerprint
 from nub_lsp.tools.mcp.tool import tools_of
 
 MAX_TOOLS = 128  # several providers refuse a request with more
-
+PATCH_MARK = "+patch"
 CHANGING_TOOLS = frozenset(("edit", "write", "bash", *FILE_OPERATIONS))
 
 Warn = Callable[[str], None]
@@ -45,6 +45,7 @@ class PromptSetup(NamedTuple):
     basis: str  # the user's choices; only a change in these replaces a stored setup
     instructions: InstructionReader
     commands: Mapping[str, CustomCommand]
+    unlisted: frozenset[str]  # the tools that the model is not shown
 
     def setup_for(self, session: Session) -> Setup:
         """Return the stored setup while it holds, or else a new one that is not yet stored."""
@@ -53,7 +54,9 @@ class PromptSetup(NamedTuple):
     def new_setup(self) -> Setup:
         return Setup(
             system=system.join(self.parts),
-            tools=tuple(tool.spec() for tool in self.tools.values()),
+            tools=tuple(
+                tool.spec() for name, tool in self.tools.items() if name not in self.unlisted
+            ),
             basis=self.basis,
             parts=system.digests(self.parts),
         )
@@ -89,7 +92,10 @@ async def servers_of(agent: Agent, settings: Settings) -> McpServers:
     return agent.servers
 
 
-async def build_setup(agent: Agent, settings: Settings, *, renewing: bool = False) -> PromptSetup:
+async def build_setup(
+    agent: Agent, settings: Settings, *, renewing: bool = False, takes_patches: bool | None = None
+) -> PromptSetup:
+    """Build the setup. Where the model is not at hand to tell, `takes_patches` stays as it was."""
     project, warn = agent.folder.project, agent.warn
     paths = Paths(project, settings.rules.deny_paths)
     skills = skills_of(project, settings, warn)
@@ -98,6 +104,11 @@ async def build_setup(agent: Agent, settings: Settings, *, renewing: bool = Fals
     map_text, denied_in_map = _map_of(project, paths)
     if denied_in_map:  # a stored system prompt that holds these lines must be replaced
         basis += system.digests({"denied": "".join(denied_in_map)})["denied"]
+    if takes_patches is None:
+        latest = history.setup(agent.session.branch)
+        takes_patches = bool(latest and PATCH_MARK in latest.basis)
+    if takes_patches:
+        basis += PATCH_MARK
     stored = None if renewing else _stored_setup(agent.session, basis)
     remote, advice = await _from_servers(agent, settings, stored)
     tools = _kept(built_in_tools(with_skills=bool(index(skills))), settings) | remote
@@ -122,7 +133,8 @@ async def build_setup(agent: Agent, settings: Settings, *, renewing: bool = Fals
     }
     parts = {name: text for name, text in parts.items() if text}
     commands = commands_of(project, settings, skills, partial(warn_of_fault, agent))
-    return PromptSetup(parts, tools, skills, agents, basis, instructions, commands)
+    unlisted = unlisted_tools(tools, takes_patches)
+    return PromptSetup(parts, tools, skills, agents, basis, instructions, commands, unlisted)
 
 
 def _map_of(project: Project, paths: Paths) -> tuple[str, list[str]]:

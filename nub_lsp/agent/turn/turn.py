@@ -51,12 +51,13 @@ async def prepare(agent: Agent, *, read_only: bool = False) -> Turn:
     settings = await agent.trusted_settings()
     model = await agent.model(settings, settings.model)
     agent.model_name = model.name
-    setup = await build_setup(agent, settings)
+    capabilities = await model.capabilities()
+    setup = await build_setup(agent, settings, takes_patches=capabilities.patch)
     agent.skill_names = frozenset(setup.commands)
     if agent.context_use is None:
         await check_map(project, settings, setup, agent.warn)
     context = await build_tool_context(agent, settings, setup.skills)
-    if window := (await model.capabilities()).max_context:
+    if window := capabilities.max_context:
         # A quarter of the window, so that a result is seen before it has to be summarised.
         quarter = max(window * BYTES_PER_TOKEN // 4, SMALLEST_ROOM)
         context = context._replace(

@@ -1,14 +1,18 @@
 """OpenAI's Responses API, stateless: the provider stores nothing, and reasoning comes encrypted."""
 
+import json
 from collections.abc import Iterator, Sequence
 
 from nub_lsp.core.events import Emit
-from nub_lsp.core.messages import AssistantMessage, Image, Message, ToolCall, Usage
+from nub_lsp.core.messages import AssistantMessage, Image, Message, ToolCall, ToolSpec, Usage
 from nub_lsp.core.ports import Request
 from nub_lsp.core.record import Json
 from nub_lsp.model.apis.target import Target, data_url, function, present
 from nub_lsp.model.billing import reported_cost
 from nub_lsp.model.draft import Aborted, Draft, PartialCall, as_text
+
+CUSTOM_CALL = "custom_tool_call"
+CALLS = ("function_call", CUSTOM_CALL)
 
 
 def body(target: Target, request: Request) -> Json:
@@ -22,10 +26,29 @@ def body(target: Target, request: Request) -> Json:
         max_output_tokens=target.output_cap(),
         prompt_cache_key=request.cache_key,
         instructions=request.system,
-        # Left to itself, the API makes every optional argument a required one.
-        tools=[{"type": "function", **function(tool), "strict": False} for tool in request.tools],
-        input=[item for message in request.messages for item in _items(message)],
+        tools=[_tool(target, tool) for tool in request.tools],
+        input=list(_input(request.messages)),
     )
+
+
+def _tool(target: Target, tool: ToolSpec) -> Json:
+    """Offer `apply_patch` as a custom tool, whose input is plain text, where it is known."""
+    if tool.name == "apply_patch" and target.is_trained_on_patches:
+        return {"type": "custom", "name": tool.name, "description": tool.description}
+    # Left to itself, the API makes every optional argument a required one.
+    return {"type": "function", **function(tool), "strict": False}
+
+
+def _input(messages: Sequence[Message]) -> Iterator[Json]:
+    """Yield the messages' items, with each result of the type that its call has."""
+    custom_ids = set()
+    for message in messages:
+        for item in _items(message):
+            if item.get("type") == CUSTOM_CALL:
+                custom_ids.add(item["call_id"])
+            elif item.get("call_id") in custom_ids:
+                item["type"] = f"{CUSTOM_CALL}_output"
+            yield item
 
 
 def _items(message: Message) -> Iterator[Json]:
@@ -52,16 +75,27 @@ def _output(message: AssistantMessage) -> Iterator[Json]:
         yield {"role": "assistant", "content": message.text}
     calls = iter(message.calls)
     for item in items:
-        if item.get("type") != "function_call":
+        if item.get("type") not in CALLS:
             yield item
         elif call := next(calls, None):
-            yield item | _call(call)
+            yield item | (_custom_call(call) if item["type"] == CUSTOM_CALL else _call(call))
     yield from map(_call, calls)
 
 
 def _call(call: ToolCall) -> Json:
     called = {"name": call.name, "arguments": call.arguments}
     return {"type": "function_call", "call_id": call.id, **called}
+
+
+def _custom_call(call: ToolCall) -> Json:
+    text = json.loads(call.arguments).get("input", "")
+    return {"type": CUSTOM_CALL, "call_id": call.id, "name": call.name, "input": text}
+
+
+def _arguments(item: Json) -> str:
+    if item["type"] == CUSTOM_CALL:
+        return json.dumps({"input": item.get("input") or ""}, ensure_ascii=False)
+    return as_text(item.get("arguments"))
 
 
 class Reader(Draft):
@@ -101,8 +135,8 @@ class Reader(Draft):
             if item["type"] == "reasoning" and tied:
                 kept = {name: item[name] for name in ("type", "id", "encrypted_content")}
                 items.append(kept | {"summary": item.get("summary") or []})
-            elif item["type"] == "function_call":
-                items.append(present(type="function_call", id=item.get("id") if tied else None))
+            elif item["type"] in CALLS:
+                items.append(present(type=item["type"], id=item.get("id") if tied else None))
             elif item["type"] == "message" and (tied or _text(item)):
                 items.append(_message(item, tied))
         while items and items[-1].get("type") == "reasoning":  # it needs an item to follow it
@@ -115,9 +149,9 @@ class Reader(Draft):
         if not self.text:
             self.say("\n\n".join(_text(item) for item in self._items if item["type"] == "message"))
         self.calls = [
-            PartialCall(item.get("call_id") or "", item["name"], as_text(item.get("arguments")))
+            PartialCall(item.get("call_id") or "", item["name"], _arguments(item))
             for item in self._items
-            if item["type"] == "function_call"
+            if item["type"] in CALLS
         ]
         reason = (response.get("incomplete_details") or {}).get("reason")
         parts = (part for item in self._items for part in item.get("content") or ())

@@ -51,6 +51,10 @@ class Target:
     def is_claude(self) -> bool:
         return self.is_called(r"claude|\b(sonnet|opus|haiku)\b")
 
+    @property
+    def is_trained_on_patches(self) -> bool:
+        return self.is_called(r"gpt-[5-9]|codex")
+
     @cached_property
     def is_mistral(self) -> bool:
         """Tell whether Mistral's rules apply. They are in its models' templates, on any server."""

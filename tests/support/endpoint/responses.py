@@ -1,5 +1,7 @@
 """OpenAI's Responses API, from the server's side."""
 
+import json
+
 from tests.support.endpoint.script import halves, is_object, require, sse
 
 CONTENT_TYPE = "text/event-stream"
@@ -11,9 +13,10 @@ def check(request):
     items = request["input"]
     for item, following in zip(items, [*items[1:], {}], strict=True):
         kind = item.get("type")
-        if kind == "function_call_output":
-            require(item["call_id"] in waiting, "No tool call found for function call output")
-            waiting.remove(item["call_id"])
+        if kind in ("function_call_output", "custom_tool_call_output"):
+            answered = (kind.removesuffix("_output"), item["call_id"])
+            require(answered in waiting, "No tool call found for function call output")
+            waiting.remove(answered)
             reasoned = False
         elif item.get("role") == "user":
             require(not waiting, "No tool output found for function call")
@@ -25,10 +28,10 @@ def check(request):
             reasoned = True
         else:
             require(reasoned or "id" not in item, "an item lacks its required 'reasoning' item")
-        if kind == "function_call":
+        if kind in ("function_call", "custom_tool_call"):
             require(0 < len(item["call_id"]) <= 64 and item["call_id"] not in seen, "bad call_id")
-            require(is_object(item["arguments"]), "invalid function call arguments")
-            waiting.append(item["call_id"])
+            require("input" in item or is_object(item["arguments"]), "invalid call arguments")
+            waiting.append((kind, item["call_id"]))
             seen.add(item["call_id"])
     require(not waiting, "No tool output found for function call")
 
@@ -64,9 +67,15 @@ def stream(reply, request, numbers):
         yield from item(whole, {"content": []}, "output_text", reply.text)
     if reply.gate:
         yield reply.gate
+    custom = [tool["name"] for tool in request.get("tools", ()) if tool["type"] == "custom"]
     for call in reply.calls:
         number = next(numbers)
         ids = {"id": f"fc_{number}", "call_id": f"call_{number}"}
+        if call.name in custom:
+            text = json.loads(call.arguments)["input"]
+            whole = {"type": "custom_tool_call", **ids, "name": call.name, "input": text}
+            yield from item(whole, {"input": ""}, "custom_tool_call_input", text)
+            continue
         whole = {"type": "function_call", **ids, "name": call.name, "arguments": call.arguments}
         yield from item(whole, {"arguments": ""}, "function_call_arguments", call.arguments)
     prompt, completion, cached = reply.usage
