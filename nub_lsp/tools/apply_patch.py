@@ -1,3 +1,4 @@
+import asyncio
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -6,10 +7,12 @@ from nub_lsp.core.display import clipped
 from nub_lsp.core.errors import ToolError
 from nub_lsp.policy.effects import Effects
 from nub_lsp.tools.base import Action, Outcome, ToolContext, judged_path
-from nub_lsp.tools.diagnostics import new_errors
 from nub_lsp.tools.file_change import MAX_RECORDED_DIFF
 from nub_lsp.tools.patch_steps import FilePatch, Undo, file_patches
+from nub_lsp.tools.symbols.breakage import EditWatch
 from nub_lsp.workspace.text.patch_format import Section, parse_patch
+
+MAX_WATCHED = 10  # files whose new errors are sought
 
 
 class ApplyPatch(Action):
@@ -44,16 +47,15 @@ class ApplyPatch(Action):
         return (await self._try_out(context))[1]
 
     async def run(self, context: ToolContext) -> Outcome:
-        services = context.language_services
-        problems_before = await services.problems()
         patches, diff = await self._try_out(context)
+        edited = [each for each in patches if each.changes_text and not each.move_to]
+        watches = await asyncio.gather(
+            *(EditWatch.begin(context, each.path, each.rewrite) for each in edited[:MAX_WATCHED])
+        )
         await _apply_all_or_none(patches)
 
-        report = "\n".join(map(_describe, patches))
-        edited = [each.path for each in patches if each.change and not each.move_to]
-        if edited:
-            problems = await services.problems_after_edit(edited[-1], problems_before)
-            report += new_errors(context, edited[-1], problems_before, problems)
+        errors = await asyncio.gather(*(watch.new_errors() for watch in watches))
+        report = "\n".join(map(_describe, patches)) + "".join(dict.fromkeys(errors))
         moved = [context.locate(each.move_to) for each in patches if each.move_to]
         changed = (*moved, *(each.path for each in patches))
         return Outcome(report, diff=clipped(diff, MAX_RECORDED_DIFF), changed=changed)

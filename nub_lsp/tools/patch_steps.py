@@ -17,7 +17,7 @@ from nub_lsp.workspace.text.diff import merge
 from nub_lsp.workspace.text.patch_format import Section
 from nub_lsp.workspace.text.patching import ChunkNotFoundError, apply_chunks
 from nub_lsp.workspace.text.unified import abridged
-from nub_lsp.workspace.trees import delete_tree, move_tree, read_tree
+from nub_lsp.workspace.trees import delete_tree, move_tree, paths_in, read_tree
 
 MAX_QUOTED = 1_000  # characters
 
@@ -64,12 +64,12 @@ class FilePatch:
         if not self.changes_text:
             return heading
         text = await context.files.read(self.path)
-        return heading + abridged(context.project.name_of(self.path), text, self._rewrite(text))
+        return heading + abridged(context.project.name_of(self.path), text, self.rewrite(text))
 
     async def change_text(self) -> Undo:
         files = self._context.files
         new_folders = _missing_folders(self.path)
-        change = self.change = await files.change(self.path, self._rewrite)
+        change = self.change = await files.change(self.path, self.rewrite)
         if self._sections[-1].kind == "Add":
             files.seen.wrote(self.path, self._sections[-1].content, change.after)
         else:
@@ -98,7 +98,8 @@ class FilePatch:
         await move_tree(context.files, items, target)
 
         async def undo() -> None:
-            await Move(path=str(target), to=self.name).run(context)
+            moved = await read_tree(context.workspace, paths_in(target))
+            await move_tree(context.files, moved, items[0].path)
             _remove_folders(new_folders)
 
         return undo
@@ -116,7 +117,7 @@ class FilePatch:
 
         return undo
 
-    def _rewrite(self, text: str | None) -> str:
+    def rewrite(self, text: str | None) -> str:
         """Return the file's new text. This runs again if the user types meanwhile."""
         if self._sections[0].kind == "Delete":
             if text != self._replaced:
