@@ -1,4 +1,3 @@
-import asyncio
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -11,8 +10,6 @@ from nub_lsp.tools.file_change import MAX_RECORDED_DIFF
 from nub_lsp.tools.patch_steps import FilePatch, Undo, file_patches
 from nub_lsp.tools.symbols.breakage import EditWatch
 from nub_lsp.workspace.text.patch_format import Section, parse_patch
-
-MAX_WATCHED = 10  # files whose new errors are sought
 
 
 class ApplyPatch(Action):
@@ -49,13 +46,10 @@ class ApplyPatch(Action):
     async def run(self, context: ToolContext) -> Outcome:
         patches, diff = await self._try_out(context)
         edited = [each for each in patches if each.changes_text and not each.move_to]
-        watches = await asyncio.gather(
-            *(EditWatch.begin(context, each.path, each.rewrite) for each in edited[:MAX_WATCHED])
-        )
+        watch = await EditWatch.begin(context, {each.path: each.rewrite for each in edited})
         await _apply_all_or_none(patches)
 
-        errors = await asyncio.gather(*(watch.new_errors() for watch in watches))
-        report = "\n".join(map(_describe, patches)) + "".join(dict.fromkeys(errors))
+        report = "\n".join(map(_describe, patches)) + await watch.new_errors()
         moved = [context.locate(each.move_to) for each in patches if each.move_to]
         changed = (*moved, *(each.path for each in patches))
         return Outcome(report, diff=clipped(diff, MAX_RECORDED_DIFF), changed=changed)
