@@ -23,6 +23,7 @@ from nub_lsp.core.display import one_line
 from nub_lsp.core.errors import NubError, UsageError
 from nub_lsp.core.events import Activity, Event, Notice, SessionChanged, TextDelta, warning
 from nub_lsp.core.ports import Model
+from nub_lsp.policy.approvals import Grant
 from nub_lsp.policy.paths import Paths
 from nub_lsp.policy.trust import TrustedSettings
 from nub_lsp.session import history
@@ -62,6 +63,7 @@ class Agent:
         self.parent_id: str | None = None
         self.doing = ""  # in a few words, while a turn runs
         self.seen = SeenFiles()
+        self.visited_hosts: set[Grant] = set()
         self.shell = Shell(runtime.job_numbers)
         self.hook_state = HookState()
         self.servers = McpServers()  # those of its profile, as of its last turn

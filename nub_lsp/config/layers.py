@@ -54,7 +54,11 @@ def read_layers(project: Project, editor: Json, flags: Flags) -> Layers:
     others = {*project.folders[1:], *project.outer_roots} - {project.root, project.cwd}
     for folder in sorted(others):
         if theirs := read_layer(folder / PROJECT_FILE).permissions:
-            denials = Permissions(deny_paths=theirs.deny_paths, deny_bash=theirs.deny_bash)
+            denials = Permissions(
+                deny_paths=theirs.deny_paths,
+                deny_bash=theirs.deny_bash,
+                deny_hosts=theirs.deny_hosts,
+            )
             foreign[str(folder / PROJECT_FILE)] = Layer(permissions=denials)
     foreign["the editor's settings"] = parse_layer(editor, "the editor's settings")
     return Layers(

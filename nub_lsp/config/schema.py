@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import ConfigDict, Field, PositiveFloat, PositiveInt, field_validator
+from pydantic import AfterValidator, ConfigDict, Field, PositiveFloat, PositiveInt, field_validator
 
 from nub_lsp.config.endpoint import Endpoint
 from nub_lsp.config.hooks import Hook
@@ -30,6 +30,7 @@ BUILT_IN_TOOLS = (
     "move",
     "delete",
     "apply_patch",
+    "fetch",
 )
 # These follow `edit` and `write` together, in permissions and in profiles. The last is what a
 # language server proposes, for `symbol` or `move`.
@@ -43,6 +44,15 @@ def may_name_tools(key: str) -> bool:
     return key in BUILT_IN_TOOLS or key.startswith("mcp__") or bool(set(key) & set("*?["))
 
 
+def _host_pattern(pattern: str) -> str:
+    if "/" in pattern or pattern.count(":") == 1:  # in a deny list, it would silently match nothing
+        raise ValueError("must be a host's name or a glob, without a scheme, port or path")
+    return pattern
+
+
+HostPattern = Annotated[str, AfterValidator(_host_pattern)]
+
+
 class Permissions(Section):
     """The `[permissions]` table. Any further key is a tool's name or a glob, set to a mode."""
 
@@ -52,6 +62,8 @@ class Permissions(Section):
     deny_paths: tuple[PathPattern, ...] = ()
     deny_bash: tuple[str, ...] = ()
     allow_bash: tuple[str, ...] | None = None
+    deny_hosts: tuple[HostPattern, ...] = ()
+    allow_hosts: tuple[HostPattern, ...] | None = None
     pass_env: tuple[str, ...] | None = None
     sandbox: Literal["off", "workspace"] | None = None
     sandbox_network: bool | None = None

@@ -34,6 +34,8 @@ class Rules(NamedTuple):
     deny_paths: tuple[str, ...] = ()
     deny_bash: tuple[str, ...] = ()
     allow_bash: tuple[str, ...] = ()
+    deny_hosts: tuple[str, ...] = ()
+    allow_hosts: tuple[str, ...] = ()
     pass_env: tuple[str, ...] = ()
     sandbox: str = "off"
     sandbox_network: bool = False
@@ -52,6 +54,8 @@ class Rules(NamedTuple):
             deny_paths=tuple(pattern for table in present for pattern in table.deny_paths),
             deny_bash=tuple(pattern for table in present for pattern in table.deny_bash),
             allow_bash=_last(table.allow_bash for table in present) or (),
+            deny_hosts=tuple(pattern for table in present for pattern in table.deny_hosts),
+            allow_hosts=_last(table.allow_hosts for table in present) or (),
             pass_env=_last(table.pass_env for table in present) or (),
             sandbox=_last(table.sandbox for table in present) or "off",
             sandbox_write=tuple(name for table in present for name in table.sandbox_write),

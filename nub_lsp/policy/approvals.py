@@ -14,8 +14,8 @@ from nub_lsp.workspace.disk import write_file
 
 
 class Grant(Record):
-    kind: Literal["tool", "command", "folder", "setting"]
-    text: Text  # a tool's name, a glob for commands, a folder to read, or a setting's description
+    kind: Literal["tool", "command", "folder", "setting", "host", "private host"]
+    text: Text  # a tool, a glob for commands, a folder to read, a host, or a setting's description
     digest: str = ""  # of a setting's whole value
 
     def __str__(self) -> str:
@@ -27,6 +27,10 @@ class Grant(Record):
                 return f"the command `{unescaped}`"
             case "folder":
                 return f"reading below {self.text}"
+            case "host":
+                return f"fetching from {self.text}"
+            case "private host":
+                return f"fetching from {self.text}, a private address"
         return self.text
 
 

@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import NamedTuple
 
+from nub_lsp.policy.hosts import Host
+
 
 class Effects(NamedTuple):
     """Permissions, checkpoints and batching all follow from these.
@@ -17,6 +19,7 @@ class Effects(NamedTuple):
     remote: bool = False  # it acts on another machine, so no file here is at stake
     may_build: bool = False  # its command may run the project's build, though it only reads
     unconfined: bool = False  # its command asks to run outside the sandbox
+    host: Host | None = None  # from which it reads a page
     waits: bool = False
     asks: bool = False  # the user
     delegates: bool = False  # to a subagent, each of whose calls is judged in its turn
@@ -27,4 +30,6 @@ class Effects(NamedTuple):
 
     @property
     def can_run_beside_others(self) -> bool:
+        if self.host:  # or two calls would each ask about the same host
+            return False
         return not (self.may_change or self.command or self.waits or self.asks or self.delegates)

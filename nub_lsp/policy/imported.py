@@ -36,6 +36,8 @@ def with_imported(settings: Settings, files: Sequence[SettingsFile]) -> Settings
             deny_paths=rules.deny_paths + denied.reads,
             deny_bash=rules.deny_bash + denied.commands,
             allow_bash=rules.allow_bash + allowed.commands,
+            deny_hosts=rules.deny_hosts + denied.hosts,
+            allow_hosts=rules.allow_hosts + allowed.hosts,
             denied=denied,
             asked=asked,
             allowed=allowed,

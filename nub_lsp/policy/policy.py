@@ -17,6 +17,7 @@ from nub_lsp.policy.confinement import writes_to_git
 from nub_lsp.policy.dependencies import is_installed_dependency
 from nub_lsp.policy.effects import Effects
 from nub_lsp.policy.expansion import folders_visited
+from nub_lsp.policy.hosts import Host
 from nub_lsp.policy.imported import covered_by, named_files
 from nub_lsp.policy.paths import Paths
 from nub_lsp.policy.script import Part, Script, parse
@@ -56,6 +57,7 @@ class Policy:
         self._sandbox_obstacle = sandbox_obstacle
         self._readable = (project.output, *readable)
         self.of_original: Policy | None = None  # for a private copy
+        self.visited_hosts: set[Grant] = set()  # which are not asked about again
 
     def mode(self, tool: str) -> Mode:
         if tool in FILE_OPERATIONS:
@@ -63,6 +65,8 @@ class Policy:
             return max(modes, key=("auto", "ask", "deny").index)
         if configured := self._rules.mode(tool):
             return configured
+        if tool == "fetch":
+            return "ask" if self._attended or self._rules.mode("bash") == "ask" else "auto"
         if tool in ("edit", "write"):
             return "auto" if self._project.root else "ask"
         acts_unseen = (
@@ -103,6 +107,8 @@ class Policy:
     def _judge_by_own_rules(self, tool: str, effects: Effects, read_only: bool) -> Verdict:
         if self.mode(tool) == "deny":
             return Verdict("deny")
+        if effects.host:
+            return self._judge_host(effects.host, read_only)
         if effects.command is not None:
             verdicts = list(self._judge_command(effects.command, read_only))
             if self.leaves_sandbox(effects):
@@ -149,6 +155,25 @@ class Policy:
             return ALLOWED
         folder = target if os.path.isdir(target) else target.parent
         return self._ask(f"{target} is outside the project", Grant(kind="folder", text=str(folder)))
+
+    def _judge_host(self, host: Host, read_only: bool) -> Verdict:
+        rules = self._rules
+        if host.is_link_local:
+            return Verdict("deny", f"{host.name} is a link-local address")
+        if host.is_covered_by(rules.deny_hosts):
+            return Verdict("deny", f"{host.name} is in deny_hosts")
+        must_ask = host.is_named_in(rules.asked.hosts)
+        if host.is_named_in(rules.allow_hosts) and not must_ask:
+            return ALLOWED
+        is_cut_off = rules.sandbox != "off" and not rules.sandbox_network
+        if read_only or is_cut_off or rules.mode("bash") == "deny":
+            return Verdict("deny", f"only allow_hosts opens a host here, and it lacks {host.name}")
+        if host.is_private and not self._attended:
+            return Verdict("deny", f"{host.describe()}, which only allow_hosts opens in this mode")
+        is_known = host.grant in (*self.visited_hosts, *self.approvals.all())
+        if is_known or (self.mode("fetch") == "auto" and not (host.is_private or must_ask)):
+            return ALLOWED
+        return self._ask(host.describe(), host.grant)
 
     def _judge_tool(self, tool: str) -> Verdict:
         mode = self.mode(tool)

@@ -150,13 +150,14 @@ class _Gate:
     def _permissions(self, table: str, wanted: Permissions | None) -> Permissions | None:
         if wanted is None:
             return None
-        kept: Json = {"deny_bash": wanted.deny_bash}
+        kept: Json = {"deny_bash": wanted.deny_bash, "deny_hosts": wanted.deny_hosts}
         kept["deny_paths"] = [
             pattern
             for pattern in wanted.deny_paths
             if not pattern.startswith("!") or self._admits_key(f"{table}.deny_paths", [pattern])
         ]
-        for key, value in (("allow_bash", wanted.allow_bash), ("pass_env", wanted.pass_env)):
+        for key in ("allow_bash", "allow_hosts", "pass_env"):
+            value = getattr(wanted, key)
             if not value or self._admits_key(f"{table}.{key}", value):
                 kept[key] = value
         # The sandbox is looser in one way: it spares commands their prompts.
@@ -189,9 +190,11 @@ class _Gate:
         current = {rules.mode(name) for name in touched}
         if "edit" in touched and not any("write" in modes for modes in rules.modes):
             current.add(rules.mode("write"))
+        if "fetch" in touched and not any("fetch" in modes for modes in rules.modes):
+            current.add(rules.mode("bash"))
         if mode == "ask":
             return "deny" in current
-        auto_by_default = key in BUILT_IN_TOOLS and key != "bash"
+        auto_by_default = key in BUILT_IN_TOOLS and key not in ("bash", "fetch")
         return not current <= ({"auto", None} if auto_by_default else {"auto"})
 
 

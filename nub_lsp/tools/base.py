@@ -40,8 +40,8 @@ def judged_path(project: Project, name: str) -> Path:
     return path if project.name_problem(path) else as_on_disk(path)
 
 
-async def _outside_the_pipeline(action: "Action") -> "Outcome":
-    raise RuntimeError(f"{action.tool} can be nested only in a running call")
+async def _outside_the_pipeline(*arguments: object) -> "Outcome":
+    raise RuntimeError("this is possible only in a running call")
 
 
 class Assignment(NamedTuple):
@@ -74,6 +74,8 @@ class ToolContext(NamedTuple):
     on_output: Callable[[str], None] = lambda text: None  # live output of the running call
     # Sends an action through the pipeline, for a call that learns of its effects as it runs.
     run_nested: "Callable[[Action], Awaitable[Outcome]]" = _outside_the_pipeline
+    # Only judges further effects of the running call, and raises ToolError if they are refused.
+    authorize: "Callable[[Action, Effects], Awaitable[object]]" = _outside_the_pipeline
     spawn: Spawn | None = None
 
     def absolute(self, name: str) -> Path:

@@ -8,6 +8,7 @@ from nub_lsp.tools.bash import Bash
 from nub_lsp.tools.delete import Delete
 from nub_lsp.tools.diagnostics import Diagnostics
 from nub_lsp.tools.edit import Edit
+from nub_lsp.tools.fetch import Fetch
 from nub_lsp.tools.glob import Glob
 from nub_lsp.tools.grep import Grep
 from nub_lsp.tools.job import WatchJob
@@ -23,7 +24,7 @@ from nub_lsp.tools.write import Write
 
 def built_in_tools(with_skills: bool) -> dict[str, Tool]:
     actions: list[type[Action]] = [Read, Glob, Grep, Write, Edit, Move, Delete, ApplyPatch]
-    actions += [Bash, WatchJob, Diagnostics, Symbol, SetTodos, Question, Task]
+    actions += [Bash, WatchJob, Fetch, Diagnostics, Symbol, SetTodos, Question, Task]
     if with_skills:
         actions.append(ReadSkill)
     return {action.tool: Tool.of(action) for action in actions}

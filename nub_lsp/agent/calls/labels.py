@@ -68,4 +68,4 @@ def _kind_of(effects: Effects) -> CallEffect:
         return "run"
     if effects.asks:
         return "ask"
-    return "read" if effects.reads else "none"
+    return "read" if effects.reads or effects.host else "none"

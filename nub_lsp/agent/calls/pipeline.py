@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -118,7 +118,7 @@ async def _obtain_permission(
     elif effects.command:  # it can take a while to find the files in a command's reach
         verdict = await asyncio.to_thread(policy.judge, call.name, effects, read_only)
     else:
-        verdict = policy.judge(call.name, effects)
+        verdict = policy.judge(call.name, effects, read_only)
     verdict = _with_hooks_say(verdict, call.hook_verdict)
     if call.origin == "user" and verdict.mode == "ask" and scope.context.user.can_answer:
         return  # they have just typed it
@@ -140,9 +140,12 @@ async def _run_and_record(
     async def run_nested(inner: Action) -> Outcome:
         return await run_call(scope, PendingCall(inner, "nested", inner.tool, saves_buffers=False))
 
+    async def authorize(further: Action, its_effects: Effects) -> None:
+        await _obtain_permission(scope, replace(call, hook_verdict=None), further, its_effects)
+
     async def run() -> None:
         call.has_started = True
-        context = scope.context._replace(on_output=show, run_nested=run_nested)
+        context = scope.context._replace(on_output=show, run_nested=run_nested, authorize=authorize)
         if call.origin in ("model", "user") and context.policy.leaves_sandbox(effects):
             context = context._replace(launch=context.launch._replace(wrapper=None))
         outcome = await action.run(context)

@@ -72,7 +72,8 @@ async def _rules(agent: Agent) -> Table:
     )
     names = dict.fromkeys([*BUILT_IN_TOOLS, *(name for modes in rules.modes for name in modes)])
     rows: list[tuple[str, str]] = [(name, policy.mode(name)) for name in names]
-    for key in ("deny_paths", "deny_bash", "allow_bash", "pass_env", "sandbox_write"):
+    lists = ("deny_paths", "deny_bash", "allow_bash", "deny_hosts", "allow_hosts")
+    for key in (*lists, "pass_env", "sandbox_write"):
         if patterns := getattr(rules, key):
             rows.append((key, ", ".join(patterns)))
     network = ", with network" if rules.sandbox_network else ""

@@ -171,6 +171,8 @@ def _kept(tools: Mapping[str, Tool], settings: Settings) -> dict[str, Tool]:
     kept = settings.profile.tools
     if kept and settings.is_read_only:
         kept = (*kept, "bash")  # for the commands that only read
+        if settings.rules.allow_hosts:
+            kept = (*kept, "fetch")
     return {name: tool for name, tool in tools.items() if keeps_tool(name, kept)}
 
 

@@ -45,6 +45,7 @@ async def build_tool_context(
         )
 
     policy = policy_for(project)
+    policy.visited_hosts = agent.visited_hosts
     hidden = {
         name for name in key_variables(settings.endpoints) if not selected(name, rules.pass_env)
     }
