@@ -4,6 +4,7 @@ No method waits for a turn: a turn runs on as a task, and reports through `subsc
 """
 
 import asyncio
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,6 +18,7 @@ from nub_lsp.agent.folder import Folder
 from nub_lsp.agent.front_end import FrontEnd
 from nub_lsp.agent.inbox import Excerpt, Submission
 from nub_lsp.agent.numbering import Numbering
+from nub_lsp.agent.parallel.overview import running_in
 from nub_lsp.agent.runtime import Listener, Runtime
 from nub_lsp.agent.state import (
     TODO_MARKS,
@@ -29,7 +31,7 @@ from nub_lsp.agent.state import (
     state_of,
 )
 from nub_lsp.config.places import Project
-from nub_lsp.core.events import Delivery
+from nub_lsp.core.events import Delivery, Notice, ParallelWork
 from nub_lsp.core.items import Item
 from nub_lsp.core.prompt import Prompt
 from nub_lsp.policy.trust import TrustedSettings
@@ -161,6 +163,23 @@ class AgentApi:
         """Wait until no session has a running turn."""
         while turns := [agent.turn for agent in self._runtime.agents.values() if agent.turn]:
             await asyncio.wait(turns)
+
+    def parallel_work(self, session_id: str) -> list[ParallelWork]:
+        running = [each for each in running_in(self._runtime) if each.session_id != session_id]
+        tasks = self._folder.tasks.overview()
+        return running + [each for each in tasks if each.status != "applied"]
+
+    def is_users_session(self, session_id: str) -> bool:
+        """Tell a session that the user began from that of a subagent or a task."""
+        return self._agent(session_id).role.kind == "session"
+
+    def notify(self, session_id: str, notice: Notice) -> None:
+        self._agent(session_id).emit(notice)
+
+    def start_task(self, session_id: str, submission: Submission) -> None:
+        """Have a submission carried out in the background, as `/background` does."""
+        command = replace(submission, text=f"/background {submission.text}", is_task=False)
+        self.submit(session_id, command)
 
     # Prompts
 

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 from nub_lsp.config.places import Project, config_home
 from nub_lsp.context import frontmatter
+from nub_lsp.context.markdown_files import NOT_SHAREABLE, files_below
 from nub_lsp.core.display import one_line
 from nub_lsp.core.errors import UsageError
 from nub_lsp.core.textfile import read_text
 
 FOLDERS = (".nub/agents", ".claude/agents")
 MAX_DESCRIPTION = 400  # every request carries it
-MAX_FILES = 500  # in one folder
 
 # Claude Code's names for tools, where lower case alone does not give nub's.
 _OUR_TOOLS = {
@@ -58,10 +58,11 @@ def find_definitions(
     """Return the kinds by name. The nearest file wins, and a broken one costs only itself."""
     found: dict[str, AgentDefinition] = {}
     for folder, is_users_own in _folders(project):
-        for path in _files_in(folder, warn):
+        may_read = _anything if is_users_own else shareable
+        for path in _files_in(folder, may_read, warn):
             try:
-                if not is_users_own and not shareable(path):
-                    raise UsageError("it is denied, or links to a file outside the project")
+                if not may_read(path):
+                    raise UsageError(NOT_SHAREABLE)
                 definition = _load(path, is_users_own)
             except UsageError as error:
                 warn(f"the agent in {path} was skipped: {error}")
@@ -76,6 +77,10 @@ def index(definitions: Mapping[str, AgentDefinition]) -> str:
     return "\n".join(["More values for the task tool's `agent`:", *lines]) if lines else ""
 
 
+def _anything(path: Path) -> bool:
+    return True
+
+
 def _folders(project: Project) -> Iterator[tuple[Path, bool]]:
     """Yield each folder, the winning ones first, and whether it is the user's own."""
     if top := project.repository or project.root:
@@ -86,15 +91,12 @@ def _folders(project: Project) -> Iterator[tuple[Path, bool]]:
     yield from ((Path.home() / name, True) for name in FOLDERS)
 
 
-def _files_in(folder: Path, warn: Callable[[str], None]) -> list[Path]:
-    try:
-        files = sorted(path for path in folder.rglob("*") if path.suffix.lower() == ".md")
-    except OSError as error:
-        warn(f"the agents in {folder} were skipped: {error.strerror}")
-        return []
-    if len(files) > MAX_FILES:
-        warn(f"only the first {MAX_FILES} agents in {folder} were read")
-    return [path for path in files[:MAX_FILES] if path.stem.lower() != "readme"]
+def _files_in(
+    folder: Path, may_enter: Callable[[Path], bool], warn: Callable[[str], None]
+) -> list[Path]:
+    files = files_below(folder, may_enter, lambda each: warn(f"{each.path}: {each.reason}"))
+    markdown = [path for path in files if path.suffix.lower() == ".md"]
+    return [path for path in markdown if path.stem.lower() != "readme"]
 
 
 def _load(path: Path, is_users_own: bool) -> AgentDefinition:

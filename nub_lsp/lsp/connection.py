@@ -35,7 +35,8 @@ class EditorConnection:
         self._settings = EditorSettings(rpc, client, params)
         messages = Messages(rpc)
         self._api = api = AgentApi(self._front_end(rpc, client, messages))
-        self._session = session = CurrentSession(api, with_others=client.sessions)
+        has_several = client.sessions or not client.chat  # the chat document can have them
+        self._session = session = CurrentSession(api, with_others=has_several)
 
         self._notifier = EventNotifier(rpc, client)
         self._marks = MarkPublisher(rpc, client, documents, messages, api.pending_changes)
@@ -43,10 +44,10 @@ class EditorConnection:
         self._chat = chat = None if client.chat else ChatDocument(rpc, documents, messages, session)
         self._views: list[Emit] = [self._marks.emit, PlanOpener(messages).emit]
         if client.progress:
-            session.subscribe(self._progress.emit)
+            session.subscribe(self._progress.emit, of_all=client.sessions)
         if chat:
             self._views += [chat.emit, Toasts(messages, lambda: chat.is_live).emit]
-        session.subscribe(self._notifier.emit)
+        session.subscribe(self._notifier.emit, of_all=client.sessions)
         session.subscribe(self._update_views)
 
         self._route(Routes(rpc, Requests(session, documents, client), self._notifier, chat))

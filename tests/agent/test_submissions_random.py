@@ -35,7 +35,7 @@ class Client:
     def __init__(self, api):
         self.api = api
         self.session = CurrentSession(api, with_others=True)
-        self.session.subscribe(self._hear)
+        self.session.subscribe(self._hear, of_all=True)
         self.returned = []
         self.items = defaultdict(dict)
 

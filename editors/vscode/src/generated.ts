@@ -768,6 +768,10 @@ export interface InstructParams {
    */
   source: string;
   instruction: string;
+  /**
+   * Have it done as a background task.
+   */
+  background?: boolean;
 }
 export interface ClientRequests {
   "nub/save": {

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from nub_lsp.agent.api import CurrentSession
 from nub_lsp.core import events
 from nub_lsp.core.display import one_line
+from nub_lsp.core.prompt import Prompt
 
 BELL = "\a"
 SAVE_TITLE = "\x1b[22;2t"
@@ -27,9 +28,9 @@ class Attention:
                 self._has_worked = True
             case events.PromptChanged(prompt=None):
                 self._set_title("working" if self._session.is_busy else "done")
-            case events.PromptChanged():
+            case events.PromptChanged(prompt=Prompt() as prompt):
                 self._set_title("waiting for you")
-                self._ring_if(self._has_worked)
+                self._ring_if(self._has_worked or prompt.session_id != self._session.id)
             case events.TurnEnded():
                 self._set_title("failed" if event.error else "done")
                 goes_on = bool(self._session.state().queues.follow_up)

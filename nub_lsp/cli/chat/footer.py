@@ -19,9 +19,12 @@ from nub_lsp.cli.chat.paint import plain
 from nub_lsp.cli.chat.render import TerminalRenderer
 from nub_lsp.cli.chat.screen import Screen
 from nub_lsp.core.display import one_line
+from nub_lsp.core.events import ParallelWork
 
 PICKER_ROWS = 12
 QUEUE_ROWS = 4
+PARALLEL_ROWS = 5
+_WORK_STYLES = {"waiting": "bold", "ready": "green", "failed": "red"}
 _DELIVERIES = {"steer": "steering", "followUp": "next"}
 
 
@@ -78,6 +81,7 @@ class Footer:
             parts.append(picker.block(width, max(min(self._screen.height // 3, PICKER_ROWS), 2)))
         if hints := list(self._hints()):
             parts.append(_joined([plain(hint) for hint in hints], width))
+        parts += _parallel_rows(self._session.parallel_work())
         for each in queued[-QUEUE_ROWS:]:
             row = f"⏳ {_DELIVERIES[each.delivery]}: {one_line(each.text, width)}"
             parts.append(Text(row, "dim", no_wrap=True, overflow="ellipsis"))
@@ -143,6 +147,16 @@ class Footer:
             return plain(f"running: {state.activity}", "cyan")
         doing = ", ".join(self._renderer.running.values()) or self._renderer.doing
         return plain(f"running: {one_line(doing, max(self._screen.width // 3, 16))}", "cyan")
+
+
+def _parallel_rows(parallel: list[ParallelWork]) -> Iterator[Text]:
+    """Yield a row for each other session, subagent and task, the one that asks first."""
+    ordered = sorted(parallel, key=lambda work: work.status != "waiting")
+    for work in ordered[:PARALLEL_ROWS]:
+        style = _WORK_STYLES.get(work.status, "dim")
+        yield Text(f"∥ {work.line}", style, no_wrap=True, overflow="ellipsis")
+    if hidden := len(ordered[PARALLEL_ROWS:]):
+        yield Text(f"∥ /tasks lists {hidden} more", "dim")
 
 
 def _line_prefix(line: int, wraps: int) -> StyleAndTextTuples:

@@ -24,6 +24,7 @@ def bindings(
     interrupt: Callable[[], None],
     cancel: Callable[[], object],
     retry: Callable[[], None],
+    leave: Callable[[], None],
 ) -> KeyBindings:
     ANSI_SEQUENCES.update(dict.fromkeys(SHIFT_ENTER, Keys.ControlJ))
     keys = KeyBindings()
@@ -104,7 +105,7 @@ def bindings(
     keys.add("delete", filter=picking & is_empty)(lambda _: dialog.delete())
     keys.add("escape", "r", filter=typing & ~asking)(lambda _: retry())
     keys.add("c-c", filter=typing)(lambda _: interrupt())
-    keys.add("c-d", filter=typing & is_empty)(lambda event: event.app.exit())
+    keys.add("c-d", filter=typing & is_empty)(lambda _: leave())
 
     @keys.add("c-l")
     def clear(event: KeyPressEvent) -> None:

@@ -59,6 +59,7 @@ class TerminalRenderer:
     def show_anew(self, transcript: Iterable[Item]) -> None:
         """Print a whole branch, without the slash command that has led to it."""
         self._request_id = ""
+        self._forget_live_parts()
         for item in transcript:
             if item.kind == "user" and item.returned:
                 self.add(plain(f"not sent: {item.text}", "dim"))
@@ -68,6 +69,14 @@ class TerminalRenderer:
     def add(self, block: RenderableType) -> None:
         self._after_call = False
         self._screen.print(block)
+
+    def _forget_live_parts(self) -> None:
+        """Drop what was streaming in a session that has been left while it runs."""
+        self.running.clear()
+        self._reply_id = ""
+        self._stream = MarkdownStream()
+        self._reasoning = ""
+        self._output = ""
 
     def _draw(self, item: Item) -> None:
         match item:

@@ -57,11 +57,12 @@ class TerminalChat:
         self._input = InputBox()
         self._dialog = Dialog(self._screen, self._input, lambda: self.session)
         self._api = AgentApi(FrontEnd(lambda: project, Disk(), self._dialog, flags))
-        self.session = CurrentSession(self._api)
+        self.session = CurrentSession(self._api, with_others=True)
         self.session.subscribe(lambda _, event: self.show(event))
         self._attention = Attention(self.session, self._screen.send_control)
         # The first screen names the model, so events and messages wait until that is known.
         self._is_starting = True
+        self._has_warned_of: set[str] = set()  # what leaving would stop
         self._early_events: list[events.Event] = []
         self._early_messages: list[tuple[str, events.Delivery]] = []
 
@@ -76,6 +77,7 @@ class TerminalChat:
             self._interrupt,
             self.session.cancel,
             self._retry,
+            self._leave,
         )
 
     async def run(self) -> None:
@@ -160,6 +162,18 @@ class TerminalChat:
     def _retry(self) -> None:
         if self.session.state().can_retry and not self._is_starting:
             self._submit("/retry")
+
+    def _leave(self) -> None:
+        """Leave at Ctrl+D, but first say what that would stop out of sight."""
+        others = self.session.parallel_work()
+        at_work = {each.key for each in others if each.status in ("running", "waiting")}
+        at_work -= {each.key for each in others if each.parent_id == self.session.id}
+        if at_work <= self._has_warned_of:
+            self._screen.app.exit()
+        else:
+            self._has_warned_of = at_work
+            text = "leaving stops the work that /tasks lists; press Ctrl+D again to leave"
+            self._renderer.add(blocks.warning(text))
 
     def _interrupt(self) -> None:
         """Do what Ctrl+C means now: leave, close the picker, cancel, or clear the input."""

@@ -103,7 +103,9 @@ class ChatDocument:
             last.append(_command("Remove the queued messages", "ask", "/queue remove all"))
         if state.status == "idle":
             last += [_command(title, "pick", what) for what, title in TITLES.items()]
-            last.append(_command("New session", "ask", "/new"))
+        else:
+            last.append(_command(TITLES["session"], "pick", "session"))
+        last.append(_command("New session", "ask", "/new"))
         return first, last
 
     async def complete(self, params: AtPosition) -> types.CompletionList | None:

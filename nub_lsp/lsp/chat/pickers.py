@@ -19,7 +19,7 @@ class Pickers:
     def pick(self, what: object) -> None:
         if not isinstance(what, str) or what not in TITLES:
             raise UsageError(f"nub.pick takes one of: {', '.join(TITLES)}")
-        if self._session.is_busy:
+        if self._session.is_busy and what != "session":
             raise UsageError("a turn is running; wait for it or cancel it")
         self.withdraw()
         if what == "model":

@@ -121,8 +121,10 @@ def _footer(state: State) -> Iterator[str]:
         yield "\n".join(f"- {TODO_MARKS[t.status]} {_line(t.text)}" for t in state.todos)
     for entry in (*state.queues.steer, *state.queues.follow_up):
         yield f"Queued: {_line(entry.text)}"
+    unapplied = [each for each in state.tasks if each.status != "applied"]
+    yield "\n".join(f"- {_line(each.line)}" for each in (*state.running, *unapplied))
     if state.prompt:
-        yield from _prompt(state.prompt)
+        yield from _prompt(state.prompt, state.prompt.session_id == state.session.id)
     if state.can_retry:
         yield "The code action `nub: Retry`, or `/retry`, goes on with that turn."
     if state.activity:
@@ -131,7 +133,7 @@ def _footer(state: State) -> Iterator[str]:
     yield f"_{' · '.join(filter(None, facts))}_"
 
 
-def _prompt(prompt: Prompt) -> Iterator[str]:
+def _prompt(prompt: Prompt, is_of_this_session: bool) -> Iterator[str]:
     """Yield a prompt whole, however long it is: what is approved must have been shown."""
     yield contained(f"**nub asks:** {prompt.title}")
     if prompt.detail:
@@ -139,6 +141,8 @@ def _prompt(prompt: Prompt) -> Iterator[str]:
     if prompt.rule:
         yield contained(f"{ALWAYS_ALLOW} remembers {prompt.rule}.")
     own = " or your own answer" if prompt.kind == "question" else ""
+    if own and not is_of_this_session:
+        own = f", or `/sessions {prompt.session_id}` to answer in your own words"
     choices = "".join(f"\n- {_line(choice)}" for choice in prompt.choices)
     if prompt.kind == "permission":
         choices += "\n- Deny: _your reason_"

@@ -34,6 +34,7 @@ class EventNotifier:
         self.wanted = client.plugin
         self._rpc = rpc
         self._wants_items = client.transcript
+        self._wants_parallel = client.sessions
         self._numbering = Numbering()
         self._held: dict[_Lane, list[Delta]] = {}
         self._timer: asyncio.TimerHandle | None = None
@@ -43,6 +44,8 @@ class EventNotifier:
     def emit(self, session_id: str, event: Event) -> None:
         is_item = isinstance(event, ItemChanged | ItemText | Activity)
         if not self.wanted or (is_item and not self._wants_items):
+            return
+        if event.type == "parallel" and not self._wants_parallel:
             return
         if not isinstance(event, Delta):
             self.flush()

@@ -139,6 +139,7 @@ class InstructParams(InSession):
     line: int = Field(description="From 0.")
     source: Text = Field(description="The comment with its delimiters.")
     instruction: Text
+    background: bool = Field(default=False, description="Have it done as a background task.")
 
 
 class OriginalParams(Record):

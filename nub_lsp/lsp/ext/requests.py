@@ -101,6 +101,10 @@ class Requests:
         comment = Comment(params.line, params.source, params.instruction)
         document = self._documents.named(params.uri)
         task = task_for_comment(_local(params.uri), comment, document.content if document else "")
+        if params.background:
+            session_id = self._session_id(params)
+            self._api.start_task(session_id, task)
+            return protocol.PromptResult(session_id=session_id, submission_id=task.id)
         return self._submit(params, task, "followUp")
 
     def _submit(

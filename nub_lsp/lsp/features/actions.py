@@ -47,7 +47,7 @@ def code_actions(
             *_cancel(session),
         ],
         "refactor": [],
-        "source.nub": [*last],
+        "source.nub": [*last, *_on_parallel_work(session)],
     }
     if not prompt:  # while a question is open, a task's text would be taken for the answer
         offers["source.nub"].append(_slash("Finish my change", "/finish"))
@@ -83,6 +83,14 @@ def _approve(session: CurrentSession) -> Iterator[types.Command]:
 def _cancel(session: CurrentSession) -> Iterator[types.Command]:
     if session.is_busy:
         yield command("Stop", "cancel", protocol.CancelParams())
+
+
+def _on_parallel_work(session: CurrentSession) -> Iterator[types.Command]:
+    for work in session.parallel_work():
+        name = f"task {work.number}" if work.number else work.kind
+        for action in work.actions:
+            title = f"{action.capitalize()} {name}: {one_line(work.title, 50)}"
+            yield _slash(title, f"/tasks {action} {work.key}")
 
 
 def _on_selection(params: ActionsWanted) -> Iterator[types.Command]:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from lsprotocol import types
 
-from nub_lsp.agent.api import comment_on, comments_in
+from nub_lsp.agent.api import Comment, comment_on, comments_in
 from nub_lsp.core.display import counted, escape_controls, fenced
 from nub_lsp.core.events import ChangesChanged, Event, Finding, Hunk
 from nub_lsp.lsp.buffers.document import Document
@@ -69,7 +69,7 @@ class MarkPublisher:
         if first < len(document.text.lines) and (
             found := comment_on(first, document.text.lines[first])
         ):
-            yield command("Do this", "instruct", protocol.InstructParams(uri=uri, **vars(found)))
+            yield from _do_this(uri, found)
         self._catch_up()
         for finding in self._findings(document.path):
             if first <= finding.line <= last:
@@ -93,8 +93,7 @@ class MarkPublisher:
             for each in _keep_and_revert("", uri, hunk.id)
         ]
         for found in comments_in(document.content):
-            instruct = protocol.InstructParams(uri=uri, **vars(found))
-            commands.append((found.line, command("Do this", "instruct", instruct)))
+            commands += [(found.line, each) for each in _do_this(uri, found)]
         return [types.CodeLens(document.text.span(line, 1), each) for line, each in commands]
 
     def hover(self, params: AtPosition) -> types.Hover | None:
@@ -155,6 +154,13 @@ def _summary(hunk: Hunk) -> str:
 def _keep_and_revert(scope: str, uri: str | None, hunk: str | None) -> Iterator[types.Command]:
     yield _review(f"Keep {scope}", "keep", uri, hunk)
     yield _review(f"Revert {scope}", "revert", uri, hunk)
+
+
+def _do_this(uri: str, comment: Comment) -> Iterator[types.Command]:
+    here = protocol.InstructParams(uri=uri, **vars(comment))
+    yield command("Do this", "instruct", here)
+    aside = protocol.InstructParams(uri=uri, background=True, **vars(comment))
+    yield command("Do this in the background", "instruct", aside)
 
 
 def _review(
