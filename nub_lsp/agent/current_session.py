@@ -63,8 +63,8 @@ class CurrentSession:
     async def complete(self, typed: str) -> list[Completion]:
         return await self.api.complete(self.id, typed)
 
-    def _concerns(self, session_id: str, event: events.Event) -> bool:
-        """Any session's prompt concerns the user, as does the end of a turn that they saw start."""
+    def concerns(self, session_id: str, event: events.Event) -> bool:
+        """Tell whether a view of one session needs this event, as it does every prompt."""
         if event.type == "parallel":
             return self._with_others
         if session_id == self.id or event.type == "prompt":
@@ -77,7 +77,7 @@ class CurrentSession:
             self._move_to(session_id)
         for listener in self._listeners_of_all:
             listener(session_id, event)
-        if self._concerns(session_id, event):
+        if self.concerns(session_id, event):
             for listener in self._listeners:
                 listener(session_id, event)
         if event.type == "turnStarted" and session_id == self.id:

@@ -61,6 +61,7 @@ class ParallelWork(Record):
     model: str | None = None
     usage: Usage = Usage()
     actions: tuple[WorkAction, ...] = Field(default=(), description="The likeliest first.")
+    summary: Text = Field(default="", description="Its status, present call and cost, in words.")
     line: Text = Field(default="", description="All of it in one line.")
 
 

@@ -38,7 +38,7 @@ class EditorConnection:
         has_several = client.sessions or not client.chat  # the chat document can have them
         self._session = session = CurrentSession(api, with_others=has_several)
 
-        self._notifier = EventNotifier(rpc, client)
+        self._notifier = EventNotifier(rpc, client, session)
         self._marks = MarkPublisher(rpc, client, documents, messages, api.pending_changes)
         self._progress = Progress(rpc)
         self._chat = chat = None if client.chat else ChatDocument(rpc, documents, messages, session)

@@ -93,3 +93,22 @@ async def test_a_turn_ends_in_the_session_where_it_began(open_editor):
     await editor.ask("/new")
     (start,), (end,) = editor.events("turnStarted"), editor.events("turnEnded")
     assert start["sessionId"] == end["sessionId"] != editor.events("session")[-1]["sessionId"]
+
+
+async def test_a_session_that_was_left_is_listed_asks_by_name_and_is_announced(open_editor):
+    editor = await open_editor(plugin=SEVERAL)
+    gate = threading.Event()
+    slow = Reply("half", [call("bash", command="touch made")], gate=gate)
+    first = (await editor.send("the first job", slow, "done"))["sessionId"]
+    await until(lambda: editor.events("text"), "the first session's text")
+    await editor.request("nub/prompt", text="/new")
+    (running,) = (await editor.request("nub/state"))["running"]
+    assert running["line"] == "session: the first job · running: thinking"
+
+    editor.answers = ["Allow"]
+    gate.set()
+    await until(lambda: editor.events("notice"), "the news of its end")
+    assert editor.events("prompt")[0]["prompt"]["title"] == "[the first job] Allow bash?"
+    assert editor.events("notice")[0]["text"].endswith(f"is done; /sessions {first} opens it")
+    assert editor.events("toolStarted")[0]["elsewhere"]
+    assert "elsewhere" not in editor.events("turnEnded")[0]

@@ -41,6 +41,7 @@ export interface Host {
   earlier(): Promise<void>;
   isFile(reference: string): Promise<boolean>;
   open(reference: string): Promise<void>;
+  openSession(id: string): Promise<void>;
   copy(text: string): Promise<void>;
   press(button: Button): Promise<void>;
 }

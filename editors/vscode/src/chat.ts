@@ -49,6 +49,7 @@ export class Chat implements WebviewViewProvider {
     earlier: () => this.conversation.showEarlier(),
     isFile: async (reference) => locate(reference) !== undefined,
     open: openReference,
+    openSession: (id) => this.conversation.commandAtAnyTime(`/sessions ${id}`),
     copy: async (text) => env.clipboard.writeText(text),
     press: async (button) => {
       if (BUTTONS.includes(button)) await commands.executeCommand(button);

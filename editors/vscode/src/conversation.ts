@@ -5,9 +5,9 @@ import { EventEmitter, type Memento } from "vscode";
 import { currentPlace } from "./attachments";
 import type { Delivery, ToView } from "./bridge";
 import type { Draft } from "./draft";
-import type { NubEvent, State } from "./generated";
+import type { State } from "./generated";
 import type { Outbox } from "./outbox";
-import type { Server } from "./server";
+import type { Server, SessionEvent } from "./server";
 import { errorMessage } from "./text";
 import { type Item, type ItemEvent, updated } from "./transcript";
 
@@ -22,7 +22,7 @@ export class Conversation {
   items: Item[] = [];
   state: State | null = null;
   /** What the running turn was started with. */
-  request: { text: string; byMenu: boolean; isSilent: boolean } | null = null;
+  request: { sessionId: string; text: string; byMenu: boolean; isSilent: boolean } | null = null;
 
   private readonly silenced = new Set<string>(); // the ids of output items
   private earliest: string | null = null; // the first item fetched, if there are more before it
@@ -49,6 +49,13 @@ export class Conversation {
   /** All that a view needs when it opens. */
   get snapshot(): ToView[] {
     return [this.transcriptMessage, this.stateMessage];
+  }
+
+  /** Whether any session or task is running. */
+  get isAtWork(): boolean {
+    const { status = "idle", running = [], tasks = [] } = this.state ?? {};
+    const hasTask = tasks.some((task) => task.actions.includes("stop"));
+    return this.request !== null || status !== "idle" || running.length > 0 || hasTask;
   }
 
   async send(draft: Draft, delivery: Delivery): Promise<void> {
@@ -79,7 +86,15 @@ export class Conversation {
   /** Runs a slash command for a menu. It would be of no use at the back of the queue. */
   async command(text: string, { silent = false } = {}): Promise<void> {
     await this.untilReady();
-    if (this.request) throw new Error("a turn is running; wait for it or stop it first");
+    if (this.request && this.request.sessionId === this.state?.session.id) {
+      throw new Error("a turn is running; wait for it or stop it first");
+    }
+    await this.commandAtAnyTime(text, { silent });
+  }
+
+  /** Runs a slash command that needs no idle session, such as one that leads to another. */
+  async commandAtAnyTime(text: string, { silent = false } = {}): Promise<void> {
+    await this.untilReady();
     this.hasCrashed = false;
     await this.sendCommand(text, silent);
   }
@@ -123,7 +138,7 @@ export class Conversation {
     await this.server.request("nub/prompt", { id, text });
   }
 
-  private receive(event: NubEvent): void {
+  private receive(event: SessionEvent): void {
     this.outbox.receive(event);
     switch (event.type) {
       case "item":
@@ -131,12 +146,17 @@ export class Conversation {
         this.update(event);
         break;
       case "turnStarted": {
-        const { text, submissionId: id } = event;
-        this.request = { text, byMenu: id.startsWith(MENU), isSilent: id.startsWith(SILENT) };
+        const { sessionId, text, submissionId: id } = event;
+        this.request = {
+          sessionId,
+          text,
+          byMenu: id.startsWith(MENU),
+          isSilent: id.startsWith(SILENT),
+        };
         break;
       }
       case "turnEnded":
-        this.request = null;
+        if (event.sessionId === this.request?.sessionId) this.request = null;
         break;
       case "session":
         this.silenced.clear();

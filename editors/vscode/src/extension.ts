@@ -10,6 +10,7 @@ import { Input } from "./input";
 import { Keys } from "./keys";
 import { confirm, report } from "./notify";
 import { Outbox } from "./outbox";
+import { ParallelView, startTask } from "./parallel";
 import { Prompts } from "./prompts";
 import { activeEditor, chooseTask, editInline } from "./selection";
 import { Server } from "./server";
@@ -35,8 +36,8 @@ export function activate(context: ExtensionContext): void {
   const current = (uri?: Uri) => uri ?? activeEditor().document.uri;
   const reveal = async () => chat.isVisible || chat.show({ preserveFocus: true });
   const restart = async () => {
-    const question = "Restart nub now? That stops the running turn.";
-    if (!conversation.request || (await confirm(question, "Restart"))) await server.restart();
+    const question = "Restart nub now? That stops what is running.";
+    if (!conversation.isAtWork || (await confirm(question, "Restart"))) await server.restart();
   };
 
   // The server's commands are named `nub.WORD`, so the extension's have two words.
@@ -52,10 +53,12 @@ export function activate(context: ExtensionContext): void {
     },
     "selection.edit": () => editInline(conversation),
     "selection.tasks": chooseTask,
-    "session.new": () => conversation.command("/new", { silent: true }).then(() => chat.show()),
+    "session.new": () =>
+      conversation.commandAtAnyTime("/new", { silent: true }).then(() => chat.show()),
     "session.switch": () => reveal().then(() => switchSession(server, conversation)),
     "session.rewind": () => reveal().then(() => rewind(server, conversation)),
     "session.undo": () => conversation.command("/undo"),
+    "task.start": () => reveal().then(() => startTask(conversation)),
     "model.choose": () => conversation.command("/model", { silent: true }),
     "model.login": () => reveal().then(() => conversation.command("/login")),
     "keys.set": async () => (await keys.set()) && restart(),
@@ -78,6 +81,7 @@ export function activate(context: ExtensionContext): void {
     draftFiles.adoptOrphans((draft) => input.add(draft)),
     statusItem(conversation),
     ...changes.disposables,
+    ...new ParallelView(conversation, reveal).disposables,
     ...Object.entries(actions).map(([name, action]) =>
       commands.registerCommand(`nub.${name}`, async (uri, uris) => {
         try {

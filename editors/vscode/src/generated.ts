@@ -364,6 +364,10 @@ export interface ParallelWork {
    */
   actions: ("open" | "show" | "apply" | "redo" | "stop" | "drop")[];
   /**
+   * Its status, present call and cost, in words.
+   */
+  summary: string;
+  /**
    * All of it in one line.
    */
   line: string;

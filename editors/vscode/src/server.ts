@@ -37,10 +37,19 @@ const HANDLERS: Handlers = {
   "nub/symbols": symbols,
 };
 
+export type SessionEvent = NubEvent & { sessionId: string; elsewhere?: boolean };
+
 const ANNOUNCEMENT: StaticFeature = {
   fillClientCapabilities(capabilities) {
     capabilities.experimental = {
-      nub: { chat: true, transcript: true, save: true, diagnostics: true, symbols: true },
+      nub: {
+        chat: true,
+        transcript: true,
+        sessions: true,
+        save: true,
+        diagnostics: true,
+        symbols: true,
+      },
     };
     // The status bar item says it all, and the editor would make links of progress messages.
     capabilities.window = { ...capabilities.window, workDoneProgress: false };
@@ -59,7 +68,7 @@ class QuietClient extends LanguageClient {
 
 export class Server {
   readonly log = window.createOutputChannel("nub", { log: true });
-  readonly events = new EventEmitter<NubEvent>();
+  readonly events = new EventEmitter<SessionEvent>();
   readonly outages = new EventEmitter<Outage | null>();
   readonly crashed = new EventEmitter<void>();
   /** A code action has given nub a task. */
@@ -136,7 +145,8 @@ export class Server {
       this.options(() => this.recover(client)),
     );
     client.registerFeature(ANNOUNCEMENT);
-    client.onNotification("nub/event", (event: NubEvent) => {
+    client.onNotification("nub/event", (event: SessionEvent) => {
+      if (event.elsewhere) return; // the list of tasks shows what other sessions do
       if (client === this.client) this.events.fire(event); // or it is on its way out
     });
     client.onRequest("window/showMessageRequest", (params) => this.onQuestion?.(params) ?? null);

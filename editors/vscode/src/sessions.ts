@@ -35,8 +35,8 @@ export async function switchSession(server: Server, conversation: Conversation):
   });
   const picked = await pick("Switch to a session", choices, DELETE);
   if (!picked) return;
-  const verb = picked.byButton ? "delete" : "switch";
-  await conversation.command(`/sessions ${verb} ${picked.id}`, { silent: !picked.byButton });
+  if (picked.byButton) await conversation.command(`/sessions delete ${picked.id}`);
+  else await conversation.commandAtAnyTime(`/sessions switch ${picked.id}`, { silent: true });
 }
 
 export async function rewind(server: Server, conversation: Conversation): Promise<void> {

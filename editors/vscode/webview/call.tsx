@@ -4,6 +4,7 @@ import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import type { CallItem, CheckItem } from "../src/generated";
 import { escapeControls } from "../src/text";
+import { call as callHost } from "./host";
 import { Block, Diff, diffLines, Icon } from "./parts";
 
 const STATUS_ICONS = {
@@ -33,6 +34,7 @@ export function Call({ call }: { call: CallItem }) {
       diff={call.diff}
     >
       <Exchange input={input} output={call.text} isCommand={isCommand} />
+      {call.childSession && <OpenSession id={call.childSession} />}
     </Fold>
   );
   return (
@@ -40,6 +42,14 @@ export function Call({ call }: { call: CallItem }) {
       {fold}
       {isAnswered && <div class="answer">{escapeControls(call.text)}</div>}
     </>
+  );
+}
+
+function OpenSession({ id }: { id: string }) {
+  return (
+    <button type="button" class="secondary" onClick={() => callHost("openSession", id)}>
+      Open Its Session
+    </button>
   );
 }
 

@@ -28,7 +28,11 @@ def switch_to_stored(agent: Agent, argument: str) -> Switch | None:
             other = open_agent(agent.folder, catalog.locate(agent.folder.sessions_folder, name))
             if not other.turn:
                 other.catch_up()
-            return Switch(other, f"switched to {other.id}: {other.session.title}")
+            message = f"switched to {other.id}: {other.session.title}"
+            is_unlisted = other.session.path.parent != agent.folder.sessions_folder
+            if is_unlisted and agent.session.is_stored:
+                message += f"\n/sessions {agent.id} leads back"
+            return Switch(other, message)
     return None
 
 

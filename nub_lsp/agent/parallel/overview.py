@@ -60,15 +60,16 @@ def actions_for_task(status: WorkStatus) -> tuple[WorkAction, ...]:
 
 
 def described(work: ParallelWork) -> ParallelWork:
-    """Fill in the one line that front ends show."""
+    """Fill in the words that front ends show."""
     name = f"task {work.number}" if work.number else work.kind
     state: str = work.status
     if work.status == "waiting":
         state = "waiting for your answer"
     elif work.doing:
         state = f"{state}: {one_line(work.doing, 60)}"
-    facts = [f"{name}: {one_line(work.title, 50)}", state, _spent(work.usage)]
-    return work.model_copy(update={"line": " · ".join(filter(None, facts))})
+    summary = " · ".join(filter(None, (state, _spent(work.usage))))
+    line = f"{name}: {one_line(work.title, 50)} · {summary}"
+    return work.model_copy(update={"summary": summary, "line": line})
 
 
 def _spent(usage: Usage) -> str:

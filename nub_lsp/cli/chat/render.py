@@ -154,6 +154,9 @@ class TerminalRenderer:
         if result := self._result(call, prefix):
             self._screen.print(result, gap=False)
             self._latest_call = ""
+        if isinstance(call, items.CallItem) and call.child_session:
+            hint = f"{prefix}/sessions {call.child_session} opens its session"
+            self._screen.print(blocks.remark(hint, "dim"), gap=False)
 
     def _result(self, call: items.CallItem | items.CheckItem, prefix: str) -> RenderableType | None:
         if call.status == "interrupted":

@@ -83,7 +83,8 @@ def _markdown_of(item: Item) -> str:
         case items.ReplyItem():
             return contained(item.text.strip("\n"))
         case items.CallItem() if item.status != "pending":
-            return "\n\n".join(filter(None, (_call(item.name, item.subject), _result(item))))
+            child = item.child_session and f"`/sessions {item.child_session}` opens its session."
+            return "\n\n".join(filter(None, (_call(item.name, item.subject), _result(item), child)))
         case items.CheckItem():
             return "\n\n".join(filter(None, (_call("check", item.command), _result(item))))
         case items.OutputItem():

@@ -4,7 +4,7 @@ import asyncio
 from collections import deque
 from typing import NamedTuple
 
-from nub_lsp.agent.api import Numbering
+from nub_lsp.agent.api import CurrentSession, Numbering
 from nub_lsp.core.events import (
     Activity,
     Event,
@@ -22,15 +22,21 @@ COALESCE_SECONDS = 0.03
 Delta = TextDelta | ReasoningDelta | ToolOutput | ItemText
 
 
+class _Source(NamedTuple):
+    session_id: str
+    is_elsewhere: bool  # a view of the current session has no use for the event
+
+
 class _Lane(NamedTuple):
     """Deltas keep their order within a lane. Those of different lanes arrive interleaved."""
 
-    session_id: str
+    source: _Source
     is_item: bool
 
 
 class EventNotifier:
-    def __init__(self, rpc: Rpc, client: ClientFeatures) -> None:
+    def __init__(self, rpc: Rpc, client: ClientFeatures, current: CurrentSession) -> None:
+        self._current = current
         self.wanted = client.plugin
         self._rpc = rpc
         self._wants_items = client.transcript
@@ -39,7 +45,7 @@ class EventNotifier:
         self._held: dict[_Lane, list[Delta]] = {}
         self._timer: asyncio.TimerHandle | None = None
         # For each result that is computed but not yet written, the events that came after it.
-        self._after_results: deque[list[tuple[str, Event]]] = deque()
+        self._after_results: deque[list[tuple[_Source, Event]]] = deque()
 
     def emit(self, session_id: str, event: Event) -> None:
         is_item = isinstance(event, ItemChanged | ItemText | Activity)
@@ -47,11 +53,12 @@ class EventNotifier:
             return
         if event.type == "parallel" and not self._wants_parallel:
             return
+        source = _Source(session_id, not self._current.concerns(session_id, event))
         if not isinstance(event, Delta):
             self.flush()
-            self._send(session_id, event)
+            self._send(source, event)
             return
-        lane = _Lane(session_id, is_item)
+        lane = _Lane(source, is_item)
         if lane in self._held and not _continues(self._held[lane][0], event):
             self.flush()
         self._held.setdefault(lane, []).append(event)
@@ -76,20 +83,23 @@ class EventNotifier:
         held, self._held = self._held, {}
         for lane, deltas in held.items():
             text = "".join(delta.text for delta in deltas)
-            self._send(lane.session_id, deltas[0].model_copy(update={"text": text}))
+            self._send(lane.source, deltas[0].model_copy(update={"text": text}))
 
     def _result_written(self) -> None:
-        for session_id, event in self._after_results.popleft():
-            self._notify(session_id, event)
+        for source, event in self._after_results.popleft():
+            self._notify(source, event)
 
-    def _send(self, session_id: str, event: Event) -> None:
+    def _send(self, source: _Source, event: Event) -> None:
         if self._after_results:
-            self._after_results[-1].append((session_id, event))
+            self._after_results[-1].append((source, event))
         else:
-            self._notify(session_id, event)
+            self._notify(source, event)
 
-    def _notify(self, session_id: str, event: Event) -> None:
-        self._rpc.notify("nub/event", self._numbering.stamp(session_id, event))
+    def _notify(self, source: _Source, event: Event) -> None:
+        message = self._numbering.stamp(source.session_id, event)
+        if source.is_elsewhere:
+            message["elsewhere"] = True
+        self._rpc.notify("nub/event", message)
 
 
 def _continues(first: Delta, event: Delta) -> bool:

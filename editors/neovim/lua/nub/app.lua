@@ -114,6 +114,9 @@ function on.turnEnded(event)
 end
 
 local function on_event(_, event)
+  if event.elsewhere then
+    return -- the state lists what other sessions do
+  end
   if on[event.type] then
     on[event.type](server.decoded(event))
   end
@@ -161,6 +164,8 @@ local function on_exit(problem)
       activity = "",
       queues = { steer = {}, followUp = {} },
       changes = {},
+      running = {},
+      tasks = {},
     }
     state.current.prompt = nil
     show(vim.tbl_extend("force", state.current, stopped))

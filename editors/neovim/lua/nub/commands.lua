@@ -195,6 +195,14 @@ local subcommands = {
     starts = true,
     words = { "delete" },
   },
+  background = {
+    run = function(argument, command)
+      sender("steer")("/background " .. argument, command)
+    end,
+    starts = true,
+    free = true,
+  },
+  tasks = { run = pickers.tasks, starts = true },
   tree = { run = pickers.tree, starts = true },
   restart = { run = app.restart },
 }

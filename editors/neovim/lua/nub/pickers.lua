@@ -92,4 +92,22 @@ function M.tree()
   end)
 end
 
+--- Lets the user pick a task, a subagent or another running session, and then what to do with it.
+function M.tasks()
+  server.request("state", {}, function(current)
+    local parallel = state.parallel_work(current)
+    if #parallel == 0 then
+      return say.info("no tasks; :Nub background starts one")
+    end
+    select("tasks", "task", parallel, function(work)
+      return work.line
+    end, function(work)
+      select(work.line, "task_action", work.actions, tostring, function(action)
+        require("nub.chat").show_end()
+        M.run(("/tasks %s %s"):format(action, work.key))
+      end)
+    end)
+  end)
+end
+
 return M

@@ -4,7 +4,14 @@ local say = require("nub.say")
 
 local M = {}
 
-local FEATURES = { chat = true, save = true, diagnostics = true, symbols = true, transcript = true }
+local FEATURES = {
+  chat = true,
+  save = true,
+  diagnostics = true,
+  symbols = true,
+  transcript = true,
+  sessions = true,
+}
 local TERMINATE_MILLISECONDS = 3000 -- after the server was asked to stop
 local KILL_MILLISECONDS = 6000
 

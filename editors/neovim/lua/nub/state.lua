@@ -10,6 +10,12 @@ local M = {}
 ---@field rule string
 ---@field choices string[] The first is the safe one.
 
+---@class nub.Work
+---@field key string
+---@field status "running"|"waiting"|"ready"|"failed"|"applied"
+---@field line string
+---@field actions string[]
+
 ---@class nub.State
 ---@field status "idle"|"running"|"waiting"|"stopped"
 ---@field summary string
@@ -23,6 +29,8 @@ local M = {}
 ---@field usage { input: integer, output: integer, cacheRead: integer }
 ---@field facts? string[] The profile, effort, cost and context, as the server words them.
 ---@field changes nub.ChangedFile[]
+---@field running nub.Work[] Other sessions, and subagents.
+---@field tasks nub.Work[]
 
 ---@type nub.State?
 M.current = nil
@@ -48,6 +56,16 @@ function M.key_offset(prompt)
   return prompt and prompt.kind == "question" and 1 or 0
 end
 
+--- Returns what runs beside the session, and the tasks that are not yet applied.
+---@param state nub.State
+---@return nub.Work[]
+function M.parallel_work(state)
+  local all = vim.list_extend(vim.list_slice(state.running), state.tasks)
+  return vim.tbl_filter(function(work)
+    return work.status ~= "applied"
+  end, all)
+end
+
 ---@param width? integer Leaves out the last parts where they do not fit.
 ---@return string
 function M.describe(width)
@@ -60,6 +78,10 @@ function M.describe(width)
     table.insert(parts, state.activity)
   end
   vim.list_extend(parts, state.facts or {})
+  local beside = #M.parallel_work(state)
+  if beside > 0 then
+    table.insert(parts, 2, "tasks: " .. beside)
+  end
   local usage = state.usage
   if usage.input > 0 then
     local tokens = short(usage.input + usage.output)

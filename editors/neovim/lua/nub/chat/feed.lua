@@ -100,6 +100,10 @@ function M.pin(state)
   if #state.todos > 0 then
     table.insert(wanted, { kind = "todos", items = state.todos, pinned = true })
   end
+  local parallel = require("nub.state").parallel_work(state)
+  if #parallel > 0 then
+    table.insert(wanted, { kind = "parallel", items = parallel, pinned = true })
+  end
   if #queued > 0 then
     table.insert(wanted, { kind = "queue", items = queued, pinned = true })
   end

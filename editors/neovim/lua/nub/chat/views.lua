@@ -154,6 +154,9 @@ function kinds.call(view, block)
   if not has_diff(block) or #split(block.text) > 1 then
     show_output(view, block)
   end
+  if block.childSession and M.is_open(block) then
+    view:line({ ("  /sessions %s opens its session"):format(block.childSession), "NubMuted" })
+  end
 end
 
 function kinds.check(view, block)
@@ -180,6 +183,14 @@ function kinds.todos(view, block)
       TODO_MARKS[item.status],
       { item.text, item.status == "done" and "NubMuted" or nil }
     )
+  end
+end
+
+local WORK_GROUPS = { waiting = "NubPrompt", ready = "NubOk", failed = "NubError" }
+
+function kinds.parallel(view, block)
+  for _, work in ipairs(block.items) do
+    view:line({ "∥ ", "NubMuted" }, { work.line, WORK_GROUPS[work.status] or "NubMuted" })
   end
 end
 

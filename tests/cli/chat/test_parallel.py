@@ -1,0 +1,36 @@
+from threading import Event
+
+import pytest
+
+from tests.support.endpoint import Reply, call
+
+pytestmark = pytest.mark.real
+
+
+def test_a_task_is_listed_asks_by_name_and_is_applied(chat, project, endpoint):
+    gate = Event()
+    endpoint.script(Reply("Looking.", [call("bash", command="touch made")], gate=gate), "Done.")
+    chat.send("/background make it")
+    chat.see("∥ task 1: make it · running")
+    chat.press("C-d")
+    chat.see("leaving stops the work")
+    gate.set()
+    chat.see("[task 1: make it] Allow bash?")
+    chat.see("⚠ permission required")
+    chat.press("y", "Enter")
+    chat.see("∥ task 1: make it · ready")
+    chat.send("/tasks apply 1")
+    chat.see("applied task 1 to 1 file: made")
+    assert (project / "made").exists()
+
+
+def test_a_new_session_starts_while_the_first_runs_on(chat, endpoint):
+    gate = Event()
+    endpoint.script(Reply("The first answer.", gate=gate))
+    chat.send("the long job")
+    chat.see("The first answer.")
+    chat.send("/new")
+    chat.see("∥ session: the long job · running")
+    chat.ask("a quick one", "The second answer.")
+    gate.set()
+    chat.see('"the long job" is done')

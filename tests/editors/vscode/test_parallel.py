@@ -1,0 +1,43 @@
+import threading
+
+from playwright.sync_api import expect
+
+from tests.editors.vscode.rig import MARKS, edit
+from tests.support.endpoint import Reply, call
+
+pytestmark = MARKS
+
+
+def row(code, text):
+    return code.page.get_by_role("tree", name="Tasks").get_by_role("treeitem").filter(has_text=text)
+
+
+def press(entry, label):
+    entry.hover()
+    entry.get_by_role("button", name=label, exact=True).click()
+
+
+def test_a_task_is_listed_and_applied_while_another_session_runs(code, project, endpoint):
+    project.write("task.txt", "one\n")
+    code.open("task.txt")
+    endpoint.script(Reply("Half an answer.", gate=threading.Event()))
+    code.send("the long job")
+    code.shows("Half an answer.")
+    code.run("nub: New Session")
+    expect(row(code, "the long job")).to_contain_text("running")
+
+    endpoint.script(edit("task.txt", "one", "ONE"), "Written.")
+    code.send("/background shout")
+    expect(row(code, "shout")).to_contain_text("ready")
+    press(row(code, "shout"), "Apply")
+    expect(code.editor).to_contain_text("ONE")
+    press(row(code, "the long job"), "Stop")
+    code.shows('"the long job" was stopped')
+    code.run("nub: Keep All Changes")
+
+
+def test_a_subagents_session_opens_from_its_call(code):
+    code.ask(call("task", description="survey", prompt="look around"), "The child's report.")
+    code.chat.get_by_role("button", name="survey").click()
+    code.chat.get_by_role("button", name="Open Its Session").click()
+    code.shows("leads back")
