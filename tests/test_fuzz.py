@@ -7,6 +7,7 @@ import subprocess
 
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as some
+from nub_lsp.workspace.changes.marks import TrackedFile
 
 from nub_lsp.context import frontmatter
 from nub_lsp.core.messages import UserMessage
@@ -15,7 +16,6 @@ from nub_lsp.model.framing import Frames, Garbled
 from nub_lsp.policy.script import parse
 from nub_lsp.session import history, tree
 from nub_lsp.session.session import Session
-from nub_lsp.workspace.changes.marks import TrackedFile
 from nub_lsp.workspace.text.diff import changed_lines, merge, split_lines
 from nub_lsp.workspace.text.encoding import decode
 

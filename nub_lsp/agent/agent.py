@@ -67,7 +67,13 @@ class Agent:
         self.shell = Shell(runtime.job_numbers)
         self.hook_state = HookState()
         self.servers = McpServers()  # those of its profile, as of its last turn
-        self.recorder = Recorder(folder.workspace, folder.checkpoints, self.position, self.warn)
+        self.recorder = Recorder(
+            folder.workspace,
+            folder.checkpoints,
+            self.position,
+            self.warn,
+            folder.pending.add_entries,
+        )
         self.token_counter = TokenCounter()
         self.context_use: ContextUse | None = None
         self.model_name = self.session.model or history.last_model(self.session.branch)

@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING
 
 from nub_lsp.agent import choices, scheduling
 from nub_lsp.agent.agent import Agent, new_agent, open_agent
-from nub_lsp.agent.changes import hunks
+from nub_lsp.agent.changes import findings, hunks
 from nub_lsp.agent.changes.comments import Comment, comment_on, comments_in, task_for_comment
 from nub_lsp.agent.choices import Choice, Choices
+from nub_lsp.agent.changes.undo_report import shortened
 from nub_lsp.agent.current_session import CurrentSession
 from nub_lsp.agent.folder import Folder
 from nub_lsp.agent.front_end import FrontEnd
@@ -39,7 +40,7 @@ from nub_lsp.session import catalog, export, tree
 from nub_lsp.session.catalog import Summary
 from nub_lsp.session.nodes import MessageNode
 from nub_lsp.session.tree import Row
-from nub_lsp.workspace.changes.pending import PendingChanges
+from nub_lsp.workspace.review.pending import PendingChanges
 
 if TYPE_CHECKING:
     from nub_lsp.agent.setup_report import SetupEntry
@@ -280,21 +281,29 @@ class AgentApi:
     def pending_changes(self) -> PendingChanges:
         return self._folder.pending
 
-    def keep(self, path: Path | None, hunk: str | None) -> None:
-        hunks.keep(self._folder, path, hunk)
+    async def keep(self, path: Path | None, hunk: str | None) -> None:
+        await hunks.keep(self._folder, path, hunk)
 
-    async def revert(self, path: Path | None, hunk: str | None) -> None:
-        await hunks.revert(self._folder, path, hunk)
+    async def revert(self, session_id: str, path: Path | None, hunk: str | None) -> None:
+        """Revert changes. It warns of a failure and never raises, as nobody may be waiting."""
+        operation = await hunks.revert(self._agent(session_id), path, hunk)
+        if operation.problems:
+            self._folder.tell("\n".join(shortened(operation.problems)))
 
     async def original(self, path: Path) -> str:
         return await hunks.original(self._folder, path)
 
     def dismiss_findings(self, path: Path | None, finding: str | None) -> None:
-        hunks.take_findings(self._folder, path, finding)
+        findings.dismiss(self._folder, path, finding)
 
     def fix_findings(self, session_id: str, path: Path | None, finding: str | None) -> None:
-        for each in hunks.take_findings(self._folder, path, finding):
-            self.submit(session_id, hunks.task_for_finding(each), "followUp")
+        for task in findings.tasks_to_fix(self._folder, path, finding):
+            if not self.is_in_hand(session_id, task):
+                self.submit(session_id, task, "followUp")
+
+    def is_in_hand(self, session_id: str, task: Submission) -> bool:
+        """Tell whether this very task is running or queued already, as after a double click."""
+        return bool(task.subjects) and self._agent(session_id).inbox.is_about(task.subjects)
 
     def _agent(self, session_id: str) -> Agent:
         return self._runtime.agents[self.open_session(session_id)]

@@ -18,9 +18,9 @@ from nub_lsp.policy.approvals import Approvals, Grant
 from nub_lsp.policy.trust import TrustedSettings, vet
 from nub_lsp.tools.mcp.servers import McpPool
 from nub_lsp.workspace.changes.journal import Journal
-from nub_lsp.workspace.changes.pending import PendingChanges
 from nub_lsp.workspace.changes.recorder import SharedCheckpoints
 from nub_lsp.workspace.files import Files
+from nub_lsp.workspace.review.pending import PendingChanges
 
 if TYPE_CHECKING:
     from nub_lsp.agent.agent import Agent
@@ -39,7 +39,9 @@ class Folder:
         self.tasks = TaskList(self)
         self.workspace = workspace
         self.language_services = language_services
-        self.pending = PendingChanges(self.emit)
+        self.pending = PendingChanges(
+            self.emit, workspace, lambda: self.journal, lambda: self.project.folders
+        )
         self.files = Files(workspace, self.pending)
         self.checkpoints = SharedCheckpoints()
         self.language_servers = ServerPool()

@@ -2,7 +2,7 @@
 
 import re
 import secrets
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
@@ -51,6 +51,7 @@ class Submission:
     may_answer: bool = True  # False where the front end has its own way to answer a question
     comment: "CommentRemoval | None" = None  # the `nub:` comment that it carries out
     snapshots: Awaitable[Mapping[Excerpt, str]] | None = None  # its lines, when it was sent
+    subjects: tuple[str, ...] = ()  # the findings and comments that it is about
     id: str = field(default_factory=new_submission_id)
 
     def __post_init__(self) -> None:
@@ -79,6 +80,7 @@ class Inbox:
     """
 
     def __init__(self, emit: Emit, on_answer: Callable[[Submission], None]) -> None:
+        self.running_subjects: tuple[str, ...] = ()
         self._emit = emit
         self._on_answer = on_answer
         self._numbers = count(1)
@@ -104,6 +106,11 @@ class Inbox:
     def holds(self, submission_id: str) -> bool:
         is_queued = any(entry.submission_id == submission_id for entry in self._queued)
         return is_queued or submission_id in self._in_hand
+
+    def is_about(self, subjects: Collection[str]) -> bool:
+        """Tell whether the running task, or a queued one, is about all of these."""
+        taken = {each for task in self._queued.values() for each in task.subjects}
+        return {*taken, *self.running_subjects}.issuperset(subjects)
 
     def enqueue(self, submission: Submission, delivery: Delivery) -> None:
         entry = Queued(

@@ -128,6 +128,8 @@ async def _run_aside(agent: Agent, command: "Command", submission: Submission) -
 
 def _start(agent: Agent, submission: Submission) -> None:
     agent.request_id = submission.id
+    agent.inbox.running_subjects = submission.subjects
+    agent.folder.pending.activate()
     agent.request_text = submission.text
     agent.turn = turn = asyncio.create_task(_work(agent, submission))
     turn.add_done_callback(lambda _: _end(agent, turn, submission))
@@ -165,6 +167,7 @@ def _end(agent: Agent, turn: "asyncio.Task[Switch | None]", submission: Submissi
     if agent.recovery.is_recording:
         agent.recovery.finish(agent.session.path, unsent if agent.is_closing else {})
     agent.session.release()
+    agent.inbox.running_subjects = ()
     agent.folder.pending.flush()
     agent.turn, agent.withdrawn = None, []
     taken_back = agent.taken_back

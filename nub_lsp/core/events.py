@@ -11,6 +11,7 @@ from nub_lsp.core.prompt import Prompt
 from nub_lsp.core.record import Record, Text
 
 Delivery = Literal["steer", "followUp"]
+ChangeKind = Literal["edited", "created", "deleted", "moved"]
 
 
 class Queued(Record):
@@ -30,8 +31,13 @@ class Hunk(Record):
 
 
 class ChangedFile(Record):
-    path: Text = Field(description="Absolute, with links followed.")
+    """A file with changes under review. It has no hunks if it is binary, or was only moved."""
+
+    path: Text = Field(description="Absolute, with links followed; or an untitled buffer's URI.")
     hunks: tuple[Hunk, ...]
+    kind: ChangeKind = "edited"
+    moved_from: Text | None = Field(default=None, alias="from", description="Of a moved file.")
+    by_command: bool = Field(default=False, description="Found by comparison after a command.")
 
 
 class Finding(Record):

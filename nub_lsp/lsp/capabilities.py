@@ -89,7 +89,12 @@ def offered_to(client: ClientFeatures) -> types.ServerCapabilities:
         workspace=types.WorkspaceOptions(
             workspace_folders=types.WorkspaceFoldersServerCapabilities(
                 supported=True, change_notifications=True
-            )
+            ),
+            file_operations=types.FileOperationOptions(
+                did_rename=types.FileOperationRegistrationOptions(
+                    [types.FileOperationFilter(types.FileOperationPattern("**"), scheme="file")]
+                )
+            ),
         ),
         experimental={"nub": {"version": 1}},
     )

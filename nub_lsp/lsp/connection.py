@@ -21,9 +21,10 @@ from nub_lsp.lsp.features.messages import Messages
 from nub_lsp.lsp.features.plans import PlanOpener
 from nub_lsp.lsp.features.progress import Progress
 from nub_lsp.lsp.features.prompts import EditorUser
+from nub_lsp.lsp.features.review_watcher import ReviewWatcher
 from nub_lsp.lsp.features.toasts import Toasts
 from nub_lsp.lsp.rpc.dispatch import Rpc
-from nub_lsp.lsp.rpc.params import AboutDocument, ActionsWanted, AtPosition, DidChange
+from nub_lsp.lsp.rpc.params import AboutDocument, ActionsWanted, AtPosition, DidChange, DidRename
 from nub_lsp.lsp.rpc.routes import Routes
 from nub_lsp.lsp.settings import EditorSettings, Folders
 
@@ -40,6 +41,7 @@ class EditorConnection:
 
         self._notifier = EventNotifier(rpc, client, session)
         self._marks = MarkPublisher(rpc, client, documents, messages, api.pending_changes)
+        self._watcher = ReviewWatcher(api.pending_changes, documents, self._saver)
         self._progress = Progress(rpc)
         self._chat = chat = None if client.chat else ChatDocument(rpc, documents, messages, session)
         self._views: list[Emit] = [self._marks.emit, PlanOpener(messages).emit]
@@ -56,6 +58,7 @@ class EditorConnection:
         self._api.cancel_all()
 
     async def aclose(self) -> None:
+        self._watcher.close()
         if self._chat:
             self._chat.close()
         await self._api.aclose()
@@ -74,7 +77,8 @@ class EditorConnection:
         )
 
     def _route(self, routes: Routes) -> None:
-        routes.add(types.INITIALIZED, self._settings.did_change)
+        routes.add(types.INITIALIZED, self._initialized)
+        routes.add(types.WORKSPACE_DID_RENAME_FILES, self._watcher.did_rename, DidRename)
         routes.add(types.WORKSPACE_DID_CHANGE_CONFIGURATION, self._settings.did_change)
         routes.add(types.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS, self._folders.did_change)
         routes.add(types.TEXT_DOCUMENT_DID_OPEN, self._did_open, AboutDocument)
@@ -99,8 +103,13 @@ class EditorConnection:
     async def _is_in_chat(self) -> bool:
         return bool(self._chat and await self._chat.settled())
 
+    def _initialized(self, params: Any) -> None:
+        self._settings.did_change(params)
+        self._watcher.start()
+
     def _did_open(self, params: AboutDocument) -> None:
         self._documents.did_open(params)
+        self._watcher.did_open(params.text_document.uri)
         self._document_changed(params.text_document.uri)
 
     def _did_change(self, params: DidChange) -> None:
@@ -113,6 +122,7 @@ class EditorConnection:
 
     def _did_close(self, params: AboutDocument) -> None:
         was_chat = params.text_document.uri in self._documents.chats
+        self._watcher.will_close(params.text_document.uri)
         self._documents.did_close(params)
         if was_chat and self._chat:
             self._chat.did_change()

@@ -2,19 +2,20 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Callable, Collection
+from collections.abc import AsyncIterator, Callable
 from pathlib import Path
 from typing import NamedTuple
 
 from nub_lsp.core.errors import ToolError, UnconfirmedError
 from nub_lsp.core.ports import Workspace
-from nub_lsp.workspace.changes.marks import TrackedHunk
-from nub_lsp.workspace.changes.pending import PendingChanges
+from nub_lsp.workspace.changes.entries import file_state
 from nub_lsp.workspace.changes.recorder import Recorder
 from nub_lsp.workspace.disk import within_memory
+from nub_lsp.workspace.review.pending import PendingChanges
+from nub_lsp.workspace.review.record import Version
 from nub_lsp.workspace.seen import SeenFiles
-from nub_lsp.workspace.text.encoding import Decoded, decode, to_lf
-from nub_lsp.workspace.text.lines import lacks_final_newline
+from nub_lsp.workspace.text.encoding import Decoded, to_lf
+from nub_lsp.workspace.text.formats import TextFile, decode_file, is_notebook
 
 ATTEMPTS = 8
 
@@ -49,21 +50,38 @@ class Files:
         self, path: Path, rewrite: Rewrite, recorder: Recorder, seen: SeenFiles
     ) -> Change:
         """Make a session's own change, which is journalled and marked for review."""
-        tried: list[Change] = []
+        tried: list[tuple[Change, bytes | None, bytes]] = []
 
         def transform(old: bytes | None) -> bytes:
             file = decoded(path, old or b"")
-            file = file._replace(raw=seen.shared(path, file.raw))
+            if isinstance(file, Decoded):
+                file = file._replace(raw=seen.shared(path, file.raw))
             before = None if old is None else seen.shared(path, file.text)
-            tried[:] = [Change(before, rewrite(before), file.note)]
-            return file.encode(tried[0].after)
+            after = rewrite(before)
+            new = file.encode(after)
+            tried[:] = [(Change(before, after, file.note), old, new)]
+            return new
 
-        async with self._changing(path):
-            await self._swap(path, transform, recorder)
-            change = tried[-1]
+        def mark() -> None:
+            change, old, new = tried[0]
             seen.written.add(path)
-            self.pending.add(path, change.before, to_lf(change.after))
-        return change
+            if old != new:
+                before, after = (
+                    _version(path, old, change.before),
+                    _version(path, new, change.after),
+                )
+                self.pending.add_edit(path, before, after)
+
+        await self.pending.check([path])
+        async with self.changing(path):
+            try:
+                await self.swap(path, transform, recorder)
+            except (UnconfirmedError, asyncio.CancelledError):
+                if tried:  # the editor may yet apply it; if not, its hunks stay unseen
+                    mark()
+                raise
+            mark()
+        return tried[0][0]
 
     async def change_bytes(self, path: Path, transform: Transform, recorder: Recorder) -> None:
         """Make a session's own change that is no edit of text, such as a deletion."""
@@ -73,42 +91,24 @@ class Files:
             self.pending.caught_up(path, file.text if file else None)
 
     async def restore(self, path: Path, transform: Transform) -> None:
-        """Change a file for the user's undo or redo, which is neither journalled nor marked."""
-        async with self._changing(path):
-            data = await self._swap(path, transform)
-            file = None if data is None else decode(data)
-            self.pending.caught_up(path, file.text if file else None)
-
-    async def revert(self, path: Path, ids: Collection[str]) -> list[TrackedHunk]:
-        """Take these hunks back. Return those that stay because the user has typed in them."""
-        stuck: list[TrackedHunk] = []
-
-        def transform(old: bytes | None) -> bytes | None:
-            before = text_of(path, old)
-            file = self.pending.caught_up(path, before)
-            text, stuck[:] = file.reverted(ids)
-            if before is None or (file.created and not text):
-                return None
-            if lacks_final_newline(before):
-                text = text.removesuffix("\n")
-            return encoded_like(old, text)
-
-        async with self._changing(path):
-            text = text_of(path, await self._swap(path, transform))
-            self.pending.drop(set(ids) - {mark.id for mark in stuck})
-            self.pending.caught_up(path, text)
-        return stuck
+        """Change a file for the user's undo or redo, which is not journalled."""
+        async with self.changing(path):
+            old, new = await self.swap(path, transform)
+            self.pending.note_restored(path, old, new)
 
     @contextlib.asynccontextmanager
-    async def _changing(self, path: Path) -> AsyncIterator[None]:
+    async def changing(self, path: Path) -> AsyncIterator[None]:
         async with self.write_lock:
-            with self.pending.changing(path):
+            with self.pending.changing([path]):
                 yield
 
-    async def _swap(
+    async def swap(
         self, path: Path, transform: Transform, recorder: Recorder | None = None
-    ) -> bytes | None:
-        """Replace a file only if it still reads as it did, and else start again."""
+    ) -> tuple[bytes | None, bytes | None]:
+        """Replace a file only if it still reads as it did, and else start again.
+
+        Return its bytes before and after. Call this inside `changing`.
+        """
         for _ in range(ATTEMPTS):
             with within_memory(path):
                 old = await self.workspace.read(path)
@@ -117,7 +117,7 @@ class Files:
             may_have_happened = True
             try:
                 if await self.workspace.replace(path, old, new):
-                    return new
+                    return old, new
                 may_have_happened = False
             except ToolError as error:
                 may_have_happened = isinstance(error, UnconfirmedError)
@@ -150,15 +150,17 @@ def text_of(path: Path, data: bytes | None) -> str | None:
     return None if data is None else decoded(path, data).text
 
 
-def decoded(path: Path, data: bytes) -> Decoded:
+def decoded(path: Path, data: bytes) -> TextFile:
     """Decode a file's bytes, or refuse a file that is binary or too large for the memory."""
     with within_memory(path):
-        file = decode(data)
+        file = decode_file(path, data)
     if file is None:
         raise ToolError(f"{path.name} is a binary file")
     return file
 
 
-def encoded_like(old: bytes | None, text: str) -> bytes:
-    """Encode a text with the encoding and the line endings of the file that it replaces."""
-    return (decode(old or b"") or Decoded("")).encode(text)
+def _version(path: Path, data: bytes | None, text: str | None) -> Version:
+    """Use the text that is at hand, as to decode a large file again would double its memory."""
+    if text is None or is_notebook(path):
+        return Version.of_file(path, data)
+    return Version.of_text(file_state(data), data, to_lf(text))

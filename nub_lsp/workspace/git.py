@@ -1,12 +1,19 @@
 """Reads a user's git repository, and adds to its own ignore file."""
 
+import contextlib
+import io
 import os
+import re
+from asyncio.subprocess import DEVNULL, PIPE
+from collections.abc import Sequence
 from pathlib import Path
 
 from nub_lsp.core.errors import NubError
 from nub_lsp.core.textfile import read_text
-from nub_lsp.platform.processes import run_to_end
+from nub_lsp.platform.processes import Process, run_to_end
 from nub_lsp.workspace import safe_git
+
+MAX_PACKED_REFS_BYTES = 64 * 2**20
 
 
 def git_folder(root: Path) -> Path:
@@ -64,6 +71,81 @@ class Repository:
         name = path.relative_to(root).as_posix()
         status, data = await _git(root, "cat-file", "blob", f"HEAD:{name}")
         return None if status else data
+
+
+class Heads:
+    """Tells which commit is checked out, without running git. It remembers, so use it briefly."""
+
+    def __init__(self) -> None:
+        self._roots: dict[Path, Path | None] = {}
+        self._heads: dict[Path, str] = {}
+
+    def of(self, path: Path) -> str:
+        """Return the commit of the innermost repository around a file, or "" if there is none."""
+        return self.in_folder(path.parent)
+
+    def in_folder(self, folder: Path) -> str:
+        if not (root := self.root_of(folder)):
+            return ""
+        if root not in self._heads:
+            self._heads[root] = ""
+            with contextlib.suppress(NubError, OSError, ValueError):
+                self._heads[root] = _head(git_folder(root))
+        return self._heads[root]
+
+    def root_of(self, folder: Path) -> Path | None:
+        if folder not in self._roots:
+            above = None if folder.parent == folder else folder.parent
+            is_root = _is_repository(folder)
+            self._roots[folder] = folder if is_root else above and self.root_of(above)
+        return self._roots[folder]
+
+
+async def committed_files(paths: Sequence[Path], heads: Heads) -> dict[Path, bytes]:
+    """Return those of these files that the last commit has, with one git for each repository."""
+    by_root: dict[Path, list[Path]] = {}
+    for path in paths:
+        if (root := heads.root_of(path.parent)) and "\n" not in str(path):
+            by_root.setdefault(root, []).append(path)
+    files = {}
+    for root, inside in by_root.items():
+        names = "".join(f"HEAD:{path.relative_to(root).as_posix()}\n" for path in inside)
+        output = io.BytesIO(await _git_with_input(root, os.fsencode(names), "cat-file", "--batch"))
+        for path in inside:
+            if header := re.fullmatch(rb"[0-9a-f]+ (\w+) (\d+)\n", output.readline()):
+                data = output.read(int(header[2]) + 1)[:-1]
+                if header[1] == b"blob":
+                    files[path] = data
+    return files
+
+
+def _head(folder: Path) -> str:
+    head = (read_text(folder / "HEAD") or "").strip()
+    if not head.startswith("ref: "):
+        return head
+    name = head.removeprefix("ref: ")
+    shared = folder / (read_text(folder / "commondir") or "").strip()
+    if loose := read_text(shared / name):
+        return loose.strip()
+    if tables := read_text(shared / "reftable" / "tables.list"):
+        return tables  # it is not a commit, but changes with each
+    packed = read_text(shared / "packed-refs", MAX_PACKED_REFS_BYTES) or ""
+    before, found, _ = packed.partition(f" {name}\n")
+    return before.rpartition("\n")[2] if found else ""
+
+
+async def _git_with_input(folder: Path, data: bytes, *arguments: str) -> bytes:
+    argv = [*safe_git.COMMAND, *arguments]
+    process = await Process.start(argv, folder, os.environ, stdin=PIPE, stderr=DEVNULL)
+    try:
+        process.stdin.write(data)
+        process.stdin.close()
+        output = await process.stdout.read()
+        if await process.status():
+            raise NubError(f"`git {arguments[0]}` fails in {folder}; run it there to see why")
+        return output
+    finally:
+        await process.stop()
 
 
 def _is_repository(folder: Path) -> bool:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from nub_lsp.core.errors import ToolError
 from nub_lsp.core.ports import Workspace
 from nub_lsp.workspace.changes.entries import FOLDER, NOTHING, Entry, PathState, file_state
-from nub_lsp.workspace.changes.undo_plan import state_on_disk
+from nub_lsp.workspace.changes.path_states import state_on_disk
 from nub_lsp.workspace.disk import MAX_FILE_BYTES, within_memory
 from nub_lsp.workspace.files import SessionFiles
 
@@ -81,8 +81,9 @@ async def move_tree(session: SessionFiles, items: Sequence[TreeItem], target: Pa
     async with files.write_lock:
         ids = recorder.record_entries(entries, _contents(items))
         try:
-            with files.pending.moving(new_paths):
+            with files.pending.changing([*new_paths, *new_paths.values()]):
                 await files.workspace.move(source, target)
+                await files.pending.add_entries(entries)
         except ToolError:
             if not os.path.lexists(target):
                 recorder.discard(ids)
@@ -103,10 +104,10 @@ async def delete_tree(session: SessionFiles, items: Sequence[TreeItem]) -> None:
             for item in deepest_first:
                 await _delete(files.workspace, item)
                 deleted += 1
-                files.pending.follow(item.path, None)
                 seen.forget(item.path)
         finally:
             recorder.discard(ids[deleted:])
+            await files.pending.add_entries(entries[:deleted])
 
 
 async def _delete(workspace: Workspace, item: TreeItem) -> None:

@@ -176,7 +176,7 @@ async def test_findings_are_diagnostics_that_follow_typing(open_editor, project,
     buffer = editor.open("f.py")
     buffer.replace("line 5", "unsaved")
     answer = "f.py:6: first\n- `f.py:8`: second\nnowhere.py:1: x\nThat is all: 2 findings"
-    endpoint.script(edit("line 1", "sneaked in"), answer, "ok")
+    endpoint.script(edit("line 1", "sneaked in"), answer, edit("line 0", "mended"), "ok")
 
     await editor.choose("nub: Review uncommitted changes", buffer)
     await until(lambda: editor.events("turnEnded"), "the end")
@@ -190,4 +190,4 @@ async def test_findings_are_diagnostics_that_follow_typing(open_editor, project,
     await editor.choose("nub: Fix this finding", buffer, buffer.range_of("line 7"))
     await until(lambda: len(editor.events("turnEnded")) == 2, "the end")
     assert project.sent("user")[-1].startswith("Fix this finding at line 9: second")
-    assert editor.diagnostics(buffer) == []
+    assert marked_lines(editor, buffer) == [(1, "nub changed 1 line")]

@@ -122,6 +122,7 @@ class Editor:
         self.buffers = {}
         self.received = []  # (method, params) of all that the server sent
         self.answers = []  # titles for showMessageRequest; after them, dismissals
+        self.choosing = ()  # titles that are picked whenever they are offered
         self.settings = None
         self.foreign_diagnostics = list
         self.before_edit = lambda: None
@@ -164,6 +165,8 @@ class Editor:
         self.client.protocol.get_result_type = lambda method: None
 
     async def close(self):
+        if self._closing.is_set():
+            return
         self._closing.set()
         if not self.client.stopped:
             await self.client.shutdown_session()
@@ -253,7 +256,9 @@ class Editor:
     async def _show_message_request(self, params):
         if not self.habits.prompts:
             raise JsonRpcMethodNotFound.of("window/showMessageRequest")
-        answer = self.answers.pop(0) if self.answers else None
+        offered = [action["title"] for action in params["actions"]]
+        chosen = next((title for title in self.choosing if title in offered), None)
+        answer = self.answers.pop(0) if self.answers else chosen
         if answer is SILENCE:
             await self._closing.wait()
         return None if answer in (None, SILENCE) else types.MessageActionItem(answer)

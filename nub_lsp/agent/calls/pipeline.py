@@ -84,6 +84,7 @@ async def run_call(scope: CallScope, call: PendingCall) -> Outcome:
         call.outcome = _fit_to_show(context, Outcome(text, is_error=True))
     finally:
         scope.changed += call.changed
+        context.seen.written.update(call.changed)
     assert call.outcome
     return call.outcome
 

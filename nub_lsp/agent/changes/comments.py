@@ -60,6 +60,7 @@ def task_for_comment(path: Path, comment: Comment, text: str) -> Submission:
         instructions=f"The user wrote this as a comment at line {comment.line + 1} of the attached "
         "file, about the code there. Leave the comment: nub removes it when you are done.",
         comment=removal,
+        subjects=(f"{path}:{comment.line}:{comment.source}",),
     )
 
 

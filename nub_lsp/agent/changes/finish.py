@@ -45,6 +45,7 @@ async def finish(agent: Agent, argument: str) -> str:
 async def _changed_by_hand(turn: Turn) -> dict[Path, tuple[str | None, str | None]]:
     """Return each file's text before the user's change and now, with the unsaved files first."""
     project, folder = turn.context.project, turn.agent.folder
+    await folder.pending.check()
     as_opened = turn.agent.runtime.front_end.texts_as_opened()
     repository = Repository(project.repository) if project.repository else None
     saved = await repository.changed() if repository else list(as_opened)
@@ -58,7 +59,7 @@ async def _changed_by_hand(turn: Turn) -> dict[Path, tuple[str | None, str | Non
             before = as_opened.get(path)
             if repository:
                 before = text_of(path, await repository.committed(path))
-            if path in folder.pending.files and now is not None:
+            if path in folder.pending.listing.files and now is not None:
                 # nub's own changes under review count as having been there before.
                 merged = merge(await hunks.original(folder, path), before or "", now)
                 before = before if merged is None else merged

@@ -1,65 +1,169 @@
-"""The user keeps or reverts nub's changes, and acts on the findings of a review.
+"""The user keeps or reverts nub's changes.
 
-Each function takes one hunk or finding, all of one file's, or all of the folder's.
+Each function takes one hunk, all of one file's or folder's, or all.
 """
 
+from collections.abc import Mapping
 from pathlib import Path
 
+from nub_lsp.agent.agent import Agent
+from nub_lsp.agent.changes import undo_report
+from nub_lsp.agent.commands.base import confirm
 from nub_lsp.agent.folder import Folder
-from nub_lsp.agent.inbox import Excerpt, Submission
-from nub_lsp.core.errors import NubError
-from nub_lsp.core.events import Finding
+from nub_lsp.core.errors import NubError, ToolError
+from nub_lsp.workspace.changes.undo import rescue
+from nub_lsp.workspace.files import text_of
+from nub_lsp.workspace.review.hunks import PlacedHunk
+from nub_lsp.workspace.review.ledger import in_batches
+from nub_lsp.workspace.review.reverting import Reverter
+from nub_lsp.workspace.review.view import FileView
 
-CONTEXT_LINES = 20  # on each side of a finding
+_EFFECTS = {"edited": "revert", "created": "delete", "deleted": "restore", "moved": "move back"}
 
 
-def keep(folder: Folder, path: Path | None, hunk: str | None) -> None:
-    by_file = folder.pending.hunks_of(path, hunk)
-    folder.pending.drop({hunk_id for ids in by_file.values() for hunk_id in ids})
+async def keep(folder: Folder, path: Path | None, hunk: str | None) -> int:
+    """Take changes off the list. Return in how many files there were any."""
+    await _check(folder, path)
+    return folder.pending.keep(path, hunk)
 
 
-async def revert(folder: Folder, path: Path | None, hunk: str | None) -> None:
-    """Revert hunks. It warns of a failure and never raises, as nobody may be waiting for it."""
-    for file, ids in folder.pending.hunks_of(path, hunk).items():
-        name = folder.project.name_of(file)
-        try:
-            stuck = await folder.files.revert(file, ids)
-        except NubError as error:
-            folder.tell(f"{name} was not reverted: {error}")
-            continue
-        for each in stuck:
-            advice = "Edit it by hand, or keep it."
-            folder.tell(f"{name}:{each.start + 1} was not reverted: you have typed in it. {advice}")
-        if len(stuck) < len(ids):
-            note = (
-                f"The user reverted a change of yours in {name}. Do not make it again unless asked."
-            )
-            for agent in folder.agents:
-                if file in agent.seen.written:
-                    agent.seen.notes.append(note)
+async def revert(agent: Agent, path: Path | None, hunk: str | None) -> "RevertOperation":
+    """Revert changes, after asking about those that may not be nub's alone."""
+    operation = RevertOperation(agent)
+    await _check(agent.folder, path)
+    try:
+        await operation.run(path, hunk)
+    finally:
+        agent.folder.pending.flush()
+    return operation
 
 
 async def original(folder: Folder, path: Path) -> str:
     """Return a file's text without the changes that are under review."""
-    text = await folder.files.read(path)
-    folder.pending.follow(path, text)
-    tracked = folder.pending.files.get(path)
-    return tracked.original if tracked else text or ""
+    await folder.pending.check([path])
+    view = folder.pending.views.get(path)
+    if view and view.kind and view.record.text is not None:
+        return view.original
+    if view and view.kind and view.record.is_created:
+        return ""
+    if view and view.kind and view.record.replaced and folder.journal:
+        return text_of(path, folder.journal.blob(view.record.replaced.digest)) or ""
+    return await folder.files.read(path) or ""
 
 
-def take_findings(folder: Folder, path: Path | None, finding_id: str | None) -> list[Finding]:
-    """Remove findings from the files, and return them."""
-    findings = [
-        finding
-        for finding in folder.pending.shown.findings
-        if finding_id in (None, finding.id) and path in (None, Path(finding.path))
-    ]
-    folder.pending.drop({finding.id for finding in findings})
-    return findings
+async def _check(folder: Folder, path: Path | None) -> None:
+    folder.pending.activate()
+    await folder.pending.check([path] if path in folder.pending.views and path else None)
 
 
-def task_for_finding(finding: Finding) -> Submission:
-    line = finding.line + 1
-    excerpt = Excerpt(Path(finding.path), (max(line - CONTEXT_LINES, 1), line + CONTEXT_LINES))
-    text = f"Fix this finding at line {line}: {finding.message}"
-    return Submission(text, (excerpt,), is_task=True)
+class RevertOperation:
+    """One revert, with what came of it."""
+
+    def __init__(self, agent: Agent) -> None:
+        self.reverted: list[str] = []  # the names of the files
+        self.problems: list[str] = []
+        self._agent = agent
+        self._folder = agent.folder
+        self._reverter = Reverter(agent.folder.files, agent.folder.journal)
+        self._name_of = agent.folder.project.name_of
+        self._typed_in: dict[Path, list[PlacedHunk]] = {}
+
+    async def run(self, path: Path | None, hunk: str | None) -> None:
+        pending = self._folder.pending
+        chosen = pending.chosen(path, hunk)
+        is_in_bulk = hunk is None and (path is None or len(chosen) > 1 or path.is_dir())
+        if is_in_bulk and any(view.by_command for view in chosen.values()):
+            if not await self._confirm_found_by_comparison(chosen):
+                return
+            await pending.check(chosen.keys())
+        # What is gone comes back first, and again later if a new file or folder was in its way.
+        order = sorted(chosen, key=lambda each: chosen[each].kind not in ("deleted", "moved"))
+        failures = await self._revert_each(order, hunk)
+        if len(chosen) > 1:
+            failures = await self._revert_each(list(failures), hunk)
+        self.problems += failures.values()
+        if self._typed_in:
+            await self._ask_about_typing()
+
+    async def _confirm_found_by_comparison(self, chosen: Mapping[Path, FileView]) -> bool:
+        lines = [
+            f"{_EFFECTS[view.kind]:9} {self._name_of(path)}".replace("\n", "\\n")
+            for path, view in chosen.items()
+            if view.kind and view.by_command
+        ]
+        question = "These changed while a command ran, perhaps not by it. Revert them too?"
+        return await confirm(
+            self._agent, question, "Revert", "\n".join(undo_report.shortened(lines))
+        )
+
+    async def _revert_each(self, paths: list[Path], hunk: str | None) -> dict[Path, str]:
+        """Return why each file that failed did so."""
+        failures = {}
+        async for batch in in_batches(paths):
+            for path in batch:
+                try:
+                    await self._revert_file(path, hunk)
+                except NubError as error:
+                    failures[path] = f"{self._name_of(path)} was not reverted: {error}"
+        return failures
+
+    async def _revert_file(
+        self, path: Path, hunk: str | None, accepted: Mapping[str, str] | None = None
+    ) -> None:
+        view = self._folder.pending.views.get(path)
+        if view is None or view.kind is None:
+            return
+        origin = view.record.moved_from if view.kind == "moved" and not hunk else None
+        if not all(map(self._is_in_project, (path, origin or path))):
+            raise ToolError("it is outside the project")
+        if view.record.may_be_last_copy and view.kind in ("created", "edited"):
+            await self._keep_a_copy(path)
+        stuck = await self._reverter.revert(path, hunk, accepted)
+        if stuck:
+            self._typed_in.setdefault(origin or path, []).extend(stuck)
+        tried = [each for each in view.hunks if hunk in (None, each.hunk.id)]
+        if origin or not stuck or len(stuck) < len(tried):
+            self._tell_models(path, view)
+
+    async def _ask_about_typing(self) -> None:
+        typed_in, self._typed_in = self._typed_in, {}
+        question = (
+            f"{undo_report.places(typed_in, self._name_of)}: you have typed in it. "
+            "Revert it all the same?"
+        )
+        diff = undo_report.what_goes(typed_in, self._name_of)
+        may_ask = self._agent.user.can_answer and not self._agent.flags.yes
+        if may_ask and await confirm(self._agent, question, "Revert", diff, "diff"):
+            for path, stuck in typed_in.items():
+                for each in stuck:
+                    await self._revert_file(path, each.hunk.id, {each.hunk.id: each.text})
+            typed_in = self._typed_in  # those that were typed in again while the question was open
+        if typed_in:
+            places = undo_report.places(typed_in, self._name_of)
+            self.problems.append(f"{places} was not reverted: you have typed in it.")
+
+    async def _keep_a_copy(self, path: Path) -> None:
+        try:
+            data = await self._folder.workspace.read(path)
+            copy = rescue(self._folder.project.rescued, path.name, data or b"")
+        except OSError as error:
+            raise ToolError(f"a copy of it cannot be kept ({error.strerror})") from error
+        self._folder.tell(
+            f"{self._name_of(path)} may hold a file that nub has no other copy of, so it is kept "
+            f"as {self._name_of(copy)}"
+        )
+
+    def _is_in_project(self, path: Path) -> bool:
+        bases = self._folder.project.bases
+        return ".." not in path.parts and any(map(path.is_relative_to, bases))
+
+    def _tell_models(self, path: Path, view: FileView) -> None:
+        name = self._name_of(path)
+        if name not in self.reverted[-1:]:
+            self.reverted.append(name)
+        if len(self.reverted) > undo_report.MAX_NAMES_IN_A_LINE:
+            name = "more files"
+        note = f"The user reverted a change of yours in {name}. Do not make it again unless asked."
+        for agent in self._folder.agents:
+            if path in agent.seen.written and note not in agent.seen.notes:
+                agent.seen.notes.append(note)

@@ -13,7 +13,7 @@ from nub_lsp.context.tokens import BYTES_PER_TOKEN
 from nub_lsp.core.display import fenced
 from nub_lsp.core.errors import ToolError
 from nub_lsp.session import history
-from nub_lsp.workspace.changes.marks import TrackedFinding
+from nub_lsp.workspace.review.record import TrackedFinding
 from nub_lsp.workspace.text.diff import split_lines
 
 MAX_NAMED = 100
@@ -43,7 +43,7 @@ async def review(agent: Agent, argument: str) -> str:
         subject = "these uncommitted changes, whose lines are numbered as they are now"
         tasks = [f"{TASK.format(subject=subject)}\n{fenced(part)}" for part in changes.parts]
 
-    findings = []
+    findings: dict[Path, list[tuple[int, str]]]
     for number, task in enumerate(tasks, 1):
         text = f"/review {argument}".strip()
         if len(tasks) > 1:
@@ -51,8 +51,13 @@ async def review(agent: Agent, argument: str) -> str:
         part_id = submission_id if number == 1 else new_submission_id()
         await run_turn(turn, Submission(text, instructions=task, id=part_id))
         answer = history.messages(turn.session.branch)[-1].text
-        findings += [each async for each in _findings(turn, answer)]
-        agent.folder.pending.set_findings(findings)
+        findings = {}
+        async for path, _, finding in _findings(turn, answer):
+            findings.setdefault(path, []).append((finding.line, finding.message))
+        if number == 1:
+            await agent.folder.pending.check()
+            agent.folder.pending.drop_findings()
+        await agent.folder.pending.add_findings(findings)
     return ""
 
 

@@ -9,29 +9,30 @@ from itertools import groupby
 from pathlib import Path
 
 from nub_lsp.agent.agent import Agent
-from nub_lsp.agent.changes import undo_report
+from nub_lsp.agent.changes.undo_questions import Extent, extent_of_undo
 from nub_lsp.agent.changes.undo_report import UndoReport
-from nub_lsp.agent.commands.base import confirm
 from nub_lsp.core.errors import NubError, StorageError, UsageError
 from nub_lsp.core.events import Notice
 from nub_lsp.core.messages import UserMessage
 from nub_lsp.policy.paths import Paths
 from nub_lsp.workspace.changes import running
-from nub_lsp.workspace.changes.entries import Entry, Status, inverse
+from nub_lsp.workspace.changes.entries import Entry, JournalPosition, Status, file_state, inverse
 from nub_lsp.workspace.changes.journal import Journal
 from nub_lsp.workspace.changes.undo import Restorer, rescue
 from nub_lsp.workspace.changes.undo_plan import OUT_OF_REACH, Plan, Step
 
 PATHS_BETWEEN_REPORTS = 1_000
+NOTHING_TO_UNDO = "nothing to undo"
 _ALREADY_REPORTED = (Status.CONFLICTED, Status.ABSENT)
 
 
 class UndoOperation:
     """One `/undo`, `/redo`, `/rewind --files` or `/diff`, on one session's part of the journal."""
 
-    def __init__(self, agent: Agent, journal: Journal, paths: Paths) -> None:
+    def __init__(self, agent: Agent, owner: Agent, journal: Journal, paths: Paths) -> None:
         self.journal = journal
-        self.entries = journal.entries(agent.session.id)
+        self.entries = journal.entries(owner.id)
+        self._owner = owner
         self.in_effect = [entry for entry in self.entries if entry.is_in_effect]
         self._agent = agent
         self._project = agent.folder.project
@@ -41,14 +42,16 @@ class UndoOperation:
         self._last_undo = max([0, *(entry.undone for entry in self.entries)])
 
     @classmethod
-    async def begin(cls, agent: Agent, *, beside_a_turn: bool = False) -> "UndoOperation":
+    async def begin(cls, agent: Agent, owner: Agent | None = None, *, beside_a_turn: bool = False) -> "UndoOperation":
+        """Start on the changes of the agent's own session, or on those of `owner`."""
+        owner = owner or agent
         if not (journal := agent.folder.journal):
             raise UsageError("nub keeps no old versions of files outside a project folder")
         if not beside_a_turn:  # whose command may still be running
-            agent.claim()
-            running.enter_unrecorded(journal, agent.session.id)
+            owner.claim()
+            running.enter_unrecorded(journal, owner.id)
         rules = (await agent.configuration()).settings.rules
-        return cls(agent, journal, Paths(agent.folder.project, rules.deny_paths))
+        return cls(agent, owner, journal, Paths(agent.folder.project, rules.deny_paths))
 
     @property
     def turns(self) -> list[list[Entry]]:
@@ -61,7 +64,7 @@ class UndoOperation:
         for entries in turns:
             self._stop_at_losses(after_turn=entries[0].turn)
             was_reported = all(entry.undone in _ALREADY_REPORTED for entry in entries)
-            if not await self.undo(entries):
+            if not await self.undo(entries, insisting=not was_reported or entries is turns[-1]):
                 return "nothing was undone"
             is_news = not self._report.is_empty and not was_reported
             if (
@@ -74,7 +77,7 @@ class UndoOperation:
                 return ""
             self._report = UndoReport(self._name_of)
         self._stop_at_losses(after_turn=-1)
-        return "nothing to undo"
+        return NOTHING_TO_UNDO
 
     def _stop_at_losses(self, after_turn: int) -> None:
         """Stop once at a turn that only deleted ignored files, as the user means that turn."""
@@ -88,7 +91,7 @@ class UndoOperation:
         self.journal.set_undone(untold, Status.ABANDONED)
         self._report.lost += (each.path for each in untold if _is_gone(each))
 
-    async def undo(self, entries: Sequence[Entry]) -> bool:
+    async def undo(self, entries: Sequence[Entry], insisting: bool = True) -> bool:
         """Take these entries back. Return False if the user would rather not."""
         if not entries:
             return True
@@ -97,8 +100,13 @@ class UndoOperation:
         lost = [each.path for each in losses if each.turn in turns and each.removes_content]
         with await asyncio.to_thread(self.journal.hold_blobs):
             plan = await self._plan(inverse(entries), lost)
-            if not await self._confirmed(plan):
+            extent = await extent_of_undo(self._agent, plan, self._paths, self._name_of, insisting)
+            if extent is Extent.NOTHING:
                 return False
+            if extent is Extent.EVERYTHING:
+                plan = await self._plan(inverse(entries), lost, overwrite=True)
+                typed_in = [step for step in plan.pending() if step.typing.hunks]
+                self._report.typed_versions += await self._rescue(typed_in)
             if losses:
                 await self._rescue_what_goes(plan)
             begun = [entry for step in plan.pending() for entry in step.entries]
@@ -109,20 +117,43 @@ class UndoOperation:
         self._agent.folder.checkpoints.reconsider_size()
         return True
 
-    async def redo(self) -> bool:
+    async def redo_last_undo(self) -> bool:
         """Reverse the last undo. Return False if there is none."""
-        if self._last_undo == 0:
-            return False
-        entries = [entry for entry in self.entries if entry.undone == self._last_undo]
+        if self._last_undo:
+            await self.redo([entry for entry in self.entries if entry.undone == self._last_undo])
+        return self._last_undo > 0
+
+    async def redo(self, entries: Sequence[Entry]) -> None:
+        """Make undone changes again: of a file that had changed, just what the undo took out."""
+        merged = {(each.path, each.undone) for each in entries if each.source == "merge"}
+        superseded = [
+            each
+            for each in entries
+            if each.source != "merge" and (each.path, each.undone) in merged
+        ]
+        applied = [
+            each
+            for each in entries
+            if each.source == "merge" or (each.path, each.undone) not in merged
+        ]
         with await asyncio.to_thread(self.journal.hold_blobs):
-            plan = await self._plan(entries, lost=())
-            await self._carry_out(plan, Status.IN_EFFECT, "redid")
+            plan = await self._plan(applied, lost=())
+            plan.refuse_typed_in()
+            try:
+                await self._carry_out(plan, Status.IN_EFFECT, "redid")
+            finally:
+                self._retire_merges(plan, superseded)
         untouched = [step for step in plan.steps.values() if not step.is_done]
         self._report.refused += (step for step in untouched if step.refusal)
         in_place = [step for step in untouched if not step.refusal]
         self.journal.set_undone(_entries_of(in_place), Status.IN_EFFECT)
         self._report.done += (step for step in in_place if step.entries[0].before != step.wanted)
-        return True
+
+    def _retire_merges(self, plan: Plan, superseded: Sequence[Entry]) -> None:
+        redone = [step for step in plan.steps.values() if not (step.refusal or step.is_pending)]
+        paths = {step.path for step in redone}
+        self.journal.set_undone((e for e in superseded if e.path in paths), Status.IN_EFFECT)
+        self.journal.discard([each.id for each in _entries_of(redone) if each.source == "merge"])
 
     def report(self, verb: str, tell_model: bool = True) -> None:
         """Say what was done. Raises NubError if a file had to be left alone."""
@@ -138,9 +169,11 @@ class UndoOperation:
         if text := self._report.for_user(verb):
             self._agent.show(text.removesuffix("\n"))
         if self._report.done and tell_model:
-            self._agent.session.add_message(UserMessage(context=(self._report.for_model(verb),)))
+            self._owner.session.add_message(UserMessage(context=(self._report.for_model(verb),)))
 
-    async def _plan(self, entries: Sequence[Entry], lost: Sequence[Path]) -> Plan:
+    async def _plan(
+        self, entries: Sequence[Entry], lost: Sequence[Path], overwrite: bool = False
+    ) -> Plan:
         @cache
         def is_in_project(folder: Path) -> bool:
             return ".." not in folder.parts and any(map(folder.is_relative_to, self._project.bases))
@@ -148,23 +181,10 @@ class UndoOperation:
         def in_reach(path: Path) -> bool:  # a journal can come with a clone
             return is_in_project(path.parent) and self._paths.is_open_entry(str(path))
 
-        plan = Plan(self.journal, lost)
+        await self._agent.folder.pending.check({entry.path for entry in entries})
+        plan = Plan(self.journal, lost, overwrite)
         await plan.add(self._agent.folder.workspace, entries, in_reach)
         return plan
-
-    async def _confirmed(self, plan: Plan) -> bool:
-        """Ask before undoing a command's changes, as another program may have made them."""
-        unsure = [
-            step
-            for step in plan.pending()
-            if any(entry.source == "command" for entry in step.entries)
-            or self._paths.runs_later(step.path)
-        ]
-        if not unsure:
-            return True
-        question = "These changed while a command ran, perhaps not by it. Undo them too?"
-        listing = undo_report.effects(unsure, self._name_of)
-        return await confirm(self._agent, question, "Undo", listing)
 
     async def _carry_out(self, plan: Plan, status: int, verb: str) -> None:
         """Run the plan, and give what got done this status even if the rest is cut short."""
@@ -183,21 +203,40 @@ class UndoOperation:
                 done = [step for step in plan.steps.values() if step.is_done]
                 self._report.done += done
                 for step in done:
-                    self._agent.seen.forget(step.path)
+                    self._owner.seen.forget(step.path)
                 self._mark_done(done, status)
+                await files.pending.check([step.path for step in done])
+                files.pending.flush()
         except (asyncio.CancelledError, StorageError):
             with contextlib.suppress(StorageError):
                 self._announce(verb, tell_model=True)
             raise
 
     def _mark_done(self, steps: Sequence[Step], status: int) -> None:
+        partial = [step for step in steps if step.typing.stays]
+        self._report.refused += partial
         try:
             self.journal.set_undone(_entries_of(steps), status)
+            self.journal.set_undone(_entries_of(partial), Status.CONFLICTED)
+            for step in steps if status > 0 else ():
+                self._note_merge(step, status)
         except StorageError as error:
             raise StorageError(
                 f"the journal could not note which files were changed back ({error.__cause__}). "
                 "Each file is whole; make room, then give the command again to go on."
             ) from error
+
+    def _note_merge(self, step: Step, number: int) -> None:
+        if step.merged:
+            old, new = step.merged
+            before = file_state(new)._replace(mode=step.target.mode)
+            after = file_state(old)._replace(mode=step.current.mode)
+            first = step.entries[-1]
+            self.journal.add(
+                JournalPosition(self._owner.id, first.turn, first.node),
+                [Entry(step.path, before, after, "merge", undone=number)],
+                [data for data in step.merged if data is not None],
+            )
 
     def _settle(self, plan: Plan, number: int) -> None:
         """Note and report the steps that an undo did not carry out."""
@@ -249,19 +288,29 @@ class UndoOperation:
     async def _rescue_what_goes(self, plan: Plan) -> None:
         """Keep a copy of all that the plan discards, since a lost file may live on in it."""
         surviving = {step.target.digest for step in plan.pending()}
-        for step in plan.pending():
-            if step.discards_content and step.current.digest not in surviving:
-                data = await self._agent.folder.workspace.read(step.path)
-                try:
-                    rescue(self._project.rescued, step.path.name, data or b"")
-                except OSError as error:
-                    raise StorageError(
-                        f"cannot keep a copy of {self._name_of(step.path)} in "
-                        f"{self._project.rescued} ({error.strerror}), so nothing was undone. "
-                        "Make room or mend the permissions there, then give the command again."
-                    ) from error
-                self._report.copies_in = self._project.rescued
-                await asyncio.sleep(0)
+        going = [
+            step
+            for step in plan.pending()
+            if step.discards_content and step.current.digest not in surviving
+        ]
+        if await self._rescue(going):
+            self._report.copies_in = self._project.rescued
+
+    async def _rescue(self, steps: Sequence[Step]) -> list[Path]:
+        """Copy the files of these steps as they are now, and return where the copies are."""
+        copies = []
+        for step in steps:
+            data = await self._agent.folder.workspace.read(step.path)
+            try:
+                copies.append(rescue(self._project.rescued, step.path.name, data or b""))
+            except OSError as error:
+                raise StorageError(
+                    f"cannot keep a copy of {self._name_of(step.path)} in "
+                    f"{self._project.rescued} ({error.strerror}), so nothing was undone. "
+                    "Make room or mend the permissions there, then give the command again."
+                ) from error
+            await asyncio.sleep(0)
+        return copies
 
     def _rescue_old_version(self, step: Step) -> None:
         """Hand the user what a command replaced, if it cannot go back to its place."""

@@ -1,13 +1,17 @@
 """What the user and the model are told about an undo or a redo. It stays short for any size."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from nub_lsp.core.display import clipped
 from nub_lsp.workspace.changes.undo_plan import Step
+from nub_lsp.workspace.review.hunks import PlacedHunk
+from nub_lsp.workspace.text.lines import split_lines
 
 MAX_LINES = 200
+MAX_DIFF_CHARACTERS = 100_000
 MAX_NAMES_IN_A_LINE = 20
 ADVICE = "/diff shows nub's changes; /undo again goes on to the turn before."
 REDO_ADVICE = "Put that right, then /redo again."
@@ -25,6 +29,7 @@ class UndoReport:
     absent: list[Step] = field(default_factory=list)  # those that were as before already
     lost: list[Path] = field(default_factory=list)  # ignored files that commands deleted
     old_versions: dict[Path, Path] = field(default_factory=dict)  # of refused steps
+    typed_versions: list[Path] = field(default_factory=list)  # copies of overwritten typing
     copies_in: Path | None = None  # the folder that has a copy of what was discarded
 
     @property
@@ -32,19 +37,22 @@ class UndoReport:
         return not (self.done or self.refused or self.absent)
 
     def for_user(self, verb: str) -> str:
-        lines = _shortened([f"{verb} {name}" for name in self._names(self.done)])
-        lines += _shortened(
+        lines = shortened([f"{verb} {name}" for name in self._names(self.done)])
+        lines += shortened(
             [f"nub's change to {name} was not there to undo" for name in self._names(self.absent)]
         )
         explained = {step.path.parent for step in self.refused}
         staying = _worth_naming([step for step in self.done if step.stays])
-        lines += _shortened(
+        lines += shortened(
             [
                 f"the folder {self.name_of(step.path)} stays, as it holds files that undo does "
                 "not cover"
                 for step in staying
                 if step.path not in explained
             ]
+        )
+        lines += shortened(
+            [f"your version is kept as {self.name_of(copy)}" for copy in self.typed_versions]
         )
         if self.lost:
             lines.append(self.losses())
@@ -64,13 +72,11 @@ class UndoReport:
         return f"{listing} cannot come back: nub keeps no copies of ignored or denied files."
 
     def refusals(self, verb: str) -> str:
-        lines = _shortened([self._refusal(step) for step in self.refused])
+        lines = shortened([self._refusal(step) for step in self.refused])
         return "\n".join([*lines, REDO_ADVICE if verb == "redid" else ADVICE])
 
     def _refusal(self, step: Step) -> str:
-        if step.entries[0].source == "unrecorded":
-            return UNRECORDED
-        line = f"conflict: {self.name_of(step.path)} was left alone: {step.refusal}"
+        line = conflict(step, self.name_of)
         if copy := self.old_versions.get(step.path):
             line += f"; its old version is {self.name_of(copy)}"
         return line
@@ -86,6 +92,35 @@ def effects(steps: Sequence[Step], name_of: Callable[[Path], str]) -> str:
     for effect, count in Counter(map(_effect, steps[MAX_LINES:])).items():
         lines.append(f"{effect:7} {count:,} more, which /diff shows")
     return "\n".join(lines)
+
+
+def conflict(step: Step, name_of: Callable[[Path], str]) -> str:
+    """Say why a step, or a part of it, cannot be taken."""
+    if step.entries[0].source == "unrecorded":
+        return UNRECORDED
+    if not step.refusal:
+        place = places({step.path: step.typing.hunks}, name_of)
+        return f"conflict: {place} was left alone: you have typed in it"
+    return f"conflict: {name_of(step.path)} was left alone: {step.refusal}"
+
+
+def places(typed_in: Mapping[Path, Sequence[PlacedHunk]], name_of: Callable[[Path], str]) -> str:
+    """Name the hunks that the user has typed in."""
+    return _in_one_line(
+        [f"{name_of(path)}:{each.start + 1}" for path in typed_in for each in typed_in[path]]
+    )
+
+
+def what_goes(typed_in: Mapping[Path, Sequence[PlacedHunk]], name_of: Callable[[Path], str]) -> str:
+    """Show as a diff what it would do to take these hunks back."""
+    lines = []
+    for path, placed in typed_in.items():
+        lines += [f"--- a/{name_of(path)}\n", f"+++ b/{name_of(path)}\n"]
+        for each in placed:
+            now, old = split_lines(each.text), split_lines(each.old)
+            lines.append(f"@@ -{each.start + 1},{len(now)} +{each.start + 1},{len(old)} @@\n")
+            lines += [*(f"-{line}" for line in now), *(f"+{line}" for line in old)]
+    return clipped("".join(lines), MAX_DIFF_CHARACTERS)
 
 
 def _effect(step: Step) -> str:
@@ -114,7 +149,7 @@ def _in_one_line(names: Sequence[str]) -> str:
     return listing
 
 
-def _shortened(lines: list[str]) -> list[str]:
+def shortened(lines: list[str]) -> list[str]:
     if len(lines) <= MAX_LINES:
         return lines
     return [*lines[:MAX_LINES], f"and {len(lines) - MAX_LINES:,} more"]

@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from nub_lsp.agent.agent import Agent
 from nub_lsp.agent.inbox import Submission
@@ -49,11 +50,23 @@ async def choose(agent: Agent, title: str, options: Sequence[str]) -> str | None
     return None if answer == CANCEL else answer
 
 
-async def confirm(agent: Agent, question: str, verb: str, detail: str = "") -> bool:
+async def confirm(
+    agent: Agent,
+    question: str,
+    verb: str,
+    detail: str = "",
+    detail_format: Literal["text", "diff"] = "text",
+) -> bool:
     if agent.flags.yes:
         return True
     if not agent.user.can_answer:
         advice = "Nothing was changed; confirm with --yes."
         raise UsageError("\n".join(filter(None, (question, detail, advice))))
-    prompt = Prompt(kind="choice", title=question, detail=detail, choices=(CANCEL, verb))
+    prompt = Prompt(
+        kind="choice",
+        title=question,
+        detail=detail,
+        detail_format=detail_format,
+        choices=(CANCEL, verb),
+    )
     return await agent.user.ask(prompt) == verb

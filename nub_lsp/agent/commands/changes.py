@@ -1,17 +1,22 @@
 """Commands for what nub changed in files."""
 
 import asyncio
+from pathlib import Path
 
 from nub_lsp.agent.agent import Agent
-from nub_lsp.agent.changes import hunks
+from nub_lsp.agent.changes import hunks, undo_commands
 from nub_lsp.agent.changes.review import review
 from nub_lsp.agent.changes.undo import UndoOperation
+from nub_lsp.agent.changes.undo_report import shortened
 from nub_lsp.agent.commands.base import Command
-from nub_lsp.agent.output import Diff, Output
+from nub_lsp.agent.output import Diff, Output, Table
 from nub_lsp.config.places import real
-from nub_lsp.core.errors import UsageError
+from nub_lsp.core.display import counted
+from nub_lsp.core.errors import NubError, UsageError
 from nub_lsp.workspace.changes import versions
 from nub_lsp.workspace.changes.entries import by_path
+
+NOT_MARKED = "nothing there is marked"
 
 
 async def _finish(agent: Agent, argument: str) -> str:
@@ -37,22 +42,43 @@ async def _diff(agent: Agent, scope: str) -> Output:
 
 
 async def _undo(agent: Agent, _: str) -> str:
-    return await (await UndoOperation.begin(agent)).undo_last_turn()
+    return await undo_commands.undo(agent)
 
 
 async def _redo(agent: Agent, _: str) -> str:
-    undoing = await UndoOperation.begin(agent)
-    if not await undoing.redo():
-        return "nothing to redo"
-    undoing.report("redid")
-    return ""
+    return await undo_commands.redo(agent)
+
+
+async def _changes(agent: Agent, _: str) -> Output:
+    pending, project = agent.folder.pending, agent.folder.project
+    await pending.check()
+    rows = []
+    for file in pending.shown.files:
+        name = project.name_of(Path(file.path))
+        if file.moved_from:
+            name = f"{project.name_of(Path(file.moved_from))} → {name}"
+        rows.append((file.kind, name, counted(len(file.hunks), "hunk") if file.hunks else ""))
+    return Table(rows) if rows else "no changes are under review"
 
 
 async def _keep(agent: Agent, name: str) -> str:
-    path = real(agent.folder.project.absolute(name)) if name else None
-    marked = agent.folder.pending.hunks_of(path, None)
-    hunks.keep(agent.folder, path, None)
-    return "kept" if marked else "nothing there is marked"
+    return "kept" if await hunks.keep(agent.folder, _path(agent, name), None) else NOT_MARKED
+
+
+async def _revert(agent: Agent, name: str) -> str:
+    operation = await hunks.revert(agent, _path(agent, name), None)
+    agent.show("\n".join(shortened([f"reverted {each}" for each in operation.reverted])))
+    if operation.problems:
+        raise NubError("\n".join(shortened(operation.problems)))
+    return "" if operation.reverted else "nothing was reverted"
+
+
+def _path(agent: Agent, name: str) -> Path | None:
+    """Return the named path. A link that nub made is under review itself, so it is not followed."""
+    if not name:
+        return None
+    path = agent.folder.project.absolute(name)
+    return real(path.parent) / path.name if path in agent.folder.pending.views else real(path)
 
 
 COMMANDS = (
@@ -61,7 +87,9 @@ COMMANDS = (
     ),
     Command("/undo", "take back the last turn's changes to files", _undo),
     Command("/redo", "reverse the last /undo", _redo),
-    Command("/keep [FILE]", "clear the marks on nub's changes", _keep),
+    Command("/changes", "list nub's changes that are under review", _changes, yields=True, only_shows=True),
+    Command("/keep [FILE]", "keep the changes under review, or those of a file", _keep),
+    Command("/revert [FILE]", "revert them", _revert, yields=True),
     Command(
         "/finish [REMARK]",
         "carry the change that you began by hand through the project",

@@ -1,7 +1,7 @@
 """`/rewind`, which takes messages back."""
 
 from nub_lsp.agent.agent import Agent
-from nub_lsp.agent.changes.undo import UndoOperation
+from nub_lsp.agent.changes.undo_commands import rewind_files
 from nub_lsp.agent.commands.base import Command, choose
 from nub_lsp.core.errors import UsageError
 from nub_lsp.session import tree
@@ -43,12 +43,8 @@ async def _message_to_take_back(agent: Agent, name: str | None) -> str | None:
 
 async def _go_back(agent: Agent, node: str, with_files: bool, taken_back: str) -> str:
     if with_files:
-        undoing = await UndoOperation.begin(agent)
-        entries = [entry for entry in undoing.in_effect if entry.node >= number_of(node)]
-        if not await undoing.undo(entries):
+        if not await rewind_files(agent, agent.session.find(node)):
             return "nothing was rewound"
-        agent.move_to(node)
-        undoing.report("undid", tell_model=False)
         report = f"going on from {node}"
     else:
         report = go_to(agent, node)

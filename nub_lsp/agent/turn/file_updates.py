@@ -30,7 +30,6 @@ async def report_file_updates(turn: Turn, of_all: bool = True) -> None:
             text = await files.read(path)
         except ToolError:
             text = None
-        turn.agent.folder.pending.follow(path, text)
         seen.reported[path], name = LastReported(text or "", stamp), project.name_of(path)
         if text == told.text or (text is not None and terminated(text) == terminated(told.text)):
             continue

@@ -39,6 +39,8 @@ async def run_turn(turn: Turn, submission: Submission) -> None:
     await _loop(turn)
     if submission.comment:
         await remove_comment(turn.scope, submission.comment)
+    if submission.subjects and turn.scope.changed:
+        agent.folder.pending.drop_findings(submission.subjects)
 
 
 async def resume_turn(turn: Turn, request: MessageNode) -> None:

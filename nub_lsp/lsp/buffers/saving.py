@@ -26,6 +26,7 @@ class BufferSaver:
 
     def __init__(self, rpc: Rpc, client: ClientFeatures, documents: Documents, ask: Ask) -> None:
         self.edited: set[Path] = set()  # the buffers that hold unsaved edits of nub's
+        self.edited_earlier: Callable[[], Awaitable[set[Path]]] = _none  # before a restart
         self._rpc = rpc
         self._client = client
         self._documents = documents
@@ -35,6 +36,7 @@ class BufferSaver:
         await self._ask_plugin("nub/save", uris)
 
     async def before_command(self, user: User) -> None:
+        self.edited |= await self.edited_earlier()
         if self._unsaved():
             await self._save_edited(user)
         self.edited = {document.path for document in self._unsaved()}
@@ -117,3 +119,7 @@ class BufferSaver:
             return done() or asking.result() in or_else
         finally:
             asking.cancel()
+
+
+async def _none() -> set[Path]:
+    return set()

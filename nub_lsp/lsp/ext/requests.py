@@ -48,7 +48,8 @@ class Requests:
         answer = with_addition(params.answer, additions.get(params.answer) or "")
         return protocol.AnswerResult(accepted=self._api.answer(params.prompt_id, answer))
 
-    def state(self, params: protocol.InSession) -> State:
+    async def state(self, params: protocol.InSession) -> State:
+        await self._api.pending_changes.check()
         return self._api.state(self._session_id(params))
 
     def dequeue(self, params: protocol.DequeueParams) -> protocol.Returned:
@@ -76,14 +77,16 @@ class Requests:
         items = await self._api.complete(self._session_id(params), params.text)
         return protocol.CompleteResult(items=tuple(items))
 
-    def review(self, params: protocol.ReviewParams) -> protocol.Nothing:
-        path = _local(params.uri) if params.uri else None
+    async def review(self, params: protocol.ReviewParams) -> protocol.Nothing:
+        path = self._under_review(params.uri) if params.uri else None
         match params.action:
             case "keep":
-                self._api.keep(path, params.hunk)
+                await self._api.keep(path, params.hunk)
             case "revert":
                 # Emacs blocks until this is answered, and so could not apply the edit.
-                task = asyncio.create_task(self._api.revert(path, params.hunk))
+                task = asyncio.create_task(
+                    self._api.revert(self._session_id(params), path, params.hunk)
+                )
                 self._reverting.add(task)
                 task.add_done_callback(self._reverting.discard)
             case "fix":
@@ -95,16 +98,20 @@ class Requests:
         return protocol.Nothing()
 
     async def original(self, params: protocol.OriginalParams) -> protocol.OriginalResult:
-        return protocol.OriginalResult(text=await self._api.original(_local(params.uri)))
+        return protocol.OriginalResult(
+            text=await self._api.original(self._under_review(params.uri))
+        )
 
     def instruct(self, params: protocol.InstructParams) -> protocol.PromptResult:
         comment = Comment(params.line, params.source, params.instruction)
         document = self._documents.named(params.uri)
         task = task_for_comment(_local(params.uri), comment, document.content if document else "")
+        session_id = self._session_id(params)
         if params.background:
-            session_id = self._session_id(params)
             self._api.start_task(session_id, task)
             return protocol.PromptResult(session_id=session_id, submission_id=task.id)
+        if self._api.is_in_hand(session_id, task):
+            return protocol.PromptResult(session_id=session_id)
         return self._submit(params, task, "followUp")
 
     def _submit(
@@ -116,6 +123,11 @@ class Requests:
         self._current.switch(session_id)
         self._current.submit(submission, delivery)
         return protocol.PromptResult(session_id=self._current.id, submission_id=submission.id)
+
+    def _under_review(self, uri: str) -> Path:
+        """Return the path that a URI has in the list of changes, where a link can be itself."""
+        written = written_path(uri)
+        return written if written and written in self._api.pending_changes.views else _local(uri)
 
     def _session_id(self, params: protocol.InSession) -> str:
         return self._api.open_session(params.session_id or self._current.id)

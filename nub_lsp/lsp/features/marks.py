@@ -17,7 +17,7 @@ from nub_lsp.lsp.features.actions import command
 from nub_lsp.lsp.features.messages import Messages
 from nub_lsp.lsp.rpc.dispatch import Rpc
 from nub_lsp.lsp.rpc.params import AboutDocument, AtPosition, Range
-from nub_lsp.workspace.changes.pending import PendingChanges
+from nub_lsp.workspace.review.pending import PendingChanges
 
 PAUSE_SECONDS = 0.1  # marks catch up when typing pauses, or when they are asked for
 
@@ -49,7 +49,7 @@ class MarkPublisher:
     def catch_up_soon(self) -> None:
         if self._timer:
             self._timer.cancel()
-        if self._review.files:
+        if self._review.views:
             loop = asyncio.get_running_loop()
             self._timer = loop.call_later(PAUSE_SECONDS, self._catch_up_and_publish)
 
@@ -58,7 +58,7 @@ class MarkPublisher:
         self._publish()  # even marks that stayed put may have got wider
 
     def _catch_up(self) -> None:
-        for path in {document.path for document in self._documents} & self._review.files.keys():
+        for path in {document.path for document in self._documents} & self._review.views.keys():
             if (document := self._documents.at(path)) and not document.is_behind_disk:
                 self._review.follow(path, document.content)
 
@@ -80,7 +80,7 @@ class MarkPublisher:
             yield from _keep_and_revert("this hunk", uri, hunk.id)
         if hunks:
             yield from _keep_and_revert("this file", uri, None)
-        if self._review.shown.files:
+        if self._review.listing.files:
             yield from _keep_and_revert("everything", None, None)
 
     def lenses(self, params: AboutDocument) -> list[types.CodeLens]:
@@ -110,9 +110,8 @@ class MarkPublisher:
     def _publish(self) -> None:
         wanted = {}
         opened = {document.path for document in self._documents}
-        for path in self._review.files:
-            if path not in opened and not self._findings(path):
-                continue  # hunks are shown only in buffers
+        listing = self._review.listing
+        for path in (opened & listing.files.keys()) | listing.findings.keys():
             document = self._documents.at(path)
             wanted[document.uri if document else path.as_uri()] = list(self._diagnostics(path))
         for uri in self._published | wanted.keys():
@@ -134,10 +133,11 @@ class MarkPublisher:
             yield types.Diagnostic(span, message, types.DiagnosticSeverity.Warning, source="nub")
 
     def _hunks(self, path: Path) -> tuple[Hunk, ...]:
-        return self._review.hunks_in(path)
+        file = self._review.listing.files.get(path)
+        return file.hunks if file and file.kind != "deleted" else ()
 
     def _findings(self, path: Path) -> list[Finding]:
-        return self._review.findings_in(path)
+        return self._review.listing.findings.get(path, [])
 
 
 def _covers(document: Document, hunk: Hunk, first: int, last: int) -> bool:

@@ -58,6 +58,15 @@ class DidChange(AboutDocument):
     content_changes: list[ContentChange]
 
 
+class FileRename(Record):
+    old_uri: str
+    new_uri: str
+
+
+class DidRename(Record):
+    files: list[FileRename]
+
+
 class ActionContext(Record):
     only: list[str] | None = None
     diagnostics: list[Any] | None = None  # other servers', in whatever shape

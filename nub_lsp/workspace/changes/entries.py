@@ -13,8 +13,12 @@ Kind = Literal["nothing", "file", "link", "folder", "uncovered", "ignored"]
 left out on purpose, by an ignore file or a deny list.
 """
 
-Source = Literal["tool", "command", "unrecorded"]
-"""An "unrecorded" entry stands for a whole command whose changes are not known."""
+Source = Literal["tool", "command", "unrecorded", "merge"]
+"""An "unrecorded" entry stands for a whole command whose changes are not known.
+
+A "merge" entry holds just what an undo took out of a file that had changed since. A redo applies
+it in place of the file's other entries, so that it brings back no hunk that was reverted before.
+"""
 
 
 class PathState(NamedTuple):
@@ -65,6 +69,10 @@ class JournalPosition(NamedTuple):
 
     def is_in_turn(self, session: str, turn: int) -> bool:
         return turn == self.turn and session.partition("+")[0] == self.session.partition("+")[0]
+
+
+REVERTS = JournalPosition("reverts", 0, 0)
+"""Where the journal has what the user reverted, which belongs to no session."""
 
 
 class Entry(NamedTuple):

@@ -6,7 +6,7 @@ All sessions and processes in a project share it, so it holds no state of any on
 import contextlib
 import os
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
@@ -14,7 +14,7 @@ from nub_lsp.core.errors import StorageError, UsageError
 from nub_lsp.platform.locks import lock_shared, try_lock
 from nub_lsp.workspace.changes import journal_folder
 from nub_lsp.workspace.changes import journal_tables as tables
-from nub_lsp.workspace.changes.entries import Entry, JournalPosition, PathState
+from nub_lsp.workspace.changes.entries import REVERTS, Entry, JournalPosition, PathState
 from nub_lsp.workspace.records import open_private
 
 if TYPE_CHECKING:
@@ -42,6 +42,10 @@ class Journal:
                 self._folder = journal_folder.locate(self.root, self._journals)
         return self._folder
 
+    def existing_folder(self, search: bool) -> Path | None:
+        """Return its folder if it has one, without creating or changing anything."""
+        return self._folder or journal_folder.find(self.root, self._journals, search)
+
     @contextlib.contextmanager
     def storage_errors(self) -> Iterator[None]:
         import sqlite3
@@ -67,7 +71,7 @@ class Journal:
                 (version,) = database.execute("PRAGMA user_version").fetchone()
                 if version > tables.VERSION:
                     raise UsageError(f"{path} is from a newer nub; upgrade nub to use it")
-                if version == 0:
+                if version < tables.VERSION:
                     database.executescript(tables.TABLES)
                 earlier = self.root / ".nub" / "journal" / journal_folder.DATABASE
                 if os.path.isfile(earlier) and os.path.realpath(earlier) == str(earlier):
@@ -96,8 +100,8 @@ class Journal:
             for data in blobs:
                 tables.store(database, data)
             for entry in entries:
-                origin = entry.origin and self._name_of(entry.origin)
-                change = (self._name_of(entry.path), *entry.before, *entry.after, entry.source)
+                origin = entry.origin and self.name_of(entry.origin)
+                change = (self.name_of(entry.path), *entry.before, *entry.after, entry.source)
                 cursor = database.execute(
                     tables.INSERT_CHANGE,
                     (*change, origin, entry.is_replacement, entry.undone, *place),
@@ -132,6 +136,40 @@ class Journal:
             raise StorageError("its old version is no longer stored")
         return bytes(row[0])
 
+    def blobs(self, digests: Collection[str]) -> dict[str, bytes]:
+        """Return those of these blobs that are stored."""
+        with self.opened() as database:
+            query = "SELECT digest, data FROM blobs WHERE digest = ?"
+            return dict(row for digest in digests for row in database.execute(query, (digest,)))
+
+    def created_folders(self) -> set[Path]:
+        with self.opened() as database:
+            query = """SELECT path FROM changes
+                WHERE kind_before = 'nothing' AND kind_after = 'folder' AND undone <= 0"""
+            return {self.root / os.fsdecode(name) for (name,) in database.execute(query)}
+
+    def latest_session(self, other_than: str, undone: bool) -> str | None:
+        """Return the session of the latest change that is in effect, or of the latest undone."""
+        condition = "undone > 0" if undone else "undone = 0"
+        query = f"""SELECT session FROM changes WHERE {condition} AND session NOT IN (?, ?)
+            ORDER BY time DESC LIMIT 1"""
+        with self.opened() as database:
+            row = database.execute(query, (other_than, REVERTS.session)).fetchone()
+        return str(row[0]).partition("+")[0] if row else None
+
+    def follow_renames(self, renames: Iterable[tuple[Path, Path]]) -> None:
+        """Give the entries of these files or folders their new names."""
+        with self.opened() as database:
+            for old, new in renames:
+                old_name, new_name = self.name_of(old), self.name_of(new)
+                prefix = old_name + os.sep.encode()
+                for column in ("path", "origin"):
+                    query = f"""SELECT id, {column} FROM changes
+                        WHERE {column} = ? OR substr({column}, 1, ?) = ?"""
+                    rows = database.execute(query, (old_name, len(prefix), prefix)).fetchall()
+                    renamed = [(new_name + name[len(old_name) :], row) for row, name in rows]
+                    database.executemany(f"UPDATE changes SET {column} = ? WHERE id = ?", renamed)
+
     def set_undone(self, entries: Iterable[Entry], undone: int) -> None:
         """Give these entries a `Status`, or the number of the undo that took them back."""
         # Only an undo or a redo changes the files, so only those count as news to other sessions.
@@ -163,12 +201,13 @@ class Journal:
                 if not is_too_large or tables.size_of(database) <= self._max_bytes * 0.8:
                     break
                 if current is None or not current.is_in_turn(*turn):
+                    database.execute(tables.DELETE_REVIEW_UP_TO_TURN, turn)
                     database.execute("DELETE FROM changes WHERE session = ? AND turn = ?", turn)
                     tables.sweep(database)
             database.commit()  # while the lock is still held
         return True
 
-    def _name_of(self, path: Path) -> bytes:
+    def name_of(self, path: Path) -> bytes:
         return os.fsencode("." if path == self.root else str(path).removeprefix(self._prefix))
 
     def _entry(self, row: Sequence[Any]) -> Entry:

@@ -45,6 +45,21 @@ def locate(root: Path, journals: Path) -> Path:
     return folder
 
 
+def find(root: Path, journals: Path, search: bool) -> Path | None:
+    """Return the folder of this project's journal if there is one, and change nothing.
+
+    With `search`, it is found even if the project's pointer to it is lost.
+    """
+    name = _name_in(root)
+    for home in (journals, root / ".nub" / "journal"):
+        if name and _owner_of(home / name):
+            return home / name
+    if search and os.path.isdir(journals):
+        with contextlib.suppress(OSError):
+            return next((each for each in journals.iterdir() if _owner_of(each) == root), None)
+    return None
+
+
 def point_to(root: Path, folder: Path) -> None:
     """Note in the project which journal is its own, so that it is found after a move."""
     if _name_in(root) != folder.name:

@@ -12,7 +12,7 @@ from nub_lsp.workspace.changes.entries import Status, digest_of
 if TYPE_CHECKING:
     from sqlite3 import Connection
 
-VERSION = 2
+VERSION = 3
 TABLES = f"""
     PRAGMA auto_vacuum = FULL;
     BEGIN IMMEDIATE;
@@ -29,11 +29,19 @@ TABLES = f"""
         id INTEGER PRIMARY KEY AUTOINCREMENT
     );
     CREATE INDEX IF NOT EXISTS changes_by_time ON changes (time);
+    -- The files under review. `record` is JSON, and the next two columns name its blobs.
+    CREATE TABLE IF NOT EXISTS review (
+        path BLOB PRIMARY KEY, record TEXT NOT NULL, content TEXT, replaced TEXT,
+        time INT NOT NULL, expires INT
+    );
+    CREATE INDEX IF NOT EXISTS review_by_expiry ON review (expires);
     CREATE TABLE IF NOT EXISTS facts (name TEXT PRIMARY KEY, value TEXT);
     INSERT OR IGNORE INTO facts VALUES ('generation', hex(randomblob(8)));
     PRAGMA user_version = {VERSION};
     COMMIT;
 """
+DELETE_REVIEW_UP_TO_TURN = """DELETE FROM review
+    WHERE time <= (SELECT min(time) FROM changes WHERE session = ? AND turn = ?)"""
 INSERT_CHANGE = "INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)"
 
 
@@ -55,6 +63,7 @@ def sweep(database: "Connection") -> None:
         DELETE FROM blobs WHERE digest IN (
             SELECT digest FROM blobs EXCEPT SELECT digest FROM snapshot
             EXCEPT SELECT before FROM changes EXCEPT SELECT after FROM changes
+            EXCEPT SELECT content FROM review EXCEPT SELECT replaced FROM review
         )""")
     if deleted.rowcount:
         database.execute("REPLACE INTO facts VALUES ('generation', ?)", (secrets.token_hex(8),))

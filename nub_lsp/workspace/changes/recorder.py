@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import os
 import threading
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from pathlib import Path
 
 from nub_lsp.core.errors import StorageError
@@ -14,12 +14,14 @@ from nub_lsp.workspace.changes.checkpoints import Checkpoint, Checkpoints, TooLa
 from nub_lsp.workspace.changes.entries import (
     FOLDER,
     NOTHING,
+    REVERTS,
     Entry,
     JournalPosition,
     Status,
     file_state,
 )
 from nub_lsp.workspace.changes.journal import Journal
+from nub_lsp.workspace.git import Heads
 
 TOO_LARGE = (
     f"/undo will not cover what commands change: the project has over {checkpoints.MAX_FILES:,} "
@@ -64,7 +66,10 @@ class Recorder:
         shared: SharedCheckpoints,
         position: Callable[[], JournalPosition],
         warn: Callable[[str], None],
+        put_under_review: Callable[[Sequence[Entry], bool], Awaitable[None]] | None = None,
     ) -> None:
+        """`put_under_review` gets a command's changes, and whether it has also committed."""
+        self._put_under_review = put_under_review
         self._workspace = workspace
         self._shared = shared
         self._position = position
@@ -73,6 +78,13 @@ class Recorder:
         self._checkpoints: Checkpoints | None = None  # of this turn, whatever other sessions deny
         self._first: Checkpoint | None = None
         self._edited: set[str] = set()  # by the tools, in this turn
+
+    @classmethod
+    def of_reverts(cls, workspace: Workspace, journal: Journal | None) -> "Recorder":
+        """Return one for the user's own reverts."""
+        recorder = cls(workspace, SharedCheckpoints(), lambda: REVERTS, warn=lambda _: None)
+        recorder._journal = journal
+        return recorder
 
     def begin_turn(
         self,
@@ -125,6 +137,7 @@ class Recorder:
             self._first = self._first or before
             marker = running.mark_running(journal, position)
             running.reserve_room(journal)
+            head = Heads().in_folder(journal.root)
             try:
                 yield
             finally:  # a cancelled command has changed things too
@@ -133,6 +146,9 @@ class Recorder:
                     entries += recorded
                     on_changed(sorted(_files_of(recorded)))
                     marker.unlink(missing_ok=True)
+                    if self._put_under_review:
+                        has_committed = Heads().in_folder(journal.root) != head
+                        await self._put_under_review(recorded, has_committed)
         with contextlib.suppress(OSError, StorageError):  # none of this is urgent
             journal_folder.point_to(journal.root, journal.folder)  # as after `git clean`
             # The first sweep also drops the copy of a file that has since been denied.

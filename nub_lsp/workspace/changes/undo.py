@@ -14,8 +14,9 @@ from nub_lsp.core.errors import NubError, StorageError, ToolError
 from nub_lsp.platform.paths import openable
 from nub_lsp.workspace.changes.entries import digest_of, file_state
 from nub_lsp.workspace.changes.journal import Journal
+from nub_lsp.workspace.changes.path_states import set_mode, state_on_disk
 from nub_lsp.workspace.changes.undo_folders import remove_folder
-from nub_lsp.workspace.changes.undo_plan import PATHS_BETWEEN_PAUSES, Plan, Step, state_on_disk
+from nub_lsp.workspace.changes.undo_plan import PATHS_BETWEEN_PAUSES, Plan, Step
 from nub_lsp.workspace.changes.versions import CONFLICT, replay
 from nub_lsp.workspace.disk import read_file, write_file
 from nub_lsp.workspace.files import Files
@@ -59,7 +60,7 @@ class Restorer:
         for step in reversed(folders):  # last, as a mode can forbid the changes inside
             if not step.refusal:
                 with self._attempt(step):
-                    _set_mode(step.path, step.target.mode)
+                    set_mode(step.path, step.target.mode)
 
     async def _each(self, steps: Sequence[Step], act: Callable[[Step], Awaitable[None]]) -> None:
         for step in steps:
@@ -106,7 +107,6 @@ class Restorer:
         try:
             self._require_unchanged(step)
             draft.replace(step.path)
-            self._files.pending.follow(step.path, None)
         finally:
             draft.unlink(missing_ok=True)
 
@@ -114,10 +114,15 @@ class Restorer:
         """Change a file through the workspace, so that a buffer and the user's typing are kept."""
 
         def transform(old: bytes | None) -> bytes | None:
-            state, data = replay(self._journal, step.entries, file_state(old), old)
+            state, data = replay(self._journal, step.entries, file_state(old), old, step.typing)
             if state.kind != step.target.kind:
                 raise ToolError(CONFLICT)
-            return self._journal.blob(state.digest) if data is None else data
+            new = self._journal.blob(state.digest) if data is None else data
+            is_as_journalled = state.has_same_content(step.wanted) and (
+                file_state(old).has_same_content(step.entries[0].before)
+            )
+            step.merged = None if is_as_journalled else (old, new)
+            return new
 
         was_locked = _make_accessible(step)
         try:
@@ -125,10 +130,10 @@ class Restorer:
                 await self._files.restore(step.path, transform)
         except BaseException:
             if was_locked:
-                _set_mode(step.path, step.current.mode)
+                set_mode(step.path, step.current.mode)
             raise
         if step.target.kind == "file" and (was_locked or step.target.mode != step.current.mode):
-            _set_mode(step.path, step.target.mode)
+            set_mode(step.path, step.target.mode)
 
     async def _remove(self, step: Step) -> None:
         if step.current.kind == "folder":
@@ -142,13 +147,15 @@ class Restorer:
     async def _remove_plain_files(self, steps: Sequence[Step]) -> None:
         """Delete files side by side, as a command can make thousands and the disk makes each wait.
 
-        This passes over those with marks or unsaved text, which go through the workspace.
+        This passes over those that have changed since, which go through the workspace.
         """
         with ThreadPoolExecutor(DELETING_THREADS) as pool:
             for start in range(0, len(steps), PATHS_BETWEEN_PAUSES):
-                in_use = {*self._files.workspace.unsaved(), *self._files.pending.files}
+                in_use = self._files.workspace.unsaved()
                 batch = steps[start : start + PATHS_BETWEEN_PAUSES]
-                batch = [step for step in batch if step.path not in in_use]
+                batch = [
+                    step for step in batch if step.path not in in_use and step.is_as_journalled
+                ]
                 shares = [batch[first::DELETING_THREADS] for first in range(DELETING_THREADS)]
                 list(pool.map(self._delete, shares))
                 for _ in batch:
@@ -187,7 +194,6 @@ class Restorer:
                 if step.is_pending and step.current.kind != "nothing":
                     with self._attempt(step, completes=step.target.kind == "nothing"):
                         (os.rmdir if step.current.kind == "folder" else os.unlink)(step.path)
-                        self._files.pending.follow(step.path, None)
             for step in steps:
                 if step.is_pending:
                     with self._attempt(step):
@@ -203,13 +209,13 @@ class Restorer:
         """Write the step's target under a passing name in this folder."""
         draft = folder / f".nub-{secrets.token_hex(4)}.tmp"
         present = read_file(step.path) if step.current.kind == "file" else None
-        _, merged = replay(self._journal, step.entries, step.current, present)
+        _, merged = replay(self._journal, step.entries, step.current, present, step.typing)
         data = (self._journal.blob(step.target.digest) if merged is None else merged) or b""
         if step.target.kind == "link":
             os.symlink(os.fsdecode(data), draft)
         else:
             write_file(draft, data, 0o666 if step.target.mode is None else 0o600)
-            _set_mode(draft, step.target.mode)
+            set_mode(draft, step.target.mode)
         return draft
 
     def _place(self, draft: Path, step: Step) -> None:
@@ -263,11 +269,3 @@ def _make_accessible(step: Step) -> bool:
     with contextlib.suppress(OSError):
         step.path.chmod(mode | needed)
     return True
-
-
-def _set_mode(path: Path, mode: int | None) -> None:
-    if mode is not None:
-        # A journal can come with a clone, and must not make a program run as its owner.
-        special = stat.S_ISGID | stat.S_ISVTX if path.is_dir() else 0
-        with contextlib.suppress(OSError):  # not every file system has modes
-            path.chmod(mode & (0o777 | special))

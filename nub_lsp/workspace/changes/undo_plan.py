@@ -8,7 +8,7 @@ import asyncio
 import os
 import stat
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from nub_lsp.core.errors import NubError, ToolError
@@ -17,15 +17,15 @@ from nub_lsp.platform.paths import openable
 from nub_lsp.workspace.changes.entries import (
     EMPTY_DIGEST,
     NOTHING,
-    UNCOVERED,
+    REVERTS,
     Entry,
     PathState,
     by_path,
-    digest_of,
     file_state,
 )
 from nub_lsp.workspace.changes.journal import Journal
-from nub_lsp.workspace.changes.versions import replay
+from nub_lsp.workspace.changes.path_states import state_on_disk
+from nub_lsp.workspace.changes.versions import CONFLICT, Typing, replay
 
 PATHS_BETWEEN_PAUSES = 100  # a pause lets a cancel and the editor's messages through
 NOT_COVERED = "it is too large, came from where nub keeps no copies, or changed on a full disk"
@@ -44,6 +44,8 @@ class Step:
     refusal: str = ""
     is_done: bool = False
     stays: bool = False  # a folder that was to go, but has other files in it
+    typing: Typing = field(default_factory=Typing)
+    merged: tuple[bytes | None, bytes | None] | None = None  # the file before and after a merge
 
     @property
     def is_pending(self) -> bool:
@@ -53,6 +55,10 @@ class Step:
     def wanted(self) -> PathState:
         """The state that the journal leads to, whatever is there now."""
         return self.entries[-1].after
+
+    @property
+    def is_as_journalled(self) -> bool:
+        return self.current.has_same_content(self.entries[0].before)
 
     @property
     def is_covered(self) -> bool:
@@ -72,8 +78,12 @@ class Step:
 class Plan:
     """The steps that apply some entries, with parents before their children."""
 
-    def __init__(self, journal: Journal, lost: Sequence[Path]) -> None:
-        """`lost` names the files that went along with these changes and cannot come back."""
+    def __init__(self, journal: Journal, lost: Sequence[Path], overwrite: bool = False) -> None:
+        """`lost` names the files that went along with these changes and cannot come back.
+
+        With `overwrite`, a hunk goes even if the user has typed in it.
+        """
+        self._overwrite = overwrite
         self.steps: dict[Path, Step] = {}
         self._journal = journal
         self._lost = lost
@@ -83,8 +93,10 @@ class Plan:
         self, workspace: Workspace, entries: Sequence[Entry], in_reach: Callable[[Path], bool]
     ) -> None:
         chains = by_path(entries)
+        reverts = by_path(self._journal.entries(REVERTS.session))
         for count, path in enumerate(sorted(chains, key=str)):
             step = self.steps[path] = Step(path, chains[path])
+            step.typing = Typing(self._overwrite, reverts.get(path, ()))
             try:
                 await self._work_out(step, workspace, in_reach)
             except NubError as error:
@@ -95,6 +107,13 @@ class Plan:
 
     def pending(self) -> list[Step]:
         return [step for step in self.steps.values() if step.is_pending]
+
+    def refuse_typed_in(self) -> None:
+        """Leave a whole file alone where the user has typed in one of its hunks."""
+        for step in self.pending():
+            if step.typing.stays:
+                step.refusal = CONFLICT
+        self.hold_back()
 
     def hold_back(self) -> None:
         """Refuse each step that depends on a refused one. Call it again after a step has failed."""
@@ -118,7 +137,9 @@ class Plan:
             step.current = state_on_disk(step.path)
             if step.current.kind in ("file", "nothing"):
                 data = await self._read(step, workspace)
-        step.target, _ = replay(self._journal, step.entries, step.current, data)
+        step.target, _ = replay(self._journal, step.entries, step.current, data, step.typing)
+        if step.typing.stays and step.target.has_same_content(step.current):
+            raise ToolError(CONFLICT)
         if step.target.mode is None and step.target.kind == step.current.kind:
             step.target = step.target._replace(mode=step.current.mode)
 
@@ -128,6 +149,8 @@ class Plan:
         if mode is not None and not mode & stat.S_IRUSR and mode == expected.mode:
             step.current = expected  # the command made it unreadable; it is checked once it is not
             return None
+        if step.current.kind == expected.kind == "nothing":
+            return None  # as the change left it, whatever a buffer of that name still holds
         data = await workspace.read(step.path)
         step.current = file_state(data)._replace(mode=mode)
         return data
@@ -189,18 +212,3 @@ class Plan:
             if not origin and (os.path.islink(entry.origin) or not os.path.isfile(entry.origin)):
                 return entry.origin
         return None
-
-
-def state_on_disk(path: Path) -> PathState:
-    """Return what is at a path, without following a link and without reading a file."""
-    try:
-        mode = os.lstat(openable(path)).st_mode
-        if stat.S_ISLNK(mode):
-            return PathState("link", digest_of(os.fsencode(os.readlink(path))))
-    except (FileNotFoundError, NotADirectoryError):
-        return NOTHING
-    except OSError as error:
-        raise ToolError(f"cannot look at {path}: {error.strerror}") from error
-    if stat.S_ISDIR(mode):
-        return PathState("folder", None, stat.S_IMODE(mode))
-    return PathState("file", None, stat.S_IMODE(mode)) if stat.S_ISREG(mode) else UNCOVERED

@@ -1,26 +1,48 @@
 """Works out what a path's journalled changes make of what is there now, and shows them."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
 
 from nub_lsp.core.errors import ToolError
 from nub_lsp.workspace.changes.entries import Entry, PathState, file_state
 from nub_lsp.workspace.changes.journal import Journal
-from nub_lsp.workspace.text.diff import merge
-from nub_lsp.workspace.text.encoding import decode
+from nub_lsp.workspace.changes.merging import take_back
+from nub_lsp.workspace.review.hunks import PlacedHunk, Presence, TrackedHunk
+from nub_lsp.workspace.review.likeness import is_reformatted
+from nub_lsp.workspace.text.diff import terminated
+from nub_lsp.workspace.text.encoding import Decoded, decode
+from nub_lsp.workspace.text.formats import decode_file, is_revertible
+from nub_lsp.workspace.text.lines import count_lines
 from nub_lsp.workspace.text.unified import unified
 
 CONFLICT = "it has changed since, in the same place"
+REVERTS_CONSIDERED = 20  # the latest of a file
+
+
+@dataclass(slots=True)
+class Typing:
+    """How a replay treats what the user has done to a file since, and what it found."""
+
+    overwrite: bool = False
+    reverts: Sequence[Entry] = ()
+    hunks: list[PlacedHunk] = field(default_factory=list)  # those that were typed in
+
+    @property
+    def stays(self) -> bool:
+        return bool(self.hunks) and not self.overwrite
 
 
 def replay(
-    journal: Journal, entries: Sequence[Entry], state: PathState, data: bytes | None
+    journal: Journal, entries: Sequence[Entry], state: PathState, data: bytes | None, typing: Typing
 ) -> tuple[PathState, bytes | None]:
     """Apply one path's entries to its present state and bytes, and keep all else in the file.
 
     The bytes that come back are None where the journal has them under the state's digest.
-    Raises ToolError at a conflict.
+    Raises ToolError at a conflict that is not one of single hunks.
     """
     mode = state.mode
+    typing.hunks = []
     for before, after in _runs(entries):
         if state.has_same_content(after) or before.has_same_content(after):
             continue
@@ -28,31 +50,67 @@ def replay(
             state, data = after, None
         elif state.kind == before.kind == "file":
             current = journal.blob(state.digest) if data is None else data
-            data = _merged(journal, before, after, current or b"")
+            change = entries[0]._replace(before=before, after=after)
+            data = _merged(journal, change, current or b"", typing)
             state = after if data is None else file_state(data)
-        else:
+        elif not _is_as_reverted(state, typing):
             raise ToolError(CONFLICT)
-    for entry in entries:
+    for entry in entries if state.kind != "nothing" else ():
         is_new_kind = entry.before.kind != entry.after.kind
         is_users_mode = mode not in (None, entry.before.mode)
         if is_new_kind or (entry.after.mode is not None and not is_users_mode):
             mode = entry.after.mode
-    return state._replace(mode=mode), data
+    return state._replace(mode=None if state.kind == "nothing" else mode), data
 
 
-def _merged(journal: Journal, before: PathState, after: PathState, current: bytes) -> bytes | None:
-    """Make the change in a file that has changed since. None means that `after` will do."""
-    base = decode(journal.blob(before.digest) or b"")
-    theirs = decode(current)
-    if not (base and theirs):
+def _is_as_reverted(state: PathState, typing: Typing) -> bool:
+    return bool(typing.reverts) and state.has_same_content(typing.reverts[-1].after)
+
+
+def _merged(journal: Journal, change: Entry, current: bytes, typing: Typing) -> bytes | None:
+    """Make the change in a file that has changed since. None means that its `after` will do."""
+    path, is_removal = change.path, change.after.kind != "file"
+    base = _text(journal, path, change.before)
+    ours = "" if is_removal else _text(journal, path, change.after)
+    theirs = decode_file(path, current)
+    if base is None or ours is None or theirs is None:
+        if _is_as_reverted(file_state(current), typing):
+            return current
         raise ToolError(CONFLICT)
-    if base.text.removesuffix("\n") == theirs.text.removesuffix("\n"):
+    if base.removesuffix("\n") == theirs.text.removesuffix("\n") and (
+        is_removal or isinstance(theirs, Decoded) or not is_revertible(path, base, ours)
+    ):
         return None  # an editor has only evened out the line endings
-    ours = decode(journal.blob(after.digest) or b"") if after.kind == "file" else None
-    text = merge(base.text, ours.text, theirs.text) if ours else None
-    if text is None:
+    if is_removal:
+        return _removed(base, theirs.text, current, typing)
+    if not is_revertible(path, base, ours):
         raise ToolError(CONFLICT)
-    return theirs.encode(text)
+
+    reverts = [
+        (_text(journal, path, each.before) or "", _text(journal, path, each.after) or "")
+        for each in typing.reverts[-REVERTS_CONSIDERED:]
+        if each.id > change.id
+    ]
+    merged = take_back(base, ours, theirs.text, reverts, typing.overwrite)
+    typing.hunks += merged.typed_in
+    return theirs.encode(merged.text)
+
+
+def _removed(base: str, text: str, current: bytes, typing: Typing) -> bytes | None:
+    """Remove a file that was only reformatted. With any typing, all of it is one such hunk."""
+    if is_reformatted(base, text):
+        return None
+    if _is_as_reverted(file_state(current), typing):
+        return current
+    end = count_lines(text)
+    hunk = TrackedHunk(0, end, "", base)
+    typing.hunks.append(PlacedHunk(hunk, 0, end, terminated(text), "", base, Presence.TYPED_IN))
+    return None if typing.overwrite else current
+
+
+def _text(journal: Journal, path: Path, state: PathState) -> str | None:
+    file = decode_file(path, journal.blob(state.digest) or b"")
+    return file.text if file else None
 
 
 def diff(journal: Journal, name: str, entries: Sequence[Entry]) -> str:

@@ -1,0 +1,46 @@
+"""Looks at what is at a path, and puts a stored state there."""
+
+from nub_lsp.platform.paths import openable
+import contextlib
+import os
+import stat
+from pathlib import Path
+
+from nub_lsp.core.errors import ToolError
+from nub_lsp.workspace.changes.entries import NOTHING, UNCOVERED, PathState, digest_of
+from nub_lsp.workspace.disk import write_file
+
+
+def state_on_disk(path: Path) -> PathState:
+    """Return what is at a path, without following a link and without reading a file."""
+    try:
+        mode = os.lstat(openable(path)).st_mode
+        if stat.S_ISLNK(mode):
+            return PathState("link", digest_of(os.fsencode(os.readlink(path))))
+    except (FileNotFoundError, NotADirectoryError):
+        return NOTHING
+    except OSError as error:
+        raise ToolError(f"cannot look at {path}: {error.strerror}") from error
+    if stat.S_ISDIR(mode):
+        return PathState("folder", None, stat.S_IMODE(mode))
+    return PathState("file", None, stat.S_IMODE(mode)) if stat.S_ISREG(mode) else UNCOVERED
+
+
+def write_state(path: Path, state: PathState, data: bytes) -> None:
+    """Make a path a file with these bytes, or a link to them. An old link is not followed."""
+    if state.kind == "link" or path.is_symlink():
+        path.unlink(missing_ok=True)
+    if state.kind == "link":
+        path.parent.mkdir(parents=True, exist_ok=True)
+        os.symlink(data, path)
+    else:
+        write_file(path, data, 0o666 if state.mode is None else 0o600)
+        set_mode(path, state.mode)
+
+
+def set_mode(path: Path, mode: int | None) -> None:
+    if mode is not None:
+        # A journal can come with a clone, and must not make a program run as its owner.
+        special = stat.S_ISGID | stat.S_ISVTX if path.is_dir() else 0
+        with contextlib.suppress(OSError):  # not every file system has modes
+            path.chmod(mode & (0o777 | special))

@@ -1,0 +1,116 @@
+"""Turns the journal's entries of a command into records."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from nub_lsp.workspace.changes.entries import Entry, PathState, Status
+from nub_lsp.workspace.changes.journal import Journal
+from nub_lsp.workspace.git import Heads
+from nub_lsp.workspace.review import updates
+from nub_lsp.workspace.review.checking import Checker
+from nub_lsp.workspace.review.ledger import Ledger, in_batches
+from nub_lsp.workspace.review.record import MISSING, FileRecord, Version
+from nub_lsp.workspace.review.updates import Circumstances
+
+_CONTENT = ("file", "link")
+_EARLIER_COMMIT = "earlier"  # equals no commit, so git is asked about the change
+
+
+def changed(
+    ledger: Ledger, path: Path, before: Version, after: Version, how: Circumstances
+) -> FileRecord:
+    """Return a file's record after a change, with hunks wherever they can describe it."""
+    record, store = ledger.record(path), ledger.store
+    if record and record.replaced and store and before.state.has_same_content(record.content):
+        # It may only have been rewritten in another form, as a notebook is when it runs.
+        first = Version.of(path, record.replaced, store.journal.blob(record.replaced.digest))
+        if first.text is not None and after.text is not None and not record.moved_from:
+            how = how._replace(by_command=how.by_command or record.by_command)
+            return updates.changed(None, path, first, after, how)
+    return updates.changed(record, path, before, after, how)
+
+
+async def add(
+    ledger: Ledger,
+    checker: Checker,
+    journal: Journal,
+    entries: Sequence[Entry],
+    has_committed: bool,
+) -> None:
+    """Record the entries that nub can take back. A file that went where one came was moved."""
+    has_losses = any(each.undone == Status.LOST or not each.before.is_covered for each in entries)
+    entries = [
+        each
+        for each in entries
+        if each.before.is_covered and each.after.is_covered and not each.is_about_a_folder
+    ]
+    await _settle_earlier_changes(ledger, checker, journal, entries)
+    gone = {each.path: each for each in entries if each.after.kind not in _CONTENT}
+    heads = Heads()
+    # Removals come first, so that a move finds the record of its origin up to date.
+    async for batch in in_batches(sorted(entries, key=lambda each: each.path not in gone)):
+        origins = {
+            each: gone.pop(each.origin) for each in batch if _is_move(each, gone) and each.origin
+        }
+        states = [state for each in (*batch, *origins.values()) for state in each[1:3]]
+        blobs = journal.blobs({state.digest for state in states if state.digest})
+
+        for entry in batch:
+            head = _EARLIER_COMMIT if has_committed else heads.of(entry.path)
+            how = Circumstances(head, by_command=entry.source == "command")
+            after = _version(entry.path, entry.after, blobs)
+            if origin := origins.get(entry):
+                before = _version(entry.path, origin.before, blobs)
+                record = _moved(ledger, origin.path, entry.path, how)
+                record = updates.changed(record, entry.path, before, after, how)
+            else:
+                before = _version(entry.path, entry.before, blobs)
+                record = changed(ledger, entry.path, before, after, how)
+            record.may_be_last_copy |= has_losses
+            ledger.put(entry.path, record, after)
+        ledger.save_if_many()
+
+
+async def _settle_earlier_changes(
+    ledger: Ledger, checker: Checker, journal: Journal, entries: Sequence[Entry]
+) -> None:
+    """Take what was committed off the list first, or the new changes would take it in."""
+    heads = Heads()
+    older = []
+    for entry in entries:
+        if record := ledger.record(entry.path):
+            made_at = {record.head, *(hunk.head for hunk in record.hunks)}
+            if made_at - {"", heads.of(entry.path)}:
+                older.append(entry)
+    async for batch in in_batches(older):
+        blobs = journal.blobs({each.before.digest for each in batch if each.before.digest})
+        for entry in batch:
+            if record := ledger.record(entry.path):
+                ledger.show(entry.path, record, _version(entry.path, entry.before, blobs))
+    await checker.check_commits([entry.path for entry in older])
+
+
+def _is_move(entry: Entry, gone: dict[Path, Entry]) -> bool:
+    return (
+        entry.before.kind not in _CONTENT and entry.after.kind in _CONTENT and entry.origin in gone
+    )
+
+
+def _moved(ledger: Ledger, old: Path, new: Path, how: Circumstances) -> FileRecord | None:
+    """Return the record for a file's new name. That of the old one stays, for an undo."""
+    if not (origin := ledger.record(old)):
+        return None
+    record = origin.copy()
+    record.is_deleted = False
+    record.head = how.head
+    first_name = None if origin.is_created else origin.moved_from or old
+    record.moved_from = None if first_name == new else first_name
+    origin.moved_to = new
+    ledger.put(old, origin)
+    return record
+
+
+def _version(path: Path, state: PathState, blobs: dict[str, bytes]) -> Version:
+    if state.kind not in _CONTENT:
+        return MISSING
+    return Version.of(path, state, blobs.get(state.digest or ""))

@@ -1,0 +1,113 @@
+"""The list of changes and findings as clients know it."""
+
+import asyncio
+import re
+from itertools import count
+from pathlib import Path
+
+from nub_lsp.core.events import ChangedFile, ChangesChanged, Emit, Finding, Hunk
+from nub_lsp.core.record import encodable
+from nub_lsp.workspace.review.view import FileView
+from nub_lsp.workspace.untitled import untitled_uri
+
+ANNOUNCED_AT_ONCE = 100  # files
+DELAY_PER_FILE = 0.002  # seconds
+MAX_SHOWN_LINE = 100_000  # characters
+MAX_SHOWN_DELETION = 2_000  # characters, as a command can delete thousands of files
+
+_LONG_LINE = re.compile(rf"^(.{{{MAX_SHOWN_LINE}}}).+", re.MULTILINE)
+_numbers = count(1)
+
+
+class Listing:
+    """Each announcement lists every file, so with many files, those of quick edits are gathered."""
+
+    def __init__(self, emit: Emit) -> None:
+        self.files: dict[Path, ChangedFile] = {}
+        self.findings: dict[Path, list[Finding]] = {}
+        self._emit = emit
+        self._shown = ChangesChanged(files=())
+        self._is_outdated = False
+        self._timer: asyncio.TimerHandle | None = None
+
+    @property
+    def shown(self) -> ChangesChanged:
+        self.flush()
+        return self._shown
+
+    def update(self, path: Path, view: FileView | None) -> None:
+        file = _changed_file(path, view) if view else None
+        findings = _findings(path, view) if view else []
+        if (file, findings) == (self.files.get(path), self.findings.get(path, [])):
+            return
+        self._is_outdated = True
+        if file:
+            self.files[path] = file
+        else:
+            self.files.pop(path, None)
+        if findings:
+            self.findings[path] = findings
+        else:
+            self.findings.pop(path, None)
+
+    def announce(self) -> None:
+        """Announce what has changed, at once if the list is short."""
+        if len(self.files) <= ANNOUNCED_AT_ONCE:
+            self.flush()
+        elif self._is_outdated and not self._timer:
+            delay = len(self.files) * DELAY_PER_FILE
+            self._timer = asyncio.get_running_loop().call_later(delay, self.flush)
+
+    def flush(self) -> None:
+        """Announce now whatever is waiting to be announced."""
+        if self._timer:
+            self._timer.cancel()
+            self._timer = None
+        if not self._is_outdated:
+            return
+        self._is_outdated = False
+        moved_away = {file.moved_from for file in self.files.values()}
+        files = [
+            file
+            for file in sorted(self.files.values(), key=lambda file: file.path)
+            if not (file.kind == "deleted" and file.path in moved_away)
+        ]
+        findings = [each for path in sorted(self.findings) for each in self.findings[path]]
+        self._shown = ChangesChanged(files=tuple(files), findings=tuple(findings))
+        self._emit(self._shown)
+
+
+def _changed_file(path: Path, view: FileView) -> ChangedFile | None:
+    if view.kind is None:
+        return None
+    hunks = []
+    for each in view.hunks:
+        each.hunk.id = each.hunk.id or f"h{next(_numbers)}"
+        old = _LONG_LINE.sub(r"\1…", each.old) if len(each.old) > MAX_SHOWN_LINE else each.old
+        hunks.append(Hunk(id=each.hunk.id, line=each.start, count=each.end - each.start, old=old))
+    record = view.record
+    if view.kind == "deleted" and (old := view.original):
+        record.id = record.id or f"h{next(_numbers)}"
+        if len(old) > MAX_SHOWN_DELETION:
+            old = old[:MAX_SHOWN_DELETION] + "…"
+        hunks.append(Hunk(id=record.id, line=0, count=0, old=old))
+    file = ChangedFile(
+        path=_name(path), hunks=tuple(hunks), kind=view.kind, by_command=view.by_command
+    )
+    if view.kind == "moved":
+        return file.model_copy(update={"moved_from": encodable(str(record.moved_from))})
+    return file
+
+
+def _findings(path: Path, view: FileView) -> list[Finding]:
+    findings = []
+    for finding, line in view.findings:
+        finding.id = finding.id or f"f{next(_numbers)}"
+        findings.append(
+            Finding(id=finding.id, path=_name(path), line=line, message=finding.message)
+        )
+    return findings
+
+
+def _name(path: Path) -> str:
+    return untitled_uri(path) or str(path)

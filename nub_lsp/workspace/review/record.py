@@ -1,0 +1,113 @@
+"""What is stored of one file under review, and how nub's changes add up in it."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import NamedTuple
+
+from nub_lsp.workspace.changes.entries import NOTHING, PathState, digest_of, file_state
+from nub_lsp.workspace.review.hunks import TrackedHunk
+from nub_lsp.workspace.text.diff import terminated
+from nub_lsp.workspace.text.formats import decode_file
+
+
+class Version(NamedTuple):
+    """What is at a path at one time."""
+
+    state: PathState
+    data: bytes | None = None
+    text: str | None = None  # with a last newline; None for all but a text file
+    is_open_ended: bool = False  # the file itself has no last newline
+
+    @classmethod
+    def of(cls, path: Path, state: PathState, data: bytes | None) -> "Version":
+        file = decode_file(path, data) if data is not None and state.kind == "file" else None
+        return cls.of_text(state, data, file.text) if file else cls(state, data)
+
+    @classmethod
+    def of_text(cls, state: PathState, data: bytes | None, text: str) -> "Version":
+        whole = terminated(text)
+        return cls(state, data, whole, len(whole) > len(text))
+
+    @classmethod
+    def of_file(cls, path: Path, data: bytes | None) -> "Version":
+        return cls.of(path, file_state(data), data)
+
+    @property
+    def exists(self) -> bool:
+        return self.state.kind in ("file", "link")
+
+
+MISSING = Version(NOTHING)
+
+
+@dataclass(eq=False)
+class TrackedFinding:
+    """A remark of a review, on a line of a stored text."""
+
+    line: int
+    message: str
+    head: str = ""  # the commit that was checked out then
+    reviewed: str = ""  # the digest of the text that was reviewed
+    is_settled: bool = False  # that text has been committed or checked out
+    id: str = ""
+
+
+@dataclass(eq=False)
+class FileRecord:
+    """One file as nub last left it, and what in it the user has yet to keep.
+
+    Reverting changes only the file. Its hunks stay here unseen, and so come back with their text.
+    """
+
+    content: PathState
+    text: str | None  # of `content`; None where the file is reviewed as a whole
+    hunks: list[TrackedHunk] = field(default_factory=list)
+    findings: list[TrackedFinding] = field(default_factory=list)
+    undone: tuple[str, ...] = ()  # fingerprints of the unreviewed changes that undos took out
+    # What happened to the file as a whole:
+    is_created: bool = False
+    is_deleted: bool = False  # then `content` is what it held last
+    moved_from: Path | None = None
+    moved_to: Path | None = None
+    replaced: PathState | None = None  # what it held before, if hunks cannot tell
+    old_mode: int | None = None
+    was_open_ended: bool | None = None  # set if nub added or removed the last newline
+    head: str = ""
+    by_command: bool = False
+    is_committed: bool = False
+    may_be_last_copy: bool = False  # its command also deleted a file that nub has no copy of
+    is_expiring: bool = False  # it showed nothing when it was stored
+    identity: tuple[int, ...] = ()  # inode and time of modification, to find it after a rename
+    # These are not stored.
+    id: str = ""
+    unstored: list[bytes] = field(default_factory=list)  # the bytes of its states
+
+    @property
+    def has_whole_file_change(self) -> bool:
+        is_other_file = self.is_created or self.is_deleted or self.moved_from or self.replaced
+        return bool(is_other_file) or self.old_mode is not None
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.hunks or self.findings or self.undone or self.has_whole_file_change)
+
+    def without_whole_file_change(self) -> "FileRecord":
+        return FileRecord(
+            self.content,
+            self.text,
+            self.hunks,
+            self.findings,
+            self.undone,
+            was_open_ended=self.was_open_ended,
+            identity=self.identity,
+            unstored=self.unstored,
+        )
+
+    def copy(self) -> "FileRecord":
+        hunks = [replace(hunk, id="") for hunk in self.hunks]
+        findings = [replace(finding, id="") for finding in self.findings]
+        return replace(self, hunks=hunks, findings=findings, id="", unstored=[*self.unstored])
+
+
+def digest_of_text(text: str) -> str:
+    return digest_of(text.encode(errors="replace"))

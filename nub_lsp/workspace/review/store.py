@@ -1,0 +1,164 @@
+"""Keeps the records in the journal's database, where every nub of the project finds them."""
+
+import contextlib
+import json
+import os
+import time
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from nub_lsp.platform.locks import try_lock
+from nub_lsp.workspace.changes import journal_folder
+from nub_lsp.workspace.changes import journal_tables as tables
+from nub_lsp.workspace.changes.entries import PathState
+from nub_lsp.workspace.changes.journal import Journal
+from nub_lsp.workspace.disk import stamp_of
+from nub_lsp.workspace.review.hunks import TrackedHunk
+from nub_lsp.workspace.review.record import FileRecord, TrackedFinding, Version
+from nub_lsp.workspace.text.lines import Lines
+
+if TYPE_CHECKING:
+    from sqlite3 import Connection
+
+UNSEEN_SECONDS = 7 * 24 * 3600  # how long a record that shows nothing waits for its text to return
+_IN_MEMORY_ONLY = ("id", "text", "unstored", "last_seen")
+
+
+class RecordStore:
+    """Reading creates and changes nothing, so an editor can do it before the first prompt."""
+
+    def __init__(self, journal: Journal) -> None:
+        self.journal = journal
+        self._folder: Path | None = None
+        self._has_searched = False
+        self._revisions: dict[bytes, int] = {}  # of the rows as this process knows them
+        self._stamp: object = None  # of the database, when all rows were last compared
+
+    def outdated(self, paths: Collection[Path] | None = None) -> list[Path]:
+        """Return those of these files, or of all, whose record another nub has changed."""
+        stamp = stamp_of(self._database) if self._database else None
+        if stamp == self._stamp:
+            return []
+        with self._reading() as database:
+            if database is None:
+                return []
+            query = "SELECT path, time FROM review"
+            if paths is None:
+                revisions = dict(database.execute(query))
+                names = list(revisions.keys() | self._revisions.keys())
+            else:
+                names = [self.journal.name_of(path) for path in paths]
+                rows = (database.execute(f"{query} WHERE path = ?", (name,)) for name in names)
+                revisions = dict(row for found in rows for row in found)
+            names = [name for name in names if revisions.get(name) != self._revisions.get(name)]
+            if paths is None and not names:
+                self._stamp = stamp
+            return [self.journal.root / os.fsdecode(name) for name in names]
+        return []
+
+    def load(self, paths: Sequence[Path]) -> dict[Path, FileRecord | None]:
+        records: dict[Path, FileRecord | None] = {}
+        query = """SELECT time, record, data FROM review
+            LEFT JOIN blobs ON digest = content WHERE path = ?"""
+        with self._reading() as database:
+            for path in paths if database else ():
+                assert database
+                name = self.journal.name_of(path)
+                records[path] = None
+                self._revisions.pop(name, None)
+                if row := database.execute(query, (name,)).fetchone():
+                    self._revisions[name] = row[0]
+                    with contextlib.suppress(ValueError, TypeError, KeyError):  # it is damaged
+                        records[path] = self._record(path, json.loads(row[1]), row[2])
+        return records
+
+    def save(self, records: Mapping[Path, FileRecord | None]) -> None:
+        """Store these records, and delete those that are None."""
+        now = time.time_ns()
+        with self.journal.opened() as database:
+            database.execute("DELETE FROM review WHERE expires < ?", (now,))
+            for path, record in records.items():
+                name = self.journal.name_of(path)
+                if record is None:
+                    database.execute("DELETE FROM review WHERE path = ?", (name,))
+                    continue
+                for data in record.unstored:
+                    tables.store(database, data)
+                digests = (record.content.digest, record.replaced and record.replaced.digest)
+                expires = now + UNSEEN_SECONDS * 10**9 if record.is_expiring else None
+                row = (name, json.dumps(self._fields(record)), *digests, now, expires)
+                database.execute("REPLACE INTO review VALUES (?, ?, ?, ?, ?, ?)", row)
+        self._folder = self.journal.folder
+        for path, record in records.items():
+            self._revisions.pop(self.journal.name_of(path), None)
+            if record:
+                self._revisions[self.journal.name_of(path)] = now
+                record.unstored = []
+
+    def is_any_nub_at_work(self) -> bool:
+        """Tell whether a command or an undo is running, whose changes are not yet recorded."""
+        with contextlib.suppress(OSError):
+            if self._folder:
+                with open(self._folder / "lock", "rb") as lock:
+                    return not try_lock(lock)
+        return False
+
+    @property
+    def _database(self) -> Path | None:
+        if self._folder is None:
+            self._folder = self.journal.existing_folder(search=not self._has_searched)
+            self._has_searched = True
+        return self._folder and self._folder / journal_folder.DATABASE
+
+    @contextlib.contextmanager
+    def _reading(self) -> Iterator["Connection | None"]:
+        """Open the database, if there is one. A failure passes, as the next look tries again."""
+        path = self._database
+        if not (path and path.exists()):
+            yield None
+            return
+        import sqlite3
+
+        with contextlib.ExitStack() as stack:
+            stack.enter_context(contextlib.suppress(sqlite3.Error))
+            database = None
+            with contextlib.suppress(sqlite3.Error):
+                database = sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True, timeout=1)
+                stack.callback(database.close)
+            yield database
+
+    def _fields(self, record: FileRecord) -> dict[str, Any]:
+        fields = _stored(record)
+        fields["is_text"] = record.text is not None
+        fields["findings"] = [_stored(finding) for finding in record.findings]
+        fields["hunks"] = [_stored(hunk) for hunk in record.hunks]
+        lines = Lines(record.text or "")
+        for hunk in fields["hunks"]:
+            if hunk["new"] == lines.between(hunk["start"], hunk["end"]):
+                hunk["new"] = None  # the stored text has it
+        for key in ("moved_from", "moved_to"):
+            fields[key] = fields[key] and os.fsdecode(self.journal.name_of(fields[key]))
+        return fields
+
+    def _record(self, path: Path, fields: dict[str, Any], data: bytes | None) -> FileRecord | None:
+        if data is None:
+            return None
+        fields["content"] = PathState(*fields["content"])
+        fields["replaced"] = fields["replaced"] and PathState(*fields["replaced"])
+        fields["identity"] = tuple(fields["identity"])
+        fields["undone"] = tuple(fields["undone"])
+        for key in ("moved_from", "moved_to"):
+            fields[key] = fields[key] and self.journal.root / fields[key]
+        text = Version.of(path, fields["content"], data).text if fields.pop("is_text") else None
+        lines = Lines(text or "")
+        for hunk in fields["hunks"]:
+            if hunk["new"] is None:
+                hunk["new"] = lines.between(hunk["start"], hunk["end"])
+        fields["hunks"] = [TrackedHunk(**hunk) for hunk in fields["hunks"]]
+        fields["findings"] = [TrackedFinding(**finding) for finding in fields["findings"]]
+        return FileRecord(text=text, **fields)
+
+
+def _stored(item: object) -> dict[str, Any]:
+    return {name: value for name, value in vars(item).items() if name not in _IN_MEMORY_ONLY}
