@@ -167,7 +167,11 @@ async def test_marks_follow_nubs_own_move_and_its_undo(editor, project, move):
     await editor.ask("go", edit("return 1", "return 10"), "ok")
     await editor.ask("go", move, "ok")
     (moved,) = (await listed(editor)).values()
-    assert (moved["kind"], moved["from"], len(moved["hunks"])) == ("moved", str(project / "f.py"), 1)
+    assert (moved["kind"], moved["from"], len(moved["hunks"])) == (
+        "moved",
+        str(project / "f.py"),
+        1,
+    )
     await run(editor, "/undo", choose=("Undo",))
     assert await kinds(editor) == {"f.py": "edited"}
     await run(editor, "/redo")
@@ -183,8 +187,13 @@ async def test_a_commands_changes_are_listed_and_reverted_in_bulk_after_a_questi
     command = "sed -i s/1/10/ f.py; rm gone; mv old moved; chmod +x script; printf '\\0' > image"
     await editor.ask("go", bash(f"{command}; mkdir d; echo new > d/new; ln -s f.py link"), "ok")
     assert await kinds(editor) == {
-        **{"f.py": "edited", "script": "edited", "image": "edited", "moved": "moved"},
-        **{"gone": "deleted", "d/new": "created", "link": "created"},
+        "f.py": "edited",
+        "script": "edited",
+        "image": "edited",
+        "moved": "moved",
+        "gone": "deleted",
+        "d/new": "created",
+        "link": "created",
     }
     after = tree(project.root)
     assert await run(editor, "/revert") == "nothing was reverted\n"
@@ -209,9 +218,7 @@ async def test_a_commands_changes_are_listed_and_reverted_in_bulk_after_a_questi
         [edit("return 1", "return 10"), bash("gzip < f.py > t; mv t f.py")],
     ],
 )
-async def test_reverting_everything_brings_back_exactly_what_was_there(
-    start_agent, project, steps
-):
+async def test_reverting_everything_brings_back_exactly_what_was_there(start_agent, project, steps):
     project.write("f.py", CODE).chmod(0o640)
     before = tree(project.root)
     await start_agent().ask("hello", "ok")

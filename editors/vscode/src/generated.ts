@@ -308,12 +308,24 @@ export interface ContextUse {
   tokens: number;
   window: number | null;
 }
+/**
+ * A file with changes under review. It has no hunks if it is binary, or was only moved.
+ */
 export interface ChangedFile {
   /**
-   * Absolute, with links followed.
+   * Absolute, with links followed; or an untitled buffer's URI.
    */
   path: string;
   hunks: Hunk[];
+  kind: "edited" | "created" | "deleted" | "moved";
+  /**
+   * Of a moved file.
+   */
+  from: string | null;
+  /**
+   * Found by comparison after a command.
+   */
+  byCommand: boolean;
 }
 /**
  * One of nub's changes that the user has not yet kept, where it is now.

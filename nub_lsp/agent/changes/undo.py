@@ -42,7 +42,9 @@ class UndoOperation:
         self._last_undo = max([0, *(entry.undone for entry in self.entries)])
 
     @classmethod
-    async def begin(cls, agent: Agent, owner: Agent | None = None, *, beside_a_turn: bool = False) -> "UndoOperation":
+    async def begin(
+        cls, agent: Agent, owner: Agent | None = None, *, beside_a_turn: bool = False
+    ) -> "UndoOperation":
         """Start on the changes of the agent's own session, or on those of `owner`."""
         owner = owner or agent
         if not (journal := agent.folder.journal):

@@ -87,7 +87,13 @@ COMMANDS = (
     ),
     Command("/undo", "take back the last turn's changes to files", _undo),
     Command("/redo", "reverse the last /undo", _redo),
-    Command("/changes", "list nub's changes that are under review", _changes, yields=True, only_shows=True),
+    Command(
+        "/changes",
+        "list nub's changes that are under review",
+        _changes,
+        yields=True,
+        only_shows=True,
+    ),
     Command("/keep [FILE]", "keep the changes under review, or those of a file", _keep),
     Command("/revert [FILE]", "revert them", _revert, yields=True),
     Command(

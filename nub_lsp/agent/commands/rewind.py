@@ -5,7 +5,7 @@ from nub_lsp.agent.changes.undo_commands import rewind_files
 from nub_lsp.agent.commands.base import Command, choose
 from nub_lsp.core.errors import UsageError
 from nub_lsp.session import tree
-from nub_lsp.session.nodes import MessageNode, number_of
+from nub_lsp.session.nodes import MessageNode
 
 USAGE = "/rewind [NODE [--before] | pick] [--files]"
 

@@ -1,12 +1,12 @@
 """Looks at what is at a path, and puts a stored state there."""
 
-from nub_lsp.platform.paths import openable
 import contextlib
 import os
 import stat
 from pathlib import Path
 
 from nub_lsp.core.errors import ToolError
+from nub_lsp.platform.paths import openable
 from nub_lsp.workspace.changes.entries import NOTHING, UNCOVERED, PathState, digest_of
 from nub_lsp.workspace.disk import write_file
 

@@ -13,7 +13,6 @@ from pathlib import Path
 
 from nub_lsp.core.errors import NubError, ToolError
 from nub_lsp.core.ports import Workspace
-from nub_lsp.platform.paths import openable
 from nub_lsp.workspace.changes.entries import (
     EMPTY_DIGEST,
     NOTHING,

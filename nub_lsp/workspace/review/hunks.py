@@ -13,7 +13,7 @@ from typing import NamedTuple
 from nub_lsp.workspace.review import likeness
 from nub_lsp.workspace.review.line_map import LineMap
 from nub_lsp.workspace.text.diff import LineChange, merge
-from nub_lsp.workspace.text.lines import Lines, split_lines
+from nub_lsp.workspace.text.lines import Lines, count_lines, split_lines
 
 LINES_OF_A_REWRITE = 3  # so many unrecognisable lines around a removal leave it no place
 
@@ -159,20 +159,25 @@ def _reformatted_part(text: str, new: str) -> range | None:
     offsets = [0, *accumulate(map(len, skeletons))]
     starts = [line for line, each in enumerate(offsets) if each == offset]
     ends = [line for line, each in enumerate(offsets) if each == offset + len(wanted)]
-    if wanted and starts and ends:
-        part = range(starts[0], ends[-1])
-        if likeness.is_reformatted("".join(lines[part.start : part.stop]), new):
-            return part
+    for end in ends if wanted else ():
+        for start in reversed(starts):
+            if likeness.is_reformatted("".join(lines[start:end]), new):
+                return range(start, end)
     return None
 
 
 def _is_removal_void(hunk: TrackedHunk, lines: LineMap, touching: Sequence[LineChange]) -> bool:
     """Tell whether removed lines are back among others, or all around their place is rewritten."""
-    removed = likeness.skeleton(hunk.old)
+    reach = count_lines(hunk.old)  # a diff can see them come back so far away
+    start, end = max(hunk.start - reach, 0), min(hunk.end + reach, len(lines.old))
+    if lines.touching(start, end):
+        first, last = lines.span(start, end, absorbing=True)
+        before = lines.old.between(first.old, last.old)
+        now = lines.new.between(first.new, last.new)
+        if likeness.count_passages(hunk.old, now) > likeness.count_passages(hunk.old, before):
+            return True
     for change in touching:
         before = lines.old.between(change.start, change.end)
-        if removed and removed in likeness.skeleton(change.text):
-            return removed not in likeness.skeleton(before)
         is_around = change.start <= max(hunk.start - 1, 0) and (
             change.end >= min(hunk.end + 1, len(lines.old))
         )

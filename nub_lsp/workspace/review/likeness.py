@@ -19,9 +19,14 @@ def skeleton(text: str) -> str:
     return _LAYOUT.sub("", text)
 
 
+def squeezed(text: str) -> str:
+    """Return a text without its spacing, and with one kind of quotes."""
+    return _SPACING.sub("", text).replace("'", '"')
+
+
 def is_reformatted(one: str, other: str) -> bool:
     """Tell whether two texts differ only in spacing, quotes, brackets and trailing punctuation."""
-    return _normalised(one) == _normalised(other)
+    return _open_brackets(one) == _open_brackets(other) and _normalised(one) == _normalised(other)
 
 
 def similarity(one: str, other: str) -> float:
@@ -43,8 +48,21 @@ def has_trace(text: str, old: str, new: str) -> bool:
     return similarity(text, new) >= max(SIMILAR, similarity(text, old))
 
 
+def count_passages(passage: str, text: str) -> int:
+    """Count how often some whole lines occur in a text, whatever their spacing."""
+    wanted, lines = (
+        "".join(f"\n{line}\n" for line in map(skeleton, each_line(each)) if line)
+        for each in (passage, text)
+    )
+    return lines.count(wanted) if wanted else 0
+
+
 def _normalised(text: str) -> str:
-    return _OPTIONAL_PUNCTUATION.sub("", _SPACING.sub("", text).replace("'", '"'))
+    return _OPTIONAL_PUNCTUATION.sub("", squeezed(text))
+
+
+def _open_brackets(text: str) -> int:
+    return text.count("(") - text.count(")")
 
 
 def _words(text: str) -> Counter[str]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from itertools import accumulate
 from typing import NamedTuple
 
-from nub_lsp.workspace.review.likeness import MAX_COMPARED, skeleton
+from nub_lsp.workspace.review.likeness import MAX_COMPARED, squeezed
 from nub_lsp.workspace.text.diff import LineChange, changed_lines
 from nub_lsp.workspace.text.lines import Lines, each_line
 
@@ -94,7 +94,7 @@ def _shared_breaks(old: str, new: str) -> list[Boundary]:
 
     if max(len(old), len(new)) > MAX_COMPARED * 50:
         return []
-    old_lines, new_lines = ([skeleton(line) for line in each_line(text)] for text in (old, new))
+    old_lines, new_lines = ([squeezed(line) for line in each_line(text)] for text in (old, new))
     old_words, new_words = "".join(old_lines), "".join(new_lines)
     if old_words != new_words and max(len(old_words), len(new_words)) > MAX_COMPARED:
         return []
@@ -117,5 +117,8 @@ def _shared_breaks(old: str, new: str) -> list[Boundary]:
         last = bisect_right(new_offsets, highest) - 1
         if first <= last:
             likeliest = breaks[-1].new + line - breaks[-1].old
-            breaks.append(Boundary(line, min(max(likeliest, first), last)))
+            chosen = min(max(likeliest, first), last)
+            while chosen < last and new_lines[chosen].startswith(")"):  # it ends the line before
+                chosen += 1
+            breaks.append(Boundary(line, chosen))
     return breaks[1:]

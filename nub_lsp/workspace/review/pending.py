@@ -11,6 +11,7 @@ from nub_lsp.core.events import ChangesChanged, Emit
 from nub_lsp.core.ports import Workspace
 from nub_lsp.workspace.changes.entries import Entry
 from nub_lsp.workspace.changes.journal import Journal
+from nub_lsp.workspace.changes.path_states import state_on_disk
 from nub_lsp.workspace.git import Heads
 from nub_lsp.workspace.review import from_journal, hunks, updates
 from nub_lsp.workspace.review.checking import Checker
@@ -128,6 +129,8 @@ class PendingChanges:
     def add_edit(self, path: Path, before: Version, after: Version) -> None:
         """Put a file tool's change under review. Call `check` for the file before the change."""
         how = Circumstances(Heads().of(path))
+        if not before.exists:
+            after = after._replace(state=after.state._replace(mode=state_on_disk(path).mode))
         record = from_journal.changed(self.ledger, path, before, after, how)
         self.ledger.put(path, record, after._replace(state=record.content))
         self.ledger.save()

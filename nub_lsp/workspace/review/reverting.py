@@ -2,6 +2,8 @@
 
 import contextlib
 import os
+import secrets
+import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -115,11 +117,18 @@ class Reverter:
         assert origin
         if path in self._files.workspace.unsaved():
             raise ToolError("it has unsaved changes; save it first")
-        _require_free(origin)
         state = view.found.state
+        source = path
+        passing = None
+        if origin in path.parents and _holds_only(origin, path):  # a folder took the file's name
+            passing = origin.with_name(f".nub-{secrets.token_hex(4)}.tmp")
+            source = origin.rename(passing) / path.relative_to(origin)
+        _require_free(origin)
         self._note([Entry(path, state, NOTHING), Entry(origin, NOTHING, state)])
         origin.parent.mkdir(parents=True, exist_ok=True)
-        path.rename(origin)
+        source.rename(origin)
+        if passing:
+            shutil.rmtree(passing)
         record.moved_from = None
         self._ledger.put(path, None)
         self._ledger.put(origin, record, view.found)
@@ -178,6 +187,11 @@ def _still_to_do(
 
 def _reaches_end(placed: list[PlacedHunk], text: str) -> bool:
     return bool(placed) and placed[-1].end >= count_lines(text)
+
+
+def _holds_only(top: Path, path: Path) -> bool:
+    folders = (folder for folder in path.parents if folder.is_relative_to(top))
+    return all(len(os.listdir(folder)) == 1 for folder in folders)
 
 
 def _require_free(path: Path) -> None:

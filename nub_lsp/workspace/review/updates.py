@@ -34,7 +34,8 @@ def changed(
         record = _stamped(FileRecord(after.state, "", is_created=True), how)
     record.is_deleted = False
 
-    old_mode, mode = before.state.mode, after.state.mode
+    old_mode = before.state.mode if before.exists else record.content.mode
+    mode = after.state.mode
     if None not in (old_mode, mode) and old_mode != mode and not record.is_created:
         record.old_mode = old_mode if record.old_mode is None else record.old_mode
         _stamped(record, how)
