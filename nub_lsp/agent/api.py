@@ -12,8 +12,8 @@ from nub_lsp.agent import choices, scheduling
 from nub_lsp.agent.agent import Agent, new_agent, open_agent
 from nub_lsp.agent.changes import findings, hunks
 from nub_lsp.agent.changes.comments import Comment, comment_on, comments_in, task_for_comment
-from nub_lsp.agent.choices import Choice, Choices
 from nub_lsp.agent.changes.undo_report import shortened
+from nub_lsp.agent.choices import Choice, Choices
 from nub_lsp.agent.current_session import CurrentSession
 from nub_lsp.agent.folder import Folder
 from nub_lsp.agent.front_end import FrontEnd

@@ -2,7 +2,6 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
-from typing import NamedTuple
 from typing import Literal, NamedTuple
 
 from nub_lsp.agent.agent import Agent
