@@ -14,7 +14,7 @@ from nub_lsp.workspace.disk import within_memory
 from nub_lsp.workspace.review.pending import PendingChanges
 from nub_lsp.workspace.review.record import Version
 from nub_lsp.workspace.seen import SeenFiles
-from nub_lsp.workspace.text.encoding import Decoded, to_lf
+from nub_lsp.workspace.text.encoding import Decoded, decode, to_lf
 from nub_lsp.workspace.text.formats import TextFile, decode_file, is_notebook
 
 ATTEMPTS = 8
@@ -85,10 +85,11 @@ class Files:
 
     async def change_bytes(self, path: Path, transform: Transform, recorder: Recorder) -> None:
         """Make a session's own change that is no edit of text, such as a deletion."""
-        async with self._changing(path):
-            data = await self._swap(path, transform, recorder)
-            file = None if data is None else decode(data)
-            self.pending.caught_up(path, file.text if file else None)
+        await self.pending.check([path])
+        async with self.changing(path):
+            old, new = await self.swap(path, transform, recorder)
+            if old != new:
+                self.pending.add_edit(path, Version.of_file(path, old), Version.of_file(path, new))
 
     async def restore(self, path: Path, transform: Transform) -> None:
         """Change a file for the user's undo or redo, which is not journalled."""
@@ -157,6 +158,11 @@ def decoded(path: Path, data: bytes) -> TextFile:
     if file is None:
         raise ToolError(f"{path.name} is a binary file")
     return file
+
+
+def encoded_like(old: bytes | None, text: str) -> bytes:
+    """Encode a text with the encoding and the line endings of the file that it replaces."""
+    return (decode(old or b"") or Decoded("")).encode(text)
 
 
 def _version(path: Path, data: bytes | None, text: str | None) -> Version:

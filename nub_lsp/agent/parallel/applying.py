@@ -24,6 +24,7 @@ from nub_lsp.tools.base import Action, Outcome, ToolContext
 from nub_lsp.workspace.copies.changes import Conflict, CopyChange, Version, merged, version_at
 from nub_lsp.workspace.files import encoded_like
 from nub_lsp.workspace.text.encoding import decode
+from nub_lsp.workspace.text.formats import is_notebook
 
 
 class Conflicts(NubError):
@@ -137,7 +138,7 @@ async def _write(context: ToolContext, step: _Step) -> _Step:
     path = real(step.path)
     old = await context.workspace.read(path)
     new = merged(step.change, old)
-    if _is_text_edit(old, new):
+    if _is_text_edit(old, new) and not is_notebook(path):
 
         def rewrite(text: str | None) -> str:  # it runs again if the user types meanwhile
             now = None if text is None else encoded_like(old, text)

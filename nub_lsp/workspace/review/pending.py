@@ -132,7 +132,9 @@ class PendingChanges:
         if not before.exists:
             after = after._replace(state=after.state._replace(mode=state_on_disk(path).mode))
         record = from_journal.changed(self.ledger, path, before, after, how)
-        self.ledger.put(path, record, after._replace(state=record.content))
+        self.ledger.put(
+            path, record, after._replace(state=record.content) if after.exists else after
+        )
         self.ledger.save()
 
     async def add_entries(self, entries: Sequence[Entry], has_committed: bool = False) -> None:
