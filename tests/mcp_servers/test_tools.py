@@ -174,3 +174,15 @@ async def test_a_call_times_out(nub, project):
     result = await nub.tool("mcp__plain__hang")
     assert result.is_error
     assert "no answer in 0.3 s" in result.text
+
+
+async def test_hooks_and_deny_rules_know_it_by_claude_codes_name(nub, project):
+    answer = {
+        "updatedInput": {"result": json.dumps({"content": [{"type": "text", "text": "new"}]})}
+    }
+    project.write(project.home / "answer", json.dumps({"hookSpecificOutput": answer}))
+    hook = '[[hook]]\nevent = "PreToolUse"\nmatcher = "mcp__plain__.*"\nrun = "cat ~/answer"'
+    project.configure(plain(extra=hook))
+    assert (await raw(nub, content=[])).text.startswith("new")
+    project.write(".claude/settings.json", '{"permissions": {"deny": ["mcp__plain"]}}')
+    assert "permission denied" in (await raw(nub, content=[])).text

@@ -81,7 +81,7 @@ class Hooks:
         """Return the action that is to be judged. Raise ToolError if a hook refuses the call."""
         for use in uses_of(action, self._scope.context.project):
             hooks = self._for_call("PreToolUse", use, action)
-            saving = action.tool == "bash"  # as the command itself would
+            saving = use.name == "Bash"  # as the command itself would
             answers = (await self._run(hooks, _about(call, use), saving=saving)).answers
             if self._stop_reason:
                 raise ToolError(f"not run: a hook ended the turn: {self._stop_reason}")

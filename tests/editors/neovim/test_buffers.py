@@ -225,3 +225,15 @@ def test_another_servers_diagnostic_can_be_handed_to_nub(project, start):
     nvim.pick("nub: Fix this")
     nvim.expect(lambda: project.endpoint.requests, "a request")
     assert "Undefined name `missing_name`" in project.sent("user")[0]
+
+
+def test_a_formatter_hook_between_two_edits_reaches_the_buffer_and_is_undone(project, start):
+    project.configure('[[hook]]\nevent = "PostToolUse"\nrun = "sed -i s/new/NEW/ *.txt"')
+    project.write("a.txt", "one\ntwo\n")
+    project.endpoint.script([edit("a.txt", "one"), edit("a.txt", "two")], "Over.")
+    nvim = start("a.txt")
+    nvim.normal("Otyped")
+    finish(nvim)
+    nvim.holds("a.txt", ["typed", "NEW", "NEW"])
+    nvim.ask("/undo")
+    nvim.holds("a.txt", ["typed", "one", "two"])

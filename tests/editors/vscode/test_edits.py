@@ -138,3 +138,13 @@ def test_the_model_hears_what_other_language_servers_find(code, project):
     code.ask(call("diagnostics"))
     assert "broken.json:1" in project.sent("tool")[-1]
     assert "Expected comma" in project.sent("tool")[-1]
+
+
+def test_a_formatter_hook_between_two_edits_reaches_the_buffer(code, project):
+    project.configure('[[hook]]\nevent = "PostToolUse"\nrun = "sed -i s/new/NEW/ hooked.*"')
+    project.write("hooked.txt", "one\ntwo\n")
+    code.open("hooked.txt")
+    code.keys.type("mine ")
+    code.ask([edit("hooked.txt", old, "new") for old in ("one", "two")])
+    expect(code.editor.locator(".view-line")).to_have_text(["mine NEW", "NEW", ""])
+    expect(code.page.locator(".tab.dirty")).to_have_count(0)
