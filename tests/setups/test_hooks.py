@@ -182,3 +182,30 @@ async def test_a_subagents_calls_meet_the_hooks_but_its_prompt_does_not(trusting
     prompt, parents, childs = logged(project)
     assert (parents["tool_name"], parents["tool_input"]["subagent_type"]) == ("Agent", "explore")
     assert (childs["agent_type"], childs["session_id"]) == ("explore", prompt["session_id"])
+
+
+async def test_a_patch_is_a_write_or_an_edit_of_each_file(trusting, project, hook):
+    project.configure(caps="patch = true")
+    project.write("b", "same\nold\n")
+    hook("PostToolUse", "cat >> ~/log", "Edit|Write")
+    sections = "*** Add File: a\n+first\n*** Update File: b\n@@\n same\n-old\n+new"
+    await trusting.tool("apply_patch", input=f"*** Begin Patch\n{sections}\n*** End Patch")
+    assert [(each["tool_name"], each["tool_input"]) for each in logged(project)] == [
+        ("Write", {"file_path": str(project / "a"), "content": "first\n"}),
+        ("Edit", {"file_path": str(project / "b"), "old_string": "old", "new_string": "new"}),
+    ]
+
+
+async def test_every_other_tool_reaches_the_hooks(trusting, project, hook):
+    hook("PreToolUse", "cat >> ~/log; exit 2")
+    calls = {
+        "Glob": call("glob", pattern="*"),
+        "Grep": call("grep", pattern="a"),
+        "WebFetch": call("fetch", url=project.endpoint.url),
+        "TodoWrite": call("todo", items=["a"]),
+        "Skill": call("read_skill", name="a"),
+        "symbol": call("symbol", action="rename", name="a", new_name="b"),
+        "Edit": call("delete", path="a"),
+    }
+    await trusting.ask("go", list(calls.values()), "ok")
+    assert sorted(each["tool_name"] for each in logged(project)) == sorted(calls)

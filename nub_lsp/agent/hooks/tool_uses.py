@@ -1,12 +1,15 @@
 """Shows nub's calls as uses of Claude Code's tools, which is what existing hooks expect."""
 
 import os
+from pathlib import Path
 from typing import NamedTuple
 
 from nub_lsp.config.places import Project
 from nub_lsp.core.record import Json
+from nub_lsp.tools.apply_patch import ApplyPatch
 from nub_lsp.tools.base import Action, Outcome
 from nub_lsp.tools.mcp.tool import RemoteCall
+from nub_lsp.workspace.text.patch_format import Section
 
 _NAMES = {
     "bash": "Bash",
@@ -45,12 +48,14 @@ def uses_of(action: Action, project: Project) -> list[ToolUse]:
     """Return the uses that a call stands for. One that changes several files is one for each."""
     if isinstance(action, RemoteCall):
         return [ToolUse(action.name, action.arguments)]
-    given = action.model_dump(mode="json", exclude_unset=True)
+    if isinstance(action, ApplyPatch):
+        return [use for section in action.sections for use in _uses_in_patch(section, project)]
     writes = action.effects(project).writes
     # A rename by `symbol` makes its edits in a call of their own.
     if writes and action.tool not in (*_NAMES, "symbol"):
-        return [_change_of(os.path.abspath(path), action.tool, given) for path in writes]
+        return [_edit_of(path, action.tool) for path in writes]
 
+    given = action.model_dump(mode="json", exclude_unset=True)
     name = _NAMES.get(action.tool, action.tool)
     if "path" in given:
         given["path"] = os.path.abspath(project.absolute(given["path"]))
@@ -88,8 +93,19 @@ def response_to(use: ToolUse, outcome: Outcome) -> Json:
     return response
 
 
-def _change_of(path: str, tool: str, given: Json) -> ToolUse:
-    """Show one file of a patch, move, deletion or rename as an edit. A patch is its new text."""
-    patch = given.get("input", "")
-    shown = {"file_path": path, "old_string": "", "new_string": patch}
+def _uses_in_patch(section: Section, project: Project) -> list[ToolUse]:
+    """Show an added file as a write, and any other as an edit of the lines that change."""
+    paths = [project.absolute(name) for name in (section.path, section.move_to) if name]
+    if section.kind == "Add":
+        shown = {"file_path": os.path.abspath(paths[0]), "content": section.content}
+        return [ToolUse("Write", shown, (ApplyPatch.tool,), can_be_changed=False)]
+    lines = [line for chunk in section.chunks for line in chunk.lines]
+    old = "\n".join(line[1:] for line in lines if line.startswith("-"))
+    new = "\n".join(line[1:] for line in lines if line.startswith("+"))
+    return [_edit_of(path, ApplyPatch.tool, old, new) for path in paths]
+
+
+def _edit_of(path: Path, tool: str, old: str = "", new: str = "") -> ToolUse:
+    """Show one file of a patch, move, deletion or rename as an edit."""
+    shown = {"file_path": os.path.abspath(path), "old_string": old, "new_string": new}
     return ToolUse("Edit", shown, ("Write", "MultiEdit", tool), can_be_changed=False)

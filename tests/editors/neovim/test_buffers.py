@@ -236,4 +236,5 @@ def test_a_formatter_hook_between_two_edits_reaches_the_buffer_and_is_undone(pro
     finish(nvim)
     nvim.holds("a.txt", ["typed", "NEW", "NEW"])
     nvim.ask("/undo")
+    nvim.pick("Undo")
     nvim.holds("a.txt", ["typed", "one", "two"])
