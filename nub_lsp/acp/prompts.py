@@ -7,8 +7,9 @@ from pathlib import Path
 
 from nub_lsp.acp.files import AskClient
 from nub_lsp.acp.rpc import RpcError
-from nub_lsp.acp.updates import Updates, describe_call, diff_content, text_content
+from nub_lsp.acp.updates import Call, Updates, describe_call, diff_content, text_content
 from nub_lsp.core.display import escape_controls, one_line
+from nub_lsp.core.items import CallItem
 from nub_lsp.core.markdown import contained
 from nub_lsp.core.prompt import ALWAYS_ALLOW, Prompt
 from nub_lsp.core.record import Json
@@ -17,6 +18,8 @@ IN_THE_CHAT = "Answer in the chat"
 
 
 class ClientUser:
+    can_answer = True
+
     def __init__(
         self,
         ask: AskClient,
@@ -24,11 +27,11 @@ class ClientUser:
         cwd: Path,
         hand_over: Callable[[], None],
         *,
-        can_answer: bool,
+        takes_questions: bool,
         has_forms: bool,
     ) -> None:
         """`hand_over` answers the client's prompt request, so that the user can type again."""
-        self.can_answer = can_answer
+        self._takes_questions = takes_questions
         self.waits_for_a_message = False
         self._ask = ask
         self._updates = updates
@@ -39,6 +42,8 @@ class ClientUser:
     async def ask(self, prompt: Prompt) -> str | None:
         if prompt.kind != "question":
             return await self._choose(prompt, prompt.choices)
+        if not self._takes_questions:
+            return None
         if self._has_forms:
             with contextlib.suppress(RpcError):
                 return await self._fill_in(prompt)
@@ -49,20 +54,33 @@ class ClientUser:
         return await self._wait_for_a_message(prompt)
 
     async def _choose(self, prompt: Prompt, choices: tuple[str, ...]) -> str | None:
+        """Ask by a permission request. That is always about a call, so one may stand in for it."""
+        call = self._updates.running_call
+        if call and prompt.kind != "choice" and not prompt.asker_id:
+            return await self._request(prompt, choices, call)
+        stand_in = CallItem(id=f"prompt:{prompt.id}", name="", title=one_line(prompt.title, 300))
+        self._updates.show(stand_in)
+        choice = None
+        try:
+            choice = await self._request(prompt, choices, stand_in)
+        finally:
+            status = "failed" if choice in (None, choices[0]) else "done"
+            self._updates.show(stand_in.model_copy(update={"status": status}))
+        return choice
+
+    async def _request(self, prompt: Prompt, choices: tuple[str, ...], call: Call) -> str | None:
         options = [_option(number, choice, prompt) for number, choice in enumerate(choices)]
         safe_one_last = [*options[1:], options[0]]  # as clients are used to
-        request = {"toolCall": self._subject_of(prompt), "options": safe_one_last}
+        request = {"toolCall": self._subject_of(prompt, call), "options": safe_one_last}
         with contextlib.suppress(RpcError):
             match await self._ask("session/request_permission", request):
                 case {"outcome": {"outcome": "selected", "optionId": str(chosen)}}:
                     return {str(number): each for number, each in enumerate(choices)}.get(chosen)
         return None
 
-    def _subject_of(self, prompt: Prompt) -> Json:
+    def _subject_of(self, prompt: Prompt, call: Call) -> Json:
         """Describe the call that is asked about, with all that the user would be approving."""
-        subject: Json = {"toolCallId": f"prompt:{prompt.id}", "title": one_line(prompt.title, 300)}
-        if prompt.kind != "choice" and (call := self._updates.running_call):
-            subject = describe_call(call, self._cwd)
+        subject = describe_call(call, self._cwd)
         content = text_content(prompt.title) if prompt.title != subject["title"] else []
         diffs = diff_content(prompt.detail, self._cwd) if prompt.detail_format == "diff" else []
         if prompt.detail:

@@ -26,12 +26,12 @@ CAPABILITIES = {
 }
 
 
-async def serve(flags: Flags, is_attended: bool) -> int:
+async def serve(flags: Flags, takes_questions: bool) -> int:
     """Serve one client on the standard streams, until it hangs up or this task is cancelled."""
     hung_up = asyncio.Event()
     streams = ProtocolStreams(lambda data: rpc.feed(data), hung_up.set)
     rpc = Rpc(streams.write)
-    server = AcpServer(rpc, flags, is_attended)
+    server = AcpServer(rpc, flags, takes_questions)
     try:
         await hung_up.wait()
     finally:
@@ -41,10 +41,10 @@ async def serve(flags: Flags, is_attended: bool) -> int:
 
 
 class AcpServer:
-    def __init__(self, rpc: Rpc, flags: Flags, is_attended: bool) -> None:
+    def __init__(self, rpc: Rpc, flags: Flags, takes_questions: bool) -> None:
         self._rpc = rpc
         self._flags = flags
-        self._is_attended = is_attended
+        self._takes_questions = takes_questions
         self._client = params.ClientCapabilities()
         self._sessions: dict[str, ClientSession] = {}
         self._folders: dict[str, None] = {}  # where the client has had sessions, in order
@@ -103,7 +103,7 @@ class AcpServer:
                 return session, await session.describe()
             if wanted.session_id not in [each.id for each in stored_sessions(wanted.project)]:
                 raise RpcError(NOT_FOUND, f"{wanted.cwd} has no session {wanted.session_id}")
-        session = ClientSession(self._rpc, self._client, wanted, self._flags, self._is_attended)
+        session = ClientSession(self._rpc, self._client, wanted, self._flags, self._takes_questions)
         try:
             described = await session.describe()
         except BaseException:

@@ -34,7 +34,7 @@ class ClientSession:
         client: params.ClientCapabilities,
         wanted: params.NewSession,
         flags: Flags,
-        is_attended: bool,
+        takes_questions: bool,
     ) -> None:
         """Start a new session, or open the stored one that `wanted` names."""
         project = wanted.project
@@ -47,7 +47,7 @@ class ClientSession:
             self._updates,
             project.cwd,
             lambda: self._release_prompts(None),
-            can_answer=is_attended,
+            takes_questions=takes_questions,
             has_forms=client.has_forms,
         )
         workspace = self._files if client.has_files else Disk()

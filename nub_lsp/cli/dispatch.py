@@ -70,7 +70,7 @@ async def _run(arguments: argparse.Namespace) -> int:
     if arguments.command == "acp":
         from nub_lsp.acp.server import serve
 
-        return await serve(flags, is_attended=not arguments.unattended)
+        return await serve(flags, takes_questions=not arguments.no_questions)
     try:
         project = Project.at(Path.cwd())
     except FileNotFoundError:

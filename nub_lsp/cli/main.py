@@ -127,7 +127,7 @@ def _parser() -> argparse.ArgumentParser:
     demo.add_argument("--serve", action="store_true", help="serve the model for an editor to try")
     acp = command("acp", "serve Zed, JetBrains or another client of the Agent Client Protocol")
     acp.add_argument("--login", action="store_true", help="sign in instead, as `nub login` does")
-    acp.add_argument("--unattended", action="store_true", help="ask nothing, as in print mode")
+    acp.add_argument("--no-questions", action="store_true", help="skip the model's questions")
     lsp = commands.add_parser("lsp", help="run the language server, as nub-lsp does")
     lsp.add_argument("--stdio", action="store_true", help="the only transport")
     return parser

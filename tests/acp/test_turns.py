@@ -90,6 +90,22 @@ async def test_a_dismissal_denies_and_a_question_takes_an_option_or_a_message(cl
     assert ("denied" in denied, (project / "x").exists()) == (True, False)
 
 
+async def test_a_run_with_nobody_there_skips_questions(connect, project):
+    client = await connect("nub", "acp", "--no-questions")
+    await client.new()
+    await client.prompt("go", call("question", question="Which?"), "I assumed.")
+    assert (client.text(), "skipped" in project.sent("tool")[0]) == ("I assumed.", True)
+
+
+async def test_a_choice_is_shown_as_a_call_that_ends(client):
+    client.answers = ["high"]
+    await client.prompt("/effort")
+    assert [(each.title, each.status) for each in client.calls] == [
+        ("Choose an effort (now default)", "completed")
+    ]
+    assert client.all("config_option_update")[-1].config_options[-1].current_value == "high"
+
+
 async def test_a_client_with_forms_gets_a_question_as_one(connect, project):
     client = await connect(elicitation={"form": {}})
     await client.new()
