@@ -103,6 +103,12 @@ class Agent:
         )
 
     @property
+    def follows_auto(self) -> bool:
+        """Tell whether `/auto` is on here, or in the session whose subagent this is."""
+        parent = self.runtime.agents.get(self.parent_id or "")
+        return self.is_auto or bool(parent and parent.is_auto)
+
+    @property
     def is_disposable(self) -> bool:
         """Tell whether opening its session anew would lose nothing."""
         launch = self.runtime.flags

@@ -28,6 +28,12 @@ export const BUTTONS = [
 ] as const;
 export type Button = (typeof BUTTONS)[number];
 
+/** What goes with `Deny`, or with `Always allow`. */
+export interface Addition {
+  reason?: string;
+  rule?: string;
+}
+
 /** What the view can ask of the extension. */
 export interface Host {
   ready(): Promise<void>;
@@ -35,7 +41,7 @@ export interface Host {
   rememberText(text: string): Promise<void>;
   rememberChips(chips: Chip[]): Promise<void>;
   rememberAnswer(text: string): Promise<void>;
-  answer(promptId: string, answer: string): Promise<void>;
+  answer(promptId: string, answer: string, addition?: Addition): Promise<void>;
   dequeue(id: string, edit: boolean): Promise<void>;
   complete(text: string): Promise<Completion[]>;
   earlier(): Promise<void>;

@@ -37,8 +37,8 @@ export class Chat implements WebviewViewProvider {
     rememberText: async (text) => this.input.setText(text),
     rememberChips: async (chips) => this.input.setChips(chips),
     rememberAnswer: async (text) => this.input.setAnswer(text),
-    answer: async (promptId, answer) => {
-      await this.server.request("nub/answer", { promptId, answer });
+    answer: async (promptId, answer, addition) => {
+      await this.server.request("nub/answer", { ...addition, promptId, answer });
     },
     dequeue: async (id, edit) => {
       await this.conversation.dequeue(id, edit);

@@ -1,6 +1,7 @@
 /** The pending prompt. No key or click that was meant for something else may answer it. */
 
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import type { Addition } from "../src/bridge";
 import type { Prompt } from "../src/generated";
 import { escapeControls } from "../src/text";
 import { announce, call, useChange } from "./host";
@@ -8,12 +9,19 @@ import { Markdown } from "./markdown";
 import { Block, Diff, diffLines, Hint, Icon, IconButton } from "./parts";
 
 const REACTION_MS = 500; // also as long as a double click, whose second half would hit the next card
+const OWN_ANSWER = {
+  label: "Your own answer",
+  placeholder: "Or answer in your own words",
+  button: "Answer",
+};
+const REASON = { label: "Your reason", placeholder: "Or say why not", button: "Refuse with this" };
 
 export function PromptCard({ prompt }: { prompt: Prompt }) {
   const { id, kind, title, subject, detail, rule, choices } = prompt;
   const card = useRef<HTMLElement>(null);
   const [isArmed, setArmed] = useState(false);
   const [isCut, setCut] = useState(false);
+  const [changedRule, setChangedRule] = useState<string>();
   const isDiff = prompt.detailFormat === "diff";
 
   useEffect(() => {
@@ -29,8 +37,8 @@ export function PromptCard({ prompt }: { prompt: Prompt }) {
     return () => observer.disconnect();
   }, []);
 
-  const answer = (text: string) => {
-    void call("answer", id, text);
+  const answer = (text: string, addition: Addition = { rule: changedRule }) => {
+    void call("answer", id, text, addition);
     announce({ type: "focus" }); // the card is about to go
   };
   return (
@@ -50,7 +58,28 @@ export function PromptCard({ prompt }: { prompt: Prompt }) {
       {detail &&
         (isDiff ? <Diff lines={diffLines(detail)} /> : <Block>{escapeControls(detail)}</Block>)}
       {isCut && <Hint>Scroll to read all of it.</Hint>}
-      {rule && <p class="rule">Always allow remembers {escapeControls(rule)}.</p>}
+      {rule && changedRule === undefined && (
+        <p class="rule">
+          Always allow remembers {escapeControls(rule)}.
+          {prompt.editableRule && (
+            <IconButton
+              icon="edit"
+              label="Change the rule"
+              onClick={() => setChangedRule(prompt.editableRule)}
+            />
+          )}
+        </p>
+      )}
+      {changedRule !== undefined && (
+        <label class="own">
+          Rule
+          <input
+            ref={focus}
+            value={changedRule}
+            onInput={(event) => setChangedRule(event.currentTarget.value)}
+          />
+        </label>
+      )}
       <div class="buttons">
         {choices.map((choice) => (
           <button
@@ -63,12 +92,19 @@ export function PromptCard({ prompt }: { prompt: Prompt }) {
           </button>
         ))}
       </div>
-      {kind === "question" && <OwnAnswer answer={answer} />}
+      {kind === "question" && <OwnWords words={OWN_ANSWER} answer={answer} />}
+      {kind === "permission" && (
+        <OwnWords words={REASON} answer={(reason) => answer("Deny", { reason })} />
+      )}
     </section>
   );
 }
 
-function OwnAnswer({ answer }: { answer(text: string): void }) {
+function focus(input: HTMLInputElement | null): void {
+  input?.focus();
+}
+
+function OwnWords({ words, answer }: { words: typeof REASON; answer(text: string): void }) {
   const [typed, setTyped] = useState("");
   const unsent = useRef("");
   unsent.current = typed;
@@ -86,8 +122,8 @@ function OwnAnswer({ answer }: { answer(text: string): void }) {
   return (
     <div class="own">
       <input
-        aria-label="Your own answer"
-        placeholder="Or answer in your own words"
+        aria-label={words.label}
+        placeholder={words.placeholder}
         value={typed}
         onInput={(event) => setTyped(event.currentTarget.value)}
         onKeyDown={(event) => {
@@ -96,7 +132,7 @@ function OwnAnswer({ answer }: { answer(text: string): void }) {
           send();
         }}
       />
-      <IconButton icon="send" label="Answer" disabled={!typed.trim()} onClick={send} />
+      <IconButton icon="send" label={words.button} disabled={!typed.trim()} onClick={send} />
     </div>
   );
 }

@@ -6,6 +6,7 @@ import { escapeControls } from "../src/text";
 import { call } from "./host";
 import { Icon, IconButton } from "./parts";
 
+const APPROVAL = { text: "/approve", chips: [] };
 const TODO_ICONS = {
   pending: "circle-large-outline",
   in_progress: "arrow-circle-right",
@@ -37,6 +38,22 @@ export function Todos({ todos, isCramped }: { todos: Todo[]; isCramped: boolean 
           ))}
         </ul>
       )}
+    </section>
+  );
+}
+
+export function PlanApproval({ path }: { path: string }) {
+  return (
+    <section class="card" aria-label="Approval">
+      <p>Nothing was changed. Edit the plan if you wish, then approve it.</p>
+      <div class="buttons">
+        <button type="button" class="primary" onClick={() => call("send", APPROVAL, "steer")}>
+          Approve
+        </button>
+        <button type="button" class="secondary" onClick={() => call("open", path)}>
+          Edit
+        </button>
+      </div>
     </section>
   );
 }

@@ -8,7 +8,7 @@ import type { State } from "../src/generated";
 import { type Item, updated } from "../src/transcript";
 import { PromptCard } from "./card";
 import { Composer } from "./composer";
-import { Queue, Todos } from "./dock";
+import { PlanApproval, Queue, Todos } from "./dock";
 import { OutageGuide, Welcome } from "./guides";
 import { call, useMessages } from "./host";
 import { followLinks } from "./links";
@@ -75,6 +75,7 @@ function App() {
       <div class="dock">
         {state && <Todos todos={state.todos} isCramped={state.prompt !== null} />}
         {state && <Queue queued={[...state.queues.steer, ...state.queues.followUp]} />}
+        {state?.plan && <PlanApproval path={state.plan} />}
         {state?.prompt && <PromptCard key={state.prompt.id} prompt={state.prompt} />}
         <Composer state={state} />
       </div>

@@ -50,8 +50,9 @@ async def _auto(agent: Agent, argument: str) -> str:
     if not wanted:
         return "auto: off; nub asks again"
     prompt = agent.runtime.prompts.pending
+    asker = agent.runtime.agents.get(prompt.session_id or "") if prompt else None
     # What can be remembered is just what `/auto` stops asking about.
-    if prompt and prompt.session_id == agent.id and prompt.rule:
+    if prompt and prompt.rule and asker and asker.follows_auto:
         agent.runtime.prompts.answer(prompt.id, ALLOW)
     return "auto: on for this session; the deny lists hold, and files that run later still ask"
 

@@ -40,7 +40,7 @@ async def build_tool_context(
             attended=agent.user.can_answer,
             readable=[*readable, sandbox.scratch] if is_confined else readable,
             sandbox_obstacle=obstacle,
-            is_auto=lambda: agent.is_auto,
+            is_auto=lambda: agent.follows_auto,
             hooks=settings.hooks,
         )
 

@@ -11,7 +11,7 @@ from nub_lsp.cli.chat.input_box import InputBox
 from nub_lsp.cli.chat.paint import plain, rows
 from nub_lsp.cli.chat.picker import Option, Picker
 from nub_lsp.cli.chat.screen import Screen
-from nub_lsp.core.prompt import ALLOW, ALWAYS_ALLOW, DENY, Prompt
+from nub_lsp.core.prompt import ALLOW, ALWAYS_ALLOW, DENY, Prompt, with_addition
 
 # Nobody reads and reacts faster, so an earlier key was meant for something else.
 REACTION_SECONDS = 0.4
@@ -69,6 +69,14 @@ class Dialog:
         return bool(self.prompt and self.prompt.kind == "question") and not self._is_draft_older
 
     @property
+    def takes_reason(self) -> bool:
+        """Whether the input was begun in answer to a permission, and so says why it is refused."""
+        is_permission = bool(self.prompt and self.prompt.kind == "permission")
+        text = self._input.text
+        is_answer = bool(text.strip()) and not (self._is_draft_older or self._is_command(text))
+        return is_permission and is_answer and self.is_listening
+
+    @property
     def letters(self) -> dict[str, str]:
         """The choices that a single key gives, by that key."""
         match self.prompt:
@@ -115,6 +123,8 @@ class Dialog:
         if self.is_deciding and (action := self._action(text)):
             self._input.take()
             action()
+        elif self.prompt and self.takes_reason:
+            self._reply(_reason_or_answer(self.prompt, self._input.take(remember=True).strip()))
         elif self.picker and (self.is_searching or not text):
             if is_meant:
                 self._pick(self.picker.choose)
@@ -158,6 +168,10 @@ class Dialog:
     def _action(self, letter: str) -> Callable[[], None] | None:
         if choice := self.letters.get(letter):
             return partial(self._reply, choice)
+        if letter == "e" and self.prompt and self.prompt.editable_rule:
+            return partial(
+                self._input.prepend, with_addition(ALWAYS_ALLOW, self.prompt.editable_rule)
+            )
         return self.delete if letter == "d" and self.picker and self.picker.delete else None
 
     def _pick(self, act: Callable[[str], None]) -> None:
@@ -180,6 +194,8 @@ class Dialog:
             self._screen.app.invalidate()
 
     def _text_changed(self) -> None:
+        if self.prompt and self.prompt.kind == "permission" and not self.is_listening:
+            self._is_draft_older = True  # it was begun before anyone could react
         if not self._input.text:
             self._is_draft_older = False
         if self._lone_letter:
@@ -191,6 +207,11 @@ class Dialog:
 
 def _is_list(prompt: Prompt) -> bool:
     return prompt.kind == "choice" and len(prompt.choices) > 2
+
+
+def _reason_or_answer(permission: Prompt, text: str) -> str:
+    _, addition = permission.split(text)
+    return text if addition else with_addition(DENY, text)
 
 
 def _option_or_text(question: Prompt, text: str) -> str:

@@ -16,10 +16,12 @@ from nub_lsp.agent.api import CurrentSession, State, describe_tokens
 from nub_lsp.cli.chat.dialog import Dialog
 from nub_lsp.cli.chat.input_box import InputBox
 from nub_lsp.cli.chat.paint import plain
+from nub_lsp.cli.chat.plan_keys import HINTS as PLAN_HINTS
 from nub_lsp.cli.chat.render import TerminalRenderer
 from nub_lsp.cli.chat.screen import Screen
 from nub_lsp.core.display import one_line
 from nub_lsp.core.events import ParallelWork
+from nub_lsp.core.prompt import ALWAYS_ALLOW
 
 PICKER_ROWS = 12
 QUEUE_ROWS = 4
@@ -99,16 +101,25 @@ class Footer:
         if not prompt or dialog.is_searching:
             if picker:
                 yield "Esc closes"
+            elif not self._input.text and self._session.state().plan:
+                yield from PLAN_HINTS
         elif not dialog.is_listening:
             yield " "  # keeps the row, so that nothing jumps
         elif dialog.takes_text:
             yield from ("Enter answers", "Esc skips")
         elif self._input.text and not dialog.is_deciding:
+            if dialog.takes_reason:
+                changes_rule = prompt.split(self._input.text)[0] == ALWAYS_ALLOW
+                yield (
+                    "Enter allows, with this rule" if changes_rule else "Enter denies, and says why"
+                )
             yield from ("Tab sets your text aside to answer", f"Esc: {prompt.choices[0]}")
         else:
             for key, choice in dialog.letters.items():
                 keys = f"{key} or Esc" if choice == prompt.choices[0] else key
                 yield f"{keys}: {choice}"
+            if prompt.editable_rule:
+                yield "e: change the rule"
 
     def _placeholder(self) -> str:
         prompt = self._dialog.prompt
@@ -118,7 +129,7 @@ class Footer:
             has_options = len(prompt.choices) > 1
             return "Type your answer, or an option's number" if has_options else "Type your answer"
         if prompt:
-            return ""
+            return "Or type why you refuse" if prompt.kind == "permission" else ""
         return "Enter steers, Alt+Enter queues" if self._session.is_busy else "Message nub"
 
     def _status(self) -> Text:

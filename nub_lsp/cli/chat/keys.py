@@ -92,7 +92,7 @@ def bindings(
     def letter(event: KeyPressEvent) -> None:
         dialog.type(event.data)
 
-    for key in "ynad":
+    for key in "ynade":
         keys.add(key, filter=typing & is_empty)(letter)
 
     def move(event: KeyPressEvent) -> None:

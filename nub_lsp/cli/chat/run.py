@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import logging
 
+from prompt_toolkit.key_binding import merge_key_bindings
 from rich.console import Group
 from rich.text import Text
 
@@ -16,6 +17,7 @@ from nub_lsp.cli.chat.input_box import InputBox
 from nub_lsp.cli.chat.keys import bindings
 from nub_lsp.cli.chat.paint import plain
 from nub_lsp.cli.chat.picker import picker_for
+from nub_lsp.cli.chat.plan_keys import plan_bindings
 from nub_lsp.cli.chat.render import TerminalRenderer
 from nub_lsp.cli.chat.screen import Screen
 from nub_lsp.config.layers import Flags
@@ -69,7 +71,7 @@ class TerminalChat:
         self._input.attach(self.session)
         footer = Footer(self.session, self._screen, self._renderer, self._input, self._dialog)
         self._screen.app.layout = footer.layout()
-        self._screen.app.key_bindings = bindings(
+        keys = bindings(
             self._screen,
             self._input,
             self._dialog,
@@ -79,6 +81,8 @@ class TerminalChat:
             self._retry,
             self._leave,
         )
+        plan_keys = plan_bindings(self.session, self._screen, self._input, self._submit)
+        self._screen.app.key_bindings = merge_key_bindings([keys, plan_keys])
 
     async def run(self) -> None:
         app = self._screen.app

@@ -75,7 +75,7 @@ def test_keys_typed_for_something_else_never_answer(chat, project, endpoint):
     assert is_still_asking()
 
     chat.press("Tab")
-    chat.has_input("")
+    chat.has_input("Or type why you refuse")
     chat.see("y: Allow")
     chat.press("y")
     chat.see("through")
@@ -175,3 +175,39 @@ def test_an_endpoint_of_the_project_is_asked_about_first(start, project, endpoin
     else:
         chat.ends_with(2)
         assert "nub trust" in chat.everything
+
+
+def test_text_typed_at_a_permission_is_the_reason_and_a_rule_can_be_changed(
+    chat, project, endpoint
+):
+    endpoint.script(
+        *(call("bash", command=f"mkdir {name}") for name in ("a", "b1", "b2")), "through"
+    )
+    chat.send("go")
+    chat.see("e: change the rule")
+    chat.type("not there")
+    chat.see("Enter denies, and says why")
+    chat.press("Enter")
+    answer(chat, "mkdir b1", "e")
+    chat.has_input("Always allow: mkdir *")
+    chat.press("BSpace")
+    chat.send("b*")
+    chat.see("through")
+    assert project.sent("tool")[0].endswith("said: not there")
+    assert (project / "b2").is_dir()
+    chat.send("/permissions")
+    chat.see("the command `mkdir b*`")
+
+
+def test_a_plan_is_edited_and_approved_by_one_key_each(start, project, endpoint):
+    chat = start(environ={"VISUAL": "echo my step >>"})
+    endpoint.script("1. Tidy", "carried out")
+    chat.send("/plan tidy")
+    chat.see("Ctrl+Y approves the plan")
+    chat.press("C-o")
+    (plan,) = project.root.glob(".nub/plans/*.md")
+    chat.expect(lambda: "my step" in plan.read_text(), "the editor's change")
+    chat.see("Ctrl+Y approves the plan")
+    chat.press("C-y")
+    chat.see("carried out")
+    assert "my step" in project.sent("user")[-1]

@@ -186,3 +186,23 @@ def test_keys_that_were_on_their_way_do_not_answer_the_picker(project, start, ga
     nvim.pick("Allow")
     nvim.see("nub: done")
     assert (project / "made").exists()
+
+
+def test_a_reason_a_changed_rule_and_a_plan(project, start):
+    commands = [call("bash", command=f"mkdir {name}") for name in ("a", "b1", "b2")]
+    project.endpoint.script("1. Tidy", *commands, "Carried out.")
+    nvim = start()
+    nvim.say("/plan tidy")
+    nvim.see("gy Approve the plan")
+    nvim.normal("goA my way")
+    nvim.command("Nub open")
+    nvim.normal("gy")
+    nvim.see("gs Refuse, and say why")
+    nvim.normal("gsnot there\r")
+    nvim.see("  mkdir b1")
+    nvim.see("gl Change the rule")
+    nvim.normal("gl\x08b*\r")
+    nvim.see("Carried out.")
+    assert "Tidy my way" in project.sent("user")[-1]
+    assert project.sent("tool")[0].endswith("said: not there")
+    assert (project / "b2").is_dir()

@@ -174,3 +174,22 @@ def test_a_question_as_a_notification_does_not_highlight_skip(code, endpoint):
     expect(code.card).to_be_visible()
     code.hide_chat()
     expect(code.toasts.locator(".monaco-button")).to_have_text(["Red", "Blue", "Open Chat", "Skip"])
+
+
+def test_a_plan_is_approved_a_refusal_says_why_and_a_rule_is_changed(code, project, endpoint):
+    commands = [call("bash", command=f"mkdir {name}") for name in ("no", "yes1", "yes2")]
+    endpoint.script("1. Tidy", *commands, "Carried out.")
+    code.send("/plan tidy")
+    expect(code.page.locator(".monaco-editor .view-lines", has_text="Tidy")).to_be_visible()
+    code.button("Approve").click()
+    code.chat.get_by_label("Your reason").fill("not there")
+    code.keys.press("Enter")
+    expect(code.card).to_contain_text("mkdir yes1")
+    code.button("Change the rule").click()
+    code.chat.get_by_label("Rule", exact=True).fill("mkdir yes*")
+    code.button("Always allow").click()
+    code.shows("Carried out.")
+    assert project.sent("tool")[0].endswith("said: not there")
+    assert (project / "yes2").is_dir()
+    code.send("/permissions")
+    code.shows("mkdir yes*")

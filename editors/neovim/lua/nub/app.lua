@@ -8,6 +8,7 @@ local feed = require("nub.chat.feed")
 local highlights = require("nub.highlights")
 local hunks = require("nub.hunks")
 local input = require("nub.chat.input")
+local plan = require("nub.plan")
 local prompts = require("nub.prompts")
 local say = require("nub.say")
 local server = require("nub.server")
@@ -190,6 +191,7 @@ function M.start()
       ["nub/diagnostics"] = diagnostics.collect,
       ["nub/symbols"] = symbols.relay,
       ["workspace/applyEdit"] = edits.handle,
+      ["window/showDocument"] = plan.show_document,
       ["window/showMessageRequest"] = prompts.hold_request,
       ["textDocument/publishDiagnostics"] = diagnostics.publish,
     },

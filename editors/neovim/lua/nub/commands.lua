@@ -6,6 +6,7 @@ local feed = require("nub.chat.feed")
 local hunks = require("nub.hunks")
 local input = require("nub.chat.input")
 local pickers = require("nub.pickers")
+local plan = require("nub.plan")
 local prompts = require("nub.prompts")
 local say = require("nub.say")
 local server = require("nub.server")
@@ -155,7 +156,22 @@ local subcommands = {
     end,
   },
   allow = { run = with(prompts.answer, "Allow") },
-  deny = { run = with(prompts.answer, 1) },
+  deny = { run = prompts.deny, free = true },
+  reason = { run = prompts.ask_for_reason },
+  rule = { run = prompts.change_rule },
+  auto = { run = slash("/auto"), starts = true, words = { "on", "off" } },
+  plan = {
+    run = function(argument)
+      if argument == "" then
+        return plan.edit()
+      end
+      chat.show_end()
+      slash("/plan")(argument)
+    end,
+    starts = true,
+    free = true,
+  },
+  approve = { run = slash("/approve"), starts = true, free = true },
   next = { run = mover(1) },
   prev = { run = mover(-1) },
   keep = { run = reviewer("keep"), words = { "file", "all" } },

@@ -39,8 +39,10 @@ local function is_pending(prompt)
   return (M.pending() or {}).id == prompt.id
 end
 
-local function answer(prompt, text)
-  server.request("answer", { promptId = prompt.id, answer = text }, function(result)
+---@param addition? { reason: string? }|{ rule: string }
+local function answer(prompt, text, addition)
+  local params = vim.tbl_extend("error", { promptId = prompt.id, answer = text }, addition or {})
+  server.request("answer", params, function(result)
     if not result.accepted then
       say.info("that is no longer being asked")
     end
@@ -163,6 +165,41 @@ function M.answer(choice)
   else
     answer(prompt, prompt.choices[choice] or choice)
   end
+end
+
+---@param reason string May be empty.
+function M.deny(reason)
+  local prompt = M.pending()
+  if prompt and prompt.kind == "permission" then
+    answer(prompt, "Deny", { reason = reason })
+  else
+    M.answer(1)
+  end
+end
+
+function M.ask_for_reason()
+  local prompt = M.pending()
+  if not prompt or prompt.kind ~= "permission" then
+    return say.info("no permission is being asked for")
+  end
+  vim.ui.input({ prompt = "Deny, because: " }, function(reason)
+    if reason then
+      answer(prompt, "Deny", { reason = reason })
+    end
+  end)
+end
+
+--- Lets the user edit what `Always allow` remembers, and answers with that.
+function M.change_rule()
+  local prompt = M.pending()
+  if not prompt or (prompt.editableRule or "") == "" then
+    return say.info("there is no rule to change")
+  end
+  vim.ui.input({ prompt = "Always allow: ", default = prompt.editableRule }, function(rule)
+    if rule and rule:find("%S") then
+      answer(prompt, "Always allow", { rule = rule })
+    end
+  end)
 end
 
 return M

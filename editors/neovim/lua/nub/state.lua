@@ -8,6 +8,7 @@ local M = {}
 ---@field detail string
 ---@field detailFormat "text"|"diff"
 ---@field rule string
+---@field editableRule? string
 ---@field choices string[] The first is the safe one.
 
 ---@class nub.Work
@@ -25,6 +26,7 @@ local M = {}
 ---@field model? string
 ---@field queues { steer: table[], followUp: table[] }
 ---@field prompt? nub.Prompt
+---@field plan? string The file of a plan that awaits approval.
 ---@field todos { text: string, status: string }[]
 ---@field usage { input: integer, output: integer, cacheRead: integer }
 ---@field facts? string[] The profile, effort, cost and context, as the server words them.

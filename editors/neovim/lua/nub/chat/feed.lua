@@ -110,6 +110,9 @@ function M.pin(state)
   if state.canRetry then
     table.insert(wanted, { kind = "retry", pinned = true })
   end
+  if state.plan then
+    table.insert(wanted, { kind = "plan", pinned = true })
+  end
   if state.prompt then
     table.insert(wanted, { kind = "prompt", prompt = state.prompt, pinned = true })
   end

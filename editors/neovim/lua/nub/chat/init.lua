@@ -32,6 +32,10 @@ local function map_shared(buf, keys)
   map(buf, { "n", "i" }, keys.cancel, command("cancel"), "cancel")
   map(buf, "n", "q", command("close"), "close the chat")
   map(buf, "n", "g?", "<Cmd>help nub-keys<CR>", "help")
+  for key, name in pairs({ s = "reason", l = "rule", y = "approve", o = "plan" }) do
+    map(buf, "n", "g" .. key, command(name), name)
+    map(buf, "i", "<C-g>" .. key, command(name), name)
+  end
   for number = 0, 9 do
     for mode, prefix in pairs({ n = "g", i = "<C-g>" }) do
       map(buf, mode, prefix .. number, function()

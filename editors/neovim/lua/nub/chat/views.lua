@@ -208,6 +208,17 @@ local function shortened(rule)
   return start == rule and rule or start .. "…"
 end
 
+--- Adds a row whose key, or Enter on it, runs a subcommand.
+local function offer(view, key, label, subcommand)
+  view:line({ key .. " ", "NubKey" }, { label })
+  view.targets[#view.lines - 1] = { subcommand = subcommand }
+end
+
+function kinds.plan(view)
+  offer(view, "gy", "Approve the plan", "approve")
+  offer(view, "go", "Open it for editing", "plan")
+end
+
 function kinds.prompt(view, block)
   local prompt = block.prompt --[[@as nub.Prompt]]
   view:text(split(prompt.title), "NubPrompt")
@@ -228,6 +239,11 @@ function kinds.prompt(view, block)
   end
   if prompt.kind == "question" then
     view:line({ "or type an answer below", "NubMuted" })
+  elseif prompt.kind == "permission" then
+    offer(view, "gs", "Refuse, and say why", "reason")
+  end
+  if (prompt.editableRule or "") ~= "" then
+    offer(view, "gl", "Change the rule", "rule")
   end
   view:line({ "in Insert mode <C-g>1…, elsewhere :Nub answer", "NubMuted" })
   table.insert(
