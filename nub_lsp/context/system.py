@@ -1,5 +1,6 @@
 """The system prompt, as named parts, and the note that tells the model when one has changed."""
 
+from nub_lsp.platform.shells import bash_program
 import hashlib
 from collections.abc import Mapping
 
@@ -44,6 +45,8 @@ def sandbox(rules: Rules) -> str:
 
 def environment(project: Project) -> str:
     lines = [f"Working folder: {project.cwd} ({system.NAME}). Relative paths start here."]
+    if not bash_program():
+        lines.append("The bash tool runs cmd.exe here: write one line in its syntax.")
     if project.root:
         lines.append(f"Put throwaway files in {project.name_of(project.scratch)}/.")
     if others := [str(folder) for folder in project.folders if folder != project.cwd]:

@@ -1,5 +1,6 @@
 """What `glob` and `grep` share."""
 
+from nub_lsp.platform.paths import with_slashes
 import os
 import re
 from pathlib import Path
@@ -19,11 +20,12 @@ def split_glob(project: Project, path: str, pattern: str) -> tuple[str, str]:
     A pattern that starts with a folder is a search of that folder. So the policy judges it, and
     it is entered even if it is ignored or a link.
     """
+    pattern = with_slashes(pattern)
     folder, slash, _ = re.split(r"[*?\[{]", pattern)[0].rpartition("/")
     if not slash:
         return path, pattern
     rest = "./" + pattern.removeprefix(folder + slash)
-    if pattern.startswith(("/", "~/")):
+    if pattern.startswith(("/", "~/")) or os.path.isabs(pattern):
         return folder + slash, rest
     inner = os.path.join(path, folder)
     if pattern.startswith("../") or os.path.isdir(judged_path(project, inner)):

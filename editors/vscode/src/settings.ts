@@ -49,7 +49,8 @@ export function findProgram(): string | undefined {
 }
 
 export async function openConfigFile(): Promise<void> {
-  const base = process.env.XDG_CONFIG_HOME || join(homedir(), ".config");
+  const usual = process.platform === "win32" ? process.env.APPDATA : undefined;
+  const base = process.env.XDG_CONFIG_HOME || usual || join(homedir(), ".config");
   const path = join(base, "nub", "config.toml");
   if (!isFile(path)) {
     await mkdir(dirname(path), { recursive: true });

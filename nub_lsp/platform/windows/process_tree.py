@@ -22,6 +22,8 @@ from nub_lsp.platform.windows.command_lines import command_line
 
 assert sys.platform == "win32"
 
+# Python would write to a pipe in a code page other than the console's, and fail on most characters.
+_DEFAULT_VARIABLES = {"PYTHONIOENCODING": "utf-8"}
 _POLL_SECONDS = 0.01
 _KILLED = 137  # the status that a shell gives to a killed program
 
@@ -38,7 +40,7 @@ class ProcessTree:
         line = command_line([_program_path(argv[0], cwd, environ), *argv[1:]])
         options: dict[str, Any] = {
             "cwd": cwd,
-            "env": _with_upper_case_names(environ) | line.variables,
+            "env": _DEFAULT_VARIABLES | _with_upper_case_names(environ) | line.variables,
             "stdin": stdin,
             "stdout": subprocess.PIPE,
             "stderr": stderr,
