@@ -141,8 +141,12 @@ class Project:
         return self.cwd / os.path.expanduser(from_shell(name))
 
     def name_problem(self, path: Path) -> str | None:
-        """Return why a path must not be looked at, as on Windows it can mean a device or a host."""
+        """Return why a path must not be opened: on Windows it can mean more than it says."""
         return name_problem(path, (*self.folders, Path.home()))
+
+    def may_look_at(self, path: Path) -> bool:
+        """Tell whether a path is on a disk of the user's, so that a look contacts no other host."""
+        return self.name_problem(Path(path.anchor)) is None
 
     def name_of(self, path: Path) -> str:
         """Return a path as it is shown: relative if it is below the working folder."""

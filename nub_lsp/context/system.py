@@ -1,12 +1,12 @@
 """The system prompt, as named parts, and the note that tells the model when one has changed."""
 
-from nub_lsp.platform.shells import bash_program
 import hashlib
 from collections.abc import Mapping
 
 from nub_lsp.config.places import Project
 from nub_lsp.config.settings import Rules
 from nub_lsp.platform import system
+from nub_lsp.platform.shells import bash_program
 
 Parts = Mapping[str, str]
 

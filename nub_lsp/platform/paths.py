@@ -15,7 +15,11 @@ else:
 def canonical(path: Path) -> Path:
     """Follow the links in a path, and spell it as the disk does. This does not raise at a loop."""
     if sys.platform == "win32":  # where `realpath` also undoes junctions, short names and case
-        name = names.plain(os.path.realpath(names.extended(os.path.abspath(path))))
+        path = Path(os.path.abspath(path))
+        try:
+            name = names.plain(os.path.realpath(names.extended(str(path))))
+        except OSError:  # not every file system can tell a file's own name
+            return canonical(path.parent) / path.name if path.name else path
     else:
         name = as_listed(os.path.realpath(path))
     return Path(name)

@@ -3,7 +3,9 @@
 import os
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
+from pathlib import Path
 
+from nub_lsp.platform.programs import program_name
 from nub_lsp.policy.script import Part, parse
 
 MAX_NESTING = 4
@@ -42,16 +44,17 @@ def _with_inner_commands(words: Sequence[str], depth: int = 0) -> Iterator[Seque
     """Yield the command, and those that it may start, as `sudo` and `sh -c` do."""
     if not words or depth > MAX_NESTING:
         return
-    name, rest = os.path.basename(words[0]), words[1:]
+    name, rest = program_name(Path(words[0])), words[1:]
     yield words
-    yield [name, *rest]
+    yield [os.path.basename(words[0]), *rest]
+    yield [name, *rest]  # `RM` runs `rm` on macOS, and so does `rm.exe` on Windows
     if name == "git":
         while rest and rest[0].startswith("-"):
             rest = rest[2:] if rest[0] in _GIT_OPTIONS_WITH_VALUE else rest[1:]
         yield [name, *rest]
     elif name in _WRAPPERS:
         for start, word in enumerate(rest[:MAX_WRAPPER_WORDS]):
-            if os.path.basename(word) not in _WRAPPERS:
+            if program_name(Path(word)) not in _WRAPPERS:
                 yield from _with_inner_commands(rest[start:], depth + 1)
     elif name in _SHELLS:
         for text in [" ".join(rest)] if name == "eval" else rest:

@@ -7,6 +7,7 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+from nub_lsp.platform.paths import from_shell
 from nub_lsp.policy.script import Part, Script
 
 MAX_FOLDERS = 32  # each `cd` doubles the places where a command may be
@@ -61,7 +62,7 @@ def _folders_reached(part: Part, folders: list[Path]) -> list[Path]:
     target = part.words[-1]
     if len(part.words) == 1 or target.startswith("-") or any(part.globs):
         return [Path("/")]  # only the shell knows where these lead
-    forms = dict.fromkeys((target, os.path.expanduser(target)))
+    forms = dict.fromkeys((from_shell(target), os.path.expanduser(from_shell(target))))
     reached = [folder / form for folder in folders for form in forms]
     # The shell takes `link/..` for the folder that holds the link.
     shortened = [Path(os.path.normpath(folder)) for folder in reached]

@@ -10,7 +10,9 @@ from nub_lsp.config.hooks import Hook
 from nub_lsp.config.places import CopySite, Project, real
 from nub_lsp.config.schema import BUILT_IN_TOOLS, FILE_OPERATIONS, Mode
 from nub_lsp.config.settings import Rules
+from nub_lsp.platform.paths import from_shell
 from nub_lsp.policy import commands, private_copy
+from nub_lsp.policy.analysis_limits import obstacle_to_analysis
 from nub_lsp.policy.approvals import Approvals, Grant
 from nub_lsp.policy.command_rules import CommandRules
 from nub_lsp.policy.confinement import writes_to_git
@@ -209,20 +211,29 @@ class Policy:
         folders = folders_visited(script, self._project.cwd)
         yield from self._judge_limits(script)
         named = [w for part in script.parts for w in _operands(part)] + script.reads
-        for path in _everywhere(named, folders):
+        for path in self._everywhere(named, folders):
             if os.path.isfile(path) and self.paths.is_denied(path):
                 yield self._denied_path(path)
-        written = _everywhere(script.writes, folders)
-        for path in written:
+        for path in self._everywhere(script.writes, folders):
             if self.paths.is_denied(path):
                 yield self._denied_path(path)
             yield self._judge_consequences(path)
             yield self._judge_tool("write")
-        if read_only and (objection := self._commands.objection_to_reading(script)):
+        obstacle = obstacle_to_analysis(command, self._project)
+        if read_only and (objection := obstacle or self._commands.objection_to_reading(script)):
             may_ask = self._attended and not self._asks_nothing()
             yield Verdict("ask" if may_ask else "deny", objection)
         elif self.mode("bash") == "ask" and not self._asks_nothing():
-            yield from self._judge_by_rules(command, script)
+            if obstacle:
+                yield Verdict("ask", obstacle)
+            else:
+                yield from self._judge_by_rules(command, script)
+
+    def _everywhere(self, names: Iterable[str], folders: Sequence[Path]) -> list[Path]:
+        """Return what the names mean in each folder. A leading `~` may have been quoted or not."""
+        forms = [form for name in names for form in (from_shell(name), os.path.expanduser(name))]
+        paths = dict.fromkeys(folder / form for form in forms for folder in folders)
+        return [path for path in paths if self._project.may_look_at(path)]
 
     def _judge_by_rules(self, command: str, script: Script) -> Iterator[Verdict]:
         remembered = self.approvals.texts("command")
@@ -253,12 +264,6 @@ class Policy:
 
 def _operands(part: Part) -> Sequence[str]:
     return () if part.words[:1] in (("echo",), ("printf",)) else part.words[1:]
-
-
-def _everywhere(names: Iterable[str], folders: Sequence[Path]) -> list[Path]:
-    """Return what the names mean in each folder. A leading `~` may or may not have been quoted."""
-    forms = [form for name in names for form in (name, os.path.expanduser(name))]
-    return list(dict.fromkeys(folder / form for form in forms for folder in folders))
 
 
 def _strictest(verdicts: Iterable[Verdict]) -> Verdict:

@@ -3,6 +3,7 @@ import asyncio
 from pydantic import Field
 
 from nub_lsp.config.places import Project
+from nub_lsp.policy.analysis_limits import obstacle_to_analysis
 from nub_lsp.policy.effects import Effects
 from nub_lsp.policy.readers import guarded, readings_of
 from nub_lsp.policy.script import parse
@@ -34,6 +35,8 @@ class Bash(Action):
         return self.command
 
     def effects(self, project: Project) -> Effects:
+        if obstacle_to_analysis(self.command, project):
+            return Effects(command=self.command, opaque=True, unconfined=self.unsandboxed)
         readings = readings_of(parse(self.command), project.cwd)
         if readings is None or self.unsandboxed:
             return Effects(command=self.command, opaque=True, unconfined=self.unsandboxed)

@@ -1,11 +1,11 @@
 """What `glob` and `grep` share."""
 
-from nub_lsp.platform.paths import with_slashes
 import os
 import re
 from pathlib import Path
 
 from nub_lsp.config.places import Project
+from nub_lsp.platform.paths import with_slashes
 from nub_lsp.tools.base import ToolContext, judged_path
 from nub_lsp.tools.missing import no_such_file
 from nub_lsp.workspace.disk import MAX_FILE_BYTES

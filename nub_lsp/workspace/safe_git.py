@@ -45,8 +45,10 @@ _SUBMODULE_MODE = b"160000 "
 
 
 def main(arguments: list[str]) -> None:
-    folders = [folder for folder in os.get_exec_path() if os.path.isabs(folder)]
-    program = shutil.which("git", path=os.pathsep.join(folders))
+    # Each by its whole path, as on Windows `which` would try the working folder first.
+    name = "git.exe" if sys.platform == "win32" else "git"
+    paths = (os.path.join(folder, name) for folder in os.get_exec_path() if os.path.isabs(folder))
+    program = next(filter(shutil.which, paths), None)
     if not program:
         print("git: command not found", file=sys.stderr)
         sys.exit(127)
@@ -67,6 +69,8 @@ def main(arguments: list[str]) -> None:
         git += [f"--config-env={key}=NUB_EMPTY"] if "=" in key else ["-c", f"{key}="]
     if any(key.startswith("filter.lfs.") for key in keys):
         git += ["-c", f"filter.lfs.process={shlex.join([sys.executable, '-I', '-S', LFS_FILTER])}"]
+    if sys.platform == "win32":  # where `execv` neither quotes nor waits
+        sys.exit(subprocess.call([*git, *arguments]))
     os.execv(program, [*git, *arguments])
 
 

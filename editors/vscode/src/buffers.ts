@@ -98,7 +98,8 @@ function changesOnSave(document: TextDocument): boolean {
 async function reloadIfClean(document: TextDocument): Promise<boolean> {
   const path = document.uri.fsPath;
   // Spelt so as to seem outside the workspace, where `files.watcherExclude` does not apply.
-  const folder = Uri.file(`/.${dirname(document.uri.path)}`);
+  // On Windows, a path must start with its drive or host.
+  const folder = Uri.file(process.platform === "win32" ? dirname(path) : `/.${dirname(path)}`);
   const watcher = workspace.createFileSystemWatcher(new RelativePattern(folder, "*"));
   try {
     for (let tries = 0; tries < RELOAD_TRIES && !document.isDirty; tries++) {

@@ -1,6 +1,7 @@
 """Starts a program in a job object. Windows ends the job's processes when nub lets go or dies."""
 
 import asyncio
+import ctypes
 import errno
 import os
 import subprocess
@@ -15,6 +16,8 @@ import pywintypes
 import win32api
 import win32con
 import win32job
+import win32process
+import winerror
 
 from nub_lsp.platform.child import Child, start_child
 from nub_lsp.platform.programs import find_program
@@ -25,6 +28,7 @@ assert sys.platform == "win32"
 # Python would write to a pipe in a code page other than the console's, and fail on most characters.
 _DEFAULT_VARIABLES = {"PYTHONIOENCODING": "utf-8"}
 _POLL_SECONDS = 0.01
+_LONGEST_PATH = 2**15
 _KILLED = 137  # the status that a shell gives to a killed program
 
 
@@ -79,11 +83,18 @@ class ProcessTree:
 
 
 def _is_a_program(pid: int) -> bool:
-    """Tell whether a process runs and is not the hidden console, which lingers for a moment."""
+    """Tell whether a process runs, and is not the hidden console, which lingers for a moment."""
     try:
-        return psutil.Process(pid).name().lower() != "conhost.exe"
-    except psutil.Error as error:
-        return not isinstance(error, psutil.NoSuchProcess)
+        process = win32api.OpenProcess(win32con.PROCESS_QUERY_LIMITED_INFORMATION, False, pid)
+    except pywintypes.error as error:
+        return error.winerror == winerror.ERROR_ACCESS_DENIED
+    if win32process.GetExitCodeProcess(process) != win32con.STILL_ACTIVE:
+        return False
+    path = ctypes.create_unicode_buffer(_LONGEST_PATH)
+    size = ctypes.c_ulong(_LONGEST_PATH)
+    handle = ctypes.c_void_p(int(process))
+    ctypes.windll.kernel32.QueryFullProcessImageNameW(handle, 0, path, ctypes.byref(size))
+    return os.path.basename(path.value).lower() != "conhost.exe"
 
 
 def _program_path(name: str, cwd: Path, environ: dict[str, str]) -> str:

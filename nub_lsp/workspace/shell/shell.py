@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from nub_lsp.core.errors import ToolError
 from nub_lsp.platform.processes import Process
-from nub_lsp.platform.shells import shell_argv
+from nub_lsp.platform.shells import bash_program, shell_argv
 from nub_lsp.workspace import safe_git
 from nub_lsp.workspace.shell import pipelines
 from nub_lsp.workspace.shell.job import Job
@@ -65,7 +65,7 @@ class Shell:
             raise ToolError(f"{MAX_JOBS} jobs are running; stop one with the job tool first")
         wrapper = await launch.words_before()
         start = next(filter(os.path.isdir, (launch.cwd, *launch.cwd.parents)))
-        script = _with_safe_git(rewritten or command)
+        script = _with_safe_git(rewritten or command) if bash_program() else command
         if launch.watches_pipelines:
             script = pipelines.watched(command, script)
         if start != launch.cwd:

@@ -43,8 +43,8 @@ async def test_a_denied_file_stays_denied_in_any_spelling(start_agent, project, 
     nub = start_agent(yes=True)
     read = await nub.tool("read", path=name)
     written = await nub.tool("write", path=name, content="x")
-    assert "refused" in read.text
-    assert "refused" in written.text
+    assert "permission denied" in read.text
+    assert "permission denied" in written.text
 
 
 async def test_a_short_name_opens_neither_a_denied_file_nor_one_that_runs_later(nub, project):

@@ -101,14 +101,14 @@ async def test_a_batch_file_gets_its_arguments_as_they_are(project):
 
 
 async def test_an_mcp_server_can_be_a_cmd_file_on_the_path(start_agent, project, monkeypatch):
-    server = Path(__file__).parents[2] / "mcp_servers/notes.py"
+    server = Path(__file__).parents[2] / "mcp_servers/plain.py"
     project.write(project.home / "bin/npx", "#!/bin/sh\n")
     project.write(project.home / "bin/npx.cmd", f'@"{sys.executable}" %*\r\n')
     monkeypatch.setenv("PATH", str(project.home / "bin"), prepend=os.pathsep)
-    project.configure(f"[[mcp]]\nname = 'notes'\ncommand = 'npx'\nargs = ['{server}']")
+    project.configure(f"[[mcp]]\nname = 'plain'\ncommand = 'npx'\nargs = ['{server}']")
     nub = start_agent(yes=True)
     await nub.ask("go", "ok")
-    assert "notes" in str(project.endpoint.requests[-1]["tools"])
+    assert "mcp__plain" in str(project.endpoint.requests[-1]["tools"])
 
 
 def test_a_program_in_the_working_folder_is_not_taken_for_an_installed_one(project, monkeypatch):
