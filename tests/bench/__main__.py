@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from tests.bench import print_mode, server, sizes, undo
+from tests.bench import parallel, print_mode, server, sizes, undo
 
 
 def neovim(scale):
@@ -24,6 +24,8 @@ BENCHMARKS = {
         *(print_mode.beside_a_bare_loop, print_mode.resume, print_mode.repository_map),
         *(server.start_up, server.prompts, server.keystrokes, server.code_actions),
         *(sizes.large_files, sizes.long_line_keys, sizes.late_steps, sizes.past_limits),
+        *(parallel.background_start, parallel.subagents),
+        *(parallel.eight_streams, parallel.idle_sessions),
         *(server.searches, server.idling, undo.undo_of_new_files, neovim),
     )
 }

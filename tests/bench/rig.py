@@ -3,12 +3,14 @@
 import contextlib
 import json
 import os
+import re
 import socket
 import statistics
 import tempfile
 import threading
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 from tests.support.project import Project
 
@@ -33,6 +35,20 @@ def tool(name, **arguments):
 
 def words(count):
     return stream(*({"content": f"w{n}{' ' if n % 12 else chr(10)}"} for n in range(count)))
+
+
+class Slow(NamedTuple):
+    """A response that begins after some seconds, and may pause between its events."""
+
+    response: bytes
+    seconds: float = 0
+    pause: float = 0
+
+    def send(self, connection):
+        time.sleep(self.seconds)
+        for piece in re.split(rb"(?<=\n\n\r\n)", self.response):
+            connection.sendall(piece)
+            time.sleep(self.pause)
 
 
 class TimedEndpoint:
@@ -69,7 +85,10 @@ class TimedEndpoint:
                 self.body = body
                 response = next(self._script)
                 self.answered.append(time.perf_counter())
-                connection.sendall(response)
+                if isinstance(response, Slow):
+                    response.send(connection)
+                else:
+                    connection.sendall(response)
 
     @property
     def gaps(self):

@@ -14,8 +14,10 @@ from tests.support.wire import Wire
 BARE = "from pygls.lsp.server import LanguageServer; LanguageServer('bare', '1').start_io()"
 
 
-def warm(project, *script):
-    (wire := Wire(project)).initialize(capabilities={"experimental": {"nub": {"chat": True}}})
+def warm(project, *script, features=None):
+    (wire := Wire(project)).initialize(
+        capabilities={"experimental": {"nub": features or {"chat": True}}}
+    )
     turn(project, wire, *script or [text()])
     return wire
 
@@ -70,7 +72,7 @@ def prompts(scale):
 class Buffer:
     """A large open file that holds twenty of nub's hunks."""
 
-    def __init__(self, project, lines):
+    def __init__(self, project, lines, features=None):
         path = project.write(
             "big.py", "".join(f"value_{n} = {n}  # and a remark\n" for n in range(lines))
         )
@@ -79,7 +81,7 @@ class Buffer:
             tool("edit", path="big.py", old_string=f"value_{n} =", new_string=f"other_{n} =")
             for n in marks
         ]
-        self.wire = warm(project, *edits, text())
+        self.wire = warm(project, *edits, text(), features=features)
         self.document, self.line = {"uri": path.as_uri(), "version": 1}, lines // 3
         self.wire.notify(
             "textDocument/didOpen", textDocument=self.document | {"text": path.read_text()}
@@ -115,7 +117,7 @@ def keystrokes(scale):
 
         yield f"one keystroke in {50_000 * scale:,} lines with 20 marks, ms", median(burst), None
         delays = [buffer.code_action()[0] for _ in range(300)]
-        yield "a code action there, after a keystroke, p99, ms", _p99(delays), None
+        yield "a code action there, after a keystroke, p99, ms", p99(delays), None
 
 
 def code_actions(scale):
@@ -148,7 +150,7 @@ def code_actions(scale):
                 time.sleep(0.005)
                 delay, has_ended = buffer.code_action()
                 delays.append(delay)
-            yield f"a code action during {label}, p99, ms", _p99(delays), None
+            yield f"a code action during {label}, p99, ms", p99(delays), None
 
 
 def searches(scale):
@@ -190,5 +192,5 @@ def idling(scale):
         yield "CPU in 10 idle seconds, ms", status(wire)[0] - before, None
 
 
-def _p99(delays):
+def p99(delays):
     return sorted(delays)[int(len(delays) * 0.99)] * 1000

@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from pydantic import PrivateAttr
+
 from nub_lsp.agent.agent import Agent
 from nub_lsp.agent.calls.pipeline import CallScope, PendingCall, run_call
 from nub_lsp.agent.parallel import tasks
@@ -15,6 +17,7 @@ from nub_lsp.agent.parallel.task_list import TaskRecord
 from nub_lsp.agent.parallel.task_run import layout_of, remove_copy
 from nub_lsp.agent.turn.tool_context import build_tool_context
 from nub_lsp.config.places import Project, real
+from nub_lsp.config.settings import Rules
 from nub_lsp.core.display import counted
 from nub_lsp.core.errors import NubError, ToolError, UsageError
 from nub_lsp.core.messages import UserMessage
@@ -25,6 +28,8 @@ from nub_lsp.workspace.copies.changes import Conflict, CopyChange, Version, merg
 from nub_lsp.workspace.files import encoded_like
 from nub_lsp.workspace.text.encoding import decode
 from nub_lsp.workspace.text.formats import is_notebook
+
+CUT_SHORT = "its apply was cut short; apply it again to finish, or use /undo"
 
 
 class Conflicts(NubError):
@@ -59,14 +64,7 @@ async def apply_task(agent: Agent, record: TaskRecord) -> str:
                 f"in {some_of(conflicts)}."
             )
         if steps:
-            note = f'The user is applying the background task "{record.title}": {some_of(names)}'
-            agent.session.add_message(UserMessage(context=(note,)))
-            agent.begin_changes(context.policy.paths, settings.rules)
-            call = PendingCall(ApplyChanges(steps=tuple(steps)), "task", ApplyChanges.tool)
-            outcome = await run_call(CallScope(context, agent.recorder, agent.emit), call)
-            if outcome.is_error:
-                agent.seen.notes.append("That task was not applied after all.")
-                raise NubError(f"task {number} was not applied: {outcome.text}")
+            await _apply_steps(agent, context, settings.rules, record, steps)
         await tasks.close_run(home, number)
         home.tasks.store(record.model_copy(update={"status": "applied", "problem": ""}))
         await remove_copy(layout_of(home, number))
@@ -77,6 +75,27 @@ async def apply_task(agent: Agent, record: TaskRecord) -> str:
     if denied := {change.name for change in changes}.difference(names):
         report += f"\nleft out, as they are denied: {some_of(list(denied))}"
     return report
+
+
+async def _apply_steps(
+    agent: Agent, context: ToolContext, rules: Rules, record: TaskRecord, steps: Sequence[_Step]
+) -> None:
+    action = ApplyChanges(steps=tuple(steps))
+    note = f'The user is applying the background task "{record.title}": {action.subject}'
+    agent.session.add_message(UserMessage(context=(note,)))
+    agent.begin_changes(context.policy.paths, rules)
+    tasks = agent.folder.tasks
+    tasks.store(record.model_copy(update={"problem": CUT_SHORT}))  # in case nub is killed
+    call = PendingCall(action, "task", action.tool)
+    try:
+        outcome = await run_call(CallScope(context, agent.recorder, agent.emit), call)
+    finally:
+        has_failed = call.outcome is None or call.outcome.is_error
+        if has_failed and not action.files_left_changed:
+            tasks.store(record)
+            agent.seen.notes.append("That task was not applied after all.")
+    if outcome.is_error:
+        raise NubError(f"task {record.number} was not applied: {outcome.text}")
 
 
 async def _collides(workspace: Workspace, step: _Step) -> bool:
@@ -103,6 +122,11 @@ class ApplyChanges(Action):
     preview_format = "diff"
 
     steps: tuple[_Step, ...]
+    _ways_back: list[_Step] = PrivateAttr(default_factory=list)
+
+    @property
+    def files_left_changed(self) -> int:
+        return len(self._ways_back)
 
     @property
     def subject(self) -> str:
@@ -116,7 +140,7 @@ class ApplyChanges(Action):
 
     async def run(self, context: ToolContext) -> Outcome:
         files = [step for step in self.steps if not step.change.involves_a_link]
-        done: list[_Step] = []
+        done = self._ways_back
         try:
             # Deletions come last, so that whatever stops it has cost nothing.
             for step in sorted(files, key=lambda step: step.change.after is None):
@@ -168,15 +192,15 @@ def _is_text_edit(old: bytes | None, new: bytes | None) -> bool:
         return False
 
 
-async def _take_back(context: ToolContext, done: Sequence[_Step]) -> None:
-    stuck = []
-    for step in reversed(done):
-        try:
+async def _take_back(context: ToolContext, done: list[_Step]) -> None:
+    """Reverse these steps. Those that cannot be reversed stay in the list."""
+    for step in done[::-1]:
+        with contextlib.suppress(Conflict, NubError):
             await _write(context, step)
-        except (Conflict, NubError):
-            stuck.append(context.project.name_of(step.path))
-    if stuck:
-        raise ToolError(f"it broke off, and left {some_of(stuck)} changed; /undo takes that back")
+            done.remove(step)
+    if done:
+        names = some_of([context.project.name_of(step.path) for step in done])
+        raise ToolError(f"it broke off, and left {names} changed; /undo takes that back")
 
 
 async def _set_links_and_modes(context: ToolContext, steps: Sequence[_Step]) -> None:
