@@ -216,8 +216,11 @@ With nil the prompt stays open, in the chat and as code actions."
 (defclass nub-server (eglot-lsp-server) ())
 
 (cl-defmethod eglot-client-capabilities :around ((_ nub-server))
-  (append '(:experimental (:nub (:save t)) :general (:positionEncodings ["utf-32"]))
-          (map-delete (map-delete (cl-call-next-method) :experimental) :general)))
+  (let ((eglots (copy-tree (cl-call-next-method))))
+    (plist-put (plist-get eglots :workspace)
+               :workspaceEdit '(:documentChanges t :resourceOperations ["rename"]))
+    (append '(:experimental (:nub (:save t)) :general (:positionEncodings ["utf-32"]))
+            (map-delete (map-delete eglots :experimental) :general))))
 
 (defun nub--connection ()
   "The server for this buffer, started if need be."
@@ -361,6 +364,18 @@ With nil the prompt stays open, in the chat and as code actions."
               ('t (mapcar #'car details))
               ('nil (if (cdr details) (try-completion "" details) (caar details)))))
           :annotation-function (lambda (label) (concat "  " (cdr (assoc label details)))))))
+
+(cl-defmethod eglot-handle-request :around
+  ((server nub-server) (_ (eql workspace/applyEdit)) &key edit &allow-other-keys)
+  "Rename a file for SERVER, if EDIT asks for that.  Its buffer keeps its unsaved text."
+  (map-let (:kind :oldUri :newUri) (aref (plist-get edit :documentChanges) 0)
+    (if (not (equal kind "rename"))
+        (cl-call-next-method)
+      (with-current-buffer (nub--visit server oldUri)
+        (rename-file (eglot-uri-to-path oldUri) (eglot-uri-to-path newUri))
+        (set-visited-file-name (eglot-uri-to-path newUri) t t)
+        (nub--sync server)
+        '(:applied t)))))
 
 (cl-defmethod eglot-handle-request
   ((server nub-server) (_ (eql workspace/applyEdit)) &key edit &allow-other-keys)

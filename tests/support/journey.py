@@ -3,6 +3,7 @@
 An editor's rig supplies the keystrokes: ask, say, answer, reply, stop, act, visit and the like.
 """
 
+import re
 import threading
 
 from tests.support.endpoint import Reply, call
@@ -39,6 +40,17 @@ def revert_the_hunk(editor, project):
     editor.visit("calc.py", line=3)
     editor.act("nub: Revert this hunk")
     editor.expect(lambda: editor.saved("calc.py") == f"{UNSAVED}\n{SOURCE}", "the hunk to be gone")
+
+
+def move_an_unsaved_buffer(editor, project):
+    editor.prepend(UNSAVED)
+    read = call("read", path="lib/sums.py")
+    project.endpoint.script(call("move", path="calc.py", to="lib/sums.py"), read, "Moved.")
+    editor.ask("Move it")
+    editor.expect(lambda: len(project.endpoint.requests) == 3, "the end of the turn")
+    assert project.sent("tool")[-1].startswith(f"1\t{UNSAVED}\n")
+    editor.expect(lambda: re.search(r"sums\.py .*(1 sel|Python)", editor.screen()), "its new name")
+    assert not (project / "calc.py").exists()
 
 
 def steer_deny_answer_and_cancel(editor, project):

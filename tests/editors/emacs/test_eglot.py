@@ -37,6 +37,13 @@ def test_the_whole_agent(project):
         journey.resume(emacs, project)
 
 
+def test_a_moved_buffer_follows_its_file_with_its_text(project):
+    configure(project, journey.prepare(project, "emacs", with_task=False))
+    with Emacs(project, "calc.py") as emacs:
+        emacs.see("eglot:project")
+        journey.move_an_unsaved_buffer(emacs, project)
+
+
 def test_no_repository_crlf_a_formatter_and_a_server_that_died(project):
     configure(project, project.nub("setup", "emacs", "--yes").stdout, CHECKER)
     project.write("a.txt", "one\r\ntwo\r\n")

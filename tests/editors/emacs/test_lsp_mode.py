@@ -62,6 +62,12 @@ def test_a_change_is_finished_and_renamed_with_the_server_that_emacs_runs(projec
         assert project.read("shop.py").endswith("'😀é', plus(1, 2, 0))  # add them\n")
 
 
+def test_a_moved_buffer_follows_its_file_with_its_text(project):
+    configure(project, journey.prepare(project, "emacs", with_task=False), lsp_mode_setup())
+    with WithLspMode(project, "calc.py") as emacs:
+        journey.move_an_unsaved_buffer(emacs, project)
+
+
 def test_the_whole_agent(project):
     setup = lsp_mode_setup()
     configure(project, journey.prepare(project, "emacs"), setup)

@@ -34,6 +34,12 @@ def test_the_whole_agent(project):
         journey.resume(helix, project)
 
 
+def test_a_moved_buffer_follows_its_file_with_its_text(project):
+    journey.prepare(project, "helix", with_task=False)
+    with Helix(project, "calc.py") as helix:
+        journey.move_an_unsaved_buffer(helix, project)
+
+
 def test_the_view_follows_a_long_answer_and_typing_is_kept(project):
     journey.prepare(project, "helix", with_task=False)
     gates = [threading.Event() for _ in range(3)]

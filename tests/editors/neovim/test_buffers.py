@@ -70,6 +70,18 @@ def test_edits_keep_every_other_byte_the_mode_and_links(project, start, is_open)
     nvim.holds("go.sh", ["old"])
 
 
+def test_a_moved_buffer_follows_its_file_and_stays_unsaved(project, start):
+    project.write("pkg/a.txt", "old\n")
+    project.endpoint.script(call("move", path="pkg", to="lib"), edit("lib/a.txt"), "Over.")
+    nvim = start("pkg/a.txt")
+    nvim.normal("Omine")
+    finish(nvim)
+    nvim.holds("lib/a.txt", ["mine", "new"])
+    assert (project.read("lib/a.txt"), (project / "pkg").exists()) == ("old\n", False)
+    nvim.command("wall")
+    nvim.expect(lambda: project.peek("lib/a.txt") == "mine\nnew\n", "the save")
+
+
 def test_a_write_without_a_last_newline_is_saved(project, start):
     project.write("a.txt", "old\n")
     steps = call("read", path="a.txt"), call("write", path="a.txt", content="new")

@@ -67,6 +67,15 @@ def test_mixed_line_endings_stay_on_disk_and_the_reloaded_buffer_can_undo(code, 
     expect(code.editor.locator(".view-line")).to_have_text(["a", "b", "c", ""])
 
 
+def test_a_moved_buffer_follows_its_file_and_stays_unsaved(code, project):
+    project.write("from/moving.txt", "one\ntwo\n")
+    code.open("from/moving.txt")
+    code.keys.type("mine ")
+    code.ask([call("move", path="from", to="to"), edit("to/moving.txt", "two", "theirs")])
+    expect(code.editor.locator(".view-line")).to_have_text(["mine one", "theirs", ""])
+    assert (project.read("to/moving.txt"), (project / "from").exists()) == ("one\ntwo\n", False)
+
+
 def test_an_edit_lands_beside_unsaved_text_and_is_one_step_of_undo(code, project):
     project.write("unsaved.txt", "one\ntwo\n")
     code.open("unsaved.txt")

@@ -142,6 +142,28 @@ function M.load(path)
   api.nvim_buf_delete(buf, { force = true, unload = existed })
 end
 
+--- Gives a buffer the new name of its file, and keeps its unsaved text.
+---@param buf integer
+---@param path string
+function M.follow_rename(buf, path)
+  local unsaved = vim.bo[buf].modified and api.nvim_buf_get_lines(buf, 0, -1, true)
+  local old_name = api.nvim_buf_get_name(buf)
+  api.nvim_buf_call(buf, function()
+    local view = vim.fn.winsaveview()
+    api.nvim_buf_set_name(buf, vim.fn.fnamemodify(path, ":."))
+    vim.cmd("silent edit!") -- or `:write` would take the file for another's, and refuse
+    if unsaved then
+      api.nvim_buf_set_lines(buf, 0, -1, true, unsaved)
+    end
+    vim.fn.winrestview(view)
+  end)
+  for _, other in ipairs(api.nvim_list_bufs()) do -- a rename leaves an empty buffer behind
+    if not api.nvim_buf_is_loaded(other) and api.nvim_buf_get_name(other) == old_name then
+      api.nvim_buf_delete(other, {})
+    end
+  end
+end
+
 --- Tells whether the buffer holds just what its file does. If so, it may be saved later.
 ---@param buf integer
 ---@return boolean

@@ -138,6 +138,18 @@ local function apply(change, encoding)
   end
 end
 
+--- Renames an open file, or returns why it cannot. Unlike Neovim's own handler, it saves nothing.
+---@return string? refusal
+local function rename(change)
+  local old, new = vim.uri_to_fname(change.oldUri), vim.uri_to_fname(change.newUri)
+  local buf = buffers.find(old)
+  if not buf or vim.uv.fs_lstat(new) or buffers.find(new) then
+    return "the file is not open, or its new name is taken"
+  end
+  assert(vim.uv.fs_rename(old, new))
+  buffers.follow_rename(buf, new)
+end
+
 --- Waits until the user has finished an operator or a command line. Either holds line numbers that
 --- an edit would outdate, and during the preview of `:substitute` no server hears of a change.
 ---@return boolean is_finished
@@ -163,7 +175,8 @@ function M.handle(_, params, context)
     return { applied = false, failureReason = "the user is in the middle of a command" }
   end
   for _, change in ipairs(params.edit.documentChanges) do
-    local _, refusal = pcall(apply, change, client.offset_encoding)
+    local handler = change.kind == "rename" and rename or apply
+    local _, refusal = pcall(handler, change, client.offset_encoding)
     if refusal then
       return { applied = false, failureReason = refusal }
     end
