@@ -29,6 +29,19 @@ async def test_an_unsaved_change_is_carried_into_closed_files(open_editor, proje
     assert project.read("calc.py") == PYTHON["calc.py"]
 
 
+@pytest.mark.parametrize(("trigger", "kind"), [(1, "refactor"), (2, "source.nub")])
+async def test_the_action_is_in_the_menu_but_lights_no_bulb(open_editor, trigger, kind):
+    editor = await open_editor(plugin={"chat": True})
+    buffer = editor.open("calc.py")
+    actions = await editor.request(
+        "textDocument/codeAction",
+        textDocument={"uri": buffer.uri},
+        range=buffer.range(0, 0),
+        context={"diagnostics": [], "triggerKind": trigger},
+    )
+    assert [each["kind"] for each in actions if "Finish" in each["title"]] == [kind]
+
+
 async def test_the_uses_of_a_name_that_is_gone_are_found_without_a_server(nub, project):
     commit_all(project, PYTHON)
     project.write("calc.py", PYTHON["calc.py"].replace("add", "plus"))

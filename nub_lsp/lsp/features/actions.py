@@ -50,7 +50,7 @@ def code_actions(
         "source.nub": [*last, *_on_parallel_work(session)],
     }
     if not prompt:  # while a question is open, a task's text would be taken for the answer
-        offers["source.nub"].append(_slash("Finish my change", "/finish"))
+        offers[_kind_of_finish(params)].append(_slash("Finish my change", "/finish"))
         offers["source.nub"].append(_slash("Review uncommitted changes", "/review"))
         if not is_chat and written_path(params.text_document.uri):
             offers["quickfix"] += _on_diagnostics(params)
@@ -63,6 +63,14 @@ def code_actions(
         if not only or kind in only
         for each in commands
     ]
+
+
+def _kind_of_finish(params: ActionsWanted) -> str:
+    """VS Code's menu hides source actions, but any other kind would light its bulb on each line."""
+    context = params.context
+    if context and context.trigger_kind == types.CodeActionTriggerKind.Invoked and not context.only:
+        return "refactor"
+    return "source.nub"
 
 
 def _answers(prompt: Prompt | None) -> Iterator[types.Command]:

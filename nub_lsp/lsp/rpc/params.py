@@ -69,6 +69,7 @@ class DidRename(Record):
 
 class ActionContext(Record):
     only: list[str] | None = None
+    trigger_kind: int | None = None
     diagnostics: list[Any] | None = None  # other servers', in whatever shape
 
 

@@ -16,7 +16,9 @@ def test_an_unsaved_change_is_finished_and_then_renamed_in_closed_files(code, pr
         code.keys.press(key)
     code.keys.type(", c: number")
     project.endpoint.script(languages.mend_the_callers(".ts"), "Carried through.")
-    code.run("Source Action...")
+    # A new diagnostic would cancel the request for the menu.
+    expect(code.editor.locator(".squiggly-unnecessary, .squiggly-hint").first).to_be_attached()
+    code.keys.press("Control+.")
     action = code.page.locator(".action-widget .monaco-list-row", has_text="nub: Finish my change")
     expect(action).to_be_visible()
     while "focused" not in action.get_attribute("class"):
