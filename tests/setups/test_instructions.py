@@ -57,6 +57,14 @@ async def test_a_claude_md_that_repeats_is_sent_once(copy, nub, project):
     assert "CLAUDE.md" not in project.sent("system")[0]
 
 
+@pytest.mark.parametrize(("override", "sent"), [("MARK2", ["MARK2"]), (" \n" * 9, ["MARK1"])])
+async def test_an_override_counts_unless_it_is_blank(override, sent, nub, project):
+    project.write("AGENTS.md", "MARK1")
+    project.write("AGENTS.override.md", override)
+    await nub.ask("go", "ok")
+    assert marks(project) == sent
+
+
 async def test_imports_are_followed_except_in_code_and_comments(nub, project):
     project.write(
         "CLAUDE.md",

@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from nub_lsp.config.places import Project, claude_home, codex_home, config_home, real
+from nub_lsp.core.errors import UsageError
+from nub_lsp.core.textfile import read_text
 
 OVERRIDE = "AGENTS.override.md"
 MAIN_NAMES = ("AGENTS.md", "CLAUDE.md")  # which an override hides
@@ -89,9 +91,16 @@ def rule_folders_in(folder: Path) -> list[RuleFolder]:
 
 def _main_files(folder: Path, any_case: bool) -> list[Path]:
     override = _find(folder / OVERRIDE, any_case)
-    if override and os.path.getsize(override) > len("\ufeff\r\n".encode()):
+    if override and not _is_blank(override):
         return [override]
     return list(filter(None, (_find(folder / name, any_case) for name in MAIN_NAMES)))
+
+
+def _is_blank(path: Path) -> bool:
+    try:
+        return not (read_text(path) or "").strip()
+    except UsageError:  # whoever reads it next reports that
+        return False
 
 
 def _find(path: Path, any_case: bool) -> Path | None:
