@@ -66,7 +66,7 @@ async def test_a_profile_filters_tools_and_skills(start_agent, project):
     )
     assert "dropped" not in project.sent("system")[0]
     await start_agent(profile="plan").ask("go", "ok")
-    assert {"edit", "write", "bash"}.isdisjoint(tool_names(project))
+    assert {"edit", "write", "move", "delete"}.isdisjoint(tool_names(project))
 
 
 @pytest.mark.parametrize(("name", "command"), [("help", "/skill:help"), ("a.b", "/a.b")])
