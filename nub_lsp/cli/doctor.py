@@ -82,6 +82,12 @@ async def _configuration(session: CurrentSession, keys: set[str]) -> AsyncIterat
         yield Diagnosis("fault", "trust", f"{_name_and_file(grant.text)} is not approved; {remedy}")
     if not trusted.withheld:
         yield Diagnosis("ok", "trust", "nothing here needs approval")
+    for server in trusted.settings.language_servers:
+        if shutil.which(os.path.expanduser(server.command)):
+            yield Diagnosis("ok", "language", f"{server.name} runs `{server.command_line}`")
+        else:
+            remedy = "install it, or mend its `command`"
+            yield Diagnosis("fault", "language", f"{server.command} was not found; {remedy}")
     if trusted.settings.rules.sandbox != "off":
         if obstacle := await session.api.sandbox_obstacle():
             remedy = 'mend that, or set sandbox = "off"'

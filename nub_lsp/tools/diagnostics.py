@@ -32,7 +32,11 @@ class Diagnostics(Action):
 
     async def run(self, context: ToolContext) -> Outcome:
         base = context.locate(self.path)
-        shown = await context.language_services.problems(() if base.is_dir() else [base])
+        editor = context.language_services
+        if editor.relays and not base.is_dir():
+            shown = await editor.problems([base], CHECK_SECONDS)
+        else:
+            shown = await editor.problems()
         known = {path: each for path, each in shown.items() if path.is_relative_to(base)}
         notes: list[str] = []
         if base.exists() and not known:

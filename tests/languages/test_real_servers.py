@@ -1,11 +1,13 @@
 """Real language servers, which nub finds on PATH and starts itself."""
 
 import os
+import shutil
 
 import pytest
 
 from tests.support import languages
 from tests.support.endpoint import call
+from tests.support.waiting import program, until
 
 pytestmark = pytest.mark.real
 
@@ -48,3 +50,17 @@ async def test_a_refactoring(start_agent, project, monkeypatch, server):
         expected = files.get(f"{name}{suffix}", files[f"bill{suffix}"]).replace("calc", "sums")
         expected = expected.replace("add", "plus").replace("plus them", "add them")
         assert project.read(f"{name}{suffix}") == expected, project.sent("tool")
+
+
+@pytest.mark.parametrize("prefix", ["", "/background "])
+async def test_a_server_works_in_the_sandbox(nub, project, prefix):
+    program("bwrap", "install bubblewrap")
+    languages.write_all(project, languages.PYTHON)
+    shutil.copy(languages.real_server("ty"), project / "ty")
+    entry = 'name = "ty"\ncommand = "./ty"\nargs = ["server"]\npaths = ["*.py"]'
+    project.configure(f'[permissions]\nsandbox = "workspace"\n[[language_server]]\n{entry}')
+    await nub.ask(f"{prefix}go", call("symbol", action="references", name="add"), "Done.")
+    await until(lambda: len(project.endpoint.requests) == 2, "the result")
+    found = project.sent("tool")[0]
+    assert found.startswith("bill.py:1:"), found
+    assert len(found.split("\n")) == 5, found

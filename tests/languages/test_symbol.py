@@ -92,6 +92,21 @@ async def test_a_bad_server_costs_a_note(nub, project, impatient, habits, start)
     assert files(project) == PYTHON
 
 
+@pytest.mark.parametrize(
+    ("arguments", "reason"),
+    [
+        ({"name": "a"}, "no definition of a; give `path` and `line`"),
+        ({"path": "calc.py", "line": 30}, "the nearest is\ncalc.py:1:def add"),
+        ({"new_name": "two words"}, "one word"),
+        ({"path": "clac.py"}, "does not exist"),
+    ],
+)
+async def test_a_rename_does_not_guess(nub, project, arguments, reason):
+    use_word_server(project)
+    assert reason in await symbol(nub, "rename", **{"new_name": "plus"} | arguments)
+    assert files(project) == PYTHON
+
+
 async def test_a_slow_server_is_used_again_once_it_answers(nub, project, monkeypatch):
     use_word_server(project)
     await symbol(nub)
@@ -228,6 +243,12 @@ async def test_a_projects_entry_needs_trust(start_agent, project):
     project.write(".nub/config.toml", server_entry())
     assert FROM_SYNTAX in await symbol(start_agent(attended=False))
     assert FROM_SYNTAX not in await symbol(start_agent(attended=False, trust=True))
+
+
+def test_the_doctor_names_a_server_that_is_missing(project):
+    project.configure('[[language_server]]\nname = "x"\ncommand = "no-such-ls"\npaths = ["*.py"]')
+    project.endpoint.script(call("ping", text="ok"))
+    assert "no-such-ls was not found" in project.nub("doctor").stdout
 
 
 def test_the_server_ends_with_print_mode(project):

@@ -13,6 +13,7 @@ import type {
 import { isTypeScript, TYPESCRIPT_SOURCE, typeScriptDiagnostics } from "./typescript";
 
 const POLL_MS = 50;
+const FIRST_REPORT_MS = 2500; // a file that has no server never gets one
 
 /** The closed files that a server has reported on, so that its silence there means something. */
 const reportedOn = new Set<string>();
@@ -50,7 +51,7 @@ async function checkFile(uri: Uri, milliseconds: number): Promise<FileDiagnostic
       const others = shownIn(uri).filter(({ source }) => source !== TYPESCRIPT_SOURCE);
       return { uri: name, version, diagnostics: [...fresh, ...others] };
     }
-    const deadline = Date.now() + milliseconds;
+    const deadline = Date.now() + Math.min(milliseconds, FIRST_REPORT_MS);
     while (!hasTab(uri) && !reportedOn.has(name) && Date.now() < deadline) await sleep(POLL_MS);
     return reportedOn.has(name) ? { uri: name, diagnostics: shownIn(uri) } : undefined;
   } finally {

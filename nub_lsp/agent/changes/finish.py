@@ -52,8 +52,11 @@ async def _changed_by_hand(turn: Turn) -> dict[Path, tuple[str | None, str | Non
     texts: dict[Path, tuple[str | None, str | None]] = {}
     for path in dict.fromkeys([*turn.context.workspace.unsaved(), *saved]):
         is_ours = path.is_relative_to(project.records) or not project.contains(path)
-        if is_ours or path.is_dir() or not may_read(turn, path) or len(texts) == MAX_FILES:
+        if is_ours or path.is_dir() or not may_read(turn, path):
             continue
+        if len(texts) == MAX_FILES:
+            turn.agent.warn(f"only the first {MAX_FILES} changed files were given to the model")
+            break
         with contextlib.suppress(ToolError):  # it is no text
             now = await turn.context.files.read(path)
             before = as_opened.get(path)

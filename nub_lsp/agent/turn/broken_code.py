@@ -10,6 +10,8 @@ REMINDER = "These errors remain after your edits. Fix them, or tell the user why
 async def reminder_of_errors(turn: Turn) -> str | None:
     """Return a note for the model, if it should go on."""
     languages = turn.context.languages
+    if not turn.scope.changed:
+        return None
     if not (listing := turn.context.redact(await still_broken(turn.context))):
         return None
     if languages.was_reminded:

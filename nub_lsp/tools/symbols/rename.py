@@ -10,6 +10,7 @@ from nub_lsp.tools.symbols.locating import Wanted
 from nub_lsp.tools.symbols.server_edits import ServerEdits
 
 MAX_REMAINING_LISTED = 20
+MAX_LINES_OFF = 3
 
 
 async def rename(context: ToolContext, wanted: Wanted, new_name: str) -> Outcome:
@@ -39,7 +40,13 @@ async def _planned(context: ToolContext, wanted: Wanted, new_name: str) -> Serve
         )
     if len(meanings) > 1:
         raise ToolError(await lookup.several_definitions(context, meanings))
-    question = locating.question_at(meanings[0], "textDocument/rename", {"newName": new_name})
+    (place,) = meanings
+    if wanted.line is not None and abs(place.line - wanted.line) > MAX_LINES_OFF:
+        nearest = await locating.listing(context, locating.places_of(meanings))
+        raise ToolError(f"{wanted.name} is not on that line; the nearest is\n{nearest}")
+    if not place.outline and wanted.base.is_dir() and syntax.has_grammar(place.path):
+        raise ToolError(f"the syntax trees have no definition of {wanted.name}; {lookup.PICK_ONE}")
+    question = locating.question_at(place, "textDocument/rename", {"newName": new_name})
     answer = await servers.ask(context, question)
     if answer.is_indexing:
         raise ToolError(
