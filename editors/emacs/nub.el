@@ -57,6 +57,11 @@
   (interactive)
   (nub--execute "nub.cancel"))
 
+(defun nub-approve ()
+  "Have the plan carried out, as its buffer reads now."
+  (interactive)
+  (nub--execute "nub.ask" "/approve"))
+
 (defun nub-code-actions ()
   "Pick one of nub's actions for the point or the region."
   (interactive)
@@ -68,7 +73,7 @@
 
 (defvar-keymap nub-chat-mode-map
   "C-c C-c" #'nub-send "C-c C-k" #'nub-cancel "C-c C-a" #'nub-code-actions
-  "TAB" #'completion-at-point)
+  "C-c C-y" #'nub-approve "TAB" #'completion-at-point)
 
 (define-derived-mode nub-chat-mode nil "nub"
   "The conversation with nub.  Type at its end.\n\\{nub-chat-mode-map}"

@@ -11,7 +11,7 @@ from nub_lsp.platform.programs import is_shadowed
 from nub_lsp.policy import commands, git_reach, kinds, stored_map
 from nub_lsp.policy.expansion import Placed, place
 from nub_lsp.policy.paths import Paths
-from nub_lsp.policy.reach import UnknownReach, files_searched
+from nub_lsp.policy.reach import UnknownReach, files_below, files_searched
 from nub_lsp.policy.readers import Reading, reading_of, readings_of
 from nub_lsp.policy.script import Script
 
@@ -73,8 +73,11 @@ class CommandRules:
             if objection := self._objection_to_path(path):
                 return objection
         reach = git_reach.files_shown(reading) if program == "git" else files_searched(reading)
+        return self._objection_to_files(reach)
+
+    def _objection_to_files(self, files: Iterable[str]) -> str:
         try:
-            return next(self._objections_to_files(reach), "")
+            return next(self._objections_to_files(files), "")
         except UnknownReach as error:
             return str(error)
 
@@ -110,7 +113,11 @@ class CommandRules:
             return False
         if any(self._paths.runs_later(path) or self._paths.is_denied(path) for path in paths):
             return False
-        return self._are_in_project(paths) and kinds.fits_a_kind(command.part)
+        if not (self._are_in_project(paths) and kinds.fits_a_kind(command.part)):
+            return False
+        # In another place, a denied file may no longer match its pattern.
+        taken = [command.folder / name for name in kinds.moved_or_copied(command.words)]
+        return not self._objection_to_files(files_below(taken))
 
     def _objections_to_files(self, files: Iterable[str]) -> Iterator[str]:
         real_folders: dict[str, str] = {}

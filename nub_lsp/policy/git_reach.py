@@ -14,6 +14,7 @@ from nub_lsp.workspace import safe_git
 # With no `..` but that of a path, as it would make a range of commits.
 _FILE_AT_REVISION = re.compile(r"(?!.*\.\.(?!/))(?P<revision>[\w./~^@-]*):(?P<path>[^:/!^(][^:]*)")
 _RAW_HEADER = re.compile(r"^:+[0-7]{6} ", re.MULTILINE)
+_SETS_OF_REFS = ("--all", "--branches", "--tags", "--remotes")  # a tag can name a file
 _PATHSPEC_MAGIC = (":!", ":^", ":(exclude)")
 
 
@@ -53,7 +54,8 @@ def _tracked_files(reading: Reading, top: Path) -> Iterator[str]:
 
 def _files_named_as_objects(reading: Reading, top: Path) -> Iterator[str]:
     """Yield the file of each `COMMIT:PATH`. Any other way to name a file hides its name."""
-    revisions = []
+    options = reading.arguments.options
+    revisions = [word for each in options if each.name in _SETS_OF_REFS for word in each.words]
     for operand in reading.arguments.operands:
         found = _FILE_AT_REVISION.fullmatch(operand)
         if found and reading.program == "git show":

@@ -17,8 +17,8 @@ _EXACT = frozenset((
     "rm", "unlink", "shred", "dd", "truncate", "chmod", "chown", "ln", "kill", "pkill", "killall",
     "sudo", "doas", "su", "curl", "wget", "ssh", "scp", "sftp", "rsync", "nc", "socat",
     "env", "xargs", "timeout", "nice", "nohup", "setsid", "stdbuf", "watch", "strace", "flock",
-    "eval", "exec", "builtin", "source", ".", "trap", "alias", "set", "shopt", "hash", "printf",
-    "read", "test", "let", "awk", "gawk", "tar", "zip", "sqlite3", "psql", "mysql", "gdb", "vim",
+    "eval", "exec", "builtin", "source", ".", "trap", "alias", "set", "shopt", "hash",
+    "read", "let", "awk", "gawk", "tar", "zip", "sqlite3", "psql", "mysql", "gdb", "vim",
     "nvim", "emacs", "fd", "parallel", "pushd", "popd", "pwsh", "powershell", "cmd", "osascript",
     "touch",  # its rule is among the released messages, which stay as they are
     *(name.split()[0] for name in READERS),  # they ask only for an option or a path that matters
@@ -73,6 +73,15 @@ def possible_paths(words: Sequence[str], assignments: Sequence[str]) -> Iterator
         if attached := re.fullmatch(r"-[A-Za-z]+(.+)", word):
             yield attached[1]
             yield word[2:]
+
+
+def moved_or_copied(words: Sequence[str]) -> Sequence[str]:
+    """Return the words that may name what `mv` or `cp` takes to another place."""
+    if os.path.basename(words[0]) not in ("mv", "cp") and list(words[:2]) != ["git", "mv"]:
+        return []
+    # The last word is where they go, unless `-t` names that or an option stands there.
+    is_last_the_target = not any(re.match("-.*t", word) for word in words) and words[-1][:1] != "-"
+    return words[1:-1] if is_last_the_target else words[1:]
 
 
 def _without_messages(words: Sequence[str]) -> list[str]:

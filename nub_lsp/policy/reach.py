@@ -14,7 +14,7 @@ from nub_lsp.policy.reader_table import READERS, RG_FILTERS
 from nub_lsp.policy.readers import Reading
 from nub_lsp.workspace.search.walk import NEVER_ENTERED
 
-MAX_SECONDS = 5
+MAX_SECONDS = 20
 
 
 class UnknownReach(Exception):
@@ -30,6 +30,11 @@ def files_searched(reading: Reading) -> Iterator[str]:
         yield from _walk(reading.paths, arguments, follows_links=arguments.has("-R"))
     elif READERS[reading.program].operands == "trees":
         yield from _walk(reading.paths, arguments, follows_links=True)
+
+
+def files_below(folders: Sequence[Path]) -> Iterator[str]:
+    """Yield all that a move or a copy of these folders would take along."""
+    return _walk(folders, Arguments([], [], []), follows_links=True)
 
 
 def output_of(argv: Sequence[str], folder: Path, given: str = "") -> tuple[int, str]:
@@ -76,7 +81,7 @@ def _walk(roots: Sequence[Path], arguments: Arguments, follows_links: bool) -> I
         for entry in _entries(folder):
             if entry.is_symlink() and not follows_links:
                 continue
-            if not os.path.isdir(entry):
+            if not (os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()):
                 is_included = not included or _matches_any(entry.name, included)
                 if is_included and not _matches_any(entry.name, excluded):
                     yield entry.path

@@ -16,6 +16,7 @@ Operands = Literal[
     "pattern and files",
     "script and files",
     "date format",
+    "format and text",
     "revisions",  # and paths; see `git_reach.py`
     "listed names",  # they would be created, unless an option asks for a list
 ]
@@ -91,6 +92,7 @@ READERS = {
     "ls": Reader("names", _letters("1AFGRSXacdfghiklmnoprstuvx") + "--all --color?"),
     "nl": Reader("files", "-b= -n= -s= -v= -w="),
     "node": Reader("none", "--version -v"),
+    "printf": Reader("format and text"),
     "pwd": Reader("none", "-L -P"),
     "python": Reader("none", "--version -V"),
     "python3": Reader("none", "--version -V"),
@@ -108,6 +110,7 @@ READERS = {
     "stat": Reader("names", "-c= --format="),
     "tac": Reader("files"),
     "tail": Reader("files", _HEAD + "-f -F"),
+    "test": Reader("one file", "-d -e -f -s"),
     "tr": Reader("text", "-c -d -s"),
     "tree": Reader("names", _letters("Fadfhis") + "-L= -I= -P= --dirsfirst --gitignore --noreport"),
     "true": Reader("none"),
@@ -132,6 +135,7 @@ READERS = {
     ),
     "git ls-tree": Reader("revisions", "-r -d -l -t --name-only"),
     "git merge-base": Reader("revisions", "--is-ancestor"),
+    "git reflog": Reader("none", "-NUM -n= --date="),
     "git remote": Reader("none", "-v --verbose"),
     "git rev-list": Reader("revisions", _GIT_HISTORY + "--count"),
     "git rev-parse": Reader(
@@ -145,6 +149,7 @@ READERS = {
         "names", "-s -b -z -u? --short --branch --porcelain? --untracked-files? --ignored?"
     ),
     "git tag": Reader("listed names", _GIT_REFS + "-n?"),
+    "git worktree list": Reader("none"),
 }
 
 # The words of a `find` expression that only test or print, and how many values each takes.

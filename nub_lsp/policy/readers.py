@@ -131,6 +131,8 @@ def _paths(reader: Reader, arguments: Arguments) -> list[str] | None:
             return []
         case "date format":
             return [] if all(operand.startswith("+") for operand in operands) else None
+        case "format and text":  # bash's `%n` assigns to a variable
+            return [] if operands and not re.search("%(?!s)", operands[0]) else None
         case "listed names":
             return [] if not operands or arguments.has(*_GIT_LISTS) else None
         case "one file":

@@ -110,5 +110,6 @@ async def test_the_scratch_folder_takes_files_that_nobody_has_to_see(start_agent
     assert not (await nub.tool("write", path=".nub/scratch/try.sh", content="echo hi")).is_error
     assert "hi" in (await nub.tool("bash", command="sh .nub/scratch/try.sh")).text
     assert project.git("status", "--short") == ""
+    assert nub.session.state().changes == ()
     for name in ("../config.toml", ".envrc"):
         assert (await nub.tool("write", path=f".nub/scratch/{name}", content="")).is_error

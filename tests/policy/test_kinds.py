@@ -10,6 +10,7 @@ from nub_lsp.policy.policy import Policy
 
 def mode_after_approving(project, approved, command):
     project.write("src/a.py", "")
+    project.write("conf/k.pem", "")
     policy = Policy(Project.at(project.root), Rules(), yes=False, attended=True)
     first = policy.judge("bash", Effects(command=approved.format(root=project.root)))
     assert first.mode == "ask"
@@ -32,7 +33,7 @@ def mode_after_approving(project, approved, command):
         ("npm run build", "npm run build -- --watch"),
         ("cargo check", "cargo check --tests"),
         ("mkdir -p a", "mkdir b/c"),
-        ("mv a b", "mv src/a.py c"),
+        ("mv a b", "mv src/a.py ."),
         ("git add -A", "git add src"),
         ('git commit -m "One"', 'git commit -am "/undo keeps -v, and ../more"'),
         ("python tool.py a", "python tool.py b"),
@@ -64,6 +65,7 @@ def test_a_kind_covers_other_arguments(project, approved, command):
         *(("mv a b", f"mv a {to}") for to in ("../b", ".git/hooks/x", ".env", "-t.vscode")),
         *(("mv a b", f"mv a {to}") for to in ("../*", "$HOME", "~")),
         *(("pytest", f"{each} pytest") for each in ("LD_PRELOAD=a", "PATH=.", "PYTHONPATH=a:/x")),
+        *(("mv a b", each) for each in ("mv conf c", "mv -t src conf", "mv conf src -v")),
         ("pytest", "pytest | sh"),
         ("pytest", "pytest | tail ../x"),
     ],

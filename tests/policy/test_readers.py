@@ -58,6 +58,8 @@ ls src 2>/dev/null || echo none
 which python && python --version
 cat < src/a.py; echo "exit: $?"
 diff -u src/a.py src/b.py; true
+test -f src/a.py && printf '%s\n' yes
+git reflog -3; git worktree list
 """.strip().split("\n")
 
 # Each of these changes a file, starts a program or shows a denied file.
@@ -118,6 +120,7 @@ git show HEAD~2
 git show HEAD~2:old.pem
 git -C src show HEAD~2:../old.pem
 git show blob
+git show --tags
 git show HEAD:script..HEAD
 git grep -- hunter HEAD~2
 git show --stat blob
@@ -131,6 +134,9 @@ git branch -v made
 git branch -m made
 git tag made
 git stash
+git reflog expire --expire=now --all
+test -v 'a[$(touch ran)]'
+printf -v 'a[$(touch ran)]' x
 git remote add made x
 """.strip().split("\n")
 

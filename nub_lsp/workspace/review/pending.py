@@ -128,6 +128,8 @@ class PendingChanges:
 
     def add_edit(self, path: Path, before: Version, after: Version) -> None:
         """Put a file tool's change under review. Call `check` for the file before the change."""
+        if "/.nub/scratch/" in path.as_posix():  # the model's throwaway files
+            return
         how = Circumstances(Heads().of(path))
         if not before.exists:
             after = after._replace(state=after.state._replace(mode=state_on_disk(path).mode))
