@@ -27,7 +27,7 @@ from nub_lsp.policy.approvals import Grant
 from nub_lsp.policy.paths import Paths
 from nub_lsp.policy.trust import TrustedSettings
 from nub_lsp.session import history
-from nub_lsp.session.nodes import MarkNode, Node, number_of
+from nub_lsp.session.nodes import MarkNode, MessageNode, Node, number_of
 from nub_lsp.session.recovery import RecoveryLog
 from nub_lsp.session.session import Session
 from nub_lsp.tools.mcp.servers import McpServers
@@ -81,6 +81,7 @@ class Agent:
         self.turn: asyncio.Task[object] | None = None  # the running one
         self.request_id = ""  # of the submission that started it
         self.request_text = ""
+        self.retried: MessageNode | None = None  # the request that a command is to go on with
         self.activity = ""  # what the turn waits for, once that takes long
         self.is_closing = False
         self.withdrawn: list[Submission] = []  # by a cancel, to be listed when the turn ends

@@ -23,6 +23,14 @@ def last_request(session: Session) -> MessageNode | None:
     return request if isinstance(request, MessageNode) else None
 
 
+def read_only_command(request: MessageNode) -> str | None:
+    """Return the command that began a request's turn, if that turn could only read."""
+    is_of_first_release = request.submission is None  # which did not store this
+    if is_of_first_release and request.message.text.startswith("/review"):
+        return request.message.text
+    return request.command
+
+
 def cut_reply(session: Session) -> MessageNode | None:
     """Return the last message if it is a reply that broke off, which a retry replaces."""
     last = _last_message(session)

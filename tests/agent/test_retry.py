@@ -1,9 +1,13 @@
 """A turn that failed or was stopped goes on, and its message reaches the model once."""
 
+import json
+import random
+import re
 import threading
 
 import pytest
 
+from nub_lsp.agent.api import Submission
 from nub_lsp.agent.turn import streaming
 from tests.support.chat import streamed
 from tests.support.endpoint import Failure, Raw, Reply, call
@@ -88,6 +92,63 @@ async def test_a_retried_review_still_changes_nothing(nub, start_agent, project)
     await later.ask("/retry", call("write", path="new.txt", content="x"), "no findings")
     assert not (project / "new.txt").exists()
     assert len(project.sent("user")) == 1
+
+
+async def test_a_retried_plan_keeps_its_attachment_and_its_progress(nub, project, endpoint):
+    endpoint.script(call("glob", pattern="*"), failure(400))
+    nub.session.submit(Submission("/plan tidy up", ("ATTACHED",)))
+    await nub.ended()
+    await nub.ask("/retry", call("write", path="new.txt", content="x"), "1. Tidy")
+    assert not (project / "new.txt").exists()
+    assert "".join(project.sent("user")).count("ATTACHED") == 1
+    assert len(project.sent("tool")) == 2
+    assert [plan.read_text() for plan in project.root.glob(".nub/plans/*.md")] == ["1. Tidy\n"]
+
+
+async def test_a_review_that_the_first_release_stored_is_retried_as_one(nub, start_agent, project):
+    project.write("a.txt", "old\n")
+    await nub.attempt("/review @a.txt", failure(400))
+    newer = {"submission", "command"}
+    lines = [{k: v for k, v in line.items() if k not in newer} for line in project.session_lines]
+    project.session_file.write_text("".join(json.dumps(line) + "\n" for line in lines))
+    later = reopened(start_agent)
+    await later.ask("/retry", call("write", path="new.txt", content="x"), "no findings")
+    assert not (project / "new.txt").exists()
+
+
+@pytest.mark.parametrize("seed", range(6))
+async def test_in_any_order_no_message_is_doubled_and_reopening_shows_the_same(
+    nub, start_agent, project, seed
+):
+    without_retries(project)
+    chance = random.Random(seed)
+    sent = []
+    for step in range(12):
+        is_retry = can_retry(nub) and chance.random() < 0.6
+        if not is_retry:
+            sent.append(f"message {step}")
+        ending = chance.choice(["answer", "error", "cut", "cancel", "close"])
+        last = {
+            "answer": "Whole.",
+            "error": failure(400),
+            "cut": Raw(streamed("Half").parts[:1], cut=True),
+        }.get(ending, Reply("Half", gate=threading.Event()))
+        calls = chance.choice([[], [call("glob", pattern=f"*{step}")]])
+        project.endpoint.script(*calls, last)
+        nub.events.clear()
+        nub.send("/retry" if is_retry else sent[-1])
+        if ending in ("cancel", "close"):
+            await nub.until("text")
+        if ending == "cancel":
+            nub.session.cancel()
+        elif ending == "close":
+            await nub.api.aclose()
+            nub = reopened(start_agent)
+        await nub.api.until_idle()
+
+        assert re.findall(r"message \d+", "".join(project.sent("user"))) == sent
+        assert can_retry(nub) == (ending != "answer")
+        assert [item for item in nub.items if not item.transient] == reopened(start_agent).items
 
 
 async def test_the_same_message_sent_again_takes_the_place_of_the_first(nub, project):

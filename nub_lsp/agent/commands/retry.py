@@ -19,25 +19,26 @@ async def _retry(agent: Agent, _: str) -> Output | Switch:
             "there is nothing to retry, as no turn was left unfinished; "
             "/rewind takes your last message back"
         )
-    if request.command is not None:
-        return await _run_again(agent, request, request.command)
-    turn = await prepare(agent)
-    if reply := retrying.cut_reply(agent.session):
-        agent.take_back(reply)
-    await resume_turn(turn, request)
+    command = retrying.read_only_command(request)
+    if command is not None:
+        return await _run_again(agent, request, command)
+    await resume_turn(await prepare(agent), request)
     return ""
 
 
 async def _run_again(agent: Agent, request: MessageNode, text: str) -> Output | Switch:
-    """Repeat a command such as `/review`. As an ordinary turn it would be free to change files."""
+    """Go on through a command such as `/plan`. An ordinary turn would be free to change files."""
     from nub_lsp.agent.commands.registry import COMMANDS
 
     typed = Submission(text).command
     if typed is None or typed.name not in COMMANDS:
         raise UsageError("that turn was only allowed to read, so /retry cannot go on with it")
-    agent.take_back(request)
     agent.request_text = text
-    return await COMMANDS[typed.name].run(agent, typed.argument)
+    agent.retried = request
+    try:
+        return await COMMANDS[typed.name].run(agent, typed.argument)
+    finally:
+        agent.retried = None
 
 
 COMMANDS = (Command("/retry", "go on with a turn that failed or was stopped", _retry, yields=True),)

@@ -17,13 +17,17 @@ from nub_lsp.core.errors import ModelError
 from nub_lsp.core.events import Replied, Steered, warning
 from nub_lsp.core.messages import AssistantMessage, UserMessage
 from nub_lsp.session.nodes import MessageNode
-from nub_lsp.session.retrying import unanswered_twin
+from nub_lsp.session.retrying import cut_reply, unanswered_twin
 
 FILE_TOOLS = ("read", "edit", "write", "glob", "grep")  # they change no file but the one named
 
 
 async def run_turn(turn: Turn, submission: Submission) -> None:
     agent, session, inbox = turn.agent, turn.session, turn.agent.inbox
+    if agent.retried and agent.retried.message.text == submission.text:
+        await resume_turn(turn, agent.retried)
+        return
+    agent.retried = None
     agent.claim()
     agent.store_choices()
     # A hook or a command's snippet may change files before the message is stored.
@@ -45,6 +49,8 @@ async def run_turn(turn: Turn, submission: Submission) -> None:
 
 async def resume_turn(turn: Turn, request: MessageNode) -> None:
     """Go on from the head, with the work that a stored request began."""
+    if reply := cut_reply(turn.session):
+        turn.agent.take_back(reply)
     turn.agent.store_choices()
     turn.setup.bring_up_to_date(turn.session)
     await report_file_updates(turn)
