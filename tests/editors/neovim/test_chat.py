@@ -104,13 +104,16 @@ def test_reasoning_and_calls_fold_and_a_command_shows_its_output_live(project, s
     nvim.unsee("Pondering")
 
 
-def test_a_retried_reply_leaves_nothing_of_the_first_try(project, start):
-    project.endpoint.script(Raw([chunk(content="Void one.\n\nVoid two.")], cut=True), "Whole.")
+def test_a_retried_reply_leaves_nothing_of_the_first_try(project, start, gate):
+    first_try = Raw([chunk(content="Void one.\n\nVoid two.")], cut=True)
+    project.endpoint.script(first_try, Reply("Whole.", gate=gate))
     nvim = start()
     nvim.say("go")
     nvim.see("Whole.")
     assert [line for line in nvim.lines("nub://chat") if "starting the reply again" in line]
     assert "Void" not in nvim.screen()
+    gate.set()
+    nvim.expect(lambda: "again" not in "".join(nvim.lines("nub://chat")), "no notice")
 
 
 def test_a_failed_check_and_the_error_are_still_shown_after_a_restart(project, start):
