@@ -115,6 +115,11 @@ class Action(BaseModel):
 
     _ignored: Sequence[str] = ()  # the unknown arguments that it was called with
 
+    @classmethod
+    def in_own_words(cls, arguments: Json) -> Json:
+        """Return the model's arguments, with any habits from other agents' tools translated."""
+        return arguments
+
     @property
     def note(self) -> str:
         """A line for the end of the result that names the ignored arguments, if there are any."""
@@ -156,6 +161,6 @@ def _spec(action: type[Action]) -> ToolSpec:
 
 
 def _parse(action: type[Action], arguments: Json) -> Action:
-    parsed, ignored = read_arguments(action, action.tool, arguments)
+    parsed, ignored = read_arguments(action, action.tool, action.in_own_words(arguments))
     parsed._ignored = ignored
     return parsed

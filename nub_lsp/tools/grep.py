@@ -4,6 +4,7 @@ from typing import Literal
 from pydantic import Field
 
 from nub_lsp.config.places import Project
+from nub_lsp.core.record import Json
 from nub_lsp.policy.effects import Effects
 from nub_lsp.tools.base import Action, Outcome, SystemText, ToolContext, judged_path
 from nub_lsp.tools.glob import MAX_FILES
@@ -11,6 +12,15 @@ from nub_lsp.tools.searching import search_in, split_glob, warning_of
 from nub_lsp.workspace.search.search import Match, Search
 
 MAX_LINES = 150
+_SYNONYMS = {
+    "output_mode": "output",
+    "include": "glob",
+    "-C": "context",
+    "ignore_case": "-i",
+    "ignoreCase": "-i",
+    "case_insensitive": "-i",
+}
+_OUTPUT_SYNONYMS = {"content": "lines", "files_with_matches": "files"}
 
 
 class Grep(Action):
@@ -24,6 +34,16 @@ class Grep(Action):
     glob: SystemText = Field(default="", description="Only such files, e.g. *.py")
     context: int = Field(default=0, ge=0, le=50, description="Lines around each match")
     output: Literal["lines", "files", "count"] = "lines"
+
+    @classmethod
+    def in_own_words(cls, arguments: Json) -> Json:
+        """Translate the arguments of other agents' grep tools, on which models are trained."""
+        ours = {_SYNONYMS.get(name, name): value for name, value in arguments.items()}
+        if isinstance(output := ours.get("output"), str):
+            ours["output"] = _OUTPUT_SYNONYMS.get(output, output)
+        if ours.pop("-i", None) is True and ours.get("pattern"):
+            ours["pattern"] = f"(?i){ours['pattern']}"
+        return ours
 
     @property
     def subject(self) -> str:

@@ -40,6 +40,13 @@ async def test_an_argument_that_may_change_the_result_is_refused(nub, project, t
     assert project.read("f") == "a\n"
 
 
+async def test_grep_takes_the_arguments_that_other_agents_teach(nub, project):
+    project.write("a.py", "Needle\n")
+    project.write("b.txt", "needle\n")
+    habits = {"output_mode": "files_with_matches", "-i": True, "include": "*.py"}
+    assert (await nub.tool("grep", pattern="needle", **habits)).text == "a.py"
+
+
 async def test_a_list_may_come_as_json_text(nub):
     items = json.dumps([{"content": "look", "status": "completed"}, "mend"])
     assert (await nub.tool("todo", items=items)).text == "1 of 2 done"
