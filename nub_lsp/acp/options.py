@@ -23,13 +23,14 @@ def config_options(choices: Choices) -> list[Json]:
 
 
 def _option(option_id: str, name: str, category: str, choice: Choice) -> Json:
+    label = "" if option_id == "model" else f"{name}: "  # or two menus would read only `default`
     return {
         "id": option_id,
         "name": name,
         "category": category,
         "type": "select",
         "currentValue": choice.current,
-        "options": [{"value": each, "name": each} for each in choice.offered],
+        "options": [{"value": each, "name": label + each} for each in choice.offered],
     }
 
 

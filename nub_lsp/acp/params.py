@@ -40,6 +40,10 @@ class ClientCapabilities(Record):
         return (self.elicitation or {}).get("form") is not None
 
     @property
+    def has_terminal_output(self) -> bool:
+        return bool((self.meta or {}).get("terminal_output"))
+
+    @property
     def has_terminal_sign_in(self) -> bool:
         return bool((self.auth or {}).get("terminal") or (self.meta or {}).get("terminal-auth"))
 

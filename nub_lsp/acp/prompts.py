@@ -81,12 +81,9 @@ class ClientUser:
     def _subject_of(self, prompt: Prompt, call: Call) -> Json:
         """Describe the call that is asked about, with all that the user would be approving."""
         subject = describe_call(call, self._cwd)
-        content = text_content(prompt.title) if prompt.title != subject["title"] else []
         diffs = diff_content(prompt.detail, self._cwd) if prompt.detail_format == "diff" else []
-        if prompt.detail:
-            content += diffs or text_content(prompt.detail)
-        if prompt.rule:
-            content += text_content(f"{ALWAYS_ALLOW} remembers {prompt.rule}.")
+        in_words = prompt.model_copy(update={"detail": ""}) if diffs else prompt
+        content = text_content(in_words.text) + diffs
         return subject | {"status": "pending", "content": content}
 
     async def _fill_in(self, question: Prompt) -> str | None:

@@ -40,7 +40,7 @@ class ClientSession:
         project = wanted.project
         self._rpc = rpc
         self._servers = [server.as_table() for server in wanted.mcp_servers or ()]
-        self._updates = Updates(self._update, project.cwd)
+        self._updates = Updates(self._update, project.cwd, client.has_terminal_output)
         self._files = ClientFiles(self._ask, project)
         self._user = ClientUser(
             self._ask,

@@ -5,6 +5,7 @@ import json
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from nub_lsp.acp import terminals
 from nub_lsp.acp.diffs import hunks_of
 from nub_lsp.core import items
 from nub_lsp.core.display import escape_controls, fenced, one_line
@@ -22,10 +23,12 @@ _KIND_BY_NAME = {
     "move": "move",
     "delete": "delete",
     "fetch": "fetch",
+    "bash": "execute",
+    "run": "execute",
     "todo": "think",
     "task": "think",
 }
-_KIND_BY_EFFECT = {"read": "read", "edit": "edit", "run": "execute"}
+_KIND_BY_EFFECT = {"read": "read", "edit": "edit"}
 _CHUNKS = {"reply": "agent_message_chunk", "reasoning": "agent_thought_chunk"}
 
 Call = items.CallItem | items.CheckItem
@@ -34,8 +37,9 @@ Call = items.CallItem | items.CheckItem
 class Updates:
     """A client can only append to a message, so this remembers how much of each it has got."""
 
-    def __init__(self, send: Callable[[Json], None], cwd: Path) -> None:
+    def __init__(self, send: Callable[[Json], None], cwd: Path, has_terminals: bool) -> None:
         self._send = send
+        self._has_terminals = has_terminals
         self._cwd = cwd
         self._sent: dict[str, tuple[str, int]] = {}  # an item's kind, and its length so far
         self._calls: dict[str, Call] = {}
@@ -86,7 +90,12 @@ class Updates:
             self._sent[item_id] = (kind, sent + len(text))
             self._chunk(kind, item_id, text)
         elif call := self._calls.get(item_id):
-            self._show_call(call.model_copy(update={"text": (call.text + text)[-LIVE_CHARACTERS:]}))
+            latest = call.model_copy(update={"text": (call.text + text)[-LIVE_CHARACTERS:]})
+            if self._is_in_a_terminal(call):
+                self._calls[item_id] = latest
+                self._update_call(terminals.written(item_id, text))
+            else:
+                self._show_call(latest)
 
     def withdraw(self, item_id: str) -> None:
         """Forget a reply that is void. The notice of the retry tells the user so."""
@@ -105,13 +114,39 @@ class Updates:
         self._send({"sessionUpdate": _CHUNKS[kind], "content": _text(text)})
 
     def _show_call(self, call: Call) -> None:
-        is_known = call.id in self._calls
+        before = self._calls.get(call.id)
         self._calls[call.id] = call
         self._last_speaker = ""
-        name = "tool_call_update" if is_known else "tool_call"
-        self._send({"sessionUpdate": name, **describe_call(call, self._cwd)})
+        described = describe_call(call, self._cwd)
+        if self._is_in_a_terminal(call):
+            self._show_in_a_terminal(call, before, described)
+        elif before:
+            self._update_call(described)
+        else:
+            self._send({"sessionUpdate": "tool_call", **described})
         if isinstance(call, items.CallItem) and call.todos is not None:
             self._send({"sessionUpdate": "plan", "entries": list(map(_plan_entry, call.todos))})
+
+    def _show_in_a_terminal(self, call: Call, before: Call | None, described: Json) -> None:
+        if before is None:
+            self._send({"sessionUpdate": "tool_call", **described, **terminals.opened(call.id)})
+        if call.status in ("pending", "running"):
+            self._update_call({"toolCallId": call.id, "status": described["status"]})
+            return
+        has_streamed = bool(before and before.text)
+        verdict = call.text.rpartition("\n")[2]
+        self._update_call(terminals.written(call.id, verdict if has_streamed else call.text))
+        self._update_call(described | terminals.ended(call.id, call.text, call.status == "done"))
+
+    def _is_in_a_terminal(self, call: Call) -> bool:
+        return self._has_terminals and _is_command(call)
+
+    def _update_call(self, fields: Json) -> None:
+        self._send({"sessionUpdate": "tool_call_update", **fields})
+
+
+def _is_command(call: Call) -> bool:
+    return isinstance(call, items.CheckItem) or call.name in ("bash", "run")
 
 
 def describe_call(call: Call, cwd: Path) -> Json:
@@ -120,7 +155,7 @@ def describe_call(call: Call, cwd: Path) -> Json:
         described["content"] = text_content(call.text)
     if isinstance(call, items.CheckItem):
         return described | {"title": one_line(f"check {call.command}"), "kind": "execute"}
-    described["title"] = call.title
+    described["title"] = call.subject if _is_command(call) and call.subject else call.title
     described["kind"] = _KIND_BY_NAME.get(call.name) or _KIND_BY_EFFECT.get(call.effect, "other")
     with contextlib.suppress(ValueError, RecursionError):
         arguments = json.loads(call.arguments)

@@ -32,7 +32,7 @@ async def test_the_main_job_goes_on_in_the_terminal(client, project):
     assert (diff.old_text.count("a - b"), diff.new_text) == (1, project.read("calc.py"))
     ((asked, options),) = client.asked
     assert asked.tool_call_id == command.tool_call_id
-    assert TEST_COMMAND in asked.content[1].content.text
+    assert TEST_COMMAND in asked.content[0].content.text
     assert [option.kind for option in options] == ["allow_once", "allow_always", "reject_once"]
 
     assert project.nub("resume", client.id, "--yes", "-p", "/undo").returncode == 0
@@ -57,6 +57,17 @@ async def test_reasoning_plans_usage_and_commands_arrive(client, project):
         await client.prompt("/new")
     await client.prompt("!touch x", "that is text")
     assert project.sent("user")[-1] == "!touch x"
+
+
+async def test_zed_gets_a_commands_output_once_in_a_terminal(connect):
+    client = await connect("nub", "acp", "--yes", _meta={"terminal_output": True})
+    await client.new()
+    await client.prompt("go", call("bash", command=r"printf 'a\033[31m\n'; exit 3"), "ok")
+    extras = [each.field_meta for each in client.all("tool_call_update") if each.field_meta]
+    shown = "".join(each["terminal_output"]["data"] for each in extras[:-1])
+    assert (shown.count("\r\n"), "\x1b" in shown) == (1, False)
+    assert shown.endswith("[exit status 3]")
+    assert extras[-1]["terminal_exit"]["exit_code"] == 3
 
 
 async def test_each_ending_has_its_stop_reason(connect):
