@@ -1,6 +1,7 @@
 import json
 import shlex
 import subprocess
+import sys
 
 import pytest
 
@@ -22,6 +23,16 @@ def test_acpx_does_the_main_job(project):
     assert "fs/write_text_file" in [each.get("method") for each in messages]
     (result,) = [each["result"] for each in messages if "stopReason" in (each.get("result") or {})]
     assert (result["stopReason"], result["usage"]["inputTokens"]) == ("end_turn", 40)
+
+
+def test_the_rest_works_without_the_package(project):
+    project.endpoint.script("hello")
+    hide_it = "import sys; sys.modules['nub_lsp.acp'] = None"
+    code = f"{hide_it}; import nub_lsp.lsp.connection, nub_lsp.__main__"
+    run = subprocess.run(
+        [sys.executable, "-c", code, "-p", "hi"], cwd=project.root, input=b"", capture_output=True
+    )
+    assert run.stdout == b"hello\n"
 
 
 @pytest.mark.parametrize(

@@ -124,3 +124,15 @@ def test_bad_messages_get_errors_and_the_server_goes_on(project):
     codes = [each["error"]["code"] for each in errors]
     assert codes == [-32700, -32600, -32601, -32602, -32002, -32602]
     assert last["result"]["protocolVersion"] == 1
+
+
+async def test_a_subagent_asks_under_its_own_name_and_a_plan_can_be_approved(client, project):
+    client.answers = ["Allow"]
+    task = call("task", description="helper", prompt="touch it")
+    await client.prompt("go", task, call("bash", command="touch x"), "child's words", "Done.")
+    assert "helper" in client.asked[0][0].title
+    assert (client.text(), (project / "x").exists()) == ("Done.", True)
+
+    await client.prompt("/plan write y", "Write y.")
+    await client.prompt("/approve", call("write", path="y", content="y\n"), "Written.")
+    assert client.written[-1] == "y"
