@@ -115,8 +115,7 @@ class LanguageClient:
                 await self._mirror.update(paths, in_a_hurry=is_urgent)
                 paths = [path for path in paths if self._mirror.version_of(path)]
                 if self._capabilities.get("diagnosticProvider") not in (None, False):
-                    for path in paths:
-                        found[path] = await self._pull(path)
+                    await asyncio.gather(*(self._pull(path, found) for path in paths))
                     return found
                 await self._until(lambda: all(map(self._has_settled, paths)), seconds)
         # Some servers do not publish a list again if it has stayed the same.
@@ -147,10 +146,12 @@ class LanguageClient:
         self._connection.notify("initialized", {})
         self._capabilities = capabilities
 
-    async def _pull(self, path: Path) -> list[Problem]:
+    async def _pull(self, path: Path, found: dict[Path, list[Problem]]) -> None:
+        """Add a file's problems to `found`, where they stay if the time for the others runs out."""
         params = {"textDocument": {"uri": path.as_uri()}}
-        report = await self._connection.request("textDocument/diagnostic", params)
-        return answers.problems(self.name, _dig(report, "items"))
+        with contextlib.suppress(NoAnswerError):
+            report = await self._connection.request("textDocument/diagnostic", params)
+            found[path] = answers.problems(self.name, _dig(report, "items"))
 
     def _has_settled(self, path: Path) -> bool:
         published = self._published.get(path)

@@ -11,7 +11,9 @@ from nub_lsp.context.symbols import LANGUAGES, grammar
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-MAX_PARSED_CHARACTERS = 1_000_000
+MAX_PARSED_BYTES = 1_000_000
+_METHOD_TYPES = ("function_definition", "method_definition", "method_declaration")
+_CONSTRUCTORS = (b"__init__", b"__new__", b"constructor")
 
 
 class Occurrence(NamedTuple):
@@ -87,20 +89,32 @@ def changed_definitions(path: Path, before: str, after: str) -> list[Occurrence]
 
 
 def _parse(path: Path, source: bytes) -> "Node | None":
-    if not has_grammar(path) or len(source) > MAX_PARSED_CHARACTERS:
+    if not has_grammar(path) or len(source) > MAX_PARSED_BYTES:
         return None
     parser, _ = grammar(LANGUAGES[path.suffix.lower()])
     return parser.parse(source).root_node
 
 
+def _is_method(node: "Node") -> bool:
+    """Tell whether a node inside a class is a method, other than one that its name calls."""
+    node = node.child_by_field_name("definition") or node  # behind its decorators
+    name = node.child_by_field_name("name")
+    return node.type in _METHOD_TYPES and name is not None and name.text not in _CONSTRUCTORS
+
+
 def _outline(definition: "Node", source: bytes) -> bytes:
-    """Return a definition's words without its functions' bodies, which no caller sees."""
+    """Return a definition's words without its functions' bodies, which no caller sees.
+
+    A class's methods are left out too, as each is a definition with callers of its own.
+    """
     bodies = []
     waiting = [definition]
     while waiting:
         node = waiting.pop()
         is_function = re.search("function|method|constructor", node.type)
-        if is_function and (body := node.child_by_field_name("body")):
+        if node != definition and _is_method(node):
+            bodies.append(node)
+        elif is_function and (body := node.child_by_field_name("body")):
             bodies.append(body)
         else:
             waiting += node.named_children

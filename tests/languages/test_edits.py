@@ -5,6 +5,7 @@ import pytest
 from nub_lsp.agent.turn.broken_code import REMINDER
 from tests.support.endpoint import call
 from tests.support.languages import PYTHON, mend_the_callers, starts, use_word_server
+from tests.support.waiting import until
 
 START = call("symbol", action="definition", name="add")
 WIDEN = call("edit", path="calc.py", old_string="(a, b)", new_string="(a, b, c)")
@@ -52,6 +53,22 @@ async def test_a_server_that_hangs_costs_a_note_and_is_asked_again_at_the_end(
     await nub.ask("go", START, hang, WIDEN, call("bash", command="rm ~/hang"), "Done.", "Sorry.")
     assert project.sent("tool")[2].endswith("has not checked all files that use add]")
     assert project.sent("user")[-1] == f"{REMINDER}\n{BROKEN}"
+
+
+async def test_old_errors_are_not_blamed_on_an_edit_that_found_the_server_busy(
+    nub, project, monkeypatch
+):
+    monkeypatch.setattr("nub_lsp.tools.symbols.breakage.BEFORE_EDIT_SECONDS", 0)
+    use_word_server(project)
+    project.write("bill.py", "add(3)\n# old\n")
+    await nub.ask("go", START, "Started.")
+    hang = project.write(project.home / "hang", "")
+    project.endpoint.script(call("edit", path="bill.py", old_string="old", new_string="new"), "Ok.")
+    nub.send("go")
+    await until(lambda: "new" in project.read("bill.py"), "the edit")
+    hang.unlink()
+    await nub.ended()
+    assert project.sent("tool")[-1] == "edited bill.py: 1 replacement at line 2"
 
 
 async def test_diagnostics_starts_a_server_for_a_file_or_a_folder(nub, project):

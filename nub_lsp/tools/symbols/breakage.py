@@ -13,7 +13,7 @@ from nub_lsp.tools.base import ToolContext
 from nub_lsp.tools.diagnostics import listed
 from nub_lsp.tools.symbols import servers
 
-EDIT_SECONDS = 1.5  # all that an edit waits, before it is made and after
+EDIT_SECONDS = 1.35  # before the edit and after it; with the work around them, under 1.5
 BEFORE_EDIT_SECONDS = 0.8
 SHORTEST_SECONDS = 0.1
 FINAL_SECONDS = 3
@@ -67,18 +67,21 @@ class EditWatch:
         )
         after = {**theirs, **ours}
         unknown = [each for each in self.dependents if each not in self.before or each not in after]
+        unknown += [each for each in ours if each not in self.before]
         found = _added(self.before, {p: each for p, each in after.items() if p not in unknown})
+        caused = [each for each in found if each[0] in self.before or each[0] not in self.edited]
         context.languages.broken |= {
-            (path, problem.message) for path, problem in found if is_watched(context, path)
+            (path, problem.message) for path, problem in caused if is_watched(context, path)
         }
 
         report = ""
         if listing := listed(context, found, MAX_NEW_ERRORS):
             source = "The language server" if ours else "The editor"
-            is_sure = all(path in self.before for path, _ in found if path in self.edited)
-            heading = "new errors" if is_sure else "errors, which may be older than this edit"
+            heading = (
+                "new errors" if found == caused else "errors, which may be older than this edit"
+            )
             report = f"\n{source} reports {heading}:\n{listing}"
-        if self.has_missed_some or unknown:
+        if self.names and (self.has_missed_some or unknown):
             context.languages.unchecked |= set(self.names)
             names = ", ".join(self.names)
             report += f"\n[the language server has not checked all files that use {names}]"

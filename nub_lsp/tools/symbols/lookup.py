@@ -1,6 +1,7 @@
 """Answers `definition`, `references` and `search`, from syntax trees where no server does."""
 
 import re
+from pathlib import Path
 
 from nub_lsp.core.errors import NoAnswerError
 from nub_lsp.core.ports import ServerAnswer, ServerQuestion
@@ -13,6 +14,7 @@ from nub_lsp.tools.symbols.locating import Wanted
 
 MAX_MEANINGS = 3  # of one name, whose references are listed one after the other
 MAX_LANGUAGES = 3  # of one search
+LINES_TO_A_NAME = 3  # from the start of a symbol
 PICK_ONE = "give `path` and `line` to pick one"
 
 
@@ -53,9 +55,7 @@ async def search(context: ToolContext, wanted: Wanted) -> str:
         question = ServerQuestion("workspace/symbol", path, {"query": wanted.name})
         try:
             answer = await servers.ask(context, question)
-            # Servers match letters far apart, and know libraries too.
-            places = [place for place in answers.places(answer) if place.path in texts]
-            places = [each for each in places if _holds(texts[each.path], each, wanted.name)]
+            places = _named(answers.places(answer), texts, wanted.name)
             parts.append(await _described(context, answer, places, f"name like {wanted.name}"))
         except NoAnswerError as error:
             alike = {each: text for each, text in texts.items() if each.suffix == path.suffix}
@@ -99,9 +99,20 @@ async def _from_syntax(context: ToolContext, found: list[Occurrence], reason: st
     return f"[{reason}. This is from the syntax trees, which match by name alone.]\n{listing}"
 
 
-def _holds(text: str, place: Place, name: str) -> bool:
-    """Tell whether a name is at a symbol's place, which may begin at its decorator or comment."""
-    return name.lower() in "".join(text.split("\n")[place.line : place.line + 3]).lower()
+def _named(symbols: list[Place], texts: dict[Path, str], name: str) -> list[Place]:
+    """Return the lines of the symbols that hold a name, with those that are just that name first.
+
+    Servers also match letters far apart, know libraries, and may point to a symbol's decorator.
+    """
+    lines = {path: text.split("\n") for path, text in texts.items()}
+    places = set()
+    for path, first in symbols:
+        near = enumerate(lines.get(path, [])[first : first + LINES_TO_A_NAME], first)
+        holding = [number for number, line in near if name.lower() in line.lower()]
+        if holding:
+            places.add(Place(path, holding[0]))
+    word = syntax.whole_word(name)
+    return sorted(places, key=lambda each: (not word.search(lines[each.path][each.line]), each))
 
 
 def _name_of_base(context: ToolContext, wanted: Wanted) -> str:
