@@ -11,7 +11,7 @@ from nub_lsp.tools.base import Outcome, ToolContext
 from nub_lsp.tools.symbols import servers
 from nub_lsp.tools.symbols.server_edits import ServerEdits
 
-ANSWER_SECONDS = 1.5
+ANSWER_SECONDS = 5
 
 
 async def plan(

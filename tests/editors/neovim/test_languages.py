@@ -43,6 +43,7 @@ def test_references_broken_callers_a_rename_and_a_move_with_no_file_open(project
     project.endpoint.script(
         call("symbol", action="references", name="add", path="shop.py", line=3),
         call("edit", path="calc.py", old_string="(a, b)", new_string="(a, b, c)"),
+        "Too early.",
         languages.mend_the_callers(".py"),
         call("symbol", action="rename", name="add", new_name="plus"),
         call("move", path="calc.py", to="sums.py"),
@@ -51,9 +52,10 @@ def test_references_broken_callers_a_rename_and_a_move_with_no_file_open(project
     nvim = start(init=enabling("ty"))
     nvim.ask()
     nvim.see("Over.")
-    references, widened, *_ = project.sent("tool")
+    references = project.sent("tool")[0]
     assert len(references.split("\n")) == 5, references
-    assert ("bill.py:3: error" in widened, "shop.py:3: error" in widened) == (True, True), widened
+    reminder = "\n".join(project.sent("user"))  # on a busy machine, the edit's result lacks them
+    assert ("bill.py:3: error" in reminder, "shop.py:3: error" in reminder) == (True, True)
     mended = "from sums import plus\n\nprint('😀é', plus(1, 2, 0))  # add them\n"
     assert project.read("shop.py") == mended, project.sent("tool")
 

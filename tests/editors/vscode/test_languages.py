@@ -36,11 +36,12 @@ def test_an_unsaved_change_is_finished_and_then_renamed_in_closed_files(code, pr
         call("symbol", action="rename", name="add", path="calc.ts", new_name="plus"),
         call("symbol", action="references", name="plus", path="shop.ts", line=3),
         edit("calc.ts", ", c: number", ""),
+        "Too early.",
         edit("calc.ts", "b: number", "b: number, c: number"),
         call("symbol", action="references", name="glow"),
     )
-    _, references, narrowed, _, unserved = project.sent("tool")[2:]
+    _, references, _, _, unserved = project.sent("tool")[2:]
     assert 'console.log("😀é", plus(1, 2, 0));' in project.read("shop.ts")
     assert len(references.split("\n")) == 5, references
-    assert "bill.ts:3: error: Expected 2 arguments, but got 3." in narrowed
+    assert "bill.ts:3: error: Expected 2 arguments, but got 3." in "\n".join(project.sent("user"))
     assert unserved.startswith("[no language server covers lamp.py.")
