@@ -12,7 +12,8 @@ from tests.support.systems import IS_WINDOWS
 KEPT = ("PATH", "LANG", "TMPDIR", "PYTEST_", "NUB_TEST_", "SSL_CERT_")
 KEPT += ("SYSTEMROOT", "COMSPEC", "TEMP", "TMP", "PROGRAMFILES", "WINE")  # on Windows
 
-collect_ignore = [] if IS_WINDOWS else ["platform/windows"]
+pytest_plugins = ["tests.support.windows"] if IS_WINDOWS else []
+collect_ignore = ["test_faults.py"] if IS_WINDOWS else ["platform/windows"]
 
 gc.set_threshold(50_000)  # the providers' SDKs make every collection slow
 

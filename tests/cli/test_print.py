@@ -1,6 +1,5 @@
 import json
 import os
-import pty
 import signal
 import subprocess
 import sys
@@ -11,6 +10,7 @@ import pytest
 
 from tests.support.endpoint import Failure, Reply, call
 from tests.support.project import BIN
+from tests.support.systems import SIGKILL
 from tests.support.task import TASK, check_task, set_task
 from tests.support.waiting import processes_in, wait_until
 
@@ -38,21 +38,21 @@ def test_nothing_waits_for_an_answer(project, endpoint):
     assert done.returncode == 0
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, SIGKILL])
 def test_no_process_outlives_a_signal(project, endpoint, number):
     endpoint.script(call("bash", command="setsid sleep 600 & sleep 600"), "back")
     running = project.spawn(BIN / "nub", "-p", "go")
     wait_until(lambda: processes_in(project.root).count("sleep 600") == 2, "both to sleep")
     running.send_signal(number)
     errors = running.communicate(timeout=10)[1]
-    if number == signal.SIGKILL:
+    if number == SIGKILL:
         wait_until(lambda: not processes_in(project.root), "no process")
     else:
         assert (running.returncode, errors.splitlines()[-1]) == (3, b"aborted")
         assert processes_in(project.root) == []
 
     assert project.nub("resume", "-p", "hi").stdout == "back\n"
-    expected = "interrupted, outcome unknown" if number == signal.SIGKILL else "cancelled"
+    expected = "interrupted, outcome unknown" if number == SIGKILL else "cancelled"
     assert expected in project.sent("tool")[0]
 
 
@@ -86,7 +86,7 @@ def test_an_idle_stdin_does_not_hang_it(project, endpoint):
 
 def test_on_a_terminal_each_line_is_a_message(project, endpoint):
     endpoint.script("one", "two")
-    keyboard, terminal = pty.openpty()
+    keyboard, terminal = os.openpty()
     running = project.spawn(BIN / "nub", "-p", stdin=terminal)
     os.write(keyboard, b"first\n\nsecond\n\x04")
     assert running.communicate(timeout=20)[0] == b"one\ntwo\n"

@@ -9,6 +9,7 @@ import pytest
 
 from tests.support.endpoint import Reply, call
 from tests.support.project import BIN
+from tests.support.systems import SIGKILL
 from tests.support.waiting import processes_in, wait_until
 from tests.support.wire import Wire
 
@@ -90,7 +91,7 @@ def test_odd_replies_and_changes_are_understood(project, endpoint):
     assert "the editor refused" in project.sent("tool")[1]
 
 
-@pytest.mark.parametrize("how", ["eof", "exit", "parent", signal.SIGINT, signal.SIGKILL])
+@pytest.mark.parametrize("how", ["eof", "exit", "parent", signal.SIGINT, SIGKILL])
 def test_it_ends_with_all_its_children(project, endpoint, how):
     project.permit('bash = "auto"')
     parent = project.spawn(sys.executable, "-c", "input()", stdin=subprocess.PIPE, cwd=project.home)

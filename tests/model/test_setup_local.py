@@ -1,5 +1,4 @@
 import os
-import pty
 import sys
 
 import pytest
@@ -104,7 +103,7 @@ async def test_nothing_happens_unasked(ollama):
 @pytest.mark.parametrize(("typed", "code", "pulled"), [(b"y\n", 0, [WANTED]), (b"\n", 2, [])])
 async def test_a_terminal_is_asked(typed, code, pulled, ollama, monkeypatch):
     ollama.running = True
-    keyboard, terminal = pty.openpty()
+    keyboard, terminal = os.openpty()
     with open(keyboard, "wb", 0) as keys, open(terminal) as stdin:
         monkeypatch.setattr(sys, "stdin", stdin)
         keys.write(typed)

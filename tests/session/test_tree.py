@@ -1,6 +1,5 @@
 import json
 import re
-import resource
 import signal
 from itertools import pairwise
 
@@ -151,6 +150,8 @@ def test_a_second_process_is_told(project, endpoint):
 
 
 def test_with_a_full_disk_no_tool_runs(project, endpoint):
+    resource = pytest.importorskip("resource")
+
     def limit():
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
         resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
