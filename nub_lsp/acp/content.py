@@ -2,14 +2,13 @@
 
 import re
 from collections.abc import Sequence
-from pathlib import Path
-from urllib.parse import urlsplit
-from urllib.request import url2pathname
+from urllib.parse import unquote, urlsplit
 
 from nub_lsp.acp.params import Block, Resource
 from nub_lsp.agent.api import Excerpt, Submission
 from nub_lsp.core.errors import UsageError
 from nub_lsp.core.messages import Image
+from nub_lsp.platform.paths import path_of_uri
 
 WORDLESS = "Look at what is attached."
 _LINES = re.compile(r"L(\d{1,9})(?:[:-]L?(\d{1,9}))?")  # the fragment of a selection's URI
@@ -64,10 +63,10 @@ def _excerpt_at(uri: str) -> Excerpt | None:
         parts = urlsplit(uri)
     except ValueError:
         return None
-    name = url2pathname(parts.path)
-    if parts.scheme != "file" or parts.netloc not in ("", "localhost") or "\0" in name:
+    path = path_of_uri(parts.netloc, unquote(parts.path, errors="surrogateescape"))
+    if parts.scheme != "file" or not path or "\0" in str(path):
         return None
     if lines := _LINES.fullmatch(parts.fragment):
         first = max(int(lines[1]), 1)
-        return Excerpt(Path(name), (first, max(int(lines[2] or first), first)))
-    return Excerpt(Path(name))
+        return Excerpt(path, (first, max(int(lines[2] or first), first)))
+    return Excerpt(path)

@@ -1,10 +1,15 @@
 """The terminal that nub was started from."""
 
 import os
+import shlex
+import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TextIO
+
+from nub_lsp.platform.environment import for_children
+from nub_lsp.platform.windows.command_lines import quoted_for_cmd
 
 # On Windows, Python would write to a pipe in a legacy code page. None keeps the locale's.
 OUTPUT_ENCODING = "utf-8" if sys.platform == "win32" else None
@@ -35,6 +40,19 @@ def terminal_size() -> tuple[int, int]:
     finally:
         os.close(descriptor)
     return columns, rows
+
+
+def edit_in_terminal(path: str) -> None:
+    """Open a file in the user's own editor, and wait until they leave it."""
+    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR")
+    if sys.platform == "win32":
+        line = f"{editor or 'notepad'} {quoted_for_cmd(os.path.normpath(path))}"
+        # Or cmd.exe would take a program of that name from the project.
+        environ = for_children(os.environ) | {"NoDefaultCurrentDirectoryInExePath": "1"}
+    else:
+        line = f"{editor or 'vi'} {shlex.quote(path)}"
+        environ = for_children(os.environ)
+    subprocess.call(line, shell=True, env=environ)
 
 
 @contextmanager

@@ -1,8 +1,5 @@
 """The keys that approve a plan, and open it for editing."""
 
-import os
-import shlex
-import subprocess
 from collections.abc import Callable
 
 from prompt_toolkit.application import run_in_terminal
@@ -12,9 +9,8 @@ from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from nub_lsp.agent.api import CurrentSession
 from nub_lsp.cli.chat.input_box import InputBox
 from nub_lsp.cli.chat.screen import Screen
-from nub_lsp.platform.shells import shell_argv
+from nub_lsp.platform.terminal import edit_in_terminal
 
-DEFAULT_EDITOR = "vi"
 HINTS = ("Ctrl+Y approves the plan", "Ctrl+O edits it")
 
 
@@ -30,9 +26,8 @@ def plan_bindings(
 
     @keys.add("c-o", filter=awaits_approval)
     def edit(_: KeyPressEvent) -> None:
-        editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or DEFAULT_EDITOR
-        argv = shell_argv(f"{editor} {shlex.quote(session.state().plan or '')}")
+        plan = session.state().plan or ""
         screen.forget()
-        run_in_terminal(lambda: subprocess.call(argv), in_executor=True)
+        run_in_terminal(lambda: edit_in_terminal(plan), in_executor=True)
 
     return keys

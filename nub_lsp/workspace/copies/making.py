@@ -115,11 +115,15 @@ class _Copier:
         return False
 
     def _share(self, name: str) -> None:
-        self.manifest.shared.append(name)
         if self.manifest.is_mounted:
             os.mkdir(self._tree + name)
         else:
-            os.symlink(self._root + name, self._tree + name, target_is_directory=True)
+            try:
+                os.symlink(self._root + name, self._tree + name, target_is_directory=True)
+            except OSError:  # Windows allows links only in Developer Mode
+                self.manifest.left_out.append(name)
+                return
+        self.manifest.shared.append(name)
 
     def _holds_nothing_denied(self, folder: str) -> bool:
         searched = 0

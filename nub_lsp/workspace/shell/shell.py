@@ -66,7 +66,7 @@ class Shell:
         wrapper = await launch.words_before()
         start = next(filter(os.path.isdir, (launch.cwd, *launch.cwd.parents)))
         script = _with_safe_git(rewritten or command) if bash_program() else command
-        if launch.watches_pipelines:
+        if launch.watches_pipelines and bash_program():
             script = pipelines.watched(command, script)
         if start != launch.cwd:
             script = _in_removed_folder(script, launch.cwd, start)
