@@ -58,7 +58,7 @@ def skip_without_git(monkeypatch):
 
 
 @pytest.fixture(autouse=True)
-def skip_without_links(monkeypatch):
+def skip_without_links(monkeypatch, tmp_path):  # after `tmp_path`, which tries to make a link
     link = Path.symlink_to
 
     def checked(path, target):
