@@ -59,6 +59,10 @@ class Move(Action):
         source = items[0].path
         new_name = self._new_name(context.project)
         target = tree_change.entry_path(context.project, new_name)
+        if os.path.lexists(target) and str(target).casefold() == str(source).casefold():
+            raise ToolError(
+                f"{new_name} exists already; to change only a name's case, go by another name"
+            )
         if os.path.lexists(target) or target in context.workspace.unsaved():
             if os.path.isdir(target):
                 example = Path(new_name, source.name)

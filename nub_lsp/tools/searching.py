@@ -24,7 +24,7 @@ def split_glob(project: Project, path: str, pattern: str) -> tuple[str, str]:
     folder, slash, _ = re.split(r"[*?\[{]", pattern)[0].rpartition("/")
     if not slash:
         return path, pattern
-    rest = "./" + pattern.removeprefix(folder + slash)
+    rest = "./" + (pattern.removeprefix(folder + slash) or "**")
     if pattern.startswith(("/", "~/")) or os.path.isabs(pattern):
         return folder + slash, rest
     inner = os.path.join(path, folder)

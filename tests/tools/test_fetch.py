@@ -165,6 +165,18 @@ async def test_the_certificate_must_be_for_the_name(nub, site, project, monkeypa
     assert "certificate" in (await nub.tool("fetch", url=url.replace("docs", "other"))).text
 
 
+async def test_a_proxy_is_given_the_name_that_only_it_can_look_up(start_agent, site, monkeypatch):
+    async def find_nothing(host):
+        return host
+
+    monkeypatch.setattr(urls, "resolve", find_nothing)
+    nub = start_agent(attended=False)
+    assert "cannot find the host" in (await nub.tool("fetch", url="http://docs.test/")).text
+    site.pages["http://docs.test/"] = 200, {}, [b"by proxy"]
+    monkeypatch.setenv("http_proxy", f"http://127.0.0.1:{site.server_port}")
+    assert "by proxy" in (await nub.tool("fetch", url="http://docs.test/")).text
+
+
 async def test_a_project_opens_no_host_without_trust_but_may_close_one(start_agent, site, project):
     url = site.page()
     project.write(".nub/config.toml", '[permissions]\nallow_hosts = ["127.0.0.1"]\nfetch = "auto"')

@@ -58,6 +58,7 @@ async def test_it_is_done_undone_and_redone(nub, project, tree, tool, arguments,
     [
         ("move", {"path": "pkg/a.py", "to": "b.py"}, "never overwrites"),
         ("move", {"path": "b.py", "to": "pkg"}, "such as pkg/b.py"),
+        ("move", {"path": "b.py", "to": "b.py"}, "go by another name"),
         ("move", {"path": "pkg", "to": "pkg/inner"}, "into itself"),
         ("move", {"path": "a.py", "to": "c.py"}, "did you mean pkg/a.py"),
         ("move", {"path": "b.py", "to": "pkg/a.py/b.py"}, "cannot move"),

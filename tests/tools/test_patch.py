@@ -1,5 +1,6 @@
 import contextlib
 import difflib
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -79,6 +80,8 @@ async def test_one_patch_does_everything_and_one_undo_takes_it_back(nub, project
     }
     (prompt,) = nub.person.asked
     assert all(line in prompt.detail for line in ("+2", "+dee", "rename to moved/b", "-sea"))
+    under_review = {Path(each.path).name: each.kind for each in nub.all("changes")[-1].files}
+    assert under_review == {"a": "edited", "d": "created", "b": "moved", "c": "deleted"}
     await nub.ask("/undo")
     assert contents(project) == FILES
 

@@ -91,6 +91,7 @@ async def test_glob(nub, project):
         ({"pattern": "src/**"}, "src/.gitignore\nsrc/b.py\nsrc/c.ts\nsrc/linked"),
         ({"pattern": "*", "path": "src/link-to-folder"}, ".hidden/a.py"),
         ({"pattern": "src/link-to-folder/**/*.py"}, ".hidden/a.py"),
+        ({"pattern": "app/"}, "app/[id]/page"),
         ({"pattern": "build/**/*.py"}, "build/out.py"),
         ({"pattern": "src/deep/*.ts"}, NOTHING_IN_FOLDER),
         ({"pattern": "*git*"}, ".gitignore\nsrc/.gitignore"),

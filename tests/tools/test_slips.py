@@ -68,6 +68,14 @@ async def test_progress_bars_leave_their_last_frame_and_the_warning(nub, project
     assert result.text == f"{last}\nwarning: disk is slow\n{last}\n[exit status 0]"
 
 
+async def test_bars_of_several_lines_leave_their_last_frame_too(nub, project):
+    frames = [f"a {number}%\nb {number}%" for number in range(101)]
+    frames[50] = f"warning: slow\n{frames[50]}"
+    project.write("log", "start\n" + "\r\x1b[2K\x1b[1A\x1b[2K".join(frames) + "\nend\n")
+    result = await nub.tool("bash", command="cat log")
+    assert result.text == "start\nwarning: slow\na 100%\nb 100%\nend\n[exit status 0]"
+
+
 def test_plain_text_does_not_depend_on_how_the_output_is_cut():
     raw = (
         b"\x1b]8;;http://x\x1b\\link\x1b]8;;\x07\n\x1b[2K\x1b[1Gone\x1b[2K\x1b[1Gtwo\r\r\n"
@@ -93,6 +101,7 @@ def test_plain_text_does_not_depend_on_how_the_output_is_cut():
         (f"{PYTHON} -c 'while True: print(1)' 2>&1 | head -n 2", "1\n1", None),
         ("true | true; echo last; echo $_ ${PIPESTATUS[*]}", "last\nlast 0", None),
         ("false | true; echo ${PIPESTATUS[*]}", "1 0", 1),
+        ("cat <<'E' | cat\na | b\nE\nset -x; exec echo c", "a | b\n+ exec echo c\nc", None),
         ("echo a | cat; false || echo b", "a\nb", None),
     ],
 )

@@ -49,10 +49,11 @@ class Decoded(NamedTuple):
             data = self.mark + raw.encode(self.encoding, _errors(self.encoding))
         except UnicodeEncodeError as error:
             character = error.object[error.start]
+            converting = ", or ask the user to convert it to UTF-8" if self.is_legacy else ""
             raise ToolError(
                 f"the file was read as {self.encoding}, which cannot hold {character!r} "
-                f"(U+{ord(character):04X}), so nothing was changed; write an escape instead, "
-                "or ask the user to convert it to UTF-8"
+                f"(U+{ord(character):04X}), so nothing was changed; write an escape instead"
+                + converting
             ) from None
         if self.is_legacy:
             if not self.is_lossless or decode_as(data, self.encoding).raw != raw:
