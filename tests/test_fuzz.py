@@ -2,10 +2,9 @@
 
 import contextlib
 import json
-import os
 import subprocess
 
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given
 from hypothesis import strategies as some
 from nub_lsp.workspace.changes.marks import TrackedFile
 
@@ -18,14 +17,7 @@ from nub_lsp.session import history, tree
 from nub_lsp.session.session import Session
 from nub_lsp.workspace.text.diff import changed_lines, merge, split_lines
 from nub_lsp.workspace.text.encoding import decode
-
-fuzz = settings(
-    max_examples=int(os.environ.get("NUB_TEST_EXAMPLES", "100")),
-    derandomize=True,
-    deadline=None,
-    database=None,
-    suppress_health_check=list(HealthCheck),
-)
+from tests.support.fuzzing import fuzz
 
 
 def texts(*pieces, size=20):

@@ -10,7 +10,7 @@ from nub_lsp.core.errors import ToolError
 from nub_lsp.workspace.text.patch_format import parse_patch
 from nub_lsp.workspace.text.patching import ChunkNotFoundError, apply_chunks
 from tests.support.endpoint import call
-from tests.test_fuzz import fuzz
+from tests.support.fuzzing import fuzz
 
 FILES = {"a": "one\ntwo\n", "b": "bee\n", "c": "sea\n"}
 EVERYTHING = """\
