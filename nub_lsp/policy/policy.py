@@ -86,9 +86,8 @@ class Policy:
         self, site: CopySite, tool: str, effects: Effects, read_only: bool
     ) -> Iterator[Verdict]:
         if effects.command is None:
-            for path in private_copy.reached_originals(site, effects):
-                in_copy = site.tree / path.relative_to(site.root)
-                yield Verdict("deny", f"that is the user's own file; your copy of it is {in_copy}")
+            for objection in private_copy.objections(site, effects):
+                yield Verdict("deny", objection)
         elif private_copy.names_original(site, effects.command):
             yield Verdict("ask", f"it names {site.root}, the user's own files and not the copy")
         elif site.is_mounted and site.shared and self.of_original:

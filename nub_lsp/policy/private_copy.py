@@ -8,20 +8,27 @@ from pathlib import Path
 from nub_lsp.config.places import CopySite, real
 from nub_lsp.platform.programs import installed
 from nub_lsp.policy.effects import Effects
+from nub_lsp.workspace.copies import node_modules
 
 _GIT_PLACES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE")
 _HOME = re.compile(r"(?<![\w/])~(?=/)|\$HOME\b|\$\{HOME\}")
 _QUOTING = re.compile(r"""["'\\]""")
 
 
-def reached_originals(site: CopySite, effects: Effects) -> Iterator[Path]:
-    """Yield the user's own files that a file tool would touch. Shared folders may be read."""
+def objections(site: CopySite, effects: Effects) -> Iterator[str]:
+    """Yield why a file tool may not touch its paths. It may read the original's shared folders."""
     for path in (*effects.reads, *effects.writes):
         target = real(path)
-        is_original = target.is_relative_to(site.root) and not target.is_relative_to(site.tree)
-        is_shared = any(map(target.is_relative_to, site.shared))
-        if is_original and not (is_shared and path not in effects.writes):
-            yield target
+        is_in_copy = target.is_relative_to(site.tree)
+        original = site.root / target.relative_to(site.tree) if is_in_copy else target
+        is_shared = any(map(original.is_relative_to, site.shared))
+        if is_shared and path in effects.writes:
+            yield "that folder is shared with the user, so nothing in it may change"
+        elif is_shared and is_in_copy and site.is_mounted:
+            yield f"only commands see that folder here; read it as {original}"
+        elif not is_shared and not is_in_copy and target.is_relative_to(site.root):
+            in_copy = site.tree / target.relative_to(site.root)
+            yield f"that is the user's own file; your copy of it is {in_copy}"
 
 
 def names_original(site: CopySite, command: str) -> bool:
@@ -41,8 +48,11 @@ def mounting_words(site: CopySite) -> list[str]:
     words = [installed("bwrap") or "bwrap", "--dev-bind", "/", "/"]
     words += ["--bind", str(site.tree), str(site.root)]
     for folder in site.shared:
+        caches = node_modules.cache_folders(folder) if folder.name == node_modules.NAME else []
         for base in (site.tree, site.root):
             words += ["--ro-bind-try", str(folder), str(base / folder.relative_to(site.root))]
+            for cache in caches:
+                words += ["--tmpfs", str(base / cache.relative_to(site.root))]
     return [*words, "--"]
 
 

@@ -44,19 +44,23 @@ async def test_an_editable_install_leads_to_the_copy(start_agent, project, way):
     assert (await nub.ask("/tasks show 1")).count("+++") == 1
 
 
-@pytest.mark.parametrize("way", ["mounted", "in the sandbox"], indirect=True)
 async def test_a_node_workspace_leads_to_the_copy(start_agent, project, way):
     if not shutil.which("node"):
         pytest.skip("needs node")
     project.write("packages/shop/index.js", 'module.exports = "original"\n')
     project.write("node_modules/library/index.js", 'module.exports = "library"\n')
     (project / "node_modules/shop").symlink_to("../packages/shop")  # as npm's workspaces do
+    project.write("node_modules/.bin/vitest", "")
     await finished(
         start_agent(yes=True),
         call("edit", path="packages/shop/index.js", **CHANGE),
+        bash("mkdir -p node_modules/.vite-temp && touch node_modules/.vite-temp/config.mjs"),
         bash("""node -p 'require("library") + " " + require("shop")'"""),
     )
-    assert project.sent("tool")[1].startswith("library changed\n")
+    _, cached, required = project.sent("tool")
+    assert cached == "[exit status 0]"  # Vite does that before it runs any test
+    assert not (project / "node_modules/.vite-temp/config.mjs").exists()
+    assert required.startswith("library changed\n")
 
 
 @pytest.mark.parametrize("way", ["mounted"], indirect=True)
@@ -67,3 +71,16 @@ async def test_a_denied_file_in_a_shared_folder_is_not_shown(nub, project, way):
     commands = ("cat local/.env", "cat node_modules/library/server.key", "grep -r SECRE. .")
     await finished(nub, *map(bash, commands))
     assert "SECRET" not in str(project.sent("tool"))
+
+
+@pytest.mark.parametrize("way", ["mounted", "without bubblewrap"], indirect=True)
+async def test_file_tools_find_a_dependency_and_cannot_change_it(nub, project, way):
+    library = project.write("node_modules/library/index.js", "the library\n")
+    await finished(
+        nub,
+        call("read", path="node_modules/library/index.js"),
+        call("write", path="node_modules/new.js", content=""),
+    )
+    read, write = project.sent("tool")
+    assert (f"read it as {library}" if way == "mounted" else "the library") in read
+    assert "shared with the user" in write

@@ -222,3 +222,41 @@ def test_print_mode_waits_and_a_killed_nubs_copy_is_found_again(project, endpoin
     assert "task 2: second · failed: nub ended" in project.nub("-p", "/tasks").stdout
     assert project.nub("-p", "/tasks apply 2").returncode == 0
     assert project.read("a.txt").startswith("1\n")
+
+
+async def test_it_can_be_shown_and_redone_from_its_own_session(nub):
+    await finished(nub, EDIT)
+    await nub.ask("/tasks open 1")
+    assert "do it · ready" in await nub.ask("/tasks show 1")
+    await nub.ask("/tasks redo 1", "I did it again.")
+    await until(lambda: nub.notices.count("is ready") == 2, "the second attempt")
+
+
+async def test_once_it_is_applied_its_session_cannot_reach_the_users_files(nub, project):
+    await finished(nub, EDIT)
+    await nub.ask("/tasks apply 1")
+    await nub.ask("/tasks open 1")
+    end = await nub.attempt("more", call("write", path="b.txt", content=""), "ok")
+    assert (end.returned, (project / "b.txt").exists()) == (("more",), False)
+    assert "copy is gone" in end.error
+
+
+async def test_a_number_that_another_nub_uses_again_means_the_new_task(nub, start_agent):
+    await finished(nub, EDIT)
+    await nub.ask("/tasks open 1")
+    other, gate = start_agent(), threading.Event()
+    await other.ask("/tasks drop 1")
+    nub.endpoint.script(Reply("I did it.", gate=gate))
+    other.send("/background second")
+    await until(lambda: len(nub.endpoint.requests) == 3, "the second task's request")
+    assert "second · running" in await nub.ask("/tasks")
+    gate.set()
+    await until(lambda: statuses(other) == ["ready"], "the second task's end")
+    assert "copy is gone" in (await nub.attempt("go on", "ok")).error
+    await nub.ask("/tasks open 1")
+    assert nub.items[0].text == "second"
+
+
+async def test_the_prompt_of_its_subagent_names_both(nub):
+    await finished(nub, call("task", description="tidy", prompt="go"), bash("touch made"), "No.")
+    assert nub.person.asked[0].title == "[task 1: do it / tidy] Allow bash?"

@@ -103,9 +103,7 @@ async def _apply(agent: Agent, record: TaskRecord) -> Output | Switch:
     from nub_lsp.agent.parallel import applying, tasks
 
     if agent.role.kind != "session":  # its /undo would not reach the user's files
-        successor = new_agent(agent.folder)
-        successor.inbox.enqueue(Submission(f"/tasks apply {record.number}"), "followUp")
-        return Switch(successor, "started a new session, to apply the task in")
+        return _in_a_new_session(agent, "apply", record)
     try:
         return await applying.apply_task(agent, record)
     except applying.Conflicts as conflicts:
@@ -129,23 +127,29 @@ async def _stop(agent: Agent, record: TaskRecord) -> Output:
     return f"stopped task {record.number}; its work stays until /tasks drop {record.number}"
 
 
-async def _redo(agent: Agent, record: TaskRecord) -> Output:
+async def _redo(agent: Agent, record: TaskRecord) -> Output | Switch:
     from nub_lsp.agent.parallel import tasks
 
+    if agent.id == record.session_id:  # an agent cannot wait for its own end
+        return _in_a_new_session(agent, "redo", record)
     return await _started(agent, await tasks.redo(agent, record))
 
 
 async def _drop(agent: Agent, record: TaskRecord) -> Output | Switch:
     from nub_lsp.agent.parallel import tasks
 
-    if agent.id == record.session_id:  # an agent cannot wait for its own end
-        if agent.turn is not asyncio.current_task():
-            raise UsageError(f"task {record.number} is at work here; stop it first")
-        successor = new_agent(agent.folder)
-        successor.inbox.enqueue(Submission(f"/tasks drop {record.number}"), "followUp")
-        return Switch(successor, "started a new session")
+    if agent.id == record.session_id:
+        return _in_a_new_session(agent, "drop", record)
     await tasks.drop(agent.folder.home, record)
     return f"dropped task {record.number}"
+
+
+def _in_a_new_session(agent: Agent, action: str, record: TaskRecord) -> Switch:
+    if agent.turn is not asyncio.current_task():
+        raise UsageError(f"task {record.number} is at work here; stop it first")
+    successor = new_agent(agent.folder)
+    successor.inbox.enqueue(Submission(f"/tasks {action} {record.number}"), "followUp")
+    return Switch(successor, f"started a new session, to {action} the task in")
 
 
 _ACTIONS = {"show": _show, "apply": _apply, "stop": _stop, "redo": _redo, "drop": _drop}

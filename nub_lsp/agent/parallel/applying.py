@@ -1,8 +1,6 @@
 """Merges a task's changes into the user's files as they are now: all of them, or none."""
 
 import contextlib
-import os
-import stat
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -24,7 +22,8 @@ from nub_lsp.core.messages import UserMessage
 from nub_lsp.core.ports import Workspace
 from nub_lsp.policy.effects import Effects
 from nub_lsp.tools.base import Action, Outcome, ToolContext
-from nub_lsp.workspace.copies.changes import Conflict, CopyChange, Version, merged, version_at
+from nub_lsp.workspace.copies import placing
+from nub_lsp.workspace.copies.changes import Conflict, CopyChange, Version, merged
 from nub_lsp.workspace.files import encoded_like
 from nub_lsp.workspace.text.encoding import decode
 from nub_lsp.workspace.text.formats import is_notebook
@@ -47,7 +46,7 @@ async def apply_task(agent: Agent, record: TaskRecord) -> str:
     home, number = agent.folder, record.number
     tasks.refuse_if_running(record)
     if record.status == "applied":
-        raise UsageError(f"task {number} has been applied already; /undo takes that back")
+        raise UsageError(f"task {number} has been applied already; after /undo, use /redo")
     settings = (await agent.approved()).settings
     context = await build_tool_context(agent, settings, {})
     root = home.project.root
@@ -57,8 +56,7 @@ async def apply_task(agent: Agent, record: TaskRecord) -> str:
         every_step = [_Step(root / change.name, change) for change in changes]
         steps = [step for step in every_step if context.policy.paths.is_open(step.path)]
         names = [step.change.name for step in steps]
-        conflicts = [step.change.name for step in steps if await _collides(home.workspace, step)]
-        if conflicts:
+        if conflicts := await _conflicts_among(steps, root, home.workspace):
             raise Conflicts(
                 f"Nothing was changed, as you and task {number} have both changed the same place "
                 f"in {some_of(conflicts)}."
@@ -98,23 +96,25 @@ async def _apply_steps(
         raise NubError(f"task {record.number} was not applied: {outcome.text}")
 
 
-async def _collides(workspace: Workspace, step: _Step) -> bool:
-    change = step.change
+async def _conflicts_among(steps: Sequence[_Step], root: Path, workspace: Workspace) -> list[str]:
+    names = {step.change.name for step in steps}
+    conflicts = []
+    for path, change in steps:
+        if change.is_structural or path.is_symlink():
+            fits = placing.can_place(root, change, names) and path not in workspace.unsaved()
+        else:
+            fits = await _can_merge(workspace, path, change)
+        if not fits:
+            conflicts.append(change.name)
+    return conflicts
+
+
+async def _can_merge(workspace: Workspace, path: Path, change: CopyChange) -> bool:
     try:
-        if change.involves_a_link or step.path.is_symlink():
-            return not _is_link_unchanged(step)
-        merged(change, await workspace.read(real(step.path)))
+        merged(change, await workspace.read(real(path)))
     except (Conflict, ToolError):  # the latter if a folder stands in its place
-        return True
-    return False
-
-
-def _is_link_unchanged(step: _Step) -> bool:
-    """Tell whether a link, or what it replaces, is still as the task found it or left it."""
-    now = version_at(step.path)
-    if now is None and os.path.lexists(step.path):
         return False
-    return now in (step.change.before, step.change.after)
+    return True
 
 
 class ApplyChanges(Action):
@@ -139,13 +139,13 @@ class ApplyChanges(Action):
         return "".join(step.change.diff() for step in self.steps)
 
     async def run(self, context: ToolContext) -> Outcome:
-        files = [step for step in self.steps if not step.change.involves_a_link]
+        files = [step for step in self.steps if not step.change.is_structural]
         done = self._ways_back
         try:
             # Deletions come last, so that whatever stops it has cost nothing.
             for step in sorted(files, key=lambda step: step.change.after is None):
                 done.append(await _write(context, step))
-            await _set_links_and_modes(context, self.steps)
+            await _change_on_disk(context, [step.change for step in self.steps])
         except BaseException as error:
             await _take_back(context, done)
             if isinstance(error, Conflict):
@@ -203,30 +203,18 @@ async def _take_back(context: ToolContext, done: list[_Step]) -> None:
         raise ToolError(f"it broke off, and left {names} changed; /undo takes that back")
 
 
-async def _set_links_and_modes(context: ToolContext, steps: Sequence[_Step]) -> None:
+async def _change_on_disk(context: ToolContext, changes: Sequence[CopyChange]) -> None:
     """Do what no buffer can hold. A checkpoint journals it, as it would for a command."""
-    due = [step for step in steps if step.change.involves_a_link or step.change.changes_mode]
-    if not due:
+    structural = [change for change in changes if change.is_structural]
+    of_mode = [change for change in changes if change.changes_mode and not change.is_structural]
+    root = context.project.root
+    if not (root and (structural or of_mode)):
         return
     async with context.files.recorder.around_command(lambda _: None):
-        for path, change in due:
-            if change.involves_a_link:
-                _put(path, change.after)
-            if change.after and not change.after.is_link and path.exists():
-                mode = stat.S_IMODE(path.stat().st_mode) & ~0o111
-                executable_for_readers = (mode & 0o444) >> 2 if change.after.is_executable else 0
-                path.chmod(mode | executable_for_readers)
-
-
-def _put(path: Path, version: Version | None) -> None:
-    path.unlink(missing_ok=True)
-    if version is None:
-        return
-    path.parent.mkdir(parents=True, exist_ok=True)
-    if version.is_link:
-        path.symlink_to(os.fsdecode(version.data))
-    else:
-        path.write_bytes(version.data)
+        for change in of_mode:
+            if change.after and (root / change.name).exists():  # it may be only a buffer
+                placing.set_executable(root / change.name, change.after.is_executable)
+        placing.place(root, structural)
 
 
 def _remove_emptied_folders(project: Project, steps: Sequence[_Step]) -> None:

@@ -10,8 +10,8 @@ from nub_lsp.core.events import Event
 from nub_lsp.core.ports import User
 from nub_lsp.policy.trust import TrustedSettings
 from nub_lsp.workspace.changes.journal import Journal
+from nub_lsp.workspace.copies.edits import CopyDisk
 from nub_lsp.workspace.copies.layout import CopyLayout, Manifest
-from nub_lsp.workspace.disk import Disk
 
 MAX_NAMED = 12
 NOTE = """\
@@ -33,7 +33,7 @@ class CopyFolder(Folder):
         shared = tuple(original.root / name for name in manifest.shared)
         site = CopySite(original, original.root, layout.tree, shared, manifest.is_mounted)
         project = Project(layout.tree, layout.tree / cwd, (layout.tree,), site)
-        super().__init__(home.runtime, lambda: project, Disk(), NoLanguageServices())
+        super().__init__(home.runtime, lambda: project, CopyDisk(layout), NoLanguageServices())
         self.home = home
         self._layout = layout
 

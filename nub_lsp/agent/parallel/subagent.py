@@ -6,7 +6,7 @@ from pathlib import Path
 from nub_lsp.agent import scheduling
 from nub_lsp.agent.agent import Agent, register
 from nub_lsp.agent.inbox import Submission
-from nub_lsp.agent.prompts import SessionUser
+from nub_lsp.agent.prompts import Asker, SessionUser
 from nub_lsp.agent.role import Role
 from nub_lsp.agent.turn.limits import CostLimit
 from nub_lsp.config.layers import Flags
@@ -66,6 +66,11 @@ class Subagent(Agent):
     def begin_cost_limit(self, settings: Settings) -> CostLimit:
         """Return its parent's limit, so that they all spend from one budget."""
         return self._parent.cost_limit or super().begin_cost_limit(settings)
+
+    def as_asker(self) -> Asker:
+        """Name its parent too, as two tasks may give their subagents the same description."""
+        labels = (self._parent.as_asker().label, self.role.label)
+        return Asker(self.id, " / ".join(filter(None, labels)))
 
     def warn(self, text: str) -> None:
         self._parent.warn(text)

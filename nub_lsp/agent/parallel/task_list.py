@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import os
-import shutil
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, Literal
 
@@ -15,6 +14,7 @@ from nub_lsp.core.events import ParallelWork, WorkStatus
 from nub_lsp.core.messages import Usage
 from nub_lsp.core.record import Record, Text
 from nub_lsp.platform.locks import try_lock
+from nub_lsp.workspace.copies.layout import remove_tree
 from nub_lsp.workspace.disk import stamp_of, write_file
 from nub_lsp.workspace.records import open_private, private_folder
 
@@ -38,7 +38,6 @@ class TaskRecord(Record):
     usage: Usage = Usage()
     report: Text = ""  # the model's last words
     problem: Text = ""  # why it failed
-    edited: tuple[Text, ...] = ()  # by the file tools, so they count even if they are ignored
     earlier_diff: Text = ""  # of the attempt that it redoes
 
 
@@ -72,6 +71,11 @@ class TaskList:
             if str(record.number) == name.removeprefix("#"):
                 return record
         raise UsageError(f'there is no task "{name}"; /tasks lists them')
+
+    def with_session(self, session_id: str | None) -> TaskRecord | None:
+        """Return a session's task. Its number would not do: after a drop, that is used again."""
+        self._read_at = None
+        return next((each for each in self.all() if each.session_id == session_id), None)
 
     def reserve(self) -> int:
         """Take the next number. Two nubs at once get different ones."""
@@ -107,12 +111,12 @@ class TaskList:
             self._changed()
 
     def forget(self, number: int) -> None:
-        shutil.rmtree(self.folder_of(number), ignore_errors=True)
+        remove_tree(self.folder_of(number))
         self._changed()
 
     async def remove(self, number: int) -> None:
         """Forget a task whose copy may be large."""
-        await asyncio.to_thread(shutil.rmtree, self.folder_of(number), ignore_errors=True)
+        await asyncio.to_thread(remove_tree, self.folder_of(number))
         self._changed()
 
     def overview(self) -> tuple[ParallelWork, ...]:
@@ -137,8 +141,9 @@ class TaskList:
 
     def _as_it_stands(self, record: TaskRecord) -> TaskRecord:
         """Return a task that is stored as running as failed, if no process is running it."""
-        if run := self.runs.get(record.number):
-            return run.record if run.is_at_work or record.status == "running" else record
+        run = self.runs.get(record.number)
+        if run and run.is_at_work:
+            return run.record
         if record.status != "running":
             return record
         try:
@@ -156,7 +161,7 @@ class TaskList:
         run = self.runs.get(record.number)
         if run and run.is_at_work:
             doing = "copying the project"
-        if run and run.agent and run.agent.turn:
+        if run and run.is_at_work and run.agent and run.agent.turn:
             status = overview.status_of_running(run.agent)
             doing, usage, model = run.agent.doing, run.agent.session.usage, run.agent.model_name
         return overview.described(

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import shutil
 import threading
 from dataclasses import replace
 from pathlib import Path
@@ -24,11 +23,12 @@ from nub_lsp.core.events import Event, Notice, TurnEnded, warning
 from nub_lsp.policy.paths import Paths
 from nub_lsp.session import history
 from nub_lsp.session.session import Session
-from nub_lsp.workspace.copies.layout import CopyLayout, Manifest
+from nub_lsp.workspace.copies.layout import CopyLayout, Manifest, remove_tree
 from nub_lsp.workspace.copies.making import Original, make_copy
 from nub_lsp.workspace.search.tracked import tracked_but_ignored
 
 STOPPED = "it was stopped"
+COPY_IS_GONE = "this task's copy is gone, so its session can only be read; go on with /new"
 REDO = "An earlier attempt made the changes below. The files have changed since, so work anew:"
 
 
@@ -48,6 +48,17 @@ class TaskAgent(Agent):
     def begin_changes(self, paths: Paths, rules: Rules, request: str | None = None) -> None:
         self._run.follow_turn()
         super().begin_changes(paths, rules, request)
+
+
+class EndedTaskAgent(Agent):
+    """Shows the session of a task without a copy. Its model would take the user's files for one."""
+
+    def __init__(self, home: Folder, path: Path) -> None:
+        super().__init__(home, path)
+        self.role = Role("task")
+
+    def begin_changes(self, paths: Paths, rules: Rules, request: str | None = None) -> None:
+        raise NubError(COPY_IS_GONE)
 
 
 class TaskRun:
@@ -74,9 +85,10 @@ class TaskRun:
     def follow_turn(self) -> None:
         """Count as running again, if the user has sent another message to the task's session."""
         if not self.is_at_work:
-            self.record = self._home.tasks.find(str(self.record.number))
-            if not self._layout.is_whole:
-                raise NubError(f"the copy of task {self.record.number} is gone; go on with /new")
+            stored = self._home.tasks.with_session(self.record.session_id)
+            if stored is None or not self._layout.is_whole:
+                raise NubError(COPY_IS_GONE)
+            self.record = stored
             self.work = asyncio.create_task(self._work(self._claim(), None))
 
     def open_agent(self, manifest: Manifest | None = None) -> TaskAgent:
@@ -179,7 +191,6 @@ class TaskRun:
         branch = agent.session.branch
         facts = {
             "report": history.last_reply(branch),
-            "edited": tuple(map(self._from_root, history.edited(branch))),
             "usage": agent.session.usage,
             "model": agent.model_name,
         }
@@ -187,10 +198,6 @@ class TaskRun:
         if agent.ending and agent.ending.reason == "done":
             return ""
         return (agent.ending and agent.ending.error) or STOPPED
-
-    def _from_root(self, name: str) -> str:
-        path = self._layout.tree / self.record.cwd / name
-        return real(path).relative_to(self._layout.tree).as_posix()
 
     def _in_copy(self, submission: Submission) -> Submission:
         """Point a submission's files at the copy."""
@@ -231,7 +238,7 @@ def layout_of(home: Folder, number: int) -> CopyLayout:
 
 async def remove_copy(layout: CopyLayout) -> None:
     layout.mark_broken()
-    await asyncio.to_thread(shutil.rmtree, layout.folder, ignore_errors=True)
+    await asyncio.to_thread(remove_tree, layout.folder)
 
 
 def _announcement(record: TaskRecord) -> Notice:

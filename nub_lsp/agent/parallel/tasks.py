@@ -4,11 +4,11 @@ import asyncio
 from dataclasses import replace
 from pathlib import Path
 
-from nub_lsp.agent.agent import Agent
+from nub_lsp.agent.agent import Agent, register
 from nub_lsp.agent.folder import Folder
 from nub_lsp.agent.inbox import Submission
 from nub_lsp.agent.parallel.task_list import TaskRecord
-from nub_lsp.agent.parallel.task_run import TaskRun, layout_of
+from nub_lsp.agent.parallel.task_run import EndedTaskAgent, TaskRun, layout_of
 from nub_lsp.core.display import clipped, one_line
 from nub_lsp.core.errors import NubError, StorageError, UsageError
 from nub_lsp.workspace.copies.changes import CopyChange, changes_in
@@ -23,10 +23,9 @@ async def start(agent: Agent, submission: Submission) -> TaskRun:
     project = home.project
     if project.root is None:
         raise UsageError("a task needs a project: change to its folder, or open it in the editor")
-    if sum(run.is_at_work for run in home.tasks.runs.values()) >= MAX_RUNNING:
-        raise UsageError(f"{MAX_RUNNING} tasks are running; wait for one, or stop one with /tasks")
     settings = await agent.trusted_settings()
     await agent.model(settings, settings.model)  # with none, no copy is worth making
+    _refuse_if_full(home)
     record = TaskRecord(
         number=home.tasks.reserve(),
         title=one_line(submission.text),
@@ -47,6 +46,7 @@ async def redo(agent: Agent, record: TaskRecord) -> TaskRun:
     """Start a task again on the files as they are now, and show it what it did before."""
     home = agent.folder.home
     refuse_if_running(record)
+    _refuse_if_full(home)
     if not record.prompt:
         raise UsageError(f"task {record.number} has lost its prompt; start anew with /background")
     settings = await agent.trusted_settings()
@@ -76,7 +76,7 @@ async def changes_of(home: Folder, record: TaskRecord) -> list[CopyChange]:
     layout = layout_of(home, record.number)
     if not layout.is_whole:
         raise NubError(f"task {record.number} has no copy; /tasks redo {record.number} makes one")
-    return await asyncio.to_thread(changes_in, layout, record.edited)
+    return await asyncio.to_thread(changes_in, layout)
 
 
 def refuse_if_running(record: TaskRecord) -> None:
@@ -85,10 +85,14 @@ def refuse_if_running(record: TaskRecord) -> None:
         raise UsageError(f"task {number} is still running; wait, or use /tasks stop {number}")
 
 
-def agent_of(home: Folder, session: Path) -> Agent | None:
-    """Return the agent of a task's session, which goes on in the copy while that exists."""
-    for record in home.tasks.all():
-        if record.session_id == session.stem and layout_of(home, record.number).is_whole:
-            run = home.tasks.runs.get(record.number) or TaskRun(home, record)
-            return run.open_agent()
-    return None
+def agent_of(home: Folder, session: Path) -> Agent:
+    """Return a new agent for a task's session, which goes on in the copy while that exists."""
+    record = home.tasks.with_session(session.stem)
+    if record is None or not layout_of(home, record.number).is_whole:
+        return register(EndedTaskAgent(home, session))
+    return TaskRun(home, record).open_agent()
+
+
+def _refuse_if_full(home: Folder) -> None:
+    if sum(run.is_at_work for run in home.tasks.runs.values()) >= MAX_RUNNING:
+        raise UsageError(f"{MAX_RUNNING} tasks are running; wait for one, or stop one with /tasks")

@@ -56,7 +56,7 @@ async def build_tool_context(
     launch = Launch(project.cwd, ChainMap(agent.hook_state.exported, environ), project.output, keys)
     if site:
         policy.of_original = policy_for(site.original)
-        launch = launch._replace(prefix=private_copy.mounting_words(site))
+        launch = launch._replace(prefix=lambda: private_copy.mounting_words(site))
     if is_confined:
         mounted = [site.root] if site and site.is_mounted else []
         launch = launch._replace(

@@ -2,19 +2,19 @@
 
 import os
 import stat
-from collections.abc import Collection, Iterator
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from nub_lsp.core.errors import ToolError
+from nub_lsp.core.errors import NubError, ToolError
+from nub_lsp.workspace.copies.edits import edited_names
 from nub_lsp.workspace.copies.layout import CACHES, NUB_RECORDS, CopyLayout, Manifest
-from nub_lsp.workspace.disk import read_file
+from nub_lsp.workspace.disk import MAX_FILE_BYTES, read_file
 from nub_lsp.workspace.search.walk import entries_below
 from nub_lsp.workspace.text.diff import merge
 from nub_lsp.workspace.text.encoding import decode
 from nub_lsp.workspace.text.unified import abridged
 
-_INSTALLED = frozenset(("node_modules", ".venv"))
+_MADE_BY_TOOLS = CACHES | {"node_modules", ".venv"}
 
 
 class Version(NamedTuple):
@@ -32,10 +32,13 @@ class CopyChange(NamedTuple):
     name: str
     before: Version | None
     after: Version | None
+    swaps_with_folder: bool = False  # it or a folder above it is a folder on one side only
 
     @property
-    def involves_a_link(self) -> bool:
-        return any(each and each.is_link for each in (self.before, self.after))
+    def is_structural(self) -> bool:
+        """Tell whether this is more than a change of a file's bytes, so it cannot be merged."""
+        involves_a_link = any(each and each.is_link for each in (self.before, self.after))
+        return involves_a_link or self.swaps_with_folder
 
     @property
     def changes_mode(self) -> bool:
@@ -59,43 +62,67 @@ class Conflict(Exception):
     """Both the task and the user have changed the same part of a file."""
 
 
-def changes_in(layout: CopyLayout, edited: Collection[str]) -> list[CopyChange]:
-    """Compare a copy with its start. An ignored file counts only if it is among the `edited`."""
+def changes_in(layout: CopyLayout) -> list[CopyChange]:
+    """Compare a copy with its start. An ignored file counts only if a file tool has changed it."""
     manifest = layout.read_manifest()
     names = {name for name, entry in manifest.entries.items() if not entry.is_ignored}
-    names.update(edited, _new_names(layout, manifest))
+    names.update(edited_names(layout), _new_names(layout, manifest))
+    not_work = tuple(f"{name}/" for name in (*NUB_RECORDS, *manifest.shared))
     changes = []
     with layout.pack.open("rb") as pack:
-        for name in sorted(names):
+        for name in sorted(name for name in names if not f"{name}/".startswith(not_work)):
             before = None
             if entry := manifest.entries.get(name):
                 pack.seek(entry.offset)
                 before = Version.of(pack.read(entry.size), entry.mode)
-            after = version_at(layout.tree / name)
+            after = version_in(layout.tree, name)
             if after != before:
                 changes.append(CopyChange(name, before, after))
-    return changes
+    return _with_swaps_marked(changes)
 
 
-def _new_names(layout: CopyLayout, manifest: Manifest) -> Iterator[str]:
-    not_work = tuple(f"{name}/" for name in (*NUB_RECORDS, *manifest.shared))
-    for path in entries_below(layout.tree):
-        name = path.relative_to(layout.tree).as_posix()
-        if name in manifest.entries or f"{name}/".startswith(not_work) or path == layout.tree:
-            continue
-        parts = name.split("/")
-        if CACHES.isdisjoint(parts) and _INSTALLED.isdisjoint(parts):
-            yield name
+def _new_names(layout: CopyLayout, manifest: Manifest) -> list[str]:
+    """Return the names that the task has added, less caches and what it has installed."""
+    found = (path.relative_to(layout.tree).as_posix() for path in entries_below(layout.tree))
+    new = [name for name in found if name not in manifest.entries and name != "."]
+    markers = (name for name in new if name.endswith("/pyvenv.cfg"))
+    environments = tuple(name.removesuffix("pyvenv.cfg") for name in markers)
+    return [
+        name
+        for name in new
+        if _MADE_BY_TOOLS.isdisjoint(name.split("/")) and not name.startswith(environments)
+    ]
 
 
-def version_at(path: Path) -> Version | None:
+def _with_swaps_marked(changes: list[CopyChange]) -> list[CopyChange]:
+    """Mark the changes of which one lies below another, such as `a` and `a/b`."""
+    names = {change.name for change in changes}
+    swapped = set()
+    for name in names:
+        if above := names.intersection(map(str, PurePosixPath(name).parents)):
+            swapped.update([name, *above])
+    return [change._replace(swaps_with_folder=change.name in swapped) for change in changes]
+
+
+def version_in(root: Path, name: str) -> Version | None:
+    """Return the file or link of this name. What lies behind a link has another name."""
+    path = root / name
     try:
-        mode = path.lstat().st_mode
+        status = path.lstat()
     except (FileNotFoundError, NotADirectoryError):
         return None
-    if stat.S_ISLNK(mode):
-        return Version.of(os.fsencode(os.readlink(path)), mode)
-    return Version.of(read_file(path) or b"", mode) if stat.S_ISREG(mode) else None
+    if any((root / folder).is_symlink() for folder in PurePosixPath(name).parents[:-1]):
+        return None
+    if stat.S_ISLNK(status.st_mode):
+        return Version.of(os.fsencode(os.readlink(path)), status.st_mode)
+    if not stat.S_ISREG(status.st_mode):
+        return None
+    if status.st_size > MAX_FILE_BYTES:
+        raise NubError(
+            f"{name} is over {MAX_FILE_BYTES >> 20} MiB, too large to show or apply; "
+            "use /tasks open, and have the task remove it"
+        )
+    return Version.of(read_file(path) or b"", status.st_mode)
 
 
 def merged(change: CopyChange, current: bytes | None) -> bytes | None:

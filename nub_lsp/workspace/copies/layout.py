@@ -1,6 +1,9 @@
 """What a private copy keeps on disk: the tree to work in, and the versions that it began with."""
 
+import contextlib
 import json
+import os
+import shutil
 from pathlib import Path
 from typing import NamedTuple
 
@@ -47,6 +50,11 @@ class CopyLayout(NamedTuple):
         return self.folder / "base"
 
     @property
+    def edited(self) -> Path:
+        """Return the list of the files that the file tools have changed."""
+        return self.folder / "edited"
+
+    @property
     def is_whole(self) -> bool:
         return (self.folder / "manifest.json").exists()
 
@@ -60,3 +68,14 @@ class CopyLayout(NamedTuple):
 
     def write_manifest(self, manifest: Manifest) -> None:
         write_file(self.folder / "manifest.json", json.dumps(manifest).encode(), 0o600)
+
+
+def remove_tree(folder: Path) -> None:
+    """Remove a folder, and also what a command has made read-only in it."""
+    shutil.rmtree(folder, ignore_errors=True)
+    for parent, folders, files in os.walk(folder):
+        for path in (Path(parent, name) for name in (*folders, *files)):
+            if not path.is_symlink():
+                with contextlib.suppress(OSError):
+                    path.chmod(0o700)
+    shutil.rmtree(folder, ignore_errors=True)

@@ -1,6 +1,8 @@
 """Makes a private copy: the project as the user sees it, less what is denied or made again."""
 
+import contextlib
 import os
+import shutil
 import stat
 import threading
 from collections.abc import Callable, Collection, Mapping
@@ -8,6 +10,7 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from nub_lsp.core.errors import NubError
+from nub_lsp.workspace.copies import node_modules
 from nub_lsp.workspace.copies.layout import CACHES, NUB_RECORDS, BaseEntry, CopyLayout, Manifest
 from nub_lsp.workspace.disk import MAX_FILE_BYTES
 from nub_lsp.workspace.search.walk import NEVER_ENTERED, entries_below
@@ -17,6 +20,7 @@ MAX_TOTAL_BYTES = 4 * 2**30
 MAX_IGNORED_FILE_BYTES = 16 * 2**20
 MAX_SEARCHED_ENTRIES = 20_000  # of an ignored folder, for a denied file
 
+_EXCLUDED = ".git/info/exclude"  # the user's own ignore rules
 _BUILD_OUTPUT = frozenset(
     ("build", "_build", "dist", "out", "target", "obj", "coverage", "htmlcov")
 )
@@ -35,8 +39,10 @@ def make_copy(
     original: Original, layout: CopyLayout, is_mounted: bool, abandoned: threading.Event
 ) -> Manifest:
     """Copy the project. This blocks, and stops early once `abandoned` is set."""
-    # Git passes over an empty `.git`, but ignore files above it no longer reach into the copy.
-    (layout.tree / ".git").mkdir(parents=True)
+    # Git passes over such a `.git`, but ignore files above it no longer reach into the copy.
+    (layout.tree / _EXCLUDED).parent.mkdir(parents=True)
+    with contextlib.suppress(FileNotFoundError, NotADirectoryError):
+        shutil.copyfile(original.root / _EXCLUDED, layout.tree / _EXCLUDED)
     with layout.pack.open("wb") as pack:
         copier = _Copier(original, layout, pack, Manifest({}, [], [], is_mounted))
         waiting = [str(original.root)]
@@ -101,7 +107,7 @@ class _Copier:
         """Make, share or pass over a folder. Tell whether its contents are to be copied."""
         name = self._name_of(entry.path)
         is_environment = os.path.exists(os.path.join(entry.path, "pyvenv.cfg"))
-        if is_environment or entry.name == "node_modules":
+        if is_environment or entry.name == node_modules.NAME:
             self._share(name)
         elif entry.path in self._not_ignored or not _AGENT_SETTINGS.isdisjoint(name.split("/")):
             os.mkdir(self._tree + name)
@@ -117,6 +123,9 @@ class _Copier:
     def _share(self, name: str) -> None:
         if self.manifest.is_mounted:
             os.mkdir(self._tree + name)
+        elif os.path.basename(name) == node_modules.NAME:
+            root = self._original.root
+            node_modules.link_packages(root / name, root, Path(self._tree))
         else:
             try:
                 os.symlink(self._root + name, self._tree + name, target_is_directory=True)

@@ -4,7 +4,7 @@ import asyncio
 import os
 import re
 import shlex
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -42,12 +42,12 @@ class Launch(NamedTuple):
     keys: Iterable[str]  # to be kept out of it
     wrapper: Callable[[], Awaitable[list[str]]] | None = None  # what each command runs under
     watches_pipelines: bool = True
-    prefix: Sequence[str] = ()  # what the wrapper runs under in its turn
+    prefix: Callable[[], list[str]] = list  # what the wrapper runs under in its turn
 
     async def words_before(self) -> list[str]:
         """Return the words to put before one command."""
         wrapper = await self.wrapper() if self.wrapper else []
-        return [*self.prefix, *wrapper]
+        return [*self.prefix(), *wrapper]
 
 
 class Shell:
