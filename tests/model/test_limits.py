@@ -149,7 +149,8 @@ async def test_a_model_that_cannot_call_tools_is_named(endpoint, talk):
     ],
 )
 async def test_the_catalogue_stands_in_for_the_server(model, settings, window, talk):
-    assert await (await talk(model, **settings)).model.capabilities() == Capabilities(window)
+    capabilities = await (await talk(model, **settings)).model.capabilities()
+    assert capabilities == Capabilities(window, patch="gpt-5" in model)
 
 
 def test_each_default_model_has_a_price():
