@@ -5,6 +5,7 @@ import threading
 
 import pytest
 
+from nub_lsp.agent.changes.comments import comments_in, task_for_comment
 from tests.support.driver import SILENCE
 from tests.support.endpoint import Failure, Reply, call
 from tests.support.project import BIN
@@ -260,3 +261,19 @@ async def test_a_number_that_another_nub_uses_again_means_the_new_task(nub, star
 async def test_the_prompt_of_its_subagent_names_both(nub):
     await finished(nub, call("task", description="tidy", prompt="go"), bash("touch made"), "No.")
     assert nub.person.asked[0].title == "[task 1: do it / tidy] Allow bash?"
+
+
+async def test_a_redo_keeps_what_came_with_the_prompt(nub, start_agent, project):
+    path = project.write("a.txt", text := f"# nub: number it\n{LINES}")
+    nub.endpoint.script(EDIT, "I did it.")
+    nub.api.start_task(nub.session.id, task_for_comment(path, next(comments_in(text)), text))
+    await until(lambda: statuses(nub) == ["ready"], "the task's end")
+    project.write("a.txt", f"typed meanwhile\n{text}")
+    later = start_agent()
+    await later.ask("/tasks redo 1", EDIT, "I did it again.")
+    await until(lambda: "is ready" in later.notices, "the second attempt")
+    (request,) = project.sent("user")
+    assert "wrote this as a comment" in request
+    assert "1\ttyped meanwhile" in request
+    await later.ask("/tasks apply 1")
+    assert project.read("a.txt") == "typed meanwhile\n" + LINES.replace("one", "1")

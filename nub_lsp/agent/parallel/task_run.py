@@ -10,12 +10,12 @@ from typing import BinaryIO
 from nub_lsp.agent import scheduling
 from nub_lsp.agent.agent import TASK_SESSIONS, Agent, register
 from nub_lsp.agent.folder import Folder
-from nub_lsp.agent.inbox import Excerpt, Submission
+from nub_lsp.agent.inbox import Submission
 from nub_lsp.agent.parallel.copy_folder import NOT_MOUNTED, CopyFolder, note_on_copy
 from nub_lsp.agent.parallel.task_list import TaskRecord
+from nub_lsp.agent.parallel.task_request import pointed_at_copy
 from nub_lsp.agent.role import Role
 from nub_lsp.config.layers import Flags
-from nub_lsp.config.places import real
 from nub_lsp.config.settings import Rules
 from nub_lsp.core.display import fenced, one_line
 from nub_lsp.core.errors import NubError, StorageError
@@ -155,9 +155,11 @@ class TaskRun:
         agent = self.open_agent(manifest)
         agent.choose(model=flags.model, profile=flags.profile, effort=flags.effort)
         self._store(session_id=agent.id)
-        submission = self._in_copy(submission)
+        assert self._home.project.root
+        submission = pointed_at_copy(submission, self._home.project.root, self._layout.tree)
         if diff := self.record.earlier_diff:
-            submission = replace(submission, instructions=f"{REDO}\n{fenced(diff, 'diff')}")
+            parts = (submission.instructions, REDO, fenced(diff, "diff"))
+            submission = replace(submission, instructions="\n".join(filter(None, parts)))
         scheduling.submit(agent, submission, "followUp")
 
     async def _copy_project(self, rules: Rules) -> Manifest:
@@ -198,34 +200,6 @@ class TaskRun:
         if agent.ending and agent.ending.reason == "done":
             return ""
         return (agent.ending and agent.ending.error) or STOPPED
-
-    def _in_copy(self, submission: Submission) -> Submission:
-        """Point a submission's files at the copy."""
-        root = self._home.project.root
-        assert root
-
-        def moved(path: Path) -> Path:
-            if real(path).is_relative_to(root):
-                return self._layout.tree / real(path).relative_to(root)
-            return path
-
-        def moved_excerpt(excerpt: Excerpt) -> Excerpt:
-            return excerpt._replace(path=moved(excerpt.path))
-
-        comment = submission.comment
-        if comment:
-            comment = comment.model_copy(update={"path": str(moved(Path(comment.path)))})
-        return replace(
-            submission,
-            text=submission.text.replace(f"{root}/", f"{self._layout.tree}/"),
-            attachments=tuple(
-                moved_excerpt(each) if isinstance(each, Excerpt) else each
-                for each in submission.attachments
-            ),
-            focus=submission.focus and moved_excerpt(submission.focus),
-            comment=comment,
-            snapshots=None,  # the copy was made at the same moment
-        )
 
     def _store(self, **changes: object) -> None:
         self.record = self.record.model_copy(update=changes)

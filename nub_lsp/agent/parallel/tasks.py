@@ -1,6 +1,7 @@
 """What the user can do with background tasks, but for applying one."""
 
 import asyncio
+import contextlib
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from nub_lsp.agent.agent import Agent, register
 from nub_lsp.agent.folder import Folder
 from nub_lsp.agent.inbox import Submission
 from nub_lsp.agent.parallel.task_list import TaskRecord
+from nub_lsp.agent.parallel.task_request import keep_request, kept_request
 from nub_lsp.agent.parallel.task_run import EndedTaskAgent, TaskRun, layout_of
 from nub_lsp.core.display import clipped, one_line
 from nub_lsp.core.errors import NubError, StorageError, UsageError
@@ -39,6 +41,8 @@ async def start(agent: Agent, submission: Submission) -> TaskRun:
         del home.tasks.runs[record.number]
         home.tasks.forget(record.number)
         raise
+    with contextlib.suppress(OSError):  # a redo then has the prompt alone
+        keep_request(home.tasks.folder_of(record.number), submission)
     return run
 
 
@@ -56,7 +60,8 @@ async def redo(agent: Agent, record: TaskRecord) -> TaskRun:
     await close_run(home, record.number)
     fresh = {"session_id": None, "report": "", "earlier_diff": clipped(diff, MAX_EARLIER_DIFF)}
     run = TaskRun(home, record.model_copy(update=fresh))
-    run.start(Submission(record.prompt, is_task=True), agent.flags, settings.rules)
+    submission = kept_request(home.tasks.folder_of(record.number), record.prompt)
+    run.start(submission, agent.flags, settings.rules)
     return run
 
 
