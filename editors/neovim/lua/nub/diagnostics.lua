@@ -8,9 +8,32 @@ local M = {}
 
 local PULL = "textDocument/diagnostic"
 local PULL_MILLISECONDS = 700
+local RETRY_MILLISECONDS = 50
+local INTERRUPTIONS = {
+  [vim.lsp.protocol.ErrorCodes.ContentModified] = true,
+  [vim.lsp.protocol.ErrorCodes.ServerCancelled] = true,
+}
 
 local function offers_pull(client, buf)
   return client.initialized and client:supports_method(PULL, buf)
+end
+
+--- Asks for a buffer's diagnostics, and again if the server was interrupted by a change. This goes
+--- past the client, which would cancel the request whenever it makes one of its own.
+local function request_report(client, buf, deadline, on_items)
+  client:notify("$/setTrace", { value = client.config.trace or "off" }) -- sends pending changes
+  local params = { textDocument = { uri = vim.uri_from_bufnr(buf) } }
+  client.rpc.request(PULL, params, function(err, report)
+    if err and INTERRUPTIONS[err.code] and vim.uv.hrtime() < deadline then
+      vim.defer_fn(function()
+        if vim.api.nvim_buf_is_loaded(buf) then
+          request_report(client, buf, deadline, on_items)
+        end
+      end, RETRY_MILLISECONDS)
+    else
+      on_items(type(report) == "table" and report.items)
+    end
+  end)
 end
 
 --- Asks servers about these buffers, as Neovim asks only about those in a window. Returns their
@@ -21,16 +44,14 @@ local function pull(bufs, deadline)
   for _, buf in ipairs(bufs) do
     pulled[buf] = {}
     local version = vim.lsp.util.buf_versions[buf]
-    local params = { textDocument = { uri = vim.uri_from_bufnr(buf) } }
     for _, client in ipairs(other_servers.of(buf)) do
       if offers_pull(client, buf) then
         waiting = waiting + 1
         pulled[buf][client.id] = false
-        client:request(PULL, params, function(_, report)
-          local is_current = version == vim.lsp.util.buf_versions[buf]
-          pulled[buf][client.id] = is_current and report and report.items or false
+        request_report(client, buf, deadline, function(items)
+          pulled[buf][client.id] = version == vim.lsp.util.buf_versions[buf] and items or false
           waiting = waiting - 1
-        end, buf)
+        end)
       end
     end
   end
