@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from nub_lsp.core.untitled import untitled_uri
 from nub_lsp.platform.paths import canonical, from_shell, name_problem, with_slashes
 from nub_lsp.platform.places import user_config_folder, user_state_folder
 
@@ -142,6 +143,8 @@ class Project:
 
     def name_problem(self, path: Path) -> str | None:
         """Return why a path must not be opened: on Windows it can mean more than it says."""
+        if untitled_uri(path):
+            path = path.parent  # its colon never reaches the disk
         return name_problem(path, (*self.folders, Path.home()))
 
     def may_look_at(self, path: Path) -> bool:

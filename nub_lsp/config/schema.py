@@ -31,6 +31,7 @@ BUILT_IN_TOOLS = (
     "delete",
     "apply_patch",
     "fetch",
+    "report_finding",
 )
 # These follow `edit` and `write` together, in permissions and in profiles. The last is what a
 # language server proposes, for `symbol` or `move`.

@@ -77,6 +77,9 @@ def offered_to(client: ClientFeatures) -> types.ServerCapabilities:
         text_document_sync=types.TextDocumentSyncOptions(
             open_close=True, change=types.TextDocumentSyncKind.Incremental, save=True
         ),
+        notebook_document_sync=types.NotebookDocumentSyncOptions(
+            [types.NotebookDocumentFilterWithNotebook("jupyter-notebook")], save=True
+        ),
         code_action_provider=types.CodeActionOptions(
             code_action_kinds=["quickfix", "refactor", "source.nub"]
         ),

@@ -1,5 +1,6 @@
 """Joins one editor to the agent."""
 
+from collections.abc import Callable
 from typing import Any
 
 from lsprotocol import types
@@ -24,7 +25,16 @@ from nub_lsp.lsp.features.prompts import EditorUser
 from nub_lsp.lsp.features.review_watcher import ReviewWatcher
 from nub_lsp.lsp.features.toasts import Toasts
 from nub_lsp.lsp.rpc.dispatch import Rpc
-from nub_lsp.lsp.rpc.params import AboutDocument, ActionsWanted, AtPosition, DidChange, DidRename
+from nub_lsp.lsp.rpc.params import (
+    AboutDocument,
+    AboutNotebook,
+    ActionsWanted,
+    AtPosition,
+    DidChange,
+    DidChangeNotebook,
+    DidRename,
+    TextDocument,
+)
 from nub_lsp.lsp.rpc.routes import Routes
 from nub_lsp.lsp.settings import EditorSettings, Folders
 
@@ -85,6 +95,10 @@ class EditorConnection:
         routes.add(types.TEXT_DOCUMENT_DID_CHANGE, self._did_change, DidChange)
         routes.add(types.TEXT_DOCUMENT_DID_SAVE, self._did_save, AboutDocument)
         routes.add(types.TEXT_DOCUMENT_DID_CLOSE, self._did_close, AboutDocument)
+        routes.add(types.NOTEBOOK_DOCUMENT_DID_OPEN, self._did_open_notebook, AboutNotebook)
+        routes.add(types.NOTEBOOK_DOCUMENT_DID_CHANGE, self._did_change_notebook, DidChangeNotebook)
+        routes.add(types.NOTEBOOK_DOCUMENT_DID_SAVE, _as_document(self._did_save), AboutNotebook)
+        routes.add(types.NOTEBOOK_DOCUMENT_DID_CLOSE, _as_document(self._did_close), AboutNotebook)
         routes.add(types.TEXT_DOCUMENT_CODE_ACTION, self._actions, ActionsWanted)
         routes.add(types.TEXT_DOCUMENT_CODE_LENS, self._marks.lenses, AboutDocument)
         routes.add(types.TEXT_DOCUMENT_HOVER, self._marks.hover, AtPosition)
@@ -127,6 +141,14 @@ class EditorConnection:
         if was_chat and self._chat:
             self._chat.did_change()
 
+    def _did_open_notebook(self, params: AboutNotebook) -> None:
+        self._documents.did_open_notebook(params)
+        self._marks.catch_up_soon()
+
+    def _did_change_notebook(self, params: DidChangeNotebook) -> None:
+        self._documents.did_change_notebook(params)
+        self._marks.catch_up_soon()
+
     def _document_changed(self, uri: str) -> None:
         if uri not in self._documents.chats:
             self._marks.catch_up_soon()
@@ -139,10 +161,17 @@ class EditorConnection:
             self._documents.visit(uri, params.range)
         mark_actions = self._marks.actions(uri, params.range)
         chat_actions = self._chat.actions(uri) if self._chat else ([], [])
-        return code_actions(
-            self._session, params, mark_actions, chat_actions, uri in self._documents.chats
-        )
+        is_chat = uri in self._documents.chats
+        code = None if is_chat else self._documents.excerpt(uri, params.range)
+        return code_actions(self._session, params, mark_actions, chat_actions, code)
 
     def _cancel_progress(self, params: Any) -> None:
         if session_id := self._progress.session_of(dig(params, "token")):
             self._api.cancel(session_id)
+
+
+def _as_document(handler: Callable[[AboutDocument], None]) -> Callable[[AboutNotebook], None]:
+    """Let the handler of a message about a text document take the same about a notebook."""
+    return lambda params: handler(
+        AboutDocument(text_document=TextDocument(uri=params.notebook_document.uri))
+    )

@@ -22,6 +22,7 @@ class Folders:
 
     def __init__(self, params: Any, documents: Documents) -> None:
         self._documents = documents
+        documents.folder = lambda: self.project().cwd
         root = dig(params, "rootPath")
         self._paths = (
             _paths(dig(params, "workspaceFolders"))
@@ -38,7 +39,8 @@ class Folders:
         if self._paths:
             return Project.of(self._paths)
         # With no folder, the folders of the open files are all that the user has shown us.
-        folders = [document.path.parent for document in self._documents] or [real(Path.home())]
+        files = [document.path for document in self._documents if not document.is_untitled]
+        folders = [path.parent for path in files] or [real(Path.home())]
         return Project(None, folders[-1], tuple(dict.fromkeys(reversed(folders))))
 
 

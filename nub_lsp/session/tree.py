@@ -23,9 +23,10 @@ class Row(Record):
     kind: Kind
     label: str
     head: bool
+    summary: str = Field(default="", description="The label, but for a call what was called.")
 
     def __str__(self) -> str:
-        line = f"{self.indent}{self.id} {self.kind}: {self.label}"
+        line = f"{self.indent}{self.id} {self.kind}: {self.summary or self.label}"
         return f"{line}  ← head" if self.head else line
 
 
@@ -45,9 +46,8 @@ def rows(session: Session) -> list[Row]:
         kind, label = _describe(node)
         parent = shown_as[node.parent]
         head = node.id == shown_as[session.head]
-        found.append(
-            Row(id=node.id, parent=parent, indent=indent, kind=kind, label=label, head=head)
-        )
+        row = Row(id=node.id, parent=parent, indent=indent, kind=kind, label=label, head=head)
+        found.append(row.model_copy(update={"summary": _summary(session, node) or label}))
         siblings = children[node.id]
         for child in reversed(siblings):
             if len(siblings) == 1 and depth >= MAX_STAIRS:
@@ -74,6 +74,20 @@ def own_messages(session: Session) -> list[Row]:
         for node in requests
         if node.parent
     ]
+
+
+def _summary(session: Session, node: Node) -> str:
+    """Return the title of the call that a result answers, or "" for any other node."""
+    if not (isinstance(node, MessageNode) and isinstance(result := node.message, ToolResult)):
+        return ""
+    title = result.name
+    while node.parent in session.nodes:
+        node = session.nodes[node.parent or ""]
+        if isinstance(node, MessageNode) and isinstance(node.message, AssistantMessage):
+            labels = zip(node.message.calls, node.labels or (), strict=False)
+            title = next((each.title for call, each in labels if call.id == result.call_id), title)
+            break
+    return one_line(f"{title} [error] {result.text}" if result.is_error else title, 60)
 
 
 def _describe(node: Node) -> tuple[Kind, str]:

@@ -10,10 +10,12 @@ from nub_lsp.core.errors import ToolError
 from nub_lsp.policy.effects import Effects
 from nub_lsp.tools.base import Action, Outcome, SystemText, ToolContext, judged_path
 from nub_lsp.tools.missing import no_such_file
+from nub_lsp.tools.notebook_outputs import outputs_by_line
 from nub_lsp.workspace.files import decoded
 from nub_lsp.workspace.images import is_image, prepare_and_describe
 from nub_lsp.workspace.seen import ReadPage
 from nub_lsp.workspace.text.lines import Lines, each_line
+from nub_lsp.workspace.text.notebook import Notebook
 
 PAGE_LINES = 2_000
 LINE_CHARACTERS = 2_000
@@ -51,9 +53,10 @@ class Read(Action):
                     raise
         file = decoded(path, data)
         text = context.seen.shared(path, file.text)
-        return Outcome(self._page(context, path, text) + file.note)
+        outputs = outputs_by_line(file) if isinstance(file, Notebook) else {}
+        return Outcome(self._page(context, path, text, outputs) + file.note)
 
-    def _page(self, context: ToolContext, path: Path, text: str) -> str:
+    def _page(self, context: ToolContext, path: Path, text: str, outputs: dict[int, str]) -> str:
         """Return the numbered lines that fit in one result, and note them as seen."""
         lines = Lines(text)
         start = max(self.offset - 1, 0)
@@ -65,7 +68,7 @@ class Read(Action):
         is_cut = False
         wanted = islice(each_line(text, lines.offset(start)), min(self.limit, len(lines)))
         for number, line in enumerate(wanted, start + 1):
-            page.append(numbered(number, line))
+            page.append(numbered(number, line) + outputs.get(number, ""))
             is_cut |= len(line) > LINE_CHARACTERS + 1
             room -= len(page[-1])
             if room <= 0:

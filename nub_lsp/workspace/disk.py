@@ -11,6 +11,7 @@ from typing import BinaryIO
 
 from nub_lsp.core.errors import ToolError
 from nub_lsp.core.ports import User
+from nub_lsp.core.untitled import untitled_uri
 from nub_lsp.platform.files import create_whole, explained, replace_keeping_attributes
 from nub_lsp.platform.paths import openable
 
@@ -24,6 +25,10 @@ class Disk:
         return read_file(path)
 
     async def replace(self, path: Path, old: bytes | None, new: bytes | None) -> bool:
+        if old is None and (uri := untitled_uri(path)):
+            raise ToolError(
+                f"{uri} is no longer open in the editor; ask the user for a file's name"
+            )
         if not holds(path, old):
             return False
         try:

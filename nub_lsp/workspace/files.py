@@ -9,6 +9,7 @@ from typing import NamedTuple
 from nub_lsp.core.errors import ToolError, UnconfirmedError
 from nub_lsp.core.ports import Workspace
 from nub_lsp.workspace.changes.entries import file_state
+from nub_lsp.workspace.changes.path_states import state_on_disk
 from nub_lsp.workspace.changes.recorder import Recorder
 from nub_lsp.workspace.disk import within_memory
 from nub_lsp.workspace.review.pending import PendingChanges
@@ -87,9 +88,11 @@ class Files:
         """Make a session's own change that is no edit of text, such as a deletion."""
         await self.pending.check([path])
         async with self.changing(path):
+            mode = state_on_disk(path).mode
             old, new = await self.swap(path, transform, recorder)
             if old != new:
-                self.pending.add_edit(path, Version.of_file(path, old), Version.of_file(path, new))
+                before = Version.of(path, file_state(old)._replace(mode=mode), old)
+                self.pending.add_edit(path, before, Version.of_file(path, new))
 
     async def restore(self, path: Path, transform: Transform) -> None:
         """Change a file for the user's undo or redo, which is not journalled."""

@@ -64,12 +64,29 @@ class Repository:
             paths += inner or [path]
         return paths
 
-    async def committed(self, path: Path) -> bytes | None:
-        """Return a file as of the last commit of the innermost repository that holds it."""
+    async def fork_point(self, name: str) -> str | None:
+        """Return the last commit that HEAD shares with a branch, or None if there is none."""
+        if name.startswith("-") or "\0" in name:
+            return None
+        status, commit = await _git(self._root, "merge-base", name, "HEAD")
+        return None if status else commit.decode().strip()
+
+    async def committed_since(self, commit: str) -> list[Path]:
+        """List the files in which HEAD differs from an earlier commit."""
+        options = ("-r", "-z", "--name-only", "--no-renames")
+        status, listing = await _git(self._root, "diff-tree", *options, commit, "HEAD")
+        if status:
+            raise NubError(f"`git diff-tree` fails in {self._root}; run it there to see why")
+        return [self._root / os.fsdecode(name) for name in listing.split(b"\0")[:-1]]
+
+    async def committed(self, path: Path, commit: str = "HEAD") -> bytes | None:
+        """Return a file as of a commit, or as of the last one of a submodule that holds it."""
         inner = (folder for folder in path.parents if self._root in folder.parents)
         root = next(filter(_is_repository, inner), self._root)
+        if root != self._root:
+            commit = "HEAD"
         name = path.relative_to(root).as_posix()
-        status, data = await _git(root, "cat-file", "blob", f"HEAD:{name}")
+        status, data = await _git(root, "cat-file", "blob", f"{commit}:{name}")
         return None if status else data
 
 

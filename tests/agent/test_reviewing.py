@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.support.endpoint import call
+
 
 @pytest.fixture(autouse=True)
 def repository(project):
@@ -34,3 +36,61 @@ async def test_a_project_below_the_repositorys_root_is_reviewed(start_agent, pro
     project.write("app/a.py", "changed = 1\n")
     await start_agent(cwd=project / "app").ask("/review", "no findings")
     assert "+changed = 1" in str(project.sent("user"))
+
+
+def findings(nub):
+    return [(each.line, each.message) for each in nub.all("changes")[-1].findings]
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "In c.py:2: wrong",
+        "**c.py**, line 2: wrong",
+        "1. `c.py` (line 2) — wrong",
+        "- **c.py:2-3** wrong",
+    ],
+)
+async def test_a_finding_in_the_answer_is_read_in_its_usual_wordings(nub, project, answer):
+    project.write("c.py", "a\nb\nc\n")
+    await nub.ask("/review", answer)
+    assert findings(nub) == [(1, "wrong")]
+
+
+async def test_the_tool_for_findings_is_offered_only_in_a_review(nub, project, endpoint):
+    project.write("c.py", "a\nb\n")
+    calls = [call("report_finding", path="c.py", line=line, message="wrong") for line in (2, 9)]
+    assert await nub.ask("/review", calls, "One fault.") == "One fault.c.py:2: wrong\n"
+    assert "ends at line 2" in project.sent("tool")[-1]
+    assert findings(nub) == [(1, "wrong")]
+    await nub.ask("next", "ok")
+    offered = ["report_finding" in str(request["tools"]) for request in endpoint.requests]
+    assert offered == [True, True, False]
+
+
+def test_print_mode_prints_each_finding_on_a_line(project, endpoint):
+    project.write("c.py", "a\nb\n")
+    endpoint.script(call("report_finding", path="c.py", line=2, message="so\nwrong"), "One fault.")
+    assert "c.py:2: so wrong" in project.nub("-p", "/review").stdout.splitlines()
+
+
+async def test_a_branch_is_reviewed_from_where_it_left_the_other(nub, project):
+    def commit(name, text):
+        project.write(name, text)
+        project.git("add", name)
+        project.git("commit", "-qm", name)
+
+    project.git("checkout", "-qb", "trunk")
+    commit("a.py", "old = 1\n")
+    project.git("branch", "feature")
+    commit("later.py", "only_on_trunk = 1\n")
+    project.git("checkout", "-q", "feature")
+    assert "no changes since trunk" in await nub.ask("/review trunk")
+    commit("a.py", "committed = 1\n")
+    project.write("b.py", "uncommitted = 1\n")
+    await nub.ask("/review trunk", "no findings")
+    sent = project.sent("user")[-1]
+    assert all(text in sent for text in ("-old = 1", "+committed = 1", "+uncommitted = 1"))
+    assert "only_on_trunk" not in sent
+    for name in ("trunc", "--output=x"):
+        assert f'"{name}" is no branch' in (await nub.attempt(f"/review {name}")).error

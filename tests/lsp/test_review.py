@@ -1,9 +1,11 @@
 """Review by hunk, instructions in comments, other servers' diagnostics and `/review`."""
 
+import threading
+
 import pytest
 
 from tests.support.driver import SILENCE
-from tests.support.endpoint import call
+from tests.support.endpoint import Failure, Reply, call
 from tests.support.waiting import until
 
 LINES = "".join(f"line {number}\n" for number in range(10))
@@ -191,3 +193,50 @@ async def test_findings_are_diagnostics_that_follow_typing(open_editor, project,
     await until(lambda: len(editor.events("turnEnded")) == 2, "the end")
     assert project.sent("user")[-1].startswith("Fix this finding at line 9: second")
     assert marked_lines(editor, buffer) == [(1, "nub changed 1 line")]
+
+
+async def test_a_finding_stays_until_its_fix_has_changed_something(open_editor, endpoint):
+    editor = await open_editor(plugin={})
+    buffer = editor.open("f.py", LINES)
+    await editor.ask("/review @f.py", "f.py:1: wrong")
+    endpoint.script(edit("line 0", "half"), Failure(400, {"error": {"message": "no"}}))
+    for _ in range(2):  # a double click
+        await editor.choose("nub: Fix this finding", buffer)
+    await editor.state_when("idle")
+    assert [end["reason"] for end in editor.events("turnEnded")] == ["done", "error"]
+    assert (0, "wrong") in marked_lines(editor, buffer)
+
+
+async def test_a_double_click_on_a_comment_is_one_task(open_editor, endpoint):
+    editor = await open_editor(plugin={})
+    buffer = editor.open("f.py", "# nub: explain\n")
+    endpoint.script(Reply("ok", gate=(gate := threading.Event())))
+    for _ in range(2):
+        await editor.choose("nub: Do this", buffer)
+    gate.set()
+    await editor.state_when("idle")
+    assert len(editor.events("turnStarted")) == 1
+
+
+async def test_all_comments_are_one_task_and_go_when_it_is_done(open_editor, project, endpoint):
+    project.write("closed.js", "a(); // nub: rename\nb(); // nub: rename\n")
+    project.write(".env", "# nub: secret\n")
+    editor = await open_editor(plugin={})
+    buffer = editor.open("f.py", LINES)
+    buffer.replace("line 3", "# nub: unsaved\nline 3")
+    endpoint.script(edit("line 3", "three"), "ok")
+    await editor.choose("nub: Send all comments", buffer)
+    await until(lambda: editor.events("turnEnded"), "the end")
+    assert "closed.js:1: rename\nclosed.js:2: rename\nf.py:4: unsaved\n" in project.sent("user")[0]
+    assert "secret" not in str(endpoint.requests)
+    assert project.read("closed.js") == "a();\nb();\n"
+    assert buffer.text == LINES.replace("line 3", "three")
+    await editor.ask("/comments")
+    assert "no `nub:` comments" in editor.events("text")[-1]["text"]
+
+
+async def test_the_tree_names_calls_and_a_deletion_names_the_session(nub):
+    await nub.ask("make it", call("write", path="f.py", content="x"), "ok")
+    assert "tool: write f.py\n" in await nub.ask("/tree")
+    await nub.ask(f"/sessions delete {nub.session.id}")
+    assert nub.person.asked[-1].title == 'Delete the session "make it" for good?'

@@ -141,7 +141,7 @@ class Editor:
             "workspace/configuration": lambda _: [self.settings],
             "window/showMessageRequest": self._show_message_request,
             "window/showDocument": lambda _: types.ShowDocumentResult(True),
-            "nub/save": lambda params: self._each(params, Buffer.save),
+            "nub/save": lambda params: self._each(params, lambda each: each.save()),
             "nub/reload": lambda params: self._each(params, Buffer.reload),
             "nub/diagnostics": lambda _: {"files": self.foreign_diagnostics()},
         }

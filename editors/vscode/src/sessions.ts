@@ -48,7 +48,7 @@ export async function rewind(server: Server, conversation: Conversation): Promis
     isCurrent: false,
     label: `$(edit) Take back: ${forLabel(label)}`,
   }));
-  const nodes = rows.map(({ id, kind, label, head, indent }) => {
+  const nodes = rows.map(({ id, kind, summary: label, head, indent }) => {
     const { depth = 0, forks = false } = depths.get(id) ?? {};
     const lines = forks ? EM_SPACE.repeat(depth - 1) + indent.slice(-2) : EM_SPACE.repeat(depth);
     return {

@@ -1,7 +1,8 @@
 """Instructions that the user writes into the code, such as `# nub: handle the empty list`."""
 
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -62,6 +63,15 @@ def task_for_comment(path: Path, comment: Comment, text: str) -> Submission:
         comment=removal,
         subjects=(f"{path}:{comment.line}:{comment.source}",),
     )
+
+
+def removals_of(path: Path, comments: Sequence[Comment], text: str) -> Iterator["CommentRemoval"]:
+    """Yield the removals of these comments, the last first, so that none shifts another."""
+    removed: Counter[str] = Counter()
+    for comment in reversed(comments):
+        copies = len(_twins(comment, text)) - removed[comment.source]
+        removed[comment.source] += 1
+        yield CommentRemoval(path=str(path), comment=comment, copies=copies)
 
 
 def _twins(comment: Comment, text: str) -> list[Comment]:

@@ -13,6 +13,7 @@ from nub_lsp.agent.turn.loop import run_turn
 from nub_lsp.agent.turn.turn import Turn, prepare
 from nub_lsp.core.display import fenced
 from nub_lsp.core.errors import ToolError
+from nub_lsp.core.untitled import untitled_uri
 from nub_lsp.tools.symbols.consequences import Consequences
 from nub_lsp.workspace.files import text_of
 from nub_lsp.workspace.git import Repository
@@ -52,7 +53,7 @@ async def _changed_by_hand(turn: Turn) -> dict[Path, tuple[str | None, str | Non
     texts: dict[Path, tuple[str | None, str | None]] = {}
     for path in dict.fromkeys([*turn.context.workspace.unsaved(), *saved]):
         is_ours = path.is_relative_to(project.records) or not project.contains(path)
-        if is_ours or path.is_dir() or not may_read(turn, path):
+        if is_ours or untitled_uri(path) or path.is_dir() or not may_read(turn, path):
             continue
         if len(texts) == MAX_FILES:
             turn.agent.warn(f"only the first {MAX_FILES} changed files were given to the model")

@@ -1,64 +1,81 @@
 """`/review`: a read-only turn whose findings become marks in the files."""
 
+import contextlib
 import re
-from collections.abc import AsyncIterator
+from collections.abc import Sequence
 from pathlib import Path
 
 from nub_lsp.agent.agent import Agent
-from nub_lsp.agent.changes.uncommitted import may_read, uncommitted
+from nub_lsp.agent.changes.uncommitted import Base, base_named, changes_since, may_read
 from nub_lsp.agent.inbox import Submission, new_submission_id
 from nub_lsp.agent.turn.loop import run_turn
 from nub_lsp.agent.turn.turn import Turn, prepare
 from nub_lsp.context.tokens import BYTES_PER_TOKEN
 from nub_lsp.core.display import fenced
 from nub_lsp.core.errors import ToolError
+from nub_lsp.core.events import warning
+from nub_lsp.core.messages import ToolResult
 from nub_lsp.session import history
-from nub_lsp.workspace.review.record import TrackedFinding
-from nub_lsp.workspace.text.diff import split_lines
+from nub_lsp.session.nodes import MessageNode, Node
+from nub_lsp.tools.base import Tool
+from nub_lsp.tools.report_finding import ReportFinding
+from nub_lsp.workspace.text.lines import count_lines
 
 MAX_NAMED = 100
 MAX_CHARACTERS = 120_000
 TASK = """\
-Review {subject}. You may read and search, but change and run nothing. Report real faults that the \
-author would mend, not matters of taste. Answer with one line for each, as `path:line: message`, \
-the worst first and nothing else; or with `no findings`."""
+Review {subject}. You may read and search, but change and run nothing. Look for real faults that \
+the author would mend, not matters of taste. Call report_finding for each, the worst first, and \
+then end with one sentence; or answer `no findings`."""
 
+# Models that do not use the tool write `path:line: message`, or something near it.
 _FINDING = re.compile(
-    r"^[\s>*`-]*(?:\d+\. )?[*`]*([^\n:`*]+):(\d+)[-\d:]*[`*:]* +(?:[-—] )?(.+)$", re.M
+    r"""^[\s>*`\#-]*(?:\d+[.)]\ )?(?:(?i:in|at|file):?\ )?[*`]*
+    (?P<name>(?:untitled:)?[^\n:`*]+?)[*`]*
+    (?::|,?\ \(?(?i:lines?)\ )(?P<line>\d+)[-\d:]*\)?[`*:,]*
+    \ +(?:[-—]\ )?(?P<message>.+)$""",
+    re.MULTILINE | re.VERBOSE,
 )
 
 
 async def review(agent: Agent, argument: str) -> str:
     submission_id = agent.request_id
-    turn = await prepare(agent, read_only=True)
+    turn = _with_finding_tool(await prepare(agent, read_only=True))
     if re.search(r"(?<!\S)@\S", argument):
         tasks = [TASK.format(subject="the attached code")]
     else:
-        changes = await uncommitted(turn, await _part_size(turn))
+        base = await base_named(turn, argument)
+        changes = await changes_since(turn, base, await _part_size(turn))
         if changes.left_out:
-            agent.warn(_not_reviewed(changes.left_out))
+            agent.emit(warning(_not_reviewed(changes.left_out)))
         if not changes.parts:
-            other = "other " if changes.left_out else ""
-            return f"there are no {other}uncommitted changes to review"
-        subject = "these uncommitted changes, whose lines are numbered as they are now"
+            return _nothing_to_review(base, is_any_left_out=bool(changes.left_out))
+        subject = f"these {_described(base)}, whose lines are numbered as they are now"
         tasks = [f"{TASK.format(subject=subject)}\n{fenced(part)}" for part in changes.parts]
 
-    findings: dict[Path, list[tuple[int, str]]]
+    pending = agent.folder.pending
+    await pending.check()
+    earlier = {finding.id for finding in pending.shown.findings}
     for number, task in enumerate(tasks, 1):
         text = f"/review {argument}".strip()
         if len(tasks) > 1:
             text += f" (part {number} of {len(tasks)})"
         part_id = submission_id if number == 1 else new_submission_id()
+        start = len(turn.session.branch)
         await run_turn(turn, Submission(text, instructions=task, id=part_id))
+        pending.drop_findings(earlier)
         answer = history.messages(turn.session.branch)[-1].text
-        findings = {}
-        async for path, _, finding in _findings(turn, answer):
-            findings.setdefault(path, []).append((finding.line, finding.message))
-        if number == 1:
-            await agent.folder.pending.check()
-            agent.folder.pending.drop_findings()
-        await agent.folder.pending.add_findings(findings)
+        await pending.add_findings(await _findings_in(turn, answer))
+        reported = _reported_by_tool(turn.session.branch[start:])
+        agent.show("\n".join(line for line in reported if line not in answer))
     return ""
+
+
+def _with_finding_tool(turn: Turn) -> Turn:
+    """Offer the tool in this turn alone, so that it costs no other turn anything."""
+    setup = turn.setup
+    tools = {**setup.tools, ReportFinding.tool: Tool.of(ReportFinding)}
+    return turn._replace(setup=setup._replace(tools=tools, basis=f"{setup.basis}+review"))
 
 
 async def _part_size(turn: Turn) -> int:
@@ -67,19 +84,42 @@ async def _part_size(turn: Turn) -> int:
     return min(window * BYTES_PER_TOKEN // 2, MAX_CHARACTERS) if window else MAX_CHARACTERS
 
 
+def _described(base: Base) -> str:
+    return f"changes since {base.name}" if base.name else "uncommitted changes"
+
+
+def _nothing_to_review(base: Base, is_any_left_out: bool) -> str:
+    if is_any_left_out:
+        return f"there are no other {_described(base)} to review"
+    advice = f"; to review the work of {base.name}, check it out and name the branch that it left"
+    return f"there are no {_described(base)} to review{advice if base.name else ''}"
+
+
 def _not_reviewed(files: list[str]) -> str:
     named = ", ".join(files[:MAX_NAMED])
     others = f" and {len(files) - MAX_NAMED} more" if len(files) > MAX_NAMED else ""
     return f"not reviewed: {named}{others}"
 
 
-async def _findings(turn: Turn, answer: str) -> AsyncIterator[tuple[Path, str, TrackedFinding]]:
-    for name, line, message in _FINDING.findall(answer.replace("\0", "")):
-        path = turn.context.locate(name.strip())
-        try:
-            text = await turn.context.files.read(path) if may_read(turn, path) else None
-        except ToolError:
-            continue
-        if text:
-            last = len(split_lines(text))
-            yield path, text, TrackedFinding(min(max(int(line), 1), last) - 1, message.strip())
+def _reported_by_tool(nodes: Sequence[Node]) -> list[str]:
+    messages = (node.message for node in nodes if isinstance(node, MessageNode))
+    results = (message for message in messages if isinstance(message, ToolResult))
+    return [
+        result.text.partition("\n")[0]
+        for result in results
+        if result.name == ReportFinding.tool and not result.is_error
+    ]
+
+
+async def _findings_in(turn: Turn, answer: str) -> dict[Path, list[tuple[int, str]]]:
+    """Return the findings in an answer's text, but for lines that have one already."""
+    marked = turn.agent.folder.pending.listing.findings
+    findings: dict[Path, list[tuple[int, str]]] = {}
+    for found in _FINDING.finditer(answer.replace("\0", "")):
+        with contextlib.suppress(ToolError):
+            path = turn.context.locate(found["name"].strip())
+            if text := await turn.context.files.read(path) if may_read(turn, path) else None:
+                line = min(max(int(found["line"][:9]), 1), count_lines(text)) - 1
+                if all(each.line != line for each in marked.get(path, ())):
+                    findings.setdefault(path, []).append((line, found["message"].strip()))
+    return findings

@@ -1,12 +1,14 @@
-"""The uncommitted changes as numbered diffs, in parts that each fit into one request."""
+"""The changes since a commit as numbered diffs, in parts that each fit into one request."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from nub_lsp.agent.turn.turn import Turn
 from nub_lsp.core.errors import ToolError, UsageError
+from nub_lsp.core.untitled import untitled_uri
 from nub_lsp.policy.effects import Effects
 from nub_lsp.workspace.files import text_of
 from nub_lsp.workspace.git import Repository
@@ -35,15 +37,36 @@ class Changes:
         self.parts = parts
 
 
-async def uncommitted(turn: Turn, part_size: int) -> Changes:
+class Base(NamedTuple):
+    """What the files are compared with."""
+
+    commit: str = "HEAD"
+    name: str = ""  # as the user gave it
+
+
+async def base_named(turn: Turn, argument: str) -> Base:
+    """Return where the work left the branch that is named first. Other words are only a remark."""
+    words = argument.split()
+    if words and (commit := await _repository(turn).fork_point(words[0])):
+        return Base(commit, words[0])
+    if len(words) == 1:
+        raise UsageError(
+            f'"{words[0]}" is no branch or commit that shares history with this one; '
+            "name one, or a file as in /review @app.py"
+        )
+    return Base()
+
+
+async def changes_since(turn: Turn, base: Base, part_size: int) -> Changes:
     project, files = turn.context.project, turn.context.files
-    if not project.repository:
-        raise UsageError("this is not a git repository; name what to review, as in /review @app.py")
-    repository = Repository(project.repository)
-    changed = await repository.changed()
+    repository = _repository(turn)
+    assert project.repository
+    changed = {*await repository.changed(), *turn.context.workspace.unsaved()}
+    if base.name:
+        changed.update(await repository.committed_since(base.commit))
     changes = Changes(part_size)
-    for path in sorted({*changed, *turn.context.workspace.unsaved()}):
-        if not path.is_relative_to(project.repository):
+    for path in sorted(changed):
+        if untitled_uri(path) or not path.is_relative_to(project.repository):
             continue
         if ".nub" in path.relative_to(project.repository).parts:
             continue
@@ -53,13 +76,19 @@ async def uncommitted(turn: Turn, part_size: int) -> Changes:
                 raise ToolError("denied, or a link out of the project")
             if path.is_dir():
                 raise ToolError("a submodule at another commit, or a folder")
-            before = text_of(path, await repository.committed(path))
+            before = text_of(path, await repository.committed(path, base.commit))
             after = await files.read(path)
             diff = unified(name, before and terminated(before), after and terminated(after))
             changes.add(_numbered(diff))
         except ToolError as error:
             changes.left_out.append(f"{name} ({error})")
     return changes
+
+
+def _repository(turn: Turn) -> Repository:
+    if not (root := turn.context.project.repository):
+        raise UsageError("this is not a git repository; name what to review, as in /review @app.py")
+    return Repository(root)
 
 
 def may_read(turn: Turn, path: Path) -> bool:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from nub_lsp.agent.agent import Agent
 from nub_lsp.agent.changes import hunks, undo_commands
+from nub_lsp.agent.changes.all_comments import do_comments
 from nub_lsp.agent.changes.review import review
 from nub_lsp.agent.changes.undo import UndoOperation
 from nub_lsp.agent.changes.undo_report import shortened
@@ -104,8 +105,15 @@ COMMANDS = (
         is_message=True,
     ),
     Command(
-        "/review [@FILE:LINES]",
-        "have the uncommitted changes reviewed, or a file",
+        "/comments [REMARK]",
+        "have all `nub:` comments of the project carried out",
+        do_comments,
+        yields=True,
+        is_message=True,
+    ),
+    Command(
+        "/review [BRANCH | @FILE:LINES]",
+        "have the uncommitted changes reviewed, a branch's, or a file",
         review,
         is_message=True,
     ),

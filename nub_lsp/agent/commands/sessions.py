@@ -7,7 +7,7 @@ from nub_lsp.agent.agent import Agent, new_agent, open_agent
 from nub_lsp.agent.commands.base import Command, Switch, confirm
 from nub_lsp.agent.commands.rewind import go_to
 from nub_lsp.agent.output import Output, Table
-from nub_lsp.core.display import counted
+from nub_lsp.core.display import counted, one_line
 from nub_lsp.core.errors import UsageError
 from nub_lsp.session import catalog, export, tree
 from nub_lsp.workspace.disk import write_file
@@ -66,7 +66,9 @@ def _list(agent: Agent) -> Output:
 
 async def _delete(agent: Agent, name: str) -> Output | Switch:
     path = catalog.locate(agent.folder.sessions_folder, name)
-    if not await confirm(agent, f"Delete session {path.stem} for good?", "Delete"):
+    summaries = catalog.summaries(agent.folder.sessions_folder)
+    title = next((one_line(each.title, 60) for each in summaries if each.id == path.stem), "")
+    if not await confirm(agent, f'Delete the session "{title or path.stem}" for good?', "Delete"):
         return "nothing was deleted"
     owner = agent.runtime.agents.get(path.stem)
     if owner and owner is not agent and owner.turn:
@@ -76,7 +78,7 @@ async def _delete(agent: Agent, name: str) -> Output | Switch:
         await owner.close()  # or it would write its file again
     if journal := agent.folder.journal:
         journal.forget(path.stem)
-    message = f"deleted session {path.stem}"
+    message = f"deleted session {path.stem}: {title}".removesuffix(": ")
     return Switch(new_agent(agent.folder), message) if owner is agent else message
 
 

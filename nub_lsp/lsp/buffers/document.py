@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import sys
 import time
 from collections import deque
 from collections.abc import Iterator, Sequence
@@ -10,10 +11,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from nub_lsp.core.errors import ToolError
+from nub_lsp.core.untitled import untitled_uri
 from nub_lsp.lsp.buffers.text import Text, Undo
 from nub_lsp.lsp.rpc.params import ContentChange
 from nub_lsp.workspace.disk import read_file, stamp_of
 from nub_lsp.workspace.text.encoding import Decoded, decode, decode_as
+from nub_lsp.workspace.text.formats import decode_file, is_notebook
 
 BOM = "\ufeff"
 CHANGES_DURING_A_SAVE = 20
@@ -35,6 +38,15 @@ class Save(NamedTuple):
 
     data: bytes
     time_ns: int
+
+
+class Place(NamedTuple):
+    """A buffer as a part of a document: all of it, or one cell of a notebook."""
+
+    document: "Document"
+    buffer: "Document"
+    first_line: int  # the buffer's, in the document's text
+    marked: range  # the document's lines whose marks show in this buffer
 
 
 class Document:
@@ -70,6 +82,22 @@ class Document:
     def content(self) -> str:
         """The text as the model sees it: with LF, and without a byte order mark."""
         return _content(str(self.text))
+
+    @property
+    def is_untitled(self) -> bool:
+        return untitled_uri(self.path) is not None
+
+    @property
+    def places(self) -> list[Place]:
+        """Marks count the lines of a notebook's cells, so they have no place in its JSON."""
+        is_json = is_notebook(self.path) and self.content.startswith("{")
+        return [Place(self, self, 0, range(0 if is_json else sys.maxsize))]
+
+    @property
+    def reviewed_text(self) -> str:
+        """The text that the lines of marks refer to."""
+        file = decode_file(self.path, self.as_saved()) if is_notebook(self.path) else None
+        return file.text if file else self.content
 
     @property
     def is_behind_disk(self) -> bool:

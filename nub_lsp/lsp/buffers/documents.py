@@ -7,11 +7,14 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from nub_lsp.agent.api import Excerpt
-from nub_lsp.lsp.buffers.document import Document
+from nub_lsp.core import untitled
+from nub_lsp.lsp.buffers.document import Document, Place
+from nub_lsp.lsp.buffers.notebook import NotebookDocument
 from nub_lsp.lsp.buffers.text import Text
 from nub_lsp.lsp.chat.place import is_chat
-from nub_lsp.lsp.rpc.params import AboutDocument, DidChange, Range
-from nub_lsp.lsp.rpc.uris import real_path
+from nub_lsp.lsp.rpc.params import AboutDocument, AboutNotebook, DidChange, DidChangeNotebook, Range
+from nub_lsp.lsp.rpc.uris import real_path, written_path
+from nub_lsp.workspace.text.formats import is_notebook
 
 DISK_POLL_SECONDS = 0.1
 CLOSED_DOCUMENTS_KEPT = 20
@@ -19,6 +22,7 @@ CLOSED_DOCUMENTS_KEPT = 20
 
 class Documents:
     def __init__(self, encoding: str) -> None:
+        self.folder: Callable[[], Path] = Path.home  # where untitled buffers count as being
         self._encoding = encoding
         self._by_uri: dict[str, Document] = {}  # the last active one last
         self.chats: dict[str, Document] = {}  # apart, as they are no files of the user's
@@ -37,7 +41,39 @@ class Documents:
         return next((each for each in reversed(self._by_uri.values()) if each.path == path), None)
 
     def named(self, uri: str) -> Document | None:
-        return self._by_uri.get(uri) or self.at(real_path(uri) or Path())
+        """Return the buffer with this URI, or the notebook that has such a cell."""
+        if document := self._by_uri.get(uri):
+            return document
+        if path := real_path(uri):
+            return self.at(path)
+        notebooks = (each for each in self if isinstance(each, NotebookDocument))
+        return next((each for each in notebooks if each.has_cell(uri)), None)
+
+    def place(self, uri: str) -> Place | None:
+        document = self.named(uri)
+        if not isinstance(document, NotebookDocument):
+            return document.places[0] if document else None
+        return next((place for place in document.places if place.buffer.uri == uri), None)
+
+    def path_of(self, uri: str) -> Path | None:
+        """Return the path of a file with its links not followed, or that of an open buffer."""
+        if path := written_path(uri):
+            return path
+        document = self.named(uri)
+        return document.path if document else None
+
+    def excerpt(self, uri: str, span: Range | None) -> Excerpt | None:
+        """Return the lines of a file or buffer. Those of a cell count as the notebook's."""
+        if not (path := self.path_of(uri)):
+            return None
+        place = self.place(uri)
+        if place is None or place.buffer is place.document:
+            return Excerpt(path, span.lines if span else None)
+        count = len(place.buffer.text.lines)
+        first, last = span.lines if span else (1, count)
+        return Excerpt(
+            path, (place.first_line + min(first, count), place.first_line + min(last, count))
+        )
 
     @property
     def active(self) -> Document | None:
@@ -52,7 +88,8 @@ class Documents:
         if document := self.named(uri):
             self._by_uri[document.uri] = self._by_uri.pop(document.uri)
             selected = selection and selection.start != selection.end
-            self._selection = selection.lines if selection and selected else None
+            excerpt = self.excerpt(uri, selection) if selected else None
+            self._selection = excerpt.lines if excerpt else None
             self.cursor_line = selection.start.line if selection else 0
 
     @contextlib.contextmanager
@@ -67,7 +104,7 @@ class Documents:
 
     def did_open(self, params: AboutDocument) -> None:
         opened = params.text_document
-        if path := real_path(opened.uri):
+        if path := self._path_to_open(opened.uri):
             self.did_close(params)
             document = Document(opened.uri, path, opened.version, Text(opened.text, self._encoding))
             if is_chat(path):
@@ -106,6 +143,22 @@ class Documents:
                 self.lately_closed.append(document)
             self._announce()
 
+    def did_open_notebook(self, params: AboutNotebook) -> None:
+        opened = params.notebook_document
+        if (path := self._path_to_open(opened.uri)) and is_notebook(path):
+            texts = params.cell_text_documents
+            self._by_uri[opened.uri] = NotebookDocument(
+                opened.uri, path, opened.cells, texts, self._encoding
+            )
+            self._selection = None
+            self._announce()
+
+    def did_change_notebook(self, params: DidChangeNotebook) -> None:
+        document = self._by_uri.get(params.notebook_document.uri)
+        if isinstance(document, NotebookDocument) and params.change.cells:
+            document.change_cells(params.change.cells)
+            self._announce()
+
     async def until(self, condition: Callable[[], object], seconds: float | None = None) -> bool:
         """Wait for something to become true of the buffers or their files."""
         with contextlib.suppress(TimeoutError):
@@ -116,6 +169,11 @@ class Documents:
                             await self._news.wait()
                 return True
         return False
+
+    def _path_to_open(self, uri: str) -> Path | None:
+        if uri.startswith(untitled.SCHEME) and "\0" not in uri and "/../" not in uri:
+            return self.folder() / uri
+        return real_path(uri)
 
     def _announce(self) -> None:
         self._news.set()

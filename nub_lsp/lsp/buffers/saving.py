@@ -5,6 +5,7 @@ import contextlib
 from collections.abc import Awaitable, Callable, Collection, Mapping
 from pathlib import Path
 
+from nub_lsp.core import untitled
 from nub_lsp.core.errors import ToolError
 from nub_lsp.core.ports import User
 from nub_lsp.core.prompt import CANCEL, Prompt
@@ -33,7 +34,8 @@ class BufferSaver:
         self._ask = ask
 
     async def save(self, uris: list[str]) -> None:
-        await self._ask_plugin("nub/save", uris)
+        if files := [uri for uri in uris if not uri.startswith(untitled.SCHEME)]:
+            await self._ask_plugin("nub/save", files)
 
     async def before_command(self, user: User) -> None:
         self.edited |= await self.edited_earlier()
@@ -96,7 +98,8 @@ class BufferSaver:
         return saves()
 
     def _unsaved(self) -> list[Document]:
-        found = filter(None, map(self._documents.at, sorted(self.edited)))
+        files = sorted(path for path in self.edited if not untitled.untitled_uri(path))
+        found = filter(None, map(self._documents.at, files))
         return [
             each for each in found if each.sync_state() in (SyncState.UNSAVED, SyncState.DIVERGED)
         ]

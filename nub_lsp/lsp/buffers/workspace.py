@@ -9,12 +9,15 @@ from nub_lsp.lsp.buffers import apply
 from nub_lsp.lsp.buffers.document import BOM, Document, SyncState
 from nub_lsp.lsp.buffers.documents import Documents
 from nub_lsp.lsp.buffers.moving import BufferMover
+from nub_lsp.lsp.buffers.notebook import NotebookDocument
 from nub_lsp.lsp.buffers.saving import BufferSaver
 from nub_lsp.lsp.buffers.text import Text
 from nub_lsp.lsp.capabilities import ClientFeatures
 from nub_lsp.lsp.rpc.dispatch import Rpc
 from nub_lsp.workspace.disk import Disk, read_file, stamp_of
+from nub_lsp.workspace.text import notebook
 from nub_lsp.workspace.text.encoding import with_endings_of
+from nub_lsp.workspace.text.formats import is_notebook
 
 MAX_BYTES_THROUGH_EDITOR = 2**20
 
@@ -36,7 +39,7 @@ class Buffers:
         sync_state = document and document.sync_state()
         if document is None or sync_state is SyncState.STALE or document.is_misread:
             return read_file(path)
-        if sync_state is SyncState.CLEAN and document.disk is None:
+        if sync_state is SyncState.CLEAN and document.disk is None and not document.is_untitled:
             return None  # an empty buffer for a file yet to be
         return document.as_saved()
 
@@ -55,6 +58,8 @@ class Buffers:
             return True
         if document is None:
             return await self._replace_closed(path, old, new)
+        if new is None and document.is_untitled:
+            raise ToolError(f"{path.name} is not a file; only the user can close it")
         if new is None:
             document.disown()
             return await self._disk.replace(path, document.disk, None)
@@ -94,6 +99,8 @@ class Buffers:
         if sync_state is SyncState.STALE:
             await self._saver.reload(document)
             return False
+        if isinstance(document, NotebookDocument):
+            return await self._replace_cells(document, new)
         if (file := document.decode(new)) is None:
             raise ToolError(f"{name} is open as text in the editor, and this is not text")
         buffer = str(document.text)
@@ -115,9 +122,43 @@ class Buffers:
             await self._saver.save([document.uri])
         return True
 
+    async def _replace_cells(self, document: NotebookDocument, new: bytes) -> bool:
+        """Edit an open notebook's cells. Any other change goes to the disk, if all is saved."""
+        was_clean = document.sync_state() is SyncState.CLEAN
+        wanted = notebook.parse(new)
+        if wanted and notebook.kinds_of(wanted.cells) != notebook.kinds_of(document.sources):
+            wanted = None
+        if wanted is None or (was_clean and document.stored().with_cells(wanted.cells) != new):
+            if not was_clean:
+                raise ToolError(
+                    f"{document.path.name} has unsaved changes in the editor, so only the text of "
+                    "its cells can be changed; the user has to save it first"
+                )
+            return await self._disk.replace(document.path, document.disk, new)
+        self._saver.edited.add(document.path)
+        edits = [
+            (cell.document, cell.document.revision, target.source)
+            for cell, target in zip(document.cells, wanted.cells, strict=True)
+            if cell.document.content != target.source
+        ]
+        for buffer, revision, source in edits:
+            await apply.settle(buffer)
+            text = with_endings_of(str(buffer.text), source)
+            is_as_read = buffer.revision == revision
+            if not (
+                is_as_read and await apply.edit_buffer(self._rpc, self._documents, buffer, text)
+            ):
+                await apply.until_typing_pauses(buffer)
+                return False
+        if was_clean and document.shows(new):
+            await self._saver.save([document.uri])
+        return True
+
     async def _replace_closed(self, path: Path, old: bytes | None, new: bytes | None) -> bool:
         """Change a closed file, through the editor where that is safe, for its undo history."""
-        if not (self._client.save and old and new and _survives_editors(path, old, new)):
+        if is_notebook(path) or not (
+            self._client.save and old and new and _survives_editors(path, old, new)
+        ):
             return await self._disk.replace(path, old, new)
         planned = apply.plan(Text(old.decode(), self._client.encoding), new.decode())
         with self._documents.unattended(path):

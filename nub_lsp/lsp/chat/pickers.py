@@ -59,5 +59,5 @@ class Pickers:
         }
         rows = self._session.api.tree(self._session.id)
         rows = [row for row in rows if row.kind in ("start", "assistant") and not row.head]
-        options |= {f"{row.id} {row.label}": f"/rewind {row.id}" for row in rows[-MAX_CHOICES:]}
+        options |= {f"{row.id} {row.summary}": f"/rewind {row.id}" for row in rows[-MAX_CHOICES:]}
         return "Go on from where? Files stay as they are. `/tree` shows all nodes.", options

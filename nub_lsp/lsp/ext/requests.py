@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from nub_lsp.agent.api import Comment, CurrentSession, Excerpt, State, Submission, task_for_comment
+from nub_lsp.config.places import real
 from nub_lsp.core.errors import UsageError
 from nub_lsp.core.events import Delivery
 from nub_lsp.core.messages import Image
@@ -12,7 +13,7 @@ from nub_lsp.core.prompt import ALWAYS_ALLOW, DENY, with_addition
 from nub_lsp.lsp.buffers.documents import Documents
 from nub_lsp.lsp.capabilities import ClientFeatures
 from nub_lsp.lsp.ext import protocol
-from nub_lsp.lsp.rpc.uris import real_path, written_path
+from nub_lsp.lsp.rpc.uris import written_path
 
 WORDLESS = "Look at what is attached."  # the text of a message that has only attachments
 
@@ -28,8 +29,8 @@ class Requests:
         self._reverting: set[asyncio.Task[None]] = set()
 
     def prompt(self, params: protocol.PromptParams) -> protocol.PromptResult:
-        attachments = tuple(map(_attachment, params.attachments))
-        focus = _excerpt(params.focus) if params.focus else self._documents.focus
+        attachments = tuple(map(self._attachment, params.attachments))
+        focus = self._excerpt(params.focus) if params.focus else self._documents.focus
         is_wordless = attachments and not params.text.strip()
         text = WORDLESS if is_wordless else params.text
         submission = Submission(text, attachments, focus, is_typed=params.typed)
@@ -103,9 +104,11 @@ class Requests:
         )
 
     def instruct(self, params: protocol.InstructParams) -> protocol.PromptResult:
-        comment = Comment(params.line, params.source, params.instruction)
-        document = self._documents.named(params.uri)
-        task = task_for_comment(_local(params.uri), comment, document.content if document else "")
+        place = self._documents.place(params.uri)
+        line = params.line + (place.first_line if place else 0)
+        comment = Comment(line, params.source, params.instruction)
+        text = place.document.reviewed_text if place else ""
+        task = task_for_comment(self._local(params.uri), comment, text)
         session_id = self._session_id(params)
         if params.background:
             self._api.start_task(session_id, task)
@@ -127,7 +130,9 @@ class Requests:
     def _under_review(self, uri: str) -> Path:
         """Return the path that a URI has in the list of changes, where a link can be itself."""
         written = written_path(uri)
-        return written if written and written in self._api.pending_changes.views else _local(uri)
+        return (
+            written if written and written in self._api.pending_changes.views else self._local(uri)
+        )
 
     def _session_id(self, params: protocol.InSession) -> str:
         return self._api.open_session(params.session_id or self._current.id)
@@ -137,19 +142,16 @@ class Requests:
         ids = tuple(each.id for each in submissions) if self._client.transcript else ()
         return protocol.Returned(returned=texts, returned_ids=ids)
 
+    def _local(self, uri: str) -> Path:
+        if path := self._documents.path_of(uri):
+            return real(path)
+        raise UsageError(f"{uri} is not a local file")
 
-def _local(uri: str) -> Path:
-    if path := real_path(uri):
-        return path
-    raise UsageError(f"{uri} is not a local file")
+    def _attachment(self, item: protocol.Attachment) -> Excerpt | Image | str:
+        if found := item.image or item.text or self._excerpt(item):
+            return found
+        raise UsageError("an attachment needs `text`, `image` or the `uri` of a local file")
 
-
-def _attachment(item: protocol.Attachment) -> Excerpt | Image | str:
-    if found := item.image or item.text or _excerpt(item):
-        return found
-    raise UsageError("an attachment needs `text`, `image` or the `uri` of a local file")
-
-
-def _excerpt(item: protocol.Attachment) -> Excerpt | None:
-    path = written_path(item.uri or "")
-    return Excerpt(path, item.range.lines if item.range else None, item.content) if path else None
+    def _excerpt(self, item: protocol.Attachment) -> Excerpt | None:
+        excerpt = self._documents.excerpt(item.uri or "", item.range)
+        return excerpt._replace(text=item.content) if excerpt else None

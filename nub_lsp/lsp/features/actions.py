@@ -6,13 +6,13 @@ from collections.abc import Iterable, Iterator
 from lsprotocol import types
 from pydantic import ValidationError
 
-from nub_lsp.agent.api import CurrentSession
+from nub_lsp.agent.api import CurrentSession, Excerpt
 from nub_lsp.core.display import one_line
 from nub_lsp.core.prompt import ALWAYS_ALLOW, Prompt
 from nub_lsp.core.record import Record
+from nub_lsp.core.untitled import untitled_uri
 from nub_lsp.lsp.ext import protocol
 from nub_lsp.lsp.rpc.params import ActionsWanted, Position, Range
-from nub_lsp.lsp.rpc.uris import written_path
 
 ON_A_SELECTION = {
     "Explain": "Explain the attached code. Change nothing.",
@@ -34,8 +34,9 @@ def code_actions(
     params: ActionsWanted,
     mark_actions: Iterable[types.Command],
     chat_actions: tuple[Iterable[types.Command], Iterable[types.Command]],
-    is_chat: bool,
+    code: Excerpt | None,
 ) -> list[types.CodeAction]:
+    """Return the actions for a place. `code` is its lines, if they are the user's own."""
     prompt = session.api.pending_prompt
     first, last = chat_actions
     offers = {
@@ -52,9 +53,9 @@ def code_actions(
     if not prompt:  # while a question is open, a task's text would be taken for the answer
         offers[_kind_of_finish(params)].append(_slash("Finish my change", "/finish"))
         offers["source.nub"].append(_slash("Review uncommitted changes", "/review"))
-        if not is_chat and written_path(params.text_document.uri):
+        if code:
             offers["quickfix"] += _on_diagnostics(params)
-            offers["refactor"] += _on_selection(params)
+            offers["refactor"] += _on_selection(params, code)
     # `only: ["source"]` may be an editor that runs actions on save, so ours must be named whole.
     only = params.context and params.context.only
     return [
@@ -101,13 +102,13 @@ def _on_parallel_work(session: CurrentSession) -> Iterator[types.Command]:
             yield _slash(title, f"/tasks {action} {work.key}")
 
 
-def _on_selection(params: ActionsWanted) -> Iterator[types.Command]:
+def _on_selection(params: ActionsWanted, selected: Excerpt) -> Iterator[types.Command]:
     if params.range.start != params.range.end:
         code = protocol.Attachment(uri=params.text_document.uri, range=params.range)
         for title, text in ON_A_SELECTION.items():
             yield _task(title, text, code)
-        first, last = params.range.lines
-        mention = f'@"{written_path(params.text_document.uri)}":{first}-{last}'
+        first, last = selected.lines or params.range.lines
+        mention = f'@"{untitled_uri(selected.path) or selected.path}":{first}-{last}'
         yield _slash("Review the selection", f"/review {mention}")
 
 

@@ -1,15 +1,15 @@
 """Shows nub's hunks, a review's findings and `nub:` comments in buffers, by standard LSP."""
 
 import asyncio
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Iterator, Sequence
+from typing import TypeVar
 
 from lsprotocol import types
 
 from nub_lsp.agent.api import Comment, comment_on, comments_in
 from nub_lsp.core.display import counted, escape_controls, fenced
 from nub_lsp.core.events import ChangesChanged, Event, Finding, Hunk
-from nub_lsp.lsp.buffers.document import Document
+from nub_lsp.lsp.buffers.document import Place
 from nub_lsp.lsp.buffers.documents import Documents
 from nub_lsp.lsp.capabilities import ClientFeatures
 from nub_lsp.lsp.ext import protocol
@@ -21,8 +21,12 @@ from nub_lsp.workspace.review.pending import PendingChanges
 
 PAUSE_SECONDS = 0.1  # marks catch up when typing pauses, or when they are asked for
 
+Mark = TypeVar("Mark", Hunk, Finding)
+
 
 class MarkPublisher:
+    """Gives marks as diagnostics, lenses, hovers and code actions."""
+
     def __init__(
         self,
         rpc: Rpc,
@@ -60,89 +64,108 @@ class MarkPublisher:
     def _catch_up(self) -> None:
         for path in {document.path for document in self._documents} & self._review.views.keys():
             if (document := self._documents.at(path)) and not document.is_behind_disk:
-                self._review.follow(path, document.content)
+                self._review.follow(path, document.reviewed_text)
 
     def actions(self, uri: str, span: Range) -> Iterator[types.Command]:
-        if not (document := self._documents.named(uri)):
+        if not (place := self._documents.place(uri)):
             return
         first, last = (line - 1 for line in span.lines)
-        if first < len(document.text.lines) and (
-            found := comment_on(first, document.text.lines[first])
-        ):
+        lines = place.buffer.text.lines
+        if first < len(lines) and (found := comment_on(first, lines[first])):
             yield from _do_this(uri, found)
+        if any(next(comments_in(each.content), None) for each in self._documents):
+            yield command("Send all comments", "prompt", protocol.PromptParams(text="/comments"))
         self._catch_up()
-        for finding in self._findings(document.path):
+        for finding in self._findings(place):
             if first <= finding.line <= last:
                 yield _review("Fix this finding", "fix", uri, finding.id)
                 yield _review("Dismiss this finding", "dismiss", uri, finding.id)
-        hunks = self._hunks(document.path)
-        for hunk in [each for each in hunks if _covers(document, each, first, last)][:1]:
+        for hunk in [each for each in self._hunks(place) if _covers(place, each, first, last)][:1]:
             yield from _keep_and_revert("this hunk", uri, hunk.id)
-        if hunks:
+        if place.document.path in self._review.listing.files:
             yield from _keep_and_revert("this file", uri, None)
         if self._review.listing.files:
             yield from _keep_and_revert("everything", None, None)
 
     def lenses(self, params: AboutDocument) -> list[types.CodeLens]:
-        if not (document := self._documents.named(uri := params.text_document.uri)):
+        uri = params.text_document.uri
+        if not (place := self._documents.place(uri)):
             return []
         self._catch_up()
         commands = [
             (hunk.line, each)
-            for hunk in self._hunks(document.path)
+            for hunk in self._hunks(place)
             for each in _keep_and_revert("", uri, hunk.id)
         ]
-        for found in comments_in(document.content):
+        for found in comments_in(place.buffer.content):
             commands += [(found.line, each) for each in _do_this(uri, found)]
-        return [types.CodeLens(document.text.span(line, 1), each) for line, each in commands]
+        return [types.CodeLens(place.buffer.text.span(line, 1), each) for line, each in commands]
 
     def hover(self, params: AtPosition) -> types.Hover | None:
-        if document := self._documents.named(params.text_document.uri):
+        if place := self._documents.place(params.text_document.uri):
             self._catch_up()
             line = params.position.line
-            for hunk in self._hunks(document.path):
-                if _covers(document, hunk, line, line):
+            for hunk in self._hunks(place):
+                if _covers(place, hunk, line, line):
                     was = f" Before:\n\n{fenced(escape_controls(hunk.old))}" if hunk.old else ""
                     text = f"{_summary(hunk)}.{was}"
                     return types.Hover(types.MarkupContent(types.MarkupKind.Markdown, text))
         return None
 
     def _publish(self) -> None:
-        wanted = {}
-        opened = {document.path for document in self._documents}
+        """Publish the marks of open buffers, and the findings of closed files too."""
         listing = self._review.listing
-        for path in (opened & listing.files.keys()) | listing.findings.keys():
+        wanted = {}
+        for path, findings in listing.findings.items():
+            if not self._documents.at(path):
+                wanted[path.as_uri()] = [_warning(each, _start_of(each.line)) for each in findings]
+        for path in {document.path for document in self._documents}:
             document = self._documents.at(path)
-            wanted[document.uri if document else path.as_uri()] = list(self._diagnostics(path))
+            if document and (path in listing.files or path in listing.findings):
+                for place in document.places:
+                    wanted[place.buffer.uri] = list(self._diagnostics(place))
         for uri in self._published | wanted.keys():
             self._messages.diagnostics(uri, "review", wanted.get(uri, []))
         self._published = set(wanted)
 
-    def _diagnostics(self, path: Path) -> Iterator[types.Diagnostic]:
-        document = self._documents.at(path)
-        for hunk in self._hunks(path) if document else ():
-            assert document
-            span = document.text.span(hunk.line, hunk.count)
+    def _diagnostics(self, place: Place) -> Iterator[types.Diagnostic]:
+        text = place.buffer.text
+        for hunk in self._hunks(place):
+            span = text.span(hunk.line, hunk.count)
             yield types.Diagnostic(
                 span, _summary(hunk), types.DiagnosticSeverity.Hint, source="nub"
             )
-        for finding in self._findings(path):
-            start = types.Position(finding.line, 0)
-            span = document.text.span(finding.line, 1) if document else types.Range(start, start)
-            message = escape_controls(finding.message)
-            yield types.Diagnostic(span, message, types.DiagnosticSeverity.Warning, source="nub")
+        for finding in self._findings(place):
+            yield _warning(finding, text.span(finding.line, 1))
 
-    def _hunks(self, path: Path) -> tuple[Hunk, ...]:
-        file = self._review.listing.files.get(path)
-        return file.hunks if file and file.kind != "deleted" else ()
+    def _hunks(self, place: Place) -> list[Hunk]:
+        file = self._review.listing.files.get(place.document.path)
+        return _within(place, file.hunks) if file and file.kind != "deleted" else []
 
-    def _findings(self, path: Path) -> list[Finding]:
-        return self._review.listing.findings.get(path, [])
+    def _findings(self, place: Place) -> list[Finding]:
+        return _within(place, self._review.listing.findings.get(place.document.path, []))
 
 
-def _covers(document: Document, hunk: Hunk, first: int, last: int) -> bool:
-    start, end = document.text.first_and_last(hunk.line, hunk.count)
+def _within(place: Place, marks: Sequence[Mark]) -> list[Mark]:
+    """Return the marks that show in a buffer, with their lines counted from its start."""
+    inside = [mark for mark in marks if mark.line in place.marked]
+    if not place.first_line:
+        return inside
+    return [mark.model_copy(update={"line": mark.line - place.first_line}) for mark in inside]
+
+
+def _covers(place: Place, hunk: Hunk, first: int, last: int) -> bool:
+    start, end = place.buffer.text.first_and_last(hunk.line, hunk.count)
     return start <= last and first <= end
+
+
+def _start_of(line: int) -> types.Range:
+    return types.Range(types.Position(line, 0), types.Position(line, 0))
+
+
+def _warning(finding: Finding, span: types.Range) -> types.Diagnostic:
+    message = escape_controls(finding.message)
+    return types.Diagnostic(span, message, types.DiagnosticSeverity.Warning, source="nub")
 
 
 def _summary(hunk: Hunk) -> str:

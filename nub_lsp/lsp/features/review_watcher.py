@@ -12,6 +12,7 @@ from nub_lsp.lsp.buffers.saving import BufferSaver
 from nub_lsp.lsp.rpc.params import DidRename
 from nub_lsp.lsp.rpc.uris import real_path
 from nub_lsp.workspace.review.pending import PendingChanges
+from nub_lsp.workspace.review.record import Version
 
 
 class ReviewWatcher:
@@ -59,10 +60,16 @@ class ReviewWatcher:
             for document in self._documents
             if document.path in self._pending.listing.files
             and document.sync_state() is SyncState.UNSAVED
-            and self._pending.is_missing_from(document.path, document.file.text, document.content)
+            and self._pending.is_missing_from(
+                document.path, _saved_text(document), document.reviewed_text
+            )
         }
 
     def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
         task = asyncio.create_task(work)
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
+
+
+def _saved_text(document: Document) -> str:
+    return Version.of_file(document.path, document.disk).text or ""

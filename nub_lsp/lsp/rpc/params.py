@@ -3,7 +3,7 @@
 from typing import Annotated, Any
 
 from lsprotocol import types
-from pydantic import AfterValidator
+from pydantic import AfterValidator, Field
 
 from nub_lsp.core.record import Record
 
@@ -39,6 +39,7 @@ class TextDocument(Record):
     uri: str
     version: int | None = None
     text: str = ""
+    language_id: str = ""
 
 
 class AboutDocument(Record):
@@ -56,6 +57,52 @@ class ContentChange(Record):
 
 class DidChange(AboutDocument):
     content_changes: list[ContentChange]
+
+
+class NotebookCell(Record):
+    kind: int
+    document: str
+
+
+class Notebook(Record):
+    uri: str
+    cells: list[NotebookCell] = Field(default_factory=list)
+
+
+class AboutNotebook(Record):
+    notebook_document: Notebook
+    cell_text_documents: list[TextDocument] = Field(default_factory=list)
+
+
+class CellSplice(Record):
+    start: Index
+    delete_count: Index
+    cells: list[NotebookCell] | None = None
+
+
+class CellStructure(Record):
+    array: CellSplice
+    did_open: list[TextDocument] | None = None
+    did_close: list[TextDocument] | None = None
+
+
+class CellContent(Record):
+    document: TextDocument
+    changes: list[ContentChange]
+
+
+class CellChanges(Record):
+    structure: CellStructure | None = None
+    data: list[NotebookCell] | None = None
+    text_content: list[CellContent] | None = None
+
+
+class NotebookChange(Record):
+    cells: CellChanges | None = None
+
+
+class DidChangeNotebook(AboutNotebook):
+    change: NotebookChange
 
 
 class FileRename(Record):

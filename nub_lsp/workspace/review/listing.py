@@ -2,13 +2,16 @@
 
 import asyncio
 import re
+from bisect import bisect_right
 from itertools import count
 from pathlib import Path
 
 from nub_lsp.core.events import ChangedFile, ChangesChanged, Emit, Finding, Hunk
 from nub_lsp.core.record import encodable
+from nub_lsp.core.untitled import untitled_uri
 from nub_lsp.workspace.review.view import FileView
-from nub_lsp.workspace.untitled import untitled_uri
+from nub_lsp.workspace.text import notebook
+from nub_lsp.workspace.text.formats import is_notebook
 
 ANNOUNCED_AT_ONCE = 100  # files
 DELAY_PER_FILE = 0.002  # seconds
@@ -85,6 +88,8 @@ def _changed_file(path: Path, view: FileView) -> ChangedFile | None:
         each.hunk.id = each.hunk.id or f"h{next(_numbers)}"
         old = _LONG_LINE.sub(r"\1…", each.old) if len(each.old) > MAX_SHOWN_LINE else each.old
         hunks.append(Hunk(id=each.hunk.id, line=each.start, count=each.end - each.start, old=old))
+    if is_notebook(path) and (cells := notebook.cells_in(view.found.text or "")):
+        hunks = [_in_its_cell(hunk, notebook.first_lines(cells)) for hunk in hunks]
     record = view.record
     if view.kind == "deleted" and (old := view.original):
         record.id = record.id or f"h{next(_numbers)}"
@@ -97,6 +102,11 @@ def _changed_file(path: Path, view: FileView) -> ChangedFile | None:
     if view.kind == "moved":
         return file.model_copy(update={"moved_from": encodable(str(record.moved_from))})
     return file
+
+
+def _in_its_cell(hunk: Hunk, starts: list[int]) -> Hunk:
+    cell = max(bisect_right(starts, hunk.line) - 1, 0)
+    return hunk.model_copy(update={"cell": cell, "cell_line": max(hunk.line - starts[cell], 0)})
 
 
 def _findings(path: Path, view: FileView) -> list[Finding]:

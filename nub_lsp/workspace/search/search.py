@@ -16,13 +16,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from nub_lsp.core.errors import ToolError
+from nub_lsp.core.untitled import untitled_uri
 from nub_lsp.workspace.disk import MAX_FILE_BYTES, read_file, within_memory
 from nub_lsp.workspace.search import ripgrep
 from nub_lsp.workspace.search.ignore_files import UnreadRules
 from nub_lsp.workspace.search.patterns import compiled
 from nub_lsp.workspace.search.tracked import is_plain_file, tracked_but_ignored
 from nub_lsp.workspace.search.walk import NarrowWalk, Unreadable, glob_matcher
-from nub_lsp.workspace.text.encoding import decode
+from nub_lsp.workspace.text.formats import decode_file
 from nub_lsp.workspace.text.lines import Lines
 
 if TYPE_CHECKING:
@@ -99,7 +100,11 @@ class Search:
     ) -> list[T]:
         """Run `find` on the files that belong to the search, in a thread that a cancel stops."""
         tracked = await tracked_but_ignored(self.base)
-        unsaved = {str(path) for path in self.unsaved if path.is_relative_to(self.base)}
+        unsaved = {
+            str(path)
+            for path in self.unsaved
+            if path == self.base or (path.is_relative_to(self.base) and not untitled_uri(path))
+        }
         unread_rules = UnreadRules(self.base)
         cancelled = threading.Event()
 
@@ -146,7 +151,7 @@ class Search:
 
     def _text_on_disk(self, path: Path) -> str:
         try:
-            file = decode(read_file(path) or b"")
+            file = decode_file(path, read_file(path) or b"")
         except ToolError:
             if not os.access(path, os.R_OK):
                 self.unreadable.refused.add(str(path))

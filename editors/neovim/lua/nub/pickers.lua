@@ -67,7 +67,7 @@ local function places_to_rewind_to(tree)
   end
   for _, row in ipairs(tree.rows) do
     local mark = row.head and "  ← head" or ""
-    local label = ("%s%s: %s%s"):format(row.indent, row.kind, row.label, mark)
+    local label = ("%s%s: %s%s"):format(row.indent, row.kind, row.summary, mark)
     table.insert(places, { label = label, argument = row.id })
   end
   return places
