@@ -27,6 +27,7 @@ BENCHMARKS = {
         *(parallel.background_start, parallel.subagents),
         *(parallel.eight_streams, parallel.idle_sessions),
         *(server.searches, server.idling, undo.undo_of_new_files, neovim),
+        server.many_changes,
     )
 }
 

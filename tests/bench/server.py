@@ -120,6 +120,30 @@ def keystrokes(scale):
         yield "a code action there, after a keystroke, p99, ms", p99(delays), None
 
 
+def many_changes(scale):
+    with scratch() as project:
+        fill(project, files := min(5_000 * scale, 45_000))
+        buffer = Buffer(project, 2_000)
+        delays = [buffer.code_action()[0] for _ in range(300)]
+        before = p99(delays)
+        command = "find . -name '*.py' -path './*/*' -print0 | xargs -0 sed -i '1i # changed'"
+        project.endpoint.play(tool("bash", command=command, timeout=600), text())
+        buffer.wire.request("nub/prompt", {"text": "go"})
+        for moment, is_running in (("while a command changes", True), ("with", False)):
+            delays = []
+            while is_running or len(delays) < 300:
+                time.sleep(0.01)
+                delay, has_ended = buffer.code_action()
+                delays.append(delay)
+                is_running &= not has_ended
+            yield (
+                f"a code action {moment} {files:,} files under review, p99, ms",
+                p99(delays),
+                before,
+            )
+        assert len(buffer.wire.request("nub/state")["result"]["changes"]) >= files
+
+
 def code_actions(scale):
     with scratch() as project:
         buffer = Buffer(project, 2_000)

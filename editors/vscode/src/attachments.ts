@@ -4,6 +4,7 @@ import { basename } from "node:path";
 import { Range, type TextEditor, type Uri, window } from "vscode";
 import type { Chip } from "./draft";
 import type { Range as PlainRange } from "./generated";
+import { isShared } from "./paths";
 
 export function plainRange({ start, end }: Range): PlainRange {
   return {
@@ -19,7 +20,7 @@ export function fileChip(uri: Uri): Chip {
 /** Returns a chip for the range, or for the whole document if the range is empty. */
 export function editorChip({ document, selection }: TextEditor, range: Range = selection): Chip {
   const label = basename(document.uri.path) + lineSuffix(range);
-  if (document.uri.scheme !== "file") {
+  if (!isShared(document.uri)) {
     const text = document.getText(range.isEmpty ? undefined : range);
     return { label, attachment: { text: text || "(empty)" } };
   }
@@ -41,10 +42,10 @@ function lineSuffix({ start, end, isEmpty }: Range): string {
   return last > first ? `:${first}-${last}` : `:${first}`;
 }
 
-/** Returns where the user is, if that is in a file. It only names the lines, and has no text. */
+/** Returns where the user is, if the server has that buffer. It only names the lines, and has no text. */
 export function currentPlace(): Chip | null {
   const editor = window.activeTextEditor;
-  if (editor?.document.uri.scheme !== "file") return null;
+  if (!editor || !isShared(editor.document.uri)) return null;
   const { document, selection } = editor;
   const range = selection.isEmpty ? null : plainRange(selection);
   const label = basename(document.uri.path) + lineSuffix(selection);

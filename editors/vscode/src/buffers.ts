@@ -60,7 +60,11 @@ async function onEach(
   const failed = [];
   for (const uri of uris) {
     const document = documentAt(Uri.parse(uri));
-    if (!document || !(await action(document).catch(() => false))) failed.push(uri);
+    const notebook = workspace.notebookDocuments.find((each) => each.uri.toString() === uri);
+    if (notebook && !document) {
+      // The editor reloads a notebook by itself.
+      if (action !== saveVerbatim || !(await notebook.save())) failed.push(uri);
+    } else if (!document || !(await action(document).catch(() => false))) failed.push(uri);
   }
   return { failed };
 }

@@ -12,7 +12,7 @@ import { confirm, report } from "./notify";
 import { Outbox } from "./outbox";
 import { ParallelView, startTask } from "./parallel";
 import { Prompts } from "./prompts";
-import { activeEditor, chooseTask, editInline } from "./selection";
+import { activeEditor, chooseTask, editInline, reviewBranch } from "./selection";
 import { Server } from "./server";
 import { rewind, switchSession } from "./sessions";
 import { openConfigFile } from "./settings";
@@ -58,6 +58,7 @@ export function activate(context: ExtensionContext): void {
     "session.switch": () => reveal().then(() => switchSession(server, conversation)),
     "session.rewind": () => reveal().then(() => rewind(server, conversation)),
     "session.undo": () => conversation.command("/undo"),
+    "session.redo": () => conversation.command("/redo"),
     "task.start": () => reveal().then(() => startTask(conversation)),
     "model.choose": () => conversation.command("/model", { silent: true }),
     "model.login": () => reveal().then(() => conversation.command("/login")),
@@ -67,6 +68,10 @@ export function activate(context: ExtensionContext): void {
     "changes.diff": (uri) => changes.diff(current(uri)),
     "changes.keep": (uri) => changes.review("keep", current(uri)),
     "changes.revert": (uri) => changes.review("revert", current(uri)),
+    "changes.keepHunk": () => changes.reviewHere("keep", activeEditor()),
+    "changes.revertHunk": () => changes.reviewHere("revert", activeEditor()),
+    "changes.comments": () => reveal().then(() => conversation.command("/comments")),
+    "changes.review": () => reveal().then(() => reviewBranch(conversation)),
     "changes.keepAll": () => changes.review("keep"),
     "changes.revertAll": () => changes.review("revert"),
     "settings.show": () =>

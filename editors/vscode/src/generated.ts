@@ -344,6 +344,14 @@ export interface Hunk {
    * The lines that it replaced, each cut at 100,000 characters.
    */
   old: string;
+  /**
+   * In a notebook, its cell, from 0.
+   */
+  cell: number | null;
+  /**
+   * Its first line in that cell.
+   */
+  cellLine: number | null;
 }
 /**
  * A running session or subagent, or a background task.
@@ -723,6 +731,10 @@ export interface Row {
   kind: "start" | "user" | "note" | "assistant" | "tool" | "compaction";
   label: string;
   head: boolean;
+  /**
+   * The label, but for a call what was called.
+   */
+  summary: string;
 }
 export interface CompleteParams {
   /**

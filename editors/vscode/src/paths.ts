@@ -3,7 +3,7 @@
 import { realpathSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve, sep } from "node:path";
-import { commands, Range, Uri, workspace } from "vscode";
+import { commands, type NotebookCell, Range, Uri, workspace } from "vscode";
 
 export function real(path: string): string {
   try {
@@ -11,6 +11,19 @@ export function real(path: string): string {
   } catch {
     return path;
   }
+}
+
+export function cellOf(uri: Uri): NotebookCell | undefined {
+  if (uri.scheme !== "vscode-notebook-cell") return undefined;
+  return workspace.notebookDocuments
+    .filter((notebook) => notebook.notebookType === "jupyter-notebook")
+    .flatMap((notebook) => notebook.getCells())
+    .find((cell) => cell.document.uri.toString() === uri.toString());
+}
+
+/** Tells whether the server has this buffer: a file's, an untitled one, or a notebook's cell. */
+export function isShared(uri: Uri): boolean {
+  return uri.scheme === "file" || uri.scheme === "untitled" || cellOf(uri) !== undefined;
 }
 
 export function isFile(path: string): boolean {

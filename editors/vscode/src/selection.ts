@@ -3,6 +3,7 @@
 import { type CodeAction, commands, type TextEditor, window } from "vscode";
 import { editorChip } from "./attachments";
 import type { Conversation } from "./conversation";
+import { isShared } from "./paths";
 import { forLabel } from "./text";
 
 const PREFIX = "nub: ";
@@ -16,7 +17,7 @@ export function activeEditor(): TextEditor {
 export async function editInline(conversation: Conversation): Promise<void> {
   const editor = activeEditor();
   const { document, selection } = editor;
-  if (document.uri.scheme !== "file") throw new Error("save this as a file first");
+  if (!isShared(document.uri)) throw new Error("nub cannot edit this kind of document");
   if (conversation.state?.prompt?.kind === "question") throw new Error("answer the question first");
   const line = document.lineAt(selection.active).rangeIncludingLineBreak;
   const chip = editorChip(editor, selection.isEmpty ? line : selection);
@@ -42,4 +43,12 @@ export async function chooseTask(): Promise<void> {
   if (!items.length) throw new Error("select some code in a file first");
   const task = (await window.showQuickPick(items, { title: "Ask nub" }))?.command;
   if (task) await commands.executeCommand(task.command, ...(task.arguments ?? []));
+}
+
+export async function reviewBranch(conversation: Conversation): Promise<void> {
+  const branch = await window.showInputBox({
+    title: "Review with nub",
+    placeHolder: "The branch to compare with, or nothing for the uncommitted changes",
+  });
+  if (branch !== undefined) await conversation.command(`/review ${branch}`.trim());
 }

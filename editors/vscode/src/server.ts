@@ -14,6 +14,7 @@ import {
 } from "vscode-languageclient/node";
 import type { Outage } from "./bridge";
 import { changingLanguage, reload, save, wouldRecode } from "./buffers";
+import { isSecondClick } from "./clicks";
 import { diagnostics } from "./diagnostics";
 import type { ClientRequests, NubEvent, ServerRequests } from "./generated";
 import type { Keys } from "./keys";
@@ -165,7 +166,11 @@ export class Server {
       next: (document: TextDocument) => Promise<void>,
     ) => (changingLanguage.has(document) ? undefined : next(document));
     return {
-      documentSelector: [{ scheme: "file" }],
+      documentSelector: [
+        { scheme: "file" },
+        { scheme: "untitled" },
+        { notebook: "jupyter-notebook" },
+      ],
       outputChannel: this.log,
       initializationFailedHandler: () => false,
       errorHandler: {
@@ -186,6 +191,7 @@ export class Server {
               : next(params, CancellationToken.None),
         },
         executeCommand: (command, args, next) => {
+          if (command === "nub.review" && isSecondClick(args[0]?.action)) return;
           if (command === "nub.prompt" || command === "nub.ask") this.tasked.fire();
           return Promise.resolve(next(command, args)).catch(report);
         },

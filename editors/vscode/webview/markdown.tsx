@@ -14,7 +14,7 @@ const FILE = /^(?!\/\/)[^:]+(?::\d+(?:[-:]\d+)?)?$/;
 const TAGS = "a blockquote br code em h1 h2 h3 h4 h5 h6 hr li ol p pre s span strong ul";
 const TABLE_TAGS = "table tbody td th thead tr";
 
-const parser = markdownIt({ linkify: true }).disable("image");
+const parser = markdownIt({ linkify: true, breaks: true }).disable("image");
 parser.linkify.set({ fuzzyLink: false }); // `main.py` is no address in Paraguay
 parser.validateLink = (url) => WEB.test(url) || FILE.test(url);
 

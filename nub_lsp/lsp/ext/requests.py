@@ -50,7 +50,7 @@ class Requests:
         return protocol.AnswerResult(accepted=self._api.answer(params.prompt_id, answer))
 
     async def state(self, params: protocol.InSession) -> State:
-        await self._api.pending_changes.check()
+        await self._api.pending_changes.check_in_turn()
         return self._api.state(self._session_id(params))
 
     def dequeue(self, params: protocol.DequeueParams) -> protocol.Returned:

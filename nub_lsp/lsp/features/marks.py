@@ -72,7 +72,9 @@ class MarkPublisher:
         first, last = (line - 1 for line in span.lines)
         lines = place.buffer.text.lines
         if first < len(lines) and (found := comment_on(first, lines[first])):
-            yield from _do_this(uri, found)
+            yield _do_this(uri, found)
+            aside = protocol.InstructParams(uri=uri, background=True, **vars(found))
+            yield command("Do this in the background", "instruct", aside)
         if any(next(comments_in(each.content), None) for each in self._documents):
             yield command("Send all comments", "prompt", protocol.PromptParams(text="/comments"))
         self._catch_up()
@@ -97,8 +99,7 @@ class MarkPublisher:
             for hunk in self._hunks(place)
             for each in _keep_and_revert("", uri, hunk.id)
         ]
-        for found in comments_in(place.buffer.content):
-            commands += [(found.line, each) for each in _do_this(uri, found)]
+        commands += [(each.line, _do_this(uri, each)) for each in comments_in(place.buffer.content)]
         return [types.CodeLens(place.buffer.text.span(line, 1), each) for line, each in commands]
 
     def hover(self, params: AtPosition) -> types.Hover | None:
@@ -179,11 +180,8 @@ def _keep_and_revert(scope: str, uri: str | None, hunk: str | None) -> Iterator[
     yield _review(f"Revert {scope}", "revert", uri, hunk)
 
 
-def _do_this(uri: str, comment: Comment) -> Iterator[types.Command]:
-    here = protocol.InstructParams(uri=uri, **vars(comment))
-    yield command("Do this", "instruct", here)
-    aside = protocol.InstructParams(uri=uri, background=True, **vars(comment))
-    yield command("Do this in the background", "instruct", aside)
+def _do_this(uri: str, comment: Comment) -> types.Command:
+    return command("Do this", "instruct", protocol.InstructParams(uri=uri, **vars(comment)))
 
 
 def _review(

@@ -24,7 +24,7 @@ from nub_lsp.workspace.review.view import FileView, view_of
 from nub_lsp.workspace.text.diff import terminated
 
 WATCH_SECONDS = 1
-WATCHED_AT_ONCE = 500  # files; the others have their turn at the next look
+CHECKED_IN_TURN = 300  # files
 
 
 class PendingChanges:
@@ -40,6 +40,7 @@ class PendingChanges:
         self.views = self.ledger.views
         self._checker = Checker(self.ledger, workspace, folders)
         self._one_check_at_a_time = asyncio.Lock()
+        self._waiting: list[Path] = []  # for their turn to be checked
 
     @property
     def shown(self) -> ChangesChanged:
@@ -66,15 +67,18 @@ class PendingChanges:
 
     async def watch(self) -> None:
         """Notice what other programs do to the files under review, until cancelled."""
-        waiting: list[Path] = []
         while True:
-            async with self._one_check_at_a_time:
-                await self.ledger.load()
-                waiting = waiting or list(self.views)
-                unchecked = self.views.keys() - self.ledger.stamps.keys()
-                await self._check_loaded({*unchecked, *waiting[-WATCHED_AT_ONCE:]})
-                del waiting[-WATCHED_AT_ONCE:]
+            await self.check_in_turn()
             await asyncio.sleep(WATCH_SECONDS)
+
+    async def check_in_turn(self) -> None:
+        """Check all files or, of very many, the next few, as front ends ask at every event."""
+        async with self._one_check_at_a_time:
+            await self.ledger.load()
+            unchecked = self.views.keys() - self.ledger.stamps.keys()
+            waiting = self._waiting or list(self.views)
+            self._waiting = waiting[:-CHECKED_IN_TURN]
+            await self._check_loaded({*unchecked, *waiting[-CHECKED_IN_TURN:]})
 
     def follow(self, path: Path, text: str) -> None:
         """Take in a buffer's text at once."""

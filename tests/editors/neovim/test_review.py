@@ -72,3 +72,45 @@ def test_hunks_are_kept_and_reverted(project, nvim):
     nvim.unsee("+ ")
     nvim.normal("]n")
     nvim.see("no changes to review")
+
+
+def test_changes_outlast_a_restart_and_a_commands_are_listed(project, start):
+    project.permit('bash = "auto"')
+    project.write("old.txt", "closed\n")
+    project.write("gone.txt", "text\n")
+    edit = call("edit", path="old.txt", old_string="closed", new_string="opened")
+    command = call("bash", command="mv old.txt new.txt; rm gone.txt")
+    project.endpoint.script(edit, command, "Moved.", call("grep", pattern="opened"), "Searched.")
+    nvim = start()
+    nvim.ask()
+    nvim.see("Moved.")
+    nvim.command("Nub restart")
+    nvim.see("switched to")
+    nvim.ask()
+    nvim.see("Searched.")
+    assert "old.txt" not in project.sent("tool")[-1]
+    nvim.command("Nub changes")
+    nvim.see("gone.txt|1| deleted")
+    nvim.see("new.txt|1| moved from old.txt")
+    nvim.normal("gg\r")
+    nvim.command("Nub revert")
+    nvim.expect(lambda: project.peek("gone.txt") == "text\n", "gone.txt to be back")
+    nvim.holds("gone.txt", ["text"])
+
+
+def test_an_unnamed_buffer_is_edited_and_reviewed(project, start):
+    edit = call("edit", path="untitled:buffer-1", old_string="two", new_string="TWO")
+    project.endpoint.script(edit, "Shouted.")
+    nvim = start()
+    nvim.normal("ione\rtwo")
+    nvim.command("2Nub ask shout")
+    nvim.see("Shouted.")
+    assert "untitled:buffer-1, line 2" in project.sent("user")[-1]
+    nvim.see("+ TWO")
+    nvim.command("Nub close")
+    nvim.command("Nub undo")
+    nvim.holds(1, ["one", "two"])
+    nvim.command("Nub redo")
+    nvim.see("+ TWO")
+    nvim.command("2Nub revert")
+    nvim.holds(1, ["one", "two"])

@@ -1,6 +1,9 @@
+import json
+
 from playwright.sync_api import expect
 
 from tests.editors.vscode.rig import MARKS, edit
+from tests.support.endpoint import call
 
 pytestmark = MARKS
 
@@ -90,3 +93,97 @@ def test_the_context_menus(code, project, endpoint):
     code.page.get_by_role("treeitem", name="a-menu.txt").click(button="right")
     choose("Add File to Chat")
     expect(code.button("Remove a-menu.txt")).to_be_visible()
+
+
+def test_the_list_outlasts_a_reload_and_a_rename_and_takes_a_double_click_once(
+    code, project, tmp_path
+):
+    project.permit('bash = "auto"')
+    for name in ("k1.txt", "k2.txt", "k3.txt", "k4.txt", "k5.txt"):
+        project.write(name, f"before {name}\n")
+    edits = [edit(name, "before", "after") for name in ("k1.txt", "k2.txt", "k3.txt")]
+    code.ask(edits, call("bash", command="rm k4.txt; mv k5.txt k6.txt; echo new > k7.txt"))
+    code.reload()
+    code.hide_chat()
+    code.page.get_by_role("treeitem", name="k3.txt").click()
+    code.page.get_by_role("treeitem", name="k3.txt").press("F2")
+    code.keys.type("k3b\n")
+    code.show_chat()
+    rows = code.changes.get_by_role("treeitem")
+    expect(rows).to_contain_text(["k1.txt", "k2.txt", "k3b.txt", "k4.txtdeleted", "k6.txtfrom k5"])
+
+    rows.first.hover()
+    rows.first.get_by_role("button", name="Revert Changes in File").dblclick(delay=100)
+    code.until_file("k1.txt", "before k1.txt\n")
+    rows.first.click()
+    lens = code.page.locator(".monaco-diff-editor .codelens-decoration a", has_text="Keep")
+    expect(lens).to_be_visible()
+    code.page.screenshot(path=tmp_path / "diff.png")
+    lens.click()
+    expect(rows.first).to_contain_text("k3b.txt")
+    assert project.read("k2.txt") == "after k2.txt\n"
+
+    code.run("nub: Revert All Changes")
+    expect(code.card).to_contain_text("move back k6.txt")
+    code.page.screenshot(path=tmp_path / "question.png")
+    code.page.wait_for_timeout(1000)  # a new prompt takes no click at first
+    code.card.get_by_role("button", name="Revert").click()
+    expect(code.changes).to_be_hidden()
+    assert sorted(path.name for path in project.root.glob("k[3-7]*")) == [
+        *("k3b.txt", "k4.txt", "k5.txt")
+    ]
+
+
+def test_a_hunk_is_undone_and_redone_through_format_on_save(code, project):
+    code.configure({"editor.formatOnSave": True})
+    project.write("formatted.json", '{\n"a":1,\n"b":2\n}\n')
+    code.open("formatted.json")
+    code.ask(edit("formatted.json", '"a":1', '"a":[10,20]'))
+    code.editor.click()
+    code.keys.press("Control+s")
+    code.until(lambda: '"b": 2' in project.peek("formatted.json"), "the formatter")
+    code.run("nub: Undo the Last Turn's Edits")
+    code.until_file("formatted.json", '{\n"a":1,\n    "b": 2\n}\n')
+    code.until_idle()
+    code.run("nub: Redo the Undone Edits")
+    expect(code.changes.get_by_role("treeitem")).to_contain_text(["formatted.json"])
+
+
+def test_the_inline_key_works_in_an_untitled_buffer(code, endpoint):
+    endpoint.script(edit("untitled:Untitled-1", "beta", "BETA"), "Shouted.")
+    code.run("File: New Untitled Text File")
+    expect(code.tab).to_contain_text("Untitled-1")
+    code.editor.click()
+    code.keys.type("beta")
+    code.keys.press("Control+Alt+k")
+    expect(code.picker).to_contain_text("Edit Untitled-1:1 with nub")
+    code.keys.type("shout it\n")
+    expect(code.editor).to_contain_text("BETA")
+    code.editor.locator(".codelens-decoration a", has_text="Revert").click()
+    expect(code.editor).to_contain_text("beta")
+    code.run("View: Revert and Close Editor")
+
+
+def test_a_notebooks_unsaved_cell_is_edited_and_saved_with_the_edit(
+    code, project, endpoint, tmp_path
+):
+    cell = {"cell_type": "code", "metadata": {}, "outputs": [], "execution_count": None}
+    cells = [{**cell, "source": [source]} for source in ("alpha = 1", "beta = 2")]
+    whole = {"cells": cells, "metadata": {}, "nbformat": 4, "nbformat_minor": 2}
+    project.write("cells.ipynb", json.dumps(whole, indent=1))
+    endpoint.script(edit("cells.ipynb", "beta", "BETA"), "Shouted.")
+    code.hide_chat()
+    code.page.get_by_role("treeitem", name="cells.ipynb").click()
+    second = code.page.locator(".notebookOverlay .code-cell-row").nth(1)
+    second.locator(".view-lines").click()
+    code.keys.press("End")
+    code.keys.type("345")
+    code.keys.press("Control+Alt+k")
+    expect(code.picker).to_contain_text("Edit cells.ipynb")
+    code.keys.type("shout it\n")
+    expect(second).to_contain_text("BETA")
+    assert "4\tbeta = 2345" in project.sent("user")[-1]
+    expect(second.locator(".codelens-decoration a", has_text="Keep")).to_be_visible()
+    code.page.screenshot(path=tmp_path / "cell.png")
+    code.keys.press("Control+s")
+    code.until(lambda: "BETA = 2345" in project.peek("cells.ipynb"), "the save")

@@ -1,5 +1,6 @@
 --- Shows the buffers of files to the server, and loads, saves and reloads them for it.
 local server = require("nub.server")
+local untitled = require("nub.untitled")
 
 local api = vim.api
 local M = {}
@@ -53,11 +54,32 @@ end
 ---@param path string
 ---@return integer?
 function M.find(path)
+  if vim.startswith(path, "untitled:") then
+    return untitled.find(path)
+  end
   local real = vim.uv.fs_realpath(path)
   return vim.iter(api.nvim_list_bufs()):filter(M.is_file):find(function(buf)
     local name = api.nvim_buf_get_name(buf)
     return name == path or (real ~= nil and vim.uv.fs_realpath(name) == real)
   end)
+end
+
+--- Returns the loaded buffers by their files' real paths, to look up many files at once.
+---@return table<string, integer>
+function M.by_path()
+  local found = {}
+  for _, buf in ipairs(vim.tbl_filter(M.is_file, api.nvim_list_bufs())) do
+    local name = api.nvim_buf_get_name(buf)
+    found[vim.uv.fs_realpath(name) or name] = buf
+  end
+  return found
+end
+
+--- Returns the URI by which the server knows a buffer, if it can know it.
+---@param buf integer
+---@return string?
+function M.uri(buf)
+  return M.is_file(buf) and vim.uri_from_bufnr(buf) or untitled.share(buf)
 end
 
 local function reload(buf)

@@ -10,6 +10,7 @@ local plan = require("nub.plan")
 local prompts = require("nub.prompts")
 local say = require("nub.say")
 local server = require("nub.server")
+local untitled = require("nub.untitled")
 local windows = require("nub.chat.windows")
 
 local M = {}
@@ -114,6 +115,14 @@ local function slash(name)
   end
 end
 
+--- Returns a subcommand that sends a slash command as a message, with the chat in view.
+local function in_chat(name)
+  return function(argument)
+    chat.show_end()
+    input.submit(vim.trim(name .. " " .. argument), "followUp")
+  end
+end
+
 ---@type table<string, nub.Subcommand>
 local subcommands = {
   toggle = { run = toggle },
@@ -194,6 +203,16 @@ local subcommands = {
     starts = true,
   },
   undo = { run = slash("/undo"), starts = true },
+  redo = { run = slash("/redo"), starts = true },
+  review = { run = in_chat("/review"), starts = true, free = true },
+  comments = {
+    run = function(argument)
+      untitled.share_commented()
+      in_chat("/comments")(argument)
+    end,
+    starts = true,
+    free = true,
+  },
   model = { run = slash("/model"), starts = true, free = true },
   login = {
     run = function(argument)

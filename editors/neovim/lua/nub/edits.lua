@@ -24,7 +24,8 @@ local function keep_log(buf)
   if logs[buf] then
     return
   end
-  local log = { since = vim.lsp.util.buf_versions[buf] }
+  local is_attached = buffers.is_file(buf)
+  local log = { since = is_attached and vim.lsp.util.buf_versions[buf] or vim.b[buf].changedtick }
   local function drop()
     logs[buf] = nil
   end

@@ -2,6 +2,7 @@
 local buffers = require("nub.buffers")
 local say = require("nub.say")
 local server = require("nub.server")
+local untitled = require("nub.untitled")
 
 local api = vim.api
 local M = {}
@@ -11,9 +12,12 @@ local M = {}
 ---@field line integer From 0.
 ---@field count integer 0 where lines were removed before `line`.
 ---@field old string
+---@field cell? integer Set in a notebook, whose lines are not those of its JSON.
 
 ---@class nub.ChangedFile
 ---@field path string
+---@field kind "edited"|"created"|"deleted"|"moved"
+---@field from? string
 ---@field hunks nub.Hunk[]
 
 local NONE = "no changes to review"
@@ -25,6 +29,13 @@ local quickfix_id
 local function span(hunk, buf)
   local last = buf and api.nvim_buf_line_count(buf) or math.huge
   return math.min(hunk.line + 1, last), math.min(hunk.line + math.max(hunk.count, 1), last)
+end
+
+--- Returns the hunks that have a place in the file's buffer.
+local function placed(file)
+  return vim.tbl_filter(function(hunk)
+    return type(hunk.cell) ~= "number"
+  end, file.hunks)
 end
 
 local function old_lines(hunk)
@@ -61,10 +72,14 @@ local function draw(buf, hunk)
 end
 
 local function quickfix_items()
-  local items = {}
+  local items, loaded = {}, buffers.by_path()
   for _, file in ipairs(files) do
-    for _, hunk in ipairs(file.hunks) do
-      local buf = buffers.find(file.path)
+    local buf = loaded[file.path] or untitled.find(file.path)
+    if file.kind == "moved" or file.kind == "deleted" or #placed(file) == 0 then
+      local origin = file.from and " from " .. vim.fn.fnamemodify(file.from, ":.") or ""
+      table.insert(items, { filename = file.path, lnum = 1, text = file.kind .. origin })
+    end
+    for _, hunk in ipairs(file.kind ~= "deleted" and placed(file) or {}) do
       local old = old_lines(hunk)
       local line = span(hunk, buf)
       local sample = buf and vim.fn.getbufoneline(buf, line) or ""
@@ -85,9 +100,10 @@ local function redraw()
   for _, buf in ipairs(api.nvim_list_bufs()) do
     api.nvim_buf_clear_namespace(buf, namespace, 0, -1)
   end
+  local loaded = buffers.by_path()
   for _, file in ipairs(files) do
-    local buf = buffers.find(file.path)
-    for _, hunk in ipairs(buf and file.hunks or {}) do
+    local buf = loaded[file.path] or untitled.find(file.path)
+    for _, hunk in ipairs(buf and placed(file) or {}) do
       draw(buf, hunk)
     end
   end
@@ -107,7 +123,11 @@ function M.show(changed)
   if vim.deep_equal(changed, files) then
     return
   end
+  local has_fewer_files = #changed < #files
   files = changed
+  if has_fewer_files then
+    buffers.reload_stale() -- a revert may have put a file back on the disk
+  end
   redraw()
   local list = quickfix_id and vim.fn.getqflist({ id = quickfix_id, idx = 0 })
   if list and list.id ~= 0 then
@@ -139,7 +159,7 @@ function M.neighbour(step)
     if file_buf == buf then
       before, after = #places, #places + 1
     end
-    for _, hunk in ipairs(file.hunks) do
+    for _, hunk in ipairs(placed(file)) do
       local first = span(hunk, file_buf)
       table.insert(places, { file.path, first })
       if file_buf == buf and first < line then
@@ -172,10 +192,10 @@ function M.review(action, scope, first, last)
     return say.info(NONE)
   elseif scope ~= "all" and not file then
     return say.info(NONE .. " in this buffer")
-  elseif scope ~= "" then
+  elseif scope ~= "" or (file and #placed(file) == 0) then
     return server.request(
       "review",
-      { action = action, uri = scope == "file" and vim.uri_from_bufnr(buf) or nil }
+      { action = action, uri = scope ~= "all" and buffers.uri(buf) or nil }
     )
   end
   local chosen = vim.tbl_filter(function(hunk)
@@ -190,7 +210,7 @@ function M.review(action, scope, first, last)
     if hunk then
       server.request(
         "review",
-        { action = action, uri = vim.uri_from_bufnr(buf), hunk = hunk.id },
+        { action = action, uri = buffers.uri(buf), hunk = hunk.id },
         review_next
       )
     end

@@ -184,9 +184,13 @@ end
 ---@param on_result? fun(result: table)
 ---@param on_error? fun(reason: string)
 function M.request(name, params, on_result, on_error)
-  local function send()
+  M.when_ready(function()
     M.request_now(name, params, on_result, on_error)
-  end
+  end)
+end
+
+---@param send fun() Called at once or, during start-up, in its turn among the held requests.
+function M.when_ready(send)
   if held and M.client then
     table.insert(held, send)
   else

@@ -29,12 +29,15 @@ end
 ---@return nub.Attachment?
 function M.of_buffer(buf, first, last)
   local lines = api.nvim_buf_get_lines(buf, (first or 1) - 1, last or -1, false)
-  if not buffers.is_file(buf) then
+  local uri = buffers.uri(buf)
+  local is_blank = not (buffers.is_file(buf) or table.concat(lines):find("%S"))
+  if is_blank or not uri then
     local text = table.concat(lines, "\n")
     local name = #lines == 1 and "1 line" or #lines .. " lines"
     return text:find("%S") and { name = name, text = text } or nil
   end
-  local attachment = M.of_file(api.nvim_buf_get_name(buf))
+  local name = api.nvim_buf_get_name(buf)
+  local attachment = name ~= "" and M.of_file(name) or { name = "[No Name]", uri = uri }
   if first and last then
     attachment.name = attachment.name .. ":" .. first .. (last > first and "-" .. last or "")
     attachment.range = {
