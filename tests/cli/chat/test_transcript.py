@@ -112,8 +112,9 @@ def test_escape_sequences_and_markup_stay_text(chat, project, endpoint):
     chat.see("y: Allow")
     chat.press("y")
     chat.see("question pending")
-    for place in ("text", "│ cat evil #", "file", "+diff", "todo", "│ ask", "option"):
+    for place in ("text", "│ cat evil #", "+diff", "todo", "│ ask", "option"):
         assert place + shown in chat.everything
+    assert "file[red]" in chat.everything  # a command's output loses its escape sequences
     assert r"\u202e" in chat.everything
     assert "owned" not in chat.tmux("display", "-p", "#{pane_title}")
 
