@@ -8,7 +8,7 @@ from pathlib import Path
 
 from nub_lsp.agent.agent import Agent
 from nub_lsp.agent.changes import undo_report
-from nub_lsp.agent.commands.base import confirm
+from nub_lsp.agent.confirming import confirm
 from nub_lsp.agent.folder import Folder
 from nub_lsp.core.errors import NubError, ToolError
 from nub_lsp.workspace.changes.undo import rescue

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from nub_lsp.agent.agent import Agent
 from nub_lsp.agent.changes import undo_report
-from nub_lsp.agent.commands.base import confirm
+from nub_lsp.agent.confirming import confirm
 from nub_lsp.core.errors import NubError
 from nub_lsp.core.prompt import CANCEL, Prompt
 from nub_lsp.policy.paths import Paths

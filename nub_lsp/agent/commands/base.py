@@ -2,12 +2,11 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from nub_lsp.agent.agent import Agent
 from nub_lsp.agent.inbox import Submission
 from nub_lsp.agent.output import Output
-from nub_lsp.core.errors import UsageError
 from nub_lsp.core.prompt import CANCEL, Prompt
 
 
@@ -47,25 +46,3 @@ async def choose(agent: Agent, title: str, options: Sequence[str]) -> str | None
     prompt = Prompt(kind="choice", title=title, choices=(CANCEL, *options))
     answer = await agent.user.ask(prompt)
     return None if answer == CANCEL else answer
-
-
-async def confirm(
-    agent: Agent,
-    question: str,
-    verb: str,
-    detail: str = "",
-    detail_format: Literal["text", "diff"] = "text",
-) -> bool:
-    if agent.flags.yes:
-        return True
-    if not agent.user.can_answer:
-        advice = "Nothing was changed; confirm with --yes."
-        raise UsageError("\n".join(filter(None, (question, detail, advice))))
-    prompt = Prompt(
-        kind="choice",
-        title=question,
-        detail=detail,
-        detail_format=detail_format,
-        choices=(CANCEL, verb),
-    )
-    return await agent.user.ask(prompt) == verb
