@@ -37,6 +37,7 @@ export class Conversation {
     private readonly outbox: Outbox,
   ) {
     server.events.event((event) => this.receive(event));
+    server.eventsElsewhere.event((event) => outbox.receive(event));
     server.crashed.event(() => {
       this.hasCrashed = true;
     });

@@ -3,14 +3,15 @@
 import { randomUUID } from "node:crypto";
 import { type Draft, NO_DRAFT } from "./draft";
 import type { DraftFiles } from "./draftFiles";
-import type { NubEvent, Returned } from "./generated";
+import type { Returned } from "./generated";
 import type { Input } from "./input";
+import type { SessionEvent } from "./server";
 
 export class Outbox {
   private readonly drafts = new Map<string, Draft>(); // by the id of their submission
   private readonly unconfirmed = new Set<string>();
-  private queued: string[] = [];
-  private running?: string;
+  private readonly waiting = new Set<string>(); // those that have been queued, or began a turn
+  private readonly running = new Map<string, string>(); // by the id of their session
 
   constructor(
     private readonly files: DraftFiles,
@@ -34,11 +35,12 @@ export class Outbox {
   /** What neither runs nor waits has been used at once, as the answer to a question is. */
   accepted(id: string): void {
     this.unconfirmed.delete(id);
-    if (id !== this.running && !this.queued.includes(id)) this.forget(id);
+    if (!this.waiting.has(id)) this.forget(id);
   }
 
   forget(id: string): void {
     this.unconfirmed.delete(id);
+    this.waiting.delete(id);
     if (this.drafts.delete(id)) this.files.save(`sent-${id}`, NO_DRAFT);
   }
 
@@ -60,22 +62,26 @@ export class Outbox {
     for (const id of [...this.drafts.keys()]) this.handBack(id);
   }
 
-  receive(event: NubEvent): void {
+  /** Takes the events of every session, as one that the user has left may still hold a message. */
+  receive(event: SessionEvent): void {
     switch (event.type) {
       case "turnStarted":
-        this.running = event.submissionId;
+        this.running.set(event.sessionId, event.submissionId);
+        this.waiting.add(event.submissionId);
         break;
       case "item":
         if (event.item.kind === "user" && !event.item.transient) this.forget(event.item.id);
         break;
       case "queue":
-        this.queued = event.queued.map((entry) => entry.submissionId);
+        for (const entry of event.queued) this.waiting.add(entry.submissionId);
         break;
       case "turnEnded":
-        this.handBackAll(event);
+        // What else comes back from another session may be a subagent's task.
+        if (event.elsewhere) for (const id of event.returnedIds) this.handBack(id);
+        else this.handBackAll(event);
         if (event.takenBack) this.input.add({ text: event.takenBack, chips: [] });
-        if (this.running) this.forget(this.running); // a slash command is never stored
-        this.running = undefined;
+        this.forget(this.running.get(event.sessionId) ?? ""); // a slash command is never stored
+        this.running.delete(event.sessionId);
         break;
     }
   }

@@ -70,6 +70,8 @@ class QuietClient extends LanguageClient {
 export class Server {
   readonly log = window.createOutputChannel("nub", { log: true });
   readonly events = new EventEmitter<SessionEvent>();
+  /** Those of other sessions than the current one. The list of tasks shows what they do. */
+  readonly eventsElsewhere = new EventEmitter<SessionEvent>();
   readonly outages = new EventEmitter<Outage | null>();
   readonly crashed = new EventEmitter<void>();
   /** A code action has given nub a task. */
@@ -147,8 +149,9 @@ export class Server {
     );
     client.registerFeature(ANNOUNCEMENT);
     client.onNotification("nub/event", (event: SessionEvent) => {
-      if (event.elsewhere) return; // the list of tasks shows what other sessions do
-      if (client === this.client) this.events.fire(event); // or it is on its way out
+      if (client !== this.client) return; // it is on its way out
+      if (event.elsewhere) this.eventsElsewhere.fire(event);
+      else this.events.fire(event);
     });
     client.onRequest("window/showMessageRequest", (params) => this.onQuestion?.(params) ?? null);
     for (const [method, handler] of Object.entries(HANDLERS))

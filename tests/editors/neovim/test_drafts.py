@@ -73,6 +73,24 @@ def test_an_answer_is_shown_and_an_attachment_needs_no_words(project, start):
     assert "word20" in project.sent("user")[0]
 
 
+def test_a_crash_keeps_half_a_reply_and_hands_back_only_what_was_not_stored(project, start, gate):
+    project.endpoint.script(call("question", question="Which?"), Reply("Half", gate=gate))
+    nvim = start(init=TELLS_ITS_PID, columns=200)
+    nvim.say("/nosuch fails with a 500")
+    nvim.see("unknown command")
+    nvim.holds("nub://input", ["/nosuch fails with a 500"])
+    nvim.ask("start")
+    nvim.see("or type an answer below")
+    nvim.ask("my answer")
+    nvim.see("Half")
+    os.kill(int(project.read("pid")), signal.SIGKILL)
+    nvim.see("the server stopped")
+    nvim.command("Nub restart")
+    nvim.see("interrupted")
+    nvim.see("Half")
+    nvim.holds("nub://input", ["/nosuch fails with a 500"])
+
+
 def test_a_message_to_a_frozen_server_stays_in_sight_and_comes_back(project, start):
     project.endpoint.script("Awake.")
     nvim = start(init=TELLS_ITS_PID)

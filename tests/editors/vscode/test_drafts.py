@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from tests.editors.vscode.rig import MARKS
 from tests.editors.vscode.window import LOADING_MS, Window
-from tests.support.endpoint import Reply, call
+from tests.support.endpoint import Failure, Reply, call
 from tests.support.images import images_sent
 
 pytestmark = MARKS
@@ -89,6 +89,21 @@ def test_a_second_tab_leaves_the_queue_and_the_draft_to_the_first(code, project)
         page.goto("about:blank")  # which, unlike closing the page, ends its extension host
     expect(code.status).to_contain_text("queued: 1")
     code.until(lambda: len(code.server.language_servers(project.root)) == 1, "one server")
+
+
+def test_a_session_that_was_left_still_sends_or_hands_back_its_queue(code, endpoint):
+    gate = threading.Event()
+    endpoint.script(Reply("Held.", gate=gate), Failure(400, {"error": {"message": "no"}}))
+    code.send("start")
+    code.shows("Held.")
+    for text in ("gets stored", "comes back"):
+        code.send(text, "Alt+Enter")
+    expect(code.status).to_contain_text("queued: 2")
+    code.run("nub: New Session")
+    code.shows("What shall we work on?")
+    gate.set()
+    expect(code.input).to_have_value("comes back")
+    assert "gets stored" not in code.server.kept_drafts()
 
 
 def test_an_unknown_command_comes_back_and_an_image_needs_no_words(code, project):

@@ -3,7 +3,7 @@ import threading
 
 from playwright.sync_api import expect
 
-from tests.editors.vscode.rig import MARKS
+from tests.editors.vscode.rig import MARKS, edit
 from tests.support.endpoint import Reply, call
 
 pytestmark = MARKS
@@ -146,7 +146,9 @@ def test_an_answer_may_replace_an_older_draft_and_is_shown_with_its_file(code, p
     expect(code.log.locator(".chip")).to_have_text(["my notes.txt"])
 
 
-def test_a_small_window_keeps_the_buttons_in_sight(code, endpoint, tmp_path):
+def test_a_small_window_keeps_the_buttons_in_sight(code, project, endpoint, tmp_path):
+    project.write("small.txt", "old\n")
+    endpoint.script(call("todo", items=["one", "two"]), edit("small.txt", "old", "new"))
     steps = "".join(f"- **Step {number}** of a long list\n" for number in range(40))
     question = call("question", question=f"Shall I?\n\n{steps}", options=["Yes", "No"])
     endpoint.script(question, call("bash", command="touch a\n" * 40))

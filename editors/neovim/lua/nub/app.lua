@@ -50,9 +50,6 @@ local function refresh()
       if is_outdated then
         return refresh()
       end
-      if current.status == "idle" then
-        input.forget_accepted()
-      end
       show(current)
     end, function()
       is_fetching = false
@@ -82,9 +79,7 @@ local on = {
 function on.item(event)
   local item = event.item
   feed.change_item(event)
-  if item.kind == "user" and not item.transient then
-    input.release(item.id)
-  elseif item.kind == "output" then
+  if item.kind == "output" then
     table.insert(command_output, item.text)
   end
 end
@@ -100,7 +95,6 @@ function on.notice(event)
 end
 
 function on.turnEnded(event)
-  input.restore(event)
   if event.takenBack ~= "" then
     input.restore({ returned = { event.takenBack }, returnedIds = {} })
   end
@@ -115,6 +109,7 @@ function on.turnEnded(event)
 end
 
 local function on_event(_, event)
+  input.track(event)
   if event.elsewhere then
     return -- the state lists what other sessions do
   end

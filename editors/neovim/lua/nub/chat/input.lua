@@ -17,6 +17,8 @@ local M = {}
 ---@field text string
 ---@field attached nub.Attachment[]
 ---@field accepted? boolean The server has answered the request.
+---@field is_waiting? boolean It has been queued, or began a turn.
+---@field session_id? string Set while its turn runs.
 
 local SLOW_MILLISECONDS = 500 -- a healthy server has shown a message by then
 
@@ -200,6 +202,9 @@ function M.submit(text, delivery)
   }, function()
     end_sending(message)
     message.accepted = true
+    if not message.is_waiting then
+      M.release(id) -- it was used at once, as the answer to a question is
+    end
   end, function(reason)
     feed.add_local({ kind = "error", text = reason })
     if vim.list_contains(unstored, message) then -- the server's end may have put it back already
@@ -248,13 +253,42 @@ function M.take()
   end
 end
 
---- Forgets the messages that an idle server has accepted. Those that it did not store were slash
---- commands or answers.
-function M.forget_accepted()
-  unstored = vim.tbl_filter(function(message)
-    return not message.accepted
-  end, unstored)
-  save()
+local function sent_with(id)
+  return vim.iter(unstored):find(function(message)
+    return message.id == id
+  end)
+end
+
+local function end_turn(event)
+  if not event.elsewhere then
+    M.restore(event)
+  end
+  for _, message in ipairs(vim.list_slice(unstored)) do
+    if vim.list_contains(event.returnedIds, message.id) then
+      M.restore({ returned = { message.text }, returnedIds = { message.id } })
+    elseif message.session_id == event.sessionId then
+      M.release(message.id) -- a slash command is never stored
+    end
+  end
+end
+
+--- Follows the sent messages through the events of every session, as one that the user has left
+--- may still hold some.
+function M.track(event)
+  if event.type == "turnStarted" then
+    local message = sent_with(event.submissionId) or {}
+    message.is_waiting = true
+    message.session_id = event.sessionId
+  elseif event.type == "queue" then
+    for _, entry in ipairs(event.queued) do
+      local message = sent_with(entry.submissionId) or {}
+      message.is_waiting = true
+    end
+  elseif event.type == "item" and event.item.kind == "user" and not event.item.transient then
+    M.release(event.item.id)
+  elseif event.type == "turnEnded" then
+    end_turn(server.decoded(event))
+  end
 end
 
 return M
