@@ -84,6 +84,7 @@ class Agent:
         self.retried: MessageNode | None = None  # the request that a command is to go on with
         self.activity = ""  # what the turn waits for, once that takes long
         self.is_closing = False
+        self.was_left = False  # for another session
         self.withdrawn: list[Submission] = []  # by a cancel, to be listed when the turn ends
         self.taken_back = ""  # by /rewind, to be put in the input when the turn ends
         self.settings: Settings | None = None  # as last read, for the status line
@@ -126,10 +127,15 @@ class Agent:
         """Return where its subagents' sessions are stored, which keeps them out of the list."""
         return self.folder.sessions_folder / self.id
 
+    @property
+    def is_in_use(self) -> bool:
+        """Tell whether it is at work, or may be the one that the user is looking at."""
+        return bool(self.turn) or not self.was_left
+
     def as_asker(self) -> Asker:
         """Name this agent in its prompts, unless it is the only one that could be asking."""
         others = (each for each in self.runtime.agents.values() if each is not self)
-        is_alone = not any(each.role.kind == "session" for each in others)
+        is_alone = not any(each.role.kind == "session" and each.is_in_use for each in others)
         title = "" if is_alone else one_line(self.session.title, 40)
         return Asker(self.id, self.role.label or title)
 
@@ -175,6 +181,10 @@ class Agent:
     def announce(self, previous: str | None = None) -> None:
         """Tell the front end to show this session anew, perhaps in place of another."""
         recover(self)
+        if previous:
+            self.was_left = False
+        if left := self.runtime.agents.get(previous or ""):
+            left.was_left = True
         self.emit(SessionChanged(previous=previous))
         self._report_storage_warnings()
 

@@ -112,3 +112,10 @@ async def test_a_session_that_was_left_is_listed_asks_by_name_and_is_announced(o
     assert editor.events("notice")[0]["text"].endswith(f"is done; /sessions {first} opens it")
     assert editor.events("toolStarted")[0]["elsewhere"]
     assert "elsewhere" not in editor.events("turnEnded")[0]
+
+
+async def test_a_prompt_names_no_session_when_the_other_one_was_left_idle(open_editor):
+    editor = await open_editor(plugin={"chat": True, "sessions": True})
+    await editor.ask("/new")
+    await editor.ask("go", call("bash", command="touch a"), "Left.")
+    assert editor.events("prompt")[0]["prompt"]["title"] == "Allow bash?"

@@ -100,7 +100,7 @@ def test_a_session_that_was_left_still_sends_or_hands_back_its_queue(code, endpo
         code.send(text, "Alt+Enter")
     expect(code.status).to_contain_text("queued: 2")
     code.run("nub: New Session")
-    code.shows("What shall we work on?")
+    expect(code.log).not_to_contain_text("Held.")
     gate.set()
     expect(code.input).to_have_value("comes back")
     assert "gets stored" not in code.server.kept_drafts()
