@@ -33,6 +33,7 @@ class ClientUser:
         """`hand_over` answers the client's prompt request, so that the user can type again."""
         self._takes_questions = takes_questions
         self.waits_for_a_message = False
+        self.session_id = ""  # of the client's session, once that is open
         self._ask = ask
         self._updates = updates
         self._cwd = cwd
@@ -56,7 +57,8 @@ class ClientUser:
     async def _choose(self, prompt: Prompt, choices: tuple[str, ...]) -> str | None:
         """Ask by a permission request. That is always about a call, so one may stand in for it."""
         call = self._updates.running_call
-        if call and prompt.kind != "choice" and not prompt.asker_id:
+        is_own = prompt.session_id == self.session_id and not prompt.asker_id
+        if call and is_own and prompt.kind != "choice":
             return await self._request(prompt, choices, call)
         stand_in = CallItem(id=f"prompt:{prompt.id}", name="", title=one_line(prompt.title, 300))
         self._updates.show(stand_in)

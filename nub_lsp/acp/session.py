@@ -58,6 +58,7 @@ class ClientSession:
             self.id = self._api.open_session(wanted.session_id)
         else:
             self.id = self._api.new_session()
+        self._user.session_id = self.id
         self._waiting: list[asyncio.Future[events.TurnEnded | None]] = []  # the prompt requests
         self._announced: Choices | None = None
         self._api.subscribe(self._on_event)
@@ -89,6 +90,8 @@ class ClientSession:
         submission = submission_of(request.prompt)
         if submission.command and submission.command.name in options.SESSION_COMMANDS:
             raise UsageError("start or open another session in your editor's own list of them")
+        if submission.text.lower().split()[:2] == ["/tasks", "open"]:
+            raise UsageError("this editor cannot open a task's session; use /tasks show")
         before = self._api.state(self.id).usage
         ended = await self._run(submission)
         await self._after_turn()
@@ -104,6 +107,10 @@ class ClientSession:
     async def _run(self, submission: Submission) -> events.TurnEnded | None:
         """Wait until the session is idle. Return None if a question waits for a message first."""
         self._files.forget_unsaved()
+        question = self._api.pending_prompt if self._user.waits_for_a_message else None
+        if question and question.session_id != self.id and not submission.command:
+            self._api.answer(question.id, submission.text)  # a background task has asked it
+            return None
         self._api.submit(self.id, submission)
         if self._user.waits_for_a_message and self._api.pending_prompt:  # it was a slash command
             return None

@@ -316,11 +316,17 @@ def new_agent(folder: Folder) -> Agent:
 def open_agent(folder: Folder, path: Path) -> Agent:
     """Return the agent of a stored session. A session never has two."""
     agent = folder.runtime.agents.get(path.stem)
-    if agent is None and path.parent.name == TASK_SESSIONS:
+    if agent is None and _belongs_to_a_task(folder, path):
         from nub_lsp.agent.parallel.tasks import agent_of
 
         agent = agent_of(folder.home, path)
     return agent or register(Agent(folder.home, path))
+
+
+def _belongs_to_a_task(folder: Folder, path: Path) -> bool:
+    """Tell whether this is the session of a task, or of a task's subagent."""
+    parents_session = folder.sessions_folder / TASK_SESSIONS / f"{path.parent.name}.jsonl"
+    return path.parent.name == TASK_SESSIONS or parents_session.exists()
 
 
 def register(agent: Agent) -> Agent:

@@ -239,7 +239,7 @@ async def test_once_it_is_applied_its_session_cannot_reach_the_users_files(nub, 
     await nub.ask("/tasks open 1")
     end = await nub.attempt("more", call("write", path="b.txt", content=""), "ok")
     assert (end.returned, (project / "b.txt").exists()) == (("more",), False)
-    assert "copy is gone" in end.error
+    assert "can only be read" in end.error
 
 
 async def test_a_number_that_another_nub_uses_again_means_the_new_task(nub, start_agent):
@@ -253,7 +253,7 @@ async def test_a_number_that_another_nub_uses_again_means_the_new_task(nub, star
     assert "second · running" in await nub.ask("/tasks")
     gate.set()
     await until(lambda: statuses(other) == ["ready"], "the second task's end")
-    assert "copy is gone" in (await nub.attempt("go on", "ok")).error
+    assert "can only be read" in (await nub.attempt("go on", "ok")).error
     await nub.ask("/tasks open 1")
     assert nub.items[0].text == "second"
 
@@ -277,3 +277,11 @@ async def test_a_redo_keeps_what_came_with_the_prompt(nub, start_agent, project)
     assert "1\ttyped meanwhile" in request
     await later.ask("/tasks apply 1")
     assert project.read("a.txt") == "typed meanwhile\n" + LINES.replace("one", "1")
+
+
+async def test_its_subagents_session_cannot_reach_the_users_files(nub, project):
+    await finished(nub, call("task", description="look", prompt="go"), "Nothing.")
+    await nub.ask("/tasks open 1")
+    await nub.ask(f"/sessions {nub.items[1].child_session}")
+    end = await nub.attempt("more", call("write", path="b.txt", content=""), "ok")
+    assert (end.reason, (project / "b.txt").exists()) == ("error", False)

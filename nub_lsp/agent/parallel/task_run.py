@@ -28,7 +28,9 @@ from nub_lsp.workspace.copies.making import Original, make_copy
 from nub_lsp.workspace.search.tracked import tracked_but_ignored
 
 STOPPED = "it was stopped"
-COPY_IS_GONE = "this task's copy is gone, so its session can only be read; go on with /new"
+COPY_IS_GONE = (
+    "this session's work in a task's copy is over, so it can only be read; go on with /new"
+)
 REDO = "An earlier attempt made the changes below. The files have changed since, so work anew:"
 
 
@@ -51,7 +53,7 @@ class TaskAgent(Agent):
 
 
 class EndedTaskAgent(Agent):
-    """Shows the session of a task without a copy. Its model would take the user's files for one."""
+    """Shows a session that has no copy any more. Its model would take the user's files for one."""
 
     def __init__(self, home: Folder, path: Path) -> None:
         super().__init__(home, path)
