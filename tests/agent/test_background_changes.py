@@ -82,3 +82,8 @@ async def test_a_copy_with_a_read_only_folder_is_removed(nub, project):
     await finished(nub, bash("mkdir -p kept/deep; touch kept/deep/file; chmod -R a-w kept"))
     await nub.ask("/tasks drop 1")
     assert (statuses(nub), copies(project)) == ([], [])
+
+
+async def test_a_new_empty_file_is_shown_as_that(nub):
+    await finished(nub, bash("touch __init__.py"))
+    assert "__init__.py is new, and empty" in await nub.ask("/tasks show 1")

@@ -172,3 +172,10 @@ async def test_a_broken_definition_costs_only_itself(nub, project):
     result = await nub.tool("task", description="x", prompt="y", agent="broken")
     assert "broken.md was skipped" in nub.notices
     assert result.text == 'there is no agent "broken"; use one of: general, explore'
+
+
+async def test_a_parent_and_its_children_spend_from_one_budget(nub, project, endpoint):
+    project.configure("max_cost = 1")
+    look = Reply(calls=[call("glob", pattern="*")], cost=0.6)
+    end = await nub.attempt("go", Reply(calls=[task()], cost=0.6), look, "never asked for")
+    assert (end.code, len(endpoint.requests)) == ("maxCost", 2)

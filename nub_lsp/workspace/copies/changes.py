@@ -53,6 +53,8 @@ class CopyChange(NamedTuple):
             return f"{self.name} is a link to {os.fsdecode(self.after.data)}\n"
         if new is None or (self.before and old is None):
             return f"{self.name} is a binary file, and is new or differs\n"
+        if self.before is None and not self.after.data:
+            return f"{self.name} is new, and empty\n"
         if self.before and self.before.data == self.after.data:
             return f"{self.name} has another mode\n"
         return abridged(self.name, old.text if old else None, new.text) or f"{self.name} differs\n"
