@@ -81,6 +81,7 @@ class Agent:
         self.turn: asyncio.Task[object] | None = None  # the running one
         self.request_id = ""  # of the submission that started it
         self.request_text = ""
+        self.last_submission: Submission | None = None  # that began a turn with the model
         self.retried: MessageNode | None = None  # the request that a command is to go on with
         self.activity = ""  # what the turn waits for, once that takes long
         self.is_closing = False

@@ -1,6 +1,6 @@
 """Tells whether a session's last turn is unfinished, and from where it would go on."""
 
-from nub_lsp.session.history import is_request
+from nub_lsp.session.history import changed, is_request
 from nub_lsp.session.nodes import MessageNode
 from nub_lsp.session.session import Session
 
@@ -29,6 +29,12 @@ def read_only_command(request: MessageNode) -> str | None:
     if is_of_first_release and request.message.text.startswith("/review"):
         return request.message.text
     return request.command
+
+
+def changed_since(session: Session, request: MessageNode) -> list[str]:
+    """Return the names of the files that calls have changed after a request."""
+    ids = [node.id for node in session.branch]
+    return changed(session.branch[ids.index(request.id) :])
 
 
 def cut_reply(session: Session) -> MessageNode | None:

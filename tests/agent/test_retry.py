@@ -7,7 +7,7 @@ import threading
 
 import pytest
 
-from nub_lsp.agent.api import Submission
+from nub_lsp.agent.api import Submission, comments_in, task_for_comment
 from nub_lsp.agent.turn import streaming
 from tests.support.chat import streamed
 from tests.support.endpoint import Failure, Raw, Reply, call
@@ -55,6 +55,17 @@ async def test_a_retry_keeps_the_work_so_far_and_one_undo_takes_back_all(nub, pr
     assert len(project.sent("tool")) == 2
     await nub.ask("/undo")
     assert not list(project.root.glob("*.txt"))
+
+
+async def test_a_retry_checks_what_changed_before_it_and_removes_the_comment(nub, project):
+    project.configure('[[check]]\npaths = ["*.txt"]\nrun = "true"')
+    path = project.write("a.py", text := "# nub: do it\nkept\n")
+    project.endpoint.script(call("write", path="a.txt", content="a"), failure(400))
+    nub.session.submit(task_for_comment(path, next(comments_in(text)), text))
+    await nub.ended()
+    await nub.ask("/retry", "Done.")
+    assert [item.status for item in nub.items if item.kind == "check"] == ["done"]
+    assert path.read_text() == "kept\n"
 
 
 async def test_a_retry_that_fails_can_be_retried_and_its_error_is_stored(nub, start_agent):

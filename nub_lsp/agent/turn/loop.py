@@ -1,5 +1,7 @@
 """The loop: ask the model, run what it calls, and go round again until it has nothing to call."""
 
+from collections.abc import Sequence
+
 from nub_lsp.agent.calls.batches import plan_calls, run_calls
 from nub_lsp.agent.calls.checks import Checks
 from nub_lsp.agent.changes.comments import remove_comment
@@ -17,7 +19,7 @@ from nub_lsp.core.errors import ModelError
 from nub_lsp.core.events import Replied, Steered, warning
 from nub_lsp.core.messages import AssistantMessage, UserMessage
 from nub_lsp.session.nodes import MessageNode
-from nub_lsp.session.retrying import cut_reply, unanswered_twin
+from nub_lsp.session.retrying import changed_since, cut_reply, unanswered_twin
 
 FILE_TOOLS = ("read", "edit", "write", "glob", "grep")  # they change no file but the one named
 
@@ -40,11 +42,9 @@ async def run_turn(turn: Turn, submission: Submission) -> None:
     session.add(request)
     inbox.settle(submission.id)
     agent.begin_changes(turn.context.policy.paths, turn.settings.rules)
+    agent.last_submission = submission
     await _loop(turn)
-    if submission.comment:
-        await remove_comment(turn.scope, submission.comment)
-    if submission.subjects and turn.scope.changed:
-        agent.folder.pending.drop_findings(submission.subjects)
+    await _clear_what_asked_for_it(turn, submission)
 
 
 async def resume_turn(turn: Turn, request: MessageNode) -> None:
@@ -55,16 +55,29 @@ async def resume_turn(turn: Turn, request: MessageNode) -> None:
     turn.setup.bring_up_to_date(turn.session)
     await report_file_updates(turn)
     turn.agent.begin_changes(turn.context.policy.paths, turn.settings.rules, request.id)
-    await _loop(turn)
+    await _loop(turn, changed_since(turn.session, request))
+    submission = turn.agent.last_submission
+    if submission and submission.id == request.submission:
+        await _clear_what_asked_for_it(turn, submission)
 
 
-async def _loop(turn: Turn) -> None:
+async def _clear_what_asked_for_it(turn: Turn, submission: Submission) -> None:
+    """Remove the `nub:` comment or the findings that the turn has dealt with."""
+    if submission.comment:
+        await remove_comment(turn.scope, submission.comment)
+    if submission.subjects and turn.scope.changed:
+        turn.agent.folder.pending.drop_findings(submission.subjects)
+
+
+async def _loop(turn: Turn, changed_earlier: Sequence[str] = ()) -> None:
+    """Files that the turn changed before it was stopped and resumed are owed their checks too."""
     agent, session, inbox = turn.agent, turn.session, turn.agent.inbox
     guard, budget = RunawayGuard(turn.settings.max_steps), ContextBudget(turn)
-    calls_so_far = 0
+    calls_so_far = len(changed_earlier)
     cost_limit = agent.begin_cost_limit(turn.settings)
     hooks = turn.scope.hooks
     checks = Checks(turn.settings.checks, agent, turn.scope)
+    turn.scope.changed += map(turn.context.locate, changed_earlier)
     while True:
         reply = await _next_reply(turn, budget)
         calls, labels = plan_calls(turn, reply)
