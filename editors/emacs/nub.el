@@ -176,6 +176,19 @@
       (when server (nub--sync))))
   '(:failed []))
 
+(defun nub--reload-changed (server)
+  "Reload SERVER's buffers whose files have changed, unless that would lose a change."
+  (dolist (buffer (buffer-list))
+    (with-current-buffer buffer
+      (when (and buffer-file-name
+                 (if server (eq nub--server server) (bound-and-true-p lsp-managed-mode))
+                 (not (derived-mode-p 'nub-chat-mode))
+                 (not (buffer-modified-p))
+                 (not (verify-visited-file-modtime))
+                 (file-readable-p buffer-file-name))
+        (revert-buffer t t t)
+        (when server (nub--sync))))))
+
 (defun nub--display (buffer)
   "The window of BUFFER, which is at the side if it had none."
   (display-buffer buffer '((display-buffer-reuse-window display-buffer-in-direction)
@@ -208,8 +221,10 @@ With nil the prompt stays open, in the chat and as code actions."
       (quit nil))))
 
 (defun nub--event (server type prompt)
-  "On SERVER's event of TYPE, show a hidden chat, or leave a PROMPT that is over."
-  (cond ((or prompt (equal type "turnStarted"))
+  "On SERVER's event of TYPE, show a hidden chat, or leave a PROMPT that is over.
+After a call or a turn, show what a command or a hook has changed."
+  (cond ((member type '("toolEnded" "turnEnded")) (nub--reload-changed server))
+        ((or prompt (equal type "turnStarted"))
          (when-let* ((chat (seq-find (lambda (each) (eq (buffer-local-value 'nub--server each) server))
                                      (match-buffers '(derived-mode . nub-chat-mode)))))
            (unless (get-buffer-window chat 'visible) (nub--display chat))))
@@ -364,11 +379,16 @@ With nil the prompt stays open, in the chat and as code actions."
                                items)))
     (list (nub--point (map-nested-elt (car items) '(:textEdit :range :start))) (point)
           ;; The server has done the matching, by more than the start of a name.
-          (lambda (_text _predicate action)
+          (lambda (text _predicate action)
             (pcase action
               ('t (mapcar #'car details))
+              ('lambda (and (assoc text details) t))
               ('nil (if (cdr details) (try-completion "" details) (caar details)))))
-          :annotation-function (lambda (label) (concat "  " (cdr (assoc label details)))))))
+          :annotation-function (lambda (label) (concat "  " (cdr (assoc label details))))
+          ;; A name that is the only match is completed with no list, which would show its hint.
+          :exit-function (lambda (label _status)
+                           (when-let* ((detail (cdr (assoc label details))))
+                             (message "%s  %s" label detail))))))
 
 (cl-defmethod eglot-handle-request :around
   ((server nub-server) (_ (eql workspace/applyEdit)) &key edit &allow-other-keys)

@@ -216,6 +216,11 @@ class Agent:
         journal, folders = self.folder.journal, self.folder.project.folders
         self.recorder.begin_turn(journal, folders, paths.is_open_entry, rules.deny_paths)
 
+    def tie_changes_to_request(self) -> None:
+        """Start the journal's turn at the message just stored, with what has changed for it."""
+        self._turn_start = number_of(self.session.head)
+        self.recorder.bring_commands_along()
+
     def begin_cost_limit(self, settings: Settings) -> CostLimit:
         self.cost_limit = CostLimit(settings, self.session)
         return self.cost_limit

@@ -32,6 +32,11 @@ class SlashCommand(NamedTuple):
     name: str
     argument: str
 
+    @classmethod
+    def parse(cls, text: str) -> "SlashCommand | None":
+        found = _COMMAND.fullmatch(text.rstrip())
+        return cls(found[1], found[2] or "") if found else None
+
 
 def new_submission_id() -> str:
     return secrets.token_hex(6)
@@ -67,10 +72,7 @@ class Submission:
     def command(self) -> SlashCommand | None:
         if self.is_typed and self.text.startswith(SHELL_ESCAPE):
             return SlashCommand(SHELL_ESCAPE, self.text.removeprefix(SHELL_ESCAPE).strip())
-        found = _COMMAND.fullmatch(self.text.rstrip())
-        if found is None or self.is_task:
-            return None
-        return SlashCommand(found[1], found[2] or "")
+        return None if self.is_task else SlashCommand.parse(self.text)
 
 
 class Inbox:

@@ -91,6 +91,11 @@ def lookup(commands: Mapping[str, CustomCommand], typed: str) -> CustomCommand |
     return candidates[0] if len(candidates) == 1 else None
 
 
+def short_name(typed: str) -> str:
+    """Return a command's own name, given that or its `long_name`."""
+    return typed.removeprefix("skill:").removeprefix("command:")
+
+
 def _folders(project: Project) -> Iterator[_Folder]:
     """Yield the winning ones first. As in Claude Code, the user's `.claude` beats the project's."""
     bases = [project.cwd, project.root, project.repository] if project.root else []

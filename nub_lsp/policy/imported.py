@@ -15,6 +15,7 @@ from nub_lsp.config.settings import Settings
 from nub_lsp.policy import commands
 from nub_lsp.policy.deny_list import DenyList, comparable
 from nub_lsp.policy.effects import Effects
+from nub_lsp.policy.expansion import folders_visited
 from nub_lsp.policy.script import parse
 
 PROJECT_VARIABLE = re.compile(r"\$\{CLAUDE_PROJECT_DIR(?::-[^}]*)?\}|\$CLAUDE_PROJECT_DIR\b")
@@ -59,6 +60,9 @@ def covered_by(rules: RuleList, effects: Effects, project: Project) -> str | Non
         if is_whole_match or any(commands.denied_by(part, rules.commands) for part in script.parts):
             return "this command"
         writes += map(project.absolute, script.writes)
+        folders = folders_visited(script, project.cwd)
+        after_cd = (folder / name for folder in folders[1:] for name in script.writes)
+        writes += filter(project.may_look_at, after_cd)
     for patterns, paths in ((rules.reads, effects.reads), (rules.writes, writes)):
         deny_list = DenyList(patterns, project.folders)
         for path in paths:

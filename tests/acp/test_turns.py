@@ -41,6 +41,7 @@ async def test_the_main_job_goes_on_in_the_terminal(client, project):
 
 async def test_reasoning_plans_usage_and_commands_arrive(client, project):
     project.configure(caps="max_context = 100000")
+    project.write(".claude/commands/mend.md", "---\nargument-hint: [number]\n---\nFix it.")
     todo = call("todo", items=[{"text": "look", "status": "done"}])
     await client.prompt("go", Reply("Well.", [todo], reasoning="hm", cost=1), Reply("ok", cost=2))
     assert (client.text(), client.text("agent_thought_chunk")) == ("Well.ok", "hm")
@@ -49,8 +50,10 @@ async def test_reasoning_plans_usage_and_commands_arrive(client, project):
     ]
     usage = client.all("usage_update")[-1]
     assert (usage.used, usage.size, usage.cost.amount) == (15, 100000, 3)
-    names = [each.name for each in client.all("available_commands_update")[-1].available_commands]
-    assert ("undo" in names, "new" in names) == (True, False)
+    offered = client.all("available_commands_update")[-1].available_commands
+    by_name = {each.name: each for each in offered}
+    assert ("undo" in by_name, "new" in by_name) == (True, False)
+    assert by_name["mend"].input.root.hint == "[number]"
     await client.prompt("/cost")
     assert "$3.00" in client.text()
     with pytest.raises(acp.RequestError, match="your editor's own list"):

@@ -58,7 +58,7 @@ async def test_help_and_completion_show_the_hint(nub, project):
 async def test_a_snippet_is_asked_about_and_its_output_stays_text(nub, project):
     project.write("a.txt", "ATTACHED")
     project.write("b.txt", "NOT")
-    snippets = "!`printf '%s|' $1 \"$2\" '$3'`\n```!\necho @b.txt\n```\n@a.txt @types/node"
+    snippets = "!`touch x; printf '%s|' $1 \"$2\" '$3'`\n```!\necho @b.txt\n```\n@a.txt @types/node"
     project.write(".claude/commands/go.md", f"---\nallowed-tools: Bash\n---\nGot: {snippets}")
     nub.person.answers = ["Allow", "Allow"]
     await nub.ask("/go a;b $(pwd) it's", "ok")
@@ -92,3 +92,27 @@ async def test_a_broken_or_linked_command_costs_only_itself(nub, project, home):
     assert "unknown command" in (await nub.attempt("/out")).error
     await nub.ask("/go", "ok")
     assert "commands/empty.md was left out" in nub.notices
+
+
+@pytest.mark.parametrize(
+    ("file", "typed", "offered"),
+    [
+        ("git/sync", "/syn", "/git:sync"),
+        ("Triage-PR", "/triage-p", "/Triage-PR"),
+        ("v1.2", "/v1.", "/v1.2"),
+        ("undo", "/undo", "/undo /command:undo"),
+    ],
+)
+async def test_completion_finds_a_command_by_any_name_that_runs_it(
+    file, typed, offered, nub, project
+):
+    project.write(f".claude/commands/{file}.md", "Go.")
+    offers = await nub.api.complete(nub.session.id, typed)
+    assert [offer.text for offer in offers] == offered.split()
+
+
+@pytest.mark.parametrize("outer", ["/plan", "/background"])
+async def test_a_command_can_be_planned_or_run_in_the_background(outer, start_agent, project):
+    project.write(".claude/commands/fix.md", "Mend issue $1 on !`echo main`.")
+    await start_agent(attended=False).ask(f"{outer} /fix 7", "ok")
+    assert "Mend issue 7 on main." in project.sent("user")[0]

@@ -209,3 +209,35 @@ async def test_every_other_tool_reaches_the_hooks(trusting, project, hook):
     }
     await trusting.ask("go", list(calls.values()), "ok")
     assert sorted(each["tool_name"] for each in logged(project)) == sorted(calls)
+
+
+async def test_a_guard_sees_the_files_of_a_folder(trusting, project, hook):
+    project.write("vendor/deep/yarn.lock", "a")
+    hook("PreToolUse", "if grep -q 'yarn.lock'; then exit 2; fi", "Edit|Write")
+    assert "hook refused" in (await trusting.tool("delete", path="vendor")).text
+
+
+async def test_a_folder_too_large_for_a_guard_is_asked_about(trusting, project, hook):
+    for number in range(101):
+        project.write(f"many/{number}", "a")
+    hook("PreToolUse", "true", "Edit|Write")
+    assert (await trusting.tool("delete", path="many")).is_error
+    assert "100 files" in trusting.person.asked[0].title
+
+
+async def test_a_search_and_a_todo_list_have_claude_codes_fields(trusting, project, hook):
+    hook("PreToolUse", "cat >> ~/log")
+    todo = call("todo", items=[{"text": "a", "status": "done"}])
+    await trusting.ask("go", [call("grep", pattern="a", output="files"), todo], "ok")
+    assert [each["tool_input"] for each in logged(project)] == [
+        {"pattern": "a", "output_mode": "files_with_matches"},
+        {"todos": [{"content": "a", "status": "completed", "activeForm": "a"}]},
+    ]
+
+
+async def test_what_a_hook_says_is_no_part_of_a_snippets_output(trusting, project, hook):
+    project.write(".claude/commands/go.md", "On !`echo main` now")
+    hook("PostToolUse", "echo take care >&2; exit 2")
+    await trusting.ask("/go", "ok")
+    sent = "".join(project.sent("user"))
+    assert ("On main now" in sent, "take care" in sent) == (True, True)

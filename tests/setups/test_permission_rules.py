@@ -117,3 +117,12 @@ async def test_so_does_the_removal_of_a_folder_that_holds_it(folder, start_agent
     hook("Stop", "sh bin/guard.sh")
     assert (await start_agent(trust=True, yes=True).tool("delete", path=folder)).is_error
     assert (project / folder).exists()
+
+
+async def test_a_denied_edit_is_not_made_by_a_shell_in_another_folder(
+    start_agent, project, claude_settings
+):
+    claude_settings(permissions={"deny": ["Edit(gen/**)"]})
+    project.write("gen/a", "old")
+    result = await start_agent(yes=True).tool("bash", command="cd gen && echo new > a")
+    assert ("deny rule" in result.text, project.read("gen/a")) == (True, "old")

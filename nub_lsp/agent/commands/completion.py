@@ -15,12 +15,8 @@ MAX_FILES = 50
 
 
 async def complete(agent: Agent, typed: str) -> list[Completion]:
-    if re.fullmatch(r"/[\w:-]*", typed):
-        return [
-            Completion(replaces=typed, text=usage.split()[0], detail=_with_hint(usage, help))
-            for usage, help in await registry.listing(agent)
-            if usage.startswith(typed)
-        ]
+    if re.fullmatch(r"/[\w:.-]*", typed):
+        return await _commands(agent, typed)
     if mention := re.search(r"(?<!\S)@(\S*)\Z", typed):
         fragment = mention[1].lstrip('"').lower()
         names = await _files(agent, fragment)
@@ -33,6 +29,20 @@ async def complete(agent: Agent, typed: str) -> list[Completion]:
         files = [Completion(replaces=mention[0], text=f"@{name}") for name in spelt]
         return files + resources[:MAX_FILES]
     return []
+
+
+async def _commands(agent: Agent, typed: str) -> list[Completion]:
+    """Offer the names that begin so in any letter case, and then those whose last part does."""
+    offers = [
+        Completion(replaces=typed, text=usage.split()[0], detail=_with_hint(usage, help))
+        for usage, help in await registry.listing(agent)
+    ]
+    start = typed.removeprefix("/").lower()
+    by_name = [each for each in offers if each.text.lower().startswith(f"/{start}")]
+    by_last_part = [
+        each for each in offers if each.text.lower().rpartition(":")[2].startswith(start)
+    ]
+    return by_name + [each for each in by_last_part if each not in by_name]
 
 
 def _with_hint(usage: str, help: str) -> str:

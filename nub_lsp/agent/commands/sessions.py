@@ -23,6 +23,13 @@ def _switch_to_new(agent: Agent, argument: str) -> Switch:
     return Switch(new_agent(agent.folder), "started a new session")
 
 
+def _switch_to_cleared(agent: Agent, argument: str) -> Switch:
+    """Start a new session, which SessionStart hooks tell from one that `/new` starts."""
+    switch = _switch_to_new(agent, argument)
+    switch.agent.hook_state = agent.hook_state.after_clear()
+    return switch
+
+
 def switch_to_stored(agent: Agent, argument: str) -> Switch | None:
     match argument.split():
         case [name] | ["switch", name] if name != "delete":
@@ -39,6 +46,10 @@ def switch_to_stored(agent: Agent, argument: str) -> Switch | None:
 
 async def _new(agent: Agent, argument: str) -> Switch:
     return _switch_to_new(agent, argument)
+
+
+async def _clear(agent: Agent, argument: str) -> Switch:
+    return _switch_to_cleared(agent, argument)
 
 
 async def _sessions(agent: Agent, argument: str) -> Output | Switch:
@@ -112,7 +123,7 @@ async def _export(agent: Agent, name: str) -> str:
 
 COMMANDS = (
     Command("/new", "start a new session", _new, switch=_switch_to_new),
-    Command("/clear", "the same as /new", _new, switch=_switch_to_new, yields=True),
+    Command("/clear", "the same as /new", _clear, switch=_switch_to_cleared, yields=True),
     Command(
         "/sessions [ID | delete ID]",
         "list sessions, switch to one or delete one",

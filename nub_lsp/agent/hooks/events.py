@@ -12,7 +12,14 @@ from nub_lsp.agent.agent import Agent
 from nub_lsp.agent.calls.pipeline import CallScope, PendingCall, run_call
 from nub_lsp.agent.hooks.answers import Answers
 from nub_lsp.agent.hooks.running import RunHooks, exports_in
-from nub_lsp.agent.hooks.tool_uses import ToolUse, has_a_subject, response_to, uses_of, with_input
+from nub_lsp.agent.hooks.tool_uses import (
+    MAX_FILES,
+    ToolUse,
+    has_a_subject,
+    response_to,
+    uses_of,
+    with_input,
+)
 from nub_lsp.config.hooks import Hook, HookEvent
 from nub_lsp.config.imported.rules import translate
 from nub_lsp.config.settings import Settings, selected
@@ -27,6 +34,7 @@ from nub_lsp.policy.policy import ALLOWED, Verdict
 from nub_lsp.tools.base import Action
 
 MOST_CONTINUATIONS = 8  # that Stop hooks may force in one turn
+_PASTED_ORIGINS = ("snippet", "attachment")  # their results are put into the user's message
 
 
 class _Run(NamedTuple):
@@ -47,40 +55,46 @@ class Hooks:
 
     async def start_session(self, source: str) -> list[str]:
         """Run the SessionStart hooks, and return their notes for the model."""
-        state = self._agent.hook_state
         hooks = [hook for hook in self._of("SessionStart") if hook.matches(source)]
-        notes = []
-        if hooks:
-            # Commands in the sandbox can write in this folder too.
-            file = self._agent.runtime.sandbox.scratch / f"exports-{secrets.token_hex(4)}"
-            given = {"source": source, "model": self._agent.model_name}
-            run = await self._run(hooks, given, variables={"CLAUDE_ENV_FILE": str(file)})
-            with suppress(OSError):
-                state.exported.update(exports_in(file, self._scope.context.launch.environ))
-                file.unlink()
-            notes = _notes(run.answers.context)
-        state.has_started = True
-        return notes
+        if not hooks:
+            return []
+        # Commands in the sandbox can write in this folder too.
+        file = self._agent.runtime.sandbox.scratch / f"exports-{secrets.token_hex(4)}"
+        given = {"source": source, "model": self._agent.model_name}
+        run = await self._run(hooks, given, variables={"CLAUDE_ENV_FILE": str(file)})
+        with suppress(OSError):
+            exports = exports_in(file, self._scope.context.launch.environ)
+            self._agent.hook_state.exported.update(exports)
+            file.unlink()
+        return _notes(run.answers.context)
+
+    async def start_session_once(self) -> None:
+        """Run the SessionStart hooks, unless this process has done so for this session.
+
+        Their notes are no part of a message, as that may be refused, taken back or sent again.
+        """
+        state = self._agent.hook_state
+        if not state.has_started:
+            notes = await self.start_session(self._how_it_began())
+            self._agent.seen.notes += notes
+            state.has_started = True
 
     async def submit_prompt(self, text: str) -> list[str]:
         """Return the notes that go with a prompt. Raise NubError if a hook refuses it."""
-        notes = []
-        if not self._agent.hook_state.has_started:
-            notes = await self.start_session(self._how_it_began())
-        try:
-            answers = (await self._run(self._of("UserPromptSubmit"), {"prompt": text})).answers
-            self.end_turn_if_asked()
-            if answers.refusals:
-                raise NubError(f"a hook refused this message: {' '.join(answers.refusals)}")
-        except BaseException:
-            self._agent.seen.notes += notes  # they go with the next message that is sent
-            raise
-        return notes + _notes(answers.context)
+        await self.start_session_once()
+        answers = (await self._run(self._of("UserPromptSubmit"), {"prompt": text})).answers
+        self.end_turn_if_asked()
+        if answers.refusals:
+            raise NubError(f"a hook refused this message: {' '.join(answers.refusals)}")
+        return _notes(answers.context)
 
     async def before_call(self, call: PendingCall, action: Action) -> Action:
         """Return the action that is to be judged. Raise ToolError if a hook refuses the call."""
         for use in uses_of(action, self._scope.context.project):
             hooks = self._for_call("PreToolUse", use, action)
+            if hooks and use.hides_files:
+                reason = f"your hooks are not shown the files of a folder of over {MAX_FILES} files"
+                call.hook_verdict = Verdict("ask", reason)
             saving = use.name == "Bash"  # as the command itself would
             answers = (await self._run(hooks, _about(call, use), saving=saving)).answers
             if self._stop_reason:
@@ -110,13 +124,16 @@ class Hooks:
             if answers.new_output is not None:
                 text = clipped(answers.new_output, context.max_result_characters)
             call.notes += _notes([*answers.refusals, *answers.context])
-            if rewritten := [
-                context.project.name_of(each) for each in changed if each in call.changed
-            ]:
+            rewritten = [context.project.name_of(each) for each in changed if each in call.changed]
+            if rewritten:
                 call.notes.append(f"A hook then changed {', '.join(rewritten[:20])}.")
             if call.changed:  # or else a hook that keeps a log would make each read a change
                 call.changed += [each for each in changed if each not in call.changed]
-        call.outcome = outcome._replace(text="\n\n".join([text, *call.notes]))
+        if call.origin in _PASTED_ORIGINS:
+            self._agent.seen.notes += call.notes
+        else:
+            text = "\n\n".join([text, *call.notes])
+        call.outcome = outcome._replace(text=text)
 
     async def before_finishing(self, last_reply: str) -> str | None:
         """Run the Stop hooks. Return what the model is told, if one wants it to go on."""
@@ -141,7 +158,9 @@ class Hooks:
 
     def _how_it_began(self) -> str:
         said = (node.message for node in self._agent.session.branch if node.type == "message")
-        return "resume" if any(isinstance(each, UserMessage) for each in said) else "startup"
+        if any(isinstance(each, UserMessage) for each in said):
+            return "resume"
+        return "clear" if self._agent.hook_state.was_cleared else "startup"
 
     def _of(self, event: HookEvent) -> list[Hook]:
         return [hook for hook in dict.fromkeys(self._settings.hooks) if hook.event == event]

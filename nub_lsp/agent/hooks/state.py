@@ -6,6 +6,7 @@ import asyncio
 class HookState:
     def __init__(self) -> None:
         self.has_started = False  # SessionStart has been run
+        self.was_cleared = False  # the session began with /clear
         self.exported: dict[str, str] = {}  # by those hooks, for later commands
         self.running: set[asyncio.Task[None]] = set()  # each watches one hook's processes
 
@@ -14,6 +15,13 @@ class HookState:
         state = HookState()
         state.has_started = True
         state.exported = self.exported
+        return state
+
+    def after_clear(self) -> "HookState":
+        """Return the state of the session that `/clear` puts in this one's place."""
+        state = HookState()
+        state.was_cleared = self.has_started or self.was_cleared
+        state.exported = dict(self.exported)
         return state
 
     async def aclose(self) -> None:

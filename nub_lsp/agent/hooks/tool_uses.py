@@ -1,15 +1,19 @@
 """Shows nub's calls as uses of Claude Code's tools, which is what existing hooks expect."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from nub_lsp.config.places import Project
+from nub_lsp.config.places import Project, real
+from nub_lsp.core.messages import Todo
 from nub_lsp.core.record import Json
 from nub_lsp.tools.apply_patch import ApplyPatch
 from nub_lsp.tools.base import Action, Outcome
 from nub_lsp.tools.mcp.tool import RemoteCall
+from nub_lsp.tools.todo import SetTodos
 from nub_lsp.workspace.text.patch_format import Section
+from nub_lsp.workspace.trees import paths_in
 
 _NAMES = {
     "bash": "Bash",
@@ -31,10 +35,14 @@ _ARGUMENTS = {
     "read": {"path": "file_path"},
     "write": {"path": "file_path"},
     "edit": {"path": "file_path"},
+    "grep": {"output": "output_mode"},
+    "todo": {"items": "todos"},
     "task": {"agent": "subagent_type"},
     "read_skill": {"name": "skill"},
 }
 _MILLISECONDS = 1000  # Claude Code's unit for a command's timeout
+_OUTPUT_MODES = {"lines": "content", "files": "files_with_matches", "count": "count"}
+MAX_FILES = 100  # of a folder that is moved or deleted, as each costs a run of the hooks
 
 
 class ToolUse(NamedTuple):
@@ -42,6 +50,7 @@ class ToolUse(NamedTuple):
     input: Json
     other_names: tuple[str, ...] = ()  # that a matcher may use
     can_be_changed: bool = True
+    hides_files: bool = False  # it is a folder with too many files to show one by one
 
 
 def uses_of(action: Action, project: Project) -> list[ToolUse]:
@@ -53,17 +62,29 @@ def uses_of(action: Action, project: Project) -> list[ToolUse]:
     writes = action.effects(project).writes
     # A rename by `symbol` makes its edits in a call of their own.
     if writes and action.tool not in (*_NAMES, "symbol"):
-        return [_edit_of(path, action.tool) for path in writes]
-
-    given = action.model_dump(mode="json", exclude_unset=True)
+        return _edits_of(writes, action.tool, project)
     name = _NAMES.get(action.tool, action.tool)
+    return [ToolUse(name, _input_of(action, project), (_OLDER_NAMES.get(name, name),))]
+
+
+def _input_of(action: Action, project: Project) -> Json:
+    """Return a call's arguments with Claude Code's names, values and units."""
+    given = action.model_dump(mode="json", exclude_unset=True)
     if "path" in given:
         given["path"] = os.path.abspath(project.absolute(given["path"]))
     if action.tool == "bash" and "timeout" in given:
         given["timeout"] = round(given["timeout"] * _MILLISECONDS)
+    if action.tool == "grep" and "output" in given:
+        given["output"] = _OUTPUT_MODES[given["output"]]
+    if isinstance(action, SetTodos):
+        given["items"] = list(map(_todo_of, action.items))
     theirs = _ARGUMENTS.get(action.tool, {})
-    renamed = {theirs.get(key, key): value for key, value in given.items()}
-    return [ToolUse(name, renamed, (_OLDER_NAMES.get(name, name),))]
+    return {theirs.get(key, key): value for key, value in given.items()}
+
+
+def _todo_of(item: Todo) -> Json:
+    status = "completed" if item.status == "done" else item.status
+    return {"content": item.text, "status": status, "activeForm": item.text}
 
 
 def has_a_subject(use: ToolUse) -> bool:
@@ -103,6 +124,19 @@ def _uses_in_patch(section: Section, project: Project) -> list[ToolUse]:
     old = "\n".join(line[1:] for line in lines if line.startswith("-"))
     new = "\n".join(line[1:] for line in lines if line.startswith("+"))
     return [_edit_of(path, ApplyPatch.tool, old, new) for path in paths]
+
+
+def _edits_of(paths: Iterable[Path], tool: str, project: Project) -> list[ToolUse]:
+    """Show each path as an edit, and so each file in a folder, as a hook may guard one of them."""
+    uses = {}
+    for path in paths:
+        inside = paths_in(path)[1:] if project.contains(real(path)) else []
+        files = [each for each in inside if not os.path.isdir(each)]
+        is_too_large = len(files) > MAX_FILES
+        uses[path] = _edit_of(path, tool)._replace(hides_files=is_too_large)
+        if not is_too_large:
+            uses |= {file: _edit_of(file, tool) for file in files}
+    return list(uses.values())
 
 
 def _edit_of(path: Path, tool: str, old: str = "", new: str = "") -> ToolUse:

@@ -3,9 +3,10 @@
 from typing import NamedTuple
 
 from nub_lsp.agent.calls.pipeline import PendingCall, run_call
-from nub_lsp.agent.inbox import Submission
+from nub_lsp.agent.inbox import SlashCommand, Submission
 from nub_lsp.agent.turn.turn import Turn
 from nub_lsp.context.command_text import expand
+from nub_lsp.context.custom_commands import lookup, short_name
 from nub_lsp.core.display import fenced, one_line
 from nub_lsp.core.errors import NubError
 from nub_lsp.core.events import Notice
@@ -19,12 +20,16 @@ class Expansion(NamedTuple):
 
 async def expand_command(turn: Turn, submission: Submission) -> Expansion:
     """Fill a command in and run its snippets. Raise NubError if one is refused or fails."""
-    typed = submission.command
-    if typed is None or not submission.custom_command:
+    if submission.custom_command:
+        typed = submission.command
+        command = turn.setup.commands.get(submission.custom_command)
+        if typed and command is None:
+            raise NubError(f"the file of /{typed.name} has gone; /help lists the commands")
+    else:
+        typed = _inner_command(turn, submission)
+        command = lookup(turn.setup.commands, short_name(typed.name)) if typed else None
+    if typed is None or command is None:
         return Expansion()
-    command = turn.setup.commands.get(submission.custom_command)
-    if command is None:
-        raise NubError(f"the file of /{typed.name} has gone; /help lists the commands")
     project = turn.context.project
     variables = {
         "CLAUDE_PROJECT_DIR": str(project.root or project.cwd),
@@ -36,6 +41,14 @@ async def expand_command(turn: Turn, submission: Submission) -> Expansion:
     heading = command.heading or f"The user's command /{typed.name} stands for this:"
     prose = " ".join(each.text for each in pieces if not each.is_snippet)
     return Expansion(f"{heading}\n\n{''.join(texts)}", prose)
+
+
+def _inner_command(turn: Turn, submission: Submission) -> SlashCommand | None:
+    """Return the command that is the prompt of `/plan` or `/background`, as in `/plan /fix 7`."""
+    if submission.is_task and turn.agent.role.kind == "task":
+        return SlashCommand.parse(submission.text)
+    outer = submission.command
+    return SlashCommand.parse(outer.argument) if outer and outer.name == "plan" else None
 
 
 async def _output_of(turn: Turn, script: str) -> str:

@@ -41,7 +41,7 @@ async def run_turn(turn: Turn, submission: Submission) -> None:
     await report_file_updates(turn)
     session.add(request)
     inbox.settle(submission.id)
-    agent.begin_changes(turn.context.policy.paths, turn.settings.rules)
+    agent.tie_changes_to_request()
     agent.last_submission = submission
     await _loop(turn)
     await _clear_what_asked_for_it(turn, submission)
@@ -52,9 +52,11 @@ async def resume_turn(turn: Turn, request: MessageNode) -> None:
     if reply := cut_reply(turn.session):
         turn.agent.take_back(reply)
     turn.agent.store_choices()
+    turn.agent.begin_changes(turn.context.policy.paths, turn.settings.rules, request.id)
+    if turn.scope.hooks:
+        await turn.scope.hooks.start_session_once()
     turn.setup.bring_up_to_date(turn.session)
     await report_file_updates(turn)
-    turn.agent.begin_changes(turn.context.policy.paths, turn.settings.rules, request.id)
     await _loop(turn, changed_since(turn.session, request))
     submission = turn.agent.last_submission
     if submission and submission.id == request.submission:

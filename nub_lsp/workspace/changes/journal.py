@@ -115,6 +115,12 @@ class Journal:
             with self.opened() as database:
                 database.executemany("DELETE FROM changes WHERE id = ?", zip(ids))
 
+    def move(self, ids: Sequence[int], position: JournalPosition) -> None:
+        """Put entries at another place in their session."""
+        with self.opened() as database:
+            rows = [(position.turn, position.node, entry_id) for entry_id in ids]
+            database.executemany("UPDATE changes SET turn = ?, node = ? WHERE id = ?", rows)
+
     def entries(self, session: str) -> list[Entry]:
         with self.opened() as database:
             query = f"SELECT * FROM changes WHERE {_OF_SESSION} ORDER BY turn, id"

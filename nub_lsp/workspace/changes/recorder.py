@@ -78,6 +78,7 @@ class Recorder:
         self._checkpoints: Checkpoints | None = None  # of this turn, whatever other sessions deny
         self._first: Checkpoint | None = None
         self._edited: set[str] = set()  # by the tools, in this turn
+        self._by_commands: list[int] = []  # the ids of their entries, in this turn
 
     @classmethod
     def of_reverts(cls, workspace: Workspace, journal: Journal | None) -> "Recorder":
@@ -96,7 +97,13 @@ class Recorder:
         self._shared.prepare(journal, folders, allowed, rules)
         self._journal, self._checkpoints = journal, self._shared.current
         self._edited.clear()
+        self._by_commands.clear()
         self.forget_first_checkpoint()
+
+    def bring_commands_along(self) -> None:
+        """Move what this turn's commands have changed so far to the present position."""
+        if self._journal and self._by_commands:
+            self._journal.move(self._by_commands, self._position())
 
     def record_before_write(self, path: Path, old: bytes | None, new: bytes | None) -> list[int]:
         """Journal a change before it is made, so that it survives a crash. Return the ids."""
@@ -196,7 +203,7 @@ class Recorder:
         entries = list(comparison.without_other_sessions(entries, others, before.begun_ns))
         saved = await self._workspace.saved_since(before.begun_ns, _files_of(entries))
         entries = list(comparison.without_editor_saves(entries, saved))
-        await asyncio.to_thread(journal.add, position, entries, saved.values())
+        self._by_commands += await asyncio.to_thread(journal.add, position, entries, saved.values())
         return entries
 
     async def _take(self, afterwards: bool = False, copying: bool = True) -> Checkpoint | None:

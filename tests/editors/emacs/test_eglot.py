@@ -155,3 +155,22 @@ def test_typing_prompts_undo_and_the_main_server(project):
         emacs.type("nub:\x11 Open\x11 chat\r")
         emacs.expect(lambda: "Pick an action" not in emacs.screen(), "the menu to close")
         assert "rror" not in emacs.text("*Messages*")
+
+
+def test_a_commands_hint_shows_and_a_formatter_hook_reaches_the_buffer(project):
+    configure(project, project.nub("setup", "emacs", "--yes").stdout)
+    project.configure('[[hook]]\nevent = "PostToolUse"\nrun = "sed -i s/new/NEW/ *.txt"')
+    project.write(".claude/commands/mend.md", "---\nargument-hint: [number]\n---\nFix it.")
+    project.write("a.txt", "old\n")
+    project.endpoint.script(call("edit", path="a.txt", old_string="old", new_string="new"), "Over.")
+    with Emacs(project, "a.txt") as emacs:
+        emacs.open_chat()
+        emacs.draft("/men")
+        emacs.press("Tab")
+        emacs.see("/mend  [number] · Fix it.")
+        emacs.press("C-c", "C-c")
+        emacs.see_in_chat("Over.")
+        emacs.expect(lambda: emacs.text("a.txt") == "NEW\n", "the formatted text")
+        emacs.say("/undo")
+        emacs.answer("Undo")
+        emacs.expect(lambda: emacs.text("a.txt") == "old\n", "the text from before the turn")

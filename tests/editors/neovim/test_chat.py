@@ -216,9 +216,13 @@ def test_a_queued_message_can_be_taken_back(project, start, gate):
 
 def test_commands_and_files_are_completed(project, start):
     project.write("src/parser.py", "PARSED = 1\n")
+    project.write(".claude/commands/mend.md", "---\nargument-hint: [number]\n---\nFix it.")
     project.endpoint.script("Seen.")
     nvim = start()
     nvim.command("Nub op\t")
+    nvim.type("/men")
+    nvim.see("[number] · Fix it.")
+    nvim.type("\b\b\b\b")
     nvim.type("/hel")
     nvim.see("list the commands")
     nvim.type("\t\r\r")

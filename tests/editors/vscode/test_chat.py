@@ -124,7 +124,11 @@ def test_paths_that_exist_open_at_their_line(code, project):
 
 def test_commands_and_files_are_completed(code, project, endpoint):
     project.write("deep/two words.txt", "the content\n")
+    project.write(".claude/commands/mend.md", "---\nargument-hint: [number]\n---\nFix it.")
     options = code.chat.get_by_role("option")
+    code.input.press_sequentially("/men")
+    expect(options).to_contain_text(["[number] · Fix it."])
+    code.input.fill("")
     code.input.press_sequentially("/hel")
     expect(options).to_contain_text(["/help"])
     code.keys.press("Tab")
