@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from tests.support.endpoint import call
@@ -8,6 +10,11 @@ from tests.support.languages import (
     mend_the_callers,
     use_word_server,
 )
+
+
+def changed_lines(project):
+    """The lines of the diff that the model was last given."""
+    return re.findall(r"^[-+](?![-+]).*", project.sent("user")[-1], re.MULTILINE)
 
 
 @pytest.mark.parametrize("has_git", [True, False])
@@ -30,7 +37,7 @@ async def test_an_unsaved_change_is_carried_into_closed_files(open_editor, proje
 
 
 @pytest.mark.parametrize(("trigger", "kind"), [(1, "refactor"), (2, "source.nub")])
-async def test_the_action_is_in_the_menu_but_lights_no_bulb(open_editor, trigger, kind):
+async def test_the_actions_are_in_the_menu_but_light_no_bulb(open_editor, trigger, kind):
     editor = await open_editor(plugin={"chat": True})
     buffer = editor.open("calc.py")
     actions = await editor.request(
@@ -39,7 +46,10 @@ async def test_the_action_is_in_the_menu_but_lights_no_bulb(open_editor, trigger
         range=buffer.range(0, 0),
         context={"diagnostics": [], "triggerKind": trigger},
     )
-    assert [each["kind"] for each in actions if "Finish" in each["title"]] == [kind]
+    assert {each["title"]: each["kind"] for each in actions} == {
+        "nub: Finish my change": kind,
+        "nub: Review uncommitted changes": kind,
+    }
 
 
 async def test_the_uses_of_a_name_that_is_gone_are_found_without_a_server(nub, project):
@@ -60,6 +70,65 @@ async def test_nubs_own_changes_and_denied_files_are_not_the_users_change(nub, p
     await nub.ask("/finish", "Done.")
     sent = project.sent("user")[-1]
     assert ("+2" in sent, "+1\n" in sent, "secret" in sent) == (True, False, False)
+
+
+@pytest.mark.parametrize("then", ["/keep", "/new"])
+async def test_nothing_that_nub_did_is_the_users_change(nub, project, then):
+    commit_all(project, {"old.txt": "old\n", "gone.txt": "gone\n"})
+    await nub.ask(
+        "go",
+        call("edit", path="calc.py", old_string="+", new_string="-"),
+        call("edit", path="calc.py", old_string="-", new_string="*"),
+        call("write", path="lamp.py", content="def glow(): ...\n"),
+        call("move", path="old.txt", to="new.txt"),
+        call("delete", path="gone.txt"),
+        "Done.",
+    )
+    await nub.ask(then)
+    project.write("lamp.py", "def glow():\n    ...\n")  # as a formatter would
+    assert "nothing to finish" in await nub.ask("/finish")
+
+    project.write("lamp.py", "def glow(colour): ...\n")
+    await nub.ask("/finish", "Done.")
+    assert changed_lines(project) == ["-def glow(): ...", "+def glow(colour): ..."]
+
+
+async def test_the_users_earlier_change_stays_theirs_when_nub_builds_on_it(nub, project):
+    commit_all(project, {"long.txt": "one\n\n\ntwo\n"})
+    project.write("long.txt", "mine\n\n\ntwo\n")
+    both = call("edit", path="long.txt", old_string="e\n\n\ntwo", new_string="e!\n\n\n2")
+    await nub.ask("go", both, "Done.")
+    await nub.ask("/keep")
+    await nub.ask("/finish", "Done.")
+    assert changed_lines(project) == ["-one", "+mine!"]
+
+
+async def test_a_change_of_nubs_that_was_thrown_away_is_not_brought_back(nub, project):
+    commit_all(project, PYTHON)
+    await nub.ask("go", call("edit", path="calc.py", old_string="+", new_string="-"), "Done.")
+    await nub.ask("/keep")
+    project.write("calc.py", "import os\n" + PYTHON["calc.py"])
+    await nub.ask("/finish", "Done.")
+    assert changed_lines(project) == ["+import os"]
+
+
+async def test_an_old_error_in_the_changed_file_is_not_nagged_about(nub, project):
+    use_word_server(project)
+    commit_all(project, {"calc.py": "import nothing\n" + PYTHON["calc.py"]})
+    project.write("calc.py", project.read("calc.py").replace("(a, b)", "(a, b, c)"))
+    await nub.ask("/finish", mend_the_callers(".py"), "Done.")
+    assert (len(project.endpoint.requests), nub.notices) == (2, "")
+
+
+async def test_a_folder_beside_the_repository_counts_from_when_it_was_opened(open_editor, project):
+    commit_all(project, PYTHON)
+    other = project.write(project.home / "other/lamp.py", "def glow(): ...\n")
+    editor = await open_editor(plugin={"chat": True})
+    added = [{"uri": other.parent.as_uri(), "name": "other"}]
+    editor.notify("workspace/didChangeWorkspaceFolders", event={"added": added, "removed": []})
+    editor.open(other).replace("()", "(colour)")
+    await editor.ask("/finish", "Done.")
+    assert changed_lines(project) == ["-def glow(): ...", "+def glow(colour): ..."]
 
 
 async def test_a_skill_of_the_same_name_wins(nub, project):

@@ -39,6 +39,7 @@ def code_actions(
     """Return the actions for a place. `code` is its lines, if they are the user's own."""
     prompt = session.api.pending_prompt
     first, last = chat_actions
+    general = [*last, *_on_parallel_work(session)]
     offers = {
         "quickfix": [
             *first,
@@ -48,14 +49,15 @@ def code_actions(
             *_cancel(session),
         ],
         "refactor": [],
-        "source.nub": [*last, *_on_parallel_work(session)],
+        "source.nub": [],
     }
     if not prompt:  # while a question is open, a task's text would be taken for the answer
-        offers[_kind_of_finish(params)].append(_slash("Finish my change", "/finish"))
-        offers["source.nub"].append(_slash("Review uncommitted changes", "/review"))
+        general.append(_slash("Finish my change", "/finish"))
+        general.append(_slash("Review uncommitted changes", "/review"))
         if code:
             offers["quickfix"] += _on_diagnostics(params)
             offers["refactor"] += _on_selection(params, code)
+    offers[_kind_of_general_actions(params)] += general
     # `only: ["source"]` may be an editor that runs actions on save, so ours must be named whole.
     only = params.context and params.context.only
     return [
@@ -66,8 +68,11 @@ def code_actions(
     ]
 
 
-def _kind_of_finish(params: ActionsWanted) -> str:
-    """VS Code's menu hides source actions, but any other kind would light its bulb on each line."""
+def _kind_of_general_actions(params: ActionsWanted) -> str:
+    """Return the kind for the actions that are offered on every line.
+
+    Only a source action lights no bulb, but VS Code leaves those out of the menu that a user opens.
+    """
     context = params.context
     if context and context.trigger_kind == types.CodeActionTriggerKind.Invoked and not context.only:
         return "refactor"

@@ -44,7 +44,9 @@ class Consequences(Action):
         if others := [each.name for each in changed[MAX_NAMES:]]:
             notes[f"not looked up: {', '.join(others[:MAX_USES_LISTED])}"] = None
         errors = await self._errors(context, uses)
-        context.languages.broken |= {(path, problem.message) for path, problem in errors}
+        # Any other may be older than the user's change, so the model is not held to mending it.
+        at_uses = [(path, error) for path, error in errors if Place(path, error.line - 1) in uses]
+        context.languages.broken |= {(path, error.message) for path, error in at_uses}
         if listing := listed(context, errors):
             sections.insert(0, f"Errors in the changed files and at those uses:\n{listing}")
         return Outcome("\n".join([*sections, *(f"[{note}]" for note in notes)]))

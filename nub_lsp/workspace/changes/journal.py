@@ -126,6 +126,12 @@ class Journal:
             query = f"SELECT * FROM changes WHERE {_OF_SESSION} ORDER BY turn, id"
             return [self._entry(row) for row in database.execute(query, {"session": session})]
 
+    def entries_at(self, path: Path) -> list[Entry]:
+        """Return every session's entries for one path, the oldest first."""
+        with self.opened() as database:
+            query = "SELECT * FROM changes WHERE path = ? ORDER BY id"
+            return [self._entry(row) for row in database.execute(query, (self.name_of(path),))]
+
     def entries_of_others(self, session: str, since_ns: int) -> list[tuple[int, Entry]]:
         """Return what other sessions changed, undid or redid since then, each with its time."""
         with self.opened() as database:

@@ -43,7 +43,7 @@ def replay(
     """
     mode = state.mode
     typing.hunks = []
-    for before, after in _runs(entries):
+    for before, after in runs_of(entries):
         if state.has_same_content(after) or before.has_same_content(after):
             continue
         if state.has_same_content(before):
@@ -117,7 +117,7 @@ def diff(journal: Journal, name: str, entries: Sequence[Entry]) -> str:
     """Show one diff for each run of changes that nobody else came between."""
     if entries[0].source == "unrecorded":
         return "a command's changes were not recorded\n"
-    return "".join(_diff_of_run(journal, name, before, after) for before, after in _runs(entries))
+    return "".join(_diff_of_run(journal, name, before, after) for before, after in runs_of(entries))
 
 
 def _diff_of_run(journal: Journal, name: str, before: PathState, after: PathState) -> str:
@@ -148,7 +148,7 @@ def _described(journal: Journal, state: PathState) -> str:
     return "not there" if state.kind == "nothing" else f"a {state.kind}"
 
 
-def _runs(entries: Sequence[Entry]) -> Iterator[tuple[PathState, PathState]]:
+def runs_of(entries: Sequence[Entry]) -> Iterator[tuple[PathState, PathState]]:
     """Join the entries where one begins as the last one ended."""
     start, end = entries[0].before, entries[0].after
     for entry in entries[1:]:

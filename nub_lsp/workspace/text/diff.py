@@ -202,6 +202,24 @@ def merge(base: str, ours: str, theirs: str) -> str | None:
     return text.removesuffix("\n") if stays_open else text
 
 
+def merge_what_fits(base: str, ours: str, theirs: str) -> str:
+    """Return `ours` with those of their changes to `base` that collide with none of ours."""
+    base, ours, theirs = map(terminated, (base, ours, theirs))
+    our_changes = changed_lines(base, ours)
+    fitting = [
+        change
+        for change in changed_lines(base, theirs)
+        if not any(_collide(*sorted((change, other))) for other in our_changes)
+    ]
+    lines = Lines(base)
+    merged: list[str] = []
+    reached = 0
+    for change in sorted({*our_changes, *fitting}):
+        merged += [lines.between(reached, change.start), change.text]
+        reached = change.end
+    return "".join([*merged, lines.between(reached, len(lines))])
+
+
 def _collide(first: LineChange, second: LineChange) -> bool:
     """Tell whether two changes, given in the order of the text, cannot both be made."""
     if second.start != first.end:
