@@ -222,7 +222,11 @@ class Agent:
         self.recorder.bring_commands_along()
 
     def begin_cost_limit(self, settings: Settings) -> CostLimit:
-        self.cost_limit = CostLimit(settings, self.session)
+        """Return the turn's limit. A subagent or a review's next part needs some of it left."""
+        if self.cost_limit:
+            self.cost_limit.check()
+        else:
+            self.cost_limit = CostLimit(settings, self.session)
         return self.cost_limit
 
     def store_choices(self) -> None:

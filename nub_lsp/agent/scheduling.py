@@ -128,6 +128,7 @@ async def _run_aside(agent: Agent, command: "Command", submission: Submission) -
 
 def _start(agent: Agent, submission: Submission) -> None:
     agent.request_id = submission.id
+    agent.cost_limit = None
     agent.inbox.running_subjects = submission.subjects
     agent.folder.pending.activate()
     agent.request_text = submission.text

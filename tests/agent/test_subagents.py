@@ -179,3 +179,9 @@ async def test_a_parent_and_its_children_spend_from_one_budget(nub, project, end
     look = Reply(calls=[call("glob", pattern="*")], cost=0.6)
     end = await nub.attempt("go", Reply(calls=[task()], cost=0.6), look, "never asked for")
     assert (end.code, len(endpoint.requests)) == ("maxCost", 2)
+
+
+async def test_no_child_starts_once_the_budget_is_spent(nub, project, endpoint):
+    project.configure("max_cost = 1")
+    end = await nub.attempt("go", Reply(calls=[task("a"), task("b")], cost=2), "never", "never")
+    assert (end.code, len(endpoint.requests)) == ("maxCost", 1)

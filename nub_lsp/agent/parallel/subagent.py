@@ -65,7 +65,7 @@ class Subagent(Agent):
 
     def begin_cost_limit(self, settings: Settings) -> CostLimit:
         """Return its parent's limit, so that they all spend from one budget."""
-        return self._parent.cost_limit or super().begin_cost_limit(settings)
+        return self._parent.begin_cost_limit(settings)
 
     def as_asker(self) -> Asker:
         """Name its parent too, as two tasks may give their subagents the same description."""
