@@ -5,7 +5,8 @@ from collections.abc import Awaitable, Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from nub_lsp.acp.rpc import RpcError
+from nub_lsp.acp.paths import ClientPaths
+from nub_lsp.acp.rpc import METHOD_NOT_FOUND, NOT_FOUND, RpcError
 from nub_lsp.config.places import Project
 from nub_lsp.core.errors import ToolError, UnconfirmedError
 from nub_lsp.core.record import Json
@@ -22,6 +23,7 @@ class _Reading(NamedTuple):
     data: bytes | None  # what the file would hold if it were saved now
     buffer: str | None = None  # the client's text, unless it has none
     is_unsaved: bool = False
+    refusal: str = ""  # why the client would not show a file that it knows
 
 
 class ClientFiles(Disk):
@@ -31,9 +33,11 @@ class ClientFiles(Disk):
     changed, its caller works the edit out anew.
     """
 
-    def __init__(self, ask: AskClient, project: Project) -> None:
+    def __init__(self, ask: AskClient, project: Project, paths: ClientPaths) -> None:
         self._ask = ask
         self._project = project
+        self._paths = paths
+        self._last_saved: dict[Path, int] = {}  # the hash of a buffer when it last matched its file
         self._unsaved: dict[Path, tuple[str, object]] = {}  # with the file's stamp at the time
 
     async def read(self, path: Path) -> bytes | None:
@@ -48,8 +52,11 @@ class ClientFiles(Disk):
         if now.is_unsaved:
             await self._write(path, _in_place_of(now.buffer or "", new, path))
             return True
-        has_buffer = now.buffer is not None or (old is None and self._project.contains(path))
-        if new is None or not (has_buffer and _is_plain(new)):
+        is_new = old is None and self._project.contains(path)
+        is_the_clients = now.buffer is not None or now.refusal or is_new
+        if new is None or not (is_the_clients and _is_plain(new)):
+            if now.refusal:
+                raise ToolError(f"the editor refuses access to {path.name}: {now.refusal}")
             return await super().replace(path, old, new)  # clients even out endings and encodings
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -85,22 +92,27 @@ class ClientFiles(Disk):
         saved = decode(data)
         if saved is None or not _is_utf8(data):
             return _Reading(data)
-        buffer = await self._buffer(path)
+        try:
+            buffer = await self._buffer(path)
+        except RpcError as error:
+            is_unknown = error.code in (NOT_FOUND, METHOD_NOT_FOUND)
+            return _Reading(read_file(path), refusal="" if is_unknown else str(error))
         if buffer is None or read_file(path) != data:  # it was saved meanwhile
             return _Reading(read_file(path))
         text = Decoded(buffer.removeprefix("\ufeff")).text
         if _with_lf(text) == _with_lf(saved.text):
+            self._last_saved[path] = hash(buffer)
             return _Reading(data, buffer)
+        if self._last_saved.get(path) == hash(buffer):  # the file is newer, and not reloaded yet
+            return _Reading(data)
         self._unsaved[path] = (text, stamp_of(path))
         return _Reading(saved.encode(text), buffer, is_unsaved=True)
 
     async def _buffer(self, path: Path) -> str | None:
-        """Return the client's text of a file, or None if it cannot open the file."""
+        """Return the client's text of a file, or None if it sends none."""
         try:
             async with asyncio.timeout(READ_SECONDS):
-                result = await self._ask("fs/read_text_file", {"path": str(path)})
-        except RpcError:
-            return None
+                result = await self._ask("fs/read_text_file", {"path": self._paths.name_of(path)})
         except TimeoutError:
             raise ToolError(f"the editor did not send {path.name} in {READ_SECONDS} s") from None
         match result:
@@ -110,12 +122,16 @@ class ClientFiles(Disk):
 
     async def _write(self, path: Path, text: str) -> None:
         self._unsaved.pop(path, None)
+        self._last_saved.pop(path, None)
         stamp = stamp_of(path)
+        request = {"path": self._paths.name_of(path), "content": text}
         try:
-            await self._ask("fs/write_text_file", {"path": str(path), "content": text})
+            await self._ask("fs/write_text_file", request)
         except RpcError as error:
             failure = ToolError if stamp_of(path) == stamp else UnconfirmedError
             raise failure(f"the editor did not write {path.name}: {error}") from None
+        if read_file(path) == text.encode():  # the client has saved it
+            self._last_saved[path] = hash(text)
 
 
 def _in_place_of(buffer: str, new: bytes | None, path: Path) -> str:

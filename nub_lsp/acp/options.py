@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable
 
-from nub_lsp.agent.api import Choice, Choices, State
+from nub_lsp.agent.api import Choice, Choices, State, Submission
+from nub_lsp.core.errors import UsageError
+from nub_lsp.core.messages import Usage
 from nub_lsp.core.record import Json
 
 # A client's thread is one session for life, and the client has its own list of them.
@@ -44,6 +46,14 @@ def commands_update(listing: Iterable[tuple[str, str]]) -> Json:
     return {"sessionUpdate": "available_commands_update", "availableCommands": commands}
 
 
+def refuse_other_sessions(submission: Submission) -> None:
+    """Raise an error for a command that would lead away from the thread's session."""
+    if submission.command and submission.command.name in SESSION_COMMANDS:
+        raise UsageError("start or open another session in your editor's own list of them")
+    if submission.text.lower().split()[:2] == ["/tasks", "open"]:
+        raise UsageError("this editor cannot open a task's session; use /tasks show")
+
+
 def usage_update(state: State) -> Json:
     """The size of the window is required, so it is 0 where it is unknown."""
     update: Json = {"sessionUpdate": "usage_update", "used": 0, "size": 0}
@@ -52,3 +62,14 @@ def usage_update(state: State) -> Json:
     if state.usage.cost is not None:
         update["cost"] = {"amount": state.usage.cost, "currency": "USD"}
     return update
+
+
+def usage_between(before: Usage, after: Usage) -> Json:
+    sent = after.input - before.input
+    received = after.output - before.output
+    return {
+        "totalTokens": sent + received,
+        "inputTokens": sent,
+        "outputTokens": received,
+        "cachedReadTokens": after.cache_read - before.cache_read,
+    }

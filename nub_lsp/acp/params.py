@@ -84,8 +84,16 @@ class NewSession(Record):
     mcp_servers: tuple[McpServer, ...] | None = None
 
     @property
+    def folders(self) -> list[Path]:
+        return [Path(name) for name in (self.cwd, *(self.additional_directories or ()))]
+
+    @property
     def project(self) -> Project:
-        return Project.of([Path(name) for name in (self.cwd, *(self.additional_directories or ()))])
+        return Project.of(self.folders)
+
+    @property
+    def mcp_tables(self) -> list[Json]:
+        return [server.as_table() for server in self.mcp_servers or ()]
 
 
 class OpenSession(NewSession):

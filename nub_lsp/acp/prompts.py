@@ -3,11 +3,12 @@
 import asyncio
 import contextlib
 from collections.abc import Callable
-from pathlib import Path
 
+from nub_lsp.acp.calls import Call, describe_call, diff_content, text_content
 from nub_lsp.acp.files import AskClient
+from nub_lsp.acp.paths import ClientPaths
 from nub_lsp.acp.rpc import RpcError
-from nub_lsp.acp.updates import Call, Updates, describe_call, diff_content, text_content
+from nub_lsp.acp.updates import Updates
 from nub_lsp.core.display import escape_controls, one_line
 from nub_lsp.core.items import CallItem
 from nub_lsp.core.markdown import contained
@@ -24,7 +25,7 @@ class ClientUser:
         self,
         ask: AskClient,
         updates: Updates,
-        cwd: Path,
+        paths: ClientPaths,
         hand_over: Callable[[], None],
         *,
         takes_questions: bool,
@@ -36,7 +37,7 @@ class ClientUser:
         self.session_id = ""  # of the client's session, once that is open
         self._ask = ask
         self._updates = updates
-        self._cwd = cwd
+        self._paths = paths
         self._hand_over = hand_over
         self._has_forms = has_forms
 
@@ -48,7 +49,8 @@ class ClientUser:
         if self._has_forms:
             with contextlib.suppress(RpcError):
                 return await self._fill_in(prompt)
-        if len(prompt.choices) > 1:
+        # A background task may ask while the user is writing something else.
+        if len(prompt.choices) > 1 or prompt.session_id != self.session_id:
             choice = await self._choose(prompt, (*prompt.choices, IN_THE_CHAT))
             if choice != IN_THE_CHAT:
                 return choice
@@ -82,8 +84,8 @@ class ClientUser:
 
     def _subject_of(self, prompt: Prompt, call: Call) -> Json:
         """Describe the call that is asked about, with all that the user would be approving."""
-        subject = describe_call(call, self._cwd)
-        diffs = diff_content(prompt.detail, self._cwd) if prompt.detail_format == "diff" else []
+        subject = describe_call(call, self._paths)
+        diffs = diff_content(prompt.detail, self._paths) if prompt.detail_format == "diff" else []
         in_words = prompt.model_copy(update={"detail": ""}) if diffs else prompt
         content = text_content(in_words.text) + diffs
         return subject | {"status": "pending", "content": content}

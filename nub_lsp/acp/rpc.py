@@ -107,6 +107,9 @@ class Rpc:
         match message.get("error"):
             case None:
                 reply.set_result(message.get("result"))
+            case {"code": code, "message": text, "data": {"details": str(details)}}:
+                # The official SDKs give an exception's own words only there.
+                reply.set_exception(RpcError(code, f"{text}: {details}"))
             case {"code": code, "message": text}:
                 reply.set_exception(RpcError(code, str(text)))
             case other:

@@ -8,14 +8,16 @@ from typing import Any
 from nub_lsp.acp import options, params
 from nub_lsp.acp.content import submission_of
 from nub_lsp.acp.files import ClientFiles
+from nub_lsp.acp.paths import ClientPaths
 from nub_lsp.acp.prompts import ClientUser
 from nub_lsp.acp.rpc import INTERNAL_ERROR, SIGN_IN_NEEDED, Rpc, RpcError
 from nub_lsp.acp.updates import Updates
 from nub_lsp.agent.api import AgentApi, Choices, FrontEnd, Submission
 from nub_lsp.config.layers import Flags
 from nub_lsp.core import events
-from nub_lsp.core.errors import NubError, UsageError
-from nub_lsp.core.messages import Usage
+from nub_lsp.core.errors import NubError
+from nub_lsp.core.items import Item
+from nub_lsp.core.markdown import contained
 from nub_lsp.core.record import Json
 from nub_lsp.workspace.disk import Disk
 
@@ -38,14 +40,15 @@ class ClientSession:
     ) -> None:
         """Start a new session, or open the stored one that `wanted` names."""
         project = wanted.project
+        paths = ClientPaths(wanted)
         self._rpc = rpc
-        self._servers = [server.as_table() for server in wanted.mcp_servers or ()]
-        self._updates = Updates(self._update, project.cwd, client.has_terminal_output)
-        self._files = ClientFiles(self._ask, project)
+        self._servers = wanted.mcp_tables
+        self._updates = Updates(self._update, paths, client.has_terminal_output)
+        self._files = ClientFiles(self._ask, project, paths)
         self._user = ClientUser(
             self._ask,
             self._updates,
-            project.cwd,
+            paths,
             lambda: self._release_prompts(None),
             takes_questions=takes_questions,
             has_forms=client.has_forms,
@@ -61,6 +64,7 @@ class ClientSession:
         self._user.session_id = self.id
         self._waiting: list[asyncio.Future[events.TurnEnded | None]] = []  # the prompt requests
         self._announced: Choices | None = None
+        self._request_id = ""  # of the submission that started the latest turn
         self._api.subscribe(self._on_event)
 
     async def describe(self) -> Json:
@@ -70,12 +74,11 @@ class ClientSession:
 
     def reopen(self, wanted: params.OpenSession) -> None:
         """Take the client's present servers, and what was added to the session elsewhere."""
-        self._servers = [server.as_table() for server in wanted.mcp_servers or ()]
+        self._servers = wanted.mcp_tables
         self._api.catch_up(self.id)
 
     def replay(self) -> None:
-        transcript, _ = self._api.transcript(self.id, limit=sys.maxsize)
-        self._updates.replay(transcript)
+        self._updates.replay(self._transcript())
         self._update(options.usage_update(self._api.state(self.id)))
 
     async def announce_commands(self) -> None:
@@ -88,15 +91,13 @@ class ClientSession:
 
     async def prompt(self, request: params.SendPrompt) -> Json:
         submission = submission_of(request.prompt)
-        if submission.command and submission.command.name in options.SESSION_COMMANDS:
-            raise UsageError("start or open another session in your editor's own list of them")
-        if submission.text.lower().split()[:2] == ["/tasks", "open"]:
-            raise UsageError("this editor cannot open a task's session; use /tasks show")
+        options.refuse_other_sessions(submission)
+        self._show_what_was_added_elsewhere()
         before = self._api.state(self.id).usage
         ended = await self._run(submission)
         await self._after_turn()
-        usage = _usage_between(before, self._api.state(self.id).usage)
-        return {"stopReason": self._stop_reason(ended), "usage": usage}
+        usage = options.usage_between(before, self._api.state(self.id).usage)
+        return {"stopReason": _stop_reason(ended), "usage": usage}
 
     def cancel(self) -> None:
         self._api.cancel(self.id)
@@ -104,15 +105,26 @@ class ClientSession:
     async def aclose(self) -> None:
         await self._api.aclose()
 
+    def _transcript(self) -> list[Item]:
+        return self._api.transcript(self.id, limit=sys.maxsize)[0]
+
+    def _show_what_was_added_elsewhere(self) -> None:
+        """Show what another nub has added to the session, as the model is about to see it."""
+        shown = {item.id for item in self._transcript()}
+        self._api.catch_up(self.id)
+        if added := [item for item in self._transcript() if item.id not in shown]:
+            self._updates.replay(added)
+
     async def _run(self, submission: Submission) -> events.TurnEnded | None:
-        """Wait until the session is idle. Return None if a question waits for a message first."""
-        self._files.forget_unsaved()
+        """Wait until the session is idle, or return None as soon as it needs another message."""
         question = self._api.pending_prompt if self._user.waits_for_a_message else None
-        if question and question.session_id != self.id and not submission.command:
-            self._api.answer(question.id, submission.text)  # a background task has asked it
-            return None
-        self._api.submit(self.id, submission)
-        if self._user.waits_for_a_message and self._api.pending_prompt:  # it was a slash command
+        is_from_a_task = question and question.session_id != self.id
+        if question and is_from_a_task and not self._api.is_command(self.id, submission.text):
+            self._api.answer(question.id, submission.text)
+        else:
+            self._api.submit(self.id, submission)
+        is_unanswered = question and self._api.pending_prompt is question  # after a slash command
+        if is_unanswered or not self._api.is_busy(self.id):
             return None
         waiting = asyncio.Future[events.TurnEnded | None]()
         self._waiting.append(waiting)
@@ -138,16 +150,6 @@ class ClientSession:
             listed = options.config_options(choices)
             self._update({"sessionUpdate": "config_option_update", "configOptions": listed})
 
-    def _stop_reason(self, ended: events.TurnEnded | None) -> str:
-        if ended and ended.reason == "cancelled":
-            return "cancelled"
-        if ended is None or not ended.error:
-            return "end_turn"
-        if ended.code in STOP_REASONS:
-            self._updates.say(ended.code, ended.error)
-            return STOP_REASONS[ended.code]
-        raise RpcError(SIGN_IN_NEEDED if ended.code == "noModel" else INTERNAL_ERROR, ended.error)
-
     def _on_event(self, session_id: str | None, event: events.Event) -> None:
         if session_id not in (None, self.id):  # a subagent's or a background task's
             return
@@ -160,11 +162,23 @@ class ClientSession:
                 self._updates.append(event.id, event.text)
             case events.Replied():
                 self._update(options.usage_update(self._api.state(self.id)))
+            case events.TurnStarted():
+                self._request_id = event.submission_id
+                self._updates.forget_items()
+                self._files.forget_unsaved()
             case events.TurnEnded():
-                self._updates.end_turn()
-                queues = self._api.state(self.id).queues
-                if not (queues.steer or queues.follow_up):
-                    self._release_prompts(event)
+                self._end_turn(event)
+
+    def _end_turn(self, ended: events.TurnEnded) -> None:
+        # Any other error is the reply to the prompt request, if one is still open.
+        if ended.error and (ended.code in STOP_REASONS or not self._waiting):
+            self._updates.say(f"ending:{self._request_id}", contained(ended.error))
+        for submission_id, text in zip(ended.returned_ids, ended.returned, strict=True):
+            if submission_id != self._request_id:
+                self._updates.say_unsent(submission_id, text)
+        queues = self._api.state(self.id).queues
+        if not (queues.steer or queues.follow_up):
+            self._release_prompts(ended)
 
     def _release_prompts(self, ended: events.TurnEnded | None) -> None:
         while self._waiting:
@@ -181,12 +195,12 @@ class ClientSession:
         self._rpc.notify("session/update", {"sessionId": self.id, "update": update})
 
 
-def _usage_between(before: Usage, after: Usage) -> Json:
-    sent = after.input - before.input
-    received = after.output - before.output
-    return {
-        "totalTokens": sent + received,
-        "inputTokens": sent,
-        "outputTokens": received,
-        "cachedReadTokens": after.cache_read - before.cache_read,
-    }
+def _stop_reason(ended: events.TurnEnded | None) -> str:
+    """Return why a turn has stopped, or raise its error if the protocol has no word for that."""
+    if ended and ended.reason == "cancelled":
+        return "cancelled"
+    if ended is None or not ended.error:
+        return "end_turn"
+    if ended.code in STOP_REASONS:
+        return STOP_REASONS[ended.code]
+    raise RpcError(SIGN_IN_NEEDED if ended.code == "noModel" else INTERNAL_ERROR, ended.error)

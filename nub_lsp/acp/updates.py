@@ -1,46 +1,30 @@
 """Turns the transcript's items into `session/update` notifications."""
 
-import contextlib
-import json
 from collections.abc import Callable, Sequence
-from pathlib import Path
 
 from nub_lsp.acp import terminals
-from nub_lsp.acp.diffs import hunks_of
+from nub_lsp.acp.calls import Call, describe_call, is_command, text_block
+from nub_lsp.acp.paths import ClientPaths
 from nub_lsp.core import items
-from nub_lsp.core.display import escape_controls, fenced, one_line
+from nub_lsp.core.display import escape_controls, fenced
 from nub_lsp.core.items import Item
 from nub_lsp.core.markdown import contained
 from nub_lsp.core.messages import Todo
 from nub_lsp.core.record import Json
 
 LIVE_CHARACTERS = 2_000  # of a running command's output, as each update repeats them
-_STATUSES = {"pending": "pending", "running": "in_progress", "done": "completed"}
-_KIND_BY_NAME = {
-    "glob": "search",
-    "grep": "search",
-    "symbol": "search",
-    "move": "move",
-    "delete": "delete",
-    "fetch": "fetch",
-    "bash": "execute",
-    "run": "execute",
-    "todo": "think",
-    "task": "think",
-}
-_KIND_BY_EFFECT = {"read": "read", "edit": "edit"}
 _CHUNKS = {"reply": "agent_message_chunk", "reasoning": "agent_thought_chunk"}
-
-Call = items.CallItem | items.CheckItem
 
 
 class Updates:
     """A client can only append to a message, so this remembers how much of each it has got."""
 
-    def __init__(self, send: Callable[[Json], None], cwd: Path, has_terminals: bool) -> None:
+    def __init__(
+        self, send: Callable[[Json], None], paths: ClientPaths, has_terminals: bool
+    ) -> None:
         self._send = send
         self._has_terminals = has_terminals
-        self._cwd = cwd
+        self._paths = paths
         self._sent: dict[str, tuple[str, int]] = {}  # an item's kind, and its length so far
         self._calls: dict[str, Call] = {}
         self._last_speaker = ""  # the id of the item whose text was the latest update
@@ -52,18 +36,21 @@ class Updates:
         return running[0] if len(running) == 1 else None
 
     def replay(self, transcript: Sequence[Item]) -> None:
+        """Show items that the client does not have, the user's own among them."""
+        self.forget_items()
         for item in transcript:
             if isinstance(item, items.UserItem) and not item.returned:
                 self._last_speaker = ""
-                self._send({"sessionUpdate": "user_message_chunk", "content": _text(item.text)})
+                self._send(
+                    {"sessionUpdate": "user_message_chunk", "content": text_block(item.text)}
+                )
             elif isinstance(item, items.ErrorItem):
                 self.say(item.id, contained(f"**error:** {item.text}"))
             else:
                 self.show(item)
-        self.end_turn()
 
-    def end_turn(self) -> None:
-        """Forget the turn's items, whose ids can come again after a rewind."""
+    def forget_items(self) -> None:
+        """Forget what was sent, as the same ids can come again after a rewind."""
         self._sent.clear()
         self._calls.clear()
 
@@ -101,6 +88,10 @@ class Updates:
         """Forget a reply that is void. The notice of the retry tells the user so."""
         self._sent.pop(item_id, None)
 
+    def say_unsent(self, submission_id: str, text: str) -> None:
+        """Tell of a queued message that was dropped. The client shows it as if it had been sent."""
+        self.say(submission_id, contained(f"**not sent:** {escape_controls(text)}"))
+
     def say(self, item_id: str, markdown: str) -> None:
         self._chunk("reply", item_id, markdown)
 
@@ -111,13 +102,13 @@ class Updates:
         if speaker and self._last_speaker not in ("", speaker):  # clients join neighbouring chunks
             text = f"\n\n{text}"
         self._last_speaker = speaker
-        self._send({"sessionUpdate": _CHUNKS[kind], "content": _text(text)})
+        self._send({"sessionUpdate": _CHUNKS[kind], "content": text_block(text)})
 
     def _show_call(self, call: Call) -> None:
         before = self._calls.get(call.id)
         self._calls[call.id] = call
         self._last_speaker = ""
-        described = describe_call(call, self._cwd)
+        described = describe_call(call, self._paths)
         if self._is_in_a_terminal(call):
             self._show_in_a_terminal(call, before, described)
         elif before:
@@ -139,53 +130,12 @@ class Updates:
         self._update_call(described | terminals.ended(call.id, call.text, call.status == "done"))
 
     def _is_in_a_terminal(self, call: Call) -> bool:
-        return self._has_terminals and _is_command(call)
+        return self._has_terminals and is_command(call)
 
     def _update_call(self, fields: Json) -> None:
         self._send({"sessionUpdate": "tool_call_update", **fields})
 
 
-def _is_command(call: Call) -> bool:
-    return isinstance(call, items.CheckItem) or call.name in ("bash", "run")
-
-
-def describe_call(call: Call, cwd: Path) -> Json:
-    described: Json = {"toolCallId": call.id, "status": _STATUSES.get(call.status, "failed")}
-    if call.text:
-        described["content"] = text_content(call.text)
-    if isinstance(call, items.CheckItem):
-        return described | {"title": one_line(f"check {call.command}"), "kind": "execute"}
-    described["title"] = call.subject if _is_command(call) and call.subject else call.title
-    described["kind"] = _KIND_BY_NAME.get(call.name) or _KIND_BY_EFFECT.get(call.effect, "other")
-    with contextlib.suppress(ValueError, RecursionError):
-        arguments = json.loads(call.arguments)
-        json.dumps(arguments, allow_nan=False)  # Python takes a NaN, which is not JSON
-        described["rawInput"] = arguments
-    first_lines: dict[str, int] = {}
-    for hunk in hunks_of(call.diff, cwd):
-        first_lines.setdefault(str(hunk.path), hunk.line)
-    described["locations"] = [{"path": path, "line": first_lines.get(path)} for path in call.paths]
-    if first_lines:
-        described["content"] = diff_content(call.diff, cwd)
-    return described
-
-
-def text_content(text: str) -> list[Json]:
-    """Clients draw a call's text as Markdown, so it goes in a code block."""
-    return [{"type": "content", "content": _text(fenced(escape_controls(text)))}]
-
-
-def diff_content(diff: str, cwd: Path) -> list[Json]:
-    return [
-        {"type": "diff", "path": str(hunk.path), "oldText": hunk.old, "newText": hunk.new}
-        for hunk in hunks_of(diff, cwd)
-    ]
-
-
 def _plan_entry(todo: Todo) -> Json:
     status = "completed" if todo.status == "done" else todo.status
     return {"content": todo.text, "priority": "medium", "status": status}
-
-
-def _text(text: str) -> Json:
-    return {"type": "text", "text": text}

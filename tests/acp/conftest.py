@@ -4,12 +4,16 @@ import asyncio
 import contextlib
 import logging
 import os
+import socket
 from pathlib import Path
 
 import acp
 import pytest
 from acp import schema
 
+from nub_lsp.acp.rpc import Rpc
+from nub_lsp.acp.server import AcpServer
+from nub_lsp.config.layers import Flags
 from tests.support.project import BIN
 
 
@@ -18,6 +22,7 @@ class Client:
 
     def __init__(self, project):
         self.project = project
+        self.cwd = project.root
         self.buffers = {}  # by name: the text of those with unsaved changes
         self.updates = []
         self.asked = []
@@ -25,8 +30,9 @@ class Client:
         self.written = []
         self.after_read = lambda: None
 
-    async def new(self, **options):
-        self.session = await self.agent.new_session(cwd=str(self.project.root), **options)
+    async def new(self, cwd=None, **options):
+        self.cwd = cwd or self.project.root
+        self.session = await self.agent.new_session(cwd=str(self.cwd), **options)
         self.id = self.session.session_id
 
     async def prompt(self, text, *replies, blocks=()):
@@ -61,12 +67,20 @@ class Client:
         self.asked.append((message, mode))
         return schema.AcceptElicitationResponse(action="accept", content=self.answers.pop(0))
 
+    def check_access(self, path):
+        if not Path(path).is_relative_to(self.cwd):
+            raise acp.RequestError.resource_not_found(path)
+        if Path(path).name == "private.txt":
+            raise acp.RequestError.internal_error({"details": "permission denied"})
+
     async def read_text_file(self, session_id, path, **_):
+        self.check_access(path)
         text = self.buffers.get(Path(path).name) or Path(path).read_text(encoding="utf-8-sig")
         self.after_read()
         return schema.ReadTextFileResponse(content=text)
 
     async def write_text_file(self, session_id, path, content, **_):
+        self.check_access(path)
         if Path(path).name == "locked.txt":
             raise acp.RequestError(-32603, "the buffer is read-only")
         self.written.append(Path(path).name)
@@ -74,23 +88,46 @@ class Client:
         Path(path).write_text(content)
 
 
+@contextlib.asynccontextmanager
+async def served_here(client, flags):
+    """The server in the test's own process, as starting one takes longer than most tests."""
+    ours, theirs = socket.socketpair()
+    client_reader, client_writer = await asyncio.open_connection(sock=theirs, limit=2**24)
+    reader, writer = await asyncio.open_connection(sock=ours)
+    rpc = Rpc(writer.write)
+    server = AcpServer(rpc, flags, takes_questions=True)
+
+    async def feed():
+        while data := await reader.read(2**16):
+            rpc.feed(data)
+
+    feeding = asyncio.create_task(feed())
+    agent = acp.connect_to_agent(client, client_writer, client_reader, use_unstable_protocol=True)
+    yield agent
+    await server.aclose()
+    await agent.close()
+    feeding.cancel()
+    writer.close()
+    client_writer.close()
+
+
+def spawned(client, program, *arguments):
+    options = {"env": os.environ, "cwd": client.project.home, "use_unstable_protocol": True}
+    return acp.spawn_agent_process(client, str(BIN / program), *arguments, **options)
+
+
 @pytest.fixture
 async def connect(project, caplog):
+    """Connects a client to a command, or with none to a server in this process."""
     async with contextlib.AsyncExitStack() as stack:
+        enter = stack.enter_async_context
 
-        async def connect(*command, **capabilities):
+        async def connect(*command, flags=None, **capabilities):
             client = Client(project)
-            program, *arguments = command or ("nub", "acp")
-            client.agent, client.process = await stack.enter_async_context(
-                acp.spawn_agent_process(
-                    client,
-                    str(BIN / program),
-                    *arguments,
-                    env=os.environ,
-                    cwd=project.home,
-                    use_unstable_protocol=True,
-                )
-            )
+            if command:
+                client.agent, client.process = await enter(spawned(client, *command))
+            else:
+                client.agent = await enter(served_here(client, flags or Flags()))
             capabilities.setdefault("fs", {"readTextFile": True, "writeTextFile": True})
             client.offered = await client.agent.initialize(
                 protocol_version=1, client_capabilities=schema.ClientCapabilities(**capabilities)

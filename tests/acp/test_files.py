@@ -44,11 +44,45 @@ async def test_what_a_client_would_damage_is_written_to_the_disk(client, project
     assert client.written == ["plain.txt", "b.txt"]
 
 
-async def test_a_write_that_the_client_refuses_does_not_go_around_it(client, project):
-    project.write("locked.txt", "two\n")
-    await client.prompt("go", edit("locked.txt"), "ok")
-    assert "the buffer is read-only" in project.sent("tool")[0]
-    assert project.read("locked.txt") == "two\n"
+@pytest.mark.parametrize(
+    ("name", "reason"),
+    [("locked.txt", "the buffer is read-only"), ("private.txt", "permission denied")],
+)
+async def test_a_write_that_the_client_refuses_does_not_go_around_it(client, project, name, reason):
+    project.write(name, "two\n")
+    await client.prompt("go", edit(name), "ok")
+    assert reason in project.sent("tool")[0]
+    assert project.read(name) == "two\n"
+
+
+async def test_a_buffer_that_is_not_reloaded_yet_does_not_undo_a_command(client, project):
+    project.permit('bash = "auto"')
+    project.write("a.txt", "one\ntwo\n")
+    client.buffers["a.txt"] = "one\ntwo\n"
+    append = call("bash", command="echo three >> a.txt")
+    await client.prompt("go", [call("read", path="a.txt"), append, edit("a.txt")], "ok")
+    assert project.read("a.txt") == "one\n2\nthree\n"
+
+
+async def test_the_users_own_undo_of_an_edit_is_unsaved_text(client, project):
+    project.write("a.txt", "two\n")
+    await client.prompt("go", edit("a.txt"), "ok")
+    client.buffers["a.txt"] = "two\n"
+    await client.prompt("look", call("read", path="a.txt"), "ok")
+    assert "two" in project.sent("tool")[-1]
+
+
+async def test_a_project_behind_a_link_keeps_the_clients_name_for_it(connect, project):
+    link = project.home / "link"
+    link.symlink_to(project.root)
+    project.write("a.txt", "two\n")
+    client = await connect()
+    await client.new(cwd=link)
+    client.buffers["a.txt"] = "unsaved\ntwo\n"
+    await client.prompt("go", [edit("a.txt"), call("write", path="b.txt", content="b\n")], "ok")
+    assert (project.read("a.txt"), project.read("b.txt")) == ("unsaved\n2\n", "b\n")
+    edited = client.calls[0]
+    assert edited.locations[0].path == edited.content[0].path == str(link / "a.txt")
 
 
 async def test_unsaved_text_is_neither_deleted_nor_moved(client, project):

@@ -15,7 +15,7 @@ async def test_a_tasks_prompts_are_its_own_and_can_be_answered(client, project):
     first = Reply("Looking.", [call("bash", command="touch theirs")], gate=gate)
     await client.prompt("/background do it", first)
     await until(lambda: project.endpoint.requests, "the task's request")
-    client.answers = ["Allow", "Allow"]
+    client.answers = ["Allow", "Allow", "Answer in the chat"]
     replies = (call("bash", command="sleep 600; touch ours"), call("question", question="Name?"))
     running = asyncio.create_task(client.prompt("go", *replies))
     await until(lambda: client.asked, "the session's own prompt")

@@ -8,6 +8,7 @@ import acp
 import pytest
 from acp import schema
 
+from nub_lsp.agent.api import Submission
 from tests.support.endpoint import Failure, Reply, call
 from tests.support.project import BIN
 from tests.support.waiting import processes_in, until
@@ -56,7 +57,9 @@ async def test_the_profile_model_and_effort_are_options(connect, project, endpoi
         await client.agent.set_session_mode(session_id=client.id, mode_id="nosuch")
 
 
-async def test_two_sessions_run_at_once_and_a_hang_up_leaves_no_process(client, project):
+async def test_two_sessions_run_at_once_and_a_hang_up_leaves_no_process(connect, project):
+    client = await connect("nub", "acp")
+    await client.new()
     project.permit('bash = "auto"')
     first = asyncio.create_task(client.prompt("wait", call("bash", command="sleep 1234")))
     await until(lambda: "sleep 1234" in processes_in(project.root), "the command")
@@ -136,3 +139,26 @@ async def test_a_subagent_asks_under_its_own_name_and_a_plan_can_be_approved(cli
     await client.prompt("/plan write y", "Write y.")
     await client.prompt("/approve", call("write", path="y", content="y\n"), "Written.")
     assert client.written[-1] == "y"
+
+
+async def test_an_open_thread_shows_what_another_nub_has_added(client, project, start_agent):
+    await client.prompt("first", "one")
+    other = start_agent()
+    session_id = other.api.open_session(client.id)
+    project.endpoint.script("two")
+    other.api.submit(session_id, Submission("elsewhere"))
+    await other.api.until_idle()
+    await client.prompt("back", "three")
+    assert client.text("user_message_chunk") == "elsewhere"
+    assert client.text().split() == ["onetwo", "three"]
+
+
+async def test_a_thread_that_is_loaded_during_a_turn_gets_the_reply_once(client, project):
+    gate = threading.Event()
+    running = asyncio.create_task(client.prompt("go", Reply("one", gate=gate)))
+    await until(client.text, "text")
+    client.updates.clear()
+    await client.agent.load_session(cwd=str(project.root), session_id=client.id, mcp_servers=[])
+    gate.set()
+    await running
+    assert client.text() == "one"

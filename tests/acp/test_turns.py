@@ -7,6 +7,7 @@ import acp
 import pytest
 from PIL import Image
 
+from nub_lsp.config.layers import Flags
 from tests.support.endpoint import Failure, Reply, call
 from tests.support.task import TASK, TEST_COMMAND, check_task, set_task
 from tests.support.waiting import until
@@ -63,7 +64,7 @@ async def test_reasoning_plans_usage_and_commands_arrive(client, project):
 
 
 async def test_zed_gets_a_commands_output_once_in_a_terminal(connect):
-    client = await connect("nub", "acp", "--yes", _meta={"terminal_output": True})
+    client = await connect(flags=Flags(yes=True), _meta={"terminal_output": True})
     await client.new()
     await client.prompt("go", call("bash", command=r"printf 'a\033[31m\n'; exit 3"), "ok")
     extras = [each.field_meta for each in client.all("tool_call_update") if each.field_meta]
@@ -152,3 +153,18 @@ async def test_files_selections_and_images_are_attached_unless_denied(client, pr
     sent = str(project.sent("user"))
     assert all(text in sent for text in ("see a b.txt", "whole", "two", "note", "image_url"))
     assert not any(text in sent for text in ("three", "hush"))
+
+
+async def test_a_limit_is_told_once_with_the_message_that_it_left_unsent(connect):
+    client = await connect(flags=Flags(max_steps=1))
+    await client.new()
+    gate = threading.Event()
+    first = asyncio.create_task(client.prompt("go", Reply("one", [LOOK], gate=gate)))
+    await until(client.text, "text")
+    second = asyncio.create_task(client.prompt("also this"))
+    await client.agent.list_sessions()
+    await client.agent.list_sessions()
+    gate.set()
+    assert [(await each).stop_reason for each in (first, second)] == ["max_turn_requests"] * 2
+    assert client.text().count("step limit") == 1
+    assert "**not sent:** also this" in client.text()
