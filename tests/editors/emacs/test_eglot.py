@@ -174,3 +174,14 @@ def test_a_commands_hint_shows_and_a_formatter_hook_reaches_the_buffer(project):
         emacs.say("/undo")
         emacs.answer("Undo")
         emacs.expect(lambda: emacs.text("a.txt") == "old\n", "the text from before the turn")
+
+
+def test_one_key_approves_a_plan(project):
+    configure(project, project.nub("setup", "emacs", "--yes").stdout)
+    project.write("a.txt", "")
+    project.endpoint.script("1. Tidy", "Carried out.")
+    with Emacs(project, "a.txt") as emacs:
+        emacs.say("/plan tidy")
+        emacs.see_in_chat("then /approve", "idle")
+        emacs.press("C-c", "C-y")
+        emacs.see_in_chat("Carried out.")

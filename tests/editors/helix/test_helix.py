@@ -154,3 +154,14 @@ def test_set_up_asks_for_each_part(project):
         terminal.see("Restart Helix")
     config = project.read(project.home / ".config/helix/config.toml")
     assert ("after-delay" in config, "keys" in config) == (True, False)
+
+
+def test_one_key_approves_a_plan(project):
+    journey.prepare(project, "helix", with_task=False)
+    project.write("a.txt", "")
+    project.endpoint.script("1. Tidy", "Carried out.")
+    with Helix(project, "a.txt") as helix:
+        helix.ask("/plan tidy")
+        helix.see_in_chat("then /approve", "idle")
+        helix.normal(" ny")
+        helix.see_in_chat("Carried out.")
