@@ -79,7 +79,7 @@ def test_odd_replies_and_changes_are_understood(project, endpoint):
     params = {"textDocument": {"uri": uri, "version": None}, "contentChanges": [change]}
     wire.write({"method": "textDocument/didChange", "params": params})
     edit = call("edit", path="f", old_string="abcX", new_string="y")
-    endpoint.script(call("bash", command="echo ran"), edit, "ok")
+    endpoint.script(call("bash", command="touch x; echo ran"), edit, "ok")
     wire.request("nub/prompt", {"text": "go"})
 
     asked = wire.read(lambda message: message.get("method") == "window/showMessageRequest")

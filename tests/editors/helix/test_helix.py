@@ -158,9 +158,9 @@ def test_set_up_asks_for_each_part(project):
 
 def test_one_key_approves_a_plan(project):
     journey.prepare(project, "helix", with_task=False)
-    project.write("a.txt", "")
+    project.write("a.py", "")
     project.endpoint.script("1. Tidy", "Carried out.")
-    with Helix(project, "a.txt") as helix:
+    with Helix(project, "a.py") as helix:
         helix.ask("/plan tidy")
         helix.see_in_chat("then /approve", "idle")
         helix.normal(" ny")
