@@ -162,6 +162,6 @@ def test_one_key_approves_a_plan(project):
     project.endpoint.script("1. Tidy", "Carried out.")
     with Helix(project, "a.py") as helix:
         helix.ask("/plan tidy")
-        helix.see_in_chat("then /approve", "idle")
+        helix.see_in_chat("the plan is in", "idle")
         helix.normal(" ny")
         helix.see_in_chat("Carried out.")
