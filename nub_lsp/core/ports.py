@@ -49,6 +49,7 @@ class ServerQuestion(NamedTuple):
     line: int | None = None  # of the position, from 0
     prefix: str = ""  # the text before the position on its line
     is_urgent: bool = False  # an edit is waiting for it
+    opened_first: tuple[Path, ...] = ()  # files that the server would misread on the disk
 
     @property
     def columns(self) -> dict[str, int]:

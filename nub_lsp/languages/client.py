@@ -96,7 +96,8 @@ class LanguageClient:
         await self.until_ready()
         if _dig(self._capabilities, *_PROVIDERS[question.method]) in (None, False):
             raise NoServerError(f"no language server, as {self.name} lacks {question.method}")
-        await self._mirror.update([question.path], in_a_hurry=question.is_urgent)
+        wanted = [*filter(self.covers, question.opened_first), question.path]
+        await self._mirror.update(wanted, in_a_hurry=question.is_urgent)
         if not question.is_urgent:
             await self._until(lambda: not self._work, INDEXING_SECONDS)
         is_indexing = bool(self._work)

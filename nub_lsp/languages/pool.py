@@ -28,6 +28,7 @@ class ServerPool:
         self.starting = asyncio.Lock()  # so that calls side by side start one server, and ask once
         self._clients: dict[LanguageServerEntry, LanguageClient] = {}
         self._starts: Counter[LanguageServerEntry] = Counter()
+        self._configured: tuple[LanguageServerEntry, ...] = ()
 
     @property
     def running(self) -> "list[LanguageClient]":
@@ -59,9 +60,16 @@ class ServerPool:
         is_covered = partial(covers, entry, project)
         self._clients[entry] = LanguageClient(entry.name, process, project, workspace, is_covered)
 
+    async def stop_outdated(self, configured: Sequence[LanguageServerEntry]) -> None:
+        """Stop the servers that were chosen under other entries. They start again on next use."""
+        earlier, self._configured = self._configured, tuple(configured)
+        if earlier != self._configured:
+            await self.aclose()
+
     async def aclose(self) -> None:
         clients = list(self._clients.values())
         self._clients.clear()
+        self._starts.clear()
         await asyncio.gather(*(client.aclose() for client in clients))
 
 
@@ -74,7 +82,8 @@ class TurnLanguages:
     may_run_commands: bool  # by its profile
     may_change_files: bool
     refusals: dict[str, str] = field(default_factory=dict)  # why a server was not started
-    broken: set[tuple[Path, str]] = field(default_factory=set)  # each error's file and message
+    # By each new error's file and message: how many with that message the file had before.
+    broken: dict[tuple[Path, str], int] = field(default_factory=dict)
     unchecked: set[str] = field(default_factory=set)  # changed names whose uses were not checked
     was_reminded: bool = False  # of what is still broken
 

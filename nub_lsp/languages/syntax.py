@@ -35,6 +35,11 @@ def whole_word(name: str) -> re.Pattern[str]:
     return re.compile(rf"(?<![\w$]){re.escape(name)}(?![\w$])")
 
 
+def has_syntax_errors(path: Path, text: str) -> bool:
+    root = _parse(path, text.encode(errors="replace"))
+    return root is not None and root.has_error
+
+
 def definitions(path: Path, text: str) -> list[Occurrence]:
     """List what a file defines, from top to bottom. Without a grammar for it, that is nothing."""
     from tree_sitter import QueryCursor

@@ -30,6 +30,23 @@ async def test_what_is_still_broken_is_said_to_the_model_and_then_to_the_user(nu
     assert nub.notices == "still broken after these edits:\nbill.py:3: error: add needs a, b, c"
 
 
+async def test_an_old_error_with_the_same_words_is_not_taken_for_the_new_one(nub, project):
+    use_word_server(project)
+    project.write("bill.py", "add(1, 2)\nadd(3)\n")
+    broke = call("edit", path="bill.py", old_string="1, 2", new_string="1")
+    mended = call("edit", path="bill.py", old_string="(1)", new_string="(1, 5)")
+    await nub.ask("go", START, broke, mended, "Done.")
+    assert project.sent("tool")[1].endswith("new errors:\nbill.py:1: error: add needs a, b")
+    assert project.sent("user") == ["go"]
+
+
+async def test_what_a_subagent_leaves_broken_is_in_its_report(nub, project):
+    use_word_server(project)
+    task = call("task", description="Widen", prompt="Widen add.")
+    await nub.ask("go", task, START, WIDEN, "Done.", "All is well.", "Done.")
+    assert f"[still broken after these edits:\n{BROKEN}]" in project.sent("tool")[0]
+
+
 async def test_deleting_a_file_names_the_files_that_needed_it(nub, project):
     use_word_server(project)
     await nub.ask("go", START, call("delete", path="calc.py"), "Done.", "As you wanted.")
@@ -92,6 +109,13 @@ async def test_a_move_mends_imports_and_is_undone_with_them(nub, project):
     assert project.read("shop.py") == PYTHON["shop.py"].replace("calc", "sums")
     await nub.ask("/undo")
     assert {name: project.read(name) for name in PYTHON} == PYTHON
+
+
+async def test_a_move_mends_an_import_behind_a_byte_order_mark(nub, project):
+    use_word_server(project)
+    project.write("lamp.py", "\ufefffrom bill import total\n")
+    await nub.ask("go", START, call("move", path="bill.py", to="sums.py"), "Done.")
+    assert project.read("lamp.py") == "\ufefffrom sums import total\n"
 
 
 async def test_a_move_says_when_its_imports_could_not_be_mended(nub, project):

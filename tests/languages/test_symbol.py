@@ -49,6 +49,23 @@ async def test_a_rename_keeps_line_endings_and_a_byte_order_mark(nub, project):
     assert project.read("bill.py") == "\ufefffrom calc import plus\r\nplus(3, 4)"
 
 
+async def test_a_file_that_the_server_cannot_read_by_itself_is_not_left_out(nub, project):
+    use_word_server(project)
+    text = "# coding: latin-1\nfrom calc import add\nprint('café', add(3, 4))\n"
+    (project / "bill.py").write_bytes(text.encode("latin-1"))
+    assert "bill.py:3:" in await symbol(nub)
+    await symbol(nub, "rename", new_name="plus")
+    assert (project / "bill.py").read_bytes() == renamed(text).encode("latin-1")
+
+
+async def test_a_changed_entry_takes_the_place_of_the_server_that_runs(nub, project):
+    use_word_server(project, "answer=[]")
+    assert (await symbol(nub)).startswith("nothing found")
+    use_word_server(project)
+    assert (await symbol(nub)).split("\n") == REFERENCES
+    assert (project.home / "methods").read_text().split().count("shutdown") == 1
+
+
 async def test_without_a_server_the_syntax_trees_answer_and_a_rename_is_refused(nub, project):
     project.write("notes.py", "# add\nword = 'add'\n")
     note, *found = (await symbol(nub)).split("\n")
@@ -98,13 +115,19 @@ async def test_a_bad_server_costs_a_note(nub, project, impatient, habits, start)
         ({"name": "a"}, "no definition of a; give `path` and `line`"),
         ({"path": "calc.py", "line": 30}, "the nearest is\ncalc.py:1:def add"),
         ({"new_name": "two words"}, "one word"),
+        ({"new_name": "a-b"}, "would be a syntax error"),
+        ({"name": "total", "new_name": "rest"}, "is already defined:\nbill.py:4:rest = 1"),
+        ({"name": "Torch.glow"}, "in Torch; give `path` and `line` to pick one:\nlamp.py:2:"),
         ({"path": "clac.py"}, "does not exist"),
     ],
 )
 async def test_a_rename_does_not_guess(nub, project, arguments, reason):
     use_word_server(project)
+    project.write("lamp.py", "class Lamp:\n    def glow(self): ...\n")
+    project.write("bill.py", PYTHON["bill.py"] + "rest = 1\n")
+    before = files(project)
     assert reason in await symbol(nub, "rename", **{"new_name": "plus"} | arguments)
-    assert files(project) == PYTHON
+    assert files(project) == before
 
 
 async def test_a_slow_server_is_used_again_once_it_answers(nub, project, monkeypatch):

@@ -27,7 +27,9 @@ def send(**message):
 
 def texts():
     paths = [*Path.cwd().rglob("*.py"), *map(Path, filter(None, [HABITS.get("also")]))]
-    return {path.as_uri(): path.read_text(encoding="utf-8-sig") for path in paths} | opened
+    # Like ty, it counts a closed file's byte order mark, and skips one that is not UTF-8.
+    closed = {path.as_uri(): path.read_text(encoding="utf-8", errors="replace") for path in paths}
+    return {uri: text for uri, text in closed.items() if "\ufffd" not in text} | opened
 
 
 def matches(text, pattern):

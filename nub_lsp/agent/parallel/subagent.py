@@ -8,6 +8,7 @@ from nub_lsp.agent.agent import Agent, register
 from nub_lsp.agent.inbox import Submission
 from nub_lsp.agent.prompts import Asker, SessionUser
 from nub_lsp.agent.role import Role
+from nub_lsp.agent.turn.broken_code import STILL_BROKEN
 from nub_lsp.agent.turn.limits import CostLimit
 from nub_lsp.config.layers import Flags
 from nub_lsp.config.settings import Settings
@@ -50,6 +51,7 @@ class Subagent(Agent):
         self.parent_id = parent.id
         self.user = SessionUser(self.runtime.prompts, parent.id, self.inbox, self.as_asker)
         self.ending: TurnEnded | None = None
+        self.still_broken = ""  # its warning of the errors that it has left
 
     @property
     def flags(self) -> Flags:
@@ -81,6 +83,8 @@ class Subagent(Agent):
                 self._on_progress(f"{self.role.label}: {event.summary}\n")
             case Notice(level="warning"):
                 self._parent.warn(f"{self.role.label}: {event.text}")
+                if event.text.startswith(STILL_BROKEN):
+                    self.still_broken = event.text
             case TurnEnded() if self.ending is None:
                 self.ending = event
         super().emit(event)
@@ -147,6 +151,8 @@ def _report_of(child: Subagent) -> Outcome:
         more = ", …" if len(names) > MAX_NAMED_FILES else ""
         listed = ", ".join(names[:MAX_NAMED_FILES])
         lines.append(f"[it changed {counted(len(names), 'file')}: {listed}{more}]")
+    if child.still_broken:
+        lines.append(f"[{child.still_broken}]")
     has_failed = ending is None or ending.reason != "done"
     if ending and ending.error:
         lines.append(f"[it did not finish: {ending.error}]")

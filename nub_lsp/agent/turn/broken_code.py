@@ -5,6 +5,7 @@ from nub_lsp.core.events import warning
 from nub_lsp.tools.symbols.breakage import still_broken
 
 REMINDER = "These errors remain after your edits. Fix them, or tell the user why they stay."
+STILL_BROKEN = "still broken after these edits:"
 
 
 async def reminder_of_errors(turn: Turn) -> str | None:
@@ -15,7 +16,7 @@ async def reminder_of_errors(turn: Turn) -> str | None:
     if not (listing := turn.context.redact(await still_broken(turn.context))):
         return None
     if languages.was_reminded:
-        turn.emit(warning(f"still broken after these edits:\n{listing}"))
+        turn.emit(warning(f"{STILL_BROKEN}\n{listing}"))
         return None
     languages.was_reminded = True
     return f"{REMINDER}\n{listing}"

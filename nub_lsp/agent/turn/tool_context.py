@@ -62,6 +62,7 @@ async def build_tool_context(
         launch = launch._replace(
             wrapper=lambda: sandbox.wrapper(project, policy.paths, [*readable, *mounted], rules),
         )
+    await folder.language_servers.stop_outdated(settings.language_servers)
     return ToolContext(
         project=project,
         policy=policy,

@@ -70,9 +70,10 @@ class EditWatch:
         unknown += [each for each in ours if each not in self.before]
         found = _added(self.before, {p: each for p, each in after.items() if p not in unknown})
         caused = [each for each in found if each[0] in self.before or each[0] not in self.edited]
-        context.languages.broken |= {
-            (path, problem.message) for path, problem in caused if is_watched(context, path)
-        }
+        for path, problem in caused:
+            if is_watched(context, path):
+                older = [each.message for each in self.before.get(path, ())].count(problem.message)
+                context.languages.broken.setdefault((path, problem.message), older)
 
         report = ""
         if listing := listed(context, found, MAX_NEW_ERRORS):
@@ -139,13 +140,14 @@ async def still_broken(context: ToolContext) -> str:
         return ""
     suspects = await _lines_that_use(context, languages.unchecked)
     paths = sorted({path for path, _ in languages.broken} | {path for path, _ in suspects})
-    remaining = [
-        (path, problem)
-        for path, problems in (await servers.problems(context, paths, FINAL_SECONDS)).items()
-        for problem in problems
-        if problem.is_error
-        and ((path, problem.message) in languages.broken or (path, problem.line) in suspects)
-    ]
+    remaining = []
+    for path, problems in (await servers.problems(context, paths, FINAL_SECONDS)).items():
+        counts = Counter(problem.message for problem in problems)
+        for problem in problems:
+            older = languages.broken.get((path, problem.message))
+            is_new = older is not None and counts[problem.message] > older
+            if problem.is_error and (is_new or (path, problem.line) in suspects):
+                remaining.append((path, problem))
     return listed(context, remaining, MAX_NEW_ERRORS)
 
 
@@ -165,8 +167,10 @@ def _added(before: Problems, after: Problems) -> list[tuple[Path, Problem]]:
     found = []
     for path, problems in after.items():
         earlier = Counter(problem.message for problem in before.get(path, ()))
-        for problem in problems:
+        # Of several with one message, the old ones are likeliest those that have kept their line.
+        unmoved = set(before.get(path, ()))
+        for problem in sorted(problems, key=lambda each: each not in unmoved):
             earlier[problem.message] -= 1
             if problem.is_error and earlier[problem.message] < 0:
                 found.append((path, problem))
-    return found
+    return sorted(found, key=lambda each: (each[0], each[1].line))

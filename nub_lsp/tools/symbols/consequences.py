@@ -46,7 +46,7 @@ class Consequences(Action):
         errors = await self._errors(context, uses)
         # Any other may be older than the user's change, so the model is not held to mending it.
         at_uses = [(path, error) for path, error in errors if Place(path, error.line - 1) in uses]
-        context.languages.broken |= {(path, error.message) for path, error in at_uses}
+        context.languages.broken |= {(path, error.message): 0 for path, error in at_uses}
         if listing := listed(context, errors):
             sections.insert(0, f"Errors in the changed files and at those uses:\n{listing}")
         return Outcome("\n".join([*sections, *(f"[{note}]" for note in notes)]))
@@ -67,7 +67,8 @@ class Consequences(Action):
         same = [e for e in present if (e.name, e.containers) == (old.name, old.containers)]
         if same:
             try:
-                answer = await servers.ask(context, locating.references_to(same[0]))
+                question = locating.references_to(same[0])
+                answer = await locating.ask_about_all_files(context, question, old.name)
                 if not answer.is_indexing:
                     return sorted(set(answers.places(answer)) - {Place(old.path, same[0].line)})
                 reason = f"{answer.server} is still indexing"

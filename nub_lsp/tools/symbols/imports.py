@@ -8,7 +8,7 @@ from nub_lsp.core.errors import NoServerError, ToolError
 from nub_lsp.core.ports import ServerQuestion
 from nub_lsp.languages.syntax import has_grammar
 from nub_lsp.tools.base import Outcome, ToolContext
-from nub_lsp.tools.symbols import servers
+from nub_lsp.tools.symbols import locating, servers
 from nub_lsp.tools.symbols.server_edits import ServerEdits
 
 ANSWER_SECONDS = 5
@@ -23,7 +23,8 @@ async def plan(
     params = {"files": [{"oldUri": source.as_uri(), "newUri": target.as_uri()}]}
     question = ServerQuestion("workspace/willRenameFiles", sample, params, is_urgent=True)
     try:
-        answer = await asyncio.wait_for(servers.ask(context, question), ANSWER_SECONDS)
+        async with asyncio.timeout(ANSWER_SECONDS):
+            answer = await locating.ask_about_all_files(context, question, source.stem)
         if answer.is_indexing:
             return f"{answer.server} is still indexing"
         edits = await ServerEdits.of(context, answer, "the imports of what was moved", None)

@@ -1,6 +1,7 @@
 """Finds the place that the model means by a name, so that it never has to count columns."""
 
 import asyncio
+import contextlib
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import NamedTuple
 
 from nub_lsp.core.display import counted, one_line
 from nub_lsp.core.errors import ToolError
-from nub_lsp.core.ports import ServerQuestion
+from nub_lsp.core.ports import ServerAnswer, ServerQuestion
 from nub_lsp.core.record import Json
 from nub_lsp.languages import syntax
 from nub_lsp.languages.answers import Place
@@ -16,6 +17,7 @@ from nub_lsp.languages.syntax import Occurrence
 from nub_lsp.tools.base import ToolContext
 from nub_lsp.tools.searching import search_in
 from nub_lsp.tools.symbols import servers
+from nub_lsp.workspace.text.encoding import decode
 
 MAX_SEARCHED_LINES = 20_000
 MAX_PARSED_FILES = 1_000
@@ -38,22 +40,47 @@ class Wanted(NamedTuple):
         container = containers[-1] if containers else ""
         return cls(last or name, container, context.locate(path), line - 1 if line else None)
 
+    def is_around(self, definition: Occurrence) -> bool:
+        """Tell whether the container that was named is a definition's class, function or file."""
+        return self.container in (*definition.containers, definition.path.stem)
+
 
 async def texts_holding(context: ToolContext, pattern: str, base: Path | None) -> dict[Path, str]:
     """Return the files in which a pattern is found, below `base` or else in the whole project."""
-    paths: dict[Path, None] = {}
-    for folder in [base] if base else context.project.folders:
-        search = await search_in(context, str(folder), "")
-        paths |= {match.path: None for match in await search.lines(pattern, MAX_SEARCHED_LINES)}
-    in_order = sorted(paths, key=lambda path: not syntax.has_grammar(path))[:MAX_PARSED_FILES]
-    return {path: await read(context, path) for path in in_order}
+    return {path: await read(context, path) for path in await _files_with(context, pattern, base)}
 
 
 async def texts_with_word(
     context: ToolContext, name: str, base: Path | None = None
 ) -> dict[Path, str]:
-    pattern = rf"\b{name}\b" if re.fullmatch(r"\w+", name) else re.escape(name)
-    return await texts_holding(context, pattern, base)
+    return await texts_holding(context, _word_pattern(name), base)
+
+
+async def _oddly_encoded(context: ToolContext, name: str) -> tuple[Path, ...]:
+    """Return the code files that hold a name and are not plain UTF-8.
+
+    Unless they are opened in it, a server may skip them, or count a byte order mark as a column.
+    """
+    found = []
+    for path in await _files_with(context, _word_pattern(name), None):
+        if syntax.has_grammar(path) or servers.entries_for(context, path):
+            with contextlib.suppress(ToolError):
+                file = decode(await context.workspace.read(path) or b"")
+                if file and (file.mark or file.encoding != "utf-8"):
+                    found.append(path)
+    return tuple(found)
+
+
+async def _files_with(context: ToolContext, pattern: str, base: Path | None) -> list[Path]:
+    paths: dict[Path, None] = {}
+    for folder in [base] if base else context.project.folders:
+        search = await search_in(context, str(folder), "")
+        paths |= {match.path: None for match in await search.lines(pattern, MAX_SEARCHED_LINES)}
+    return sorted(paths, key=lambda path: not syntax.has_grammar(path))[:MAX_PARSED_FILES]
+
+
+def _word_pattern(name: str) -> str:
+    return rf"\b{name}\b" if re.fullmatch(r"\w+", name) else re.escape(name)
 
 
 async def definitions_in(texts: dict[Path, str]) -> list[Occurrence]:
@@ -81,7 +108,7 @@ async def locate(context: ToolContext, wanted: Wanted) -> list[Occurrence]:
         line = wanted.line
         candidates = [*defined, *await uses_in(texts, wanted.name)]
         return sorted(candidates, key=lambda each: abs(each.line - line))[:1]
-    inside = [each for each in defined if wanted.container in (*each.containers, each.path.stem)]
+    inside = [each for each in defined if wanted.is_around(each)]
     # Overloads, and a property's getter and setter, are one thing.
     distinct = {(each.path, each.containers): each for each in reversed(inside or defined)}
     if distinct:
@@ -102,6 +129,14 @@ def references_to(place: Occurrence, *, is_urgent: bool = False) -> ServerQuesti
     return question_at(place, "textDocument/references", params, is_urgent=is_urgent)
 
 
+async def ask_about_all_files(
+    context: ToolContext, question: ServerQuestion, name: str
+) -> ServerAnswer:
+    """Ask a question whose answer must cover every file that holds a name."""
+    opened_first = await _oddly_encoded(context, name)
+    return await servers.ask(context, question._replace(opened_first=opened_first))
+
+
 def places_of(occurrences: Iterable[Occurrence]) -> list[Place]:
     return list(dict.fromkeys(Place(each.path, each.line) for each in occurrences))
 
@@ -114,9 +149,8 @@ async def listing(context: ToolContext, places: Sequence[Place], limit: int = MA
     texts: dict[Path, list[str]] = {}
     for path, line in shown[:limit]:
         if path not in texts:  # a library's line is not read unasked
-            texts[path] = (await read(context, path) if paths.is_shareable(path) else "").split(
-                "\n"
-            )
+            whole = await read(context, path) if paths.is_shareable(path) else ""
+            texts[path] = whole.split("\n")
         text = one_line(texts[path][line], 160) if line < len(texts[path]) else ""
         where = f"{context.project.name_of(path)}:{line + 1}"
         lines.append(f"{where}:{text}" if text else where)

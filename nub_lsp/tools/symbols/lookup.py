@@ -74,7 +74,7 @@ async def _from_server(
         if not places and place.outline:  # some servers have no answer at the definition itself
             places = locating.places_of([place])
         return await _described(context, answer, places, f"definition of {place.name}")
-    answer = await servers.ask(context, locating.references_to(place))
+    answer = await locating.ask_about_all_files(context, locating.references_to(place), place.name)
     places = sorted(answers.places(answer))
     listing = await _described(context, answer, places, f"references to {place.name}")
     where = f"{context.project.name_of(place.path)}:{place.line + 1}"

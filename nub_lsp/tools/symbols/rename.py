@@ -4,8 +4,9 @@ from nub_lsp.core.display import counted
 from nub_lsp.core.errors import NoAnswerError, ToolError
 from nub_lsp.languages import syntax
 from nub_lsp.languages.answers import Place
+from nub_lsp.languages.syntax import Occurrence
 from nub_lsp.tools.base import Outcome, ToolContext
-from nub_lsp.tools.symbols import locating, lookup, servers
+from nub_lsp.tools.symbols import locating, lookup
 from nub_lsp.tools.symbols.locating import Wanted
 from nub_lsp.tools.symbols.server_edits import ServerEdits
 
@@ -33,21 +34,10 @@ async def rename(context: ToolContext, wanted: Wanted, new_name: str) -> Outcome
 
 
 async def _planned(context: ToolContext, wanted: Wanted, new_name: str) -> ServerEdits:
-    meanings = await locating.locate(context, wanted)
-    if not meanings:
-        raise ToolError(
-            f"{wanted.name} is not in the code of {context.project.name_of(wanted.base)}"
-        )
-    if len(meanings) > 1:
-        raise ToolError(await lookup.several_definitions(context, meanings))
-    (place,) = meanings
-    if wanted.line is not None and abs(place.line - wanted.line) > MAX_LINES_OFF:
-        nearest = await locating.listing(context, locating.places_of(meanings))
-        raise ToolError(f"{wanted.name} is not on that line; the nearest is\n{nearest}")
-    if not place.outline and wanted.base.is_dir() and syntax.has_grammar(place.path):
-        raise ToolError(f"the syntax trees have no definition of {wanted.name}; {lookup.PICK_ONE}")
+    place = await _only_meaning(context, wanted)
+    await _refuse_a_taken_name(context, place, new_name)
     question = locating.question_at(place, "textDocument/rename", {"newName": new_name})
-    answer = await servers.ask(context, question)
+    answer = await locating.ask_about_all_files(context, question, wanted.name)
     if answer.is_indexing:
         raise ToolError(
             f"{answer.server} is still indexing, and could miss places; try again later"
@@ -56,7 +46,46 @@ async def _planned(context: ToolContext, wanted: Wanted, new_name: str) -> Serve
     edits = await ServerEdits.of(context, answer, title, (wanted.name, new_name))
     if not edits.texts:
         raise ToolError(f"{answer.server} found nothing to rename there")
+    path = place.path
+    old, new = edits.texts.get(path, ("", ""))
+    if syntax.has_syntax_errors(path, new) and not syntax.has_syntax_errors(path, old):
+        raise ToolError(f"{new_name} would be a syntax error in {context.project.name_of(path)}")
     return edits
+
+
+async def _only_meaning(context: ToolContext, wanted: Wanted) -> Occurrence:
+    """Return the place that the model means. Raise ToolError where that would be a guess."""
+    meanings = await locating.locate(context, wanted)
+    if not meanings:
+        raise ToolError(
+            f"{wanted.name} is not in the code of {context.project.name_of(wanted.base)}"
+        )
+    if len(meanings) > 1:
+        raise ToolError(await lookup.several_definitions(context, meanings))
+    (place,) = meanings
+    nearest = await locating.listing(context, locating.places_of(meanings))
+    if wanted.line is not None and abs(place.line - wanted.line) > MAX_LINES_OFF:
+        raise ToolError(f"{wanted.name} is not on that line; the nearest is\n{nearest}")
+    missing = f"the syntax trees have no definition of {wanted.name}"
+    if not place.outline and wanted.base.is_dir() and syntax.has_grammar(place.path):
+        raise ToolError(f"{missing}; {lookup.PICK_ONE}")
+    is_in_another = place.containers and not wanted.is_around(place)
+    if wanted.container and is_in_another and wanted.line is None:
+        raise ToolError(f"{missing} in {wanted.container}; {lookup.PICK_ONE}:\n{nearest}")
+    return place
+
+
+async def _refuse_a_taken_name(context: ToolContext, place: Occurrence, new_name: str) -> None:
+    """Refuse to make one definition hide another, which servers do without a word."""
+    text = await locating.read(context, place.path)
+    taken = [
+        each
+        for each in syntax.definitions(place.path, text)
+        if each.name == new_name and each.containers == place.containers
+    ]
+    if taken and place.outline:
+        listing = await locating.listing(context, locating.places_of(taken))
+        raise ToolError(f"{new_name} is already defined:\n{listing}")
 
 
 async def _remaining(context: ToolContext, name: str) -> str:

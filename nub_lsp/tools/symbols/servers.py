@@ -54,6 +54,8 @@ async def ask(context: ToolContext, question: ServerQuestion) -> ServerAnswer:
         client = running_for(context, question.path)
         if context.language_services.relays and not client:
             async with asyncio.timeout(ANSWER_SECONDS):
+                if question.opened_first:
+                    await context.language_services.problems(question.opened_first, WARM_UP_SECONDS)
                 if answer := await context.language_services.ask(question):
                     return answer
         if question.is_urgent and not client:
