@@ -21,6 +21,7 @@ def test_an_unsaved_change_is_finished_and_then_renamed_in_closed_files(code, pr
     code.keys.press("Control+.")
     action = code.page.locator(".action-widget .monaco-list-row", has_text="nub: Finish my change")
     expect(action).to_be_visible()
+    expect(code.page.locator(".action-widget")).to_contain_text("nub: Review uncommitted changes")
     while "focused" not in action.get_attribute("class"):
         code.keys.press("ArrowDown")
     code.keys.press("Enter")
