@@ -10,6 +10,7 @@ from nub_lsp.agent.output import blocks_of, plain_text
 from nub_lsp.agent.selections import with_snapshots
 from nub_lsp.agent.turn.loop import run_turn
 from nub_lsp.agent.turn.turn import prepare
+from nub_lsp.context.custom_commands import short_name
 from nub_lsp.core.errors import NubError, UsageError
 from nub_lsp.core.events import Delivery, Notice, TurnEnded, TurnStarted, warning
 from nub_lsp.core.prompt import Prompt
@@ -89,7 +90,7 @@ def is_known_command(agent: Agent, submission: Submission) -> bool:
     """Tell a slash command, which never answers a question, from a text such as `/tmp`."""
     if not (command := submission.command):
         return False
-    is_skill = command.name.removeprefix("skill:").removeprefix("command:") in agent.skill_names
+    is_skill = short_name(command.name) in agent.skill_names
     return bool(_built_in(agent, command) or is_skill or command.name in agent.servers.prompts)
 
 

@@ -74,9 +74,8 @@ def _instructions(project: Project, reader: InstructionReader) -> Iterator[Setup
         instructions, its_rules = reader.in_folder(folder)
         rules += its_rules
         when = f"once a file in {name_of(folder)}/ is touched"
-        yield from (
-            SetupEntry(True, name_of(i.path), f"instructions: {when}") for i in instructions
-        )
+        for each in instructions:
+            yield SetupEntry(True, name_of(each.path), f"instructions: {when}")
     for rule in rules:
         globs = ", ".join(glob.removeprefix("./") for glob in rule.globs)
         yield SetupEntry(True, name_of(rule.path), f"instructions: once {globs} is touched")
@@ -101,9 +100,8 @@ def _settings(settings: Settings) -> Iterator[SetupEntry]:
                 yield SetupEntry(
                     True, file.name, f"{counted(len(rules), f'{kind} rule')}: {listed}"
                 )
-        yield from (
-            SetupEntry(False, file.name, text) for text in (*file.faults, *file.passed_over)
-        )
+        for text in (*file.faults, *file.passed_over):
+            yield SetupEntry(False, file.name, text)
 
 
 def _unread(project: Project) -> Iterator[LeftOut]:

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from nub_lsp.cli.setup import jsonc
+from nub_lsp.core import jsonc
 from tests.support.project import BIN
 from tests.support.task import TASK, check_task, set_task
 from tests.support.waiting import program

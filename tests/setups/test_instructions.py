@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.support.endpoint import call
+from tests.support.endpoint import Failure, call
 
 SAVED_AS = {
     "plain": lambda text: text.encode(),
@@ -203,3 +203,21 @@ async def test_a_broken_or_linked_rule_costs_only_itself(nub, project, home, cla
         ".claude/rules/out",
         ".claude/rules/binary.md",
     ]
+
+
+@pytest.mark.parametrize("name", ["pkg/AGENTS.md", ".claude/rules/a.md"])
+async def test_what_comes_back_after_a_compaction_is_as_it_reads_now(name, nub, project):
+    project.write(name, "---\npaths: pkg/*\n---\nMARKold")
+    await nub.tool("write", path="pkg/a.py", content="")
+    project.write(name, "---\npaths: pkg/*\n---\nMARKnew")
+    await nub.ask("/compact", "a summary")
+    await nub.ask("go", "ok")
+    assert marks(project) == ["MARKnew"]
+
+
+async def test_a_message_that_brought_instructions_is_not_doubled_when_sent_again(nub, project):
+    project.write("pkg/AGENTS.md", "MARKpkg")
+    project.write("pkg/a.py", "")
+    await nub.attempt("see @pkg/a.py", Failure(400, "bad"))
+    await nub.ask("see @pkg/a.py", "ok")
+    assert (str(project.sent("user")).count("see @pkg"), marks(project)) == (1, ["MARKpkg"])

@@ -126,3 +126,17 @@ async def test_a_denied_edit_is_not_made_by_a_shell_in_another_folder(
     project.write("gen/a", "old")
     result = await start_agent(yes=True).tool("bash", command="cd gen && echo new > a")
     assert ("deny rule" in result.text, project.read("gen/a")) == (True, "old")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '// mine\n{"permissions": {"deny": ["Read(a)" /* and no more */]}}',
+        '{"permissions": {"deny": ["Read(a)",],},}',
+        '{"Permissions": {"Deny": ["Read(a)"]}}',
+    ],
+)
+async def test_a_file_as_people_type_it_keeps_its_deny_rules(text, nub, project):
+    project.write(".claude/settings.json", text)
+    assert "denied" in (await nub.tool("read", path="a")).text
+    assert nub.notices == ""

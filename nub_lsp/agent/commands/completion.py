@@ -34,7 +34,7 @@ async def complete(agent: Agent, typed: str) -> list[Completion]:
 async def _commands(agent: Agent, typed: str) -> list[Completion]:
     """Offer the names that begin so in any letter case, and then those whose last part does."""
     offers = [
-        Completion(replaces=typed, text=usage.split()[0], detail=_with_hint(usage, help))
+        Completion(replaces=typed, text=usage.split()[0], detail=_detail(agent, usage, help))
         for usage, help in await registry.listing(agent)
     ]
     start = typed.removeprefix("/").lower()
@@ -45,11 +45,14 @@ async def _commands(agent: Agent, typed: str) -> list[Completion]:
     return by_name + [each for each in by_last_part if each not in by_name]
 
 
-def _with_hint(usage: str, help: str) -> str:
+def _detail(agent: Agent, usage: str, help: str) -> str:
     """Put the arguments of a user's own command before its help, which seldom names them."""
     arguments = usage.partition(" ")[2]
     is_built_in = any(each.usage == usage for each in registry.COMMANDS.values())
-    return help if is_built_in or not arguments else f"{arguments} · {help}"
+    is_mcp_prompt = any(prompt.usage == usage for _, prompt in agent.servers.prompts.values())
+    if is_built_in or is_mcp_prompt or not arguments:
+        return help
+    return f"{arguments} · {help}"
 
 
 async def _files(agent: Agent, fragment: str) -> list[str]:

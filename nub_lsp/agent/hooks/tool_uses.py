@@ -49,7 +49,7 @@ class ToolUse(NamedTuple):
     name: str
     input: Json
     other_names: tuple[str, ...] = ()  # that a matcher may use
-    can_be_changed: bool = True
+    can_be_changed: bool = True  # False if it stands for one file of a larger call
     hides_files: bool = False  # it is a folder with too many files to show one by one
 
 

@@ -59,9 +59,22 @@ def restore(turn: Turn, summarised: Sequence[MessageNode]) -> None:
         path = project.absolute(name)
         is_wanted = name not in still_there and os.path.isfile(path) and paths.is_open(path)
         if is_wanted and room > 0:
-            restored[name] = note
-            room -= len(note.text)
+            restored[name] = _up_to_date(turn, name, note)
+            room -= len(restored[name].text)
     _append(turn, dict(reversed(restored.items())))
+
+
+def _up_to_date(turn: Turn, name: str, note: _Note) -> _Note:
+    """Return a note as its file reads now. That of a file which was only imported stays."""
+    project = turn.context.project
+    instruction = turn.setup.instructions.reread(project.absolute(name))
+    if instruction is None:
+        return note
+    digest = system.digests({name: instruction.text})[name]
+    if digest == note.digest:
+        return note
+    parts = as_parts([instruction], project, turn.agent.warn, _room(turn) // BYTES_PER_TOKEN)
+    return _Note(digest, parts[project.name_of(instruction.path)])
 
 
 def _holding_for(paths: Iterable[Path], reader: InstructionReader) -> list[Instruction]:

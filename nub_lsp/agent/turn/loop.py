@@ -39,6 +39,7 @@ async def run_turn(turn: Turn, submission: Submission) -> None:
         agent.take_back(twin)
     turn.setup.bring_up_to_date(session)
     await report_file_updates(turn)
+    await late_instructions.append_due(turn)  # so that the message stays last, to be sent again
     session.add(request)
     inbox.settle(submission.id)
     agent.tie_changes_to_request()

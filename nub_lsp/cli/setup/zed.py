@@ -3,9 +3,9 @@
 import os
 from pathlib import Path
 
-from nub_lsp.cli.setup import jsonc
 from nub_lsp.cli.setup.changes import change_files
 from nub_lsp.cli.setup.programs import server_program
+from nub_lsp.core import jsonc
 from nub_lsp.core.errors import UsageError
 from nub_lsp.core.record import Json
 from nub_lsp.workspace.disk import read_file

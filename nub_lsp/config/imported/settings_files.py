@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from nub_lsp.config.hooks import EVENTS, Hook
 from nub_lsp.config.imported.rules import RuleList, translate
 from nub_lsp.config.places import Project, claude_home
+from nub_lsp.core import jsonc
 from nub_lsp.core.display import one_line
 from nub_lsp.core.errors import UsageError
 from nub_lsp.core.record import Json
@@ -86,9 +87,7 @@ def _read(path: Path, base: Path, project: Project) -> SettingsFile | None:
         return None
     file = SettingsFile(project.short_name_of(path))
     try:
-        data = json.loads((read_text(path) or "").strip() or "{}")
-        if not isinstance(data, dict):
-            raise ValueError("it should be one object, in braces")
+        data = _parse(read_text(path) or "")
     except UsageError as error:
         file.faults.append(f"all of it, with any deny rules: {error}")
     except (ValueError, RecursionError) as error:
@@ -101,6 +100,20 @@ def _read(path: Path, base: Path, project: Project) -> SettingsFile | None:
         if unused := [key for key in data if key not in _USED_KEYS]:
             file.passed_over.append(f"{one_line(', '.join(unused), 300)}: nub has no such setting")
     return file
+
+
+def _parse(text: str) -> Json:
+    """Return the settings, whatever their comments, trailing commas or keys' letter case."""
+    if jsonc.is_empty(text):
+        return {}
+    try:
+        data = jsonc.parse(text)
+    except ValueError:
+        data = json.loads(text)  # this error has the right line and column
+    if not isinstance(data, dict):
+        raise ValueError("it should be one object, in braces")
+    spellings = {key.lower(): key for key in _USED_KEYS}
+    return {spellings.get(key.lower()) or key: value for key, value in data.items()}
 
 
 def _table(file: SettingsFile, data: Json, key: str) -> Json:

@@ -66,19 +66,19 @@ class InstructionReader:
 
     def for_file(self, path: Path) -> list[Instruction]:
         """Return what holds for a file besides the instructions that hold from the start."""
-        found = []
-        rules = list(self.conditional_rules)
-        for folder in places.folders_down_to(path, self._project):
-            instructions, its_rules = self.in_folder(folder)
-            found += instructions
-            rules += its_rules
+        found, rules = self._down_to(path)
         for rule in rules:
-            if rule.covers(path) and rule.path not in self._by_rule:
-                scope = f"files that match {one_line(', '.join(rule.globs), 200)}"
-                self._by_rule[rule.path] = self._expand(rule.path, rule.body, scope, [])
             if rule.covers(path):
-                found += self._by_rule[rule.path]
+                found += self._of_rule(rule)
         return found
+
+    def reread(self, path: Path) -> Instruction | None:
+        """Return a subfolder's instructions or a rule as it reads now, given its own file."""
+        found, rules = self._down_to(path)
+        for rule in rules:
+            if rule.path == path:
+                found += self._of_rule(rule)
+        return next((each for each in found if each.path == path), None)
 
     def in_folder(self, folder: Path) -> tuple[list[Instruction], list[Rule]]:
         """Return what holds for all below a subfolder, and its rules that have globs."""
@@ -97,6 +97,22 @@ class InstructionReader:
         self._by_folder.clear()
         self._by_rule.clear()
         self.left_out.clear()
+
+    def _down_to(self, path: Path) -> tuple[list[Instruction], list[Rule]]:
+        """Return the instructions of the subfolders that hold a path, and the rules with globs."""
+        found = []
+        rules = list(self.conditional_rules)
+        for folder in places.folders_down_to(path, self._project):
+            instructions, its_rules = self.in_folder(folder)
+            found += instructions
+            rules += its_rules
+        return found, rules
+
+    def _of_rule(self, rule: Rule) -> list[Instruction]:
+        if rule.path not in self._by_rule:
+            scope = f"files that match {one_line(', '.join(rule.globs), 200)}"
+            self._by_rule[rule.path] = self._expand(rule.path, rule.body, scope, [])
+        return self._by_rule[rule.path]
 
     def _files_above(self) -> Iterator[Path]:
         for path in places.files_above(self._project):

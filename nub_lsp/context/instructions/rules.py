@@ -58,7 +58,7 @@ def _as_glob(written: str, dialect: Dialect) -> str:
 
 
 def _matches_any(globs: list[str], name: str) -> bool:
-    """A glob that names a folder matches what is in it, and a faulty one matches nothing."""
+    """Tell whether a glob matches the file or a folder that holds it. A faulty one never does."""
     for glob in globs:
         try:
             if glob_matcher(glob)(name) or glob_matcher(f"{glob.rstrip('/')}/**")(name):

@@ -1,11 +1,12 @@
-"""Changes one member of a JSON file that may have comments, and leaves the rest as it is."""
+"""Reads JSON that may have comments, and changes one member, leaving the rest as it is."""
 
 import json
 import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-_TOKEN = re.compile(r'//[^\n]*|/\*.*?\*/|"(?:[^"\\]|\\.)*"|[\w.+-]+|\S', re.DOTALL)
+# A comment or a string that never ends takes the rest, so that nothing is searched twice.
+_TOKEN = re.compile(r'//[^\n]*|/\*.*?\*/|/\*.*|"(?:[^"\\]|\\.)*"?|[\w.+-]+|\S', re.DOTALL)
 
 
 class _Member(NamedTuple):
