@@ -183,7 +183,8 @@ class UndoOperation:
         def in_reach(path: Path) -> bool:  # a journal can come with a clone
             return is_in_project(path.parent) and self._paths.is_open_entry(str(path))
 
-        await self._agent.folder.pending.check({entry.path for entry in entries})
+        rewritten = {each.path for each in entries if each.before.kind == each.after.kind == "file"}
+        await self._agent.folder.pending.check(rewritten)
         plan = Plan(self.journal, lost, overwrite)
         await plan.add(self._agent.folder.workspace, entries, in_reach)
         return plan
@@ -207,7 +208,7 @@ class UndoOperation:
                 for step in done:
                     self._owner.seen.forget(step.path)
                 self._mark_done(done, status)
-                await files.pending.check([step.path for step in done])
+                await files.pending.check(files.pending.views.keys() & {step.path for step in done})
                 files.pending.flush()
         except (asyncio.CancelledError, StorageError):
             with contextlib.suppress(StorageError):

@@ -1,5 +1,6 @@
 """Turns the journal's entries of a command into records."""
 
+import asyncio
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -8,9 +9,11 @@ from nub_lsp.workspace.changes.journal import Journal
 from nub_lsp.workspace.git import Heads
 from nub_lsp.workspace.review import updates
 from nub_lsp.workspace.review.checking import Checker
-from nub_lsp.workspace.review.ledger import Ledger, in_batches
+from nub_lsp.workspace.review.ledger import Ledger, in_batches, with_pauses
 from nub_lsp.workspace.review.record import MISSING, FileRecord, Version
 from nub_lsp.workspace.review.updates import Circumstances
+
+FILES_READ_AT_ONCE = 100
 
 _CONTENT = ("file", "link")
 _EARLIER_COMMIT = "earlier"  # equals no commit, so git is asked about the change
@@ -20,8 +23,9 @@ def changed(
     ledger: Ledger, path: Path, before: Version, after: Version, how: Circumstances
 ) -> FileRecord:
     """Return a file's record after a change, with hunks wherever they can describe it."""
-    record, store = ledger.record(path), ledger.store
-    if record and record.replaced and store and before.state.has_same_content(record.content):
+    record = ledger.record(path)
+    is_as_left = record and before.state.has_same_content(record.content)
+    if record and record.replaced and is_as_left and (store := ledger.store):
         # It may only have been rewritten in another form, as a notebook is when it runs.
         first = Version.of(path, record.replaced, store.journal.blob(record.replaced.digest))
         if first.text is not None and after.text is not None and not record.moved_from:
@@ -48,14 +52,17 @@ async def add(
     gone = {each.path: each for each in entries if each.after.kind not in _CONTENT}
     heads = Heads()
     # Removals come first, so that a move finds the record of its origin up to date.
-    async for batch in in_batches(sorted(entries, key=lambda each: each.path not in gone)):
+    entries.sort(key=lambda each: each.path not in gone)
+    async for batch in in_batches(entries, FILES_READ_AT_ONCE):
         origins = {
             each: gone.pop(each.origin) for each in batch if _is_move(each, gone) and each.origin
         }
         states = [state for each in (*batch, *origins.values()) for state in each[1:3]]
-        blobs = journal.blobs({state.digest for state in states if state.digest})
+        blobs = await asyncio.to_thread(
+            journal.blobs, {each.digest for each in states if each.digest}
+        )
 
-        for entry in batch:
+        async for entry in with_pauses(batch):
             head = _EARLIER_COMMIT if has_committed else heads.of(entry.path)
             how = Circumstances(head, by_command=entry.source == "command")
             after = _version(entry.path, entry.after, blobs)
@@ -68,7 +75,6 @@ async def add(
                 record = changed(ledger, entry.path, before, after, how)
             record.may_be_last_copy |= has_losses
             ledger.put(entry.path, record, after)
-        ledger.save_if_many()
 
 
 async def _settle_earlier_changes(

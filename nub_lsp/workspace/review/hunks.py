@@ -128,7 +128,7 @@ def _place(hunk: TrackedHunk, lines: LineMap, absorbing: bool) -> PlacedHunk:
     below = lines.old.between(hunk.end, last.old)
     old, new = above + hunk.old + below, above + hunk.new + below
     start, end = first.new, last.new
-    text = lines.new.between(start, end)
+    text = lines.new.between(start, end) if touching else lines.old.between(hunk.start, hunk.end)
     presence = _presence(text, old, new)
     if presence is Presence.TYPED_IN and (inner := _reformatted_part(text, new)):
         start, end = start + inner.start, start + inner.stop

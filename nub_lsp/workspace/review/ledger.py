@@ -16,8 +16,7 @@ from nub_lsp.workspace.review.renames import identity_of
 from nub_lsp.workspace.review.store import RecordStore
 from nub_lsp.workspace.review.view import FileView, view_of
 
-FILES_BETWEEN_PAUSES = 50  # a pause lets the editor's messages through
-SAVED_AT_ONCE = 500
+FILES_BETWEEN_PAUSES = 10  # a pause lets the editor's messages through
 
 T = TypeVar("T")
 
@@ -72,7 +71,7 @@ class Ledger:
         if not (store := self.store):
             return
         outdated = [path for path in store.outdated(paths) if path not in self._unsaved]
-        async for batch in in_batches(outdated):
+        async for batch in in_batches(outdated, size=5 * FILES_BETWEEN_PAUSES):
             batch = [path for path in batch if path not in self._unsaved]
             for path, record in store.load(batch).items():
                 self.stamps.pop(path, None)
@@ -80,11 +79,6 @@ class Ledger:
                     self.views[path] = FileView(record, MISSING, None)
                 else:
                     self._drop(path)
-
-    def save_if_many(self) -> None:
-        """Store a long run of changes in parts, so that none holds the editor up."""
-        if len(self._unsaved) >= SAVED_AT_ONCE:
-            self.save()
 
     def save(self) -> None:
         """Store what has changed. On a full disk it stays in memory, for the next time."""
@@ -94,12 +88,23 @@ class Ledger:
             if self._renames:
                 store.journal.follow_renames(self._renames)
                 self._renames = []
-            views = {path: self.views.get(path) for path in self._unsaved}
-            records = {path: view.record if view else None for path, view in views.items()}
-            for view in filter(None, views.values()):
-                view.record.is_expiring = not (view.kind or view.findings)
-            store.save(records)
+            store.save(self._records_to_save())
             self._unsaved.clear()
+
+    async def save_in_thread(self) -> None:
+        """Do the same after a change to many files, without holding the editor up."""
+        if self.may_write and len(self._unsaved) > FILES_BETWEEN_PAUSES and (store := self.store):
+            records = self._records_to_save()
+            with contextlib.suppress(NubError):
+                await asyncio.to_thread(store.save, records)
+                self._unsaved -= {path for path in records if self.record(path) is records[path]}
+        self.save()
+
+    def _records_to_save(self) -> dict[Path, FileRecord | None]:
+        for path in self._unsaved:
+            if view := self.views.get(path):
+                view.record.is_expiring = not (view.kind or view.findings)
+        return {path: self.record(path) for path in self._unsaved}
 
     def _drop(self, path: Path) -> None:
         self.views.pop(path, None)
@@ -115,3 +120,9 @@ async def in_batches(
         yield batch
         if len(batch) == size:
             await asyncio.sleep(0)
+
+
+async def with_pauses(items: Iterable[T]) -> AsyncIterator[T]:
+    async for batch in in_batches(items):
+        for item in batch:
+            yield item

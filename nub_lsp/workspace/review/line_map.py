@@ -2,12 +2,15 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
+from functools import cached_property, lru_cache
 from itertools import accumulate
 from typing import NamedTuple
 
 from nub_lsp.workspace.review.likeness import MAX_COMPARED, squeezed
 from nub_lsp.workspace.text.diff import LineChange, changed_lines
 from nub_lsp.workspace.text.lines import Lines, each_line
+
+MAX_SLIDE = 100  # lines by which a diff may have misplaced a change
 
 
 class Boundary(NamedTuple):
@@ -22,14 +25,18 @@ class LineMap:
 
     def __init__(self, old: str, new: str, expected: Iterable[LineChange] = ()) -> None:
         """Among repeated lines a diff has a choice. It takes an `expected` change where it can."""
-        self.old = Lines(old)
-        self.new = self.old if new == old else Lines(new)
-        self.changes = [] if new == old else changed_lines(old, new)
+        self.old = _indexed(old)
+        self._new_text = new
+        self.changes = _changes(old, new)
         for change in expected if self.changes else ():
             self._prefer(change)
         self._ends = [change.end for change in self.changes]
         self._shifts = [0, *accumulate(change.growth for change in self.changes)]
         self._boundaries: dict[int, list[Boundary]] = {}
+
+    @cached_property
+    def new(self) -> Lines:
+        return Lines(self._new_text) if self.changes else self.old
 
     def span(self, start: int, end: int, absorbing: bool = False) -> tuple[Boundary, Boundary]:
         """Return the boundaries of the old lines `start:end`.
@@ -75,6 +82,8 @@ class LineMap:
         for index in range(max(nearest - 1, 0), min(nearest + 1, len(changes))):
             found = changes[index]
             start, end = min(found.start, wanted.start), max(found.end, wanted.end)
+            if max(abs(found.start - wanted.start), abs(found.end - wanted.end)) > MAX_SLIDE:
+                continue
             is_after_previous = index == 0 or changes[index - 1].end < start
             is_before_next = index + 1 == len(changes) or end < changes[index + 1].start
             if not (is_after_previous and is_before_next and found.growth == wanted.growth):
@@ -86,6 +95,18 @@ class LineMap:
     def _applied(self, change: LineChange, start: int, end: int) -> str:
         before, after = self.old.between(start, change.start), self.old.between(change.end, end)
         return before + change.text + after
+
+
+def _changes(old: str, new: str) -> list[LineChange]:
+    if old == new:
+        return []
+    return changed_lines(old, new) if old else [LineChange(0, 0, new)]
+
+
+@lru_cache(maxsize=1)
+def _indexed(text: str) -> Lines:
+    """Index a text once, as the stored one is the same at every keystroke."""
+    return Lines(text)
 
 
 def _shared_breaks(old: str, new: str) -> list[Boundary]:

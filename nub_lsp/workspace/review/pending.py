@@ -156,7 +156,8 @@ class PendingChanges:
                 )
             if has_committed:
                 await self._checker.check_commits(list(self.views))
-            self.flush()
+            await self.ledger.save_in_thread()
+            self.listing.flush()
 
     def note_restored(self, path: Path, before: bytes | None, after: bytes | None) -> None:
         """Follow an undo or a redo of one file."""
@@ -218,5 +219,5 @@ class PendingChanges:
         await self._checker.follow_renames()
         if self.ledger.may_write:
             await self._checker.check_commits(paths)
-        self.ledger.save()
+        await self.ledger.save_in_thread()
         self.listing.announce()
