@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from nub_lsp.agent import choices, scheduling
+from nub_lsp.agent import choices, plans, scheduling
 from nub_lsp.agent.agent import Agent, new_agent, open_agent
 from nub_lsp.agent.changes import findings, hunks
 from nub_lsp.agent.changes.comments import Comment, comment_on, comments_in, task_for_comment
@@ -204,6 +204,11 @@ class AgentApi:
 
     def state(self, session_id: str) -> State:
         return state_of(self._agent(session_id))
+
+    def has_plan_to_approve(self, session_id: str) -> bool:
+        """Tell this without the whole state, which lists every change and so can be large."""
+        agent = self._agent(session_id)
+        return not agent.turn and bool(plans.awaiting_approval(agent.folder.project, agent.session))
 
     def transcript(
         self, session_id: str, before: str | None = None, limit: int = 100

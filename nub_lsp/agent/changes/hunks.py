@@ -96,13 +96,15 @@ class RevertOperation:
             self._agent, question, "Revert", "\n".join(undo_report.shortened(lines))
         )
 
-    async def _revert_each(self, paths: list[Path], hunk: str | None) -> dict[Path, str]:
+    async def _revert_each(
+        self, paths: list[Path], hunk: str | None, accepted: Mapping[str, str] | None = None
+    ) -> dict[Path, str]:
         """Return why each file that failed did so."""
         failures = {}
         async for batch in in_batches(paths):
             for path in batch:
                 try:
-                    await self._revert_file(path, hunk)
+                    await self._revert_file(path, hunk, accepted)
                 except NubError as error:
                     failures[path] = f"{self._name_of(path)} was not reverted: {error}"
         return failures
@@ -136,7 +138,10 @@ class RevertOperation:
         if may_ask and await confirm(self._agent, question, "Revert", diff, "diff"):
             for path, stuck in typed_in.items():
                 for each in stuck:
-                    await self._revert_file(path, each.hunk.id, {each.hunk.id: each.text})
+                    accepted = {each.hunk.id: each.text}
+                    self.problems += (
+                        await self._revert_each([path], each.hunk.id, accepted)
+                    ).values()
             typed_in = self._typed_in  # those that were typed in again while the question was open
         if typed_in:
             places = undo_report.places(typed_in, self._name_of)

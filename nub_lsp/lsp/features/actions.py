@@ -90,7 +90,7 @@ def _answers(prompt: Prompt | None) -> Iterator[types.Command]:
 
 
 def _approve(session: CurrentSession) -> Iterator[types.Command]:
-    if session.state().plan:
+    if session.api.has_plan_to_approve(session.id):
         yield _slash("Approve the plan", "/approve")
 
 

@@ -27,7 +27,8 @@ def changed(
     is_as_left = record and before.state.has_same_content(record.content)
     if record and record.replaced and is_as_left and (store := ledger.store):
         # It may only have been rewritten in another form, as a notebook is when it runs.
-        first = Version.of(path, record.replaced, store.journal.blob(record.replaced.digest))
+        digest = record.replaced.digest or ""
+        first = Version.of(path, record.replaced, store.journal.blobs([digest]).get(digest))
         if first.text is not None and after.text is not None and not record.moved_from:
             how = how._replace(by_command=how.by_command or record.by_command)
             return updates.changed(None, path, first, after, how)

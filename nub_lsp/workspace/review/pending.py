@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from nub_lsp.core.errors import StorageError
+from nub_lsp.core.errors import NubError, StorageError
 from nub_lsp.core.events import ChangesChanged, Emit
 from nub_lsp.core.ports import Workspace
 from nub_lsp.workspace.changes.entries import Entry
@@ -68,7 +68,8 @@ class PendingChanges:
     async def watch(self) -> None:
         """Notice what other programs do to the files under review, until cancelled."""
         while True:
-            await self.check_in_turn()
+            with contextlib.suppress(NubError, OSError):  # the next look may fare better
+                await self.check_in_turn()
             await asyncio.sleep(WATCH_SECONDS)
 
     async def check_in_turn(self) -> None:
