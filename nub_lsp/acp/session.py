@@ -86,8 +86,7 @@ class ClientSession:
 
     async def choose(self, setting: str, value: str) -> Json:
         await self._api.choose(self.id, setting, value)
-        await self._announce_choices()
-        return {"configOptions": (await self.describe())["configOptions"]}
+        return {"configOptions": options.config_options(await self._announce_choices())}
 
     async def prompt(self, request: params.SendPrompt) -> Json:
         submission = submission_of(request.prompt)
@@ -140,7 +139,8 @@ class ClientSession:
         with contextlib.suppress(NubError):  # the turn has reported it
             await self._announce_choices()
 
-    async def _announce_choices(self) -> None:
+    async def _announce_choices(self) -> Choices:
+        """Tell the client what has changed in its menus, and return what they now hold."""
         before = self._announced
         self._announced = choices = await self._api.choices(self.id)
         if before and before.profile.current != choices.profile.current:
@@ -149,6 +149,7 @@ class ClientSession:
         if before != choices:
             listed = options.config_options(choices)
             self._update({"sessionUpdate": "config_option_update", "configOptions": listed})
+        return choices
 
     def _on_event(self, session_id: str | None, event: events.Event) -> None:
         if session_id not in (None, self.id):  # a subagent's or a background task's

@@ -125,5 +125,12 @@ def test_a_limit_stops_a_run_that_can_be_resumed(project, endpoint, flag, value,
 async def test_a_cost_limit_needs_a_price_and_no_project_raises_it(nub, project):
     project.configure("max_cost = 0.1")
     project.write(".nub/config.toml", "max_cost = 100")
-    assert "price is unknown" in (await nub.attempt("go", LOOK)).error
+    unpriced = await nub.attempt("go", LOOK)
+    assert "price is unknown" in unpriced.error
+    assert (unpriced.code, unpriced.usage_error) == ("maxCost", False)
     assert (await nub.attempt("go", Reply(calls=[LOOK], cost=0.2))).code == "maxCost"
+
+
+async def test_a_task_that_is_waited_for_ends_with_the_code_of_its_limit(start_agent):
+    nub = start_agent(attended=False, max_steps=1)
+    assert (await nub.attempt("/background go", LOOK)).code == "maxSteps"

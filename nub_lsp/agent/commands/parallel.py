@@ -37,7 +37,10 @@ async def _started(agent: Agent, run: "TaskRun") -> Output:
         return f"task {number} has started on a copy of the project; /tasks shows how it goes"
     await asyncio.wait([run.work])
     if run.record.problem:
-        raise NubError(f"task {number} has failed: {run.record.problem}")
+        failure = NubError(f"task {number} has failed: {run.record.problem}")
+        if run.agent and run.agent.ending:
+            failure.code = run.agent.ending.code  # a script can tell a limit by it
+        raise failure
     return await _show(agent, run.record)
 
 

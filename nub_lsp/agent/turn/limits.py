@@ -1,7 +1,7 @@
 """The limits at which a turn stops: its steps, its cost, and the provider's own."""
 
 from nub_lsp.config.settings import Settings
-from nub_lsp.core.errors import ModelError, NubError, UsageError
+from nub_lsp.core.errors import ModelError, NubError
 from nub_lsp.session.session import Session
 
 UNFINISHED = {
@@ -41,7 +41,7 @@ class CostLimit:
             return
         cost = self._session.usage_since(self._start).cost
         if cost is None:
-            raise UsageError(
+            raise CostLimitError(
                 "stopped, as this model's price is unknown and so `max_cost` cannot be kept. "
                 "Limit the run with `max_steps` instead."
             )
