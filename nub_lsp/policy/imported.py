@@ -66,15 +66,16 @@ def covered_by(rules: RuleList, effects: Effects, project: Project) -> str | Non
     for patterns, paths in ((rules.reads, effects.reads), (rules.writes, writes)):
         deny_list = DenyList(patterns, project.folders)
         for path in paths:
-            if patterns and _is_listed(path, deny_list, project):
+            if patterns and project.may_look_at(path) and _is_listed(path, deny_list, project):
                 return project.name_of(path)
     return None
 
 
 def _is_listed(path: Path, deny_list: DenyList, project: Project) -> bool:
     for form in map(Path, (os.path.abspath(path), os.path.realpath(path))):
-        bases = [base for base in project.bases if form.is_relative_to(base)] or [Path(form.anchor)]
-        names = (comparable(form.relative_to(base).as_posix()) for base in bases)
+        bases = [base for base in project.bases if form.is_relative_to(base)]
+        inside = [form.relative_to(base).as_posix() for base in bases]
+        names = map(comparable, inside or [form.as_posix().lstrip("/")])
         if any(deny_list.covers(name, os.path.isdir(form)) for name in names):
             return True
     return False

@@ -65,7 +65,7 @@ class Move(Action):
             )
         if os.path.lexists(target) or target in context.workspace.unsaved():
             if os.path.isdir(target):
-                example = Path(new_name, source.name)
+                example = Path(new_name, source.name).as_posix()
                 raise ToolError(f"{new_name} exists; give the whole new path, such as {example}")
             raise ToolError(f"{new_name} exists, and move never overwrites; delete it first")
         if target.is_relative_to(source):

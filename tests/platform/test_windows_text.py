@@ -57,8 +57,8 @@ def test_a_name_that_may_mean_something_else_is_found_out(path, problem):
 
 
 def test_a_path_of_gits_bash_gets_its_drive():
-    given = ["/c/Users/a", "/d", "/code/x", "c/x"]
-    assert list(map(names.from_bash, given)) == ["C:/Users/a", "D:/", "/code/x", "c/x"]
+    given = ["/c/Users/a", "/d", "/e:/x", "/code/x", "c/x"]
+    assert list(map(names.from_bash, given)) == ["C:/Users/a", "D:/", "E:/x", "/code/x", "c/x"]
 
 
 @pytest.mark.parametrize(

@@ -135,7 +135,7 @@ async def test_a_submodules_own_denials_hold_in_the_outer_project(nub, project, 
 
 
 def test_a_program_that_runs_unasked_cannot_be_replaced_unasked(project, monkeypatch):
-    monkeypatch.setenv("PATH", f"{project.root}/bin:{os.environ['PATH']}")
+    monkeypatch.setenv("PATH", f"{project.root}/bin", prepend=os.pathsep)
     names = ("bin/rg", "bin/git", "bin/bash", "bin/deploy", "docs/git")
     modes = [policy(project).judge("write", Effects(writes=(project / n,))).mode for n in names]
     assert modes == ["ask", "ask", "ask", "auto", "auto"]

@@ -6,7 +6,7 @@ import json
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
+from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
 from lsprotocol import converters, types
@@ -287,7 +287,7 @@ class Editor:
     def _rename(self, buffer, uri):
         buffer.flush()
         self.notify("textDocument/didClose", textDocument={"uri": buffer.uri})
-        buffer.path = buffer.path.rename(unquote(urlsplit(uri).path))
+        buffer.path = buffer.path.rename(url2pathname(urlsplit(uri).path))
         buffer.uri = uri
         self.buffers[uri] = buffer
         document = {"uri": uri, "languageId": "", "version": buffer.version, "text": buffer.text}

@@ -15,14 +15,18 @@ from nub_lsp.platform.shells import bash_program
 from tests.support.endpoint import ScriptedEndpoint
 
 POSIX_ONLY = Path(__file__).parents[1] / "data/posix-only.txt"
+NO_BASH = "it needs Git's bash"
 FOR_ANY_SHELL = ("tests/platform/windows/", "tests/lsp/test_main_job.py")
 
 
 def pytest_collection_modifyitems(items):
+    """Skip each test whose id starts with a line of the list, for the reason above that line."""
     reason = ""
     for line in filter(None, POSIX_ONLY.read_text().splitlines()):
         if line.startswith("#"):
             reason = line.removeprefix("# ")
+            continue
+        if reason == NO_BASH and bash_program():
             continue
         pattern = line.replace("[", "[[]") + "*"
         for item in items:
@@ -37,7 +41,7 @@ def skip_without_bash(request, monkeypatch):
     def checked(endpoint, *replies):
         calls = [each for reply in replies for each in getattr(reply, "calls", [reply])]
         if any(getattr(each, "name", "") == "bash" for each in calls):
-            pytest.skip("needs Git's bash")
+            pytest.skip(NO_BASH)
         script(endpoint, *replies)
 
     if not bash_program() and not request.node.nodeid.startswith(FOR_ANY_SHELL):

@@ -86,12 +86,12 @@ async def test_links_stay_links(nub, project):
 
 async def test_python_does_not_run_the_old_bytecode_after_a_quick_edit(nub, project):
     def value():
-        return subprocess.check_output([sys.executable, "-c", "import m"], cwd=project.root)
+        return subprocess.check_output([sys.executable, "-c", "import m"], cwd=project.root).strip()
 
     project.write("m.py", "print(1)\n")
-    assert value() == b"1\n"
+    assert value() == b"1"
     await nub.tool("edit", path="m.py", old_string="1", new_string="2")
-    assert value() == b"2\n"
+    assert value() == b"2"
 
 
 async def test_the_old_bytes_are_journalled(nub, project):

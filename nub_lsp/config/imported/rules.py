@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from nub_lsp.config.path_pattern import path_pattern
+from nub_lsp.platform.paths import from_shell, with_slashes
 
 _RULE = re.compile(r"([\w*-]+)\s*(?:\((.*)\))?", re.DOTALL)
 _TOOLS = {
@@ -97,7 +98,7 @@ def _anchored(pattern: str, base: Path) -> list[str]:
     # As `/**/x`, this would have the sandbox search the whole disk before each command.
     pattern = re.sub(r"^(\.?/|//)(?=\*\*/)", "", pattern)
     if pattern.startswith(("//", "~")):
-        whole = os.path.expanduser(pattern.removeprefix("/"))
+        whole = with_slashes(os.path.expanduser(from_shell(pattern.removeprefix("/"))))
         top, has_any_depth, rest = whole.partition("**/")
         # Inside the project, names are matched from its root, where `whole` would miss them.
         if has_any_depth and base.is_relative_to(top):

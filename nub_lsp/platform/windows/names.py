@@ -9,7 +9,7 @@ _EXTENDED_UNC = "\\\\?\\UNC\\"
 _LONGEST_PLAIN_PATH = 230  # of 260, with room for the name of a draft beside it
 _DEVICE = re.compile(r"(con|prn|aux|nul|(com|lpt)[0-9¹²³]|conin\$|conout\$) *(\..*)?", re.I)
 _FORBIDDEN_CHARACTER = re.compile(r'[<>"|?*\x01-\x1f]')
-_BASH_DRIVE = re.compile(r"/([A-Za-z])(/|$)")
+_BASH_DRIVE = re.compile(r"/([A-Za-z]):?([/\\]|$)")
 _URI_DRIVE = re.compile(r"/([A-Za-z])[:|](/|$)")
 
 
