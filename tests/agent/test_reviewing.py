@@ -98,7 +98,7 @@ async def test_a_branch_is_reviewed_from_where_it_left_the_other(nub, project):
 
 async def test_the_parts_of_a_review_spend_from_one_budget(nub, project, endpoint):
     project.configure("max_cost = 1", caps="max_context = 16000")
-    for file in range(4):
+    for file in range(6):
         project.write(f"f{file}.py", "".join(f"v{n} = {'1' * 60}\n" for n in range(100)))
     end = await nub.attempt("/review", Reply("fine", cost=2), "never asked for")
     assert (end.code, len(endpoint.requests)) == ("maxCost", 1)
