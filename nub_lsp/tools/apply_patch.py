@@ -46,12 +46,15 @@ class ApplyPatch(Action):
     async def run(self, context: ToolContext) -> Outcome:
         patches, diff = await self._try_out(context)
         edited = [each for each in patches if each.changes_text and not each.move_to]
-        watch = await EditWatch.begin(context, {each.path: each.rewrite for each in edited})
+        removed = [each.path for each in patches if each.is_deletion or each.move_to]
+        moves = {each.path: context.locate(each.move_to) for each in patches if each.move_to}
+        rewrites = {each.path: each.rewrite for each in edited}
+        watch = await EditWatch.begin(context, rewrites, removed)
         await _apply_all_or_none(patches)
+        watch.follow(moves)
 
         report = "\n".join(map(_describe, patches)) + await watch.new_errors()
-        moved = [context.locate(each.move_to) for each in patches if each.move_to]
-        changed = (*moved, *(each.path for each in patches))
+        changed = (*moves.values(), *(each.path for each in patches))
         return Outcome(report, diff=clipped(diff, MAX_RECORDED_DIFF), changed=changed)
 
     async def _try_out(self, context: ToolContext) -> tuple[list[FilePatch], str]:

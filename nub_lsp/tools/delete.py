@@ -6,12 +6,10 @@ from nub_lsp.policy.effects import Effects
 from nub_lsp.tools import tree_change
 from nub_lsp.tools.base import Action, Outcome, SystemText, ToolContext
 from nub_lsp.tools.file_change import MAX_RECORDED_DIFF
-from nub_lsp.tools.symbols.breakage import EditWatch, is_watched
+from nub_lsp.tools.symbols.breakage import EditWatch
 from nub_lsp.workspace.text.encoding import decode
 from nub_lsp.workspace.text.unified import abridged
 from nub_lsp.workspace.trees import TreeItem, delete_tree
-
-MAX_WATCHED = 20  # files, whose definitions' users are checked afterwards
 
 
 class Delete(Action):
@@ -34,9 +32,8 @@ class Delete(Action):
 
     async def run(self, context: ToolContext) -> Outcome:
         items = await self.plan(context)
-        watched = [path for path in tree_change.files_of(items) if is_watched(context, path)]
-        watch = await EditWatch.begin(context, dict.fromkeys(watched[:MAX_WATCHED], lambda _: ""))
-        if watched:
+        watch = await EditWatch.begin(context, {}, removed=tree_change.files_of(items))
+        if watch.edited:
             items = await self.plan(context)  # the user may have typed meanwhile
         await delete_tree(context.files, items)
         return Outcome(

@@ -8,7 +8,7 @@ from nub_lsp.core.errors import ToolError
 from nub_lsp.policy.effects import Effects
 from nub_lsp.tools import tree_change
 from nub_lsp.tools.base import Action, Outcome, SystemText, ToolContext, judged_path
-from nub_lsp.tools.symbols.breakage import is_watched
+from nub_lsp.tools.symbols.breakage import EditWatch, is_watched
 from nub_lsp.workspace.trees import TreeItem, move_tree
 
 
@@ -40,8 +40,13 @@ class Move(Action):
         from nub_lsp.tools.symbols import imports
 
         planned = await imports.plan(context, items[0].path, target, old_files)
+        watch = None if planned else await EditWatch.begin(context, {}, removed=old_files)
         items, target = await self.plan(context)  # the user may have typed meanwhile
-        return await imports.mend(context, planned, await self._move(context, items, target))
+        moved = await self._move(context, items, target)
+        if watch is None:
+            return await imports.mend(context, planned, moved)
+        watch.follow({path: target / path.relative_to(items[0].path) for path in old_files})
+        return moved._replace(text=moved.text + await watch.new_errors())
 
     async def _move(self, context: ToolContext, items: list[TreeItem], target: Path) -> Outcome:
         await move_tree(context.files, items, target)

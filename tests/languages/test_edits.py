@@ -12,6 +12,10 @@ WIDEN = call("edit", path="calc.py", old_string="(a, b)", new_string="(a, b, c)"
 BROKEN = "bill.py:3: error: add needs a, b, c\nshop.py:3: error: add needs a, b, c"
 
 
+def patch(section):
+    return call("apply_patch", input=f"*** Begin Patch\n{section}\n*** End Patch")
+
+
 @pytest.mark.parametrize("habits", [[], ["push"]], ids=["pulled", "pushed"])
 async def test_only_the_errors_that_an_edit_caused_are_named_and_only_once(nub, project, habits):
     use_word_server(project, *habits)
@@ -47,9 +51,19 @@ async def test_what_a_subagent_leaves_broken_is_in_its_report(nub, project):
     assert f"[still broken after these edits:\n{BROKEN}]" in project.sent("tool")[0]
 
 
-async def test_deleting_a_file_names_the_files_that_needed_it(nub, project):
-    use_word_server(project)
-    await nub.ask("go", START, call("delete", path="calc.py"), "Done.", "As you wanted.")
+@pytest.mark.parametrize(
+    "removal",
+    [
+        call("delete", path="calc.py"),
+        call("move", path="calc.py", to="calc.txt"),
+        patch("*** Delete File: calc.py"),
+        patch("*** Update File: calc.py\n*** Move to: calc.txt"),
+    ],
+    ids=["deleted", "moved", "deleted by a patch", "moved by a patch"],
+)
+async def test_taking_a_file_away_names_the_files_that_needed_it(nub, project, removal):
+    use_word_server(project, "no-imports")
+    await nub.ask("go", START, removal, "Done.", "As you wanted.")
     missing = "bill.py:1: error: no such name\nshop.py:1: error: no such name"
     assert project.sent("tool")[1].endswith(f"new errors:\n{missing}")
 

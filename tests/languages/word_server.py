@@ -80,7 +80,8 @@ def answer(method, params):
             kinds = ["definition", "references", "rename", "workspaceSymbol"]
             offered = {f"{kind}Provider": True for kind in kinds}
             offered["diagnosticProvider"] = None if "push" in HABITS else {}
-            offered["workspace"] = {"fileOperations": {"willRename": {"filters": []}}}
+            if "no-imports" not in HABITS:
+                offered["workspace"] = {"fileOperations": {"willRename": {"filters": []}}}
             return {"capabilities": offered | {"positionEncoding": ENCODING}}
         case "textDocument/diagnostic":
             return {"kind": "full", "items": errors(params["textDocument"]["uri"])}

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -19,6 +19,7 @@ SHORTEST_SECONDS = 0.1
 FINAL_SECONDS = 3
 MAX_NAMES = 10
 MAX_DEPENDENTS = 40
+MAX_REMOVED_FILES = 20
 MAX_NEW_ERRORS = 10
 
 
@@ -38,8 +39,12 @@ class EditWatch:
     seconds_spent: float = 0
 
     @classmethod
-    async def begin(cls, context: ToolContext, rewrites: Mapping[Path, Rewrite]) -> "EditWatch":
-        """Note the problems before these files are rewritten. This starts no server."""
+    async def begin(
+        cls, context: ToolContext, rewrites: Mapping[Path, Rewrite], removed: Iterable[Path] = ()
+    ) -> "EditWatch":
+        """Note the problems before files are rewritten, deleted or moved. It starts no server."""
+        going = [path for path in removed if is_watched(context, path)][:MAX_REMOVED_FILES]
+        rewrites = {**rewrites, **dict.fromkeys(going, lambda _: "")}
         watch = cls(context, list(rewrites))
         started = time.monotonic()
         if watched := {path: each for path, each in rewrites.items() if is_watched(context, path)}:
@@ -53,6 +58,11 @@ class EditWatch:
         watch.before = {**new_files, **theirs, **ours}
         watch.seconds_spent = time.monotonic() - started
         return watch
+
+    def follow(self, moves: Mapping[Path, Path]) -> None:
+        """Give moved files their earlier problems, which would otherwise look new."""
+        carried = {new: self.before[old] for old, new in moves.items() if old in self.before}
+        self.before = {**self.before, **carried}
 
     async def new_errors(self) -> str:
         """Return lines for the edit's result. With no errors it is silent, as they may be late."""

@@ -43,8 +43,6 @@ async def plan(
 
 async def mend(context: ToolContext, planned: ServerEdits | str, moved: Outcome) -> Outcome:
     """Make the planned edits, and add what came of them to the move's outcome."""
-    if not planned:
-        return moved
     if isinstance(planned, str):
         mended = Outcome(planned, is_error=True)
     else:

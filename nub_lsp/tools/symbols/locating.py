@@ -40,6 +40,10 @@ class Wanted(NamedTuple):
         container = containers[-1] if containers else ""
         return cls(last or name, container, context.locate(path), line - 1 if line else None)
 
+    def name_of_base(self, context: ToolContext) -> str:
+        name = context.project.name_of(self.base)
+        return "the project" if name == "." else name
+
     def is_around(self, definition: Occurrence) -> bool:
         """Tell whether the container that was named is a definition's class, function or file."""
         return self.container in (*definition.containers, definition.path.stem)

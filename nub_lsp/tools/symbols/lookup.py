@@ -21,9 +21,7 @@ PICK_ONE = "give `path` and `line` to pick one"
 async def look_up(context: ToolContext, wanted: Wanted, action: str) -> str:
     meanings = await locating.locate(context, wanted)
     if not meanings:
-        return (
-            f"nothing found: {wanted.name} is not in the code of {_name_of_base(context, wanted)}"
-        )
+        return f"nothing found: {wanted.name} is not in the code of {wanted.name_of_base(context)}"
     if len(meanings) > (MAX_MEANINGS if action == "references" else 1):
         return await several_definitions(context, meanings)
     try:
@@ -49,7 +47,7 @@ async def search(context: ToolContext, wanted: Wanted) -> str:
     code = [p for p in texts if syntax.has_grammar(p) or servers.entries_for(context, p)]
     samples = list({path.suffix: path for path in code or texts}.values())[:MAX_LANGUAGES]
     if not samples:
-        return f"nothing found: {wanted.name} is not in {_name_of_base(context, wanted)}"
+        return f"nothing found: {wanted.name} is not in {wanted.name_of_base(context)}"
     parts = []
     for path in samples:
         question = ServerQuestion("workspace/symbol", path, {"query": wanted.name})
@@ -113,8 +111,3 @@ def _named(symbols: list[Place], texts: dict[Path, str], name: str) -> list[Plac
             places.add(Place(path, holding[0]))
     word = syntax.whole_word(name)
     return sorted(places, key=lambda each: (not word.search(lines[each.path][each.line]), each))
-
-
-def _name_of_base(context: ToolContext, wanted: Wanted) -> str:
-    name = context.project.name_of(wanted.base)
-    return "the project" if name == "." else name

@@ -57,9 +57,7 @@ async def _only_meaning(context: ToolContext, wanted: Wanted) -> Occurrence:
     """Return the place that the model means. Raise ToolError where that would be a guess."""
     meanings = await locating.locate(context, wanted)
     if not meanings:
-        raise ToolError(
-            f"{wanted.name} is not in the code of {context.project.name_of(wanted.base)}"
-        )
+        raise ToolError(f"{wanted.name} is not in the code of {wanted.name_of_base(context)}")
     if len(meanings) > 1:
         raise ToolError(await lookup.several_definitions(context, meanings))
     (place,) = meanings
