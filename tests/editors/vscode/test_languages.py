@@ -19,9 +19,10 @@ def test_an_unsaved_change_is_finished_and_then_renamed_in_closed_files(code, pr
     # A new diagnostic would cancel the request for the menu.
     expect(code.editor.locator(".squiggly-unnecessary, .squiggly-hint").first).to_be_attached()
     code.keys.press("Control+.")
-    action = code.page.locator(".action-widget .monaco-list-row", has_text="nub: Finish my change")
+    rows = code.page.locator(".action-widget .monaco-list-row")
+    action = rows.filter(has_text="nub: Finish my change")
     expect(action).to_be_visible()
-    expect(code.page.locator(".action-widget")).to_contain_text("nub: Review uncommitted changes")
+    expect(rows.filter(has_text="nub: Review uncommitted changes")).to_be_visible()
     while "focused" not in action.get_attribute("class"):
         code.keys.press("ArrowDown")
     code.keys.press("Enter")
