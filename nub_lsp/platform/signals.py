@@ -1,6 +1,8 @@
 """The signals that ask nub to end."""
 
 import asyncio
+import atexit
+import gc
 import signal
 import sys
 from collections.abc import Callable, Coroutine
@@ -8,6 +10,7 @@ from collections.abc import Callable, Coroutine
 
 def run(work: Coroutine[None, None, int]) -> int:
     """Do as `asyncio.run`, but print no traceback for a Ctrl+C while the loop closes, or later."""
+    atexit.register(gc.freeze)  # or Python's last collections take a sixth of a short run
     with asyncio.Runner() as runner:
         try:
             return runner.run(work)
