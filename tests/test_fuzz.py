@@ -1,12 +1,12 @@
 """Our own parsers and mergers, on generated input. NUB_TEST_EXAMPLES sets how much."""
 
 import contextlib
+import itertools
 import json
 import subprocess
 
 from hypothesis import given
 from hypothesis import strategies as some
-from nub_lsp.workspace.changes.marks import TrackedFile
 
 from nub_lsp.context import frontmatter
 from nub_lsp.core.messages import UserMessage
@@ -15,6 +15,7 @@ from nub_lsp.model.framing import Frames, Garbled
 from nub_lsp.policy.script import parse
 from nub_lsp.session import history, tree
 from nub_lsp.session.session import Session
+from nub_lsp.workspace.review.hunks import TrackedHunk, after_change, place, without
 from nub_lsp.workspace.text.diff import changed_lines, merge, split_lines
 from nub_lsp.workspace.text.encoding import decode
 from tests.support.fuzzing import fuzz
@@ -140,16 +141,17 @@ def test_hunks_lead_from_one_text_to_the_other(old, new):
 
 @fuzz
 @given(LINES, LINES, some.integers(0, 20))
-def test_a_merge_keeps_the_users_line_once(base, ours, place):
+def test_a_merge_keeps_the_users_line_once(base, ours, line):
     lines = split_lines(base + "\n")
-    merged = merge(base + "\n", ours, "".join([*lines[:place], "mine\n", *lines[place:]]))
+    merged = merge(base + "\n", ours, "".join([*lines[:line], "mine\n", *lines[line:]]))
     assert merged is None or merged.count("mine") == 1
 
 
 @fuzz
 @given(some.lists(LINES, min_size=2, max_size=5))
 def test_reverting_all_of_nubs_edits_gives_the_first_text(versions):
-    file = TrackedFile(versions[0] + "\n")
-    for text in versions[1:]:
-        file.add(text + "\n")
-    assert file.reverted() == (versions[0] + "\n", [])
+    versions, hunks = [text + "\n" for text in versions], []
+    for before, after in itertools.pairwise(versions):
+        hunks = after_change(place(hunks, before, before), before, after, TrackedHunk(0, 0, "", ""))
+    last = versions[-1]
+    assert without(last, place(hunks, last, last)) == versions[0]
