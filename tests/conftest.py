@@ -102,6 +102,10 @@ def pytest_xdist_auto_num_workers():
     return os.cpu_count() + 1  # many tests wait
 
 
+def pytest_collection_finish():
+    gc.freeze()  # what is imported stays, so no collection need look at it again
+
+
 def pytest_terminal_summary(terminalreporter):
     if _skipped_where_required(terminalreporter.config):
         terminalreporter.write_line("NUB_TEST_NO_SKIPS is set, so a skip is a failure", red=True)

@@ -5,6 +5,7 @@ import contextlib
 import logging
 import threading
 from collections.abc import Callable, Mapping
+from functools import cache
 from typing import Any
 
 from lsprotocol import converters
@@ -99,6 +100,7 @@ class Connection:
             self._stderr = (self._stderr + chunk)[-KEPT_STDERR_BYTES:]
 
 
+@cache
 def _plain_converter() -> Any:
     converter = converters.get_converter()
     converter.register_structure_hook(

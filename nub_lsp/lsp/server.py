@@ -4,12 +4,12 @@ import asyncio
 import logging
 from typing import TYPE_CHECKING, Any
 
-from lsprotocol import converters, types
+from lsprotocol import types
 from pygls.exceptions import JsonRpcException, JsonRpcInternalError
 from pygls.server import JsonRPCServer
 
 from nub_lsp.lsp.capabilities import ClientFeatures, dig, offered_to
-from nub_lsp.lsp.rpc.dispatch import Rpc
+from nub_lsp.lsp.rpc.dispatch import Rpc, shared_converter
 from nub_lsp.lsp.transport import open_stdio
 from nub_lsp.platform.signals import on_request_to_end
 
@@ -21,7 +21,7 @@ class LanguageServer(JsonRPCServer):
     protocol: Rpc
 
     def __init__(self) -> None:
-        super().__init__(Rpc, converters.get_converter)
+        super().__init__(Rpc, shared_converter)
         self._editor: EditorConnection | None = None
         self._over = asyncio.Event()
         self._watching: asyncio.Task[None] | None = None

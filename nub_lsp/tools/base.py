@@ -1,6 +1,7 @@
 """What a tool is, and what it works with."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Annotated, ClassVar, Literal, NamedTuple
 
@@ -155,6 +156,7 @@ class Tool(NamedTuple):
         return cls(lambda: _spec(action), lambda arguments: _parse(action, arguments))
 
 
+@cache
 def _spec(action: type[Action]) -> ToolSpec:
     description = " ".join((action.__doc__ or "").split())
     return ToolSpec(name=action.tool, description=description, parameters=schema_of(action))

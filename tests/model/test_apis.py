@@ -15,6 +15,8 @@ OTHER_PICTURE = Image(media_type="image/jpeg", data="/9j/4AAQSkZJRgA2")
 LENGTH = {"responses": "max_output_tokens", "anthropic": "max_tokens"}
 ALL_APIS = ("chat", "responses", "anthropic", "ollama")
 
+pytestmark = pytest.mark.xdist_group("sdk")  # so that only one process spends seconds importing
+
 
 @pytest.fixture(autouse=True)
 def _held_to_the_sdk(endpoint, request):

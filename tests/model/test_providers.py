@@ -186,6 +186,7 @@ async def test_responses_gets_no_reasoning_that_it_would_refuse(answer, settings
 
 
 @pytest.mark.parametrize("api", ["responses", "anthropic"])
+@pytest.mark.xdist_group("sdk")
 async def test_signed_reasoning_has_the_sdks_types(api, endpoint, replayed):
     from tests.support.endpoint import sdk
 

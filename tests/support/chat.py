@@ -6,7 +6,7 @@ from urllib.parse import unquote, urlsplit
 from lsprotocol import types
 
 from nub_lsp.lsp.chat.page import DIVIDER
-from tests.support.editor import Editor
+from tests.support.editor import CONVERTER, Editor
 from tests.support.endpoint import Raw, sse
 from tests.support.waiting import until
 
@@ -56,7 +56,7 @@ class ChatEditor(Editor):
 
     async def complete(self, buffer, position):
         """Past pytest-lsp's check of the result, which cannot read plain JSON."""
-        params = self._converter.structure(
+        params = CONVERTER.structure(
             {"textDocument": {"uri": buffer.uri}, "position": position}, types.CompletionParams
         )
         sent = self.client.protocol.send_request("textDocument/completion", params)

@@ -23,6 +23,11 @@ CAPABILITIES = Path(__file__).parent.parent / "data" / "capabilities"
 EDITORS = sorted(path.stem for path in CAPABILITIES.glob("*.json"))
 CODECS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
 
+CONVERTER = converters.get_converter()  # one for all, as it compiles code for each type it meets
+for kind in ("JsonRPCNotification", "JsonRPCRequestMessage", "JsonRPCResponseMessage"):
+    # pygls would turn custom messages into named tuples.
+    CONVERTER.register_structure_hook(getattr(protocol, kind), lambda fields, cls: cls(**fields))
+
 
 @dataclass(frozen=True)
 class Habits:
@@ -130,10 +135,9 @@ class Editor:
         self._params |= {"rootUri": project.root.as_uri(), **initialize}
         if plugin is not None:
             self._params["capabilities"]["experimental"] = {"nub": plugin}
-        self._converter = converters.get_converter()
         self._serving = None
         self._closing = asyncio.Event()
-        self.client = LanguageClient(converter_factory=self._plain_converter)
+        self.client = LanguageClient(converter_factory=lambda: CONVERTER)
 
     async def start(self, own_process=False):
         handlers = {
@@ -158,7 +162,7 @@ class Editor:
             await self.client.start_io(str(BIN / "nub-lsp"), "--stdio", cwd=self.project.home)
         else:
             self._serving = await inprocess.serve(self.client.protocol)
-        params = self._converter.structure(self._params, types.InitializeParams)
+        params = CONVERTER.structure(self._params, types.InitializeParams)
         self.offered = (await self.client.initialize_session(params)).capabilities
         self.encoding = self.offered.position_encoding
         # Results stay plain from here on: lsprotocol mistakes a code action for a command.
@@ -188,7 +192,7 @@ class Editor:
         for buffer in self.buffers.values():
             buffer.flush()
         if shape := types.METHOD_TO_TYPES.get(method):
-            params = self._converter.structure(params, shape[2])
+            params = CONVERTER.structure(params, shape[2])
         return self._plain(await self.client.protocol.send_request_async(method, params))
 
     async def execute(self, command, *arguments):
@@ -299,12 +303,4 @@ class Editor:
         return {"failed": []}
 
     def _plain(self, value):
-        return json.loads(json.dumps(value, default=self._converter.unstructure))
-
-    def _plain_converter(self):
-        """pygls would turn custom messages into named tuples."""
-        for kind in ("JsonRPCNotification", "JsonRPCRequestMessage", "JsonRPCResponseMessage"):
-            self._converter.register_structure_hook(
-                getattr(protocol, kind), lambda o, cls: cls(**o)
-            )
-        return self._converter
+        return json.loads(json.dumps(value, default=CONVERTER.unstructure))

@@ -6,9 +6,10 @@ So messages stay plain JSON here, and each handler takes what it needs.
 
 import json
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
-from lsprotocol import types
+from lsprotocol import converters, types
 from pygls.exceptions import JsonRpcException
 from pygls.protocol import (
     JsonRPCNotification,
@@ -21,6 +22,8 @@ from nub_lsp.lsp.capabilities import dig
 from nub_lsp.lsp.rpc.framing import framed
 
 Codes = types.ErrorCodes
+# A converter compiles code for each type that it meets, so the server keeps to one.
+shared_converter = cache(converters.get_converter)
 
 
 class Refused(Exception):

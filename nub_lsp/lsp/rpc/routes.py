@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
-from lsprotocol import converters, types
+from lsprotocol import types
 from pydantic import ValidationError
 from pygls.exceptions import JsonRpcException
 
@@ -18,7 +18,7 @@ from nub_lsp.lsp.chat.chat import ChatDocument
 from nub_lsp.lsp.ext.events import EventNotifier
 from nub_lsp.lsp.ext.protocol import METHODS
 from nub_lsp.lsp.ext.requests import Requests
-from nub_lsp.lsp.rpc.dispatch import Rpc
+from nub_lsp.lsp.rpc.dispatch import Rpc, shared_converter
 from nub_lsp.lsp.rpc.params import ExecuteCommand
 
 Handler = Callable[[Any], Any]
@@ -32,7 +32,6 @@ class Routes:
         self._requests = requests
         self._notifier = notifier
         self._chat = chat
-        self._converter = converters.get_converter()
         for name in REQUESTS:
             self.add_request(f"nub/{name}", partial(self._nub_request, name))
         self.add_request(types.WORKSPACE_EXECUTE_COMMAND, self._command, ExecuteCommand)
@@ -66,7 +65,7 @@ class Routes:
         """Convert a result here, where a failure is still answered. pygls would send nothing."""
         if isinstance(result, Record):
             return result.model_dump(mode="json")
-        return json.loads(json.dumps(result, default=self._converter.unstructure))
+        return json.loads(json.dumps(result, default=shared_converter().unstructure))
 
     def _nub_request(self, name: str, params: Any) -> Any:
         self._notifier.wanted = True
