@@ -155,6 +155,17 @@ def splices(text: str, edits: Sequence[TextEdit], answer: ServerAnswer) -> list[
     return placed
 
 
+def splices_counting_a_mark(
+    text: str, edits: Sequence[TextEdit], answer: ServerAnswer
+) -> list[Splice]:
+    """Place edits whose first line begins with a byte order mark, which the text lacks."""
+    try:
+        placed = splices(f"\ufeff{text}", edits, answer)
+    except NoAnswerError:  # so it was not counted
+        return splices(text, edits, answer)
+    return [Splice(max(start - 1, 0), max(end - 1, 0), new) for start, end, new in placed]
+
+
 def spliced(text: str, placed: Sequence[Splice]) -> str:
     pieces = []
     reached = 0

@@ -1,6 +1,10 @@
 """Makes the changes that a language server proposes, to all of their files or to none."""
 
 import asyncio
+import codecs
+import re
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from pydantic import Field
@@ -45,6 +49,10 @@ class ServerEdits(Action):
             if (text := await context.files.read(path)) is None:
                 raise ToolError(f"{answer.server} would change {name}, which does not exist")
             placed = answers.splices(text, edits, answer)
+            if (await context.workspace.read(path) or b"").startswith(codecs.BOM_UTF8):
+                # A server that read the file from the disk may have counted the mark as a column.
+                shifted = answers.splices_counting_a_mark(text, edits, answer)
+                placed = max(placed, shifted, key=partial(_whole_words_replaced, text))
             if renamed and not all(_fits(text, splice, *renamed) for splice in placed):
                 raise ToolError(f"{answer.server} has an outdated text of {name}; try again")
             if (new := answers.spliced(text, placed)) != text:
@@ -97,3 +105,11 @@ def _merged(path: Path, old: str, new: str, present: str | None) -> str:
 def _fits(text: str, splice: answers.Splice, old_name: str, new_name: str) -> bool:
     """Tell whether an edit that writes just the new name replaces just the old one."""
     return splice.text != new_name or text[splice.start : splice.end] == old_name
+
+
+def _whole_words_replaced(text: str, placed: Sequence[answers.Splice]) -> int:
+    """Count the edits that begin where a word begins and end where one ends."""
+    word_start, word_end = re.compile(r"\b\w"), re.compile(r"(?<=\w)\b")
+    return sum(
+        1 for start, end, _ in placed if word_start.match(text, start) and word_end.match(text, end)
+    )

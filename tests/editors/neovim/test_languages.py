@@ -40,6 +40,7 @@ def test_an_unsaved_change_is_finished_in_closed_files(project, start, server):
 
 
 def test_references_broken_callers_a_rename_and_a_move_with_no_file_open(project, start):
+    project.write("marked.py", "\ufefffrom calc import add\r\n")  # Neovim does not load it for nub
     project.endpoint.script(
         call("symbol", action="references", name="add", path="shop.py", line=3),
         call("edit", path="calc.py", old_string="(a, b)", new_string="(a, b, c)"),
@@ -53,11 +54,12 @@ def test_references_broken_callers_a_rename_and_a_move_with_no_file_open(project
     nvim.ask()
     nvim.see("Over.")
     references = project.sent("tool")[0]
-    assert len(references.split("\n")) == 5, references
+    assert len(references.split("\n")) == 6, references
     reminder = "\n".join(project.sent("user"))  # on a busy machine, the edit's result lacks them
     assert ("bill.py:3: error" in reminder, "shop.py:3: error" in reminder) == (True, True)
     mended = "from sums import plus\n\nprint('😀é', plus(1, 2, 0))  # add them\n"
     assert project.read("shop.py") == mended, project.sent("tool")
+    assert project.read("marked.py") == "\ufefffrom sums import plus\r\n"
 
 
 def test_looking_leaves_no_buffer_listed_and_no_server_is_said(project, start):

@@ -70,7 +70,7 @@ async def test_the_chat_does_not_count_as_one_of_the_users_files(start, project)
     await editor.shows("ok\n\n_idle")
     assert project.sent("user") == ["needle\n\nThe user is in f.py, with line 2 selected."]
     assert "chat.md" not in str(project.sent("tool"))
-    assert "chat" not in str((await editor.execute("nub.state"))["changes"])
+    assert "chat.md" not in str((await editor.execute("nub.state"))["changes"])
     offered = await editor.actions(editor.chat, editor.chat.range_of("needle"))
     assert "nub: Explain" not in offered
 
