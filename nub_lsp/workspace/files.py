@@ -51,7 +51,7 @@ class Files:
         self, path: Path, rewrite: Rewrite, recorder: Recorder, seen: SeenFiles
     ) -> Change:
         """Make a session's own change, which is journalled and marked for review."""
-        tried: list[tuple[Change, bytes | None, bytes]] = []
+        tried: list[tuple[Change, Version, Version]] = []
 
         def transform(old: bytes | None) -> bytes:
             file = decoded(path, old or b"")
@@ -60,17 +60,16 @@ class Files:
             before = None if old is None else seen.shared(path, file.text)
             after = rewrite(before)
             new = file.encode(after)
-            tried[:] = [(Change(before, after, file.note), old, new)]
+            tried[:] = [
+                (Change(before, after, file.note), _version(path, old), _version(path, new))
+            ]
             return new
 
         def mark() -> None:
             change, old, new = tried[0]
             seen.written.add(path)
-            if old != new:
-                before, after = (
-                    _version(path, old, change.before),
-                    _version(path, new, change.after),
-                )
+            if old.state != new.state:
+                before, after = _with_text(old, change.before), _with_text(new, to_lf(change.after))
                 self.pending.add_edit(path, before, after)
 
         await self.pending.check([path])
@@ -168,8 +167,12 @@ def encoded_like(old: bytes | None, text: str) -> bytes:
     return (decode(old or b"") or Decoded("")).encode(text)
 
 
-def _version(path: Path, data: bytes | None, text: str | None) -> Version:
-    """Use the text that is at hand, as to decode a large file again would double its memory."""
-    if text is None or is_notebook(path):
-        return Version.of_file(path, data)
-    return Version.of_text(file_state(data), data, to_lf(text))
+def _version(path: Path, data: bytes | None) -> Version:
+    """Describe a file without holding its bytes. Only a notebook's text has to come from them."""
+    return Version.of_file(path, data) if is_notebook(path) else Version(file_state(data))
+
+
+def _with_text(version: Version, text: str | None) -> Version:
+    if text is None or version.text is not None:
+        return version
+    return Version.of_text(version.state, None, text)

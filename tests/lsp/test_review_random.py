@@ -168,6 +168,12 @@ class Story:
             self.project.git("checkout", "-q", "HEAD", "--", self.names[file])
             self.reload_all()
 
+    async def commit(self, *_):
+        self.save_all()
+        for file, slot in itertools.product(range(FILES), range(SLOTS)):
+            self.accept(file, slot)
+        self.commit_all()
+
     async def stash_and_pop(self, *_):
         self.save_all()
         if all(name in self.project.git("ls-files") for name in self.names):
@@ -215,7 +221,7 @@ async def test_the_list_is_true_and_reverting_it_leaves_the_users_work(seed, pro
     await story.start()
     steps = [story.edit] * 4 + [story.undo] * 2 + [story.command, story.type, story.keep]
     steps += [story.format_and_save, story.revert, story.rename, story.checkout, story.redo]
-    steps += [story.stash_and_pop, story.restart]
+    steps += [story.stash_and_pop, story.restart, story.commit]
     for _ in range(STEPS):
         step = story.chance.choice(steps)
         file, slot = story.chance.randrange(FILES), story.chance.randrange(SLOTS)

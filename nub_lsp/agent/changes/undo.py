@@ -11,6 +11,7 @@ from pathlib import Path
 from nub_lsp.agent.agent import Agent
 from nub_lsp.agent.changes.undo_questions import Extent, extent_of_undo
 from nub_lsp.agent.changes.undo_report import UndoReport
+from nub_lsp.agent.changes.undo_rescue import Rescuer
 from nub_lsp.core.errors import NubError, StorageError, UsageError
 from nub_lsp.core.events import Notice
 from nub_lsp.core.messages import UserMessage
@@ -18,8 +19,8 @@ from nub_lsp.policy.paths import Paths
 from nub_lsp.workspace.changes import running
 from nub_lsp.workspace.changes.entries import Entry, JournalPosition, Status, file_state, inverse
 from nub_lsp.workspace.changes.journal import Journal
-from nub_lsp.workspace.changes.undo import Restorer, rescue
-from nub_lsp.workspace.changes.undo_plan import OUT_OF_REACH, Plan, Step
+from nub_lsp.workspace.changes.undo import Restorer
+from nub_lsp.workspace.changes.undo_plan import Plan, Step
 
 PATHS_BETWEEN_REPORTS = 1_000
 NOTHING_TO_UNDO = "nothing to undo"
@@ -108,9 +109,9 @@ class UndoOperation:
             if extent is Extent.EVERYTHING:
                 plan = await self._plan(inverse(entries), lost, overwrite=True)
                 typed_in = [step for step in plan.pending() if step.typing.hunks]
-                self._report.typed_versions += await self._rescue(typed_in)
+                self._report.typed_versions += await self._rescuer.keep(typed_in)
             if losses:
-                await self._rescue_what_goes(plan)
+                await self._rescuer.keep_what_goes(plan)
             begun = [entry for step in plan.pending() for entry in step.entries]
             self.journal.set_undone(begun, Status.UNDER_WAY)
             await self._carry_out(plan, self._number_for(entries), "undid")
@@ -162,6 +163,10 @@ class UndoOperation:
         self._announce(verb, tell_model)
         if self._report.refused:
             raise NubError(self._report.refusals(verb))
+
+    @property
+    def _rescuer(self) -> Rescuer:
+        return Rescuer(self._agent.folder, self.journal, self._report)
 
     def _name_of(self, path: Path) -> str:
         """Spell out a line break, so that a name cannot pose as another line of a list."""
@@ -251,7 +256,7 @@ class UndoOperation:
             if step.refusal:
                 status: int = Status.CONFLICTED if step.is_covered else Status.ABANDONED
                 self._report.refused.append(step)
-                self._rescue_old_version(step)
+                self._rescuer.keep_old_version(step)
             elif first.undone == Status.UNDER_WAY:  # nub was killed before it could note this
                 status = number
                 self._report.done.append(step)
@@ -287,44 +292,6 @@ class UndoOperation:
             and entry.id not in ids
             and (entry.source == "unrecorded" or (entry.removes_content and _is_gone(entry)))
         ] + [entry for entry in entries if entry.source == "unrecorded"]
-
-    async def _rescue_what_goes(self, plan: Plan) -> None:
-        """Keep a copy of all that the plan discards, since a lost file may live on in it."""
-        surviving = {step.target.digest for step in plan.pending()}
-        going = [
-            step
-            for step in plan.pending()
-            if step.discards_content and step.current.digest not in surviving
-        ]
-        if await self._rescue(going):
-            self._report.copies_in = self._project.rescued
-
-    async def _rescue(self, steps: Sequence[Step]) -> list[Path]:
-        """Copy the files of these steps as they are now, and return where the copies are."""
-        copies = []
-        for step in steps:
-            data = await self._agent.folder.workspace.read(step.path)
-            try:
-                copies.append(rescue(self._project.rescued, step.path.name, data or b""))
-            except OSError as error:
-                raise StorageError(
-                    f"cannot keep a copy of {self._name_of(step.path)} in "
-                    f"{self._project.rescued} ({error.strerror}), so nothing was undone. "
-                    "Make room or mend the permissions there, then give the command again."
-                ) from error
-            await asyncio.sleep(0)
-        return copies
-
-    def _rescue_old_version(self, step: Step) -> None:
-        """Hand the user what a command replaced, if it cannot go back to its place."""
-        for entry in step.entries:
-            old = entry.after  # as the entries are inverted
-            is_replaced = old.kind == "file" and not old.has_same_content(entry.before)
-            if entry.source == "command" and is_replaced and step.refusal != OUT_OF_REACH:
-                with contextlib.suppress(OSError, StorageError):
-                    data = self.journal.blob(old.digest) or b""
-                    copy = rescue(self._project.rescued, step.path.name, data)
-                    self._report.old_versions[step.path] = copy
 
 
 def _entries_of(steps: Sequence[Step]) -> list[Entry]:

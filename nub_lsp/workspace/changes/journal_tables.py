@@ -29,9 +29,9 @@ TABLES = f"""
         id INTEGER PRIMARY KEY AUTOINCREMENT
     );
     CREATE INDEX IF NOT EXISTS changes_by_time ON changes (time);
-    -- The files under review. `record` is JSON, and the next two columns name its blobs.
+    -- The files under review. The two columns after `record` name the blobs that it needs.
     CREATE TABLE IF NOT EXISTS review (
-        path BLOB PRIMARY KEY, record TEXT NOT NULL, content TEXT, replaced TEXT,
+        path BLOB PRIMARY KEY, record BLOB NOT NULL, content TEXT, replaced TEXT,
         time INT NOT NULL, expires INT
     );
     CREATE INDEX IF NOT EXISTS review_by_expiry ON review (expires);

@@ -113,7 +113,10 @@ def after_change(
             continue
         hunk = replace(template, start=first.new, end=last.new)
         hunk.old = _without(lines.old, start, end, met, forced=())
-        hunk.new = lines.new.between(first.new, last.new)
+        if met:
+            hunk.new = lines.new.between(first.new, last.new)
+        else:  # without a copy, as it may be vast
+            hunk.new = "".join(change.text for change in lines.touching(start, end))
         hunk.by_command |= any(each.hunk.by_command for each in met)
         hunks.append(hunk)
     return hunks
@@ -128,7 +131,10 @@ def _place(hunk: TrackedHunk, lines: LineMap, absorbing: bool) -> PlacedHunk:
     below = lines.old.between(hunk.end, last.old)
     old, new = above + hunk.old + below, above + hunk.new + below
     start, end = first.new, last.new
-    text = lines.new.between(start, end) if touching else lines.old.between(hunk.start, hunk.end)
+    if touching:
+        text = _lines_of(lines.new, start, end, likely=new)
+    else:  # which spares indexing the present text at every keystroke
+        text = _lines_of(lines.old, hunk.start, hunk.end, likely=new)
     presence = _presence(text, old, new)
     if presence is Presence.TYPED_IN and (inner := _reformatted_part(text, new)):
         start, end = start + inner.start, start + inner.stop
@@ -136,6 +142,13 @@ def _place(hunk: TrackedHunk, lines: LineMap, absorbing: bool) -> PlacedHunk:
     if not hunk.new and presence is not Presence.ABSENT and _is_removal_void(hunk, lines, touching):
         presence = Presence.REPLACED
     return PlacedHunk(hunk, start, end, text, old, new, presence)
+
+
+def _lines_of(lines: Lines, start: int, end: int, likely: str) -> str:
+    """Return some lines, without copying them if they read as is `likely`."""
+    first, last = lines.offset(start), lines.offset(end)
+    is_likely = len(likely) == last - first and lines.text.startswith(likely, first)
+    return likely if is_likely else lines.text[first:last]
 
 
 def _presence(text: str, old: str, new: str) -> Presence:

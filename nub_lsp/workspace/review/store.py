@@ -1,28 +1,24 @@
 """Keeps the records in the journal's database, where every nub of the project finds them."""
 
 import contextlib
-import json
 import os
 import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from nub_lsp.platform.locks import try_lock
 from nub_lsp.workspace.changes import journal_folder
 from nub_lsp.workspace.changes import journal_tables as tables
-from nub_lsp.workspace.changes.entries import PathState
 from nub_lsp.workspace.changes.journal import Journal
 from nub_lsp.workspace.disk import stamp_of
-from nub_lsp.workspace.review.hunks import TrackedHunk
-from nub_lsp.workspace.review.record import FileRecord, TrackedFinding, Version
-from nub_lsp.workspace.text.lines import Lines
+from nub_lsp.workspace.review.packing import pack, unpack
+from nub_lsp.workspace.review.record import FileRecord
 
 if TYPE_CHECKING:
     from sqlite3 import Connection
 
 UNSEEN_SECONDS = 7 * 24 * 3600  # how long a record that shows nothing waits for its text to return
-_IN_MEMORY_ONLY = ("id", "text", "unstored", "last_seen")
 
 
 class RecordStore:
@@ -69,8 +65,8 @@ class RecordStore:
                 self._revisions.pop(name, None)
                 if row := database.execute(query, (name,)).fetchone():
                     self._revisions[name] = row[0]
-                    with contextlib.suppress(ValueError, TypeError, KeyError):  # it is damaged
-                        records[path] = self._record(path, json.loads(row[1]), row[2])
+                    if row[2] is not None:
+                        records[path] = unpack(row[1], path, row[2], self.journal)
         return records
 
     def save(self, records: Mapping[Path, FileRecord | None]) -> None:
@@ -87,7 +83,7 @@ class RecordStore:
                     tables.store(database, data)
                 digests = (record.content.digest, record.replaced and record.replaced.digest)
                 expires = now + UNSEEN_SECONDS * 10**9 if record.is_expiring else None
-                row = (name, json.dumps(self._fields(record)), *digests, now, expires)
+                row = (name, pack(record, self.journal), *digests, now, expires)
                 database.execute("REPLACE INTO review VALUES (?, ?, ?, ?, ?, ?)", row)
         self._folder = self.journal.folder
         for path, record in records.items():
@@ -127,38 +123,3 @@ class RecordStore:
                 database = sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True, timeout=1)
                 stack.callback(database.close)
             yield database
-
-    def _fields(self, record: FileRecord) -> dict[str, Any]:
-        fields = _stored(record)
-        fields["is_text"] = record.text is not None
-        fields["findings"] = [_stored(finding) for finding in record.findings]
-        fields["hunks"] = [_stored(hunk) for hunk in record.hunks]
-        lines = Lines(record.text or "")
-        for hunk in fields["hunks"]:
-            if hunk["new"] == lines.between(hunk["start"], hunk["end"]):
-                hunk["new"] = None  # the stored text has it
-        for key in ("moved_from", "moved_to"):
-            fields[key] = fields[key] and os.fsdecode(self.journal.name_of(fields[key]))
-        return fields
-
-    def _record(self, path: Path, fields: dict[str, Any], data: bytes | None) -> FileRecord | None:
-        if data is None:
-            return None
-        fields["content"] = PathState(*fields["content"])
-        fields["replaced"] = fields["replaced"] and PathState(*fields["replaced"])
-        fields["identity"] = tuple(fields["identity"])
-        fields["undone"] = tuple(fields["undone"])
-        for key in ("moved_from", "moved_to"):
-            fields[key] = fields[key] and self.journal.root / fields[key]
-        text = Version.of(path, fields["content"], data).text if fields.pop("is_text") else None
-        lines = Lines(text or "")
-        for hunk in fields["hunks"]:
-            if hunk["new"] is None:
-                hunk["new"] = lines.between(hunk["start"], hunk["end"])
-        fields["hunks"] = [TrackedHunk(**hunk) for hunk in fields["hunks"]]
-        fields["findings"] = [TrackedFinding(**finding) for finding in fields["findings"]]
-        return FileRecord(text=text, **fields)
-
-
-def _stored(item: object) -> dict[str, Any]:
-    return {name: value for name, value in vars(item).items() if name not in _IN_MEMORY_ONLY}

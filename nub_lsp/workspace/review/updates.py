@@ -126,9 +126,9 @@ def _make_whole(record: FileRecord, path: Path, before: Version, after: Version)
     """Review the file as a whole from here on, as hunks cannot describe its change."""
     if not (record.is_created or record.replaced):
         record.replaced = record.content
-        file = decode_file(path, before.data or b"")
-        if record.hunks and record.text is not None and file and before.exists:
-            placed = hunks.place(record.hunks, record.text, record.text)
+        placed = hunks.place(record.hunks, record.text or "", record.text or "")
+        file = None if before.data is None else decode_file(path, before.data)
+        if file and record.text is not None and any(each.is_change for each in placed):
             original = file.encode(hunks.without(record.text, placed))
             record.replaced = file_state(original)._replace(mode=record.content.mode)
             record.unstored = [original]

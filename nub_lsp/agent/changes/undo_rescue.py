@@ -1,0 +1,59 @@
+"""Copies to `.nub/rescued` the versions of files for which an undo leaves no place."""
+
+import asyncio
+import contextlib
+from collections.abc import Sequence
+from pathlib import Path
+
+from nub_lsp.agent.changes.undo_report import UndoReport
+from nub_lsp.agent.folder import Folder
+from nub_lsp.core.errors import StorageError
+from nub_lsp.workspace.changes.journal import Journal
+from nub_lsp.workspace.changes.undo import rescue
+from nub_lsp.workspace.changes.undo_plan import OUT_OF_REACH, Plan, Step
+
+
+class Rescuer:
+    def __init__(self, folder: Folder, journal: Journal, report: UndoReport) -> None:
+        self._workspace = folder.workspace
+        self._rescued = folder.project.rescued
+        self._journal = journal
+        self._report = report
+
+    async def keep_what_goes(self, plan: Plan) -> None:
+        """Keep a copy of all that the plan discards, since a lost file may live on in it."""
+        surviving = {step.target.digest for step in plan.pending()}
+        going = [
+            step
+            for step in plan.pending()
+            if step.discards_content and step.current.digest not in surviving
+        ]
+        if await self.keep(going):
+            self._report.copies_in = self._rescued
+
+    async def keep(self, steps: Sequence[Step]) -> list[Path]:
+        """Copy the files of these steps as they are now, and return where the copies are."""
+        copies = []
+        for step in steps:
+            data = await self._workspace.read(step.path)
+            try:
+                copies.append(rescue(self._rescued, step.path.name, data or b""))
+            except OSError as error:
+                raise StorageError(
+                    f"cannot keep a copy of {self._report.name_of(step.path)} in "
+                    f"{self._rescued} ({error.strerror}), so nothing was undone. "
+                    "Make room or mend the permissions there, then give the command again."
+                ) from error
+            await asyncio.sleep(0)
+        return copies
+
+    def keep_old_version(self, step: Step) -> None:
+        """Hand the user what a command replaced, if it cannot go back to its place."""
+        for entry in step.entries:
+            old = entry.after  # as the entries are inverted
+            is_replaced = old.kind == "file" and not old.has_same_content(entry.before)
+            if entry.source == "command" and is_replaced and step.refusal != OUT_OF_REACH:
+                with contextlib.suppress(OSError, StorageError):
+                    data = self._journal.blob(old.digest) or b""
+                    copy = rescue(self._rescued, step.path.name, data)
+                    self._report.old_versions[step.path] = copy
