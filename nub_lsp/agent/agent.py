@@ -16,6 +16,7 @@ from nub_lsp.agent.role import Role
 from nub_lsp.agent.selections import with_snapshots
 from nub_lsp.agent.transcript.live import Transcript
 from nub_lsp.agent.turn.limits import CostLimit
+from nub_lsp.agent.turn.progress import TurnProgress
 from nub_lsp.config.layers import Flags
 from nub_lsp.config.settings import Rules, Settings
 from nub_lsp.context.tokens import TokenCounter
@@ -27,7 +28,7 @@ from nub_lsp.policy.approvals import Grant
 from nub_lsp.policy.paths import Paths
 from nub_lsp.policy.trust import TrustedSettings
 from nub_lsp.session import history
-from nub_lsp.session.nodes import MarkNode, MessageNode, Node, number_of
+from nub_lsp.session.nodes import MarkNode, Node, number_of
 from nub_lsp.session.recovery import RecoveryLog
 from nub_lsp.session.session import Session
 from nub_lsp.tools.mcp.servers import McpServers
@@ -37,7 +38,6 @@ from nub_lsp.workspace.seen import SeenFiles
 from nub_lsp.workspace.shell.shell import Shell
 
 DEFAULT_EFFORT = "default"  # the choice that leaves it to the configuration again
-TASK_SESSIONS = "tasks"  # a folder among the sessions, so that they are not listed
 
 
 class Agent:
@@ -59,9 +59,7 @@ class Agent:
         self.recovery = RecoveryLog()
         self.user = SessionUser(runtime.prompts, self.id, self.inbox, self.as_asker)
         self.role = Role()
-        self.cost_limit: CostLimit | None = None  # of the running turn
         self.parent_id: str | None = None
-        self.doing = ""  # in a few words, while a turn runs
         self.seen = SeenFiles()
         self.visited_hosts: set[Grant] = set()
         self.shell = Shell(runtime.job_numbers)
@@ -79,15 +77,10 @@ class Agent:
         self.model_name = self.session.model or history.last_model(self.session.branch)
         self.skill_names: frozenset[str] = frozenset()  # as of its last turn
         self.turn: asyncio.Task[object] | None = None  # the running one
-        self.request_id = ""  # of the submission that started it
-        self.request_text = ""
+        self.progress = TurnProgress()
         self.last_submission: Submission | None = None  # that began a turn with the model
-        self.retried: MessageNode | None = None  # the request that a command is to go on with
-        self.activity = ""  # what the turn waits for, once that takes long
         self.is_closing = False
         self.was_left = False  # for another session
-        self.withdrawn: list[Submission] = []  # by a cancel, to be listed when the turn ends
-        self.taken_back = ""  # by /rewind, to be put in the input when the turn ends
         self.settings: Settings | None = None  # as last read, for the status line
         self._chosen = Flags()  # by /model, /profile and /effort
         self.is_auto = False  # by /auto; it is never stored, so a resumed session asks again
@@ -152,7 +145,7 @@ class Agent:
         """Send an event that makes no item, as the transcript has it in another form."""
         self.runtime.emit(self.id, event)
         if event.type in overview.CHANGING_EVENTS:
-            self.doing = overview.doing_after(event)
+            self.progress.doing = overview.doing_after(event)
             self.folder.announce_work()
 
     def warn(self, text: str) -> None:
@@ -162,8 +155,8 @@ class Agent:
             self.emit(warning(text))
 
     def set_activity(self, text: str) -> None:
-        if text != self.activity and self.runtime.front_end.draws_transcript:
-            self.activity = text
+        if text != self.progress.activity and self.runtime.front_end.draws_transcript:
+            self.progress.activity = text
             self.emit(Activity(text=text))
 
     def show(self, output: Output) -> None:
@@ -223,11 +216,11 @@ class Agent:
 
     def begin_cost_limit(self, settings: Settings) -> CostLimit:
         """Return the turn's limit. A subagent or a review's next part needs some of it left."""
-        if self.cost_limit:
-            self.cost_limit.check()
+        if self.progress.cost_limit:
+            self.progress.cost_limit.check()
         else:
-            self.cost_limit = CostLimit(settings, self.session)
-        return self.cost_limit
+            self.progress.cost_limit = CostLimit(settings, self.session)
+        return self.progress.cost_limit
 
     def store_choices(self) -> None:
         """Store the model and profile, so that a plan session is still read-only when resumed."""
@@ -317,28 +310,3 @@ class Agent:
 
     def position(self) -> JournalPosition:
         return JournalPosition(self.id, self._turn_start, number_of(self.session.head))
-
-
-def new_agent(folder: Folder) -> Agent:
-    return register(Agent(folder.home, Session.new_path(folder.sessions_folder)))
-
-
-def open_agent(folder: Folder, path: Path) -> Agent:
-    """Return the agent of a stored session. A session never has two."""
-    agent = folder.runtime.agents.get(path.stem)
-    if agent is None and _belongs_to_a_task(folder, path):
-        from nub_lsp.agent.parallel.tasks import agent_of
-
-        agent = agent_of(folder.home, path)
-    return agent or register(Agent(folder.home, path))
-
-
-def _belongs_to_a_task(folder: Folder, path: Path) -> bool:
-    """Tell whether this is the session of a task, or of a task's subagent."""
-    parents_session = folder.sessions_folder / TASK_SESSIONS / f"{path.parent.name}.jsonl"
-    return path.parent.name == TASK_SESSIONS or parents_session.exists()
-
-
-def register(agent: Agent) -> Agent:
-    agent.runtime.agents[agent.id] = agent
-    return agent

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from nub_lsp.agent import choices, plans, scheduling
-from nub_lsp.agent.agent import Agent, new_agent, open_agent
+from nub_lsp.agent.agent import Agent
 from nub_lsp.agent.changes import findings, hunks
 from nub_lsp.agent.changes.comments import Comment, comment_on, comments_in, task_for_comment
 from nub_lsp.agent.changes.undo_report import shortened
@@ -19,6 +19,7 @@ from nub_lsp.agent.folder import Folder
 from nub_lsp.agent.front_end import FrontEnd
 from nub_lsp.agent.inbox import Excerpt, Submission
 from nub_lsp.agent.numbering import Numbering
+from nub_lsp.agent.opening import new_agent, open_agent
 from nub_lsp.agent.parallel.overview import running_in
 from nub_lsp.agent.runtime import Listener, Runtime
 from nub_lsp.agent.state import (

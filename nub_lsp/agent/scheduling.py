@@ -9,6 +9,7 @@ from nub_lsp.agent.inbox import SlashCommand, Submission
 from nub_lsp.agent.output import blocks_of, plain_text
 from nub_lsp.agent.selections import with_snapshots
 from nub_lsp.agent.turn.loop import run_turn
+from nub_lsp.agent.turn.progress import TurnProgress
 from nub_lsp.agent.turn.turn import prepare
 from nub_lsp.context.custom_commands import short_name
 from nub_lsp.core.errors import NubError, UsageError
@@ -68,7 +69,7 @@ def cancel(agent: Agent) -> list[Submission]:
     if not agent.turn:
         return []
     withdrawn = agent.inbox.withdraw()
-    agent.withdrawn += withdrawn
+    agent.progress.withdrawn += withdrawn
     if not agent.turn.cancelling():  # a second cancel would cut the clean-up short
         agent.turn.cancel()
     return withdrawn
@@ -128,11 +129,9 @@ async def _run_aside(agent: Agent, command: "Command", submission: Submission) -
 
 
 def _start(agent: Agent, submission: Submission) -> None:
-    agent.request_id = submission.id
-    agent.cost_limit = None
+    agent.progress = TurnProgress(submission.id, submission.text)
     agent.inbox.running_subjects = submission.subjects
     agent.folder.pending.activate()
-    agent.request_text = submission.text
     agent.turn = turn = asyncio.create_task(_work(agent, submission))
     turn.add_done_callback(lambda _: _end(agent, turn, submission))
     agent.emit(TurnStarted(text=submission.text, submission_id=submission.id))
@@ -153,7 +152,7 @@ async def _work(agent: Agent, submission: Submission) -> "Switch | None":
 
 def _end(agent: Agent, turn: "asyncio.Task[Switch | None]", submission: Submission) -> None:
     error = None if turn.cancelled() else turn.exception()
-    returned = agent.inbox.withdraw_unstored() + agent.withdrawn
+    returned = agent.inbox.withdraw_unstored() + agent.progress.withdrawn
     if error:
         returned += agent.inbox.withdraw()
     ending = _ending_of(turn)
@@ -171,9 +170,9 @@ def _end(agent: Agent, turn: "asyncio.Task[Switch | None]", submission: Submissi
     agent.session.release()
     agent.inbox.running_subjects = ()
     agent.folder.pending.flush()
-    agent.turn, agent.withdrawn = None, []
-    taken_back = agent.taken_back
-    agent.taken_back = ""
+    taken_back = agent.progress.taken_back
+    agent.turn = None
+    agent.progress = TurnProgress()
 
     successor = agent
     if not ending and (switch := turn.result()):

@@ -94,7 +94,7 @@ def state_of(agent: "Agent") -> State:
     return State(
         status=status,
         summary=summary,
-        activity=agent.activity,
+        activity=agent.progress.activity,
         can_retry=not agent.turn and retrying.can_retry(session),
         session=SessionInfo(id=session.id, title=session.title, head=session.head),
         model=agent.model_name,

@@ -62,6 +62,22 @@ async def test_its_prompt_reaches_the_user_under_its_description(nub, endpoint):
     assert "made" in nub.all("toolEnded")[-1].text
 
 
+async def test_always_allow_spares_the_prompts_that_wait_behind_it(nub, project, endpoint):
+    nub.person.answers = [SILENCE]
+    make = call("bash", command="mkdir -p made")
+    endpoint.script([task("one"), task("two")], make, make, "Done.", "Done.", "ok")
+    nub.send("go")
+
+    def both_ask():
+        return [each.doing for each in nub.session.state().running] == ["bash mkdir -p made"] * 2
+
+    await until(lambda: both_ask() and nub.api.pending_prompt, "both calls")
+    nub.api.answer(nub.api.pending_prompt.id, "Always allow")
+    await nub.ended()
+    assert len(nub.person.asked) <= 1
+    assert "refused" not in str(endpoint.requests)
+
+
 async def test_with_nobody_to_ask_a_childs_call_fails_and_nothing_hangs(start_agent, project):
     project.permit('bash = "ask"')
     nub = start_agent(attended=False)

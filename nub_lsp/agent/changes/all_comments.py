@@ -23,7 +23,7 @@ them say. Leave the comments: nub removes them when you are done."""
 
 
 async def do_comments(agent: Agent, argument: str) -> str:
-    submission_id = agent.request_id
+    submission_id = agent.progress.request_id
     turn = await prepare(agent)
     texts = await _texts_with_the_word(turn)
     found = [(path, comment) for path, text in texts.items() for comment in comments_in(text)]

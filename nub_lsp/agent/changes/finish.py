@@ -19,7 +19,7 @@ docs that it affects. Keep what they wrote, and change nothing unrelated."""
 
 
 async def finish(agent: Agent, argument: str) -> str:
-    submission_id = agent.request_id
+    submission_id = agent.progress.request_id
     turn = await prepare(agent)
     texts = await changed_by_hand(turn)
     if not texts:

@@ -39,7 +39,7 @@ _FINDING = re.compile(
 
 
 async def review(agent: Agent, argument: str) -> str:
-    submission_id = agent.request_id
+    submission_id = agent.progress.request_id
     turn = _with_finding_tool(await prepare(agent, read_only=True))
     if re.search(r"(?<!\S)@\S", argument):
         tasks = [TASK.format(subject="the attached code")]

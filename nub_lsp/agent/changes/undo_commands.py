@@ -4,9 +4,10 @@ import contextlib
 from collections.abc import AsyncIterator
 from datetime import datetime
 
-from nub_lsp.agent.agent import Agent, open_agent
+from nub_lsp.agent.agent import Agent
 from nub_lsp.agent.changes.undo import NOTHING_TO_UNDO, UndoOperation
 from nub_lsp.agent.confirming import confirm
+from nub_lsp.agent.opening import open_agent
 from nub_lsp.core.display import one_line
 from nub_lsp.session import catalog
 from nub_lsp.session.nodes import Node, number_of

@@ -4,11 +4,12 @@ import asyncio
 from typing import TYPE_CHECKING
 
 from nub_lsp.agent import scheduling
-from nub_lsp.agent.agent import Agent, new_agent
+from nub_lsp.agent.agent import Agent
 from nub_lsp.agent.commands.base import Command, Switch
 from nub_lsp.agent.commands.sessions import switch_to_stored
 from nub_lsp.agent.confirming import confirm
 from nub_lsp.agent.inbox import Submission
+from nub_lsp.agent.opening import new_agent
 from nub_lsp.agent.output import Block, Diff, Output
 from nub_lsp.agent.parallel import overview
 from nub_lsp.agent.parallel.task_list import TaskRecord

@@ -31,7 +31,7 @@ where it differs from what you wrote, this text counts."""
 
 async def _plan(agent: Agent, request: str) -> str:
     if not request.strip():
-        agent.inbox.settle(agent.request_id)
+        agent.inbox.settle(agent.progress.request_id)
         raise UsageError("say what to plan, as in /plan add a --dry-run flag")
     project, session = agent.folder.project, agent.session
     instructions = PLANNING
@@ -73,7 +73,9 @@ async def _approve(agent: Agent, remark: str) -> str:
 
 def _submission(agent: Agent, text: str, instructions: str) -> Submission:
     """Return what the user sent, with its attachments, and with instructions for the model."""
-    sent = agent.inbox.in_hand(agent.request_id) or Submission(text, id=agent.request_id)
+    sent = agent.inbox.in_hand(agent.progress.request_id) or Submission(
+        text, id=agent.progress.request_id
+    )
     return replace(sent, text=text, instructions=instructions)
 
 

@@ -33,12 +33,12 @@ async def _run_again(agent: Agent, request: MessageNode, text: str) -> Output | 
     typed = Submission(text).command
     if typed is None or typed.name not in COMMANDS:
         raise UsageError("that turn was only allowed to read, so /retry cannot go on with it")
-    agent.request_text = text
-    agent.retried = request
+    agent.progress.request_text = text
+    agent.progress.retried = request
     try:
         return await COMMANDS[typed.name].run(agent, typed.argument)
     finally:
-        agent.retried = None
+        agent.progress.retried = None
 
 
 COMMANDS = (Command("/retry", "go on with a turn that failed or was stopped", _retry, yields=True),)

@@ -48,7 +48,7 @@ async def _go_back(agent: Agent, node: str, with_files: bool, taken_back: str) -
         report = f"going on from {node}"
     else:
         report = go_to(agent, node)
-    agent.taken_back = taken_back
+    agent.progress.taken_back = taken_back
     return f"{report}\nTaken back: {taken_back}" if taken_back else report
 
 

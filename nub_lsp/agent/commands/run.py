@@ -62,8 +62,10 @@ def _record(agent: Agent, call: PendingCall, command: str) -> None:
         agent.transcript.end_refused_command(call.id)
         return
     message = UserMessage(text=f"/run {command}", context=(f"{NOTE}\n{fenced(outcome.text)}",))
-    agent.session.add(MessageNode(message=message, submission=agent.request_id, ran=result))
-    agent.inbox.settle(agent.request_id)
+    agent.session.add(
+        MessageNode(message=message, submission=agent.progress.request_id, ran=result)
+    )
+    agent.inbox.settle(agent.progress.request_id)
 
 
 _HELP = "run a command yourself; the model sees it with your next message"

@@ -3,10 +3,11 @@
 import os
 from datetime import datetime
 
-from nub_lsp.agent.agent import Agent, new_agent, open_agent
+from nub_lsp.agent.agent import Agent
 from nub_lsp.agent.commands.base import Command, Switch
 from nub_lsp.agent.commands.rewind import go_to
 from nub_lsp.agent.confirming import confirm
+from nub_lsp.agent.opening import new_agent, open_agent
 from nub_lsp.agent.output import Output, Table
 from nub_lsp.core.display import counted, one_line
 from nub_lsp.core.errors import UsageError

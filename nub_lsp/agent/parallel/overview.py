@@ -40,7 +40,7 @@ def _of_agent(agent: "Agent") -> ParallelWork:
             parent_id=agent.parent_id,
             title=agent.role.label or agent.session.title or "a new session",
             status=status_of_running(agent),
-            doing=agent.doing,
+            doing=agent.progress.doing,
             model=agent.model_name,
             usage=agent.session.usage,
             actions=("open", "stop"),

@@ -4,8 +4,9 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from nub_lsp.agent import scheduling
-from nub_lsp.agent.agent import Agent, register
+from nub_lsp.agent.agent import Agent
 from nub_lsp.agent.inbox import Submission
+from nub_lsp.agent.opening import register
 from nub_lsp.agent.prompts import Asker, SessionUser
 from nub_lsp.agent.role import Role
 from nub_lsp.agent.turn.broken_code import STILL_BROKEN

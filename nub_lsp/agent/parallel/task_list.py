@@ -163,7 +163,11 @@ class TaskList:
             doing = "copying the project"
         if run and run.is_at_work and run.agent and run.agent.turn:
             status = overview.status_of_running(run.agent)
-            doing, usage, model = run.agent.doing, run.agent.session.usage, run.agent.model_name
+            doing, usage, model = (
+                run.agent.progress.doing,
+                run.agent.session.usage,
+                run.agent.model_name,
+            )
         return overview.described(
             ParallelWork(
                 key=str(record.number),

@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import BinaryIO
 
 from nub_lsp.agent import scheduling
-from nub_lsp.agent.agent import TASK_SESSIONS, Agent, register
+from nub_lsp.agent.agent import Agent
 from nub_lsp.agent.folder import Folder
 from nub_lsp.agent.inbox import Submission
+from nub_lsp.agent.opening import TASK_SESSIONS, register
 from nub_lsp.agent.parallel.copy_folder import NOT_MOUNTED, CopyFolder, note_on_copy
 from nub_lsp.agent.parallel.task_list import TaskRecord
 from nub_lsp.agent.parallel.task_request import pointed_at_copy

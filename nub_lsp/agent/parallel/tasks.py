@@ -5,9 +5,10 @@ import contextlib
 from dataclasses import replace
 from pathlib import Path
 
-from nub_lsp.agent.agent import Agent, register
+from nub_lsp.agent.agent import Agent
 from nub_lsp.agent.folder import Folder
 from nub_lsp.agent.inbox import Submission
+from nub_lsp.agent.opening import register
 from nub_lsp.agent.parallel.task_list import TaskRecord
 from nub_lsp.agent.parallel.task_request import keep_request, kept_request
 from nub_lsp.agent.parallel.task_run import EndedTaskAgent, TaskRun, layout_of

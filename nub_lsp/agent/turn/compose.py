@@ -73,7 +73,9 @@ async def compose(turn: Turn, submission: Submission) -> MessageNode:
         situation=_situation_if_new(turn),
     )
     names = tuple(part.name for part in parts if part.name)
-    command = turn.context.redact(turn.agent.request_text) if turn.scope.read_only else None
+    command = (
+        turn.context.redact(turn.agent.progress.request_text) if turn.scope.read_only else None
+    )
     return MessageNode(
         message=message, submission=submission.id, attachments=names, command=command
     )

@@ -26,10 +26,10 @@ FILE_TOOLS = ("read", "edit", "write", "glob", "grep")  # they change no file bu
 
 async def run_turn(turn: Turn, submission: Submission) -> None:
     agent, session, inbox = turn.agent, turn.session, turn.agent.inbox
-    if agent.retried and agent.retried.message.text == submission.text:
-        await resume_turn(turn, agent.retried)
+    if agent.progress.retried and agent.progress.retried.message.text == submission.text:
+        await resume_turn(turn, agent.progress.retried)
         return
-    agent.retried = None
+    agent.progress.retried = None
     agent.claim()
     agent.store_choices()
     # A hook or a command's snippet may change files before the message is stored.
