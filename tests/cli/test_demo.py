@@ -14,7 +14,7 @@ def scratch(tmp_path, monkeypatch):
 
 def test_the_demo_fixes_a_real_test_whatever_the_user_has_configured(project, endpoint):
     project.permit('bash = "deny"')
-    done = project.nub("demo")
+    done = project.nub("demo", cold=True)
     assert done.returncode == 0
     assert "scripted" in done.stdout
     assert re.findall("← bash.*", done.stderr) == ["← bash [error] [exit status 1]", "← bash"]

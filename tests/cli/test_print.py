@@ -18,7 +18,7 @@ from tests.support.waiting import processes_in, wait_until
 def test_read_change_and_run_the_tests(project):
     set_task(project)
     project.git("init", "-q")
-    done = project.nub("-p", TASK)
+    done = project.nub("-p", TASK, cold=True)
     check_task(project)
     assert (done.returncode, done.stdout) == (0, "Fixed.\n")
     lines = done.stderr.splitlines()

@@ -121,7 +121,7 @@ def test_nothing_outlives_kill_9(project, endpoint):
 
 def test_nub_mcp_lists_the_tools_and_names_a_broken_server(project):
     project.configure(plain() + BROKEN)
-    listed = project.nub("mcp")
+    listed = project.nub("mcp", cold=True)
     assert listed.returncode == 0
     assert "plain: 9 tools" in listed.stdout
     assert "mcp__plain__echo" in listed.stdout

@@ -22,7 +22,7 @@ def test_resume_branch_tree_and_delete_from_the_command_line(project, endpoint):
     project.nub("-p", "first")
     (listed,) = json.loads(project.nub("sessions", "--json").stdout)
     assert (listed["title"], listed["nodes"]) == ("first", 3)
-    project.nub("resume", listed["id"], "-p", "second")
+    project.nub("resume", listed["id"], "-p", "second", cold=True)
     before = project.session_file.read_bytes()
     project.nub("resume", listed["id"], "--branch", "n3", "-p", "instead")
     assert project.sent()[1:] == ["first", "one", "instead"]

@@ -2,8 +2,11 @@
 
 import json
 import subprocess
+import sys
 import sysconfig
 from pathlib import Path
+
+from tests.support import forked
 
 BIN = Path(sysconfig.get_path("scripts"))
 
@@ -48,11 +51,14 @@ class Project:
         identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
         return subprocess.check_output(["git", *identity, *arguments], cwd=self.root, text=True)
 
-    def nub(self, *arguments, **options):
+    def nub(self, *arguments, cwd=None, cold=False, **options):
+        """Run the command to its end. With `cold` or any option, Python too starts afresh."""
+        command, cwd = [BIN / "nub", *arguments], cwd or self.root
+        if sys.platform == "linux" and not (cold or options):
+            return forked.run(command, cwd, timeout=50)
         if "input" not in options:
             options.setdefault("stdin", subprocess.DEVNULL)
-        options.setdefault("cwd", self.root)
-        command = [BIN / "nub", *arguments]
+        options["cwd"] = cwd
         return subprocess.run(command, capture_output=True, encoding="utf-8", timeout=50, **options)
 
     def spawn(self, *command, **options):
