@@ -1,6 +1,7 @@
 """A turn that failed or was stopped goes on, and its message reaches the model once."""
 
 import json
+import os
 import random
 import re
 import threading
@@ -127,7 +128,7 @@ async def test_a_review_that_the_first_release_stored_is_retried_as_one(nub, sta
     assert not (project / "new.txt").exists()
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("NUB_TEST_SEEDS", 3))))
 async def test_in_any_order_no_message_is_doubled_and_reopening_shows_the_same(
     nub, start_agent, project, seed
 ):

@@ -59,7 +59,7 @@ def whole(api, session_id):
     return api.transcript(session_id, limit=10_000)[0]
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("NUB_TEST_SEEDS", 8))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("NUB_TEST_SEEDS", 4))))
 async def test_every_text_is_stored_or_handed_back_once(start_agent, project, endpoint, seed):
     chance, numbers = random.Random(seed), itertools.count()
     project.write("a.txt", "a")

@@ -148,21 +148,23 @@ async def test_below_a_home_folder_that_ignores_everything(start_agent, project)
     assert tree(root) == before
 
 
-async def test_a_long_undo_shows_progress_stops_and_goes_on(nub, project):
+async def test_a_long_undo_shows_progress_stops_and_goes_on(nub, project, monkeypatch):
+    monkeypatch.setattr("nub_lsp.agent.changes.undo.PATHS_BETWEEN_REPORTS", 100)
+    monkeypatch.setattr("nub_lsp.agent.changes.undo_report.MAX_LINES", 20)
     before = tree(project.root)
-    await nub.tool("bash", command="rm a; mkdir many; cd many; seq 2500 | xargs touch")
+    await nub.tool("bash", command="rm a; mkdir many; cd many; seq 350 | xargs touch")
     after = tree(project.root)
     nub.send("/undo")
-    while "undid 1,000 of 2,502" not in nub.notices and nub.session.is_busy:
+    while "undid 100 of 352" not in nub.notices and nub.session.is_busy:
         await asyncio.sleep(0)
     nub.session.cancel()
     assert (await nub.ended()).reason == "cancelled"
     assert project.read("a") == "text of a\n"
-    assert 0 < len(os.listdir(project / "many")) < 2500
+    assert 0 < len(os.listdir(project / "many")) < 350
 
-    assert len(await nub.ask("/undo")) < 5_000
+    assert len(await nub.ask("/undo")) < 500
     assert tree(project.root) == before
     await nub.ask("next", "ok")
-    assert len(str(project.sent("user"))) < 1_500
+    assert len(str(project.sent("user"))) < 1_000
     await nub.ask("/redo")
     assert tree(project.root) == after

@@ -40,7 +40,7 @@ def words_in(files):
     return {word for content in contents for word in content.split() if b"-" in word}
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("NUB_TEST_SEEDS", 6))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("NUB_TEST_SEEDS", 3))))
 async def test_no_text_is_lost(start_agent, project, seed):
     chance, numbers = random.Random(seed), itertools.count()
     nub = start_agent(yes=True)

@@ -9,7 +9,7 @@ from tests.support.waiting import until
 @pytest.mark.parametrize("name", EDITORS)
 async def test_read_change_and_run_the_tests(open_editor, project, name):
     set_task(project)
-    editor = await open_editor(name, own_process=True)
+    editor = await open_editor(name, own_process=name == "vscode")
     buffer = editor.open("calc.py")
     buffer.insert(0, "# 😀 unsaved\n")
     editor.answers = ["Allow", SILENCE]

@@ -2,9 +2,9 @@
 
 import asyncio
 import contextlib
+import os
 import shutil
 import time
-from pathlib import Path
 
 import psutil
 import pytest
@@ -31,9 +31,10 @@ def wait_until(condition, expectation, seconds=SECONDS):
 def processes_in(folder):
     """The command lines of those that work in `folder`."""
     found = []
+    inside = os.path.join(folder, "")  # pathlib is too slow for a poll of every process
     for process in psutil.process_iter():
         with contextlib.suppress(psutil.Error, OSError):
-            if Path(process.cwd()).is_relative_to(folder):
+            if os.path.join(process.cwd(), "").startswith(inside):
                 found.append(" ".join(process.cmdline()).strip())
     return found
 
