@@ -8,7 +8,7 @@ from tests.support.terminal import Terminal
 from tests.support.waiting import program
 
 CHAT = ".nub/chat/chat.md"
-MENU_ROW = re.compile(r'(?<!")\b((?:nub|Ruff(?: \(\w+\))?): \S.*?)(?:  |│|$)', re.MULTILINE)
+MENU_ROW = re.compile(r'(?<!["`])\b((?:nub|Ruff(?: \(\w+\))?): \S.*?)(?:  |│|$)', re.MULTILINE)
 
 
 def helix_program():
