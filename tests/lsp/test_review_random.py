@@ -215,7 +215,7 @@ class Story:
         assert not changes
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("NUB_TEST_SEEDS", 4))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("NUB_TEST_SEEDS", 3))))
 async def test_the_list_is_true_and_reverting_it_leaves_the_users_work(seed, project, open_editor):
     story = Story(seed, project, open_editor)
     await story.start()

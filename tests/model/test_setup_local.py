@@ -100,14 +100,24 @@ async def test_nothing_happens_unasked(ollama):
     assert (ollama.pid, ollama.pulled) == (0, [])
 
 
-@pytest.mark.parametrize(("typed", "code", "pulled"), [(b"y\n", 0, [WANTED]), (b"\n", 2, [])])
-async def test_a_terminal_is_asked(typed, code, pulled, ollama, monkeypatch):
-    ollama.running = True
-    keyboard, terminal = os.openpty()
-    with open(keyboard, "wb", 0) as keys, open(terminal) as stdin:
+@pytest.fixture
+def keyboard(monkeypatch):
+    """The far end of a terminal that is this process's standard input."""
+    far_end, terminal = os.openpty()
+    original = os.dup(0)
+    os.dup2(terminal, 0)
+    with open(far_end, "wb", 0) as keys, open(terminal) as stdin:
         monkeypatch.setattr(sys, "stdin", stdin)
-        keys.write(typed)
-        assert (await set_up(yes=False), ollama.pulled, ollama.pid) == (code, pulled, 0)
+        yield keys
+    os.dup2(original, 0)
+    os.close(original)
+
+
+@pytest.mark.parametrize(("typed", "code", "pulled"), [(b"y\n", 0, [WANTED]), (b"\n", 2, [])])
+async def test_a_terminal_is_asked(typed, code, pulled, ollama, keyboard):
+    ollama.running = True
+    keyboard.write(typed)
+    assert (await set_up(yes=False), ollama.pulled, ollama.pid) == (code, pulled, 0)
 
 
 async def test_ollama_that_cannot_start(ollama):

@@ -55,7 +55,7 @@ async def test_a_prompt_appears_while_the_user_types_without_a_pause(start):
     gate.set()
     await editor.shows("Allow bash?")
     editor.before_edit = lambda: None
-    await editor.shows("Always allow\n\n_permission required")
+    await editor.shows("_another rule_\n\n_permission required")
     assert (set(editor.typed), editor.above.count("_running")) == ({"t"}, 0)
 
 

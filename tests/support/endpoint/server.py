@@ -38,7 +38,10 @@ class ScriptedEndpoint:
         self._server = _Server(("127.0.0.1", 0), _Handler)
         self._server.endpoint = self
         if tls:
-            self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
+            # Each connection's thread shakes hands, so that a silent client holds up no other.
+            self._server.socket = tls.wrap_socket(
+                self._server.socket, server_side=True, do_handshake_on_connect=False
+            )
         self.origin = f"http{'s' if tls else ''}://127.0.0.1:{self._server.server_address[1]}"
         self.url = f"{self.origin}/v1"
 
