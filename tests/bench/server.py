@@ -129,7 +129,7 @@ def many_changes(scale):
         command = "find . -name '*.py' -path './*/*' -print0 | xargs -0 sed -i '1i # changed'"
         project.endpoint.play(tool("bash", command=command, timeout=600), text())
         buffer.wire.request("nub/prompt", {"text": "go"})
-        for moment, is_running in (("while a command changes", True), ("with", False)):
+        for moment, is_running in (("while a command puts", True), ("with", False)):
             delays = []
             while is_running or len(delays) < 300:
                 time.sleep(0.01)
