@@ -44,15 +44,21 @@ class CommandRules:
         ):
             yield Need(None)
             return
+        acting: list[list[str]] = []  # the commands so far that do more than read
         for command in placed:
-            if commands.is_allowed(command.part, allowed) or self._is_remembered(
-                command, remembered
-            ):
+            reading = reading_of(command)
+            if not reading:
+                acting.append(command.words)
+            if commands.is_allowed(command.part, allowed):
                 continue
-            reading = reading_of(command) if spares_readers and not script.writes else None
-            reason = self._objection_to(reading) if reading else ""
-            if reason or not reading:
+            if self._is_remembered(command, remembered):
+                continue
+            if not (reading and spares_readers) or script.writes:
+                yield Need(self._rule_for(command))
+            elif reason := self._objection_to(reading):
                 yield Need(self._rule_for(command), reason)
+            elif reason := self._objection_to_files(git_reach.files_shown_after(reading, acting)):
+                yield Need(None, reason)
 
     def objection_to_reading(self, script: Script) -> str:
         """Return why a script may do more than read what the model may read, or nothing."""

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from nub_lsp.config.places import real
@@ -43,6 +43,40 @@ def files_shown(reading: Reading) -> Iterator[str]:
             yield from _files_named_as_objects(reading, top)
         if _shows_changes(reading):
             yield from _changed_files(reading, top)
+
+
+def files_shown_after(reading: Reading, earlier: Iterable[Sequence[str]]) -> Iterator[str]:
+    """Yield what more it could show once these commands have run, as after `git add -A`."""
+    changing = [words for words in earlier if os.path.basename(words[0]) == "git"]
+    if not (changing and reading.folder.is_dir() and _shows_contents(reading)):
+        return
+    if not all(map(_only_records, changing)):
+        raise UnknownReach("what it shows depends on the git command before it")
+    status, top = _git(reading, "rev-parse", "--show-toplevel")
+    if status:
+        return
+    _, listing = _git(reading, "status", "--porcelain", "-z", "--no-renames", "-uall")
+    for entry in listing.split("\0")[:-1]:
+        yield os.path.join(top.removesuffix("\n"), entry[len("XY ") :])
+    is_shifted = any(re.search(r"[~^@]", operand) for operand in reading.arguments.operands)
+    if is_shifted and any(words[1] == "commit" for words in changing):
+        raise UnknownReach("the commit before it changes which commits it names")
+
+
+def _only_records(words: Sequence[str]) -> bool:
+    """Tell whether a git command can bring into view only files that `git status` lists."""
+    match words:
+        case [_, "add" | "mv", *rest]:
+            return not any(re.match(r"-\w*f|--f", word) for word in rest)  # forced, it adds any
+        case [_, "commit", *rest]:
+            return not any(word.startswith("--am") for word in rest)
+    return False
+
+
+def _shows_contents(reading: Reading) -> bool:
+    if reading.program in ("git diff", "git show", "git log"):
+        return _shows_changes(reading)
+    return reading.program == "git grep"
 
 
 def _tracked_files(reading: Reading, top: Path) -> Iterator[str]:

@@ -25,6 +25,7 @@ Operands = Literal[
 class Reader(NamedTuple):
     operands: Operands
     options: str = ""
+    refused: str = ""  # a regular expression for arguments that only look harmless
 
 
 def _letters(letters: str) -> str:
@@ -69,7 +70,11 @@ _GIT_LOG = Reader(
     _GIT_DIFF + _GIT_HISTORY + "--graph --follow --decorate? --no-decorate --abbrev-commit "
     "--date= --relative-date --parents",
 )
-_GIT_REFS = "-l --list --contains= --merged= --no-merged= --points-at= --sort= --format= "
+_GIT_REFS = (
+    "-l --list --contains= --merged= --merged --no-merged= --no-merged --points-at= --sort= "
+    "--format= "
+)
+_WHOLE_OBJECT = r"%\(\*?raw"  # in a format; a tag can name a file
 
 READERS = {
     "basename": Reader("text"),
@@ -112,7 +117,11 @@ READERS = {
     "tail": Reader("files", _HEAD + "-f -F"),
     "test": Reader("one file", "-d -e -f -s"),
     "tr": Reader("text", "-c -d -s"),
-    "tree": Reader("names", _letters("Fadfhis") + "-L= -I= -P= --dirsfirst --gitignore --noreport"),
+    "tree": Reader(
+        "names",
+        _letters("Fadfhis") + "-L= -I= -P= --dirsfirst --gitignore --noreport",
+        refused=r"^-\w*[LIP]\d*\D",  # to tree, `-Io` is `-I` and `-o`, which writes
+    ),
     "true": Reader("none"),
     "uname": Reader("none", _letters("amnrsv")),
     "uniq": Reader("one file", "-c -d -i -u"),
@@ -124,11 +133,18 @@ READERS = {
         "revisions", _letters("Mbelnpstw") + "-L= --date= --porcelain --line-porcelain"
     ),
     "git branch": Reader(
-        "listed names", _GIT_REFS + "-a -r -v --all --remotes --verbose --show-current --no-color"
+        "listed names",
+        _GIT_REFS + "-a -r -v --all --remotes --verbose --show-current --no-color",
+        refused=_WHOLE_OBJECT,
     ),
+    "git check-ignore": Reader("names", "-q -v"),
     "git describe": Reader("revisions", "--tags --always --long --abbrev?"),
     "git diff": Reader("revisions", _GIT_DIFF + "--cached --staged --merge-base"),
-    "git grep": Reader("pattern and files", _SEARCH + "-E -I -L -W -p --cached --heading --break"),
+    "git grep": Reader(
+        "pattern and files",
+        _SEARCH + "-E -I -L -W -p --cached --heading --break",
+        refused=r"^[()]$",  # they group patterns, and are not paths
+    ),
     "git log": _GIT_LOG,
     "git ls-files": Reader(
         "names", _letters("cdmosz") + "--cached --modified --others --deleted --exclude-standard"
@@ -137,9 +153,11 @@ READERS = {
     "git merge-base": Reader("revisions", "--is-ancestor"),
     "git reflog": Reader("none", "-NUM -n= --date="),
     "git remote": Reader("none", "-v --verbose"),
+    "git remote get-url": Reader("text"),
     "git rev-list": Reader("revisions", _GIT_HISTORY + "--count"),
     "git rev-parse": Reader(
-        "revisions", "-q --abbrev-ref? --short? --verify --show-toplevel --is-inside-work-tree"
+        "revisions",
+        "-q --abbrev-ref? --short? --verify --show-toplevel --is-inside-work-tree --git-dir",
     ),
     "git shortlog": Reader("revisions", "-s -n -e --all --no-merges --since= --summary"),
     "git show": _GIT_LOG,
@@ -148,7 +166,7 @@ READERS = {
     "git status": Reader(
         "names", "-s -b -z -u? --short --branch --porcelain? --untracked-files? --ignored?"
     ),
-    "git tag": Reader("listed names", _GIT_REFS + "-n?"),
+    "git tag": Reader("listed names", _GIT_REFS + "-n?", refused=_WHOLE_OBJECT),
     "git worktree list": Reader("none"),
 }
 

@@ -103,10 +103,26 @@ def _arguments(program: str, words: list[str]) -> Arguments | None:
         return Arguments([], words, [])
     if program == "find":
         return _find_arguments(words)
-    arguments = split_arguments(words, READERS[program].options)
-    if program in _INTERPRETERS and arguments and not arguments.options:
+    reader = READERS[program]
+    if reader.refused and any(re.search(reader.refused, word) for word in words):
+        return None
+    arguments = split_arguments(words, reader.options)
+    if arguments is None:
+        return None
+    if program in _INTERPRETERS and not arguments.options:
         return None  # it would run its input
+    if program.startswith("git ") and _git_may_read_otherwise(reader, words, arguments):
+        return None
     return arguments
+
+
+def _git_may_read_otherwise(reader: Reader, words: list[str], arguments: Arguments) -> bool:
+    """Tell whether git, which goes over its arguments several times, may sort them differently."""
+    if "--" in arguments.after_dashes:
+        return True
+    # In `git log --author -L1,9:FILE`, the first pass takes `-L` for an option.
+    values = [option.value for option in arguments.options if option.value in words]
+    return reader.operands == "revisions" and any(each and each[0] == "-" for each in values)
 
 
 def _find_arguments(words: list[str]) -> Arguments | None:

@@ -20,8 +20,13 @@ _PIECE = re.compile(
     """,
     re.VERBOSE,
 )
+# An input never gets an output's number: after `1<FILE`, `>/dev/stdout` would overwrite that file.
 _REDIRECTION = re.compile(
-    r"\d?(?P<copy>[<>]&\d)(?![^\s|&;])|(?:\d?(?P<sign>>>|>\||[<>])|&>>?)[ \t]*"
+    r"""
+      (?P<copy> [12]?>&[12] ) (?![^\s|&;])
+    | (?: (?P<input> 0?< ) | [0-9]?>[>|]? | &>>? ) [ \t]*
+    """,
+    re.VERBOSE,
 )
 _OPERATOR = re.compile(r"&&|\|\||\|&|[|;&\n]")
 _GAP = re.compile(r"[ \t]*(?:#[^\n]*)?")
@@ -113,7 +118,7 @@ class _Scanner:
         target = self._word()
         if target.glob or "$?" in target.source:
             raise _NotPlain
-        self._script.note_redirection(target.text, is_input=redirection["sign"] == "<")
+        self._script.note_redirection(target.text, is_input=bool(redirection["input"]))
 
     def _word(self) -> _Word:
         start = self._position

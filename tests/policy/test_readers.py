@@ -10,6 +10,7 @@ import pytest
 
 from nub_lsp.config.places import Project
 from nub_lsp.config.settings import Rules
+from nub_lsp.policy.effects import Effects
 from nub_lsp.policy.policy import Policy
 from nub_lsp.policy.reader_table import READERS
 from nub_lsp.policy.readers import guarded
@@ -60,6 +61,8 @@ cat < src/a.py; echo "exit: $?"
 diff -u src/a.py src/b.py; true
 test -f src/a.py && printf '%s\n' yes
 git reflog -3; git worktree list
+git branch --merged; git rev-parse --git-dir; git check-ignore -v src; git remote get-url origin
+git log -3 --format='- %s' 2>&1 >/dev/null; echo x >&2
 """.strip().split("\n")
 
 # Each of these changes a file, starts a program or shows a denied file.
@@ -84,6 +87,9 @@ uniq src/*.py
 cd trap && sort *made
 cd trap && find . *ete
 echo x > made
+echo x 1<src/a.py >/dev/stdout
+echo x <src/a.py >&0 >/dev/stdout
+echo x >&٣
 cat src/a.py >> src/b.py
 cat `touch ran`
 echo "$(touch ran)"
@@ -129,6 +135,8 @@ git blame HEAD~2 -- old.pem
 git grep hunter HEAD~2
 git grep --no-index hunter
 git grep -O./script one
+git log --author -L1,1:old.pem '' HEAD~2
+git tag --format='%(raw)'
 git branch made
 git branch -v made
 git branch -m made
@@ -232,6 +240,37 @@ def test_a_prompt_names_the_denied_file_in_reach(repository):
     for command in ("git diff HEAD", "git diff --cached", "git grep x", "git show :.env"):
         assert ".env, which is denied" in verdict_on(repository, command).reason
     assert verdict_on(repository, "git diff HEAD -- src").mode == "auto"
+
+
+def test_words_that_git_grep_does_not_take_for_paths_ask(repository):
+    repository.git("add", "--force", ".env")
+    for command in ("git grep '(' -e hunter ')'", "git grep -- hunter --"):
+        assert verdict_on(repository, command).mode == "ask"
+        assert does_harm(repository.root, command)
+
+
+def test_an_option_that_tree_takes_from_a_value_asks(project):
+    assert verdict_on(project, "tree -Io x made").mode == "ask"
+    assert verdict_on(project, "tree -aL 2 -I '*.pyc' -L2").mode == "auto"
+
+
+def test_a_reader_asks_if_an_allowed_git_command_puts_a_denied_file_in_its_reach(repository):
+    def verdict(command):
+        where = Project.at(repository.root)
+        rules = Rules(allow_bash=("git add *", "git commit *", "git switch *"))
+        return Policy(where, rules, yes=False, attended=True).judge(
+            "bash", Effects(command=command)
+        )
+
+    (repository / "links/env").unlink()
+    assert verdict("git add -A && git diff --cached").mode == "auto"
+    assert verdict("git add -f . && git diff --cached").mode == "ask"
+    assert verdict("git switch other && git grep hunter").mode == "ask"
+    assert verdict("git commit -m x && git diff HEAD~1").mode == "ask"
+    repository.write("src/server.key", SECRET)
+    for command in ("git add -A && git diff --cached", "git add . && git commit -m x; git show"):
+        assert verdict(command).reason == "it could show src/server.key, which is denied"
+    assert verdict("git add -A && git diff --cached --stat && git log -3").mode == "auto"
 
 
 def test_a_work_tree_elsewhere_asks(repository):

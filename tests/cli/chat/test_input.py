@@ -98,7 +98,8 @@ def test_tab_completes_commands_and_files(chat, project):
     chat.press("C-u")
     chat.type("explain @pars")
     chat.see("@src/parser.py")
-    chat.press("Tab", "Enter")
-    chat.ask("please", "explained")
+    chat.press("Tab")
+    chat.has_input("explain @src/parser.py")
+    chat.ask(" please", "explained")
     assert project.sent("user")[0].startswith("explain @src/parser.py please")
     assert "the parser's text" in project.sent("user")[0]
