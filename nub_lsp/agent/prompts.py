@@ -8,7 +8,7 @@ from nub_lsp.agent.inbox import Inbox, Submission
 from nub_lsp.core.errors import UsageError
 from nub_lsp.core.events import Event, PromptChanged
 from nub_lsp.core.ports import User
-from nub_lsp.core.prompt import ALLOW, ALWAYS_ALLOW, Prompt
+from nub_lsp.core.prompt import Prompt
 
 
 class Asker(NamedTuple):
@@ -29,7 +29,6 @@ class PromptBroker:
         self.user = user
         self._emit = emit
         self._one_at_a_time = asyncio.Lock()
-        self._in_line: dict[str, Prompt] = {}  # those that have yet to be shown, by id
         self._open: _OpenPrompt | None = None
 
     @property
@@ -42,34 +41,16 @@ class PromptBroker:
         """Return the answer, or None if the prompt is dismissed or nobody can answer."""
         if not self.user.can_answer:
             return None
-        self._in_line[prompt.id] = prompt
-        try:
-            async with self._one_at_a_time:
-                if self._in_line.pop(prompt.id, None) is None:
-                    return ALLOW
-                answer = await self._until_answered(prompt, inbox)
-                if answer == ALWAYS_ALLOW:
-                    self._spare_those_under(prompt.rule)
-                return answer
-        finally:
-            self._in_line.pop(prompt.id, None)
-
-    async def _until_answered(self, prompt: Prompt, inbox: Inbox) -> str | None:
-        self._open = _OpenPrompt(prompt, asyncio.get_running_loop().create_future(), inbox)
-        self._emit(prompt.session_id, PromptChanged(prompt=prompt))
-        showing = asyncio.create_task(self._show(self._open))
-        try:
-            return await self._open.answer
-        finally:
-            showing.cancel()
-            self._open = None
-            self._emit(prompt.session_id, PromptChanged(prompt=None))
-
-    def _spare_those_under(self, rule: str) -> None:
-        """Allow the waiting prompts that the rule now covers, as they would no longer be asked."""
-        for prompt in list(self._in_line.values()):
-            if rule and prompt.rule == rule:
-                del self._in_line[prompt.id]
+        async with self._one_at_a_time:
+            self._open = _OpenPrompt(prompt, asyncio.get_running_loop().create_future(), inbox)
+            self._emit(prompt.session_id, PromptChanged(prompt=prompt))
+            showing = asyncio.create_task(self._show(self._open))
+            try:
+                return await self._open.answer
+            finally:
+                showing.cancel()
+                self._open = None
+                self._emit(prompt.session_id, PromptChanged(prompt=None))
 
     def answer(self, prompt_id: str, text: str, submission: Submission | None = None) -> bool:
         """Answer a prompt. Return False if it is no longer pending."""

@@ -1,5 +1,6 @@
 """What lasts as long as the process, and is shared by all its sessions."""
 
+import asyncio
 from collections.abc import Callable
 from itertools import count
 from typing import TYPE_CHECKING
@@ -25,6 +26,7 @@ class Runtime:
         self.models = ModelPool()
         self.sandbox: Sandbox = Bubblewrap()
         self.prompts = PromptBroker(front_end.user, self.emit)
+        self.permission_line = asyncio.Lock()  # for the permissions that can be remembered
         self.job_numbers = count(1)
         self.agents: dict[str, Agent] = {}  # the open ones, by their session's id
         self.listeners: list[Listener] = []

@@ -35,6 +35,7 @@ class CallScope:
     emit: Emit
     read_only: bool = False
     changed: list[Path] = field(default_factory=list)  # by each call, in order
+    permission_line: asyncio.Lock = field(default_factory=asyncio.Lock)
     profile_only_reads: bool = False
     touched: list[Path] = field(default_factory=list)  # named by calls since the last request
     hooks: "Hooks | None" = None
@@ -108,22 +109,32 @@ async def _obtain_permission(
     if read_only and effects.may_change:
         advice = READING_COMMANDS if effects.command else ""
         raise ToolError(f"permission denied: this turn may only read and search{advice}")
-    policy = scope.context.policy
     if call.origin == "check":
-        verdict = policy.judge_check(effects.command or "")
+        verdict = scope.context.policy.judge_check(effects.command or "")
         verdict = _with_hooks_say(verdict, call.hook_verdict)
         await enforce_verdict(verdict, action.tool, action, scope.context)
         return
+    verdict = await _judge(scope, call, effects, read_only)
+    if call.origin == "user" and verdict.mode == "ask" and scope.context.user.can_answer:
+        return  # they have just typed it
+    if not verdict.grants:
+        await enforce_verdict(verdict, call.name, action, scope.context)
+        return
+    async with scope.permission_line:
+        # While it waited, an `Always allow` to another subagent or session may have covered it.
+        verdict = await _judge(scope, call, effects, read_only)
+        await enforce_verdict(verdict, call.name, action, scope.context)
+
+
+async def _judge(scope: CallScope, call: PendingCall, effects: Effects, read_only: bool) -> Verdict:
+    policy = scope.context.policy
     if effects.may_build and (read_only or not scope.context.languages.may_run_commands):
         verdict = policy.judge_build(effects)
     elif effects.command:  # it can take a while to find the files in a command's reach
         verdict = await asyncio.to_thread(policy.judge, call.name, effects, read_only)
     else:
         verdict = policy.judge(call.name, effects, read_only)
-    verdict = _with_hooks_say(verdict, call.hook_verdict)
-    if call.origin == "user" and verdict.mode == "ask" and scope.context.user.can_answer:
-        return  # they have just typed it
-    await enforce_verdict(verdict, call.name, action, scope.context)
+    return _with_hooks_say(verdict, call.hook_verdict)
 
 
 def _with_hooks_say(verdict: Verdict, of_hook: Verdict | None) -> Verdict:

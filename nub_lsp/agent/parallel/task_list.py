@@ -163,11 +163,9 @@ class TaskList:
             doing = "copying the project"
         if run and run.is_at_work and run.agent and run.agent.turn:
             status = overview.status_of_running(run.agent)
-            doing, usage, model = (
-                run.agent.progress.doing,
-                run.agent.session.usage,
-                run.agent.model_name,
-            )
+            doing = run.agent.progress.doing
+            usage = run.agent.session.usage
+            model = run.agent.model_name
         return overview.described(
             ParallelWork(
                 key=str(record.number),

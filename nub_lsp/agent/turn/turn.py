@@ -66,6 +66,7 @@ async def prepare(agent: Agent, *, read_only: bool = False) -> Turn:
     read_only = read_only or agent.role.read_only
     context = context._replace(spawn=_spawner(agent, setup, read_only))
     scope = CallScope(context, agent.recorder, agent.emit, read_only)
+    scope.permission_line = agent.runtime.permission_line
     if settings.hooks:
         from nub_lsp.agent.hooks.events import Hooks
 
