@@ -33,12 +33,12 @@ async def test_steering_enters_after_the_running_call(busy, project, endpoint):
 async def test_a_follow_up_and_a_command_are_turns_of_their_own(busy, project, endpoint):
     endpoint.script("first done", "second done")
     busy.send("later", "followUp")
-    busy.send("/tree")
+    busy.send("/export")
     project.write("go", "")
     await busy.ended()
     assert (project / "second").exists()
     assert project.sent()[-2:] == ["first done", "later"]
-    assert [each.text for each in busy.all("turnStarted")] == ["start", "later", "/tree"]
+    assert [each.text for each in busy.all("turnStarted")] == ["start", "later", "/export"]
 
 
 async def test_a_cancel_hands_back_what_was_not_removed(busy):

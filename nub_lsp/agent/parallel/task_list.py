@@ -49,24 +49,32 @@ class TaskList:
         self._folder = folder
         self._records: dict[int, TaskRecord] = {}
         self._read_at: object = None
+        self._last_location: Path | None = None
 
     @property
     def location(self) -> Path:
-        return self._folder.project.tasks
+        self._last_location = self._folder.project.tasks
+        return self._last_location
 
     def folder_of(self, number: int) -> Path:
         return self.location / str(number)
 
     def all(self) -> list[TaskRecord]:
         """Return the tasks in order. The files are read again only if some nub has changed one."""
-        stamp = (self.location, stamp_of(self.location))
+        # Finding the project anew would be half the cost of each code action.
+        location = self._last_location or self.location
+        stamp = (location, stamp_of(location))
         if stamp != self._read_at:
             self._read_at = stamp
             self._records = {number: self._read(number) for number in self._numbers()}
         return [self._as_it_stands(record) for record in self._records.values()]
 
+    def look_again(self) -> None:
+        """Have `all` find the project anew, as an editor's folders can change."""
+        self._read_at = self._last_location = None
+
     def find(self, name: str) -> TaskRecord:
-        self._read_at = None
+        self.look_again()
         for record in self.all():
             if str(record.number) == name.removeprefix("#"):
                 return record
