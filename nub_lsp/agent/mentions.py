@@ -29,6 +29,8 @@ def find_mentions(text: str, project: Project, workspace: Workspace) -> Mentions
     for mention in _MENTION.finditer(text):
         for name, end in _readings(mention):
             path = judged_path(project, name)
+            if project.name_problem(path):  # Windows would find `a.py.`, with a sentence's dot
+                continue
             if os.path.exists(path) or real(path) in unsaved:
                 found.excerpts.append(Excerpt(path, _lines_at(text, end)))
                 break

@@ -24,7 +24,8 @@ async def test_only_the_index_is_in_the_prompt_and_the_project_wins(nub, project
 
 
 async def test_each_is_a_slash_command(nub, project):
-    assert project.nub("skill", "init", "ship-it").stdout.endswith("ship-it/SKILL.md: created\n")
+    assert project.nub("skill", "init", "ship-it").stdout.endswith("SKILL.md: created\n")
+    assert (project / ".nub/skills/ship-it/SKILL.md").is_file()
     assert "/ship-it" in await nub.ask("/help")
     await nub.ask("/ship-it on Friday", "ok")
     assert project.sent("user")[0].startswith("/ship-it on Friday\n\nSkill")
