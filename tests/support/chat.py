@@ -1,7 +1,8 @@
 """The test editor, as one that opens the chat document and types in it."""
 
 import asyncio
-from urllib.parse import unquote, urlsplit
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
 from lsprotocol import types
 
@@ -75,7 +76,7 @@ class ChatEditor(Editor):
     def _show(self, params):
         def load():
             if params["uri"] not in self.buffers:
-                buffer = self.open(unquote(urlsplit(params["uri"]).path))
+                buffer = self.open(url2pathname(urlsplit(params["uri"]).path))
                 self.chat = buffer if "/chat/" in buffer.uri else self.chat
 
         asyncio.get_running_loop().call_soon(load)
