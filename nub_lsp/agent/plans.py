@@ -4,6 +4,7 @@ from pathlib import Path
 
 from nub_lsp.config.places import Project
 from nub_lsp.session import retrying
+from nub_lsp.session.history import is_request
 from nub_lsp.session.nodes import MessageNode, Node
 from nub_lsp.session.session import Session
 
@@ -13,9 +14,15 @@ def file_for(project: Project, session: Session, request: Node) -> Path:
 
 
 def latest(project: Project, session: Session) -> Path | None:
-    """Return the last plan of the current branch whose file is still there."""
-    files = (file_for(project, session, node) for node in reversed(session.branch) if _plans(node))
-    return next(filter(Path.is_file, files), None)
+    """Return the file of the last plan that was finished, even if it has been deleted since."""
+    is_answered = False
+    for node in reversed(session.branch):
+        if _plans(node):
+            file = file_for(project, session, node)
+            if is_answered or file.is_file():
+                return file
+        is_answered = not is_request(node) and (is_answered or _is_whole_answer(node))
+    return None
 
 
 def awaiting_approval(project: Project, session: Session) -> Path | None:
@@ -25,6 +32,12 @@ def awaiting_approval(project: Project, session: Session) -> Path | None:
         return None
     file = file_for(project, session, request)
     return file if file.is_file() else None
+
+
+def _is_whole_answer(node: Node) -> bool:
+    if not isinstance(node, MessageNode) or node.message.role != "assistant":
+        return False
+    return node.message.stop == "done" and bool(node.message.text) and not node.message.calls
 
 
 def _plans(node: Node) -> bool:

@@ -44,7 +44,9 @@ _GROUPS = re.compile(
 _EXACT_SUBCOMMANDS = ("eval", "exec", "dlx", "x", "rm", "delete", "destroy", "publish", "push")
 _GIT_KINDS = ("add", "commit", "mv", "merge", "cherry-pick", "revert", "switch", "init")
 # They show the changes of denied files too, or throw changes away.
-_GIT_OPTIONS_OUTSIDE_A_KIND = re.compile(r"-[a-ln-z]*[vpeif].*|--(ver|pat|ed|int|for|disc).*")
+_GIT_OPTIONS_OUTSIDE_A_KIND = re.compile(
+    r"-[A-Za-ln-z]*[vpeifC].*|--(ver|pat|ed|int|for|disc|ab).*"
+)
 _DRY_RUNS = ("--check", "--diff")
 
 

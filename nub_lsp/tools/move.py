@@ -49,10 +49,10 @@ class Move(Action):
         return moved._replace(text=moved.text + await watch.new_errors())
 
     async def _move(self, context: ToolContext, items: list[TreeItem], target: Path) -> Outcome:
+        new_name = self._new_name(context.project)  # which depends on what is still in its place
         await move_tree(context.files, items, target)
         old_files = tree_change.files_of(items)
         new_files = [target / path.relative_to(items[0].path) for path in old_files]
-        new_name = self._new_name(context.project)
         return Outcome(
             f"moved {self.path} to {new_name}{tree_change.size_note(items)}",
             changed=(*new_files, *old_files),

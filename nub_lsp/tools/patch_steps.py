@@ -57,6 +57,8 @@ class FilePatch:
                 raise ToolError(f"{self.name} is a folder; delete each of its files")
             if self.is_deletion:
                 return diff_of_deletion(context.project, items[0]) or f"delete {self.name}\n"
+            if items[0].state.kind == "link":  # the new text would go into its target
+                raise ToolError(f"{self.name} is a link; delete it in a patch of its own")
             self._replaced = await context.files.read(self.path)
         if self.move_to:
             await Move(path=self.name, to=self.move_to).plan(context)

@@ -168,3 +168,13 @@ async def test_a_limit_is_told_once_with_the_message_that_it_left_unsent(connect
     assert [(await each).stop_reason for each in (first, second)] == ["max_turn_requests"] * 2
     assert client.text().count("step limit") == 1
     assert "**not sent:** also this" in client.text()
+
+
+async def test_a_plan_is_approved_as_its_buffer_reads(client, project):
+    await client.prompt("/plan tidy", call("write", path="made", content=""), "1. Tidy")
+    (plan,) = project.root.glob(".nub/plans/*.md")
+    assert plan.name in client.text()
+    assert not (project / "made").exists()
+    client.buffers[plan.name] = "1. Tidy, my way\n"
+    await client.prompt("/approve", "done")
+    assert "Tidy, my way" in project.sent("user")[-1]

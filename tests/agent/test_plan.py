@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.endpoint import call
+from tests.support.endpoint import Failure, call
 
 WRITE = call("write", path="made", content="x")
 
@@ -60,3 +60,14 @@ async def test_the_plan_profile_runs_only_what_reads(start_agent, project, flags
     assert "only read" in (await nub.tool("bash", command="touch made")).text
     assert ".env, which is denied" in (await nub.tool("bash", command="grep -r hunter .")).text
     assert not (project / "made").exists()
+
+
+async def test_a_deleted_plan_is_not_replaced_by_the_one_before(nub, project):
+    await nub.ask("/plan tidy", "first")
+    await nub.attempt("/plan shorter", Failure(400, {"error": {"message": "no luck"}}))
+    await nub.ask("/approve", "done")
+    assert "```markdown\nfirst" in project.sent("user")[-1]
+
+    await nub.ask("/plan again", "second")
+    Path(nub.session.state().plan).unlink()
+    assert "is gone" in (await nub.attempt("/approve")).error

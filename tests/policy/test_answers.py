@@ -60,6 +60,22 @@ async def test_a_rule_can_be_added_and_holds_only_in_the_project(nub, project, r
     assert (await nub.attempt("/permissions allow")).usage_error
 
 
+@pytest.mark.parametrize(
+    ("rule", "remedy"),
+    [("bash", "/auto"), ("fetch", "allow_hosts"), ("Bash(npm test:*)", "npm test *")],
+)
+async def test_a_rule_that_would_not_do_what_it_seems_to_is_refused(nub, rule, remedy):
+    assert remedy in (await nub.attempt(f"/permissions allow {rule}")).error
+    assert "nothing" in await nub.ask("/permissions")
+
+
+async def test_a_file_operation_can_be_allowed_by_its_name(nub, project):
+    project.permit('edit = "ask"')
+    project.write("a", "")
+    await nub.ask("/permissions allow move")
+    assert not (await nub.tool("move", path="a", to="b")).is_error
+
+
 async def test_auto_stops_the_prompts_of_one_session_at_once(nub, project):
     await until_asked(nub, "mkdir a", "touch b")
     nub.send("/auto on")

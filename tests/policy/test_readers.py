@@ -153,7 +153,7 @@ git remote add made x
 def repository(project):
     """It has a denied file that is ignored, another in its history, and hostile settings."""
     program("rg", "install ripgrep")
-    project.git("init", "-q")
+    project.git("init", "-q", "--template=")  # with no sample hooks to copy and compare
     project.write(".gitignore", ".env\n")
     project.write(".gitattributes", "*.py diff=x filter=x\n")
     project.write("old.pem", f"{SECRET}\n")

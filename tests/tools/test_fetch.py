@@ -89,6 +89,12 @@ async def test_a_page_arrives_as_markdown_and_as_information(nub, site):
 
 
 @pytest.mark.usefixtures("allowed")
+async def test_latin_1_is_read_as_browsers_read_it(nub, site):
+    url = site.page(["“5 €”".encode("cp1252")], content_type="text/plain; charset=ISO-8859-1")
+    assert "“5 €”" in (await nub.tool("fetch", url=url)).text
+
+
+@pytest.mark.usefixtures("allowed")
 async def test_a_long_page_is_read_in_parts(nub, site):
     lines = [f"line {number}" for number in range(9_000)]
     url = site.page(["\n".join(lines).encode()], content_type="text/plain")
@@ -110,6 +116,7 @@ async def test_what_is_no_page_gets_a_clear_refusal(nub, site, monkeypatch):
         (site.page([site.closing], content_type="application/pdf"), "binary"),
         (site.page([b"\x7fELF\0\0"], content_type="application/octet-stream"), "binary"),
         (site.page(content_encoding="br"), "packed as br"),
+        (site.page([gzip.compress(b"text " * 999)[:-12]], content_encoding="gzip"), "broke off"),
         (site.page([b"gone"], status=404), "HTTP 404"),
         (site.page(status=302, location="file:///a"), "only URLs that start with http"),
         (site.page(status=302, location=f"/{len(site.pages)}"), "more than 10 times"),

@@ -149,3 +149,9 @@ async def test_a_buffer_with_unsaved_text_is_not_deleted(open_editor, project):
     assert "unsaved changes" in await editor.ask("go", call("delete", path="pkg"), "ok")
     buffer.save()
     assert await editor.ask("go", call("delete", path="pkg"), "ok") == "deleted pkg (1 file)"
+
+
+async def test_the_result_names_the_place_that_a_folder_went_to(nub, project):
+    project.write("pkg/a.py", "")
+    result = await nub.tool("move", path="pkg", to="lib/")
+    assert (result.text, (project / "lib/a.py").exists()) == ("moved pkg to lib/ (1 file)", True)

@@ -191,3 +191,11 @@ def test_a_patch_made_from_a_diff_leads_to_the_new_text(old, new, context):
         (section,) = parse_patch(patch("\n".join(["*** Update File: a", *diff])))
         before, after = ("".join(f"{line}\n" for line in side) for side in (old, new))
         assert apply_chunks(before, section.chunks) == after
+
+
+async def test_replacing_a_link_does_not_overwrite_its_target(nub, project):
+    project.write("a", "one\n")
+    (project / "link").symlink_to("a")
+    body = "*** Begin Patch\n*** Delete File: link\n*** Add File: link\n+new\n*** End Patch"
+    assert "link is a link" in (await nub.tool("apply_patch", input=body)).text
+    assert project.read("a") == "one\n"

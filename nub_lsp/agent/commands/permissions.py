@@ -5,7 +5,7 @@ import re
 from nub_lsp.agent.agent import Agent
 from nub_lsp.agent.commands.base import Command
 from nub_lsp.agent.output import Output, Table
-from nub_lsp.config.schema import BUILT_IN_TOOLS
+from nub_lsp.config.schema import BUILT_IN_TOOLS, FILE_OPERATIONS
 from nub_lsp.core.errors import UsageError
 from nub_lsp.core.prompt import ALLOW, DENY, with_addition
 from nub_lsp.policy.approvals import Approvals, Grant
@@ -37,7 +37,14 @@ def _grant_for(rule: str) -> Grant:
     rule = rule.strip()
     if quoted := re.fullmatch(r"""(["'`])((?:(?!\1).)+)\1""", rule):
         rule = quoted[2]
-    if rule in ("edit", "write") or re.fullmatch(r"mcp__[\w-]+", rule):
+    if rule == "bash":
+        raise UsageError("name a kind of command, as in `npm test *`; /auto allows all of them")
+    if rule == "fetch":
+        raise UsageError("fetch is allowed by host: list them in allow_hosts, under [permissions]")
+    if foreign := re.fullmatch(r"Bash\((.+)\)", rule):  # as Claude Code writes its rules
+        command = foreign[1].replace(":*", " *")
+        raise UsageError(f"give the command alone: /permissions allow {command}")
+    if rule in ("edit", "write", *FILE_OPERATIONS) or re.fullmatch(r"mcp__[\w-]+", rule):
         return Grant(kind="tool", text=rule)
     return Grant(kind="command", text=rule)
 

@@ -60,6 +60,8 @@ async def _approve(agent: Agent, remark: str) -> str:
     file = plans.latest(agent.folder.project, agent.session)
     if file is None:
         raise UsageError("there is no plan to approve; make one with /plan PROMPT")
+    if not file.is_file():
+        raise UsageError(f"the plan in {file} is gone; put it back, or make another with /plan")
     plan = await _read(agent, file)
     if not plan.strip():
         raise UsageError(f"{file} is empty; write the plan there, or make another with /plan")

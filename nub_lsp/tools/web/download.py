@@ -120,7 +120,11 @@ def _unpacked(body: bytes, encoding: str) -> bytes:
     """Unpack no more than is needed to see that it is too much, which httpx would not stop at."""
     if encoding in ("", "identity"):
         return body
+    unpacker = zlib.decompressobj(zlib.MAX_WBITS | 32)  # gzip or zlib, as its header says
     try:
-        return zlib.decompressobj(zlib.MAX_WBITS | 32).decompress(body, MAX_BYTES + 1)
+        unpacked = unpacker.decompress(body, MAX_BYTES + 1)
     except zlib.error:
         raise ToolError(f"the page is packed as {one_line(encoding)}, and cannot be read") from None
+    if body and not unpacker.eof and len(unpacked) <= MAX_BYTES:
+        raise ToolError("the page broke off before its end; fetch it again")
+    return unpacked

@@ -30,6 +30,8 @@ def _decoded(page: Page) -> str:
     charset = page.charset or (declared[1].decode() if declared else None)
     if charset and not page.body.startswith(_BYTE_ORDER_MARKS):
         with contextlib.suppress(LookupError, ValueError):  # the page is wrong about itself
+            if codecs.lookup(charset).name == "iso8859-1":
+                return page.body.decode("cp1252", "replace")  # which that name means on the web
             return encodable(page.body.decode(charset))
     return as_text(page.body)
 
