@@ -69,6 +69,20 @@ async def test_a_retry_checks_what_changed_before_it_and_removes_the_comment(nub
     assert path.read_text() == "kept\n"
 
 
+async def test_a_retry_removes_the_comments_that_were_sent_together(nub, project):
+    path = project.write("a.py", "# nub: one\nkept\n# nub: two\n")
+    await nub.attempt("/comments", call("write", path="a.txt", content="a"), failure(400))
+    await nub.ask("/retry", "Done.")
+    assert path.read_text() == "kept\n"
+
+
+@pytest.mark.parametrize(("last", "is_unfinished"), [(failure(400), True), ("Done.", False)])
+async def test_an_undo_does_not_change_whether_a_turn_can_be_retried(nub, last, is_unfinished):
+    await nub.attempt("go", call("write", path="a.txt", content="a"), last)
+    await nub.ask("/undo")
+    assert can_retry(nub) == is_unfinished
+
+
 async def test_a_retry_that_fails_can_be_retried_and_its_error_is_stored(nub, start_agent):
     await nub.attempt("go", failure(400))
     await nub.attempt("/retry", failure(400))

@@ -2,7 +2,9 @@
 
 import pytest
 
-from tests.support.endpoint import Reply, call
+from tests.support.endpoint import Failure, Reply, call
+
+FAILURE = Failure(400, {"error": {"message": "no luck"}})
 
 
 @pytest.fixture(autouse=True)
@@ -102,3 +104,44 @@ async def test_the_parts_of_a_review_spend_from_one_budget(nub, project, endpoin
         project.write(f"f{file}.py", "".join(f"v{n} = {'1' * 60}\n" for n in range(100)))
     end = await nub.attempt("/review", Reply("fine", cost=2), "never asked for")
     assert (end.code, len(endpoint.requests)) == ("maxCost", 1)
+
+
+def messages_of_findings(nub):
+    findings = [event for event in nub.events if hasattr(event, "findings")][-1].findings
+    return [each.message for each in findings]
+
+
+def finding(message, line=1):
+    return call("report_finding", path="a.py", line=line, message=message)
+
+
+async def test_a_retried_review_keeps_what_it_found_before_it_failed(nub, project):
+    project.write("a.py", "one = 1\ntwo = 2\n")
+    await nub.ask("/review", finding("stale"), "ok")
+    await nub.attempt("/review", finding("fresh", 2), FAILURE)
+    assert "a.py:2: fresh" in await nub.ask("/retry", "ok")
+    assert messages_of_findings(nub) == ["fresh"]
+
+
+async def test_a_retried_review_goes_on_with_the_part_that_failed(nub, project):
+    project.configure(caps="max_context = 1000000")
+    project.write("a.py", "".join(f"v{n} = {'1' * 60}\n" for n in range(3000)))
+    await nub.attempt("/review", "a.py:1: first", FAILURE)
+    await nub.ask("/retry", "a.py:2: second")
+    assert str(project.sent("user")).count("1" * 60) == 3000
+    assert messages_of_findings(nub) == ["first", "second"]
+
+
+async def test_findings_in_committed_code_outlast_later_commits(nub, project):
+    def commit(text):
+        project.write("a.py", text)
+        project.git("add", "a.py")
+        project.git("commit", "-qm", "work")
+
+    commit("")
+    project.git("branch", "trunk")
+    commit("one = 1\ntwo = 2\n")
+    await nub.ask("/review trunk", [finding("mended"), finding("open", 2)], "ok")
+    commit("two = 2\n")
+    await nub.ask("/changes")
+    assert messages_of_findings(nub) == ["open"]

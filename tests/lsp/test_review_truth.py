@@ -180,6 +180,33 @@ async def test_marks_follow_nubs_own_move_and_its_undo(editor, project, move):
     assert (project.read("f.py"), (project / "g.py").exists()) == (CODE, False)
 
 
+async def test_a_move_is_reverted_after_a_checkout_brought_the_old_name_back(
+    editor, project, repository
+):
+    await editor.ask("go", edit("return 1", "return 10"), bash("mv f.py g.py"), "ok")
+    project.git("checkout", "-q", "f.py")
+    await run(editor, "/revert g.py")
+    assert (project.git("status", "--short"), await listed(editor)) == ("", {})
+
+
+async def test_another_file_under_a_moved_files_name_is_the_users(editor, project):
+    await editor.ask("go", bash("mv f.py g.py"), "ok")
+    for text, expected in [("mine\n", {"f.py": "deleted"}), (CODE, {"g.py": "moved"})]:
+        (project / "g.py").unlink()
+        await listed(editor)
+        project.write("g.py", text)
+        assert await kinds(editor) == expected
+
+
+@pytest.mark.parametrize("name", ["my f.py", '"my f.py"', '@"my f.py"'])
+async def test_a_file_is_named_as_in_a_message(editor, project, name):
+    project.write("my f.py", CODE)
+    await editor.ask("go", edit("return 1", "return 10", "my f.py"), "ok")
+    assert "typo.py has no changes under review" in await run(editor, "/revert typo.py")
+    await run(editor, f"/revert {name}")
+    assert project.read("my f.py") == CODE
+
+
 async def test_a_commands_changes_are_listed_and_reverted_in_bulk_after_a_question(editor, project):
     for name in ("gone", "old", "script", "image"):
         project.write(name, f"text of {name}\n")

@@ -116,6 +116,27 @@ async def test_an_untitled_buffer_is_sent_only_when_it_is_meant(editor, untitled
     assert "no longer open" in written
 
 
+@pytest.mark.parametrize("is_opened_first", [True, False])
+@pytest.mark.parametrize("command", ["/revert", "/undo"])
+async def test_marks_follow_an_untitled_buffer_into_its_file(
+    editor, untitled, command, is_opened_first
+):
+    await editor.ask("go", edit("two", "TWO", UNTITLED), "ok")
+    editor.project.write("saved.txt", untitled.text)
+    saved = editor.open("saved.txt") if is_opened_first else None
+    editor.notify("textDocument/didClose", textDocument={"uri": UNTITLED})
+    saved = saved or editor.open("saved.txt")
+    await until(lambda: "saved.txt" in str(editor.events("changes")[-1]), "the marks to follow")
+    await run(editor, command)
+    assert saved.text == "one\n# nub: shout\ntwo"
+
+
+async def test_an_edited_notebook_that_was_moved_to_another_suffix_is_reverted(editor, project):
+    await editor.ask("go", edit("x = 1", "x = 2", "n.ipynb"), bash("mv n.ipynb n.old"), "ok")
+    await run(editor, "/revert", choose=("Revert",))
+    assert (project.read("n.ipynb"), (project / "n.old").exists()) == (NOTEBOOK, False)
+
+
 async def test_a_notebook_is_read_as_cells_with_trimmed_outputs(editor):
     page = await editor.ask("go", call("read", path="n.ipynb"), "ok")
     assert '3\t# %% cell 2 (code)\n4\tname = "one"\n5\tprint(name)\n[output] row 0\n' in page
