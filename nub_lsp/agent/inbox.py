@@ -54,7 +54,7 @@ class Submission:
     is_task: bool = False  # picked, not typed, so never a command or an answer
     is_typed: bool = False  # by a person in an input box, where a leading `!` runs a command
     may_answer: bool = True  # False where the front end has its own way to answer a question
-    comment: "CommentRemoval | None" = None  # the `nub:` comment that it carries out
+    comments: tuple["CommentRemoval", ...] = ()  # the `nub:` comments that it carries out
     snapshots: Awaitable[Mapping[Excerpt, str]] | None = None  # its lines, when it was sent
     subjects: tuple[str, ...] = ()  # the findings and comments that it is about
     id: str = field(default_factory=new_submission_id)

@@ -13,7 +13,7 @@ def can_retry(session: Session) -> bool:
     message = last.message
     if message.role == "assistant":
         return bool(message.calls) or message.stop != "done"
-    if message.role == "user" and not message.text:  # a note may also follow a finished turn
+    if _is_note(last):  # it may also follow a finished turn
         return _has_ended_badly(session)
     return True
 
@@ -59,9 +59,18 @@ def _last_message(session: Session) -> MessageNode | None:
 
 
 def _has_ended_badly(session: Session) -> bool:
+    """Tell whether nothing but notes, as of an undo, has followed a turn's bad end."""
+    head = session.head
     for node in reversed(session.nodes.values()):
-        if node.type != "mark":
+        if node.type == "mark":
+            if node.ending and node.parent == head:
+                return True
+        elif node.id == head and node.type == "message" and _is_note(node):
+            head = node.parent
+        else:
             return False
-        if node.ending and node.parent == session.head:
-            return True
     return False
+
+
+def _is_note(node: MessageNode) -> bool:
+    return node.message.role == "user" and not node.message.text

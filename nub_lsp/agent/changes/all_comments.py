@@ -4,7 +4,7 @@ import contextlib
 from pathlib import Path
 
 from nub_lsp.agent.agent import Agent
-from nub_lsp.agent.changes.comments import Comment, comments_in, removals_of, remove_comment
+from nub_lsp.agent.changes.comments import Comment, comments_in, removals_of
 from nub_lsp.agent.changes.uncommitted import may_read
 from nub_lsp.agent.inbox import Excerpt, Submission
 from nub_lsp.agent.turn.loop import run_turn
@@ -43,11 +43,12 @@ async def do_comments(agent: Agent, argument: str) -> str:
     )
     excerpts = tuple(each for path in by_file for each in _excerpts(path, by_file[path]))
     text, task = f"/comments {argument}".strip(), f"{TASK}\n{fenced(listing)}"
-    await run_turn(turn, Submission(text, excerpts, instructions=task, id=submission_id))
-    for path, comments in by_file.items():
-        for removal in removals_of(path, comments, texts[path]):
-            if await turn.context.workspace.read(path) is not None:  # the task may have moved it
-                await remove_comment(turn.scope, removal)
+    removals = tuple(
+        each for path in by_file for each in removals_of(path, by_file[path], texts[path])
+    )
+    await run_turn(
+        turn, Submission(text, excerpts, instructions=task, comments=removals, id=submission_id)
+    )
     return ""
 
 

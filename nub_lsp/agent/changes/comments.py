@@ -60,7 +60,7 @@ def task_for_comment(path: Path, comment: Comment, text: str) -> Submission:
         is_task=True,
         instructions=f"The user wrote this as a comment at line {comment.line + 1} of the attached "
         "file, about the code there. Leave the comment: nub removes it when you are done.",
-        comment=removal,
+        comments=(removal,),
         subjects=(f"{path}:{comment.line}:{comment.source}",),
     )
 
@@ -81,6 +81,8 @@ def _twins(comment: Comment, text: str) -> list[Comment]:
 async def remove_comment(scope: CallScope, removal: "CommentRemoval") -> None:
     if not scope.changed:
         return  # the model only talked, or tried and could not, so the instruction stands
+    if await scope.context.workspace.read(Path(removal.path)) is None:
+        return  # the task has moved or deleted the file
     outcome = await run_call(scope, PendingCall(removal, "comment", removal.tool))
     if outcome.is_error:
         raise NubError(outcome.text)

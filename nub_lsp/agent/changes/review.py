@@ -13,10 +13,12 @@ from nub_lsp.agent.turn.turn import Turn, prepare
 from nub_lsp.context.tokens import BYTES_PER_TOKEN
 from nub_lsp.core.display import fenced
 from nub_lsp.core.errors import ToolError
-from nub_lsp.core.events import warning
+from nub_lsp.core.events import Finding, warning
 from nub_lsp.core.messages import ToolResult
 from nub_lsp.session import history
-from nub_lsp.session.nodes import MessageNode, Node
+from nub_lsp.session.nodes import MessageNode
+from nub_lsp.session.retrying import last_request
+from nub_lsp.session.session import Session
 from nub_lsp.tools.base import Tool
 from nub_lsp.tools.report_finding import ReportFinding
 from nub_lsp.workspace.text.lines import count_lines
@@ -53,22 +55,58 @@ async def review(agent: Agent, argument: str) -> str:
         subject = f"these {_described(base)}, whose lines are numbered as they are now"
         tasks = [f"{TASK.format(subject=subject)}\n{fenced(part)}" for part in changes.parts]
 
-    pending = agent.folder.pending
+    await _run_parts(turn, _parts(f"/review {argument}".strip(), tasks, submission_id))
+    return ""
+
+
+def _parts(text: str, tasks: Sequence[str], first_id: str) -> list[Submission]:
+    if len(tasks) == 1:
+        return [Submission(text, instructions=tasks[0], id=first_id)]
+    return [
+        Submission(
+            f"{text} (part {number} of {len(tasks)})",
+            instructions=task,
+            id=first_id if number == 1 else new_submission_id(),
+        )
+        for number, task in enumerate(tasks, 1)
+    ]
+
+
+async def _run_parts(turn: Turn, parts: Sequence[Submission]) -> None:
+    """Run each part. The findings of the last review stay until the first part has ended well."""
+    agent, pending = turn.agent, turn.agent.folder.pending
     await pending.check()
-    earlier = {finding.id for finding in pending.shown.findings}
-    for number, task in enumerate(tasks, 1):
-        text = f"/review {argument}".strip()
-        if len(tasks) > 1:
-            text += f" (part {number} of {len(tasks)})"
-        part_id = submission_id if number == 1 else new_submission_id()
-        start = len(turn.session.branch)
-        await run_turn(turn, Submission(text, instructions=task, id=part_id))
-        pending.drop_findings(earlier)
+    earlier = pending.shown.findings
+    for part in parts[_count_finished(turn, parts) :]:
+        await run_turn(turn, part)
+        reported = _reported_by_tool(turn.session)
+        if part is parts[0]:
+            pending.drop_findings(_outdated(earlier, reported, agent.progress.retried is not None))
         answer = history.messages(turn.session.branch)[-1].text
         await pending.add_findings(await _findings_in(turn, answer))
-        reported = _reported_by_tool(turn.session.branch[start:])
         agent.show("\n".join(line for line in reported if line not in answer))
-    return ""
+
+
+def _count_finished(turn: Turn, parts: Sequence[Submission]) -> int:
+    """Return how many parts a retry can skip: none if the files have changed since."""
+    retried = turn.agent.progress.retried
+    texts = [part.text for part in parts]
+    if not retried or retried.message.text not in texts:
+        return 0
+    count = texts.index(retried.message.text)
+    messages = (node.message for node in turn.session.branch if isinstance(node, MessageNode))
+    sent = "".join(note for each in messages if each.role == "user" for note in each.context)
+    return count if all(part.instructions in sent for part in parts[:count]) else 0
+
+
+def _outdated(earlier: Sequence[Finding], reported: Sequence[str], is_retry: bool) -> set[str]:
+    """Return the ids of earlier findings, but for those that a retried review itself reported."""
+    own = reported if is_retry else ()
+    return {
+        finding.id
+        for finding in earlier
+        if not any(line.endswith(f": {finding.message}") for line in own)
+    }
 
 
 def _with_finding_tool(turn: Turn) -> Turn:
@@ -101,7 +139,11 @@ def _not_reviewed(files: list[str]) -> str:
     return f"not reviewed: {named}{others}"
 
 
-def _reported_by_tool(nodes: Sequence[Node]) -> list[str]:
+def _reported_by_tool(session: Session) -> list[str]:
+    """Return the findings that were reported since the last request, each as a line."""
+    request = last_request(session)
+    assert request
+    nodes = session.branch[session.branch.index(request) :]
     messages = (node.message for node in nodes if isinstance(node, MessageNode))
     results = (message for message in messages if isinstance(message, ToolResult))
     return [

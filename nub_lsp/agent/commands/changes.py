@@ -1,6 +1,7 @@
 """Commands for what nub changed in files."""
 
 import asyncio
+import os
 from pathlib import Path
 
 from nub_lsp.agent.agent import Agent
@@ -67,11 +68,16 @@ async def _keep(agent: Agent, name: str) -> str:
 
 
 async def _revert(agent: Agent, name: str) -> str:
-    operation = await hunks.revert(agent, _path(agent, name), None)
+    path, pending = _path(agent, name), agent.folder.pending
+    operation = await hunks.revert(agent, path, None)
     agent.show("\n".join(shortened([f"reverted {each}" for each in operation.reverted])))
     if operation.problems:
         raise NubError("\n".join(shortened(operation.problems)))
-    return "" if operation.reverted else "nothing was reverted"
+    if operation.reverted:
+        return ""
+    if path and not pending.chosen(path, None):
+        return f"{name} has no changes under review; /changes lists the files that have"
+    return "nothing was reverted"
 
 
 def _path(agent: Agent, name: str) -> Path | None:
@@ -79,6 +85,9 @@ def _path(agent: Agent, name: str) -> Path | None:
     if not name:
         return None
     path = agent.folder.project.absolute(name)
+    if path not in agent.folder.pending.views and not os.path.lexists(path):
+        # It may be spelt as in a message, which is also what completion offers.
+        path = agent.folder.project.absolute(name.removeprefix("@").strip("\"'") or name)
     return real(path.parent) / path.name if path in agent.folder.pending.views else real(path)
 
 

@@ -20,7 +20,7 @@ class _Request(Record):
     files: tuple[Text, ...] = ()  # attached whole in a redo, as their lines may have moved
     other_attachments: tuple[Image | Text, ...] = ()
     focus: Text | None = None
-    comment: CommentRemoval | None = None
+    comments: tuple[CommentRemoval, ...] = ()
 
 
 def keep_request(folder: Path, submission: Submission) -> None:
@@ -38,7 +38,7 @@ def keep_request(folder: Path, submission: Submission) -> None:
             each for each in submission.attachments if not isinstance(each, Excerpt)
         ),
         focus=str(submission.focus.path) if submission.focus else None,
-        comment=submission.comment,
+        comments=submission.comments,
     )
     write_file(folder / FILE, request.model_dump_json().encode(), 0o600)
 
@@ -55,7 +55,7 @@ def kept_request(folder: Path, prompt: str) -> Submission:
         focus=Excerpt(Path(request.focus)) if request.focus else None,
         instructions=request.instructions,
         is_task=True,
-        comment=request.comment,
+        comments=request.comments,
     )
 
 
@@ -70,9 +70,10 @@ def pointed_at_copy(submission: Submission, root: Path, tree: Path) -> Submissio
     def moved_excerpt(excerpt: Excerpt) -> Excerpt:
         return excerpt._replace(path=moved(excerpt.path))
 
-    comment = submission.comment
-    if comment:
-        comment = comment.model_copy(update={"path": str(moved(Path(comment.path)))})
+    comments = tuple(
+        each.model_copy(update={"path": str(moved(Path(each.path)))})
+        for each in submission.comments
+    )
     return replace(
         submission,
         text=submission.text.replace(f"{root}/", f"{tree}/"),
@@ -81,6 +82,6 @@ def pointed_at_copy(submission: Submission, root: Path, tree: Path) -> Submissio
             for each in submission.attachments
         ),
         focus=submission.focus and moved_excerpt(submission.focus),
-        comment=comment,
+        comments=comments,
         snapshots=None,  # the copy was made at the same moment
     )

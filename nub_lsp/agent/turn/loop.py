@@ -65,9 +65,9 @@ async def resume_turn(turn: Turn, request: MessageNode) -> None:
 
 
 async def _clear_what_asked_for_it(turn: Turn, submission: Submission) -> None:
-    """Remove the `nub:` comment or the findings that the turn has dealt with."""
-    if submission.comment:
-        await remove_comment(turn.scope, submission.comment)
+    """Remove the `nub:` comments or the findings that the turn has dealt with."""
+    for comment in submission.comments:
+        await remove_comment(turn.scope, comment)
     if submission.subjects and turn.scope.changed:
         turn.agent.folder.pending.drop_findings(submission.subjects)
 

@@ -11,6 +11,7 @@ from nub_lsp.lsp.buffers.documents import Documents
 from nub_lsp.lsp.buffers.saving import BufferSaver
 from nub_lsp.lsp.rpc.params import DidRename
 from nub_lsp.lsp.rpc.uris import real_path
+from nub_lsp.workspace.review.likeness import skeleton
 from nub_lsp.workspace.review.pending import PendingChanges
 from nub_lsp.workspace.review.record import Version
 
@@ -20,6 +21,7 @@ class ReviewWatcher:
         self._pending = pending
         self._documents = documents
         self._tasks: set[asyncio.Task[None]] = set()
+        self._closed_untitled: dict[str, Path] = {}  # the last one under review, by its text
         saver.edited_earlier = self._with_unsaved_changes
 
     def start(self) -> None:
@@ -31,17 +33,36 @@ class ReviewWatcher:
 
     def did_open(self, uri: str) -> None:
         if document := self._documents.named(uri):
+            if document.path in self._closed_untitled.values():
+                self._closed_untitled = {}  # its name is another buffer's now
+            self._follow_first_save(document)
             self._spawn(self._opened(document))
 
     def will_close(self, uri: str) -> None:
         """Look at the file once its buffer is gone, as that may have held unsaved changes."""
         document = self._documents.named(uri)
         if document and document.path in self._pending.views:
+            if document.is_untitled and document.path in self._pending.listing.files:
+                self._closed_untitled = {skeleton(document.reviewed_text): document.path}
+                for other in reversed(list(self._documents)):
+                    self._follow_first_save(other)
             self._spawn(self._pending.check([document.path]))
 
     def did_rename(self, params: DidRename) -> None:
         pairs = [(real_path(each.old_uri), real_path(each.new_uri)) for each in params.files]
         self._spawn(self._pending.renamed([(old, new) for old, new in pairs if old and new]))
+
+    def _follow_first_save(self, document: Document) -> None:
+        """Take a file with the text of the untitled buffer that was closed last for its new name.
+
+        Editors report a first save only as one buffer closed and another opened, in either order.
+        """
+        if document.is_untitled or not self._closed_untitled:
+            return
+        text = skeleton(document.reviewed_text)
+        old = self._closed_untitled.pop(text, None)
+        if text and old:
+            self._spawn(self._pending.renamed([(old, document.path)]))
 
     async def _opened(self, document: Document) -> None:
         """Take no buffer for unsaved work that only shows a file which nub has moved or deleted."""

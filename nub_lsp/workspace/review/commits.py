@@ -55,7 +55,8 @@ def settle(path: Path, view: FileView, head: str, committed: bytes | None) -> bo
         is_as_reviewed = digest_of_text(view.found.text or "") == finding.reviewed
         if is_as_reviewed and finding.head == head:
             finding.is_settled = False
-        elif text is not None and text == view.found.text:
+            finding.was_committed = text == view.found.text
+        elif text is not None and text == view.found.text and not finding.was_committed:
             finding.is_settled = True
     return _flags(view) != before
 
@@ -74,4 +75,7 @@ def _settle_hunks(view: FileView, head: str, committed: str) -> None:
 def _flags(view: FileView) -> list[bool]:
     record = view.record
     of_hunks = [flag for hunk in record.hunks for flag in (hunk.is_committed, hunk.is_gone)]
-    return [record.is_committed, *of_hunks, *(each.is_settled for each in record.findings)]
+    of_findings = [
+        flag for each in record.findings for flag in (each.is_settled, each.was_committed)
+    ]
+    return [record.is_committed, *of_hunks, *of_findings]

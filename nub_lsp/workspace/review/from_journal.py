@@ -12,6 +12,7 @@ from nub_lsp.workspace.review.checking import Checker
 from nub_lsp.workspace.review.ledger import Ledger, in_batches, with_pauses
 from nub_lsp.workspace.review.record import MISSING, FileRecord, Version
 from nub_lsp.workspace.review.updates import Circumstances
+from nub_lsp.workspace.text.formats import is_notebook
 
 FILES_READ_AT_ONCE = 100
 
@@ -98,9 +99,11 @@ async def _settle_earlier_changes(
 
 
 def _is_move(entry: Entry, gone: dict[Path, Entry]) -> bool:
-    return (
-        entry.before.kind not in _CONTENT and entry.after.kind in _CONTENT and entry.origin in gone
-    )
+    if entry.origin is None or entry.origin not in gone:
+        return False
+    if is_notebook(entry.origin) != is_notebook(entry.path):
+        return False  # hunks in cells have no place in JSON, so one file went and another came
+    return entry.before.kind not in _CONTENT and entry.after.kind in _CONTENT
 
 
 def _moved(ledger: Ledger, old: Path, new: Path, how: Circumstances) -> FileRecord | None:

@@ -178,6 +178,7 @@ class PendingChanges:
                 self.ledger.put(
                     path, updates.reviewed(view_of(record, found), found, tracked), found
                 )
+        await self.check(findings.keys())  # which learns whether that text is committed already
         self.flush()
 
     # Taking from it

@@ -49,6 +49,7 @@ class TrackedFinding:
     head: str = ""  # the commit that was checked out then
     reviewed: str = ""  # the digest of the text that was reviewed
     is_settled: bool = False  # that text has been committed or checked out
+    was_committed: bool = False  # before the review, so that no later commit settles it
     id: str = ""
 
 
@@ -69,6 +70,7 @@ class FileRecord:
     is_deleted: bool = False  # then `content` is what it held last
     moved_from: Path | None = None
     moved_to: Path | None = None
+    is_gone: bool = False  # it was seen missing, so what has its name now may be another file
     replaced: PathState | None = None  # what it held before, if hunks cannot tell
     old_mode: int | None = None
     was_open_ended: bool | None = None  # set if nub added or removed the last newline

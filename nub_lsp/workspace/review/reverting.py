@@ -49,6 +49,9 @@ class Reverter:
                 self._put_back(path, view)
                 return []
             if view.kind == "moved" and not hunk:
+                if self._is_back_already(path, view):
+                    self._remove_copy(path)
+                    return []
                 path = self._move_back(path, view)
             if view.has_new_mode and not hunk:
                 set_mode(path, view.record.old_mode)
@@ -111,6 +114,28 @@ class Reverter:
         self._note([Entry(path, NOTHING, state)], data)
         write_state(path, state, data)
         self._ledger.put(path, None)
+
+    def _is_back_already(self, path: Path, view: FileView) -> bool:
+        """Tell whether the old name holds all that a revert would put there, as after a stash."""
+        origin = view.record.moved_from
+        assert origin
+        at_origin = self._ledger.views.get(origin)
+        is_nubs = at_origin and at_origin.kind not in (None, "deleted")
+        if is_nubs or path in self._files.workspace.unsaved():
+            return False
+        if state_on_disk(origin).kind != "file" or view.found.state.kind != "file":
+            return False
+        if view.found.text is None or not view.hunks:
+            return read_file(origin) == read_file(path)
+        reverted = hunks.without(view.found.text, view.hunks)
+        return Version.of_file(origin, read_file(origin)).text == reverted
+
+    def _remove_copy(self, path: Path) -> None:
+        data = read_file(path)
+        self._note([Entry(path, file_state(data), NOTHING)], data or b"")
+        path.unlink()
+        self._ledger.put(path, None)
+        self._remove_new_folders(path)
 
     def _move_back(self, path: Path, view: FileView) -> Path:
         record, origin = view.record, view.record.moved_from

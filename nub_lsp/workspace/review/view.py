@@ -54,9 +54,12 @@ def view_of(record: FileRecord, found: Version) -> FileView:
     """Check a record against a version of its file. This notes which hunks were seen to go."""
     found = found._replace(data=None)
     if not found.exists:
+        record.is_gone = True
         never_existed = record.is_created or record.moved_from
         is_listed = record.is_deleted and not (never_existed or record.is_committed)
         return FileView(record, found, "deleted" if is_listed else None)
+    if record.is_gone and _is_same_file(record, found):
+        record.is_gone = False
     view = FileView(record, found, None)
     if record.text is not None and found.text is not None:
         placed = present_hunks(record, found.text)
@@ -82,10 +85,16 @@ def is_present(placed: PlacedHunk) -> bool:
     return not (hunk.is_gone or hunk.is_committed) and hunk.old != hunk.new
 
 
+def _is_same_file(record: FileRecord, found: Version) -> bool:
+    if record.text is None or found.text is None:
+        return found.state.has_same_content(record.content)
+    return found.text == record.text or likeness.has_trace(found.text, "", record.text)
+
+
 def _kind(view: FileView) -> ChangeKind | None:
     record, found = view.record, view.found
     if not record.is_committed:
-        if record.moved_from:
+        if record.moved_from and not record.is_gone:
             return "moved"
         if record.text is None:
             is_as_left = found.state.has_same_content(record.content)
