@@ -105,7 +105,9 @@ COMMANDS = (
         only_shows=True,
     ),
     Command("/keep [FILE]", "keep the changes under review, or those of a file", _keep),
-    Command("/revert [FILE]", "revert them", _revert, yields=True),
+    Command(
+        "/revert [FILE]", "put the old text back, in all files or in one", _revert, yields=True
+    ),
     Command(
         "/finish [REMARK]",
         "carry the change that you began by hand through the project",

@@ -24,6 +24,7 @@ from nub_lsp.agent.commands import (
 )
 from nub_lsp.agent.commands import run as own_command
 from nub_lsp.agent.commands.base import Command, Switch
+from nub_lsp.agent.commands.help import Row, grouped
 from nub_lsp.agent.inbox import SHELL_ESCAPE, SlashCommand, Submission
 from nub_lsp.agent.output import Output, Table
 from nub_lsp.agent.turn.instructions import warn_of_fault
@@ -71,18 +72,30 @@ async def _for_the_model(agent: Agent, submission: Submission, typed: SlashComma
     )
 
 
-async def listing(agent: Agent) -> list[tuple[str, str]]:
+async def listing(agent: Agent) -> list[Row]:
     """Return the usage and help of each command, skill and known MCP prompt."""
+    built_in, own = await _rows(agent)
+    return [*built_in.values(), *own]
+
+
+async def _rows(agent: Agent) -> tuple[dict[str, Row], list[Row]]:
+    """Return the rows of the built-in commands by name, and those of the user's own."""
     try:
         custom = await _custom_commands(agent)
     except UsageError:  # help must work when the configuration does not
         custom = {}
-    commands = [each for each in COMMANDS.values() if each.name != SHELL_ESCAPE]
-    rows = [(each.usage, each.help) for each in commands if each.name not in custom]
-    for name, each in custom.items():
-        rows.append((f"/{name} {one_line(each.hint)}".strip(), one_line(each.description)))
-    prompts = agent.servers.prompts.values()
-    return rows + [(prompt.usage, one_line(prompt.description)) for _, prompt in prompts]
+    built_in = {
+        name: (each.usage, each.help)
+        for name, each in COMMANDS.items()
+        if name != SHELL_ESCAPE and name not in custom
+    }
+    own = [
+        (f"/{name} {one_line(each.hint)}".strip(), one_line(each.description))
+        for name, each in custom.items()
+    ]
+    for _, prompt in agent.servers.prompts.values():
+        own.append((prompt.usage, one_line(prompt.description)))
+    return built_in, own
 
 
 async def _queue(agent: Agent, argument: str) -> Output:
@@ -116,7 +129,7 @@ async def _help(agent: Agent, _: str) -> Output:
     with suppress(UsageError):
         settings = (await agent.configuration()).settings
         await (await servers_of(agent, settings)).connect(retry=False)
-    return Table(await listing(agent))
+    return grouped(*await _rows(agent))
 
 
 COMMANDS = {
