@@ -26,6 +26,7 @@ def test_the_demo_can_keep_serving_for_an_editor(project):
     line = next(line for line in serving.stdout if line.startswith("Project: "))
     folder = Path(line.removeprefix("Project: ").strip())
     assert "the tests pass" in project.nub("-p", "hello", "--trust", cwd=folder).stdout
+    assert project.nub("-p", "/changes", cwd=folder).stdout.split()[:2] == ["edited", "stats.py"]
     next(line for line in serving.stdout if "ask nub" in line)
     serving.send_signal(signal.SIGINT)
     assert serving.wait(10) == 0

@@ -9,6 +9,7 @@ from nub_lsp.platform.shells import quoted
 TASK = "The tests fail. Find out why and fix it."
 
 FILES = {
+    ".gitignore": "__pycache__/\n",  # or the test run's caches would be listed as nub's changes
     "stats.py": '''\
 def median(numbers):
     """The middle value, or the mean of the two middle values."""
