@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from nub_lsp.platform.environment import disable_pydantic_plugins
 
 DESCRIPTION = "A coding agent that is a language server. With no command, it chats."
+FIRST_STEPS = "New here? Run `nub demo`, then `nub login`, then `nub`, where /help lists the rest."
 _FLAGS_WITH_A_VALUE = ("--model", "--profile", "--effort", "--branch", "--max-steps", "--max-cost")
 
 
@@ -73,9 +74,9 @@ def _parser() -> argparse.ArgumentParser:
     flag("--model", metavar="NAME", help="ENDPOINT/MODEL, or MODEL on the first endpoint")
     flag("--profile", metavar="NAME", help="a profile, such as the read-only `plan`")
     flag("--effort", metavar="LEVEL", help="how hard the model reasons, such as low or high")
-    flag("--max-steps", metavar="N", type=_count, help="stop a turn after this many replies")
+    flag("--max-steps", metavar="N", type=_count, help="stop a turn after this many steps")
     flag("--max-cost", metavar="USD", type=_dollars, help="stop a turn that has cost this much")
-    flag("--yes", action="store_true", help="confirm, and run what would ask (deny stays)")
+    flag("--yes", action="store_true", help="stop asking, as /auto does, and confirm")
     flag("--trust", action="store_true", help="use the project's unapproved settings this once")
     flag("--json", action="store_true", help="print JSON")
     talk = argparse.ArgumentParser(add_help=False, argument_default=argparse.SUPPRESS)
@@ -87,9 +88,11 @@ def _parser() -> argparse.ArgumentParser:
         help="answer on stdout and exit; piped input is attached, or is the prompt",
     )
 
-    parser = argparse.ArgumentParser("nub", description=DESCRIPTION, parents=[talk, shared])
+    parser = argparse.ArgumentParser(
+        "nub", description=DESCRIPTION, epilog=FIRST_STEPS, parents=[talk, shared]
+    )
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
-    commands = parser.add_subparsers(dest="command", metavar="COMMAND")
+    commands = parser.add_subparsers(title="commands", dest="command", metavar="COMMAND")
 
     def command(name: str, help: str, *more: argparse.ArgumentParser) -> argparse.ArgumentParser:
         return commands.add_parser(name, help=help, description=help, parents=[*more, shared])
@@ -100,7 +103,7 @@ def _parser() -> argparse.ArgumentParser:
     sessions = command("sessions", "list the sessions, or delete one")
     sessions.add_argument("action", nargs="?", choices=["delete"])
     sessions.add_argument("target", nargs="?", metavar="ID")
-    command("tree", "show a session's nodes").add_argument("id", nargs="?", metavar="ID")
+    command("tree", "show the session tree").add_argument("id", nargs="?", metavar="ID")
     command("export", "print a session as Markdown").add_argument("id", nargs="?", metavar="ID")
     command("context", "show what the model is given").add_argument("id", nargs="?", metavar="ID")
     login = command("login", "sign in with ChatGPT or OpenRouter, or store a provider's key")
@@ -110,12 +113,12 @@ def _parser() -> argparse.ArgumentParser:
     models = command("models", "list the models on offer")
     models.add_argument("--forget", action="store_true", help="forget what servers have refused")
     command("init", "create .nub/config.toml and AGENTS.md")
-    command("map", "write .nub/REPOMAP.md")
+    command("map", "write the repository map that the model starts with")
     skill = command("skill", "create a skill")
     skill.add_argument("action", choices=["init"])
     skill.add_argument("target", metavar="NAME")
     command("trust", "approve the project's endpoints, servers and permissions")
-    mcp = command("mcp", "list the MCP servers and their tools, or log in to one")
+    mcp = command("mcp", "list the MCP servers and their tools, or sign in to one")
     mcp.add_argument("action", nargs="?", choices=["login", "logout"])
     mcp.add_argument("target", nargs="?", metavar="NAME")
     setup = command("setup", "configure an editor, or get a local model")

@@ -20,7 +20,7 @@ end, {
 })
 
 local plugs = {
-  n = "toggle open attach cancel retry answer allow deny reason rule plan approve next prev keep revert changes sessions tree model finish",
+  n = "toggle open attach stop cancel retry answer allow deny reason rule plan approve next prev keep revert changes sessions tree model finish",
   x = "attach keep revert",
 }
 for mode, names in pairs(plugs) do

@@ -121,5 +121,5 @@ def _describe(server: McpClient, settings: Settings) -> list[Block]:
 
 
 COMMANDS = (
-    Command(USAGE, "list the MCP servers, restart them, or log in to one", _mcp, only_shows=True),
+    Command(USAGE, "list the MCP servers, restart them, or sign in to one", _mcp, only_shows=True),
 )

@@ -95,8 +95,8 @@ def _describe(profile: Profile) -> str:
 
 
 COMMANDS = (
-    Command("/model [NAME]", "change the model for this session", _model),
+    Command("/model [NAME]", "choose the model for this session", _model),
     Command("/models", "list the models on offer", _models, only_shows=True),
-    Command("/profile [NAME]", "list the profiles, or change to one", _profile, only_shows=True),
-    Command("/effort [LEVEL]", "change how hard the model reasons", _effort, yields=True),
+    Command("/profile [NAME]", "list the profiles, or choose one", _profile, only_shows=True),
+    Command("/effort [LEVEL]", "choose how hard the model reasons", _effort, yields=True),
 )

@@ -132,7 +132,7 @@ COMMANDS = (
         switch=switch_to_stored,
         only_shows=True,
     ),
-    Command("/tree", "show this session's nodes", _tree, only_shows=True),
+    Command("/tree", "show the session tree", _tree, only_shows=True),
     Command(
         "/branch [NODE]",
         "list the ends of all branches, or go on from a node",

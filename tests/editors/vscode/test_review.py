@@ -66,7 +66,7 @@ def test_the_inline_key_edits_the_selection_and_undo_takes_it_back(code, project
     code.send("/diff ")
     expect(code.log.locator(".added", has_text="+BETA")).to_have_count(2)
     code.until_idle()
-    code.run("nub: Undo the Last Turn's Edits")
+    code.run("nub: Undo the Last Turn's Changes")
     code.until_file("inline.txt", "alpha\nbeta\n")
 
 
@@ -91,7 +91,7 @@ def test_the_context_menus(code, project, endpoint):
 
     code.hide_chat()
     code.page.get_by_role("treeitem", name="a-menu.txt").click(button="right")
-    choose("Add File to Chat")
+    choose("Attach File to Chat")
     expect(code.button("Remove a-menu.txt")).to_be_visible()
 
 
@@ -143,10 +143,10 @@ def test_a_hunk_is_undone_and_redone_through_format_on_save(code, project):
     code.editor.click()
     code.keys.press("Control+s")
     code.until(lambda: '"b": 2' in project.peek("formatted.json"), "the formatter")
-    code.run("nub: Undo the Last Turn's Edits")
+    code.run("nub: Undo the Last Turn's Changes")
     code.until_file("formatted.json", '{\n"a":1,\n    "b": 2\n}')
     code.until_idle()
-    code.run("nub: Redo the Undone Edits")
+    code.run("nub: Redo the Undone Changes")
     expect(code.changes.get_by_role("treeitem")).to_contain_text(["formatted.json"])
 
 

@@ -123,6 +123,12 @@ local function in_chat(name)
   end
 end
 
+local function stop()
+  if server.client then
+    server.request("cancel", {})
+  end
+end
+
 ---@type table<string, nub.Subcommand>
 local subcommands = {
   toggle = { run = toggle },
@@ -130,13 +136,8 @@ local subcommands = {
   close = { run = windows.close },
   ask = { run = sender("steer"), starts = true, free = true },
   queue = { run = sender("followUp"), starts = true, free = true },
-  cancel = {
-    run = function()
-      if server.client then
-        server.request("cancel", {})
-      end
-    end,
-  },
+  stop = { run = stop },
+  cancel = { run = stop },
   dequeue = {
     run = function()
       server.request("dequeue", {}, input.restore)

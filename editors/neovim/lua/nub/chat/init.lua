@@ -29,7 +29,7 @@ end
 --- Maps the keys of both buffers. No bare letter or digit answers a prompt, as one could be on its
 --- way when the prompt appears.
 local function map_shared(buf, keys)
-  map(buf, { "n", "i" }, keys.cancel, command("cancel"), "cancel")
+  map(buf, { "n", "i" }, keys.cancel, command("stop"), "stop")
   map(buf, "n", "q", command("close"), "close the chat")
   map(buf, "n", "g?", "<Cmd>help nub-keys<CR>", "help")
   for key, name in pairs({ s = "reason", l = "rule", y = "approve", o = "plan" }) do
@@ -69,7 +69,7 @@ local function prepare_input(buf)
       return input.can_recall(step) and recall or key
     end, "earlier messages", { expr = true })
   end
-  vim.b[buf].nub_keys = ("%s send/steer  %s queue  %s cancel"):format(
+  vim.b[buf].nub_keys = ("%s send/steer  %s queue  %s stop"):format(
     keys.send,
     keys.queue,
     keys.cancel
