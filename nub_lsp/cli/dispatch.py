@@ -26,7 +26,7 @@ from nub_lsp.policy.approvals import Approvals
 def dispatch(arguments: argparse.Namespace) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding=OUTPUT_ENCODING, errors="replace")
+            stream.reconfigure(encoding=OUTPUT_ENCODING, errors="replace", newline="\n")
     try:
         return signals.run(_run_until_signalled(arguments))
     except NubError as error:
