@@ -1,6 +1,10 @@
 from threading import Event
 
+import pytest
+
 from tests.support.endpoint import Reply, call
+
+pytestmark = pytest.mark.real
 
 
 def test_the_bell_and_the_title_tell_when_it_asks_and_ends(chat, project, endpoint):
