@@ -5,6 +5,7 @@ import itertools
 import json
 import subprocess
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as some
 
@@ -19,6 +20,8 @@ from nub_lsp.workspace.review.hunks import TrackedHunk, after_change, place, wit
 from nub_lsp.workspace.text.diff import changed_lines, merge, split_lines
 from nub_lsp.workspace.text.encoding import decode
 from tests.support.fuzzing import fuzz
+
+pytestmark = pytest.mark.xdist_group("fuzz")  # Hypothesis takes seconds to warm up in a process
 
 
 def texts(*pieces, size=20):

@@ -4,7 +4,7 @@ import hashlib
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 from nub_lsp.core.untitled import untitled_uri
@@ -174,12 +174,18 @@ def _find_root(cwd: Path) -> Path | None:
     return _nearest_with(cwd, ".git", ".nub/config.toml") or _nearest_with(cwd, ".")
 
 
+@cache
+def _real_prefix(home: str) -> str:
+    """Return the home folder's real path with a last separator. Each step of a turn needs it."""
+    return os.path.join(real(Path(home)), "")
+
+
 def _nearest_with(start: Path, *names: str) -> Path | None:
     """Return the nearest folder, from `start` up, that holds one of `names`.
 
     The home folder and those above it never count.
     """
-    home = os.path.join(real(Path.home()), "")
+    home = _real_prefix(os.path.expanduser("~"))
     for folder in (start, *start.parents):
         prefix = os.path.join(folder, "")
         if home.startswith(prefix):

@@ -10,12 +10,12 @@ from functools import lru_cache
 
 def as_listed(path: str) -> str:
     """Respell each part of an absolute path without links as its folder lists it."""
-    folder = "/"
+    folder = "/"  # joined by hand, as `os.path.join` would take most of the time
     for name in filter(None, path.split("/")):
         if _has_other_spellings(folder, name):
             name = _listed_name(folder, name)
-        folder = os.path.join(folder, name)
-    return folder
+        folder += f"{name}/"
+    return folder[:-1] or "/"
 
 
 def _has_other_spellings(folder: str, name: str) -> bool:
@@ -25,7 +25,7 @@ def _has_other_spellings(folder: str, name: str) -> bool:
         other = unicodedata.normalize("NFD", name)
     if other == name:
         other = unicodedata.normalize("NFC", name)
-    return other != name and os.path.lexists(os.path.join(folder, other))
+    return other != name and os.path.lexists(folder + other)
 
 
 def _listed_name(folder: str, name: str) -> str:
