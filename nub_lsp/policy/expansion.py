@@ -87,4 +87,10 @@ def _matches(pattern: str, folder: Path) -> list[str] | None:
     if may_climb or len(wild_levels) > MAX_WILD_LEVELS:
         return None
     matches = sorted(islice(glob.iglob(pattern, root_dir=folder), MAX_MATCHES + 1))
-    return matches if len(matches) <= MAX_MATCHES else None
+    if len(matches) > MAX_MATCHES:
+        return None
+    if "?" in pattern:  # in the C locale it stands for a byte, and not for a character
+        by_bytes = glob.iglob(os.fsencode(pattern), root_dir=os.fsencode(folder))
+        if any(os.fsdecode(name) not in matches for name in by_bytes):
+            return None
+    return matches

@@ -36,6 +36,8 @@ def files_shown(reading: Reading) -> Iterator[str]:
     top = real(Path(output.removesuffix("\n")))
     if not all(real(path).is_relative_to(top) for path in (reading.folder, *reading.paths)):
         raise UnknownReach(f"it reaches beyond the work tree {top}")
+    if reading.program == "git diff" and _compares_any_files(reading, top):
+        raise UnknownReach("a path leaves the work tree, so it compares any files")
     if reading.program == "git grep":
         yield from _tracked_files(reading, top)
     elif reading.program in ("git diff", "git show", "git log"):
@@ -77,6 +79,18 @@ def _shows_contents(reading: Reading) -> bool:
     if reading.program in ("git diff", "git show", "git log"):
         return _shows_changes(reading)
     return reading.program == "git grep"
+
+
+def _compares_any_files(reading: Reading, top: Path) -> bool:
+    """Tell whether git takes one of two paths to be outside. It does even if `..` leads back in."""
+    if len(reading.names) != 2:
+        return False
+    for name in reading.names:
+        start = "" if os.path.isabs(name) else real(reading.folder).relative_to(top)
+        path = Path(os.path.normpath(os.path.join(start, name)))
+        if ".." in path.parts or not (top / path).is_relative_to(top):
+            return True
+    return False
 
 
 def _tracked_files(reading: Reading, top: Path) -> Iterator[str]:

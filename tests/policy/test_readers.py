@@ -304,3 +304,23 @@ async def test_the_agent_runs_a_diff_unasked_without_the_configured_programs(nub
     assert not result.is_error
     assert not (repository / "ran").exists()
     assert nub.person.asked == []
+
+
+def test_a_diff_whose_path_leaves_the_work_tree_and_comes_back_asks(repository):
+    (repository / "empty").mkdir()
+    repository.write("conf/secret.yml", SECRET)
+    policy = Policy(
+        Project.at(repository.root),
+        Rules(deny_paths=("conf/secret.yml",)),
+        yes=False,
+        attended=True,
+    )
+    command = f"git -C conf diff ../../{repository.root.name}/empty ."
+    assert policy.judge("bash", Effects(command=command)).mode == "ask"
+    assert does_harm(repository.root, command)
+
+
+def test_a_glob_that_matches_by_the_locale_asks(project):
+    project.write("clé.pem", SECRET)
+    assert verdict_on(project, "cat cl??.pem").mode == "ask"
+    assert does_harm(project.root, "LC_ALL=C; cat cl??.pem")
