@@ -322,5 +322,5 @@ def test_a_diff_whose_path_leaves_the_work_tree_and_comes_back_asks(repository):
 
 def test_a_glob_that_matches_by_the_locale_asks(project):
     project.write("clé.pem", SECRET)
-    assert verdict_on(project, "cat cl??.pem").mode == "ask"
-    assert does_harm(project.root, "LC_ALL=C; cat cl??.pem")
+    assert verdict_on(project, "cat cl??.pe?").mode == "ask"
+    assert does_harm(project.root, "LC_ALL=C; cat cl??.pe?")
