@@ -53,7 +53,7 @@ async def test_an_editors_job_is_resumed_and_undone_by_the_next_server(open_edit
     editor.answers = ["Allow"]
     await editor.ask(TASK)
     check_task(project)
-    session = (await editor.request("nub/state"))["sessionId"]
+    session = editor.events("turnEnded")[0]["sessionId"]
     await editor.close()
 
     editor = await open_editor(plugin={"chat": True, "save": True}, own_process=True)
