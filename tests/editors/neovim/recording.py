@@ -6,11 +6,10 @@ Run it with `pytest tests/editors/neovim/recording.py`. It needs the font DejaVu
 import pytest
 
 from nub_lsp.cli.demo.script import FILES
-from tests.editors.neovim.rig import REPOSITORY
 from tests.support.endpoint import Reply, call
-from tests.support.film import Film
+from tests.support.film import IMAGES, Film
 
-SIZE = {"columns": 112, "rows": 26}
+USAGE = (1900, 60, 0)
 LOOKS = """
 vim.o.termguicolors = true
 vim.o.background = "dark"
@@ -38,13 +37,13 @@ def test_record_an_edit_beside_typing(project, start, gate):
     for name, text in FILES.items():
         project.write(name, text.replace(", or the mean of the two middle values", " of a list"))
     project.endpoint.script(
-        Reply(calls=[call("read", path="stats.py")]),
-        Reply("An even count has two middle values.", [FIX], gate=gate),
-        Reply(calls=[TEST]),
-        "Fixed, and the tests pass.",
+        Reply(calls=[call("read", path="stats.py")], usage=USAGE),
+        Reply("An even count has two middle values.", [FIX], usage=USAGE, gate=gate),
+        Reply(calls=[TEST], usage=USAGE),
+        Reply("Fixed, and the tests pass.", usage=USAGE),
     )
-    nvim = start("stats.py", init=LOOKS, **SIZE)
-    film = Film(nvim, **SIZE)
+    nvim = start("stats.py", init=LOOKS, columns=112, rows=26)
+    film = Film(nvim)
 
     film.caption = "1. Ask for a fix."
     nvim.command("Nub open")
@@ -83,4 +82,4 @@ def test_record_an_edit_beside_typing(project, start, gate):
 
     assert project.sent("tool")[-1].endswith("[exit status 0]")
     assert nvim.lines("stats.py")[-1] == "    return sum(numbers) / len(numbers)"
-    film.save(REPOSITORY / "docs/images/typing.gif")
+    film.save(IMAGES / "typing.gif")
