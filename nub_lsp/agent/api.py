@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from nub_lsp.agent import choices, plans, scheduling
 from nub_lsp.agent.agent import Agent
 from nub_lsp.agent.changes import findings, hunks
-from nub_lsp.agent.changes.comments import Comment, comment_on, comments_in, task_for_comment
+from nub_lsp.agent.changes.comments import task_for_comment
 from nub_lsp.agent.changes.undo_report import shortened
 from nub_lsp.agent.choices import Choice, Choices
 from nub_lsp.agent.current_session import CurrentSession
@@ -42,6 +42,7 @@ from nub_lsp.session.catalog import Summary
 from nub_lsp.session.nodes import MessageNode
 from nub_lsp.session.tree import Row
 from nub_lsp.workspace.review.pending import PendingChanges
+from nub_lsp.workspace.text.comments import Comment, comment_on, comments_in
 
 if TYPE_CHECKING:
     from nub_lsp.agent.setup_report import SetupEntry

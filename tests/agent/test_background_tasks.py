@@ -5,7 +5,8 @@ import threading
 
 import pytest
 
-from nub_lsp.agent.changes.comments import comments_in, task_for_comment
+from nub_lsp.agent.changes.comments import task_for_comment
+from nub_lsp.workspace.text.comments import comments_in
 from tests.support.driver import SILENCE
 from tests.support.endpoint import Failure, Reply, call
 from tests.support.project import BIN

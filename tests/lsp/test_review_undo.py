@@ -1,9 +1,12 @@
 """Undo and redo agree with what the user has kept, reverted and typed."""
 
+import threading
+
 import pytest
 
-from tests.support.endpoint import call
+from tests.support.endpoint import Reply, call
 from tests.support.review import SAVING, bash, edit, last_prompt, listed, revert, run
+from tests.support.waiting import until
 
 LINES = "".join(f"line {number}\n" for number in range(14))
 
@@ -79,6 +82,33 @@ async def test_a_redo_brings_back_the_state_before_the_undo(editor):
     assert (buffer.text, await hunks(editor)) == (LINES, [])
     await editor.ask("/redo")
     assert (buffer.text, [hunk["old"] for hunk in await hunks(editor)]) == (before, ["line 12\n"])
+
+
+async def test_a_redo_leaves_out_what_was_reverted_during_the_turn(editor):
+    buffer, gate = editor.open("f.py"), threading.Event()
+    later = Reply("next", [edit("line 9", "nine")], gate=gate)
+    await editor.send("go", edit("line 2", "two"), later, "ok")
+    await until(lambda: editor.events("text"), "the second reply")
+    await revert(editor)
+    gate.set()
+    await editor.ended()
+    await editor.ask("/undo")
+    await editor.ask("/redo")
+    assert buffer.text == LINES.replace("line 9", "nine")
+
+
+@pytest.mark.parametrize("is_undone", [False, True])
+@pytest.mark.parametrize("remarked", ["two  # nub: shout\n", "# nub: shout\ntwo\n"])
+async def test_a_change_stays_under_review_through_a_remark_on_it(editor, remarked, is_undone):
+    buffer = editor.open("f.py")
+    await editor.ask("go", edit("line 2\n", "one\ntwo\n"), "ok")
+    buffer.replace("two\n", remarked)
+    await editor.ask("/comments", edit("two", "TWO"), "ok")
+    assert buffer.text == LINES.replace("line 2", "one\nTWO")
+    if is_undone:
+        await editor.ask("/undo")
+    await editor.ask("/revert")
+    assert buffer.text == LINES.replace("line 2", "# nub: shout\nline 2")
 
 
 @pytest.mark.parametrize("second", ["second\n", ""])

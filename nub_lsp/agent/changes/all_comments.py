@@ -4,7 +4,7 @@ import contextlib
 from pathlib import Path
 
 from nub_lsp.agent.agent import Agent
-from nub_lsp.agent.changes.comments import Comment, comments_in, removals_of
+from nub_lsp.agent.changes.comments import removals_of
 from nub_lsp.agent.changes.uncommitted import may_read
 from nub_lsp.agent.inbox import Excerpt, Submission
 from nub_lsp.agent.turn.loop import run_turn
@@ -13,6 +13,7 @@ from nub_lsp.core.display import fenced
 from nub_lsp.core.errors import ToolError
 from nub_lsp.core.events import warning
 from nub_lsp.workspace.search.search import Search
+from nub_lsp.workspace.text.comments import Comment, comments_in
 
 MAX_COMMENTS = 100
 MAX_FILES = 2_000  # that hold the word

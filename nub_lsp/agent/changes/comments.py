@@ -1,9 +1,7 @@
 """Instructions that the user writes into the code, such as `# nub: handle the empty list`."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from nub_lsp.agent.calls.pipeline import CallScope, PendingCall, run_call
@@ -11,44 +9,10 @@ from nub_lsp.agent.inbox import Excerpt, Submission
 from nub_lsp.core.errors import NubError, ToolError
 from nub_lsp.tools.base import Outcome, ToolContext
 from nub_lsp.tools.file_change import FileChange
+from nub_lsp.workspace.text.comments import Comment, comments_in, without_comment
 from nub_lsp.workspace.text.diff import split_lines
 
 CONTEXT_LINES = 40
-MAX_LINE_CHARACTERS = 2_000
-
-_COMMENT = re.compile(
-    r"""(?:(?:^|(?<=\s))(?:\#+|//+!?|--+|;+|%+|!|\.\.)  # to the end of the line, after any code
-        | ^\s*(?:\*|(?i:rem)\s|::|["'](?!.*["']))       # the same, but only on a line of its own
-       )\s*nub:\s*(?P<line>\S.*?)\s*$
-     | (?:\{?/\*+|<!--|\(\*|\{-|\{\#|<%\#|--\[\[|\#\|)
-       \s*nub:\s*(?P<block>\S.*?)\s*(?:\*+/\}?|-->|\*\)|-\}|\#\}|%>|\]\]|\|\#)""",
-    re.VERBOSE,
-)
-
-
-@dataclass(frozen=True)
-class Comment:
-    line: int  # from 0
-    source: str  # with its delimiters
-    instruction: str
-
-
-def comment_on(number: int, line: str) -> Comment | None:
-    """Return the `nub:` comment on this line, if it has one."""
-    if "nub:" not in line or len(line) >= MAX_LINE_CHARACTERS:
-        return None
-    found = _COMMENT.search(line.rstrip("\r\n"))
-    return Comment(number, found[0].strip(), found["line"] or found["block"]) if found else None
-
-
-def comments_in(text: str) -> Iterator[Comment]:
-    number = counted_to = 0
-    for found in re.finditer(r"nub:.*", text):
-        start = text.rfind("\n", 0, found.start()) + 1
-        number += text.count("\n", counted_to, start)
-        counted_to = start
-        if comment := comment_on(number, text[start : found.end()]):
-            yield comment
 
 
 def task_for_comment(path: Path, comment: Comment, text: str) -> Submission:
@@ -111,8 +75,5 @@ class CommentRemoval(FileChange):
             return text
         lines = split_lines(text)
         number = min((each.line for each in twins), key=lambda line: abs(line - self.comment.line))
-        code, _, rest = lines[number].rpartition(self.comment.source)
-        lines[number] = code.rstrip() + rest if code.strip() else code + rest.lstrip(" \t")
-        if not lines[number].strip():
-            del lines[number]
+        lines[number] = without_comment(lines[number], self.comment)
         return "".join(lines)

@@ -118,8 +118,10 @@ class Restorer:
             if state.kind != step.target.kind:
                 raise ToolError(CONFLICT)
             new = self._journal.blob(state.digest) if data is None else data
-            is_as_journalled = state.has_same_content(step.wanted) and (
-                file_state(old).has_same_content(step.entries[0].before)
+            is_as_journalled = (
+                step.is_unbroken
+                and file_state(old).has_same_content(step.entries[0].before)
+                and state.has_same_content(step.wanted)
             )
             step.merged = None if is_as_journalled else (old, new)
             return new

@@ -9,6 +9,7 @@ import os
 import stat
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
 
 from nub_lsp.core.errors import NubError, ToolError
@@ -58,6 +59,12 @@ class Step:
     @property
     def is_as_journalled(self) -> bool:
         return self.current.has_same_content(self.entries[0].before)
+
+    @property
+    def is_unbroken(self) -> bool:
+        """Whether nobody else changed the file between the entries, as by a revert."""
+        pairs = pairwise(self.entries)
+        return all(one.after.has_same_content(following.before) for one, following in pairs)
 
     @property
     def is_covered(self) -> bool:

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from nub_lsp.workspace.review import likeness
 from nub_lsp.workspace.review.line_map import LineMap
+from nub_lsp.workspace.text.comments import split_off_comments
 from nub_lsp.workspace.text.diff import LineChange, merge
 from nub_lsp.workspace.text.lines import Lines, count_lines, split_lines
 
@@ -112,6 +113,7 @@ def after_change(
             )
             continue
         hunk = replace(template, start=first.new, end=last.new)
+        met = [_apart_from_remarks(each) for each in met]
         hunk.old = _without(lines.old, start, end, met, forced=())
         if met:
             hunk.new = lines.new.between(first.new, last.new)
@@ -120,6 +122,21 @@ def after_change(
         hunk.by_command |= any(each.hunk.by_command for each in met)
         hunks.append(hunk)
     return hunks
+
+
+def _apart_from_remarks(placed: PlacedHunk) -> PlacedHunk:
+    """Count a hunk as intact if nothing but `nub:` comments was typed in it.
+
+    A remark on a change does not accept it. A revert puts the remarks above the old lines.
+    """
+    if "nub:" not in placed.text or placed.without_change is not None:
+        return placed
+    remarks, code = split_off_comments(placed.text)
+    earlier_remarks, nubs_code = split_off_comments(placed.new)
+    if not likeness.is_reformatted(code, nubs_code):
+        return placed
+    added = "".join(line for line in remarks if line not in earlier_remarks)
+    return placed._replace(old=added + placed.old, presence=Presence.INTACT)
 
 
 def _place(hunk: TrackedHunk, lines: LineMap, absorbing: bool) -> PlacedHunk:

@@ -106,3 +106,13 @@ def test_mistakes_in_options_and_commands_are_named(project, start):
     nvim.see("no subcommand fix")
     nvim.command("Nub keep some")
     nvim.see(":Nub keep takes file or all")
+
+
+def test_a_restart_in_mid_turn_shows_no_error(project, start, gate):
+    project.endpoint.script(Reply("Half", gate=gate))
+    nvim = start()
+    nvim.say("go")
+    nvim.see("Half")
+    nvim.command("Nub restart")
+    nvim.see("Retry with")
+    assert nvim.messages == []

@@ -167,7 +167,10 @@ end
 function M.request_now(name, params, on_result, on_error)
   local function handle(err, result)
     if err then
-      say.warning(err.message)
+      -- The refresh of a server that is being stopped is nothing that the user asked for.
+      if not (after_exit and name == "state") then
+        say.warning(err.message)
+      end
       return on_error and on_error(err.message)
     end
     return on_result and on_result(M.decoded(result))
