@@ -158,6 +158,15 @@ async def test_all_else_in_a_closed_notebook_stays_byte_for_byte(editor, project
     assert project.read("n.ipynb") == NOTEBOOK.replace("row 1", "run again")
 
 
+async def test_cells_with_crlf_are_edited_like_any_and_keep_it(editor, project):
+    with_crlf = NOTEBOOK.replace('one\\"\\n', 'one\\"\\r\\n')
+    project.write("n.ipynb", with_crlf)
+    await editor.ask("go", edit('"one"\nprint(name)', '"one"\nprint(NAME)', "n.ipynb"), "ok")
+    assert project.read("n.ipynb") == with_crlf.replace("(name)", "(NAME)")
+    await run(editor, "/revert")
+    assert project.read("n.ipynb") == with_crlf
+
+
 async def test_an_edit_cannot_take_cells_apart_and_a_commands_new_cell_is_reverted(editor, project):
     refusal = await editor.ask("go", edit("# %% cell 3 (code)\n", "", "n.ipynb"), "ok")
     assert "only the text inside cells" in refusal

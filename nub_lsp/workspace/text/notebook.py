@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from nub_lsp.core.errors import ToolError
+from nub_lsp.workspace.text.encoding import with_endings_of
 
 _HEADING = re.compile(r"^# %% cell \d+ \((\w+)\)\n", re.MULTILINE)
 _BETWEEN_VALUES = re.compile(r"[\s,:]*")
@@ -14,7 +15,7 @@ _DECODER = json.JSONDecoder()
 
 class Cell(NamedTuple):
     kind: str  # "code", "markdown" or "raw"
-    source: str
+    source: str  # with LF, whatever the file has
 
 
 class Notebook(NamedTuple):
@@ -64,6 +65,7 @@ class Notebook(NamedTuple):
     def _spelt_like(self, start: int, end: int, source: str) -> str:
         """Write a source as the file wrote the one between these offsets."""
         old = self.document[start:end]
+        source = with_endings_of("".join(json.loads(old)), source)
         is_escaped = self.document.isascii() and "\\u" in self.document
         if old.startswith('"'):
             return json.dumps(source, ensure_ascii=is_escaped)
@@ -98,7 +100,7 @@ def parse(data: bytes) -> Notebook | None:
             return None
         for cell_start, cell_end in _values(document, start):
             cell = json.loads(document[cell_start:cell_end])
-            cells.append(Cell(cell["cell_type"], "".join(cell["source"])))
+            cells.append(Cell(cell["cell_type"], "".join(cell["source"]).replace("\r\n", "\n")))
             spans.append(_members(document, cell_start)["source"])
     except (ValueError, LookupError, TypeError, RecursionError):
         return None

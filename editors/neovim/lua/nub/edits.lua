@@ -19,6 +19,14 @@ function M.was_edited(buf)
   return edited[buf] == true
 end
 
+-- Under a new name, as after its first save, a buffer's versions count from 0 again.
+api.nvim_create_autocmd("LspAttach", {
+  group = api.nvim_create_augroup("nub.edits", {}),
+  callback = function(event)
+    logs[event.buf] = nil
+  end,
+})
+
 --- Starts to log which lines of a buffer change.
 local function keep_log(buf)
   if logs[buf] then

@@ -43,7 +43,13 @@ local function follow(buf, client, uri)
     end,
     on_detach = close,
   })
-  api.nvim_create_autocmd({ "BufFilePost", "BufWritePost" }, { buffer = buf, callback = report })
+  -- Not local to the buffer, as `:write NAME` wipes out the autocommands of an unnamed one.
+  api.nvim_create_autocmd({ "BufFilePost", "BufWritePost" }, {
+    callback = function()
+      report()
+      return shared_with[buf] ~= client
+    end,
+  })
 end
 
 --- Shows the server an unnamed buffer from now on. Returns its URI, or nil for any other buffer.
