@@ -111,6 +111,12 @@ async def test_a_change_stays_under_review_through_a_remark_on_it(editor, remark
     assert buffer.text == LINES.replace("line 2", "# nub: shout\nline 2")
 
 
+async def test_a_comment_is_removed_from_the_file_that_its_task_moved(editor, project):
+    project.write("f.py", "# nub: rename this file\nkept\n")
+    await editor.ask("/comments", call("move", path="f.py", to="new.py"), "ok")
+    assert project.read("new.py") == "kept\n"
+
+
 @pytest.mark.parametrize("second", ["second\n", ""])
 async def test_the_rest_of_a_turn_goes_after_a_hunk_of_two_turns_was_reverted(editor, second):
     buffer = editor.open("f.py")

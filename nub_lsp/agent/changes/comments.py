@@ -46,7 +46,11 @@ async def remove_comment(scope: CallScope, removal: "CommentRemoval") -> None:
     if not scope.changed:
         return  # the model only talked, or tried and could not, so the instruction stands
     if await scope.context.workspace.read(Path(removal.path)) is None:
-        return  # the task has moved or deleted the file
+        listed = scope.context.files.files.pending.listing.files.values()
+        moved = next((file for file in listed if file.moved_from == removal.path), None)
+        if moved is None:
+            return  # the task has deleted the file
+        removal = removal.model_copy(update={"path": moved.path})
     outcome = await run_call(scope, PendingCall(removal, "comment", removal.tool))
     if outcome.is_error:
         raise NubError(outcome.text)
