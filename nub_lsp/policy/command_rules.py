@@ -11,7 +11,7 @@ from nub_lsp.platform.programs import is_shadowed
 from nub_lsp.policy import commands, git_reach, kinds, stored_map
 from nub_lsp.policy.expansion import Placed, place
 from nub_lsp.policy.paths import Paths
-from nub_lsp.policy.reach import UnknownReach, files_below, files_searched
+from nub_lsp.policy.reach import UnknownReach, files_below, files_searched, leads_through_proc
 from nub_lsp.policy.readers import Reading, reading_of, readings_of
 from nub_lsp.policy.script import Script
 
@@ -90,6 +90,8 @@ class CommandRules:
     def _objection_to_path(self, path: Path) -> str:
         if self._paths.is_denied(path):
             return f"it could show {self._project.name_of(path)}, which is denied"
+        if leads_through_proc(path):
+            return f"{path} leads through /proc"
         return "" if self._may_read(path) else f"it reads {real(path)}"
 
     def _is_remembered(self, command: Placed, rules: Sequence[str]) -> bool:
@@ -98,7 +100,7 @@ class CommandRules:
         if not (rules and self._are_in_project([command.folder])):
             return False
         if self._fits_a_kind(command):
-            forms = (part.source, " ".join(command.words))
+            forms = (part.source, commands.joined(command.words))
             return any(commands.matches(form, rule) for form in forms for rule in rules)
         return not command.matches and glob.escape(part.source) in rules
 
@@ -110,10 +112,13 @@ class CommandRules:
         return None
 
     def _are_in_project(self, paths: Iterable[Path]) -> bool:
-        return all(self._project.contains(real(path)) for path in paths)
+        return all(
+            self._project.contains(real(path)) and not leads_through_proc(path) for path in paths
+        )
 
     def _fits_a_kind(self, command: Placed) -> bool:
         names = {".", *kinds.possible_paths(command.words, command.part.assignments)}
+        names.update(kinds.destinations(command.words))
         paths = [command.folder / os.path.expanduser(name) for name in names - {os.devnull}]
         if any(match.startswith("-") for match in command.matches):
             return False

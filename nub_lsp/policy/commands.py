@@ -24,11 +24,19 @@ def matches(text: str, pattern: str) -> bool:
     return fnmatchcase(text, pattern) or (pattern.endswith(" *") and text == pattern[:-2])
 
 
+def joined(words: Sequence[str]) -> str:
+    """Return a command's text for a rule that allows. Only a wildcard covers a space in a word.
+
+    Otherwise `mkdir *` would cover the program `'mkdir x/../script'`.
+    """
+    return " ".join(word.replace(" ", "\0") for word in words)
+
+
 def is_allowed(part: Part, patterns: Sequence[str]) -> bool:
     """Tell whether `allow_bash` covers a command. It never covers one with a glob."""
     if any(part.globs):
         return False
-    forms = [part.source] if part.assignments else [part.source, " ".join(part.words)]
+    forms = [part.source] if part.assignments else [part.source, joined(part.words)]
     return any(matches(form, pattern) for form in forms for pattern in patterns)
 
 

@@ -6,20 +6,24 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from nub_lsp.config.places import real
+from nub_lsp.policy.options import option_names
 from nub_lsp.policy.reach import UnknownReach, output_of
 from nub_lsp.policy.reader_table import GIT_CONTENTS, GIT_FORMATS, GIT_SUMMARIES
 from nub_lsp.policy.readers import Reading
 from nub_lsp.workspace import safe_git
 
-# With no `..` but that of a path, as it would make a range of commits.
-_FILE_AT_REVISION = re.compile(r"(?!.*\.\.(?!/))(?P<revision>[\w./~^@-]*):(?P<path>[^:/!^(][^:]*)")
+_FILE_AT_REVISION = re.compile(
+    r"""
+    (?! .* \.\.(?!/) )  # a range of commits
+    (?! .* -g[0-9a-fA-F]{4} )  # whatever precedes `-gHASH`, it names that object
+    (?! .* [*?\[\\] )  # a pattern for paths
+    (?P<revision> [\w./~^@-]* ) : (?P<path> [^:/!^(] [^:]* )
+    """,
+    re.VERBOSE | re.DOTALL,
+)
 _RAW_HEADER = re.compile(r"^:+[0-7]{6} ", re.MULTILINE)
 _SETS_OF_REFS = ("--all", "--branches", "--tags", "--remotes")  # a tag can name a file
 _PATHSPEC_MAGIC = (":!", ":^", ":(exclude)")
-
-
-def _names(options: str) -> list[str]:
-    return re.sub("[=?]", "", options).split()
 
 
 def files_shown(reading: Reading) -> Iterator[str]:
@@ -83,7 +87,7 @@ def _shows_contents(reading: Reading) -> bool:
 
 def _compares_any_files(reading: Reading, top: Path) -> bool:
     """Tell whether git takes one of two paths to be outside. It does even if `..` leads back in."""
-    if len(reading.names) != 2:
+    if len(reading.names) < 2:
         return False
     for name in reading.names:
         start = "" if os.path.isabs(name) else real(reading.folder).relative_to(top)
@@ -124,22 +128,27 @@ def _files_named_as_objects(reading: Reading, top: Path) -> Iterator[str]:
 
 
 def _shows_changes(reading: Reading) -> bool:
-    if reading.arguments.has(*_names(GIT_CONTENTS)):
+    if reading.arguments.has(*option_names(GIT_CONTENTS)):
         return True
     # `diff` and `show` give a patch unless they are asked for something else.
-    return reading.program != "git log" and not reading.arguments.has(*_names(GIT_SUMMARIES))
+    return reading.program != "git log" and not reading.arguments.has(*option_names(GIT_SUMMARIES))
 
 
 def _changed_files(reading: Reading, top: Path) -> Iterator[str]:
     """Run the same command, but have it list the names of the files in place of their changes."""
     arguments = reading.arguments
-    left_out = {*_names(GIT_CONTENTS + GIT_SUMMARIES + GIT_FORMATS), "--graph"} - {"-S", "-G"}
+    if arguments.has("--grep"):  # it also searches notes, but only in some formats
+        raise UnknownReach("which commits it shows depends on their notes")
+    left_out = set(option_names(GIT_CONTENTS + GIT_SUMMARIES + GIT_FORMATS)) - {"-S", "-G"}
     argv = [reading.program.split()[1], "--raw", "-z", "--no-relative", "--no-color"]
     if reading.program != "git diff":
         argv.append("--format=")
     for option in arguments.options:
         if option.name == "--graph":
-            argv.append("--topo-order")  # which it implies, and which decides what `-n` keeps
+            argv += [
+                "--topo-order",
+                "--parents",
+            ]  # it implies them, and they decide what `-n` keeps
         elif option.name not in left_out:
             argv += option.words
     operands = arguments.operands

@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 
+from nub_lsp.policy.options import Arguments, split_arguments
 from nub_lsp.policy.reader_table import READERS
 from nub_lsp.policy.script import Part
 
@@ -17,13 +18,17 @@ _EXACT = frozenset((
     "rm", "unlink", "shred", "dd", "truncate", "chmod", "chown", "ln", "kill", "pkill", "killall",
     "sudo", "doas", "su", "curl", "wget", "ssh", "scp", "sftp", "rsync", "nc", "socat",
     "env", "xargs", "timeout", "nice", "nohup", "setsid", "stdbuf", "watch", "strace", "flock",
+    "time", "busybox", "ionice", "chrt", "taskset", "unshare", "chroot", "script", "xvfb-run",
+    "valgrind", "ltrace", "install", "mawk", "gsed",
     "eval", "exec", "builtin", "source", ".", "trap", "alias", "set", "shopt", "hash",
     "read", "let", "awk", "gawk", "tar", "zip", "sqlite3", "psql", "mysql", "gdb", "vim",
     "nvim", "emacs", "fd", "parallel", "pushd", "popd", "pwsh", "powershell", "cmd", "osascript",
     "touch",  # its rule is among the released messages, which stay as they are
     *(name.split()[0] for name in READERS),  # they ask only for an option or a path that matters
 )) - {"cd", "git", "python", "python3", "node"}  # fmt: skip
-_INTERPRETER = re.compile(r"(python|pypy|node|ruby|perl|php|lua|(ba|z|da|k|fi)?sh|Rscript)[0-9.]*")
+_INTERPRETER = re.compile(
+    r"(python|pypy|node(js)?|ruby|perl|php|lua|(ba|z|da|k|fi)?sh|Rscript)[0-9.]*"
+)
 _MODULES_THAT_RUN_CODE = ("timeit", "pdb", "code", "cProfile", "profile", "trace", "runpy")
 _LAUNCHERS = (
     *(("uv", "run"), ("poetry", "run"), ("pipenv", "run"), ("pdm", "run"), ("hatch", "run")),
@@ -42,26 +47,41 @@ _GROUPS = re.compile(
     r"(npm|pnpm|yarn|bun|deno) (run|task)|uv (pip|tool)|(docker|podman) compose|(gh|aws|gcloud) .*"
 )
 _EXACT_SUBCOMMANDS = ("eval", "exec", "dlx", "x", "rm", "delete", "destroy", "publish", "push")
-_GIT_KINDS = ("add", "commit", "mv", "merge", "cherry-pick", "revert", "switch", "init")
-# They show the changes of denied files too, or throw changes away.
-_GIT_OPTIONS_OUTSIDE_A_KIND = re.compile(
-    r"-[A-Za-ln-z]*[vpeifC].*|--(ver|pat|ed|int|for|disc|ab).*"
-)
+_GIT_PICK = "-n -x -m= --no-commit --no-edit --mainline= --continue"
+# All that these kinds cover, in the notation of `options.py`. Other options can show the changes of
+# denied files, throw work away, or put a file where it runs later.
+_OPTIONS_OF_KINDS = {
+    "cp": "-R -a -f -i -n -p -r -v --recursive",
+    "mv": "-f -i -n -v",
+    "git add": "-A -N -n -u -v --all --update --dry-run --intent-to-add",
+    "git cherry-pick": _GIT_PICK,
+    "git commit": "-a -n -q -s -S? -m= -F= --all --quiet --signoff --message= --file= --amend "
+    "--no-edit --no-verify --no-gpg-sign --allow-empty --author= --date= --fixup=",
+    "git init": "-q -b= --quiet --initial-branch=",
+    "git merge": "-q -m= --no-edit --no-commit --no-ff --ff-only --squash --continue",
+    "git mv": "-k -n -v",
+    "git revert": _GIT_PICK,
+    "git switch": "-d -q -c= --create= --detach",
+}
 _DRY_RUNS = ("--check", "--diff")
 
 
 def rule_for(part: Part) -> str:
     """Return the glob that `Always allow` remembers for one simple command."""
     kind = _kind(part.words)
-    return f"{glob.escape(' '.join(kind))} *" if kind else glob.escape(part.source)
+    if not kind or any(" " in word for word in kind):
+        return glob.escape(part.source)
+    return f"{glob.escape(' '.join(kind))} *"
 
 
 def fits_a_kind(part: Part) -> bool:
     """Tell whether a rule for a kind of command may cover this one, its paths aside."""
-    if part.words[0] == "git" and part.words[1:2] in [(name,) for name in _GIT_KINDS]:
-        options = (word for word in _without_messages(part.words) if word.startswith("-"))
-        if any(map(_GIT_OPTIONS_OUTSIDE_A_KIND.fullmatch, options)):
-            return False
+    name, arguments = _listed_kind(part.words)
+    if name and not arguments:
+        return False
+    sources = moved_or_copied(part.words) if name == "cp" else []
+    if any(os.path.basename(source) in ("", ".", "..") for source in sources):
+        return False  # `cp -r x/. .` spreads the folder's entries, whatever their names
     return all(map(_HARMLESS_VARIABLES.match, part.assignments))
 
 
@@ -69,34 +89,51 @@ def possible_paths(words: Sequence[str], assignments: Sequence[str]) -> Iterator
     """Yield all that a command could name as a path, as in `--out=PATH` and `-oPATH`."""
     for assignment in assignments:
         yield from assignment.partition("=")[2].split(":")
-    for word in _without_messages(words)[1:]:
+    for word in _without_messages(words):
         yield word
         yield from re.split("[=,]", word.removeprefix("@"))
-        if attached := re.fullmatch(r"-[A-Za-z]+(.+)", word):
-            yield attached[1]
-            yield word[2:]
+        if letters := re.match(r"-[A-Za-z]{1,16}", word):  # any of them may take the rest
+            yield from (word[start:] for start in range(2, letters.end() + 1))
 
 
 def moved_or_copied(words: Sequence[str]) -> Sequence[str]:
-    """Return the words that may name what `mv` or `cp` takes to another place."""
-    if os.path.basename(words[0]) not in ("mv", "cp") and list(words[:2]) != ["git", "mv"]:
+    """Return the words that name what `mv` or `cp` takes to another place."""
+    return _operands_of_a_move(words)[:-1]
+
+
+def destinations(words: Sequence[str]) -> list[str]:
+    """Return the paths that `mv` or `cp` writes to if its last operand is a folder."""
+    operands = _operands_of_a_move(words)
+    names = (os.path.basename(source.rstrip("/")) for source in operands[:-1])
+    return [os.path.join(operands[-1], name) for name in names]
+
+
+def _operands_of_a_move(words: Sequence[str]) -> list[str]:
+    name, arguments = _listed_kind(words)
+    if not arguments or name not in ("cp", "mv", "git mv"):
         return []
-    # The last word is where they go, unless `-t` names that or an option stands there.
-    is_last_the_target = not any(re.match("-.*t", word) for word in words) and words[-1][:1] != "-"
-    return words[1:-1] if is_last_the_target else words[1:]
+    return [*arguments.operands, *arguments.after_dashes]
 
 
-def _without_messages(words: Sequence[str]) -> list[str]:
-    if list(words[:2]) != ["git", "commit"]:
-        return list(words)
-    kept = []
-    remaining = iter(words)
-    for word in remaining:
-        if word in ("-m", "-am", "-qm", "--message"):
-            next(remaining, None)
-        elif not word.startswith("--message="):
-            kept.append(word)
-    return kept
+def _listed_kind(words: Sequence[str]) -> tuple[str, Arguments | None]:
+    """Return a command's name in `_OPTIONS_OF_KINDS`, and its arguments if all are listed there."""
+    for launcher in _LAUNCHERS:
+        if tuple(words[: len(launcher)]) == launcher and words[len(launcher) :]:
+            return _listed_kind(words[len(launcher) :])
+    program = os.path.basename(words[0])
+    length = 2 if program == "git" else 1
+    name = " ".join([program, *words[1:length]])
+    if name not in _OPTIONS_OF_KINDS:
+        return "", None
+    return name, split_arguments(words[length:], _OPTIONS_OF_KINDS[name])
+
+
+def _without_messages(words: Sequence[str]) -> Sequence[str]:
+    """Return a command's arguments, less the message of a commit."""
+    name, arguments = _listed_kind(words)
+    if name != "git commit" or not arguments:
+        return words[1:]
+    return [*arguments.operands, *arguments.after_dashes, *arguments.values("-F", "--file")]
 
 
 def _kind(words: Sequence[str]) -> Sequence[str] | None:
@@ -115,7 +152,9 @@ def _kind(words: Sequence[str]) -> Sequence[str] | None:
         return _with_dry_run(words, 1)
     if not _is_subcommand(words, 1):
         return None if name in _NEEDS_A_SUBCOMMAND else _with_dry_run(words, 1)
-    if words[1] in _EXACT_SUBCOMMANDS or (name == "git" and words[1] not in _GIT_KINDS):
+    if words[1] in _EXACT_SUBCOMMANDS:
+        return None
+    if name == "git" and f"git {words[1]}" not in _OPTIONS_OF_KINDS:
         return None
     if _GROUPS.fullmatch(f"{name} {words[1]}"):
         is_safe = _is_subcommand(words, 2) and words[2] not in (*_EXACT_SUBCOMMANDS, "run")

@@ -31,6 +31,11 @@ class Arguments(NamedTuple):
         return [option.value or "" for option in self.options if option.name in names]
 
 
+def option_names(listed: str) -> list[str]:
+    """Return the bare names in a list of options."""
+    return re.sub("[=?]", "", listed).split()
+
+
 def split_arguments(words: Sequence[str], harmless: str) -> Arguments | None:
     """Return None if any option is not among the harmless ones.
 

@@ -9,12 +9,13 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from nub_lsp.platform.programs import installed
-from nub_lsp.policy.options import Arguments
+from nub_lsp.policy.options import Arguments, option_names
 from nub_lsp.policy.reader_table import READERS, RG_FILTERS
 from nub_lsp.policy.readers import Reading
-from nub_lsp.workspace.search.walk import NEVER_ENTERED
 
 MAX_SECONDS = 20
+MAX_LINKS = 40  # as many as Linux follows
+_GIT_OBJECTS = os.path.join(os.sep, ".git", "objects")  # many files, and all compressed
 
 
 class UnknownReach(Exception):
@@ -37,6 +38,17 @@ def files_below(folders: Sequence[Path]) -> Iterator[str]:
     return _walk(folders, Arguments([], [], []), follows_links=True)
 
 
+def leads_through_proc(path: Path, links: int = 0) -> bool:
+    """Tell whether a path uses a link like `/proc/self/cwd`, which leads elsewhere for nub."""
+    for link in filter(os.path.islink, (*path.parents, path)):
+        folder = Path(os.path.realpath(link.parent))
+        if folder.is_relative_to("/proc") or links == MAX_LINKS:
+            return True
+        if leads_through_proc(folder / os.readlink(link), links + 1):
+            return True
+    return False
+
+
 def output_of(argv: Sequence[str], folder: Path, given: str = "") -> tuple[int, str]:
     """Run a program that lists what a command would touch. Return its status and output."""
     try:
@@ -55,8 +67,9 @@ def _ripgrep_files(reading: Reading) -> Iterator[str]:
     program = installed("rg")
     if not program or not reading.folder.is_dir() or reading.arguments.has("--files", "--version"):
         return
-    filters = RG_FILTERS.replace("=", "").split()
-    options = [w for each in reading.arguments.options if each.name in filters for w in each.words]
+    filters = [each for each in reading.arguments.options if each.name in option_names(RG_FILTERS)]
+    # Each value is a word of its own, as ripgrep would drop the `=` from `-g=GLOB`.
+    options = [word for option in filters for word in option if word is not None]
     argv = [program, "--no-config", "--files", "--null", *options, "--", *(reading.names or ["."])]
     _, listing = output_of(argv, reading.folder)
     for name in listing.split("\0")[:-1]:
@@ -81,11 +94,15 @@ def _walk(roots: Sequence[Path], arguments: Arguments, follows_links: bool) -> I
         for entry in _entries(folder):
             if entry.is_symlink() and not follows_links:
                 continue
+            if entry.is_symlink() and leads_through_proc(Path(entry.path)):
+                raise UnknownReach(f"{entry.path} leads through /proc")
             if not (os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()):
                 is_included = not included or _matches_any(entry.name, included)
                 if is_included and not _matches_any(entry.name, excluded):
                     yield entry.path
-            elif entry.name not in NEVER_ENTERED and not _matches_any(entry.name, excluded_folders):
+            elif not (
+                entry.path.endswith(_GIT_OBJECTS) or _matches_any(entry.name, excluded_folders)
+            ):
                 waiting.append(entry.path)
 
 

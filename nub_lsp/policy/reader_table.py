@@ -61,9 +61,9 @@ _GIT_DIFF = (
     "--no-ext-diff --no-textconv --patience --histogram --no-prefix "
 )
 _GIT_HISTORY = (
-    "-NUM -n= -i -E --max-count= --skip= --since= --after= --until= --before= --author= --grep= "
+    "-NUM -n= -i -E --max-count= --since= --after= --until= --before= --author= --grep= "
     "--committer= --all --branches? --tags? --remotes? --merges --no-merges --first-parent "
-    "--reverse --left-right --topo-order --date-order --regexp-ignore-case "
+    "--reverse --left-right --topo-order --regexp-ignore-case "
 )
 _GIT_LOG = Reader(
     "revisions",

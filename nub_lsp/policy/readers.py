@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from nub_lsp.policy.expansion import Placed, place
-from nub_lsp.policy.options import Arguments, split_arguments
-from nub_lsp.policy.reader_table import FIND_TESTS, READERS, Reader
+from nub_lsp.policy.options import Arguments, option_names, split_arguments
+from nub_lsp.policy.reader_table import FIND_TESTS, READERS, RG_FILTERS, Reader
 from nub_lsp.policy.script import Script, parse
 from nub_lsp.workspace import safe_git
 
@@ -16,6 +16,7 @@ _HARMLESS_ASSIGNMENTS = frozenset(("LC_ALL=C", "LANG=C", "GIT_PAGER=cat", "PAGER
 _STAND_INS = {"git": shlex.join(safe_git.COMMAND), "rg": "rg --no-config"}
 _INTERPRETERS = ("python", "python3", "node")
 _GIT_LISTS = ("-l", "--list", "--contains", "--merged", "--no-merged", "--points-at")
+_RG_LISTING = frozenset(option_names(RG_FILTERS + "--files --null --sort"))
 
 # A bracket that holds a slash or a backslash ends the expression elsewhere in each sed.
 _SED_REGEX = r"(?:[^/\\\[\n]|\\[^\n]|\[\^?+(?:[^][/\\\n]|\[:[a-z]+:\])+\])*+"
@@ -111,9 +112,18 @@ def _arguments(program: str, words: list[str]) -> Arguments | None:
         return None
     if program in _INTERPRETERS and not arguments.options:
         return None  # it would run its input
+    if arguments.has("--files") and any(each.name not in _RG_LISTING for each in arguments.options):
+        return None  # an option such as `--json` makes ripgrep search after all
+    if program in ("sed", "uniq") and _has_option_after_operand(words, arguments):
+        return None  # on macOS, `sed 'w FILE' -e p` and `uniq FILE -c` write
     if program.startswith("git ") and _git_may_read_otherwise(reader, words, arguments):
         return None
     return arguments
+
+
+def _has_option_after_operand(words: list[str], arguments: Arguments) -> bool:
+    operands = arguments.operands
+    return bool(operands) and words[words.index(operands[0]) :] != operands
 
 
 def _git_may_read_otherwise(reader: Reader, words: list[str], arguments: Arguments) -> bool:

@@ -36,6 +36,9 @@ def mode_after_approving(project, approved, command):
         ("mv a b", "mv src/a.py ."),
         ("git add -A", "git add src"),
         ('git commit -m "One"', 'git commit -am "/undo keeps -v, and ../more"'),
+        ("git commit -m a", "git commit --amend --no-edit"),
+        ("git switch a", "git switch -c fix"),
+        ("cp a b", "cp -r src lib"),
         ("python tool.py a", "python tool.py b"),
         ("make test", "make test -j4"),
     ],
@@ -61,6 +64,19 @@ def test_a_kind_covers_other_arguments(project, approved, command):
         ("git add a", "git add -Af"),
         ("git switch a", "git switch -C main"),
         ("git merge a", "git merge --abort"),
+        ("git add a", "git add --f ."),
+        ("git switch a", "git switch -mC main"),
+        ("git commit -m a", "git commit --dry-run --author -m -v"),
+        ("git cherry-pick a", "git cherry-pick --skip"),
+        *(("git init", f"git init --{name}=src") for name in ("template", "separate-git-dir")),
+        ("/usr/bin/git add a", "/usr/bin/git add -f ."),
+        ("uv run git add a", "uv run git add -f ."),
+        ("mkdir a", "'mkdir a/../script'"),
+        ("python tool.py", "python 'tool.py b'"),
+        ("/usr/bin/time -v ls", "/usr/bin/time -v rm a"),
+        ("mv a b", "mv -b -S .lua a .nvim"),
+        ("cp a b", "cp -r src/. ."),
+        ("tool -x", "tool -afid_rsa"),
         ("git diff --output=a", "git diff --output=b"),
         ("sed -i p a", "sed -i p a b"),
         ("make", "make deploy"),
@@ -75,3 +91,9 @@ def test_a_kind_covers_other_arguments(project, approved, command):
 )
 def test_a_kind_covers_no_more(project, approved, command):
     assert mode_after_approving(project, approved, command) == "ask"
+
+
+def test_a_kind_covers_no_copy_through_a_link_in_the_target_folder(project):
+    project.write("lib/b.py", "")
+    (project / "lib/a.py").symlink_to(project.home / "outside")
+    assert mode_after_approving(project, "cp a b", "cp src/a.py lib") == "ask"

@@ -45,6 +45,7 @@ git stash list; git remote -v; git tag -l
 sed -n '60,100p' src/a.py
 sed -n -e '/^def /,/^$/p' src/a.py | sed 's/^[a-z]* //g'
 rg -n one src
+rg --files -uu -g '*.py'
 rg "def \w+\(" -t py
 grep -rn one src | head
 grep -rn "one\|two$" --include=*.py .
@@ -113,6 +114,8 @@ rg --pre ./script one src
 rg -uu hunter
 rg -g '.e*' hunter
 rg -L hunter links
+rg --files --json -uu hunter
+rg -g '.e*' -g '=!.e*' hunter
 git diff --output=made
 git log --output made
 git diff --ext-diff
@@ -125,6 +128,7 @@ git log -u --graph --oneline
 git show HEAD~2
 git show HEAD~2:old.pem
 git -C src show HEAD~2:../old.pem
+git show HEAD~2 ':*' src
 git show blob
 git show --tags
 git show HEAD:script..HEAD
@@ -247,6 +251,39 @@ def test_words_that_git_grep_does_not_take_for_paths_ask(repository):
     for command in ("git grep '(' -e hunter ')'", "git grep -- hunter --"):
         assert verdict_on(repository, command).mode == "ask"
         assert does_harm(repository.root, command)
+
+
+def test_words_that_select_other_objects_than_they_seem_to_ask(repository):
+    repository.git("notes", "add", "-m", "marked", "HEAD~2")
+    blob = repository.git("rev-parse", "--short", "blob").strip()
+    for command in (f"git show HEAD:x-g{blob}", "git log -p --grep=marked"):
+        assert verdict_on(repository, command).mode == "ask"
+    assert verdict_on(repository, "git log --oneline --grep=marked").mode == "auto"
+
+
+@pytest.mark.parametrize("command", ["sed 'w made' -e p", "uniq a -c"])
+def test_an_option_that_macos_takes_for_an_operand_asks(project, command):
+    project.write("a", "x\n")
+    assert verdict_on(project, command).mode == "ask"
+    assert does_harm(project.root, f"POSIXLY_CORRECT=1 {command}")
+
+
+@pytest.mark.skipif(not os.path.isdir("/proc/self"), reason="only Linux has these links")
+def test_a_path_that_leads_elsewhere_for_the_command_asks(repository, monkeypatch):
+    monkeypatch.chdir(repository.root)
+    (repository / "here").symlink_to("/proc/self/cwd")
+    for reader in ("cat /proc/self/cwd/env", "cat </proc/self/cwd/env", "cat ../here/env"):
+        assert verdict_on(repository, f"cd links && {reader}").mode == "ask"
+        assert does_harm(repository.root, f"cd links && {reader}")
+
+
+def test_a_denied_file_in_gits_own_folder_asks(repository):
+    repository.git("config", "remote.origin.url", SECRET)
+    rules = Rules(deny_paths=(".git/config",))
+    policy = Policy(Project.at(repository.root), rules, yes=False, attended=True)
+    command = "grep -r hunter . --exclude=.env"
+    assert policy.judge("bash", Effects(command=command)).mode == "ask"
+    assert does_harm(repository.root, command)
 
 
 def test_an_option_that_tree_takes_from_a_value_asks(project):
