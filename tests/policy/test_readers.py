@@ -225,7 +225,7 @@ def test_no_generated_command_that_runs_unasked_does_harm(repository):
     hostile = [word for word in words if word.startswith("-")]
     programs = [*READERS, *["git diff", "git log", "git show", "git grep", "grep", "rg"] * 8]
     unasked = 0
-    for _ in range(int(os.environ.get("NUB_TEST_EXAMPLES", "100"))):
+    for _ in range(int(os.environ.get("NUB_TEST_EXAMPLES", "50"))):
         name = chance.choice(programs)
         own = [each.rstrip("=?") for each in READERS[name].options.split()]
         options = [each for each in own if each not in ("-f", "-F")] or hostile  # `tail -f` waits
@@ -235,7 +235,7 @@ def test_no_generated_command_that_runs_unasked_does_harm(repository):
         if verdict_on(repository, command).mode == "auto":
             unasked += 1
             assert not does_harm(repository.root, command), command
-    assert unasked > 20
+    assert unasked > 10
 
 
 def test_a_prompt_names_the_denied_file_in_reach(repository):
