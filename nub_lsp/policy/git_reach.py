@@ -159,7 +159,9 @@ def _changed_files(reading: Reading, top: Path) -> Iterator[str]:
     argv += operands
     if arguments.after_dashes:
         argv += ["--", *arguments.after_dashes]
-    _, listing = _git(reading, *argv)
+    status, listing = _git(reading, *argv)
+    if status:  # the command itself may still succeed
+        raise UnknownReach("git could not list the files that it would show")
     for name in listing.split("\0")[:-1]:
         if name and not _RAW_HEADER.search(name):
             yield os.path.join(top, name)

@@ -122,6 +122,7 @@ git diff --ext-diff
 git -c diff.external=./script diff
 git diff --no-index /dev/null ./.e*
 git diff HEAD~2
+git show links --
 git diff HEAD~2 --stat -p
 git log -p
 git log -u --graph --oneline
@@ -170,6 +171,7 @@ def repository(project):
         project.git("commit", "-qm", text)
         (project / "old.pem").unlink(missing_ok=True)
     project.git("tag", "blob", "HEAD~2:old.pem")
+    project.git("branch", "links", "HEAD~2")  # named like a folder
     project.write("src/a.py", "one\ntwo\n")
     project.write("src/b.py", "def b(): ...\n")
     project.write(".env", f"{SECRET}\n")
