@@ -43,7 +43,7 @@ def test_sessions_picks_one_to_switch_to_or_delete(start, project, endpoint):
     chat.send("/sessions")
     selects(chat, "pears")
     chat.press("d")
-    chat.see(f"│ Delete session {doomed.stem}")
+    chat.see('│ Delete the session "pears"')
     selects(chat, "Cancel")
     chat.press("Enter")
     chat.see("nothing was deleted")

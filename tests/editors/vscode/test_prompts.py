@@ -56,7 +56,7 @@ def test_a_question_takes_an_option_or_free_text(code, project, endpoint):
     code.send("go")
     code.button("Blue").click()
     expect(code.card).to_contain_text("Which b?")
-    code.run("nub: New Session")  # which must not be taken for the answer
+    code.run("nub: Undo the Last Turn's Changes")  # which must not be taken for the answer
     expect(code.toasts).to_contain_text("a turn is running")
     code.card.get_by_label("Your own answer").fill("a pale green")
     code.keys.press("Enter")
