@@ -139,7 +139,7 @@ def test_an_answer_may_replace_an_older_draft_and_is_shown_with_its_file(code, p
     code.input.fill("begun before")
     gate.set()
     expect(code.card).to_be_visible()
-    code.keys.press("Control+a")
+    code.input.select_text()  # VS Code carries out Ctrl+A in a view only some keys later
     code.keys.type("as in @my notes.txt, please\n")
     code.shows("Ok.")
     expect(code.log.locator(".answer")).to_contain_text("as in @my notes.txt, please")
