@@ -4,6 +4,7 @@ import threading
 from playwright.sync_api import expect
 
 from tests.editors.vscode.rig import MARKS, edit
+from tests.editors.vscode.window import CHAT_FRAME
 from tests.support.endpoint import Reply, call
 
 pytestmark = MARKS
@@ -108,7 +109,7 @@ def test_a_prompt_left_unanswered_in_the_chat_comes_as_a_notification_again(code
         expect(code.card).to_be_visible()
         code.hide_chat()
         code.toasts.get_by_role("button", name="Open Chat").click()
-        expect(code.page.locator("iframe.webview")).to_be_visible()
+        expect(code.page.locator(CHAT_FRAME)).to_be_visible()
 
 
 def test_a_notification_holds_no_link_and_approves_nothing_that_it_cannot_show(code, endpoint):

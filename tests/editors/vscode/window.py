@@ -13,13 +13,15 @@ COPY_IMAGE = """bytes => navigator.clipboard.write([new ClipboardItem(
     {"image/png": new Blob([new Uint8Array(bytes)], {type: "image/png"})})])"""
 
 expect.set_options(timeout=SECONDS * 1000)
+# A notebook's frame stays in the page after its editor is closed.
+CHAT_FRAME = 'iframe.webview[src*="purpose=webviewView"]'
 
 
 class Window:
     def __init__(self, page, server, project):
         self.page, self.server, self.project = page, server, project
         self.keys = page.keyboard
-        self.chat = page.frame_locator("iframe.webview").frame_locator("#active-frame")
+        self.chat = page.frame_locator(CHAT_FRAME).frame_locator("#active-frame")
         self.input = self.chat.get_by_label("Message to nub")
         self.log = self.chat.get_by_role("log")
         self.card = self.chat.get_by_role("region", name="nub asks")
@@ -68,7 +70,7 @@ class Window:
 
     def hide_chat(self):
         self.run("View: Show Explorer")  # its icon ignores a click that comes soon after another
-        expect(self.page.locator("iframe.webview")).to_be_hidden()
+        expect(self.page.locator(CHAT_FRAME)).to_be_hidden()
 
     def send(self, text, key="Enter"):
         self.input.fill(text)
