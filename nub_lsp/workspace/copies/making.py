@@ -159,9 +159,7 @@ class _Copier:
         if stat.S_ISLNK(status.st_mode):
             os.symlink(os.fsdecode(data), target)
         else:
-            with open(target, "xb") as file:
-                file.write(data)
-            os.chmod(target, stat.S_IMODE(status.st_mode))
+            _create(target, data, stat.S_IMODE(status.st_mode))
         self._keep_version(entry.path, data, status.st_mode)
 
     def _contents(self, path: str, status: os.stat_result) -> bytes | None:
@@ -196,6 +194,14 @@ class _Copier:
 
     def _name_of(self, path: str) -> str:
         return path[len(self._root) :].replace(os.sep, "/")
+
+
+def _create(path: str, data: bytes, mode: int) -> None:
+    """Write a new file with its mode, in as few calls to the system as there can be."""
+    with open(path, "xb", 0, opener=lambda name, flags: os.open(name, flags, mode)) as file:
+        rest = memoryview(data)
+        while rest:
+            rest = rest[file.write(rest) :]
 
 
 def _too_large() -> NubError:
