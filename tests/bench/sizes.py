@@ -5,7 +5,6 @@ import subprocess
 from itertools import pairwise, product
 from pathlib import Path
 
-from nub_lsp.agent.turn.compaction import SYSTEM as SUMMARISER
 from tests.bench.rig import scratch, text, tool
 from tests.bench.server import is_end, warm
 from tests.support.project import BIN
@@ -112,6 +111,9 @@ def long_line_keys(scale):
 
 def late_steps(scale):
     """Reads and edits alternate. The window fills and is compacted, as a real model's would be."""
+    # Imported late, as a child's peak memory cannot be told below that of this process.
+    from nub_lsp.agent.turn.compaction import SYSTEM as SUMMARISER
+
     early, late, timed = 500, 5_000 * scale, 500
 
     def steps(project, numbers):
