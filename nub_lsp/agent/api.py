@@ -20,7 +20,7 @@ from nub_lsp.agent.front_end import FrontEnd
 from nub_lsp.agent.inbox import Excerpt, Submission
 from nub_lsp.agent.numbering import Numbering
 from nub_lsp.agent.opening import new_agent, open_agent
-from nub_lsp.agent.parallel.overview import running_in
+from nub_lsp.agent.parallel.overview import running_beside
 from nub_lsp.agent.runtime import Listener, Runtime
 from nub_lsp.agent.state import (
     TODO_MARKS,
@@ -168,9 +168,8 @@ class AgentApi:
             await asyncio.wait(turns)
 
     def parallel_work(self, session_id: str) -> list[ParallelWork]:
-        running = [each for each in running_in(self._runtime) if each.session_id != session_id]
-        tasks = self._folder.tasks.overview()
-        return running + [each for each in tasks if each.status != "applied"]
+        unapplied = [each for each in self._folder.tasks.overview() if each.status != "applied"]
+        return [*running_beside(self._runtime, session_id), *unapplied]
 
     def is_users_session(self, session_id: str) -> bool:
         """Tell a session that the user began from that of a subagent or a task."""

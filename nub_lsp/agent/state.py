@@ -6,7 +6,7 @@ from pydantic import Field
 
 from nub_lsp.agent import plans
 from nub_lsp.agent.context_use import ContextUse, context_use_of
-from nub_lsp.agent.parallel.overview import running_in
+from nub_lsp.agent.parallel.overview import running_beside
 from nub_lsp.config.settings import FULL_PROFILE
 from nub_lsp.core.display import one_line
 from nub_lsp.core.errors import UsageError
@@ -110,7 +110,7 @@ def state_of(agent: "Agent") -> State:
         context=context,
         changes=agent.folder.home.pending.shown.files,
         tasks=agent.folder.home.tasks.overview(),
-        running=tuple(each for each in running_in(agent.runtime) if each.session_id != agent.id),
+        running=running_beside(agent.runtime, agent.id),
     )
 
 

@@ -77,13 +77,6 @@ def changed(branch: Sequence[Node]) -> list[str]:
     return list(dict.fromkeys(filter(None, names)))
 
 
-def edited(branch: Sequence[Node]) -> list[str]:
-    """Return the names of the files that the file tools changed, as against commands."""
-    said = (node.message for node in branch if node.type == "message")
-    names = (message.changed for message in said if message.role == "tool")
-    return list(dict.fromkeys(filter(None, names)))
-
-
 def last_reply(branch: Sequence[Node]) -> str:
     """Return the model's last words."""
     for node in reversed(branch):

@@ -158,19 +158,20 @@ def _write_in_place(path: Path, data: bytes) -> None:
     with path.open("r+b", buffering=0) as file:
         old = file.read()
         try:
-            _write_all(file, data[len(old) :])
+            write_all(file, data[len(old) :])
             file.seek(0)
-            _write_all(file, data[: len(old)])  # this can need room too, in a sparse file
+            write_all(file, data[: len(old)])  # this can need room too, in a sparse file
         except OSError:
             file.truncate(len(old))
             file.seek(0)
             with contextlib.suppress(OSError):
-                _write_all(file, old)
+                write_all(file, old)
             raise
         file.truncate(len(data))
 
 
-def _write_all(file: BinaryIO, data: bytes) -> None:
+def write_all(file: BinaryIO, data: bytes) -> None:
+    """Write to an unbuffered file, which may take only a part at a time."""
     rest = memoryview(data)
     while rest:
         rest = rest[file.write(rest) :]

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from nub_lsp.platform.files import open_for_appending
+from nub_lsp.workspace.disk import write_all
 
 
 def private_folder(path: Path) -> Path:
@@ -41,8 +42,7 @@ def append(log: BinaryIO, data: bytes) -> None:
     """Append all of `data` or, on a full disk, none of it."""
     size = os.fstat(log.fileno()).st_size
     try:
-        while data:
-            data = data[log.write(data) :]
+        write_all(log, data)
     except OSError:
         with contextlib.suppress(OSError):
             log.truncate(size)

@@ -186,4 +186,5 @@ def _uses(scratch: Path, effects: Effects) -> bool:
 
 def _fit_to_show(context: ToolContext, outcome: Outcome) -> Outcome:
     text = clipped(context.redact(outcome.text), context.max_result_characters)
-    return outcome._replace(text=text, diff=context.redact(outcome.diff))
+    diff = context.redact(outcome.diff) if outcome.diff else ""  # each use reads the stored keys
+    return outcome._replace(text=text, diff=diff)

@@ -61,7 +61,7 @@ async def _tasks(agent: Agent, argument: str) -> Output | Switch:
 
 def _list(agent: Agent) -> Output:
     agent.folder.home.tasks.look_again()
-    others = [each for each in overview.running_in(agent.runtime) if each.session_id != agent.id]
+    others = overview.running_beside(agent.runtime, agent.id)
     lines = [each.line for each in agent.folder.home.tasks.overview()]
     lines += [f"{each.line} · /tasks open|stop {each.key}" for each in others]
     return "\n".join(lines) or "no tasks; /background PROMPT starts one"

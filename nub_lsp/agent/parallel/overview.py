@@ -25,6 +25,10 @@ def running_in(runtime: "Runtime") -> tuple[ParallelWork, ...]:
     return tuple(_of_agent(each) for each in agents if each.turn and each.role.kind != "task")
 
 
+def running_beside(runtime: "Runtime", session_id: str) -> tuple[ParallelWork, ...]:
+    return tuple(each for each in running_in(runtime) if each.session_id != session_id)
+
+
 def status_of_running(agent: "Agent") -> WorkStatus:
     prompt = agent.runtime.prompts.pending
     is_asking = prompt and agent.id in (prompt.session_id, prompt.asker_id)

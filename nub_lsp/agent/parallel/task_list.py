@@ -118,12 +118,8 @@ class TaskList:
         finally:
             self._changed()
 
-    def forget(self, number: int) -> None:
-        remove_tree(self.folder_of(number))
-        self._changed()
-
     async def remove(self, number: int) -> None:
-        """Forget a task whose copy may be large."""
+        """Delete a task with its copy, which may be large."""
         await asyncio.to_thread(remove_tree, self.folder_of(number))
         self._changed()
 

@@ -40,7 +40,7 @@ async def start(agent: Agent, submission: Submission) -> TaskRun:
         run.start(replace(submission, is_task=True), agent.flags, settings.rules)
     except StorageError:
         del home.tasks.runs[record.number]
-        home.tasks.forget(record.number)
+        await home.tasks.remove(record.number)
         raise
     with contextlib.suppress(OSError):  # a redo then has the prompt alone
         keep_request(home.tasks.folder_of(record.number), submission)

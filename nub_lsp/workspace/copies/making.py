@@ -12,7 +12,7 @@ from typing import BinaryIO, NamedTuple
 from nub_lsp.core.errors import NubError
 from nub_lsp.workspace.copies import node_modules
 from nub_lsp.workspace.copies.layout import CACHES, NUB_RECORDS, BaseEntry, CopyLayout, Manifest
-from nub_lsp.workspace.disk import MAX_FILE_BYTES
+from nub_lsp.workspace.disk import MAX_FILE_BYTES, write_all
 from nub_lsp.workspace.search.walk import NEVER_ENTERED, entries_below
 
 MAX_FILES = 250_000
@@ -199,9 +199,7 @@ class _Copier:
 def _create(path: str, data: bytes, mode: int) -> None:
     """Write a new file with its mode, in as few calls to the system as there can be."""
     with open(path, "xb", 0, opener=lambda name, flags: os.open(name, flags, mode)) as file:
-        rest = memoryview(data)
-        while rest:
-            rest = rest[file.write(rest) :]
+        write_all(file, data)
 
 
 def _too_large() -> NubError:
