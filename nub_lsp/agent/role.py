@@ -15,5 +15,10 @@ class Role(NamedTuple):
     without: tuple[str, ...] = ()
     read_only: bool = False
 
+    @property
+    def may_change_files(self) -> bool:
+        """Tell whether it has both `edit` and `write`, which a rename by `symbol` needs."""
+        return self.keeps("edit") and self.keeps("write")
+
     def keeps(self, tool: str) -> bool:
         return selected(tool, self.tools) and not selected(tool, self.without)

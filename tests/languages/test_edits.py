@@ -51,6 +51,16 @@ async def test_what_a_subagent_leaves_broken_is_in_its_report(nub, project):
     assert f"[still broken after these edits:\n{BROKEN}]" in project.sent("tool")[0]
 
 
+@pytest.mark.parametrize("tools", ["tools: Read, LSP, Bash", "disallowedTools: Edit, Write"])
+async def test_a_subagent_that_may_not_edit_cannot_rename(nub, project, tools):
+    use_word_server(project)
+    project.write(".claude/agents/looker.md", f"---\ndescription: Looks.\n{tools}\n---\n")
+    task = call("task", description="Look", prompt="Look.", agent="looker")
+    rename = call("symbol", action="rename", name="add", new_name="plus")
+    await nub.ask("go", task, rename, "Done.", "Done.")
+    assert "a rename needs the edit and write tools" in project.sent("tool", 2)[0]
+
+
 @pytest.mark.parametrize(
     "removal",
     [

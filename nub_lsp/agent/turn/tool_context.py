@@ -63,6 +63,7 @@ async def build_tool_context(
             wrapper=lambda: sandbox.wrapper(project, policy.paths, [*readable, *mounted], rules),
         )
     await folder.language_servers.stop_outdated(settings.language_servers)
+    profile_tools, role = settings.profile.tools, agent.role
     return ToolContext(
         project=project,
         policy=policy,
@@ -73,8 +74,8 @@ async def build_tool_context(
         languages=TurnLanguages(
             folder.language_servers,
             settings.language_servers,
-            may_run_commands=selected("bash", settings.profile.tools),
-            may_change_files=keeps_tool("rename", settings.profile.tools),
+            may_run_commands=selected("bash", profile_tools) and role.keeps("bash"),
+            may_change_files=keeps_tool("rename", profile_tools) and role.may_change_files,
         ),
         shell=agent.shell,
         launch=launch,
