@@ -3,8 +3,7 @@
 from pathlib import Path
 
 from nub_lsp.config.places import Project
-from nub_lsp.session import retrying
-from nub_lsp.session.history import is_request
+from nub_lsp.session.history import is_request, last_request
 from nub_lsp.session.nodes import MessageNode, Node
 from nub_lsp.session.session import Session
 
@@ -17,7 +16,7 @@ def latest(project: Project, session: Session) -> Path | None:
     """Return the file of the last plan that was finished, even if it has been deleted since."""
     is_answered = False
     for node in reversed(session.branch):
-        if _plans(node):
+        if _asks_for_a_plan(node):
             file = file_for(project, session, node)
             if is_answered or file.is_file():
                 return file
@@ -27,8 +26,8 @@ def latest(project: Project, session: Session) -> Path | None:
 
 def awaiting_approval(project: Project, session: Session) -> Path | None:
     """Return the plan that the last turn made, if it made one."""
-    request = retrying.last_request(session)
-    if request is None or not _plans(request):
+    request = last_request(session.branch)
+    if request is None or not _asks_for_a_plan(request):
         return None
     file = file_for(project, session, request)
     return file if file.is_file() else None
@@ -40,5 +39,5 @@ def _is_whole_answer(node: Node) -> bool:
     return node.message.stop == "done" and bool(node.message.text) and not node.message.calls
 
 
-def _plans(node: Node) -> bool:
+def _asks_for_a_plan(node: Node) -> bool:
     return isinstance(node, MessageNode) and (node.command or "").split()[:1] == ["/plan"]

@@ -85,13 +85,24 @@ def last_reply(branch: Sequence[Node]) -> str:
     return ""
 
 
+def is_from_user(node: Node) -> bool:
+    """Tell whether the user typed this message: a request, or a command of their own."""
+    return node.type == "message" and node.message.role == "user" and bool(node.message.text)
+
+
+def is_own_command(node: Node) -> bool:
+    """Tell whether this message holds the result of a `/run`, which asks for no answer."""
+    return node.type == "message" and node.ran is not None
+
+
 def is_request(node: Node) -> bool:
-    """Tell whether this is a message that the user typed."""
-    return (
-        isinstance(node, MessageNode)
-        and isinstance(node.message, UserMessage)
-        and bool(node.message.text)
-    )
+    """Tell whether this is a message of the user's that the model is to answer."""
+    return is_from_user(node) and not is_own_command(node)
+
+
+def last_request(branch: Sequence[Node]) -> MessageNode | None:
+    messages = (node for node in reversed(branch) if node.type == "message")
+    return next(filter(is_request, messages), None)
 
 
 def _paired(stored: Iterable[Message]) -> Iterator[Message]:

@@ -1,13 +1,15 @@
 """Tells whether a session's last turn is unfinished, and from where it would go on."""
 
-from nub_lsp.session.history import changed, is_request
-from nub_lsp.session.nodes import MessageNode
+from collections.abc import Iterable
+
+from nub_lsp.session.history import changed, is_own_command, is_request
+from nub_lsp.session.nodes import MessageNode, Node
 from nub_lsp.session.session import Session
 
 
 def can_retry(session: Session) -> bool:
     """Tell whether the branch ends before the model has given a whole answer."""
-    last = _last_message(session)
+    last = _first_message(node for node in reversed(session.branch) if not is_own_command(node))
     if last is None:
         return False
     message = last.message
@@ -16,11 +18,6 @@ def can_retry(session: Session) -> bool:
     if _is_note(last):  # it may also follow a finished turn
         return _has_ended_badly(session)
     return True
-
-
-def last_request(session: Session) -> MessageNode | None:
-    request = next(filter(is_request, reversed(session.branch)), None)
-    return request if isinstance(request, MessageNode) else None
 
 
 def read_only_command(request: MessageNode) -> str | None:
@@ -55,22 +52,27 @@ def unanswered_twin(session: Session, request: MessageNode) -> MessageNode | Non
 
 
 def _last_message(session: Session) -> MessageNode | None:
-    return next((node for node in reversed(session.branch) if node.type == "message"), None)
+    return _first_message(reversed(session.branch))
+
+
+def _first_message(nodes: Iterable[Node]) -> MessageNode | None:
+    return next((node for node in nodes if node.type == "message"), None)
 
 
 def _has_ended_badly(session: Session) -> bool:
-    """Tell whether nothing but notes, as of an undo, has followed a turn's bad end."""
+    """Tell whether only notes, as of an undo, and own commands have followed a turn's bad end."""
     head = session.head
     for node in reversed(session.nodes.values()):
         if node.type == "mark":
-            if node.ending and node.parent == head:
+            is_ending = node.ending and node.parent == head
+            if is_ending and head and not is_own_command(session.nodes[head]):
                 return True
-        elif node.id == head and node.type == "message" and _is_note(node):
+        elif node.id == head and (_is_note(node) or is_own_command(node)):
             head = node.parent
         else:
             return False
     return False
 
 
-def _is_note(node: MessageNode) -> bool:
-    return node.message.role == "user" and not node.message.text
+def _is_note(node: Node) -> bool:
+    return node.type == "message" and node.message.role == "user" and not node.message.text

@@ -61,7 +61,7 @@ def rows(session: Session) -> list[Row]:
 
 def own_messages(session: Session) -> list[Row]:
     """Return the user's messages on the current branch that can be taken back, the latest first."""
-    requests = filter(history.is_request, reversed(session.branch))
+    typed = filter(history.is_from_user, reversed(session.branch))
     return [
         Row(
             id=node.id,
@@ -71,7 +71,7 @@ def own_messages(session: Session) -> list[Row]:
             label=_describe(node)[1],
             head=False,
         )
-        for node in requests
+        for node in typed
         if node.parent
     ]
 

@@ -39,6 +39,13 @@ async def test_a_second_plan_starts_from_the_edited_first(nub, project):
     assert "second" in str(project.sent("user")[-1])
 
 
+async def test_a_plan_still_awaits_approval_after_an_own_command(nub):
+    await nub.ask("/plan tidy", "first")
+    plan = nub.session.state().plan
+    await nub.ask("/run true")
+    assert nub.session.state().plan == plan
+
+
 async def test_what_cannot_be_planned_or_approved_says_why(nub):
     assert "say what to plan" in (await nub.attempt("/plan")).error
     assert "no plan to approve" in (await nub.attempt("/approve")).error

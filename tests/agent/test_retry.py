@@ -83,6 +83,33 @@ async def test_an_undo_does_not_change_whether_a_turn_can_be_retried(nub, last, 
     assert can_retry(nub) == is_unfinished
 
 
+@pytest.mark.parametrize(("last", "is_unfinished"), [(failure(400), True), ("Done.", False)])
+async def test_an_own_command_does_not_change_whether_a_turn_can_be_retried(
+    nub, last, is_unfinished
+):
+    await nub.attempt("go", call("write", path="a.txt", content="a"), last)
+    for command in ("/run true", "/undo", "/run true"):
+        await nub.ask(command)
+        assert can_retry(nub) == is_unfinished
+
+
+async def test_an_own_command_alone_leaves_nothing_to_retry_even_if_it_is_stopped(nub):
+    nub.send("/run echo begun; sleep 60")
+    await nub.until("toolOutput")
+    nub.session.cancel()
+    await nub.ended()
+    assert not can_retry(nub)
+
+
+async def test_a_plan_that_is_retried_after_an_own_command_still_changes_nothing(nub, project):
+    await nub.attempt("/plan tidy up", failure(400))
+    await nub.ask("/run echo mended")
+    await nub.ask("/retry", call("write", path="new.txt", content="x"), "1. Tidy")
+    assert not (project / "new.txt").exists()
+    assert "mended" in "".join(project.sent("user"))
+    assert nub.session.state().plan
+
+
 async def test_a_retry_that_fails_can_be_retried_and_its_error_is_stored(nub, start_agent):
     await nub.attempt("go", failure(400))
     await nub.attempt("/retry", failure(400))

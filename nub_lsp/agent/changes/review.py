@@ -16,8 +16,8 @@ from nub_lsp.core.errors import ToolError
 from nub_lsp.core.events import Finding, warning
 from nub_lsp.core.messages import ToolResult
 from nub_lsp.session import history
+from nub_lsp.session.history import last_request
 from nub_lsp.session.nodes import MessageNode
-from nub_lsp.session.retrying import last_request
 from nub_lsp.session.session import Session
 from nub_lsp.tools.base import Tool
 from nub_lsp.tools.report_finding import ReportFinding
@@ -141,7 +141,7 @@ def _not_reviewed(files: list[str]) -> str:
 
 def _reported_by_tool(session: Session) -> list[str]:
     """Return the findings that were reported since the last request, each as a line."""
-    request = last_request(session)
+    request = last_request(session.branch)
     assert request
     nodes = session.branch[session.branch.index(request) :]
     messages = (node.message for node in nodes if isinstance(node, MessageNode))

@@ -14,7 +14,7 @@ async def _cost(agent: Agent, _: str) -> Output:
     if not (session.usage.input or session.usage.output):
         return "this session has cost nothing so far"
     rows = [("", "input", "of that cached", "output", "cost")]
-    if request := next(filter(history.is_request, reversed(session.branch)), None):
+    if request := history.last_request(session.branch):
         rows.append(_row("since your last message", session.usage_since(number_of(request.id))))
     rows.append(_row("this session", session.usage))
     if session.usage.cost is None:

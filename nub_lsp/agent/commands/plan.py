@@ -13,7 +13,7 @@ from nub_lsp.config.places import real
 from nub_lsp.core.display import fenced
 from nub_lsp.core.errors import NubError, StorageError, UsageError
 from nub_lsp.core.events import Notice, PlanReady
-from nub_lsp.session import history, retrying
+from nub_lsp.session import history
 from nub_lsp.workspace.disk import write_file
 from nub_lsp.workspace.records import private_folder
 
@@ -41,7 +41,7 @@ async def _plan(agent: Agent, request: str) -> str:
     await run_turn(turn, _submission(agent, f"/plan {request}", instructions))
 
     plan = history.messages(session.branch)[-1].text.strip()
-    last_request = retrying.last_request(session)
+    last_request = history.last_request(session.branch)
     if not (plan and last_request):
         raise NubError("the model gave no plan; ask again with /plan")
     file = plans.file_for(project, session, last_request)

@@ -7,13 +7,13 @@ from nub_lsp.agent.output import Output
 from nub_lsp.agent.turn.loop import resume_turn
 from nub_lsp.agent.turn.turn import prepare
 from nub_lsp.core.errors import UsageError
-from nub_lsp.session import retrying
+from nub_lsp.session import history, retrying
 from nub_lsp.session.nodes import MessageNode
 
 
 async def _retry(agent: Agent, _: str) -> Output | Switch:
     agent.claim()
-    request = retrying.last_request(agent.session)
+    request = history.last_request(agent.session.branch)
     if request is None or not retrying.can_retry(agent.session):
         raise UsageError(
             "there is nothing to retry, as no turn was left unfinished; "

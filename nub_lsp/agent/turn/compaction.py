@@ -37,7 +37,7 @@ def choose_cut(
     last step stays if it has at most `at_most` tokens. An unanswered request always stays.
     """
     replies = [i for i, node in enumerate(live) if isinstance(node.message, AssistantMessage)]
-    requests = [i for i, node in enumerate(live) if history.is_request(node)]
+    requests = [i for i, node in enumerate(live) if history.is_from_user(node)]
     unanswered = [i for i in requests if not replies or i > replies[-1]]
     if len(unanswered) > 1 and sum(sizes[unanswered[0] : unanswered[-1]]) > at_most:
         return unanswered[-1]  # an earlier one was too large ever to be answered
@@ -138,8 +138,8 @@ def _fitted(entries: Sequence[str], room: int) -> str:
 
 def _carried_over(folded: Sequence[Node], branch: Sequence[Node]) -> Iterator[str]:
     """Yield the facts that must not depend on the quality of a summary."""
-    said = [node.message for node in folded if isinstance(node, MessageNode)]
-    requests = [each.text for each in said if isinstance(each, UserMessage) and each.text]
+    messages = [node for node in folded if isinstance(node, MessageNode)]
+    requests = [node.message.text for node in messages if history.is_request(node)]
     if requests:
         chosen = dict.fromkeys([requests[0], *requests[-2:]])
         quoted = [fenced(clipped(text, REQUEST_CHARACTERS)) for text in chosen]
@@ -149,6 +149,6 @@ def _carried_over(folded: Sequence[Node], branch: Sequence[Node]) -> Iterator[st
     if changed := history.changed(folded):
         names = changed if len(changed) <= NAMED_FILES else ["…", *changed[-NAMED_FILES:]]
         yield f"You changed {counted(len(changed), 'file')}: {', '.join(names)}"
-    results = [each for each in said if isinstance(each, ToolResult)]
+    results = [node.message for node in messages if isinstance(node.message, ToolResult)]
     skills = [each.text for each in results if each.name == "read_skill" and not each.is_error]
     yield from (f"You loaded this earlier:\n{text}" for text in dict.fromkeys(skills))
