@@ -13,8 +13,9 @@ from nub_lsp.workspace.files import text_of
 from nub_lsp.workspace.search.search import Search
 
 MAX_OPEN_FILES = 150
+MAX_NEW_FILES = 50
 MAX_WATCHED_FILES = 100_000
-QUICK_SCAN_SECONDS = 0.2
+MAX_FILES_IN_A_HURRY = 5_000  # an edit does not wait for the scan of a larger project
 CREATED, CHANGED, DELETED = 1, 2, 3
 
 _SUFFIXES = {
@@ -58,7 +59,6 @@ class Mirror:
         self._covers = covers
         self._open: dict[Path, _OpenFile] = {}  # the one that was wanted last comes last
         self._stamps: dict[Path, object] | None = None
-        self._scan_seconds = 0.0
         self._one_at_a_time = asyncio.Lock()
 
     def version_of(self, path: Path) -> int | None:
@@ -67,9 +67,12 @@ class Mirror:
     async def update(self, wanted: Collection[Path], *, in_a_hurry: bool = False) -> None:
         """Tell the server of all that has changed, and open the wanted files in it."""
         async with self._one_at_a_time:
-            if not in_a_hurry or self._scan_seconds < QUICK_SCAN_SECONDS:
-                await self._report_changes_on_disk()
-            needed = dict.fromkeys([*filter(self._covers, self._workspace.unsaved()), *wanted])
+            is_small = self._stamps is not None and len(self._stamps) <= MAX_FILES_IN_A_HURRY
+            created = await self._report_changes_on_disk() if is_small or not in_a_hurry else []
+            # Pyright finds a new file only after a while, unless it is opened.
+            new = list(filter(self._covers, created))[:MAX_NEW_FILES]
+            unsaved = filter(self._covers, self._workspace.unsaved())
+            needed = dict.fromkeys([*new, *unsaved, *wanted])
             others = [path for path in self._open if path not in needed]
             surplus = max(len(others) + len(needed) - MAX_OPEN_FILES, 0)
             for path in others[:surplus]:
@@ -77,17 +80,14 @@ class Mirror:
             for path in [*others[surplus:], *needed]:
                 await self._send(path)
 
-    async def _report_changes_on_disk(self) -> None:
-        """Compare the files' stamps. Most servers leave watching the disk to their client."""
-        started = time.monotonic()
-        self._scan_seconds = QUICK_SCAN_SECONDS  # it counts as slow if it is cut short
+    async def _report_changes_on_disk(self) -> list[Path]:
+        """Watch the disk for the server, as most expect, and return the files that are new."""
         paths: list[Path] = []
         for folder in self._folders:
             paths += await Search(folder, "", lambda _: True, {}).files(MAX_WATCHED_FILES)
         stamps: dict[Path, object] = await asyncio.to_thread(
             lambda: {path: stamp_of(path) for path in paths}
         )
-        self._scan_seconds = time.monotonic() - started
         earlier = stamps if self._stamps is None else self._stamps
         self._stamps = stamps
         kinds = dict.fromkeys(earlier.keys() - stamps.keys(), DELETED)
@@ -97,6 +97,7 @@ class Mirror:
         if kinds:
             changes = [{"uri": path.as_uri(), "type": kind} for path, kind in kinds.items()]
             self._notify("workspace/didChangeWatchedFiles", {"changes": changes})
+        return [path for path, kind in kinds.items() if kind == CREATED]
 
     async def _send(self, path: Path) -> None:
         known = self._open.get(path)

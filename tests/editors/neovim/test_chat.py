@@ -125,8 +125,8 @@ def test_a_failed_check_and_the_error_are_still_shown_after_a_restart(project, s
     live = nvim.lines("nub://chat")
     assert {"▸ check echo $((6 * 7)) faults; false ✗", "  42 faults"} <= set(live)
     nvim.command("Nub restart")
-    nvim.expect(lambda: len(nvim.lines("nub://chat")) > len(live), "the session to be reopened")
-    assert nvim.lines("nub://chat")[: len(live)] == live
+    nvim.see("switched to")  # the chat was emptied before this line, and is filled after it
+    nvim.expect(lambda: nvim.lines("nub://chat")[: len(live)] == live, f"the lines {live}")
 
 
 def test_reasoning_has_ended_once_the_answer_begins(project, start, gate):
