@@ -320,10 +320,13 @@ async def test_a_save_during_a_command_stays_the_users(open_editor, project, end
     assert editor.events("text")[-1]["text"] == "no changes\n"
 
 
+@pytest.mark.parametrize(
+    ("remark", "encoding"), [("这是一个配置文件", "gbk"), ("設定", "iso2022_jp")]
+)
 async def test_a_legacy_file_that_the_editor_took_for_latin_1_keeps_its_encoding(
-    open_editor, project
+    open_editor, project, remark, encoding
 ):
-    before, after = (f"# 这是一个配置文件\n{line}\n".encode("gbk") for line in ("n = 1", "新的"))
+    before, after = (f"# {remark}\n{line}\n".encode(encoding) for line in ("n = 1", "新的"))
     editor = await open_editor(plugin=SAVING)
     buffer = editor.open("f", before)
     assert buffer.text == before.decode("latin-1")

@@ -15,6 +15,7 @@ FILES = {
     "gbk": ("# 这是一个配置文件，请不要修改", "新的内容"),
     "cp932": ("# 日本語のコメントを表示", "設定"),
     "euc_jp": ("# 日本語のコメント", "設定"),
+    "iso2022_jp": ("# 日本語のコメント", "設定"),
     "cp949": ("# 한국어 주석입니다", "안녕"),
     "cp950": ("# 這是一個設定檔案", "內容"),
     "cp1251": ("# Это файл настроек программы", "ёж"),
@@ -74,6 +75,11 @@ async def test_a_wrong_guess_leaves_other_bytes_alone(nub, project):
     [
         (FILES["gbk"][0].encode("gbk"), "😀"),
         (FILES["cp932"][0].encode("cp932") + b"\x87\x90", "n = 2"),  # would come back as 81 E0
+        ("設定".encode("iso2022_jp"), "café"),
+        ("設定".encode("iso2022_jp"), "\x1b$B!"),  # the start of a character
+        (b"\x1b$@F|K\\\x1b(J", "n = 2"),  # older escapes, which would be respelt
+        (b"\x1b$B-!\x1b(B", "設定"),  # Microsoft's ①, which Python's ISO-2022-JP lacks
+        (b"\x1b$)A\x0eVPND\x0f", "中文"),  # ISO-2022-CN, for which Python has no codec
     ],
 )
 async def test_an_edit_that_is_not_safe_is_refused(nub, project, before, added):
@@ -81,3 +87,11 @@ async def test_an_edit_that_is_not_safe_is_refused(nub, project, before, added):
     result = await nub.tool("edit", path="f", old_string="n = 1", new_string=added)
     assert "nothing was changed" in result.text
     assert path.read_bytes() == before + b"\nn = 1\n"
+
+
+async def test_the_colours_in_a_log_are_no_sign_of_an_encoding(nub, project):
+    colours = "\x1b[1mdone\x1b(B\x1b[m \x1b${red}\n"
+    project.write("f", f"{colours}n = 1\n")
+    result = await nub.tool("edit", path="f", old_string="n = 1", new_string="café")
+    assert result.text == "edited f: 1 replacement at line 2"
+    assert (project / "f").read_bytes() == f"{colours}café\n".encode()

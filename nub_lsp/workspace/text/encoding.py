@@ -56,7 +56,7 @@ class Decoded(NamedTuple):
                 + converting
             ) from None
         if self.is_legacy:
-            if not self.is_lossless or decode_as(data, self.encoding).raw != raw:
+            if not self.is_lossless or not _reads_as(data, self.encoding, raw):
                 raise ToolError(
                     f"the file seems to be {self.encoding}, in which this edit would alter other "
                     "characters, so nothing was changed; ask the user to convert it to UTF-8"
@@ -64,6 +64,13 @@ class Decoded(NamedTuple):
             if is_guess:
                 legacy.remember(data, self.encoding)
         return data
+
+
+def _reads_as(data: bytes, encoding: str, raw: str) -> bool:
+    try:
+        return data.decode(encoding, "surrogateescape") == raw
+    except UnicodeDecodeError:  # stray bytes below 128, as in ISO 2022, cannot be kept
+        return False
 
 
 def _errors(encoding: str) -> str:
@@ -91,6 +98,8 @@ def decode(data: bytes) -> Decoded | None:
                 return None
     if b"\0" in data:
         return None
+    if encoding_with_escapes := legacy.iso_2022_encoding_of(data):
+        return decode_as(data, encoding_with_escapes)
     try:
         return Decoded(data.decode())
     except UnicodeDecodeError:

@@ -1,4 +1,4 @@
-"""Chooses the encoding of a file that is not valid UTF-8, and keeps to that choice."""
+"""Chooses the encoding of a file that is not UTF-8, and keeps to that choice."""
 
 import contextlib
 import re
@@ -10,7 +10,13 @@ _NON_ASCII = re.compile(rb"[\x80-\xff]")
 _LINE_PART = 200  # bytes of a line that are sampled before its first non-ASCII one
 _SURELY_UTF8 = 5  # well-formed characters for each stray byte
 # chardet names the largest set of a family, whose extra characters most programs cannot read.
-_USUAL_SUBSET = {"gb18030": "gbk", "euc_jis_2004": "euc_jp", "big5hkscs": "cp950"}
+_USUAL_SUBSET = {
+    "gb18030": "gbk",
+    "euc_jis_2004": "euc_jp",
+    "big5hkscs": "cp950",
+    "iso2022_jp_2": "iso2022_jp",
+}
+ISO_2022_ESCAPE = r"\x1b\$[@AB()]"  # it switches to an East Asian set; no terminal's colour does
 
 _chosen: dict[int, str] = {}  # by the hash of a sample
 
@@ -21,6 +27,20 @@ def encoding_of(data: bytes) -> str:
     if hash(sample) not in _chosen:
         remember(data, _choose(sample))
     return _chosen[hash(sample)]
+
+
+def iso_2022_encoding_of(data: bytes) -> str | None:
+    """Return a codec's name for a file in ISO 2022, whose 7-bit bytes would pass for UTF-8.
+
+    It is `ascii` if no codec can read the file, so that an edit can add nothing foreign to it.
+    """
+    escape = b"\x1b" in data and data.isascii() and re.search(ISO_2022_ESCAPE.encode(), data)
+    if not escape:
+        return None
+    start = data.rfind(b"\n", 0, escape.start()) + 1
+    end = data.find(b"\n", start + SAMPLE_BYTES // 2) + 1 or len(data)
+    guess = _guess(data[start:end])
+    return guess if guess.startswith("iso2022") and _is_sound_multibyte(data, guess) else "ascii"
 
 
 def remember(data: bytes, encoding: str) -> None:
