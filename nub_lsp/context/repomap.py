@@ -12,6 +12,7 @@ from nub_lsp.core.display import counted, fenced, one_line
 from nub_lsp.core.textfile import read_text
 from nub_lsp.policy.stored_map import FILE as FILE
 from nub_lsp.policy.stored_map import denied_lines as denied_lines
+from nub_lsp.workspace.search.ignore_files import HugeIgnoreFile
 
 BUDGET_TOKENS = 2_000
 SYMBOLS_PER_FILE = 10
@@ -58,7 +59,10 @@ def load(root: Path, without: list[str]) -> str:
 def is_stale(root: Path, allowed: Allowed) -> bool:
     """Tell whether the source files have changed since the map was made."""
     stamp = _STAMP.search(read_text(root / FILE) or "")
-    return stamp is not None and stamp[1] != _stamp(find_sources(root, allowed))
+    try:
+        return stamp is not None and stamp[1] != _stamp(find_sources(root, allowed))
+    except HugeIgnoreFile:  # which must not fail a turn; searches tell of it
+        return False
 
 
 def _stamp(sources: Sources) -> str:

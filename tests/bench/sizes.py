@@ -145,6 +145,14 @@ def past_limits(scale):
     }
     for name in ("AGENTS.md", ".nub/skills/s/SKILL.md", ".mcp.json", ".nub/config.toml"):
         cases[f"a huge `{name}`"] = (name, huge, text(), "is over")
+    for name in ("glob", "grep"):
+        search = tool(name, pattern="x")
+        cases[f"`{name}` with a huge `a/b/.gitignore`"] = (
+            "a/b/.gitignore",
+            huge,
+            search,
+            "is over",
+        )
     for label, (name, content, step, expected) in cases.items():
         with scratch() as project:
             if isinstance(content, int):

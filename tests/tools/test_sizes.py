@@ -147,7 +147,24 @@ async def test_a_large_file_that_changed_at_its_end_is_not_replaced(project, siz
     assert await Disk().replace(project.write("f", old), old, b"new")
 
 
-async def test_a_huge_ignore_file_is_refused(nub, project):
-    os.truncate(project.write(".gitignore", ""), 2**30)
-    assert ".gitignore is over 4 MiB" in (await nub.tool("glob", pattern="*")).text
-    assert ".gitignore is over 4 MiB" in (await nub.tool("grep", pattern="x")).text
+@pytest.mark.parametrize(
+    "name", [".gitignore", "a/b/.ignore", "ignored/.gitignore", ".git/info/exclude"]
+)
+async def test_a_huge_ignore_file_stops_searches_but_no_command(start_agent, project, name):
+    project.permit('bash = "auto"')
+    project.write(".gitignore", "ignored\n")
+    project.write("f.py", "x = 1\n")
+    project.write(".nub/REPOMAP.md", "<!-- sources: 0 -->\nf.py: x\n")
+    huge = project.write(name, "")
+    os.truncate(huge, 5 * 2**20)
+    nub = start_agent()
+    assert (await nub.tool("glob", pattern="*.py")).text == f"{huge} is over 4 MiB; shorten it"
+    await nub.tool("bash", command=f"rm {name}")
+    assert f"/undo will not cover what commands change: {huge} is over" in nub.notices
+    assert (await nub.tool("glob", pattern="*.py")).text == "f.py"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it needs a named pipe")
+async def test_a_search_does_not_wait_for_an_ignore_file_that_never_ends(nub, project):
+    os.mkfifo(project.write("a/f", "x\n").with_name(".gitignore"))
+    assert "a/.gitignore is over 4 MiB" in (await nub.tool("grep", pattern="x")).text

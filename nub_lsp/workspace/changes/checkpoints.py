@@ -39,6 +39,12 @@ _OWN_RECORDS = re.compile(
 class TooLarge(Exception):
     """The project is too large for a copy of it to be kept."""
 
+    def __init__(self) -> None:
+        super().__init__(
+            f"the project has over {MAX_FILES:,} files or {MAX_TOTAL_BYTES >> 20} MiB "
+            "that are not ignored"
+        )
+
 
 class Abandoned(Exception):
     """Nobody waits for this checkpoint any more."""

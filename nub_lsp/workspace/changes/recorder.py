@@ -9,7 +9,7 @@ from pathlib import Path
 
 from nub_lsp.core.errors import StorageError
 from nub_lsp.core.ports import Workspace
-from nub_lsp.workspace.changes import checkpoints, comparison, journal_folder, running
+from nub_lsp.workspace.changes import comparison, journal_folder, running
 from nub_lsp.workspace.changes.checkpoints import Checkpoint, Checkpoints, TooLarge
 from nub_lsp.workspace.changes.entries import (
     FOLDER,
@@ -22,11 +22,7 @@ from nub_lsp.workspace.changes.entries import (
 )
 from nub_lsp.workspace.changes.journal import Journal
 from nub_lsp.workspace.git import Heads
-
-TOO_LARGE = (
-    f"/undo will not cover what commands change: the project has over {checkpoints.MAX_FILES:,} "
-    f"files or {checkpoints.MAX_TOTAL_BYTES >> 20} MiB that are not ignored"
-)
+from nub_lsp.workspace.search.ignore_files import HugeIgnoreFile
 
 
 class SharedCheckpoints:
@@ -218,9 +214,9 @@ class Recorder:
                 afterwards=afterwards,
                 copying=copying,
             )
-        except TooLarge:
+        except (TooLarge, HugeIgnoreFile) as cause:
             self._checkpoints = self._shared.current = None
-            self._warn(TOO_LARGE)
+            self._warn(f"/undo will not cover what commands change: {cause}")
             return None
         finally:
             abandoned.set()

@@ -7,6 +7,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 from nub_lsp.workspace.changes.checkpoints import MAX_FILES
+from nub_lsp.workspace.search.ignore_files import HugeIgnoreFile
 from nub_lsp.workspace.search.walk import entries_below
 
 
@@ -27,9 +28,10 @@ def find(missing: Mapping[tuple[int, ...], Path], folders: Sequence[Path]) -> di
             siblings += folder.iterdir()
     everything = chain(siblings, *(entries_below(folder) for folder in folders))
     found = {}
-    for path in islice(everything, MAX_FILES):
-        if (old := missing.get(identity_of(path))) and not os.path.islink(path):
-            found[old] = path
-            if len(found) == len(missing):
-                break
+    with contextlib.suppress(HugeIgnoreFile):  # searches tell of it
+        for path in islice(everything, MAX_FILES):
+            if (old := missing.get(identity_of(path))) and not os.path.islink(path):
+                found[old] = path
+                if len(found) == len(missing):
+                    break
     return found

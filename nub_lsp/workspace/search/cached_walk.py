@@ -9,11 +9,10 @@ from typing import NamedTuple
 
 from nub_lsp.platform.paths import is_plain_folder
 from nub_lsp.workspace.disk import CLOCK_SLACK_NS, stamp_of
-from nub_lsp.workspace.search.ignore_files import UnreadRules
+from nub_lsp.workspace.search.ignore_files import NAMES, UnreadRules
 from nub_lsp.workspace.search.walk import entries_below, is_in_repository
 
 WALKED_AT_ONCE = 100_000
-_IGNORE_FILES = (".gitignore", ".ignore", ".git/info/exclude")
 
 
 class _Listing(NamedTuple):
@@ -47,7 +46,7 @@ class RepeatedWalk:
             try:
                 with os.scandir(folder) as entries:
                     kinds = {each.name: each.is_dir(follow_symlinks=False) for each in entries}
-                present = (name for name in _IGNORE_FILES if name.partition("/")[0] in kinds)
+                present = (name for name in NAMES if name.partition("/")[0] in kinds)
                 stamps = (stamp_of(Path(folder, name)) for name in present)
                 rules = (*inherited, ".git" in kinds, *stamps)
                 basis = (rules, kinds)

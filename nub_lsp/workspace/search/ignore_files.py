@@ -1,6 +1,8 @@
 """Handles the ignore files that rignore and ripgrep cannot: huge ones, and those not in UTF-8."""
 
+import contextlib
 import os
+import stat
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,14 +12,48 @@ if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
 
 MAX_BYTES = 4 * 2**20
+NAMES = (".gitignore", ".ignore", ".git/info/exclude")
+SEARCH_ONLY = ".rgignore"
 
 
-def refuse_huge_ignore_files(folder: Path) -> None:
-    """Check a folder and those above it, as rignore ends the process if memory runs out."""
-    for parent in (folder, *folder.parents):
-        for path in (parent / name for name in (".gitignore", ".ignore", ".rgignore")):
-            if os.path.isfile(path) and path.stat().st_size > MAX_BYTES:
-                raise ToolError(f"{path} is over {MAX_BYTES >> 20} MiB; shorten it")
+class HugeIgnoreFile(ToolError):
+    """A walk was refused, since rignore reads such a file whole and ends nub if memory runs out."""
+
+
+class SizeGuard:
+    """Keeps one folder ahead of a walk, to refuse a huge ignore file before rignore opens it.
+
+    rignore opens those of every subfolder that it meets, even of one that is ignored.
+    """
+
+    def __init__(self, top: Path) -> None:
+        self._not_entered = {str(top)}
+        for folder in (top, *top.parents):
+            _refuse_huge_files_in(str(folder))
+
+    def before_entering(self, path: str) -> None:
+        """Check the subfolders of a path that the walk has yielded, if it is a folder."""
+        if path not in self._not_entered:
+            return
+        self._not_entered.remove(path)
+        with contextlib.suppress(OSError), os.scandir(path) as entries:
+            for entry in entries:
+                if entry.is_dir(follow_symlinks=False):
+                    _refuse_huge_files_in(entry.path)
+                    self._not_entered.add(entry.path)
+
+
+def _refuse_huge_files_in(folder: str) -> None:
+    for name in (*NAMES, SEARCH_ONLY):
+        path = os.path.join(folder, name)
+        try:
+            status = os.stat(path)
+        except OSError:
+            continue
+        is_stream = stat.S_ISCHR(status.st_mode) or stat.S_ISFIFO(status.st_mode)
+        is_endless = is_stream and os.path.realpath(path) != os.devnull
+        if is_endless or status.st_size > MAX_BYTES:
+            raise HugeIgnoreFile(f"{Path(path)} is over {MAX_BYTES >> 20} MiB; shorten it")
 
 
 class UnreadRules:

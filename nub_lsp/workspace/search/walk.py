@@ -8,10 +8,10 @@ from pathlib import Path
 
 from nub_lsp.core.errors import ToolError
 from nub_lsp.workspace.names import folded
-from nub_lsp.workspace.search.ignore_files import refuse_huge_ignore_files
+from nub_lsp.workspace.search.ignore_files import SEARCH_ONLY, SizeGuard
 
 NEVER_ENTERED = (".git", ".hg", ".svn", ".jj")
-_SEARCH_RULES = (".rgignore",)  # so that a search finds the same without ripgrep
+_SEARCH_RULES = (SEARCH_ONLY,)  # so that a search finds the same without ripgrep
 # The last part of a glob, if rignore and wcmatch read it alike and it is more than stars.
 _PLAIN_NAME = re.compile(r"\*?(?:(?:[\w.-]|\{\w+(?:,\w+)+\})\*?)+", re.ASCII)
 _REFUSAL = re.compile(
@@ -96,11 +96,11 @@ def entries_below(
 
     With `name`, a glob, only such files are listed. `rules` names more ignore files. A walk that
     is made in parts passes `in_repository` as it is for its top, so that the parts agree.
+    Raises HugeIgnoreFile.
     """
     import rignore
 
-    if depth is None:
-        refuse_huge_ignore_files(folder)
+    guard = SizeGuard(folder)
     overrides = [name] if name else []
     overrides += [f"!{each}" for each in NEVER_ENTERED]
     entries = rignore.walk(
@@ -121,7 +121,14 @@ def entries_below(
                 unreadable.note(str(error))
             continue
         if path is not None:
+            if depth != 1 or path == folder:
+                guard.before_entering(str(path))
             yield path
+
+
+def folders_below(folder: Path) -> Iterator[Path]:
+    """List the folders that a search enters."""
+    return entries_below(folder, name=NEVER_ENTERED[0], rules=_SEARCH_RULES)  # no file matches
 
 
 @lru_cache(maxsize=8)
