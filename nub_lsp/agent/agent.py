@@ -113,8 +113,10 @@ class Agent:
             for name in ("model", "profile", "effort")
         )
         has_jobs = any(job.is_running for job in self.shell.jobs.values())
+        has_hooks = bool(self.hook_state.running)
         has_choices = overrides_a_flag or self.is_auto
-        return not (self.turn or has_jobs or has_choices or self.role.kind != "session")
+        is_at_work = self.turn or has_jobs or has_hooks
+        return self.role.kind == "session" and not (is_at_work or has_choices)
 
     @property
     def children_folder(self) -> Path:

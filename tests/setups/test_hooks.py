@@ -5,7 +5,10 @@ import shlex
 
 import pytest
 
+from nub_lsp.config.places import journals_home
+from nub_lsp.workspace.changes.journal import Journal
 from tests.support.endpoint import Reply, call
+from tests.support.waiting import until
 
 
 def printing(**specific):
@@ -107,6 +110,25 @@ async def test_a_formatters_change_is_told_and_undone_with_the_turn(trusting, pr
     assert (project.read("a.txt"), (project / "b.txt").exists()) == ("one\n", False)
 
 
+LATE_FORMATTER = "until [ -e ~/go ]; do sleep 0.02; done; sed -i s/two/TWO/ *.txt"
+
+
+async def test_a_background_formatters_late_change_is_undone_with_the_turn(trusting, project, hook):
+    project.write("a.txt", "one\n")
+    hook("PostToolUse", LATE_FORMATTER, "Edit", **{"async": True})
+    await trusting.tool("edit", path="a.txt", old_string="one", new_string="two")
+    project.write("mine.md", "the user's\n")
+    (project.home / "go").touch()
+    await until(
+        lambda: [file.by_command for file in trusting.session.state().changes] == [True],
+        "the formatter's change under review",
+    )
+    assert "+TWO" in await trusting.ask("/diff")
+    trusting.person.answers = ["Undo"]
+    await trusting.ask("/undo")
+    assert (project.read("a.txt"), project.read("mine.md")) == ("one\n", "the user's\n")
+
+
 async def test_a_refused_prompt_is_handed_back(trusting, project, hook):
     hook("SessionStart", "echo on main")
     hook("UserPromptSubmit", "if grep -q secret; then echo no secrets >&2; exit 2; fi; echo Friday")
@@ -159,6 +181,25 @@ async def test_a_formatter_sees_an_edit_in_an_open_buffer(open_editor, project):
     editor.answers = ["Undo"]
     await editor.ask("/undo")
     assert buffer.text == "typed\none\n"
+
+
+async def test_a_background_formatter_is_not_credited_with_what_the_user_saved(
+    open_editor, project
+):
+    hook = f'event = "PostToolUse"\nrun = "{LATE_FORMATTER}"\nbackground = true'
+    project.configure(f"[[hook]]\n{hook}")
+    editor = await open_editor(plugin={"chat": True, "save": True})
+    buffer = editor.open("a.txt", "top\nmiddle\none\n")
+    await editor.ask("go", call("edit", path="a.txt", old_string="one", new_string="two"), "ok")
+    buffer.insert(0, "typed\n")
+    buffer.save()
+    (project.home / "go").touch()
+    journal = Journal(project.root, journals_home())
+    await until(lambda: len(journal.entries_at(project / "a.txt")) == 2, "the formatter's entry")
+    buffer.reload()
+    editor.answers = ["Undo"]
+    await editor.ask("/undo")
+    assert buffer.text == "typed\ntop\nmiddle\none\n"
 
 
 async def test_a_move_is_an_edit_of_each_file(trusting, project, hook):

@@ -1,5 +1,6 @@
 """What the hooks of one event ask for, by their exit codes and their output."""
 
+import asyncio
 import json
 from dataclasses import dataclass, field
 
@@ -26,6 +27,7 @@ class Answers:
     stop_reason: str = ""  # set if the turn is to end
     new_input: Json | None = None
     new_output: str | None = None
+    awaited: list[asyncio.Future[HookResult]] = field(default_factory=list)  # in the background
 
     def add(self, hook: Hook, result: HookResult) -> None:
         name = f"the {hook.event} hook `{one_line(hook.command)}`"

@@ -11,10 +11,12 @@ from typing import NamedTuple
 from nub_lsp.agent.agent import Agent
 from nub_lsp.agent.calls.pipeline import CallScope, PendingCall, run_call
 from nub_lsp.agent.hooks.answers import Answers
+from nub_lsp.agent.hooks.late_changes import follow_late_changes
 from nub_lsp.agent.hooks.running import RunHooks, exports_in
 from nub_lsp.agent.hooks.tool_uses import (
     MAX_FILES,
     ToolUse,
+    file_of,
     has_a_subject,
     response_to,
     uses_of,
@@ -121,6 +123,9 @@ class Hooks:
             hooks = self._for_call("PostToolUse", use, action)
             given = _about(call, use) | {"tool_response": response_to(use, outcome)}
             answers, changed = await self._run(hooks, given, saving=bool(call.changed))
+            edited = file_of(use)
+            if answers.awaited and edited and edited in call.changed:
+                follow_late_changes(self._agent, answers.awaited, edited)
             if answers.new_output is not None:
                 text = clipped(answers.new_output, context.max_result_characters)
             call.notes += _notes([*answers.refusals, *answers.context])

@@ -54,10 +54,9 @@ class RunHooks(Action):
         """Return the result, with no key in it. A hook in the background has none."""
         process = await self._process(hook, context)
         given = encodable(json.dumps(self.given, ensure_ascii=False) + "\n").encode()
-        watching = asyncio.create_task(process.watch(given, hook.seconds))
-        self.state.running.add(watching)
-        watching.add_done_callback(self.state.running.discard)
+        watching = self.state.start(process.watch(given, hook.seconds))
         if hook.background:
+            self.answers.awaited.append(process.result)
             process.result.add_done_callback(lambda done: self._warn(hook, done.result(), context))
             return None
         try:

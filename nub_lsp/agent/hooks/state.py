@@ -1,6 +1,7 @@
 """What a session keeps for its hooks from one turn to the next."""
 
 import asyncio
+from collections.abc import Coroutine
 
 
 class HookState:
@@ -8,7 +9,14 @@ class HookState:
         self.has_started = False  # SessionStart has been run
         self.was_cleared = False  # the session began with /clear
         self.exported: dict[str, str] = {}  # by those hooks, for later commands
-        self.running: set[asyncio.Task[None]] = set()  # each watches one hook's processes
+        self.running: set[asyncio.Task[None]] = set()
+
+    def start(self, work: Coroutine[object, None, None]) -> asyncio.Task[None]:
+        """Run something that may outlast its turn, but not the session."""
+        task = asyncio.create_task(work)
+        self.running.add(task)
+        task.add_done_callback(self.running.discard)
+        return task
 
     def for_subagent(self) -> "HookState":
         """Return a state with the same variables, whose end stops none of this one's hooks."""

@@ -87,6 +87,12 @@ def _todo_of(item: Todo) -> Json:
     return {"content": item.text, "status": status, "activeForm": item.text}
 
 
+def file_of(use: ToolUse) -> Path | None:
+    """Return the real path of the file that a use of one of nub's own tools names."""
+    name = None if use.name.startswith("mcp__") else use.input.get("file_path")
+    return real(Path(name)) if name else None
+
+
 def has_a_subject(use: ToolUse) -> bool:
     """Tell whether there is something to look at after a call. A deleted file is not formatted."""
     return use.can_be_changed or os.path.isfile(use.input["file_path"])
