@@ -42,7 +42,7 @@ async def test_a_second_plan_starts_from_the_edited_first(nub, project):
 async def test_a_plan_still_awaits_approval_after_an_own_command(nub):
     await nub.ask("/plan tidy", "first")
     plan = nub.session.state().plan
-    await nub.ask("/run true")
+    await nub.ask("/run echo one")
     assert nub.session.state().plan == plan
 
 

@@ -88,7 +88,7 @@ async def test_an_own_command_does_not_change_whether_a_turn_can_be_retried(
     nub, last, is_unfinished
 ):
     await nub.attempt("go", call("write", path="a.txt", content="a"), last)
-    for command in ("/run true", "/undo", "/run true"):
+    for command in ("/run echo one", "/undo", "/run echo two"):
         await nub.ask(command)
         assert can_retry(nub) == is_unfinished
 
