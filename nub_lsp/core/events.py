@@ -227,6 +227,7 @@ class Notice(Record):
     type: Literal["notice"] = "notice"
     level: Literal["info", "warning"] = "info"
     text: Text
+    code: str | None = Field(default=None, description="`brokenCode` for errors that edits left.")
 
 
 class PlanReady(Record):

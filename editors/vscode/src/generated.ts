@@ -1041,6 +1041,10 @@ export interface Notice {
   type: "notice";
   level: "info" | "warning";
   text: string;
+  /**
+   * `brokenCode` for errors that edits left.
+   */
+  code: string | null;
 }
 /**
  * `/plan` has saved a plan, which the user may edit before `/approve`.

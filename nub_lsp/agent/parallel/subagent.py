@@ -9,7 +9,7 @@ from nub_lsp.agent.inbox import Submission
 from nub_lsp.agent.opening import register
 from nub_lsp.agent.prompts import Asker, SessionUser
 from nub_lsp.agent.role import Role
-from nub_lsp.agent.turn.broken_code import STILL_BROKEN
+from nub_lsp.agent.turn.broken_code import BROKEN_CODE
 from nub_lsp.agent.turn.limits import CostLimit
 from nub_lsp.config.layers import Flags
 from nub_lsp.config.settings import Settings
@@ -84,7 +84,7 @@ class Subagent(Agent):
                 self._on_progress(f"{self.role.label}: {event.summary}\n")
             case Notice(level="warning"):
                 self._parent.warn(f"{self.role.label}: {event.text}")
-                if event.text.startswith(STILL_BROKEN):
+                if event.code == BROKEN_CODE:
                     self.still_broken = event.text
             case TurnEnded() if self.ending is None:
                 self.ending = event

@@ -1,11 +1,11 @@
 """Before a turn ends, says what its edits have left broken: to the model once, then to the user."""
 
 from nub_lsp.agent.turn.turn import Turn
-from nub_lsp.core.events import warning
+from nub_lsp.core.events import Notice
 from nub_lsp.tools.symbols.breakage import still_broken
 
 REMINDER = "These errors remain after your edits. Fix them, or tell the user why they stay."
-STILL_BROKEN = "still broken after these edits:"
+BROKEN_CODE = "brokenCode"  # the code of the warning
 
 
 async def reminder_of_errors(turn: Turn) -> str | None:
@@ -16,7 +16,8 @@ async def reminder_of_errors(turn: Turn) -> str | None:
     if not (listing := turn.context.redact(await still_broken(turn.context))):
         return None
     if languages.was_reminded:
-        turn.emit(warning(f"{STILL_BROKEN}\n{listing}"))
+        text = f"still broken after these edits:\n{listing}"
+        turn.emit(Notice(level="warning", text=text, code=BROKEN_CODE))
         return None
     languages.was_reminded = True
     return f"{REMINDER}\n{listing}"
