@@ -103,6 +103,13 @@ class Project:
         return {*self.folders, *filter(None, (self.root, self.repository))}
 
     @property
+    def setup_bases(self) -> list[Path]:
+        """Return the folders that may hold commands, skills and settings, the nearest first."""
+        if self.root is None:
+            return []
+        return list(dict.fromkeys([self.cwd, self.root, self.repository or self.root]))
+
+    @property
     def records(self) -> Path:
         """Return the folder that holds sessions and saved output."""
         return self.root / ".nub" if self.root else state_home()

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from nub_lsp.config.places import Project, config_home
+from nub_lsp.config.places import Project
 from nub_lsp.context import frontmatter
-from nub_lsp.context.markdown_files import NOT_SHAREABLE, files_below
+from nub_lsp.context.markdown_files import NOT_SHAREABLE, files_below, users_folders
 from nub_lsp.core.display import one_line
 from nub_lsp.core.errors import UsageError
 from nub_lsp.core.textfile import read_text
@@ -87,8 +87,7 @@ def _folders(project: Project) -> Iterator[tuple[Path, bool]]:
         for base in (project.cwd, *project.cwd.parents):
             if base.is_relative_to(top):
                 yield from ((base / name, False) for name in FOLDERS)
-    yield config_home() / "agents", True
-    yield from ((Path.home() / name, True) for name in FOLDERS)
+    yield from ((folder, True) for folder in users_folders("agents", FOLDERS))
 
 
 def _files_in(

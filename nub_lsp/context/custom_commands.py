@@ -98,8 +98,7 @@ def short_name(typed: str) -> str:
 
 def _folders(project: Project) -> Iterator[_Folder]:
     """Yield the winning ones first. As in Claude Code, the user's `.claude` beats the project's."""
-    bases = [project.cwd, project.root, project.repository] if project.root else []
-    in_project = list(dict.fromkeys(filter(None, bases)))
+    in_project = project.setup_bases
     yield from (_Folder(base / ".nub/commands", False) for base in in_project)
     yield _Folder(config_home() / "commands", True)
     yield _Folder(Path.home() / ".nub/commands", True)

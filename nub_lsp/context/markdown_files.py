@@ -1,11 +1,11 @@
 """Finds the Markdown files in a folder of rules or commands, and says what is left out."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from nub_lsp.config.places import real
+from nub_lsp.config.places import claude_home, config_home, real
 
 MAX_ENTRIES = 2_000  # below one folder
 NOT_SHAREABLE = "it is denied, or links to a file outside the project"
@@ -15,6 +15,15 @@ class LeftOut(NamedTuple):
     path: Path
     reason: str
     is_fault: bool = True  # a fault is warned of; the rest is only listed when the user asks
+
+
+def users_folders(kind: str, names: Iterable[str]) -> list[Path]:
+    """List the user's own folders of skills or of agents, the winning ones first.
+
+    `names` are those that a project may have, which count in the home folder too.
+    """
+    in_home = [Path.home() / name for name in names]
+    return list(dict.fromkeys([config_home() / kind, *in_home, claude_home() / kind]))
 
 
 def files_below(

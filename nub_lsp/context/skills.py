@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from nub_lsp.config.places import Project, config_home, real
+from nub_lsp.config.places import Project, real
 from nub_lsp.context import frontmatter
+from nub_lsp.context.markdown_files import NOT_SHAREABLE, users_folders
 from nub_lsp.core.errors import UsageError
 from nub_lsp.core.textfile import read_text
 
@@ -49,11 +50,11 @@ def find_skills(
 ) -> dict[str, Skill]:
     """Return the skills by name. One that is broken or not `shareable` costs a warning."""
     skills: dict[str, Skill] = {}
-    for folder, own in _folders(project):
+    for folder, is_users_own in _folders(project):
         for path in _skill_files(folder, warn):
             try:
-                if not own and not shareable(path):
-                    raise UsageError("it is denied, or links to a file outside the project")
+                if not is_users_own and not shareable(path):
+                    raise UsageError(NOT_SHAREABLE)
                 skill = _load(path, warn)
             except UsageError as error:
                 warn(f"skill {path} was skipped: {error}")
@@ -72,11 +73,9 @@ def index(skills: Mapping[str, Skill]) -> str:
 
 def _folders(project: Project) -> Iterator[tuple[Path, bool]]:
     """Yield each folder, the winning ones first, and whether it is the user's own."""
-    if project.root:
-        for base in dict.fromkeys((project.cwd, project.root)):
-            yield from ((base / name, False) for name in FOLDERS)
-    yield config_home() / "skills", True
-    yield from ((Path.home() / name, True) for name in FOLDERS)
+    for base in project.setup_bases:
+        yield from ((base / name, False) for name in FOLDERS)
+    yield from ((folder, True) for folder in users_folders("skills", FOLDERS))
     yield Path(__file__).with_name("builtin_skills"), True
 
 

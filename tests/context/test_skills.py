@@ -23,6 +23,22 @@ async def test_only_the_index_is_in_the_prompt_and_the_project_wins(nub, project
     assert "in-agents, in-claude" in (await nub.tool("read_skill", name="../x")).text
 
 
+async def test_skills_and_agents_are_found_where_the_commands_are(
+    start_agent, project, monkeypatch
+):
+    elsewhere = project.home / "elsewhere"
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(elsewhere))
+    project.write(elsewhere / "skills/moved/SKILL.md", skill("a moved skill"))
+    project.write(elsewhere / "agents/mover.md", skill("a moved agent"))
+    project.git("init", "-q")
+    project.write(".claude/skills/above/SKILL.md", skill("of the repository"))
+    project.write("part/.nub/config.toml", "")
+    await start_agent(cwd=project / "part").ask("go", "ok")
+    (system,) = project.sent("system")
+    expected = {"- above: of the repository", "- moved: a moved skill", "- mover: a moved agent"}
+    assert expected <= set(system.split("\n"))
+
+
 async def test_each_is_a_slash_command(nub, project):
     assert project.nub("skill", "init", "ship-it").stdout.endswith("SKILL.md: created\n")
     assert (project / ".nub/skills/ship-it/SKILL.md").is_file()

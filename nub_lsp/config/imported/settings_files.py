@@ -49,9 +49,9 @@ class SettingsFile:
 def read_settings_files(project: Project) -> list[SettingsFile]:
     """Read the user's file, and then the project's. A further folder only adds its denials."""
     users = _read(claude_home() / "settings.json", project.cwd, project)
-    own = [project.repository, project.root, project.cwd] if project.root else []
+    own = project.setup_bases[::-1]
     files = []
-    for folder in dict.fromkeys(filter(None, [*own, *project.folders[1:], *project.outer_roots])):
+    for folder in dict.fromkeys([*own, *project.folders[1:], *project.outer_roots]):
         for name in NAMES:
             if file := _read(folder / ".claude" / name, folder, project):
                 if folder not in own:
