@@ -69,7 +69,7 @@ class ClientSession:
 
     async def describe(self) -> Json:
         """Return the modes and options. Raise NoModelError if the user has to sign in."""
-        self._announced = choices = await self._api.choices(self.id)
+        self._announced = choices = await self._api.settings.choices(self.id)
         return {"modes": options.modes(choices), "configOptions": options.config_options(choices)}
 
     def reopen(self, wanted: params.OpenSession) -> None:
@@ -85,7 +85,7 @@ class ClientSession:
         self._update(options.commands_update(await self._api.commands(self.id)))
 
     async def choose(self, setting: str, value: str) -> Json:
-        await self._api.choose(self.id, setting, value)
+        await self._api.settings.choose(self.id, setting, value)
         return {"configOptions": options.config_options(await self._announce_choices())}
 
     async def prompt(self, request: params.SendPrompt) -> Json:
@@ -142,7 +142,7 @@ class ClientSession:
     async def _announce_choices(self) -> Choices:
         """Tell the client what has changed in its menus, and return what they now hold."""
         before = self._announced
-        self._announced = choices = await self._api.choices(self.id)
+        self._announced = choices = await self._api.settings.choices(self.id)
         if before and before.profile.current != choices.profile.current:
             mode = choices.profile.current
             self._update({"sessionUpdate": "current_mode_update", "currentModeId": mode})

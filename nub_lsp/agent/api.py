@@ -5,14 +5,10 @@ No method waits for a turn: a turn runs on as a task, and reports through `subsc
 
 import asyncio
 from dataclasses import replace
-from pathlib import Path
-from typing import TYPE_CHECKING
 
-from nub_lsp.agent import choices, plans, scheduling
+from nub_lsp.agent import plans, scheduling
 from nub_lsp.agent.agent import Agent
-from nub_lsp.agent.changes import findings, hunks
 from nub_lsp.agent.changes.comments import task_for_comment
-from nub_lsp.agent.changes.undo_report import shortened
 from nub_lsp.agent.choices import Choice, Choices
 from nub_lsp.agent.current_session import CurrentSession
 from nub_lsp.agent.folder import Folder
@@ -21,7 +17,9 @@ from nub_lsp.agent.inbox import Excerpt, Submission
 from nub_lsp.agent.numbering import Numbering
 from nub_lsp.agent.opening import new_agent, open_agent
 from nub_lsp.agent.parallel.overview import running_beside
+from nub_lsp.agent.review_api import ReviewApi
 from nub_lsp.agent.runtime import Listener, Runtime
+from nub_lsp.agent.settings_api import SettingsApi
 from nub_lsp.agent.state import (
     TODO_MARKS,
     Completion,
@@ -36,16 +34,11 @@ from nub_lsp.config.places import Project
 from nub_lsp.core.events import Delivery, Notice, ParallelWork
 from nub_lsp.core.items import Item
 from nub_lsp.core.prompt import Prompt
-from nub_lsp.policy.trust import TrustedSettings
 from nub_lsp.session import catalog, export, tree
 from nub_lsp.session.catalog import Summary
 from nub_lsp.session.nodes import MessageNode
 from nub_lsp.session.tree import Row
-from nub_lsp.workspace.review.pending import PendingChanges
 from nub_lsp.workspace.text.comments import Comment, comment_on, comments_in
-
-if TYPE_CHECKING:
-    from nub_lsp.agent.setup_report import SetupEntry
 
 __all__ = [
     "TODO_MARKS",
@@ -78,11 +71,15 @@ def stored_sessions(project: Project) -> list[Summary]:
 
 
 class AgentApi:
+    """The agent of one process, with all its sessions. Most methods name one by its id."""
+
     def __init__(self, front_end: FrontEnd) -> None:
         self._runtime = Runtime(front_end)
         self._folder = Folder(
             self._runtime, front_end.project, front_end.workspace, front_end.language_services
         )
+        self.settings = SettingsApi(self._runtime, self._agent)
+        self.review = ReviewApi(self._folder, self._agent)
 
     def subscribe(self, listener: Listener) -> None:
         self._runtime.listeners.append(listener)
@@ -139,6 +136,10 @@ class AgentApi:
     def validate(self, session_id: str, submission: Submission) -> None:
         """Raise the error with which `submit` would refuse this, and change nothing."""
         scheduling.refuse_duplicate(self._agent(session_id), submission)
+
+    def is_under_way(self, session_id: str, task: Submission) -> bool:
+        """Tell whether this very task is running or queued already, as after a double click."""
+        return self._agent(session_id).inbox.has_task_like(task)
 
     def is_command(self, session_id: str, text: str) -> bool:
         """Tell whether a text is a known slash command, and so no answer to a question."""
@@ -252,64 +253,6 @@ class AgentApi:
         from nub_lsp.agent.commands.registry import listing
 
         return await listing(self._agent(session_id))
-
-    # Settings
-
-    async def choices(self, session_id: str) -> Choices:
-        return await choices.choices_of(self._agent(session_id))
-
-    async def choose(self, session_id: str, setting: str, value: str) -> None:
-        await choices.choose(self._agent(session_id), setting, value)
-
-    async def configuration(self, session_id: str) -> TrustedSettings:
-        return await self._agent(session_id).configuration()
-
-    async def report_on_setup(self, session_id: str) -> "list[SetupEntry]":
-        """List what is taken from the user's instructions, commands and hooks, and what is not."""
-        from nub_lsp.agent.setup_report import report_on_setup
-
-        agent = self._agent(session_id)
-        return await report_on_setup(agent, (await agent.configuration()).settings)
-
-    async def connect_model(self, session_id: str) -> str:
-        """Find a session's model ahead of its first turn, and return its name."""
-        agent = self._agent(session_id)
-        settings = await agent.trusted_settings()
-        agent.model_name = (await agent.model(settings, settings.model)).name
-        return agent.model_name
-
-    async def sandbox_obstacle(self) -> str:
-        return await self._runtime.sandbox.obstacle()
-
-    # Changes under review
-
-    @property
-    def pending_changes(self) -> PendingChanges:
-        return self._folder.pending
-
-    async def keep(self, path: Path | None, hunk: str | None) -> None:
-        await hunks.keep(self._folder, path, hunk)
-
-    async def revert(self, session_id: str, path: Path | None, hunk: str | None) -> None:
-        """Revert changes. It warns of a failure and never raises, as nobody may be waiting."""
-        operation = await hunks.revert(self._agent(session_id), path, hunk)
-        if operation.problems:
-            self._folder.tell("\n".join(shortened(operation.problems)))
-
-    async def original(self, path: Path) -> str:
-        return await hunks.original(self._folder, path)
-
-    def dismiss_findings(self, path: Path | None, finding: str | None) -> None:
-        findings.dismiss(self._folder, path, finding)
-
-    def fix_findings(self, session_id: str, path: Path | None, finding: str | None) -> None:
-        for task in findings.tasks_to_fix(self._folder, path, finding):
-            if not self.is_in_hand(session_id, task):
-                self.submit(session_id, task, "followUp")
-
-    def is_in_hand(self, session_id: str, task: Submission) -> bool:
-        """Tell whether this very task is running or queued already, as after a double click."""
-        return bool(task.subjects) and self._agent(session_id).inbox.is_about(task.subjects)
 
     def _agent(self, session_id: str) -> Agent:
         return self._runtime.agents[self.open_session(session_id)]

@@ -2,7 +2,7 @@
 
 import re
 import secrets
-from collections.abc import Awaitable, Callable, Collection, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
@@ -109,10 +109,10 @@ class Inbox:
         is_queued = any(entry.submission_id == submission_id for entry in self._queued)
         return is_queued or submission_id in self._in_hand
 
-    def is_about(self, subjects: Collection[str]) -> bool:
-        """Tell whether the running task, or a queued one, is about all of these."""
-        taken = {each for task in self._queued.values() for each in task.subjects}
-        return {*taken, *self.running_subjects}.issuperset(subjects)
+    def has_task_like(self, task: Submission) -> bool:
+        """Tell whether the running task and the queued ones cover all that this one is about."""
+        queued = {subject for each in self._queued.values() for subject in each.subjects}
+        return bool(task.subjects) and queued.union(self.running_subjects).issuperset(task.subjects)
 
     def enqueue(self, submission: Submission, delivery: Delivery) -> None:
         entry = Queued(

@@ -163,14 +163,14 @@ async def _command(console: Console, arguments: argparse.Namespace) -> int:
         case "login":  # not by the slash command, which takes no key
             from nub_lsp.cli import login
 
-            endpoints = (await api.configuration(session.id)).settings.endpoints
+            endpoints = (await api.settings.configuration(session.id)).settings.endpoints
             await login.log_in(arguments.provider, endpoints)
         case "logout":
             from nub_lsp.cli import login
 
             await login.log_out(arguments.provider, session)
         case "trust":  # no slash command, so that no piped prompt can approve anything
-            withheld = (await api.configuration(session.id)).withheld
+            withheld = (await api.settings.configuration(session.id)).withheld
             Approvals(api.project.approvals).add(withheld)
             report = "\n".join(f"approved {grant}" for grant in withheld)
             print(escape_controls(report) or "nothing here needs approval")

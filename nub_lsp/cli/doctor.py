@@ -63,7 +63,7 @@ async def _diagnoses(session: CurrentSession, keys: set[str]) -> AsyncIterator[D
 async def _configuration(session: CurrentSession, keys: set[str]) -> AsyncIterator[Diagnosis]:
     """Check the settings and what they name, and add their secrets to `keys`."""
     try:
-        trusted = await session.api.configuration(session.id)
+        trusted = await session.api.settings.configuration(session.id)
     except NubError as error:
         yield Diagnosis("fault", "configuration", str(error))
         yield Diagnosis("note", "endpoint", "not checked, until the configuration is mended")
@@ -74,7 +74,7 @@ async def _configuration(session: CurrentSession, keys: set[str]) -> AsyncIterat
     for warning in trusted.settings.warnings:
         if not warning.startswith(imported):
             yield Diagnosis("note", "configuration", warning)
-    for entry in await session.api.report_on_setup(session.id):
+    for entry in await session.api.settings.report_on_setup(session.id):
         text = f"{entry.source}: {entry.text}"
         yield Diagnosis("ok" if entry.is_taken else "note", entry.verdict, text)
     for grant in (each for each in trusted.withheld if not each.text.endswith(imported)):
@@ -89,7 +89,7 @@ async def _configuration(session: CurrentSession, keys: set[str]) -> AsyncIterat
             remedy = "install it, or mend its `command`"
             yield Diagnosis("fault", "language", f"{server.command} was not found; {remedy}")
     if trusted.settings.rules.sandbox != "off":
-        if obstacle := await session.api.sandbox_obstacle():
+        if obstacle := await session.api.settings.sandbox_obstacle():
             remedy = 'mend that, or set sandbox = "off"'
             yield Diagnosis("fault", "sandbox", f"there is none, as {obstacle}; {remedy}")
         else:

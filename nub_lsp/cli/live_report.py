@@ -39,7 +39,7 @@ async def report_live(session: CurrentSession) -> int:
 async def _findings(session: CurrentSession, keys: set[str]) -> AsyncIterator[Diagnosis]:
     """Yield the table's rows. The configured keys join `keys` before anything can quote them."""
     try:
-        trusted = await session.api.configuration(session.id)
+        trusted = await session.api.settings.configuration(session.id)
         settings = trusted.settings
         keys |= secrets(settings.endpoints, os.environ)
         if trusted.endpoint_withheld:

@@ -42,7 +42,7 @@ async def log_in(name: str | None, endpoints: Sequence[Endpoint]) -> None:
 async def log_out(name: str, session: CurrentSession) -> None:
     endpoints: Sequence[Endpoint] = ()
     with suppress(UsageError):  # a mistake in a file must not keep a secret on the disk
-        endpoints = (await session.api.configuration(session.id)).settings.endpoints
+        endpoints = (await session.api.settings.configuration(session.id)).settings.endpoints
     print(escape_controls(await login.log_out(name, endpoints, os.environ)))
 
 

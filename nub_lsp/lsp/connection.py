@@ -50,8 +50,8 @@ class EditorConnection:
         self._session = session = CurrentSession(api, with_others=has_several)
 
         self._notifier = EventNotifier(rpc, client, session)
-        self._marks = MarkPublisher(rpc, client, documents, messages, api.pending_changes)
-        self._watcher = ReviewWatcher(api.pending_changes, documents, self._saver)
+        self._marks = MarkPublisher(rpc, client, documents, messages, api.review.pending)
+        self._watcher = ReviewWatcher(api.review.pending, documents, self._saver)
         self._progress = Progress(rpc)
         self._chat = chat = None if client.chat else ChatDocument(rpc, documents, messages, session)
         self._views: list[Emit] = [self._marks.emit, PlanOpener(messages).emit]

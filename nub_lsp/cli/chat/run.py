@@ -120,7 +120,7 @@ class TerminalChat:
 
     async def _start(self) -> None:
         try:
-            model_name = await self._api.connect_model(self.session.id)
+            model_name = await self._api.settings.connect_model(self.session.id)
         except Exception as error:
             self._screen.app.exit(exception=error)
             return

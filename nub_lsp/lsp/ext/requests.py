@@ -50,7 +50,7 @@ class Requests:
         return protocol.AnswerResult(accepted=self._api.answer(params.prompt_id, answer))
 
     async def state(self, params: protocol.InSession) -> State:
-        await self._api.pending_changes.check_in_turn()
+        await self._api.review.pending.check_in_turn()
         return self._api.state(self._session_id(params))
 
     def dequeue(self, params: protocol.DequeueParams) -> protocol.Returned:
@@ -82,25 +82,25 @@ class Requests:
         path = self._under_review(params.uri) if params.uri else None
         match params.action:
             case "keep":
-                await self._api.keep(path, params.hunk)
+                await self._api.review.keep(path, params.hunk)
             case "revert":
                 # Emacs blocks until this is answered, and so could not apply the edit.
                 task = asyncio.create_task(
-                    self._api.revert(self._session_id(params), path, params.hunk)
+                    self._api.review.revert(self._session_id(params), path, params.hunk)
                 )
                 self._reverting.add(task)
                 task.add_done_callback(self._reverting.discard)
             case "fix":
                 if params.session_id:
                     self._current.switch(params.session_id)
-                self._api.fix_findings(self._current.id, path, params.hunk)
+                self._api.review.fix_findings(self._current.id, path, params.hunk)
             case "dismiss":
-                self._api.dismiss_findings(path, params.hunk)
+                self._api.review.dismiss_findings(path, params.hunk)
         return protocol.Nothing()
 
     async def original(self, params: protocol.OriginalParams) -> protocol.OriginalResult:
         return protocol.OriginalResult(
-            text=await self._api.original(self._under_review(params.uri))
+            text=await self._api.review.original(self._under_review(params.uri))
         )
 
     def instruct(self, params: protocol.InstructParams) -> protocol.PromptResult:
@@ -113,7 +113,7 @@ class Requests:
         if params.background:
             self._api.start_task(session_id, task)
             return protocol.PromptResult(session_id=session_id, submission_id=task.id)
-        if self._api.is_in_hand(session_id, task):
+        if self._api.is_under_way(session_id, task):
             return protocol.PromptResult(session_id=session_id)
         return self._submit(params, task, "followUp")
 
@@ -131,7 +131,7 @@ class Requests:
         """Return the path that a URI has in the list of changes, where a link can be itself."""
         written = written_path(uri)
         return (
-            written if written and written in self._api.pending_changes.views else self._local(uri)
+            written if written and written in self._api.review.pending.views else self._local(uri)
         )
 
     def _session_id(self, params: protocol.InSession) -> str:
