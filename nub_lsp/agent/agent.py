@@ -3,17 +3,17 @@
 import asyncio
 from pathlib import Path
 
+from nub_lsp.agent.answer_attachments import queue_attachments
 from nub_lsp.agent.context_use import ContextUse
 from nub_lsp.agent.folder import Folder
 from nub_lsp.agent.hooks.state import HookState
 from nub_lsp.agent.inbox import Inbox, Submission
-from nub_lsp.agent.mentions import find_mentions
 from nub_lsp.agent.output import Output, blocks_of, plain_text
 from nub_lsp.agent.parallel import overview
 from nub_lsp.agent.prompts import Asker, SessionUser
 from nub_lsp.agent.recovery import recover
 from nub_lsp.agent.role import Role
-from nub_lsp.agent.selections import with_snapshots
+from nub_lsp.agent.session_choices import SessionChoices
 from nub_lsp.agent.transcript.live import Transcript
 from nub_lsp.agent.turn.limits import CostLimit
 from nub_lsp.agent.turn.progress import TurnProgress
@@ -36,8 +36,6 @@ from nub_lsp.workspace.changes.entries import JournalPosition
 from nub_lsp.workspace.changes.recorder import Recorder
 from nub_lsp.workspace.seen import SeenFiles
 from nub_lsp.workspace.shell.shell import Shell
-
-DEFAULT_EFFORT = "default"  # the choice that leaves it to the configuration again
 
 
 class Agent:
@@ -75,28 +73,21 @@ class Agent:
         self.token_counter = TokenCounter()
         self.context_use: ContextUse | None = None
         self.model_name = self.session.model or history.last_model(self.session.branch)
-        self.skill_names: frozenset[str] = frozenset()  # as of its last turn
+        self.custom_command_names: frozenset[str] = frozenset()  # as of its last turn
         self.turn: asyncio.Task[object] | None = None  # the running one
         self.progress = TurnProgress()
         self.last_submission: Submission | None = None  # that began a turn with the model
         self.is_closing = False
         self.was_left = False  # for another session
         self.settings: Settings | None = None  # as last read, for the status line
-        self._chosen = Flags()  # by /model, /profile and /effort
+        self.choices = SessionChoices(runtime.flags, self.session)
         self.is_auto = False  # by /auto; it is never stored, so a resumed session asks again
         self._turn_start = 0
         self._warned: set[str] = set()
 
     @property
     def flags(self) -> Flags:
-        """Return its flags. A choice made here beats a launch flag, which beats a stored choice."""
-        launch = self.runtime.flags
-        effort = self._chosen.effort or launch.effort or self.session.effort
-        return launch._replace(
-            model=self._chosen.model or launch.model or self.session.model,
-            profile=self._chosen.profile or launch.profile or self.session.profile,
-            effort=None if effort == DEFAULT_EFFORT else effort,
-        )
+        return self.choices.flags
 
     @property
     def follows_auto(self) -> bool:
@@ -107,21 +98,11 @@ class Agent:
     @property
     def is_disposable(self) -> bool:
         """Tell whether opening its session anew would lose nothing."""
-        launch = self.runtime.flags
-        overrides_a_flag = any(
-            getattr(self._chosen, name) and getattr(launch, name)
-            for name in ("model", "profile", "effort")
-        )
         has_jobs = any(job.is_running for job in self.shell.jobs.values())
         has_hooks = bool(self.hook_state.running)
-        has_choices = overrides_a_flag or self.is_auto
+        has_choices = self.choices.overrides_a_flag or self.is_auto
         is_at_work = self.turn or has_jobs or has_hooks
         return self.role.kind == "session" and not (is_at_work or has_choices)
-
-    @property
-    def children_folder(self) -> Path:
-        """Return where its subagents' sessions are stored, which keeps them out of the list."""
-        return self.folder.sessions_folder / self.id
 
     @property
     def is_in_use(self) -> bool:
@@ -167,6 +148,10 @@ class Agent:
             self.emit_outside_transcript(TextDelta(text=text + "\n", plain=True))
             self.transcript.add_output(blocks_of(output))
 
+    def on_stored(self, node: Node) -> None:
+        self.transcript.add_stored(node)
+        self._report_storage_warnings()
+
     def store_for_display(self, mark: MarkNode) -> None:
         """Store a check or an ending. If that fails, it is still shown until the session closes."""
         try:
@@ -196,20 +181,26 @@ class Agent:
 
     def catch_up(self) -> None:
         """Take in what another process added to the session, or a change of editor folders."""
-        self._took_in(self.session.refresh())
+        self._after_refresh(self.session.refresh())
         if not self.session.is_stored and self.role.kind == "session":
             self.session.relocate(self.folder.sessions_folder)
 
     def claim(self) -> None:
         """Become the one process that writes the session, until the turn ends."""
-        self._took_in(self.session.claim())
+        self._after_refresh(self.session.claim())
         recover(self)
+
+    def position(self) -> JournalPosition:
+        """Return the place in the session that changes to files are journalled under."""
+        return JournalPosition(self.id, self._turn_start, number_of(self.session.head))
 
     def begin_changes(self, paths: Paths, rules: Rules, request: str | None = None) -> None:
         """Start a new turn in the journal: `/undo` takes back what changes from here on."""
         self._turn_start = number_of(request or self.session.head)  # a retry names its request
-        journal, folders = self.folder.journal, self.folder.project.folders
-        self.recorder.begin_turn(journal, folders, paths.is_open_entry, rules.deny_paths)
+        folders = self.folder.project.folders
+        self.recorder.begin_turn(
+            self.folder.journal, folders, paths.is_open_entry, rules.deny_paths
+        )
 
     def tie_changes_to_request(self) -> None:
         """Start the journal's turn at the message just stored, with what has changed for it."""
@@ -229,16 +220,6 @@ class Agent:
         flags = self.flags
         if (flags.model, flags.profile) != (self.session.model, self.session.profile):
             self.session.add(MarkNode(model=flags.model, profile=flags.profile))
-
-    def choose(
-        self, *, model: str | None = None, profile: str | None = None, effort: str | None = None
-    ) -> None:
-        self.session.add(MarkNode(model=model, profile=profile, effort=effort))
-        self._chosen = self._chosen._replace(
-            model=model or self._chosen.model,
-            profile=profile or self._chosen.profile,
-            effort=effort or self._chosen.effort,
-        )
 
     async def configuration(self) -> TrustedSettings:
         """Return the settings without those that need trust and lack it. It asks nothing."""
@@ -281,20 +262,9 @@ class Agent:
         self.emit(event)
 
     def _attach_to_answer(self, answer: Submission) -> None:
-        """Send an answer's attachments after it, as a tool's result has no place for them."""
-        project, workspace = self.folder.project, self.folder.workspace
-        mentions = find_mentions(answer.text, project, workspace)
-        for text in mentions.warnings:
-            self.emit(warning(text))
-        if attachments := (*answer.attachments, *mentions.excerpts):
-            addition = Submission("This is attached to my answer.", attachments, is_task=True)
-            self.inbox.enqueue(with_snapshots(addition, project, workspace), "steer")
+        queue_attachments(answer, self.folder, self.inbox, self.emit)
 
-    def on_stored(self, node: Node) -> None:
-        self.transcript.add_stored(node)
-        self._report_storage_warnings()
-
-    def _took_in(self, has_new_nodes: bool) -> None:
+    def _after_refresh(self, has_new_nodes: bool) -> None:
         if has_new_nodes:
             self._branch_changed()
         self._report_storage_warnings()
@@ -309,6 +279,3 @@ class Agent:
         self.context_use = None
         self.transcript.rebuild()
         self.announce()
-
-    def position(self) -> JournalPosition:
-        return JournalPosition(self.id, self._turn_start, number_of(self.session.head))

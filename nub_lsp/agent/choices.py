@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from nub_lsp.agent.agent import DEFAULT_EFFORT, Agent
+from nub_lsp.agent.agent import Agent
+from nub_lsp.agent.session_choices import DEFAULT_EFFORT
 from nub_lsp.config.settings import Settings
 from nub_lsp.core.errors import NubError, UsageError
 from nub_lsp.model.connect import EFFORTS, NoModelError
@@ -39,18 +40,23 @@ async def choices_of(agent: Agent) -> Choices:
 
 async def choose(agent: Agent, setting: str, value: str) -> None:
     """Change the `profile`, `model` or `effort` from the next turn on, even while one runs."""
-    if setting == "effort" and value not in LEVELS:
-        raise UsageError(f'"{value}" is no reasoning effort; use one of {", ".join(LEVELS)}')
+    if setting == "effort":
+        check_effort(value)
     if setting == "profile":
         await agent.folder.configuration(agent.flags._replace(profile=value))  # it must exist
     if agent.turn:
-        agent.choose(**{setting: value})
+        agent.choices.choose(**{setting: value})
         return
     agent.claim()
     try:
-        agent.choose(**{setting: value})
+        agent.choices.choose(**{setting: value})
     finally:
         agent.session.release()
+
+
+def check_effort(level: str) -> None:
+    if level not in LEVELS:
+        raise UsageError(f'"{level}" is no reasoning effort; use one of {", ".join(LEVELS)}')
 
 
 async def _model_choice(agent: Agent, settings: Settings) -> Choice | None:

@@ -91,15 +91,15 @@ def is_known_command(agent: Agent, submission: Submission) -> bool:
     """Tell a slash command, which never answers a question, from a text such as `/tmp`."""
     if not (command := submission.command):
         return False
-    is_skill = short_name(command.name) in agent.skill_names
-    return bool(_built_in(agent, command) or is_skill or command.name in agent.servers.prompts)
+    is_custom = short_name(command.name) in agent.custom_command_names
+    return bool(_built_in(agent, command) or is_custom or command.name in agent.servers.prompts)
 
 
 def _built_in(agent: Agent, typed: SlashCommand) -> "Command | None":
     from nub_lsp.agent.commands.registry import COMMANDS
 
     command = COMMANDS.get(typed.name)
-    is_replaced = command and command.yields and typed.name in agent.skill_names
+    is_replaced = command and command.is_replaceable and typed.name in agent.custom_command_names
     return None if is_replaced else command
 
 

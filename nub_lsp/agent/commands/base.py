@@ -18,12 +18,14 @@ class Switch(NamedTuple):
 
 
 class Command(NamedTuple):
+    """One of nub's own slash commands, and how it behaves while a turn is running."""
+
     usage: str
     help: str
     run: Callable[[Agent, str], Awaitable[Output | Switch]]  # it gets the command's argument
-    at_once: bool = False  # while a turn runs, as it would be of no use at the back of the queue
+    at_once: bool = False  # it runs beside a turn, as it would be of no use behind it
     only_shows: bool = False  # with no argument it changes nothing, so it answers during a turn
-    yields: bool = False  # to a skill of the same name, which the user may have had before
+    is_replaceable: bool = False  # by a skill of its name, which the user may have had before
     is_message: bool = False  # its text goes to the model, so it is handed back if it is not sent
     # For a command that may lead to another session, which it can do during a turn too.
     switch: Callable[[Agent, str], Switch | None] | None = None

@@ -101,25 +101,28 @@ COMMANDS = (
         "/changes",
         "list nub's changes that are under review",
         _changes,
-        yields=True,
+        is_replaceable=True,
         only_shows=True,
     ),
     Command("/keep [FILE]", "keep the changes under review, or those of a file", _keep),
     Command(
-        "/revert [FILE]", "put the old text back, in all files or in one", _revert, yields=True
+        "/revert [FILE]",
+        "put the old text back, in all files or in one",
+        _revert,
+        is_replaceable=True,
     ),
     Command(
         "/finish [REMARK]",
         "carry the change that you began by hand through the project",
         _finish,
-        yields=True,
+        is_replaceable=True,
         is_message=True,
     ),
     Command(
         "/comments [REMARK]",
         "have all `nub:` comments of the project carried out",
         do_comments,
-        yields=True,
+        is_replaceable=True,
         is_message=True,
     ),
     Command(

@@ -28,5 +28,11 @@ def _row(name: str, usage: Usage) -> tuple[str, str, str, str, str]:
 
 
 COMMANDS = (
-    Command("/cost", "show this session's tokens and dollars", _cost, yields=True, only_shows=True),
+    Command(
+        "/cost",
+        "show this session's tokens and dollars",
+        _cost,
+        is_replaceable=True,
+        only_shows=True,
+    ),
 )

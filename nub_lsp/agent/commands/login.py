@@ -64,6 +64,6 @@ def _how_to_give_a_key(name: str) -> str:
 
 
 COMMANDS = (
-    Command("/login [PROVIDER]", "sign in with ChatGPT or OpenRouter", _login, yields=True),
-    Command("/logout PROVIDER", "remove a sign-in or a stored key", _logout, yields=True),
+    Command("/login [PROVIDER]", "sign in with ChatGPT or OpenRouter", _login, is_replaceable=True),
+    Command("/logout PROVIDER", "remove a sign-in or a stored key", _logout, is_replaceable=True),
 )

@@ -2,14 +2,15 @@
 
 import os
 
-from nub_lsp.agent.agent import DEFAULT_EFFORT, Agent
-from nub_lsp.agent.choices import LEVELS
+from nub_lsp.agent.agent import Agent
+from nub_lsp.agent.choices import LEVELS, check_effort
 from nub_lsp.agent.commands.base import Command, choose
 from nub_lsp.agent.output import Output, Table
+from nub_lsp.agent.session_choices import DEFAULT_EFFORT
 from nub_lsp.config.endpoint import Endpoint
 from nub_lsp.config.schema import Profile
 from nub_lsp.config.settings import Settings
-from nub_lsp.core.errors import NubError, UsageError
+from nub_lsp.core.errors import NubError
 from nub_lsp.core.events import warning
 from nub_lsp.core.spelling import nearest
 from nub_lsp.model.connect import list_models
@@ -31,7 +32,7 @@ async def _model(agent: Agent, name: str) -> str:
     settings = await agent.trusted_settings()
     model = await agent.model(settings, name)
     await _warn_if_unlisted(agent, settings, model.name)
-    agent.choose(model=name)
+    agent.choices.choose(model=name)
     agent.model_name = model.name
     return f"model: {model.name}, for this session; `model` in the configuration sets the default"
 
@@ -55,9 +56,8 @@ async def _effort(agent: Agent, level: str) -> str:
         if not (level := await choose(agent, f"Choose an effort (now {current})", LEVELS) or ""):
             return "the effort is unchanged"
     level = level.lower()
-    if level not in LEVELS:
-        raise UsageError(f'"{level}" is no reasoning effort; use one of {", ".join(LEVELS)}')
-    agent.choose(effort=level)
+    check_effort(level)
+    agent.choices.choose(effort=level)
     agent.settings = (await agent.configuration()).settings
     return f"effort: {level}, for this session; `effort` in the configuration sets the default"
 
@@ -74,7 +74,7 @@ async def _profile(agent: Agent, name: str) -> Output:
     flags = agent.flags._replace(profile=name) if name else agent.flags
     settings = (await agent.folder.configuration(flags)).settings
     if name:
-        agent.choose(profile=name)
+        agent.choices.choose(profile=name)
         agent.settings = settings
         return f"profile: {name} ({_describe(settings.profile)})"
     rows = [
@@ -98,5 +98,5 @@ COMMANDS = (
     Command("/model [NAME]", "choose the model for this session", _model),
     Command("/models", "list the models on offer", _models, only_shows=True),
     Command("/profile [NAME]", "list the profiles, or choose one", _profile, only_shows=True),
-    Command("/effort [LEVEL]", "choose how hard the model reasons", _effort, yields=True),
+    Command("/effort [LEVEL]", "choose how hard the model reasons", _effort, is_replaceable=True),
 )

@@ -167,7 +167,7 @@ COMMANDS = (
         _explain_background,
         run_with_attachments=start_task,
         at_once=True,
-        yields=True,
+        is_replaceable=True,
         is_message=True,
     ),
     Command(
@@ -175,7 +175,7 @@ COMMANDS = (
         "list what runs in the background, or act on it",
         _tasks,
         at_once=True,
-        yields=True,
+        is_replaceable=True,
         switch=_open_during_a_turn,
         waiting_actions=("apply", "open"),
     ),

@@ -94,8 +94,14 @@ async def _rules(agent: Agent) -> Table:
 
 COMMANDS = (
     Command(_USAGE, "show rules and approvals, add one, or revoke", _permissions, at_once=True),
-    Command("/auto [on|off]", "stop asking, in this session", _auto, at_once=True, yields=True),
     Command(
-        "/deny [REASON]", "refuse what nub asks, and say why", _deny, at_once=True, yields=True
+        "/auto [on|off]", "stop asking, in this session", _auto, at_once=True, is_replaceable=True
+    ),
+    Command(
+        "/deny [REASON]",
+        "refuse what nub asks, and say why",
+        _deny,
+        at_once=True,
+        is_replaceable=True,
     ),
 )

@@ -96,14 +96,14 @@ COMMANDS = (
         "/plan PROMPT",
         "have a plan made, with nothing changed",
         _plan,
-        yields=True,
+        is_replaceable=True,
         is_message=True,
     ),
     Command(
         "/approve [REMARK]",
         "carry out the plan, as it reads now",
         _approve,
-        yields=True,
+        is_replaceable=True,
         is_message=True,
     ),
 )

@@ -117,12 +117,12 @@ async def _custom_commands(agent: Agent) -> Mapping[str, CustomCommand]:
     settings = (await agent.configuration()).settings
     skills = skills_of(here, settings, agent.warn)
     found = commands_of(here, settings, skills, partial(warn_of_fault, agent))
-    taken = {command.name for command in COMMANDS.values() if not command.yields}
+    taken = {command.name for command in COMMANDS.values() if not command.is_replaceable}
     return {each.long_name if name in taken else name: each for name, each in found.items()}
 
 
 async def _is_replaced(agent: Agent, command: Command) -> bool:
-    return command.yields and command.name in await _custom_commands(agent)
+    return command.is_replaceable and command.name in await _custom_commands(agent)
 
 
 async def _help(agent: Agent, _: str) -> Output:

@@ -41,4 +41,6 @@ async def _run_again(agent: Agent, request: MessageNode, text: str) -> Output | 
         agent.progress.retried = None
 
 
-COMMANDS = (Command("/retry", "go on with a turn that failed or was stopped", _retry, yields=True),)
+COMMANDS = (
+    Command("/retry", "go on with a turn that failed or was stopped", _retry, is_replaceable=True),
+)

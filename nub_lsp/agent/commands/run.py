@@ -70,6 +70,6 @@ def _record(agent: Agent, call: PendingCall, command: str) -> None:
 
 _HELP = "run a command yourself; the model sees it with your next message"
 COMMANDS = (
-    Command("/run COMMAND", _HELP, _run, yields=True, is_message=True),
+    Command("/run COMMAND", _HELP, _run, is_replaceable=True, is_message=True),
     Command(f"{SHELL_ESCAPE} COMMAND", _HELP, _run, is_message=True),
 )

@@ -124,7 +124,7 @@ async def _export(agent: Agent, name: str) -> str:
 
 COMMANDS = (
     Command("/new", "start a new session", _new, switch=_switch_to_new),
-    Command("/clear", "the same as /new", _clear, switch=_switch_to_cleared, yields=True),
+    Command("/clear", "the same as /new", _clear, switch=_switch_to_cleared, is_replaceable=True),
     Command(
         "/sessions [ID | delete ID]",
         "list sessions, switch to one or delete one",

@@ -46,7 +46,8 @@ class Subagent(Agent):
         self._parent = parent
         self._definition = definition
         self._on_progress = on_progress
-        super().__init__(parent.folder, Session.new_path(parent.children_folder))
+        children = parent.folder.sessions_folder / parent.id  # which keeps them out of the list
+        super().__init__(parent.folder, Session.new_path(children))
         self.role = role
         self.hook_state = parent.hook_state.for_subagent()
         self.parent_id = parent.id

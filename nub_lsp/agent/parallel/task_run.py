@@ -156,7 +156,7 @@ class TaskRun:
         if self._abandoned.is_set():
             return
         agent = self.open_agent(manifest)
-        agent.choose(model=flags.model, profile=flags.profile, effort=flags.effort)
+        agent.choices.choose(model=flags.model, profile=flags.profile, effort=flags.effort)
         self._store(session_id=agent.id)
         assert self._home.project.root
         submission = pointed_at_copy(submission, self._home.project.root, self._layout.tree)

@@ -53,7 +53,7 @@ async def prepare(agent: Agent, *, read_only: bool = False) -> Turn:
     agent.model_name = model.name
     capabilities = await model.capabilities()
     setup = await build_setup(agent, settings, takes_patches=capabilities.patch)
-    agent.skill_names = frozenset(setup.commands)
+    agent.custom_command_names = frozenset(setup.commands)
     if agent.context_use is None:
         await check_map(project, settings, setup, agent.warn)
     context = await build_tool_context(agent, settings, setup.skills)
