@@ -1,10 +1,10 @@
 """What lasts as long as the process, and is shared by all its sessions."""
 
-import asyncio
 from collections.abc import Callable
 from itertools import count
 from typing import TYPE_CHECKING
 
+from nub_lsp.agent.calls.permission_line import PermissionLine
 from nub_lsp.agent.front_end import FrontEnd
 from nub_lsp.agent.model_pool import ModelPool
 from nub_lsp.agent.prompts import PromptBroker
@@ -26,7 +26,7 @@ class Runtime:
         self.models = ModelPool()
         self.sandbox: Sandbox = Bubblewrap()
         self.prompts = PromptBroker(front_end.user, self.emit)
-        self.permission_line = asyncio.Lock()  # for the permissions that can be remembered
+        self.permission_line = PermissionLine()
         self.job_numbers = count(1)
         self.agents: dict[str, Agent] = {}  # the open ones, by their session's id
         self.listeners: list[Listener] = []

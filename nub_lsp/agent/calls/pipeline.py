@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from nub_lsp.agent.calls.permission import enforce_verdict
+from nub_lsp.agent.calls.permission_line import PermissionLine
 from nub_lsp.core.display import clipped
 from nub_lsp.core.errors import NubError, ToolError
 from nub_lsp.core.events import Emit, ToolOutput, ToolStarted
@@ -35,7 +36,7 @@ class CallScope:
     emit: Emit
     read_only: bool = False
     changed: list[Path] = field(default_factory=list)  # by each call, in order
-    permission_line: asyncio.Lock = field(default_factory=asyncio.Lock)
+    permission_line: PermissionLine = field(default_factory=PermissionLine)
     profile_only_reads: bool = False
     touched: list[Path] = field(default_factory=list)  # named by calls since the last request
     hooks: "Hooks | None" = None
@@ -114,6 +115,7 @@ async def _obtain_permission(
         verdict = _with_hooks_say(verdict, call.hook_verdict)
         await enforce_verdict(verdict, action.tool, action, scope.context)
         return
+    passed_before = scope.permission_line.passed
     verdict = await _judge(scope, call, effects, read_only)
     if call.origin == "user" and verdict.mode == "ask" and scope.context.user.can_answer:
         return  # they have just typed it
@@ -121,8 +123,9 @@ async def _obtain_permission(
         await enforce_verdict(verdict, call.name, action, scope.context)
         return
     async with scope.permission_line:
-        # While it waited, an `Always allow` to another subagent or session may have covered it.
-        verdict = await _judge(scope, call, effects, read_only)
+        # Meanwhile, an `Always allow` to another subagent or session may have covered it.
+        if scope.permission_line.passed != passed_before:
+            verdict = await _judge(scope, call, effects, read_only)
         await enforce_verdict(verdict, call.name, action, scope.context)
 
 
