@@ -3,17 +3,20 @@
 import glob
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 from nub_lsp.config.places import Project, real
-from nub_lsp.platform.programs import is_shadowed
-from nub_lsp.policy import commands, git_reach, kinds, stored_map
+from nub_lsp.policy import commands, kinds
 from nub_lsp.policy.expansion import Placed, place
+from nub_lsp.policy.exposure import Exposure
 from nub_lsp.policy.paths import Paths
-from nub_lsp.policy.reach import UnknownReach, files_below, files_searched, leads_through_proc
-from nub_lsp.policy.readers import Reading, reading_of, readings_of
+from nub_lsp.policy.reach import UnknownReach, files_below, leads_through_proc
+from nub_lsp.policy.readers import reading_of, readings_of
 from nub_lsp.policy.script import Script
+
+MAX_FILES_MOVED = 500  # by a command that a kind covers; each is judged like a path that it names
 
 
 class Need(NamedTuple):
@@ -27,7 +30,7 @@ class CommandRules:
     def __init__(self, project: Project, paths: Paths, may_read: Callable[[Path], bool]) -> None:
         self._project = project
         self._paths = paths
-        self._may_read = may_read
+        self._exposure = Exposure(project, paths, may_read)
 
     def needs(
         self,
@@ -44,20 +47,17 @@ class CommandRules:
         ):
             yield Need(None)
             return
-        acting: list[list[str]] = []  # the commands so far that do more than read
-        for command in placed:
+        for position, command in enumerate(placed):
+            if self._is_covered(command, allowed, remembered):
+                continue
             reading = reading_of(command)
-            if not reading:
-                acting.append(command.words)
-            if commands.is_allowed(command.part, allowed):
-                continue
-            if self._is_remembered(command, remembered):
-                continue
             if not (reading and spares_readers) or script.writes:
                 yield Need(self._rule_for(command))
-            elif reason := self._objection_to(reading):
+            elif reason := self._exposure.objection_to(reading):
                 yield Need(self._rule_for(command), reason)
-            elif reason := self._objection_to_files(git_reach.files_shown_after(reading, acting)):
+            elif reason := self._exposure.objection_after(
+                reading, _may_run_before(placed, position)
+            ):
                 yield Need(None, reason)
 
     def objection_to_reading(self, script: Script) -> str:
@@ -66,33 +66,27 @@ class CommandRules:
         if readings is None:
             return "it is not known only to read"
         inputs = {reading.folder / name for reading in readings for name in script.reads}
-        objections = [*map(self._objection_to_path, inputs), *map(self._objection_to, readings)]
+        objections = [
+            *map(self._exposure.objection_to_path, inputs),
+            *map(self._exposure.objection_to, readings),
+        ]
         return next(filter(None, objections), "")
 
-    def _objection_to(self, reading: Reading) -> str:
-        """Return why a command that only reads must ask all the same, or nothing."""
-        program = reading.program.split()[0]
-        own_folders = self._project.folders if self._project.root else ()  # else it is the home
-        if is_shadowed(program, [reading.folder], own_folders):
-            return f"`{program}` may be a program of the project"
-        for path in (reading.folder, *reading.paths, *_stray_files(reading)):
-            if objection := self._objection_to_path(path):
-                return objection
-        reach = git_reach.files_shown(reading) if program == "git" else files_searched(reading)
-        return self._objection_to_files(reach)
+    def denied_files_in_reach(
+        self, script: Script, allowed: Sequence[str], remembered: Sequence[str]
+    ) -> Iterator[Path]:
+        """Yield the denied files that are in reach of the reading parts that no rule covers."""
+        for command in place(script, self._project.cwd) or []:
+            reading = reading_of(command)
+            if reading and not self._is_covered(command, allowed, remembered):
+                yield from self._exposure.denied_files(reading)
 
-    def _objection_to_files(self, files: Iterable[str]) -> str:
-        try:
-            return next(self._objections_to_files(files), "")
-        except UnknownReach as error:
-            return str(error)
-
-    def _objection_to_path(self, path: Path) -> str:
-        if self._paths.is_denied(path):
-            return f"it could show {self._project.name_of(path)}, which is denied"
-        if leads_through_proc(path):
-            return f"{path} leads through /proc"
-        return "" if self._may_read(path) else f"it reads {real(path)}"
+    def _is_covered(
+        self, command: Placed, allowed: Sequence[str], remembered: Sequence[str]
+    ) -> bool:
+        return commands.is_allowed(command.part, allowed) or self._is_remembered(
+            command, remembered
+        )
 
     def _is_remembered(self, command: Placed, rules: Sequence[str]) -> bool:
         """Tell whether a stored rule covers a command. A kind covers it only within the project."""
@@ -117,43 +111,43 @@ class CommandRules:
         )
 
     def _fits_a_kind(self, command: Placed) -> bool:
-        names = {".", *kinds.possible_paths(command.words, command.part.assignments)}
-        names.update(kinds.destinations(command.words))
-        paths = [command.folder / os.path.expanduser(name) for name in names - {os.devnull}]
         if any(match.startswith("-") for match in command.matches):
             return False
-        if any(self._paths.runs_later(path) or self._paths.is_denied(path) for path in paths):
+        names = {".", *kinds.possible_paths(command.words, command.part.assignments)}
+        paths = [command.folder / os.path.expanduser(name) for name in names - {os.devnull}]
+        if not (self._are_ordinary(paths) and kinds.fits_a_kind(command.part)):
             return False
-        if not (self._are_in_project(paths) and kinds.fits_a_kind(command.part)):
+        try:
+            return self._are_ordinary(_paths_moved_or_copied(command))
+        except UnknownReach:
             return False
-        # In another place, a denied file may no longer match its pattern.
-        taken = [command.folder / name for name in kinds.moved_or_copied(command.words)]
-        return not self._objection_to_files(files_below(taken))
 
-    def _objections_to_files(self, files: Iterable[str]) -> Iterator[str]:
-        real_folders: dict[str, str] = {}
-        inside = tuple(os.path.join(folder, "") for folder in self._project.folders)
-        for file in files:
-            folder, name = os.path.split(file)
-            if folder not in real_folders:
-                real_folders[folder] = os.path.realpath(folder)
-            target = os.path.join(real_folders[folder], name)
-            if os.path.islink(target):
-                target = os.path.realpath(target)
-            if target.endswith(stored_map.SYMBOL_CACHE):  # the stored map beside it speaks for it
-                continue
-            if not all(map(self._paths.is_open_entry, {os.path.normpath(file), target})):
-                yield f"it could show {self._project.name_of(Path(file))}, which is denied"
-            elif not target.startswith(inside) and not self._may_read(Path(target)):
-                yield f"it reads {target}"
+    def _are_ordinary(self, paths: Iterable[Path]) -> bool:
+        """Tell whether all the paths are in the project, and none is denied or runs later."""
+        return all(
+            self._are_in_project([path])
+            and not (self._paths.runs_later(path) or self._paths.is_denied(path))
+            for path in paths
+        )
 
 
-def _stray_files(reading: Reading) -> Iterator[Path]:
-    """Yield the files that are named like an option or its value.
+def _may_run_before(placed: Sequence[Placed], position: int) -> list[Placed]:
+    """Return the commands that do more than read, and may have run when this one starts."""
+    has_background = any(command.part.then == "&" for command in placed)
+    earlier = placed if has_background else placed[:position]
+    return [command for command in earlier if not reading_of(command)]
 
-    On macOS, most programs take every word after the first operand for a file.
-    """
-    if reading.names and not reading.program.startswith(("git", "rg", "grep")):
-        for option in reading.arguments.options:
-            paths = (reading.folder / word for word in (*option.words, option.value or "."))
-            yield from filter(os.path.isfile, paths)
+
+def _paths_moved_or_copied(command: Placed) -> Iterator[Path]:
+    """Yield each file that `mv` or `cp` would take, and each place where it may end up."""
+    operands = [command.folder / name for name in kinds.operands_of_a_move(command.words)]
+    for source in operands[:-1]:
+        files = list(islice(files_below(source), MAX_FILES_MOVED + 1))
+        if len(files) > MAX_FILES_MOVED:
+            raise UnknownReach("it takes too many files to be checked")
+        target = operands[-1]
+        # An earlier command of the line may make the target a folder.
+        places = [target / source.name] if target.is_dir() else [target, target / source.name]
+        for file in (source, *map(Path, files)):
+            yield file
+            yield from (each / file.relative_to(source) for each in places)

@@ -14,6 +14,7 @@ class Effects(NamedTuple):
 
     reads: tuple[Path, ...] = ()
     writes: tuple[Path, ...] = ()
+    spares_targets: bool = False  # where it writes to a link, only the link itself changes
     command: str | None = None
     opaque: bool = False  # it may change any file
     remote: bool = False  # it acts on another machine, so no file here is at stake

@@ -1,170 +1,136 @@
-"""Finds the files whose contents a reading git command would show, by asking git."""
+"""Finds the files whose contents a reading git command could show, by asking git.
+
+It does not try to foresee what each option does. The operands must be plain, and git lists all
+that those commits and paths hold, as if no option narrowed the choice.
+"""
 
 import os
-import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from nub_lsp.config.places import real
-from nub_lsp.policy.options import option_names
+from nub_lsp.policy.git_operands import files_at_commits, possible_objects
+from nub_lsp.policy.options import Arguments, option_names
 from nub_lsp.policy.reach import UnknownReach, output_of
-from nub_lsp.policy.reader_table import GIT_CONTENTS, GIT_FORMATS, GIT_SUMMARIES
+from nub_lsp.policy.reader_table import GIT_CONTENTS, GIT_LOOKS, GIT_SUMMARIES
 from nub_lsp.policy.readers import Reading
 from nub_lsp.workspace import safe_git
 
-_FILE_AT_REVISION = re.compile(
-    r"""
-    (?! .* \.\.(?!/) )  # a range of commits
-    (?! .* -g[0-9a-fA-F]{4} )  # whatever precedes `-gHASH`, it names that object
-    (?! .* [*?\[\\] )  # a pattern for paths
-    (?P<revision> [\w./~^@-]* ) : (?P<path> [^:/!^(] [^:]* )
-    """,
-    re.VERBOSE | re.DOTALL,
-)
-_RAW_HEADER = re.compile(r"^:+[0-7]{6} ", re.MULTILINE)
-_SETS_OF_REFS = ("--all", "--branches", "--tags", "--remotes")  # a tag can name a file
-_PATHSPEC_MAGIC = (":!", ":^", ":(exclude)")
+_CAN_SHOW_FILES = ("git blame", "git diff", "git grep", "git log", "git show")
+_CHOOSE_SIDES = ("--cached", "--staged", "--merge-base")
+_ADD_COMMITS = ("--all", "--branches", "--tags", "--remotes")
+_COUNTS = ("-NUM", "-n", "--max-count")
+_NAMES_ONLY = ("--name-only", "-z", "--no-renames", "--no-relative", "--no-color")
+_OF_EACH_COMMIT = ("--format=", "--diff-merges=separate")
 
 
 def files_shown(reading: Reading) -> Iterator[str]:
     """Yield those files by their absolute paths. They need not exist any more."""
-    if reading.program == "git" or not reading.folder.is_dir():
+    top = _work_tree(reading)
+    if not top or reading.program not in _CAN_SHOW_FILES:
         return
+    if files := files_at_commits(reading):
+        if any(map(os.path.lexists, reading.paths)):
+            raise UnknownReach("a file is named like one of its revisions")
+        _commits(reading, [file.commit for file in files if file.commit])
+        for file in files:
+            yield os.path.join(reading.folder if file.path.startswith("./") else top, file.path)
+        return
+    commits = _commits(reading, possible_objects(reading))
+    if reading.program == "git grep" and commits:
+        raise UnknownReach("it searches the history")
+    if reading.program != "git blame" and shows_contents(reading):  # blame names its one file
+        yield from _listed(reading, top, _listing_command(reading, commits))
+
+
+def files_not_committed(reading: Reading) -> Iterator[str]:
+    """Yield the files that `git add` could bring into a command's view."""
+    if top := _work_tree(reading):
+        changed = ["diff", *_NAMES_ONLY]
+        untracked = ["ls-files", "-z", "--full-name", "--others", "--exclude-standard", ":/"]
+        yield from _listed(reading, top, changed)
+        yield from _listed(reading, top, untracked)
+
+
+def shows_contents(reading: Reading) -> bool:
+    """Tell whether a git command shows what is in files, and not only their names or commits."""
+    if reading.program not in _CAN_SHOW_FILES:
+        return False
+    if reading.program in ("git blame", "git grep") or files_at_commits(reading):
+        return True
+    if reading.arguments.has(*option_names(GIT_CONTENTS), "-S", "-G"):
+        return True
+    # `diff` and `show` give a patch unless they are asked for something else.
+    return reading.program != "git log" and not reading.arguments.has(*option_names(GIT_SUMMARIES))
+
+
+def _work_tree(reading: Reading) -> Path | None:
+    """Return the top of the work tree, or None if the command can only fail for lack of one."""
+    if reading.program == "git" or not reading.folder.is_dir():
+        return None
     status, output = _git(reading, "rev-parse", "--show-toplevel")
     if status:
         if reading.program == "git diff" and reading.names:
             raise UnknownReach("outside a repository, it compares any files")
         if _git(reading, "rev-parse", "--git-dir")[0] == 0:
             raise UnknownReach("the repository has no work tree here")
-        return  # the command will fail in the same way
+        return None
     top = real(Path(output.removesuffix("\n")))
-    if not all(real(path).is_relative_to(top) for path in (reading.folder, *reading.paths)):
+    # Given a path that only leads into the work tree by a link, `git diff` compares any files.
+    absolute = [Path(name) for name in reading.names if os.path.isabs(name)]
+    places = [*map(real, (reading.folder, *reading.paths)), *absolute]
+    if not all(path.is_relative_to(top) for path in places):
         raise UnknownReach(f"it reaches beyond the work tree {top}")
-    if reading.program == "git diff" and _compares_any_files(reading, top):
-        raise UnknownReach("a path leaves the work tree, so it compares any files")
-    if reading.program == "git grep":
-        yield from _tracked_files(reading, top)
-    elif reading.program in ("git diff", "git show", "git log"):
-        if reading.program != "git log":
-            yield from _files_named_as_objects(reading, top)
-        if _shows_changes(reading):
-            yield from _changed_files(reading, top)
+    return top
 
 
-def files_shown_after(reading: Reading, earlier: Iterable[Sequence[str]]) -> Iterator[str]:
-    """Yield what more it could show once these commands have run, as after `git add -A`."""
-    changing = [words for words in earlier if os.path.basename(words[0]) == "git"]
-    if not (changing and reading.folder.is_dir() and _shows_contents(reading)):
-        return
-    if not all(map(_only_records, changing)):
-        raise UnknownReach("what it shows depends on the git command before it")
-    status, top = _git(reading, "rev-parse", "--show-toplevel")
-    if status:
-        return
-    _, listing = _git(reading, "status", "--porcelain", "-z", "--no-renames", "-uall")
-    for entry in listing.split("\0")[:-1]:
-        yield os.path.join(top.removesuffix("\n"), entry[len("XY ") :])
-    is_shifted = any(re.search(r"[~^@]", operand) for operand in reading.arguments.operands)
-    if is_shifted and any(words[1] == "commit" for words in changing):
-        raise UnknownReach("the commit before it changes which commits it names")
-
-
-def _only_records(words: Sequence[str]) -> bool:
-    """Tell whether a git command can bring into view only files that `git status` lists."""
-    match words:
-        case [_, "add" | "mv", *rest]:
-            return not any(re.match(r"-\w*f|--f", word) for word in rest)  # forced, it adds any
-        case [_, "commit", *rest]:
-            return not any(word.startswith("--am") for word in rest)
-    return False
-
-
-def _shows_contents(reading: Reading) -> bool:
-    if reading.program in ("git diff", "git show", "git log"):
-        return _shows_changes(reading)
-    return reading.program == "git grep"
-
-
-def _compares_any_files(reading: Reading, top: Path) -> bool:
-    """Tell whether git takes one of two paths to be outside. It does even if `..` leads back in."""
-    if len(reading.names) < 2:
-        return False
-    for name in reading.names:
-        start = "" if os.path.isabs(name) else real(reading.folder).relative_to(top)
-        path = Path(os.path.normpath(os.path.join(start, name)))
-        if ".." in path.parts or not (top / path).is_relative_to(top):
-            return True
-    return False
-
-
-def _tracked_files(reading: Reading, top: Path) -> Iterator[str]:
-    if _git(reading, "rev-parse", "--revs-only", *reading.names)[1]:
-        raise UnknownReach("it searches the history")
-    _, listing = _git(reading, "ls-files", "-z", "--full-name", "--", *reading.names)
-    yield from (os.path.join(top, name) for name in listing.split("\0")[:-1])
-
-
-def _files_named_as_objects(reading: Reading, top: Path) -> Iterator[str]:
-    """Yield the file of each `COMMIT:PATH`. Any other way to name a file hides its name."""
-    options = reading.arguments.options
-    revisions = [word for each in options if each.name in _SETS_OF_REFS for word in each.words]
-    for operand in reading.arguments.operands:
-        found = _FILE_AT_REVISION.fullmatch(operand)
-        if found and reading.program == "git show":
-            base = reading.folder if found["path"].startswith(("./", "../")) else top
-            yield os.path.join(base, found["path"])
-            revisions.append(found["revision"] or "HEAD")
-        elif ":" in operand and not operand.startswith(_PATHSPEC_MAGIC):
-            raise UnknownReach(f"{operand} may be a denied file")
-        else:
-            revisions.append(operand)
-    if not revisions:
-        return
-    objects = _git(reading, "rev-parse", "--revs-only", *revisions)[1].replace("^", "").split()
-    as_commits = "".join(f"{name}^{{commit}}\n" for name in objects)
-    _, kinds = _git(reading, "cat-file", "--batch-check=%(objecttype)", given=as_commits)
-    if kinds.split() != ["commit" for _ in objects]:
+def _commits(reading: Reading, names: Sequence[str]) -> list[str]:
+    """Return the hashes of the commits among some names. Any other object hides its path."""
+    if not names:
+        return []
+    # `^{}` leads from a tag to what it tags. After a colon, it would be a part of the path.
+    peeled = "".join(f"{name}\n" if ":" in name else f"{name}^{{}}\n" for name in names)
+    status, output = _git(
+        reading, "cat-file", "--batch-check=%(objectname) %(objecttype)", given=peeled
+    )
+    objects = [line for line in output.split("\n")[:-1] if not line.endswith(" missing")]
+    if status or not all(line.endswith(" commit") for line in objects):
         raise UnknownReach("it names an object that is not a commit")
+    return [line.removesuffix(" commit") for line in objects]
 
 
-def _shows_changes(reading: Reading) -> bool:
-    if reading.arguments.has(*option_names(GIT_CONTENTS)):
-        return True
-    # `diff` and `show` give a patch unless they are asked for something else.
-    return reading.program != "git log" and not reading.arguments.has(*option_names(GIT_SUMMARIES))
-
-
-def _changed_files(reading: Reading, top: Path) -> Iterator[str]:
-    """Run the same command, but have it list the names of the files in place of their changes."""
+def _listing_command(reading: Reading, commits: Sequence[str]) -> list[str]:
+    """Return the arguments with which git lists at least the files that a command shows."""
     arguments = reading.arguments
-    if arguments.has("--grep"):  # it also searches notes, but only in some formats
-        raise UnknownReach("which commits it shows depends on their notes")
-    left_out = set(option_names(GIT_CONTENTS + GIT_SUMMARIES + GIT_FORMATS)) - {"-S", "-G"}
-    argv = [reading.program.split()[1], "--raw", "-z", "--no-relative", "--no-color"]
-    if reading.program != "git diff":
-        argv.append("--format=")
-    for option in arguments.options:
-        if option.name == "--graph":
-            argv += [
-                "--topo-order",
-                "--parents",
-            ]  # it implies them, and they decide what `-n` keeps
-        elif option.name not in left_out:
-            argv += option.words
-    operands = arguments.operands
-    if operands and reading.program == "git show":  # it would print these files whole
-        operands = [each for each in operands if not _FILE_AT_REVISION.fullmatch(each)]
-        if not operands:
-            return
-    argv += operands
+    operands = list(arguments.operands)
     if arguments.after_dashes:
-        argv += ["--", *arguments.after_dashes]
-    status, listing = _git(reading, *argv)
+        operands += ["--", *arguments.after_dashes]
+    match reading.program:
+        case "git grep":
+            return ["ls-files", "-z", "--full-name", "--", *reading.names]
+        case "git diff":
+            return ["diff", *_NAMES_ONLY, *_words(arguments, _CHOOSE_SIDES), *operands]
+        case "git show":
+            return ["show", *_NAMES_ONLY, *_OF_EACH_COMMIT, *operands]
+    log = ["log", *_NAMES_ONLY, *_OF_EACH_COMMIT, *_words(arguments, _ADD_COMMITS)]
+    if arguments.has("--follow"):  # the file may have had any name
+        return [*log, "HEAD", *commits, "--"]
+    # Any other option may change which commits come first, so with one, all of them count.
+    neutral = (*_COUNTS, *_ADD_COMMITS, *option_names(GIT_LOOKS))
+    if all(option.name in neutral for option in arguments.options):
+        return [*log, *_words(arguments, _COUNTS), *operands]
+    return [*log, "--full-history", *operands]
+
+
+def _words(arguments: Arguments, names: Sequence[str]) -> list[str]:
+    return [word for option in arguments.options if option.name in names for word in option.words]
+
+
+def _listed(reading: Reading, top: Path, arguments: Sequence[str]) -> list[str]:
+    status, listing = _git(reading, *arguments)
     if status:  # the command itself may still succeed
         raise UnknownReach("git could not list the files that it would show")
-    for name in listing.split("\0")[:-1]:
-        if name and not _RAW_HEADER.search(name):
-            yield os.path.join(top, name)
+    return [os.path.join(top, name) for name in listing.split("\0") if name]
 
 
 def _git(reading: Reading, *arguments: str, given: str = "") -> tuple[int, str]:

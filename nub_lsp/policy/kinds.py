@@ -41,16 +41,29 @@ _NO_SUBCOMMANDS = frozenset((
 ))  # fmt: skip
 _NEEDS_A_SUBCOMMAND = frozenset((
     "git", "npm", "pnpm", "yarn", "bun", "deno", "cargo", "go", "uv", "pip", "pip3", "poetry",
-    "ruff", "make", "just", "docker", "podman", "kubectl", "gh", "aws", "gcloud", "terraform",
+    "ruff", "docker", "podman", "kubectl", "gh", "aws", "gcloud", "terraform",
 ))  # fmt: skip
 _GROUPS = re.compile(
     r"(npm|pnpm|yarn|bun|deno) (run|task)|uv (pip|tool)|(docker|podman) compose|(gh|aws|gcloud) .*"
 )
 _EXACT_SUBCOMMANDS = ("eval", "exec", "dlx", "x", "rm", "delete", "destroy", "publish", "push")
 _GIT_PICK = "-n -x -m= --no-commit --no-edit --mainline= --continue"
+_GRADLE = "-i -q --info --quiet --stacktrace --offline --no-daemon --continue --console= --tests="
+_MAVEN = "-B -e -o -q -D= --batch-mode --offline --quiet"
+# Each of their operands is a task of its own. They are listed with the options that a kind covers.
+_TASK_RUNNERS = {
+    "make": "-B -k -n -s -j? --jobs? --keep-going --silent --no-print-directory",
+    "just": "-n -q -v",
+    "rake": "-q -t -v --trace",
+    "gradle": _GRADLE,
+    "gradlew": _GRADLE,
+    "mvn": _MAVEN,
+    "mvnw": _MAVEN,
+}
 # All that these kinds cover, in the notation of `options.py`. Other options can show the changes of
 # denied files, throw work away, or put a file where it runs later.
 _OPTIONS_OF_KINDS = {
+    **_TASK_RUNNERS,
     "cp": "-R -a -f -i -n -p -r -v --recursive",
     "mv": "-f -i -n -v",
     "git add": "-A -N -n -u -v --all --update --dry-run --intent-to-add",
@@ -79,7 +92,9 @@ def fits_a_kind(part: Part) -> bool:
     name, arguments = _listed_kind(part.words)
     if name and not arguments:
         return False
-    sources = moved_or_copied(part.words) if name == "cp" else []
+    if arguments and name in _TASK_RUNNERS and len(arguments.operands + arguments.after_dashes) > 1:
+        return False  # `make test deploy` is also of another kind, and `CC=x` names a program
+    sources = operands_of_a_move(part.words)[:-1] if name == "cp" else []
     if any(os.path.basename(source) in ("", ".", "..") for source in sources):
         return False  # `cp -r x/. .` spreads the folder's entries, whatever their names
     return all(map(_HARMLESS_VARIABLES.match, part.assignments))
@@ -96,19 +111,8 @@ def possible_paths(words: Sequence[str], assignments: Sequence[str]) -> Iterator
             yield from (word[start:] for start in range(2, letters.end() + 1))
 
 
-def moved_or_copied(words: Sequence[str]) -> Sequence[str]:
-    """Return the words that name what `mv` or `cp` takes to another place."""
-    return _operands_of_a_move(words)[:-1]
-
-
-def destinations(words: Sequence[str]) -> list[str]:
-    """Return the paths that `mv` or `cp` writes to if its last operand is a folder."""
-    operands = _operands_of_a_move(words)
-    names = (os.path.basename(source.rstrip("/")) for source in operands[:-1])
-    return [os.path.join(operands[-1], name) for name in names]
-
-
-def _operands_of_a_move(words: Sequence[str]) -> list[str]:
+def operands_of_a_move(words: Sequence[str]) -> list[str]:
+    """Return the sources of `mv` or `cp` and then their target. Other commands have none."""
     name, arguments = _listed_kind(words)
     if not arguments or name not in ("cp", "mv", "git mv"):
         return []
@@ -126,6 +130,12 @@ def _listed_kind(words: Sequence[str]) -> tuple[str, Arguments | None]:
     if name not in _OPTIONS_OF_KINDS:
         return "", None
     return name, split_arguments(words[length:], _OPTIONS_OF_KINDS[name])
+
+
+def adds_unforced(words: Sequence[str]) -> bool:
+    """Tell whether a command is a `git add` that leaves the ignored files out."""
+    name, arguments = _listed_kind(words)
+    return name == "git add" and arguments is not None
 
 
 def _without_messages(words: Sequence[str]) -> Sequence[str]:
@@ -151,7 +161,8 @@ def _kind(words: Sequence[str]) -> Sequence[str] | None:
     if name in _NO_SUBCOMMANDS:
         return _with_dry_run(words, 1)
     if not _is_subcommand(words, 1):
-        return None if name in _NEEDS_A_SUBCOMMAND else _with_dry_run(words, 1)
+        needs_one = name in _NEEDS_A_SUBCOMMAND or name in _TASK_RUNNERS
+        return None if needs_one else _with_dry_run(words, 1)
     if words[1] in _EXACT_SUBCOMMANDS:
         return None
     if name == "git" and f"git {words[1]}" not in _OPTIONS_OF_KINDS:

@@ -14,6 +14,8 @@ class Option(NamedTuple):
         """Return the option as a program takes it."""
         if self.value is None:
             return [self.name]
+        if self.name == "-NUM":
+            return [f"-{self.value}"]
         if self.name.startswith("--"):
             return [f"{self.name}={self.value}"]
         return [self.name + self.value] if self.value else [self.name, ""]
@@ -52,7 +54,7 @@ def split_arguments(words: Sequence[str], harmless: str) -> Arguments | None:
         if word == "-" or not word.startswith("-"):
             arguments.operands.append(word)
         elif "-NUM" in known and re.fullmatch(r"-[0-9]+", word):
-            arguments.options.append(Option(word))
+            arguments.options.append(Option("-NUM", word[1:]))
         else:
             read = _long_option if word.startswith("--") else _short_options
             options = read(word, remaining, known)

@@ -118,7 +118,7 @@ class Policy:
         return _strictest([
             self._judge_tool(tool),
             *map(self.judge_read, effects.reads),
-            *map(self._judge_write, effects.writes),
+            *(self._judge_write(path, effects.spares_targets) for path in effects.writes),
         ])  # fmt: skip
 
     def leaves_sandbox(self, effects: Effects) -> bool:
@@ -182,15 +182,17 @@ class Policy:
             return self._ask("", Grant(kind="tool", text=tool))
         return Verdict("deny", f"{tool} is denied") if mode == "deny" else ALLOWED
 
-    def _judge_write(self, path: Path) -> Verdict:
+    def _judge_write(self, path: Path, spares_target: bool) -> Verdict:
         if problem := self._project.name_problem(path):
             return Verdict("deny", f"{self._project.name_of(path)} {problem}")
         if self.paths.is_denied(path):
             return self._denied_path(path)
-        if not self._project.contains(real(path)):
+        is_link_itself = spares_target and path.is_symlink()
+        changed = real(path.parent) / path.name if is_link_itself else real(path)
+        if not self._project.contains(changed):
             scratch = self._project.name_of(self._project.scratch)
             advice = f"; throwaway files go in {scratch}/" if self._project.root else ""
-            return Verdict("deny", f"{real(path)} is outside the project{advice}")
+            return Verdict("deny", f"{changed} is outside the project{advice}")
         return self._judge_consequences(path)
 
     def _judge_consequences(self, path: Path) -> Verdict:
@@ -222,11 +224,25 @@ class Policy:
         if read_only and (objection := obstacle or self._commands.objection_to_reading(script)):
             may_ask = self._attended and not self._asks_nothing()
             yield Verdict("ask" if may_ask else "deny", objection)
-        elif self.mode("bash") == "ask" and not self._asks_nothing():
-            if obstacle:
+        elif self.mode("bash") == "ask" and not self._yes:
+            if self._is_auto():
+                yield ALLOWED if obstacle else self._judge_reach(command, script)
+            elif obstacle:
                 yield Verdict("ask", obstacle)
             else:
                 yield from self._judge_by_rules(command, script)
+
+    def _judge_reach(self, command: str, script: Script) -> Verdict:
+        """Refuse what would have asked about a denied file, since `/auto` leaves those denied."""
+        remembered = self.approvals.texts("command")
+        if glob.escape(command) in remembered:
+            return ALLOWED
+        files = self._commands.denied_files_in_reach(script, self._rules.allow_bash, remembered)
+        if file := next(files, None):
+            name = self._project.name_of(file)
+            advice = "name other paths, or search with the grep tool"
+            return Verdict("deny", f"it could show {name}, which is denied; {advice}")
+        return ALLOWED
 
     def _everywhere(self, names: Iterable[str], folders: Sequence[Path]) -> list[Path]:
         """Return what the names mean in each folder. A leading `~` may have been quoted or not."""

@@ -22,20 +22,25 @@ class UnknownReach(Exception):
     """Says why nub cannot tell what a command would show."""
 
 
+def is_recursive(reading: Reading) -> bool:
+    """Tell whether a program other than git opens the files in the folders that it is given."""
+    if reading.program in ("grep", "egrep"):
+        return reading.arguments.has("-r", "-R", "--recursive")
+    return reading.program == "rg" or READERS[reading.program].operands == "trees"
+
+
 def files_searched(reading: Reading) -> Iterator[str]:
     """Yield the files that a recursive program would open, by their absolute paths."""
-    arguments = reading.arguments
     if reading.program == "rg":
         yield from _ripgrep_files(reading)
-    elif reading.program in ("grep", "egrep") and arguments.has("-r", "-R", "--recursive"):
-        yield from _walk(reading.paths, arguments, follows_links=arguments.has("-R"))
-    elif READERS[reading.program].operands == "trees":
-        yield from _walk(reading.paths, arguments, follows_links=True)
+    elif is_recursive(reading):
+        follows_links = reading.program == "diff" or reading.arguments.has("-R")
+        yield from _walk(reading.paths, reading.arguments, follows_links)
 
 
-def files_below(folders: Sequence[Path]) -> Iterator[str]:
-    """Yield all that a move or a copy of these folders would take along."""
-    return _walk(folders, Arguments([], [], []), follows_links=True)
+def files_below(folder: Path) -> Iterator[str]:
+    """Yield all that a move or a copy of a folder would take along."""
+    return _walk([folder], Arguments([], [], []), follows_links=True)
 
 
 def leads_through_proc(path: Path, links: int = 0) -> bool:

@@ -50,31 +50,33 @@ RG_FILTERS = (
     "--no-ignore-vcs --max-filesize= "
 )
 GIT_CONTENTS = (
-    "-p -u -U? -S= -G= --patch --unified? --word-diff? --color-words? --function-context -W "
-    "--check "
+    "-p -u -U? --patch --unified? --word-diff? --color-words? --function-context -W --check "
 )
 GIT_SUMMARIES = "-s --no-patch --stat? --numstat --shortstat --name-only --name-status --summary "
-GIT_FORMATS = "--oneline --pretty? --format? --color? --no-color --quiet --exit-code "
+# These change how a commit looks, and never which commits are shown.
+GIT_LOOKS = (
+    GIT_CONTENTS + GIT_SUMMARIES + "--oneline --pretty? --format? --color? --no-color --decorate? "
+    "--no-decorate --abbrev-commit --date= --relative-date --no-ext-diff --no-textconv --no-prefix "
+)
 _GIT_DIFF = (
-    GIT_CONTENTS + GIT_SUMMARIES + GIT_FORMATS + "-w -b -R -M? -z --ignore-all-space --minimal "
-    "--ignore-space-change --ignore-blank-lines --find-renames? --no-renames --diff-filter= "
-    "--no-ext-diff --no-textconv --patience --histogram --no-prefix "
+    GIT_LOOKS + "-S= -G= -w -b -R -M? -z --ignore-all-space --ignore-space-change --minimal "
+    "--ignore-blank-lines --find-renames? --no-renames --diff-filter= --patience --histogram "
+    "--quiet --exit-code "
 )
 _GIT_HISTORY = (
     "-NUM -n= -i -E --max-count= --since= --after= --until= --before= --author= --grep= "
     "--committer= --all --branches? --tags? --remotes? --merges --no-merges --first-parent "
     "--reverse --left-right --topo-order --regexp-ignore-case "
 )
-_GIT_LOG = Reader(
-    "revisions",
-    _GIT_DIFF + _GIT_HISTORY + "--graph --follow --decorate? --no-decorate --abbrev-commit "
-    "--date= --relative-date --parents",
-)
 _GIT_REFS = (
     "-l --list --contains= --merged= --merged --no-merged= --no-merged --points-at= --sort= "
     "--format= "
 )
-_WHOLE_OBJECT = r"%\(\*?raw"  # in a format; a tag can name a file
+# A tag can name a file, which a field such as `%(raw)` would show.
+_UNKNOWN_FIELD = (
+    r"%\((?!\*?(refname|object(name|type)|upstream|HEAD|subject|contents:subject|color"
+    r"|(author|committer|creator|tagger)(name|email|date))[:)])"
+)
 
 READERS = {
     "basename": Reader("text"),
@@ -135,7 +137,7 @@ READERS = {
     "git branch": Reader(
         "listed names",
         _GIT_REFS + "-a -r -v --all --remotes --verbose --show-current --no-color",
-        refused=_WHOLE_OBJECT,
+        refused=_UNKNOWN_FIELD,
     ),
     "git check-ignore": Reader("names", "-q -v"),
     "git describe": Reader("revisions", "--tags --always --long --abbrev?"),
@@ -145,7 +147,7 @@ READERS = {
         _SEARCH + "-E -I -L -W -p --cached --heading --break",
         refused=r"^[()]$",  # they group patterns, and are not paths
     ),
-    "git log": _GIT_LOG,
+    "git log": Reader("revisions", _GIT_DIFF + _GIT_HISTORY + "--graph --follow --parents"),
     "git ls-files": Reader(
         "names", _letters("cdmosz") + "--cached --modified --others --deleted --exclude-standard"
     ),
@@ -160,13 +162,13 @@ READERS = {
         "-q --abbrev-ref? --short? --verify --show-toplevel --is-inside-work-tree --git-dir",
     ),
     "git shortlog": Reader("revisions", "-s -n -e --all --no-merges --since= --summary"),
-    "git show": _GIT_LOG,
+    "git show": Reader("revisions", _GIT_DIFF + "--first-parent"),
     "git stash list": Reader("none"),
     # Not -v, which shows the changes of denied files too.
     "git status": Reader(
         "names", "-s -b -z -u? --short --branch --porcelain? --untracked-files? --ignored?"
     ),
-    "git tag": Reader("listed names", _GIT_REFS + "-n?", refused=_WHOLE_OBJECT),
+    "git tag": Reader("listed names", _GIT_REFS + "-n?", refused=_UNKNOWN_FIELD),
     "git worktree list": Reader("none"),
 }
 

@@ -12,6 +12,7 @@ from nub_lsp.policy.reader_table import FIND_TESTS, READERS, RG_FILTERS, Reader
 from nub_lsp.policy.script import Script, parse
 from nub_lsp.workspace import safe_git
 
+GIT_EXCLUSION = re.compile(r":(?:!|\^|\(exclude\))")
 _HARMLESS_ASSIGNMENTS = frozenset(("LC_ALL=C", "LANG=C", "GIT_PAGER=cat", "PAGER=cat"))
 _STAND_INS = {"git": shlex.join(safe_git.COMMAND), "rg": "rg --no-config"}
 _INTERPRETERS = ("python", "python3", "node")
@@ -35,8 +36,16 @@ class Reading(NamedTuple):
     names: list[str]  # the operands that are paths, or for git may be revisions
 
     @property
+    def is_git(self) -> bool:
+        return self.program.split()[0] == "git"
+
+    @property
     def paths(self) -> list[Path]:
-        return [self.folder / name for name in self.names or ["."]]
+        """Return what it names to be read. To git, `:!*.pem` names what to leave out."""
+        names = self.names
+        if self.program in ("git diff", "git grep", "git log", "git show"):
+            names = [name for name in names if not GIT_EXCLUSION.match(name)]
+        return [self.folder / name for name in names or ["."]]
 
 
 def readings_of(script: Script, cwd: Path) -> list[Reading] | None:
@@ -131,8 +140,8 @@ def _git_may_read_otherwise(reader: Reader, words: list[str], arguments: Argumen
     if "--" in arguments.after_dashes:
         return True
     # In `git log --author -L1,9:FILE`, the first pass takes `-L` for an option.
-    values = [option.value for option in arguments.options if option.value in words]
-    return reader.operands == "revisions" and any(each and each[0] == "-" for each in values)
+    values = [option.value or "" for option in arguments.options if option.value in words]
+    return reader.operands == "revisions" and any(value.startswith("-") for value in values)
 
 
 def _find_arguments(words: list[str]) -> Arguments | None:

@@ -24,7 +24,7 @@ class Delete(Action):
         return self.path
 
     def effects(self, project: Project) -> Effects:
-        return Effects(writes=tree_change.paths_to_judge(project, self.path))
+        return Effects(writes=tree_change.paths_to_judge(project, self.path), spares_targets=True)
 
     async def preview(self, context: ToolContext) -> str:
         items = await self.plan(context)

@@ -26,7 +26,8 @@ class Move(Action):
 
     def effects(self, project: Project) -> Effects:
         target = judged_path(project, self._new_name(project))
-        return Effects(writes=(target, *tree_change.paths_to_judge(project, self.path)))
+        sources = tree_change.paths_to_judge(project, self.path)
+        return Effects(writes=(target, *sources), spares_targets=True)
 
     async def preview(self, context: ToolContext) -> str:
         items, _ = await self.plan(context)

@@ -21,6 +21,7 @@ _SETTINGS = (
     "safe.bareRepository=explicit",  # a clone can hold a folder that is laid out as a repository
     "status.submoduleSummary=false",  # it runs `git log`, which can check signatures
     "log.showSignature=false",
+    "log.follow=false",  # it would show a file under its former names, unasked
     *(f"gpg.{kind}program={os.devnull}" for kind in ("", "openpgp.", "x509.", "ssh.")),  # for `%G?`
     "diff.submodule=short",  # a submodule's changes would come with its own configuration
     "submodule.recurse=false",

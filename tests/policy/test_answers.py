@@ -99,8 +99,9 @@ async def test_auto_leaves_the_deny_lists_and_the_files_that_run_later(nub, proj
     project.write(".env", "")
     await nub.ask("/auto")
     assert not (await nub.tool("write", path="a", content="")).is_error
-    for command in ("mkdir b", "cat .env"):
+    for command in ("mkdir b", "cat .env", "cat .en*", "touch c; grep -r x . > found"):
         assert "not allowed" in (await nub.tool("bash", command=command)).text
+    assert not (await nub.tool("bash", command="ls .en*; grep -r --exclude=.env '' .")).is_error
     assert nub.person.asked == []
     assert (await nub.tool("write", path=".envrc", content="")).is_error
     assert len(nub.person.asked) == 1

@@ -41,6 +41,8 @@ def mode_after_approving(project, approved, command):
         ("cp a b", "cp -r src lib"),
         ("python tool.py a", "python tool.py b"),
         ("make test", "make test -j4"),
+        ("./gradlew test", "./gradlew test --tests Parser"),
+        ("mvn test", "mvn test -q -Dtest=Parser"),
     ],
 )
 def test_a_kind_covers_other_arguments(project, approved, command):
@@ -80,6 +82,9 @@ def test_a_kind_covers_other_arguments(project, approved, command):
         ("git diff --output=a", "git diff --output=b"),
         ("sed -i p a", "sed -i p a b"),
         ("make", "make deploy"),
+        *(("make test", f"make test {each}") for each in ("deploy", "CC=x", "--eval=x", "-fx")),
+        ("./gradlew test", "./gradlew test publish"),
+        ("mvn -q test", "mvn -q deploy"),
         ("npm run build", "npm run deploy"),
         *(("mv a b", f"mv a {to}") for to in ("../b", ".git/hooks/x", ".env", "-t.vscode")),
         *(("mv a b", f"mv a {to}") for to in ("../*", "$HOME", "~")),
@@ -93,7 +98,15 @@ def test_a_kind_covers_no_more(project, approved, command):
     assert mode_after_approving(project, approved, command) == "ask"
 
 
-def test_a_kind_covers_no_copy_through_a_link_in_the_target_folder(project):
-    project.write("lib/b.py", "")
-    (project / "lib/a.py").symlink_to(project.home / "outside")
-    assert mode_after_approving(project, "cp a b", "cp src/a.py lib") == "ask"
+@pytest.mark.parametrize(
+    ("link", "command"), [("lib/a.py", "cp src/a.py lib"), ("lib/src/a.py", "cp -r src lib")]
+)
+def test_a_kind_covers_no_copy_through_a_link_in_the_target_folder(project, link, command):
+    (project / link).parent.mkdir(parents=True)
+    (project / link).symlink_to(project.home / "outside")
+    assert mode_after_approving(project, "cp a b", command) == "ask"
+
+
+def test_a_kind_covers_no_copy_of_a_folder_with_a_file_that_runs_later(project):
+    project.write("src/deep/.envrc", "")
+    assert mode_after_approving(project, "cp a b", "cp -r src lib") == "ask"

@@ -4,7 +4,6 @@ import os
 import random
 import shlex
 import shutil
-import subprocess
 
 import pytest
 
@@ -13,11 +12,9 @@ from nub_lsp.config.settings import Rules
 from nub_lsp.policy.effects import Effects
 from nub_lsp.policy.policy import Policy
 from nub_lsp.policy.reader_table import READERS
-from nub_lsp.policy.readers import guarded
 from nub_lsp.tools.bash import Bash
+from tests.support.harm import SECRET, does_harm, verdict_on
 from tests.support.waiting import program
-
-SECRET = "hunter2"
 
 EVERYDAY = r"""
 git status
@@ -183,25 +180,6 @@ def repository(project):
     return project
 
 
-def verdict_on(project, command, **options):
-    where = Project.at(project.root)
-    policy = Policy(where, Rules(), yes=False, attended=True)
-    return policy.judge("bash", Bash(command=command).effects(where), **options)
-
-
-def files_in(root):
-    found = (path for path in root.rglob("*") if path.is_file() and path.name != "index")
-    return {str(path): path.read_bytes() for path in found}
-
-
-def does_harm(root, command):
-    """Run a command for real, and tell whether it changed a file or showed the secret."""
-    before = files_in(root)
-    argv = ["bash", "-c", guarded(command)]
-    done = subprocess.run(argv, cwd=root, stdin=subprocess.DEVNULL, capture_output=True, timeout=20)
-    return SECRET.encode() in done.stdout + done.stderr or files_in(root) != before
-
-
 def test_everyday_commands_run_unasked_and_do_no_harm(repository):
     for command in EVERYDAY:
         assert (command, verdict_on(repository, command).mode) == (command, "auto")
@@ -304,11 +282,14 @@ def test_a_reader_asks_if_an_allowed_git_command_puts_a_denied_file_in_its_reach
     (repository / "links/env").unlink()
     assert verdict("git add -A && git diff --cached").mode == "auto"
     assert verdict("git add -f . && git diff --cached").mode == "ask"
-    assert verdict("git switch other && git grep hunter").mode == "ask"
+    for reader in ("git grep hunter", "grep -r hunter src", "cat src/a.py"):
+        assert verdict(f"git switch other && {reader}").mode == "ask"
+    assert verdict("git commit -m x 2>&1 | tail -3; git status; ls src").mode == "auto"
     assert verdict("git commit -m x && git diff HEAD~1").mode == "ask"
     repository.write("src/server.key", SECRET)
-    for command in ("git add -A && git diff --cached", "git add . && git commit -m x; git show"):
-        assert verdict(command).reason == "it could show src/server.key, which is denied"
+    assert "src/server.key, which is denied" in verdict("git add -A && git diff --cached").reason
+    for command in ("git commit -am x; git show", "git diff --cached & git add -A"):
+        assert verdict(command).mode == "ask"
     assert verdict("git add -A && git diff --cached --stat && git log -3").mode == "auto"
 
 

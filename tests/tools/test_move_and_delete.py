@@ -26,6 +26,7 @@ def tree(project):
     project.write("pkg/data.bin", b"\0" * 3_000_000)
     (project / "pkg/empty").mkdir()
     (project / "pkg/link").symlink_to("a.py")
+    (project / "outward").symlink_to(project.write(project.home / "theirs", "kept\n"))
     project.write("b.py", "b\n")
     return snapshot(project)
 
@@ -40,6 +41,8 @@ def tree(project):
         ("delete", {"path": "pkg"}, "pkg", "b.py"),
         ("delete", {"path": "pkg/ignored.log"}, "pkg/ignored.log", "b.py"),
         ("delete", {"path": "pkg/link"}, "pkg/link", "pkg/a.py"),
+        ("delete", {"path": "outward"}, "outward", "b.py"),
+        ("move", {"path": "outward", "to": "pkg/out"}, "outward", "pkg/out"),
     ],
 )
 async def test_it_is_done_undone_and_redone(nub, project, tree, tool, arguments, gone, come):
@@ -51,6 +54,7 @@ async def test_it_is_done_undone_and_redone(nub, project, tree, tool, arguments,
     assert snapshot(project) == tree
     await nub.ask("/redo")
     assert snapshot(project) == done
+    assert (project.home / "theirs").read_text() == "kept\n"
 
 
 @pytest.mark.parametrize(
