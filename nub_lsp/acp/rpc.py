@@ -20,6 +20,7 @@ INTERNAL_ERROR = -32603
 SIGN_IN_NEEDED = -32000
 NOT_FOUND = -32002
 MAX_MESSAGE_BYTES = 128 * 2**20
+CLIENT_GONE = "the client has gone"
 
 Handler = Callable[[Any], Awaitable[Json]]
 
@@ -40,6 +41,7 @@ class Rpc:
         self._write = write
         self._line = bytearray()
         self._is_skipping = False  # the rest of a line that is too long
+        self._is_client_gone = False
         self._numbers = count(1)
         self._replies: dict[int, asyncio.Future[Any]] = {}
         self._handling: set[asyncio.Task[None]] = set()
@@ -64,6 +66,8 @@ class Rpc:
 
     async def ask(self, method: str, params: Json) -> Any:
         """Return the client's result, or raise RpcError."""
+        if self._is_client_gone:
+            raise RpcError(INTERNAL_ERROR, CLIENT_GONE)
         number = next(self._numbers)
         reply = self._replies[number] = asyncio.get_running_loop().create_future()
         self._send({"id": number, "method": method, "params": params})
@@ -74,9 +78,10 @@ class Rpc:
 
     def abandon_requests(self) -> None:
         """Fail what waits for a client that is gone, so that turns can end."""
+        self._is_client_gone = True
         for reply in self._replies.values():
             if not reply.done():
-                reply.set_exception(RpcError(INTERNAL_ERROR, "the client has gone"))
+                reply.set_exception(RpcError(INTERNAL_ERROR, CLIENT_GONE))
 
     async def finish(self, seconds: float) -> None:
         """Give the requests that are being handled a moment to be answered."""

@@ -54,6 +54,7 @@ PERMISSIONS = '[permissions]\nbash = "auto"\n'
 HOOK = '[[hook]]\nevent = "{}"\nrun = "setsid sleep 600 >/dev/null 2>&1 &"\n'
 EVENTS = ("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "Stop")
 BROKEN = Raw([b'data: {"choices":[{"delta":{"tool_calls":[{"function":{"name":"bash"'], cut=True)
+POINTS = 60  # about as many operations as a run has
 PLAN = f"1. Do it.\n{FILLER}"
 
 
@@ -100,10 +101,10 @@ async def test_the_session_goes_on_and_all_can_be_taken_back(
         end = await nub.attempt("/retry")
         assert end.reason == "done" or "nothing to retry" in end.error
     assert await nub.ask("go on") == "resumed"  # the endpoint refuses a history that is not whole
-    await take_back(nub, project, chance.choice(["/undo", "/revert"]))
-
-
-POINTS = 60
+    undo = ["/undo", "/undo"]  # the first may only tell of a command that was never recorded
+    # These can come between a change and its record for the review. The journal is written ahead.
+    revert = ["/revert", *undo] if fault in ("kill", "full disk") else ["/revert"]
+    await take_back(nub, project, chance.choice([undo, revert]))
 
 
 async def prepare(start_agent, prompt):
@@ -123,9 +124,10 @@ def first_line(files, name):
     return files[name].partition("\n")[0] if name in files else None
 
 
-async def take_back(nub, project, command):
-    for _ in range(2):  # the first may only tell of a command that was never recorded
+async def take_back(nub, project, commands):
+    for command in commands:
         if files_of(project) != BEFORE:
             await nub.attempt(command)
     differing = {name for name, _ in files_of(project).items() ^ BEFORE.items()}
-    assert not differing, f"after {command}"
+    said = "".join(event.text for event in nub.all("text"))
+    assert not differing, f"{commands}: {said} {nub.all('turnEnded')[-1].error}"
