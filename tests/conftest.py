@@ -13,7 +13,7 @@ KEPT = ("PATH", "LANG", "TMPDIR", "PYTEST_", "NUB_TEST_", "SSL_CERT_")
 KEPT += ("SYSTEMROOT", "COMSPEC", "TEMP", "TMP", "PROGRAMFILES", "WINE")  # on Windows
 
 pytest_plugins = ["tests.support.windows"] if IS_WINDOWS else []
-collect_ignore = ["test_faults.py"] if IS_WINDOWS else ["platform/windows"]
+collect_ignore = ["faults"] if IS_WINDOWS else ["platform/windows"]
 
 gc.set_threshold(50_000)  # the providers' SDKs make every collection slow
 

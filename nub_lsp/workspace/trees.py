@@ -12,7 +12,7 @@ from nub_lsp.core.ports import Workspace
 from nub_lsp.workspace.changes.entries import FOLDER, NOTHING, Entry, PathState, file_state
 from nub_lsp.workspace.changes.path_states import state_on_disk
 from nub_lsp.workspace.disk import MAX_FILE_BYTES, within_memory
-from nub_lsp.workspace.files import SessionFiles
+from nub_lsp.workspace.files import Files, SessionFiles
 
 MAX_ENTRIES = 10_000
 MAX_TOTAL_BYTES = MAX_FILE_BYTES
@@ -83,7 +83,7 @@ async def move_tree(session: SessionFiles, items: Sequence[TreeItem], target: Pa
         try:
             with files.pending.changing([*new_paths, *new_paths.values()]):
                 await files.workspace.move(source, target)
-                await files.pending.add_entries(entries)
+                await _put_under_review(files, entries)
         except ToolError:
             if not os.path.lexists(target):
                 recorder.discard(ids)
@@ -107,7 +107,19 @@ async def delete_tree(session: SessionFiles, items: Sequence[TreeItem]) -> None:
                 seen.forget(item.path)
         finally:
             recorder.discard(ids[deleted:])
-            await files.pending.add_entries(entries[:deleted])
+            await _put_under_review(files, entries[:deleted])
+
+
+async def _put_under_review(files: Files, entries: Sequence[Entry]) -> None:
+    """List a change that has been made. A cancel is put off until the caller knows of it too."""
+    listing = asyncio.create_task(files.pending.add_entries(entries))
+    try:
+        await asyncio.shield(listing)
+    except asyncio.CancelledError:
+        await listing
+        if task := asyncio.current_task():
+            task.uncancel()
+            task.cancel()
 
 
 async def _delete(workspace: Workspace, item: TreeItem) -> None:

@@ -66,6 +66,9 @@ def strike(client, fault, chance):
     wait_until(lambda: not processes_in(client.project.root.parent), "no process", SECONDS)
     errors = nub.stderr.read().decode()
     assert "Traceback" not in errors, errors
+    if fault == "kill":  # which can come between naming a file's draft and putting it in place
+        for draft in client.project.root.rglob(".nub-*.tmp"):
+            draft.unlink()
     return in_time
 
 

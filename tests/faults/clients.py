@@ -77,8 +77,8 @@ class PrintMode(Client):
 
 
 class Lsp(Client):
-    turns = 1  # that end before the work is done
     _unread = b""
+    _has_turn_ended = False
 
     def arguments(self):
         return ["lsp"]
@@ -86,26 +86,26 @@ class Lsp(Client):
     def converse(self):
         capabilities = {"experimental": {"nub": {"chat": True, "sessions": True}}}
         self.request("initialize", rootUri=self.project.root.as_uri(), capabilities=capabilities)
-        self._ended = 0
         if self.session:
             self.request("nub/prompt", text=f"/sessions {self.session}")
-            self._until_ended(1)
+            self.until_done()
         for text in self.prompts:
             self.request("nub/prompt", text=text)
-        self._until_ended(self.turns)
+        self.until_done()
 
     def cancel(self):
         self._write(id=2, method="nub/cancel", params={})
 
     def request(self, method, **params):
         self._write(id=1, method=method, params=params)
-        while "method" in self._message():
+        while "method" in (message := self._message()):
             pass
+        return message.get("result", {})
 
-    def _until_ended(self, turns):
-        while self._ended < turns:
+    def until_done(self):
+        while not self._has_turn_ended:
             self._message()
-        self._ended = 0
+        self._has_turn_ended = False
 
     def _write(self, **message):
         body = json.dumps({"jsonrpc": "2.0", **message}).encode()
@@ -120,7 +120,7 @@ class Lsp(Client):
             rest += self._chunk()
         body, self._unread = rest[:length], rest[length:]
         if b'"turnEnded"' in body:
-            self._ended += 1
+            self._has_turn_ended = True
         return json.loads(body)
 
 

@@ -15,7 +15,7 @@ from tests.support import forked
 from tests.support.project import BIN
 
 CHECKOUT = Path(__file__).parents[2]
-SECONDS = 50 if "NUB_TEST_FAULTS" not in os.environ else 300
+SECONDS = 50 if "NUB_TEST_FAULTS" not in os.environ else 120
 # Python reports these to an audit hook just before it does them.
 OPERATIONS = {"open", "subprocess.Popen", "fcntl.flock", "sqlite3.connect"}
 OPERATIONS |= {f"os.{name}" for name in ("rename", "remove", "mkdir", "rmdir", "chmod", "link")}
