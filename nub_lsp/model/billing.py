@@ -14,6 +14,8 @@ class BillingTerms:
 
     def read(self, event: Json) -> None:
         reply = event.get("response") or event.get("message") or event
+        if "usage" not in reply and "service_tier" not in reply:
+            return
         match reply:
             case {"usage": {"speed": "fast"}}:  # Anthropic's dearer mode, within its standard tier
                 self.service_tier = "fast"

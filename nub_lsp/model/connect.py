@@ -5,8 +5,10 @@ Importing this is cheap: HTTP is loaded only once a model is wanted.
 
 import asyncio
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 
 from nub_lsp.config.endpoint import Endpoint
+from nub_lsp.config.places import logins_folder
 from nub_lsp.core.errors import NubError, UsageError
 from nub_lsp.core.ports import Model
 from nub_lsp.model import catalogue
@@ -103,9 +105,15 @@ class CurrentSecrets:
     ) -> None:
         self._known = secrets(endpoints, environ)
         self._shortest = shortest
+        self._logins = logins_folder()
+        self._logins_read_at = 0  # the folder's time, which each stored sign-in changes
 
     def __iter__(self) -> Iterator[str]:
-        self._known.update(used_keys, store.stored_secrets())
+        self._known.update(used_keys)
+        with suppress(OSError):  # nobody has signed in
+            if (changed_at := self._logins.stat().st_mtime_ns) != self._logins_read_at:
+                self._logins_read_at = changed_at
+                self._known.update(store.stored_secrets())
         return iter([key for key in self._known if len(key) >= self._shortest])
 
 

@@ -15,6 +15,8 @@ from nub_lsp.model.billing import BillingTerms
 from nub_lsp.model.inline_text import InlineText
 from nub_lsp.model.stops import Meaning, meaning_of
 
+_GATHER_SECONDS = 0.01  # text that comes within this time is shown, and stored, as one piece
+
 
 class Aborted(Exception):
     """The provider ended the reply with an error of this JSON shape."""
@@ -120,8 +122,7 @@ class Draft(ABC):
             self.flush()
             self._unshown_kind = kind
         if not self._unshown:
-            # Runs when the reader next waits for the network: one event for each read.
-            asyncio.get_running_loop().call_soon(self.flush)
+            asyncio.get_running_loop().call_later(_GATHER_SECONDS, self.flush)
         self._unshown.append(text)
 
 

@@ -2,7 +2,10 @@
 
 import codecs
 import json
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
+
+from pydantic_core import from_json
 
 from nub_lsp.core.record import Json
 
@@ -10,6 +13,7 @@ MAX_EVENT_BYTES = 64 * 2**20
 
 DONE: Json = {"object": "done"}  # stands for the `[DONE]` that ends a stream
 
+_ONE_EVENT = re.compile(rb"data: \{.*\}\n\n")
 _decode = json.JSONDecoder(strict=False).raw_decode  # some servers leave tabs unescaped
 
 
@@ -36,8 +40,24 @@ class Frames:
         self._is_error = False
         self._document: list[bytes] = []
 
-    def feed(self, chunk: bytes) -> Iterator[Json]:
-        """Yield the objects that this chunk completes."""
+    def feed(self, chunk: bytes) -> Iterable[Json]:
+        """Return the objects that this chunk completes."""
+        if self._is_one_event(chunk):
+            self._after_cr = self.is_done = False
+            self._pending = 0
+            try:
+                return [from_json(chunk[5:])]
+            except ValueError:
+                pass  # the lines are read more leniently
+        return self._feed_lines(chunk)
+
+    def _is_one_event(self, chunk: bytes) -> bool:
+        """Tell whether a chunk is a whole event on one line, as nearly all are."""
+        if self._unfinished or self._data or self._document or self._is_error:
+            return False
+        return _ONE_EVENT.fullmatch(chunk) is not None
+
+    def _feed_lines(self, chunk: bytes) -> Iterator[Json]:
         self._pending += len(chunk)
         if self._pending > MAX_EVENT_BYTES:
             raise Oversized

@@ -29,8 +29,11 @@ class InlineText:
         self._closing_tag = ""
 
     def feed(self, text: str) -> None:
-        self._pending += text
-        self._read()
+        if self._read == self._read_answer and not (self._pending or _MARK_START.search(text)):
+            self._say(text)
+        else:
+            self._pending += text
+            self._read()
 
     def end(self) -> str:
         """Return the text that has not been passed on."""

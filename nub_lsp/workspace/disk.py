@@ -71,7 +71,7 @@ def move_entry(source: Path, target: Path) -> None:
 def stamp_of(path: Path) -> tuple[int, ...] | None:
     """Return a value that changes whenever the file does, or None if there is no file."""
     try:
-        status = openable(path).stat()
+        status = os.stat(openable(path))
     except OSError:
         return None
     return status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino

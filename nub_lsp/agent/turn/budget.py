@@ -1,12 +1,14 @@
 """Keeps one turn's requests inside the model's context window."""
 
+from collections.abc import Sequence
+
 from nub_lsp.agent.context_use import ContextUse
 from nub_lsp.agent.turn.compaction import choose_cut, compact
 from nub_lsp.agent.turn.turn import Turn
 from nub_lsp.context.tokens import guess, guess_message, guess_tools
 from nub_lsp.core.errors import ModelError, UsageError
 from nub_lsp.core.events import Notice, warning
-from nub_lsp.core.messages import AssistantMessage, Message
+from nub_lsp.core.messages import AssistantMessage, Message, ToolSpec
 from nub_lsp.core.ports import Request
 from nub_lsp.session import history
 
@@ -24,6 +26,7 @@ class ContextBudget:
         self.window: int | None = None
         self._first_step = True
         self._failed = False
+        self._tools: Sequence[ToolSpec] | None = None  # those that were last measured
 
     async def make_room(self) -> None:
         turn = self._turn
@@ -85,7 +88,10 @@ class ContextBudget:
 
     def _build_request(self) -> None:
         self.request = request = self._turn.request()
-        self._guessed_fixed = guess(request.system) + guess_tools(request.tools)
+        if request.tools is not self._tools:
+            self._tools = request.tools
+            self._guessed_tools = guess_tools(request.tools)
+        self._guessed_fixed = guess(request.system) + self._guessed_tools
         self._guessed = self._guessed_fixed + self._turn.agent.token_counter.of(request.messages)
 
     def _last_reported(self) -> int:

@@ -70,8 +70,9 @@ def starting_folders(project: Project) -> list[Path]:
 
 def folders_down_to(path: Path, project: Project) -> Iterator[Path]:
     """Yield the project's folders that hold a path, from the top. A folder holds itself."""
+    inside = tuple(os.path.join(base, "") for base in project.bases)
     for folder in (*reversed(path.parents), path):
-        if any(map(folder.is_relative_to, project.bases)) and os.path.isdir(folder):
+        if os.path.join(folder, "").startswith(inside) and os.path.isdir(folder):
             if folder.name in _OTHER_PEOPLES_CODE and folder not in project.bases:
                 return
             yield folder
