@@ -1,18 +1,18 @@
 """Decides what becomes of a submission, and starts and ends turns. Nothing here waits."""
 
 import asyncio
-import logging
 from typing import TYPE_CHECKING
 
 from nub_lsp.agent.agent import Agent
 from nub_lsp.agent.inbox import SlashCommand, Submission
 from nub_lsp.agent.output import blocks_of, plain_text
 from nub_lsp.agent.selections import with_snapshots
+from nub_lsp.agent.turn.endings import describe_failure, ending_of
 from nub_lsp.agent.turn.loop import run_turn
 from nub_lsp.agent.turn.progress import TurnProgress
 from nub_lsp.agent.turn.turn import prepare
 from nub_lsp.context.custom_commands import short_name
-from nub_lsp.core.errors import NubError, UsageError
+from nub_lsp.core.errors import UsageError
 from nub_lsp.core.events import Delivery, Notice, TurnEnded, TurnStarted, warning
 from nub_lsp.core.prompt import Prompt
 from nub_lsp.session.nodes import INTERRUPTED, Ending, MarkNode
@@ -118,8 +118,8 @@ async def _run_aside(agent: Agent, command: "Command", submission: Submission) -
 
     try:
         output = await command.carry_out(agent, submission)
-    except NubError as error:
-        agent.emit(warning(str(error)))
+    except Exception as error:  # nobody awaits this task, so it would fail unseen
+        agent.emit(warning(describe_failure(error)))
         if command.is_message:
             agent.transcript.add_returned({submission.id: submission.text})
     else:
@@ -155,18 +155,10 @@ def _end(agent: Agent, turn: "asyncio.Task[Switch | None]", submission: Submissi
     returned = agent.inbox.withdraw_unstored() + agent.progress.withdrawn
     if error:
         returned += agent.inbox.withdraw()
-    ending = _ending_of(turn)
+    ending = ending_of(turn)
     if agent.is_closing and turn.cancelled():
         ending = INTERRUPTED
-    agent.transcript.end_turn()
-    if ending and (agent.recovery.is_recording or agent.session.has_submission(submission.id)):
-        agent.store_for_display(MarkNode(ending=ending))
-    elif ending:
-        agent.transcript.add_unstored(MarkNode(ending=ending))
-    unsent = {each.id: each.text for each in returned}
-    agent.transcript.add_returned(unsent)
-    if agent.recovery.is_recording:
-        agent.recovery.finish(agent.session.path, unsent if agent.is_closing else {})
+    _record_end(agent, submission, ending, returned)
     agent.session.release()
     agent.inbox.running_subjects = ()
     agent.folder.pending.flush()
@@ -192,6 +184,22 @@ def _end(agent: Agent, turn: "asyncio.Task[Switch | None]", submission: Submissi
         _start(successor, successor.inbox.take(successor.inbox.entries[0]))
 
 
+def _record_end(
+    agent: Agent, submission: Submission, ending: Ending | None, returned: list[Submission]
+) -> None:
+    """Show how the turn ended and what it hands back, and store what must outlast the process."""
+    agent.transcript.end_turn()
+    has_stored_work = agent.recovery.is_recording or agent.session.has_submission(submission.id)
+    if ending and has_stored_work:
+        agent.store_for_display(MarkNode(ending=ending))
+    elif ending:
+        agent.transcript.add_unstored(MarkNode(ending=ending))
+    unsent = {each.id: each.text for each in returned}
+    agent.transcript.add_returned(unsent)
+    if agent.recovery.is_recording:
+        agent.recovery.finish(agent.session.path, unsent if agent.is_closing else {})
+
+
 def _switch(agent: Agent, switch: "Switch") -> Agent:
     """Send the front end to another session. What was queued behind the command goes along."""
     successor = switch.agent
@@ -209,19 +217,3 @@ def _lead_to(agent: Agent, successor: Agent) -> None:
     if successor.flags.model == agent.flags.model:
         successor.model_name = successor.model_name or agent.model_name
     successor.announce(previous=agent.id)
-
-
-def _ending_of(turn: "asyncio.Task[Switch | None]") -> Ending | None:
-    """Return how a turn ended, unless it ended well."""
-    if turn.cancelled():
-        return Ending(reason="cancelled")
-    error = turn.exception()
-    if error is None:
-        return None
-    if isinstance(error, NubError):
-        return Ending(reason="error", error=str(error), code=error.code)
-    if isinstance(error, OSError) and error.filename:
-        return Ending(reason="error", error=f"{error.filename}: {error.strerror}")
-    logging.getLogger(__name__).error("the turn failed", exc_info=error)
-    text = f"nub has a bug: {error!r}. The session is intact, and the details are on stderr."
-    return Ending(reason="error", error=text)

@@ -59,6 +59,23 @@ async def test_a_command_that_only_shows_answers_during_a_turn(nub, endpoint, co
     assert nub.session.state().summary == "running, queued: 1"
 
 
+async def test_a_bug_in_a_command_beside_a_turn_is_told_and_loses_no_text(
+    nub, endpoint, monkeypatch
+):
+    monkeypatch.setattr("nub_lsp.agent.parallel.tasks.start", None)
+    endpoint.script(Reply("half", gate=threading.Event()))
+    nub.send("go")
+    await nub.until("text")
+    nub.send("/background tidy up")
+    assert "nub has a bug" in (await nub.until("notice")).text
+    assert (nub.items[-1].text, nub.items[-1].returned) == ("/background tidy up", True)
+
+
+async def test_context_lists_the_tools_of_a_model_that_takes_patches(nub, project):
+    project.configure(caps="patch = true")
+    assert "grep, apply_patch, bash" in await nub.ask("/context")
+
+
 async def test_a_model_that_the_endpoint_does_not_list_gets_a_warning(nub):
     await nub.ask("/model test/scripted")
     assert not nub.notices
