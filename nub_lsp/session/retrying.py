@@ -37,9 +37,9 @@ def changed_since(session: Session, request: MessageNode) -> list[str]:
 def cut_reply(session: Session) -> MessageNode | None:
     """Return the last message if it is a reply that broke off, which a retry replaces."""
     last = _last_message(session)
-    if last and last.message.role == "assistant" and not last.message.calls:
-        return last
-    return None
+    if last is None or last.id != session.head:  # as after a compaction, which must stay
+        return None
+    return last if last.message.role == "assistant" and not last.message.calls else None
 
 
 def unanswered_twin(session: Session, request: MessageNode) -> MessageNode | None:

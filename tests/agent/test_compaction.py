@@ -1,8 +1,9 @@
 import re
+import threading
 
 import pytest
 
-from tests.support.endpoint import Failure, call
+from tests.support.endpoint import Failure, Reply, call
 
 OVERFLOW = Failure(400, {"error": {"code": "context_length_exceeded", "message": "too long"}})
 
@@ -50,6 +51,31 @@ async def test_it_starts_at_three_quarters_and_cuts_between_turns(nub, project, 
     await nub.ask("three")
     assert "compacted 2 nodes" in nub.notices
     assert project.sent()[-2:] == ["recent" * 800, "three"]
+
+
+async def test_a_long_turn_keeps_the_plan_that_it_carries_out(nub, project, endpoint):
+    project.configure(caps="max_context = 6000")
+    project.write("long", "a line of text\n" * 250)
+    reads = [call("read", path="long", offset=number) for number in range(1, 6)]
+    model(endpoint, "1. THE STEP", *reads, "done", "ok")
+    await nub.ask("/plan tidy")
+    await nub.ask("/approve")
+    assert len(summaries(endpoint)) > 1
+    assert "1. THE STEP" in "".join(project.sent("user"))
+    await nub.ask("/compact")
+    await nub.ask("next")
+    assert "1. THE STEP" not in "".join(project.sent("user"))
+
+
+async def test_a_retry_after_compact_goes_on_from_the_summary(nub, project, endpoint):
+    endpoint.script(Reply("Half", gate=threading.Event()))
+    nub.send("go")
+    await nub.until("text")
+    nub.session.cancel()
+    await nub.ended()
+    await nub.ask("/compact", "SUMMARY")
+    await nub.ask("/retry", "Whole.")
+    assert "SUMMARY" in "".join(project.sent("user"))
 
 
 async def test_a_large_output_cap_is_no_reason(nub, project, endpoint):

@@ -72,6 +72,7 @@ async def compact(turn: Turn, cut: int, focus: str = "") -> str:
     summary = "\n\n".join([
         f"The conversation so far was replaced by this summary:\n{reply.text.strip()}",
         *_carried_over(folded, session.branch),
+        *_running_command(turn, folded),
     ])  # fmt: skip
     session.add(Compaction(summary=summary, keep_from=kept.id if kept else None, usage=reply.usage))
     turn.setup.bring_up_to_date(session)
@@ -152,3 +153,14 @@ def _carried_over(folded: Sequence[Node], branch: Sequence[Node]) -> Iterator[st
     results = [node.message for node in messages if isinstance(node.message, ToolResult)]
     skills = [each.text for each in results if each.name == "read_skill" and not each.is_error]
     yield from (f"You loaded this earlier:\n{text}" for text in dict.fromkeys(skills))
+
+
+def _running_command(turn: Turn, folded: Sequence[Node]) -> Iterator[str]:
+    """Yield what the turn's slash command stands for, such as the plan behind an `/approve`."""
+    request = next((node for node in folded if node.id == turn.agent.progress.request_node), None)
+    if not (isinstance(request, MessageNode) and isinstance(request.message, UserMessage)):
+        return
+    if request.message.text.startswith("/") and request.message.context:
+        room = turn.context.max_result_characters // 2
+        text = clipped("\n\n".join(request.message.context), room)
+        yield f"This came with the command that you are carrying out:\n{text}"

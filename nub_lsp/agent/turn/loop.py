@@ -44,6 +44,7 @@ async def run_turn(turn: Turn, submission: Submission) -> None:
     inbox.settle(submission.id)
     agent.tie_changes_to_request()
     agent.last_submission = submission
+    agent.progress.request_node = session.head
     await _loop(turn)
     await _clear_what_asked_for_it(turn, submission)
 
@@ -52,6 +53,7 @@ async def resume_turn(turn: Turn, request: MessageNode) -> None:
     """Go on from the head, with the work that a stored request began."""
     if reply := cut_reply(turn.session):
         turn.agent.take_back(reply)
+    turn.agent.progress.request_node = request.id
     turn.agent.store_choices()
     turn.agent.begin_changes(turn.context.policy.paths, turn.settings.rules, request.id)
     if turn.scope.hooks:

@@ -13,6 +13,7 @@ class TurnProgress:
 
     request_id: str = ""  # of the submission that started it
     request_text: str = ""
+    request_node: str | None = None  # the stored message that the model is working on
     retried: MessageNode | None = None  # the request that a command is to go on with
     cost_limit: CostLimit | None = None
     doing: str = ""  # its present call, in a few words
