@@ -7,6 +7,7 @@ import sys
 from collections.abc import Sequence
 
 from nub_lsp.platform.environment import disable_pydantic_plugins
+from nub_lsp.platform.startup import loading_for_good
 
 DESCRIPTION = "A coding agent that is a language server. With no command, it chats."
 FIRST_STEPS = "New here? Run `nub demo`, then `nub login`, then `nub`, where /help lists the rest."
@@ -21,7 +22,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         return serve([])
     disable_pydantic_plugins()
     try:
-        from nub_lsp.cli.dispatch import dispatch
+        with loading_for_good():
+            from nub_lsp.cli.dispatch import dispatch
 
         return dispatch(arguments)
     except KeyboardInterrupt:

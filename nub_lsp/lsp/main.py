@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from nub_lsp.platform import signals
 from nub_lsp.platform.environment import disable_pydantic_plugins
+from nub_lsp.platform.startup import loading_for_good
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -24,6 +25,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     logging.getLogger("pygls").setLevel(logging.CRITICAL)  # it logs each refusal as a crash
     sys.setswitchinterval(0.0005)  # or a search in a thread holds up each system call for 5 ms
     disable_pydantic_plugins()
-    from nub_lsp.lsp.server import LanguageServer  # late, so that `--help` need not wait for pygls
+    with loading_for_good():  # late, so that `--help` need not wait for pygls
+        from nub_lsp.lsp.server import LanguageServer
 
     return signals.run(LanguageServer().serve())

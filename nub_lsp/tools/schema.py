@@ -1,29 +1,38 @@
-"""The JSON Schema of a tool's arguments, derived from pydantic's."""
+"""The JSON Schema of a tool's arguments, with only the keywords that every model server accepts."""
+
+from types import UnionType
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from pydantic import BaseModel
 
 from nub_lsp.core.record import Json
 
+_PLAIN_TYPES = {str: "string", int: "integer", float: "number", bool: "boolean"}
+
 
 def schema_of(arguments: type[BaseModel]) -> Json:
-    """Return the schema with only the keywords that every model server accepts."""
-    schema = arguments.model_json_schema()
-    schema.pop("description", None)  # the tool has it already
-    return _stripped(schema, schema.get("$defs", {}))
+    """Describe a model's fields. pydantic's own schema has references and unions, and is slow."""
+    fields = arguments.model_fields
+    schema: Json = {"type": "object"}
+    if required := [name for name, field in fields.items() if field.is_required()]:
+        schema["required"] = required
+    schema["properties"] = {
+        name: _schema_for(field.annotation, field.description) for name, field in fields.items()
+    }
+    return schema
 
 
-def _stripped(schema: Json, definitions: Json) -> Json:
-    if reference := schema.get("$ref"):
-        definition = definitions[reference.rpartition("/")[2]]
-        schema = {**definition, "description": schema.get("description")}
-    if choices := schema.get("anyOf"):  # an optional argument, which the model can leave out
-        chosen = next(choice for choice in choices if choice.get("type") != "null")
-        return _stripped({**chosen, "description": schema.get("description")}, definitions)
-    keywords = ("type", "description", "enum", "required")
-    stripped = {keyword: schema[keyword] for keyword in keywords if schema.get(keyword)}
-    if "items" in schema:
-        stripped["items"] = _stripped(schema["items"], definitions)
-    if "properties" in schema:
-        properties = schema["properties"].items()
-        stripped["properties"] = {name: _stripped(each, definitions) for name, each in properties}
-    return stripped
+def _schema_for(annotation: Any, description: str | None = None) -> Json:
+    origin, parts = get_origin(annotation), get_args(annotation)
+    described = {"description": description} if description else {}
+    if origin in (Annotated, Union, UnionType):  # `X | None` is an X that the model can leave out
+        return _schema_for(parts[0], description)
+    if origin is Literal:
+        return {"type": _PLAIN_TYPES[type(parts[0])], **described, "enum": list(parts)}
+    if origin in (tuple, list):
+        return {"type": "array", **described, "items": _schema_for(parts[0])}
+    if annotation in _PLAIN_TYPES:
+        return {"type": _PLAIN_TYPES[annotation], **described}
+    if origin is None and issubclass(annotation, BaseModel):
+        return schema_of(annotation) | described
+    raise TypeError(f"a tool's argument cannot be of type {annotation}")
