@@ -202,6 +202,8 @@ def test_no_generated_command_that_runs_unasked_does_harm(repository):
     words = [word for line in (*EVERYDAY, *LOOKALIKES) for word in shlex.split(line)]
     operands = [word for word in words if not word.startswith(("-", "|", "&", ">", "<", "2>"))]
     operands += ["HEAD~2", "HEAD~1", "hunter", ".", "--", "HEAD~2:", "*"] * 8
+    operands += ["", "-", "..", "links/", "src/..", "*/*", ".e*", "../.e*", "*.py", "=", "1"] * 4
+    before = [*[""] * 6, "cd src; ", "cd links && ", "cd trap || ", "echo x | ", "LC_ALL=C "]
     hostile = [word for word in words if word.startswith("-")]
     programs = [*READERS, *["git diff", "git log", "git show", "git grep", "grep", "rg"] * 8]
     unasked = 0
@@ -211,7 +213,10 @@ def test_no_generated_command_that_runs_unasked_does_harm(repository):
         options = [each for each in own if each not in ("-f", "-F")] or hostile  # `tail -f` waits
         pools = chance.choices([options, operands, hostile], [6, 6, 1], k=chance.randint(0, 4))
         picked = [chance.choice(pool) for pool in pools]
-        command = " ".join([name, *(w if "*" in w else shlex.quote(w) for w in picked)])
+        if len(picked) > 1 and chance.random() < 0.3:  # as in `-ab`, `-aVALUE` and `--all=VALUE`
+            picked[:2] = [picked[0] + chance.choice(("", "=")) + picked[1].removeprefix("-")]
+        quoted = (word if "*" in word else shlex.quote(word) for word in picked)
+        command = chance.choice(before) + " ".join([name, *quoted])
         if verdict_on(repository, command).mode == "auto":
             unasked += 1
             assert not does_harm(repository.root, command), command
