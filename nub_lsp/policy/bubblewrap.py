@@ -102,9 +102,8 @@ def _writable_mounts(project: Project, rules: Rules) -> Iterator[tuple[str, ...]
     for folder in (*package_caches(), *named, *filter(Path.is_dir, [project.scratch])):
         target = real(folder)
         # A command may have put a link in the project, to have another folder opened.
-        is_redirected = project.contains(Path(os.path.abspath(folder))) and target != Path(
-            os.path.abspath(folder)
-        )
+        as_written = Path(os.path.abspath(folder))
+        is_redirected = project.contains(as_written) and target != as_written
         if is_redirected or any(map(target.is_relative_to, (config_home(), state_home()))):
             continue
         with contextlib.suppress(OSError):

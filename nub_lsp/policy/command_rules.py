@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from nub_lsp.config.places import Project, real
-from nub_lsp.policy import commands, kinds
+from nub_lsp.policy import commands, kind_limits, kinds
 from nub_lsp.policy.expansion import Placed, place
 from nub_lsp.policy.exposure import Exposure
 from nub_lsp.policy.paths import Paths
@@ -113,9 +113,9 @@ class CommandRules:
     def _fits_a_kind(self, command: Placed) -> bool:
         if any(match.startswith("-") for match in command.matches):
             return False
-        names = {".", *kinds.possible_paths(command.words, command.part.assignments)}
+        names = {".", *kind_limits.possible_paths(command.words, command.part.assignments)}
         paths = [command.folder / os.path.expanduser(name) for name in names - {os.devnull}]
-        if not (self._are_ordinary(paths) and kinds.fits_a_kind(command.part)):
+        if not (self._are_ordinary(paths) and kind_limits.fits_a_kind(command.part)):
             return False
         try:
             return self._are_ordinary(_paths_moved_or_copied(command))
@@ -140,7 +140,7 @@ def _may_run_before(placed: Sequence[Placed], position: int) -> list[Placed]:
 
 def _paths_moved_or_copied(command: Placed) -> Iterator[Path]:
     """Yield each file that `mv` or `cp` would take, and each place where it may end up."""
-    operands = [command.folder / name for name in kinds.operands_of_a_move(command.words)]
+    operands = [command.folder / name for name in kind_limits.operands_of_a_move(command.words)]
     for source in operands[:-1]:
         files = list(islice(files_below(source), MAX_FILES_MOVED + 1))
         if len(files) > MAX_FILES_MOVED:

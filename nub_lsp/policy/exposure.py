@@ -7,7 +7,7 @@ from pathlib import Path
 
 from nub_lsp.config.places import Project, real
 from nub_lsp.platform.programs import is_shadowed
-from nub_lsp.policy import git_reach, kinds, stored_map
+from nub_lsp.policy import git_reach, kind_limits, stored_map
 from nub_lsp.policy.expansion import Placed
 from nub_lsp.policy.paths import Paths
 from nub_lsp.policy.reach import UnknownReach, files_searched, is_recursive, leads_through_proc
@@ -39,7 +39,7 @@ class Exposure:
         of_git = [each.words for each in earlier if os.path.basename(each.words[0]) == "git"]
         if not (of_git and _shows_contents(reading)):
             return ""
-        if not all(map(kinds.adds_unforced, of_git)):
+        if not all(map(kind_limits.adds_unforced, of_git)):
             return "what it shows depends on the git command before it"
         if reading.is_git:
             return self._objection_to_files(git_reach.files_not_committed(reading))

@@ -95,6 +95,7 @@ class Paths:
         if _would_replace_a_program(path) or any(map(self._leads_to_hooks, _forms(path))):
             return True
         names = [name for form in _forms(path) for name in self._relative(form)]
+        # The scratch folder is the one part of `.nub` that runs nothing.
         names = [name.removeprefix(".nub/scratch") if _is_scratch(name) else name for name in names]
         return any(is_run_later(part) for name in names for part in name.split("/"))
 

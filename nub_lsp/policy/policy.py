@@ -62,6 +62,7 @@ class Policy:
         self.visited_hosts: set[Grant] = set()  # which are not asked about again
 
     def mode(self, tool: str) -> Mode:
+        """Return a tool's configured mode, or else its default here."""
         if tool in FILE_OPERATIONS:
             modes = (self._rules.mode(tool) or "auto", self.mode("edit"), self.mode("write"))
             return max(modes, key=("auto", "ask", "deny").index)
@@ -71,12 +72,12 @@ class Policy:
             return "ask" if self._attended or self._rules.mode("bash") == "ask" else "auto"
         if tool in ("edit", "write"):
             return "auto" if self._project.root else "ask"
-        acts_unseen = (
-            tool == "bash" and self._rules.sandbox == "off"
-        ) or tool not in BUILT_IN_TOOLS
+        is_unconfined_shell = tool == "bash" and self._rules.sandbox == "off"
+        acts_unseen = is_unconfined_shell or tool not in BUILT_IN_TOOLS
         return "ask" if acts_unseen and self._attended else "auto"
 
     def judge(self, tool: str, effects: Effects, read_only: bool = False) -> Verdict:
+        """Return the verdict on a call. For a command, this may walk folders and start git."""
         verdict = self._judge_by_all_rules(tool, effects, read_only)
         if site := self._project.site:
             return _strictest([*self._judge_in_copy(site, tool, effects, read_only), verdict])
@@ -211,7 +212,7 @@ class Policy:
         script = parse(command)
         folders = folders_visited(script, self._project.cwd)
         yield from self._judge_limits(script)
-        named = [w for part in script.parts for w in _operands(part)] + script.reads
+        named = [word for part in script.parts for word in _operands(part)] + script.reads
         for path in self._everywhere(named, folders):
             if os.path.isfile(path) and self.paths.is_denied(path):
                 yield self._denied_path(path)

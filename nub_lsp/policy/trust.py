@@ -58,14 +58,13 @@ class _Gate:
         default_profile = layer.default_profile or None
         if default_profile and not self._admits_key("default_profile", default_profile):
             default_profile = None
+        max_cost = min(layer.max_cost, self.user.max_cost or math.inf) if layer.max_cost else None
         return Layer(
             model=layer.model,
             compaction_model=layer.compaction_model,
             effort=layer.effort,
             max_steps=layer.max_steps,
-            max_cost=min(layer.max_cost, self.user.max_cost or math.inf)
-            if layer.max_cost
-            else None,
+            max_cost=max_cost,
             default_profile=default_profile,
             endpoint=endpoints,
             mcp=tuple(filter(self._admits_server, layer.mcp)),
@@ -162,16 +161,14 @@ class _Gate:
                 kept[key] = value
         # The sandbox is looser in one way: it spares commands their prompts.
         mine = Rules.of([self.user.permissions])
-        if wanted.sandbox not in (None, mine.sandbox) and self._admits_key(
-            f"{table}.sandbox", wanted.sandbox
-        ):
+        changes_sandbox = wanted.sandbox not in (None, mine.sandbox)
+        if changes_sandbox and self._admits_key(f"{table}.sandbox", wanted.sandbox):
             kept["sandbox"] = wanted.sandbox
         if not wanted.sandbox_network or self._admits_key(f"{table}.sandbox_network", True):
             kept["sandbox_network"] = wanted.sandbox_network
-        if wanted.sandbox_write and self._admits_key(
-            f"{table}.sandbox_write", wanted.sandbox_write
-        ):
-            kept["sandbox_write"] = wanted.sandbox_write
+        folders = wanted.sandbox_write
+        if folders and self._admits_key(f"{table}.sandbox_write", folders):
+            kept["sandbox_write"] = folders
         for tool, mode in wanted.modes.items():
             if not self._loosens(tool, mode) or self._admits_key(f"{table}.{tool}", mode):
                 kept[tool] = mode
