@@ -22,6 +22,7 @@ _ADD_COMMITS = ("--all", "--branches", "--tags", "--remotes")
 _COUNTS = ("-NUM", "-n", "--max-count")
 _NAMES_ONLY = ("--name-only", "-z", "--no-renames", "--no-relative", "--no-color")
 _OF_EACH_COMMIT = ("--format=", "--diff-merges=separate")
+_NO_COMMIT_SKIPPED = ("--full-history", "--sparse")
 
 
 def files_shown(reading: Reading) -> Iterator[str]:
@@ -110,8 +111,8 @@ def _listing_command(reading: Reading, commits: Sequence[str]) -> list[str]:
             return ["ls-files", "-z", "--full-name", "--", *reading.names]
         case "git diff":
             return ["diff", *_NAMES_ONLY, *_words(arguments, _CHOOSE_SIDES), *operands]
-        case "git show":
-            return ["show", *_NAMES_ONLY, *_OF_EACH_COMMIT, *operands]
+        case "git show" if not arguments.has(*_COUNTS):  # with a count, it is a log
+            return ["show", *_NAMES_ONLY, *_OF_EACH_COMMIT, *_NO_COMMIT_SKIPPED, *operands]
     log = ["log", *_NAMES_ONLY, *_OF_EACH_COMMIT, *_words(arguments, _ADD_COMMITS)]
     if arguments.has("--follow"):  # the file may have had any name
         return [*log, "HEAD", *commits, "--"]
@@ -119,7 +120,7 @@ def _listing_command(reading: Reading, commits: Sequence[str]) -> list[str]:
     neutral = (*_COUNTS, *_ADD_COMMITS, *option_names(GIT_LOOKS))
     if all(option.name in neutral for option in arguments.options):
         return [*log, *_words(arguments, _COUNTS), *operands]
-    return [*log, "--full-history", *operands]
+    return [*log, *_NO_COMMIT_SKIPPED, *operands]
 
 
 def _words(arguments: Arguments, names: Sequence[str]) -> list[str]:

@@ -162,7 +162,7 @@ READERS = {
         "-q --abbrev-ref? --short? --verify --show-toplevel --is-inside-work-tree --git-dir",
     ),
     "git shortlog": Reader("revisions", "-s -n -e --all --no-merges --since= --summary"),
-    "git show": Reader("revisions", _GIT_DIFF + "--first-parent"),
+    "git show": Reader("revisions", _GIT_DIFF + "-NUM -n= --first-parent"),
     "git stash list": Reader("none"),
     # Not -v, which shows the changes of denied files too.
     "git status": Reader(

@@ -46,8 +46,8 @@ def history(project):
     commit("aside", {"conf/k.key": SECRET})
     project.git("switch", "-q", "main")
     commit("clean", {"src/a.py": "one\n"})
-    project.git("merge", "-q", "--no-edit", "side")
-    project.git("tag", "merged")
+    project.git("merge", "-q", "--no-commit", "side")
+    commit("merged", {"conf/merged.key": SECRET})
     commit("last", {"src/a.py": "two\n", "conf/k.key": f"{SECRET} again"})
     project.write("stashed.key", SECRET)
     project.git("stash", "-qu")
@@ -61,7 +61,7 @@ def history(project):
 
 def test_plain_forms_run_unasked_where_they_reach_no_denied_file(history):
     commands = (
-        "git show clean && git show --stat",
+        "git show clean && git show -1 --stat",
         "git show HEAD~1:new.txt :src/a.py",
         "git diff clean^! && git diff side...clean && git diff added @ -- . ':!*.pem' ':^conf'",
         "git log -p -1 clean && git log -p --author=x -- src new.txt",
@@ -79,6 +79,7 @@ def test_disguised_forms_ask(history):
         "git show --stat annotated",
         "git show --first-parent merged",
         "git show stash^3",
+        "git show -2 clean",
         "git log -p --follow new.txt",
         "git log -p -1 --grep=added clean",
         "git log -p -1 -S hunter clean",
