@@ -60,10 +60,11 @@ def join(parts: Parts) -> str:
 
 def digests(parts: Parts) -> dict[str, str]:
     """Return a short hash of each part, by which a later change is noticed."""
-    return {
-        name: hashlib.sha256(text.encode(errors="replace")).hexdigest()[:12]
-        for name, text in parts.items()
-    }
+    return {name: digest(text) for name, text in parts.items()}
+
+
+def digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:12]
 
 
 def changes(parts: Parts, known: Mapping[str, str]) -> list[str]:

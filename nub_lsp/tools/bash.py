@@ -74,3 +74,8 @@ class Bash(Action):
             )
         has_failed = bool(hidden_status) or job.status != 0 or not has_ended
         return Outcome("\n".join(filter(None, lines)), is_error=has_failed)
+
+
+def without_status(result: str) -> str:
+    """Return the output alone, given the result of a command that has succeeded."""
+    return result.removesuffix("[exit status 0]").rstrip("\n")

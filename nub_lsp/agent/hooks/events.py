@@ -12,26 +12,24 @@ from nub_lsp.agent.agent import Agent
 from nub_lsp.agent.calls.pipeline import CallScope, PendingCall, run_call
 from nub_lsp.agent.hooks.answers import Answers
 from nub_lsp.agent.hooks.late_changes import follow_late_changes
+from nub_lsp.agent.hooks.matching import is_for_call
 from nub_lsp.agent.hooks.running import RunHooks, exports_in
 from nub_lsp.agent.hooks.tool_uses import (
     MAX_FILES,
     ToolUse,
     file_of,
-    has_a_subject,
+    has_something_to_look_at,
     response_to,
     uses_of,
     with_input,
 )
 from nub_lsp.config.hooks import Hook, HookEvent
-from nub_lsp.config.imported.rules import translate
-from nub_lsp.config.settings import Settings, selected
+from nub_lsp.config.settings import Settings
 from nub_lsp.core.display import clipped, fenced, one_line
 from nub_lsp.core.errors import NubError, ToolError
 from nub_lsp.core.events import Notice, warning
 from nub_lsp.core.messages import UserMessage
 from nub_lsp.core.record import Json
-from nub_lsp.policy.effects import Effects
-from nub_lsp.policy.imported import covered_by
 from nub_lsp.policy.policy import ALLOWED, Verdict
 from nub_lsp.tools.base import Action
 
@@ -115,11 +113,12 @@ class Hooks:
 
     async def after_call(self, call: PendingCall, action: Action) -> None:
         """Run the PostToolUse hooks of a call that worked, and add what they say to its result."""
-        context, outcome = self._scope.context, call.outcome
+        context = self._scope.context
+        outcome = call.outcome
         assert outcome
         text = outcome.text
         uses = [] if outcome.is_error else uses_of(action, context.project)
-        for use in filter(has_a_subject, uses):
+        for use in filter(has_something_to_look_at, uses):
             hooks = self._for_call("PostToolUse", use, action)
             given = _about(call, use) | {"tool_response": response_to(use, outcome)}
             answers, changed = await self._run(hooks, given, saving=bool(call.changed))
@@ -171,24 +170,8 @@ class Hooks:
         return [hook for hook in dict.fromkeys(self._settings.hooks) if hook.event == event]
 
     def _for_call(self, event: HookEvent, use: ToolUse, action: Action) -> list[Hook]:
-        hooks = [hook for hook in self._of(event) if hook.matches(use.name, *use.other_names)]
-        return [
-            hook for hook in hooks if not hook.only_if or self._holds(hook.only_if, use, action)
-        ]
-
-    def _holds(self, rule: str, use: ToolUse, action: Action) -> bool:
-        """Tell whether a hook's `if` covers a call. In doubt it does, as the hook may guard."""
         project = self._scope.context.project
-        try:
-            covered = translate(rule, project.root or project.cwd)
-        except ValueError:
-            return True
-        effects = action.effects(project)
-        if not use.can_be_changed:  # it stands for one file of several
-            effects = Effects(writes=(Path(use.input["file_path"]),))
-        tool = use.name if use.name.startswith("mcp__") else action.tool
-        is_named = bool(covered.hosts) or selected(tool, covered.tools)
-        return is_named or covered_by(covered, effects, project) is not None
+        return [hook for hook in self._of(event) if is_for_call(hook, use, action, project)]
 
     async def _run(
         self,
@@ -224,15 +207,15 @@ class Hooks:
         return _Run(answers, call.changed)
 
     def _common_input(self, event: HookEvent) -> Json:
-        mode = "bypassPermissions" if self._agent.flags.yes else "default"
+        agent = self._agent
+        mode = "bypassPermissions" if agent.flags.yes else "default"
         if self._scope.read_only or self._settings.profile_name == "plan":
             mode = "plan"
-        agent = self._agent
         of_subagent = {"agent_id": agent.id, "agent_type": agent.role.definition}
         return {
             **(of_subagent if agent.parent_id else {}),
             "session_id": agent.parent_id or agent.id,
-            "transcript_path": str(self._agent.session.path),
+            "transcript_path": str(agent.session.path),
             "cwd": str(self._scope.context.project.cwd),
             "permission_mode": mode,
             "hook_event_name": event,

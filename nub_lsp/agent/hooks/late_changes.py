@@ -17,7 +17,8 @@ def follow_late_changes(
     agent: Agent, hooks: Sequence[asyncio.Future[HookResult]], path: Path
 ) -> None:
     """Once each of these hooks has ended, credit the turn with what has changed in the file."""
-    folder, position = agent.folder, agent.position()
+    folder = agent.folder
+    position = agent.position()
     journal = folder.journal
     if journal is None or path in folder.workspace.unsaved():  # the disk lacks nub's edit
         return

@@ -10,6 +10,7 @@ from nub_lsp.core.messages import Todo
 from nub_lsp.core.record import Json
 from nub_lsp.tools.apply_patch import ApplyPatch
 from nub_lsp.tools.base import Action, Outcome
+from nub_lsp.tools.bash import without_status
 from nub_lsp.tools.mcp.tool import RemoteCall
 from nub_lsp.tools.todo import SetTodos
 from nub_lsp.workspace.text.patch_format import Section
@@ -93,7 +94,7 @@ def file_of(use: ToolUse) -> Path | None:
     return real(Path(name)) if name else None
 
 
-def has_a_subject(use: ToolUse) -> bool:
+def has_something_to_look_at(use: ToolUse) -> bool:
     """Tell whether there is something to look at after a call. A deleted file is not formatted."""
     return use.can_be_changed or os.path.isfile(use.input["file_path"])
 
@@ -112,7 +113,7 @@ def with_input(action: Action, new_input: Json) -> Action:
 
 def response_to(use: ToolUse, outcome: Outcome) -> Json:
     if use.name == "Bash":
-        output = outcome.text.removesuffix("[exit status 0]").rstrip("\n")
+        output = without_status(outcome.text)
         return {"stdout": output, "stderr": "", "interrupted": False, "isImage": False}
     response = {"success": True, "content": outcome.text}
     if "file_path" in use.input:

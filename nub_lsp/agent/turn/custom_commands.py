@@ -10,7 +10,7 @@ from nub_lsp.context.custom_commands import lookup, short_name
 from nub_lsp.core.display import fenced, one_line
 from nub_lsp.core.errors import NubError
 from nub_lsp.core.events import Notice
-from nub_lsp.tools.bash import Bash
+from nub_lsp.tools.bash import Bash, without_status
 
 
 class Expansion(NamedTuple):
@@ -61,5 +61,5 @@ async def _output_of(turn: Turn, script: str) -> str:
     if outcome.is_error:
         raise NubError(f"nothing was sent, as the command's {shown} failed:\n{outcome.text}")
     turn.emit(Notice(text=turn.context.redact(f"ran {shown}")))
-    output = outcome.text.removesuffix("[exit status 0]").rstrip("\n")
+    output = without_status(outcome.text)
     return f"\n{fenced(output)}\n" if "\n" in output else output

@@ -30,7 +30,8 @@ async def report_file_updates(turn: Turn, of_all: bool = True) -> None:
             text = await files.read(path)
         except ToolError:
             text = None
-        seen.reported[path], name = LastReported(text or "", stamp), project.name_of(path)
+        seen.reported[path] = LastReported(text or "", stamp)
+        name = project.name_of(path)
         if text == told.text or (text is not None and terminated(text) == terminated(told.text)):
             continue
         if text is None or turn.context.policy.paths.is_denied(path):

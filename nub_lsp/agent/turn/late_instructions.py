@@ -70,7 +70,7 @@ def _up_to_date(turn: Turn, name: str, note: _Note) -> _Note:
     instruction = turn.setup.instructions.reread(project.absolute(name))
     if instruction is None:
         return note
-    digest = system.digests({name: instruction.text})[name]
+    digest = system.digest(instruction.text)
     if digest == note.digest:
         return note
     parts = as_parts([instruction], project, turn.agent.warn, _room(turn) // BYTES_PER_TOKEN)

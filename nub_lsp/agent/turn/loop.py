@@ -25,9 +25,11 @@ FILE_TOOLS = ("read", "edit", "write", "glob", "grep")  # they change no file bu
 
 
 async def run_turn(turn: Turn, submission: Submission) -> None:
+    """Store a submission as a message, and work on it until the model is done."""
     agent, session, inbox = turn.agent, turn.session, turn.agent.inbox
-    if agent.progress.retried and agent.progress.retried.message.text == submission.text:
-        await resume_turn(turn, agent.progress.retried)
+    retried = agent.progress.retried
+    if retried and retried.message.text == submission.text:  # a `/retry` of `/plan` or `/review`
+        await resume_turn(turn, retried)
         return
     agent.progress.retried = None
     agent.claim()
@@ -75,12 +77,12 @@ async def _clear_what_asked_for_it(turn: Turn, submission: Submission) -> None:
 
 
 async def _loop(turn: Turn, changed_earlier: Sequence[str] = ()) -> None:
-    """Files that the turn changed before it was stopped and resumed are owed their checks too."""
+    """Run steps until the turn may end. A resumed turn's earlier changes are owed checks too."""
     agent, session, inbox = turn.agent, turn.session, turn.agent.inbox
-    guard, budget = RunawayGuard(turn.settings.max_steps), ContextBudget(turn)
+    guard = RunawayGuard(turn.settings.max_steps)
+    budget = ContextBudget(turn)
     calls_so_far = len(changed_earlier)
     cost_limit = agent.begin_cost_limit(turn.settings)
-    hooks = turn.scope.hooks
     checks = Checks(turn.settings.checks, agent, turn.scope)
     turn.scope.changed += map(turn.context.locate, changed_earlier)
     while True:
@@ -96,23 +98,32 @@ async def _loop(turn: Turn, changed_earlier: Sequence[str] = ()) -> None:
         calls_so_far += len(calls)
         if reply.stop == "refused" or (reply.stop in UNFINISHED and not calls):
             raise UnfinishedReplyError(reply.stop)
-        if hooks:
-            hooks.end_turn_if_asked()
+        if turn.scope.hooks:
+            turn.scope.hooks.end_turn_if_asked()
 
-        failures = None
+        objection = None
         if not (calls or inbox.steering):
-            failures = await checks.before_finishing(calls_so_far) or await reminder_of_errors(turn)
-        if hooks and not (calls or inbox.steering or failures):
-            failures = await hooks.before_finishing(reply.text)
-        if not (calls or inbox.steering or failures):
-            break
+            objection = await _objection_to_finishing(turn, checks, calls_so_far, reply)
+            if not (objection or inbox.steering):  # a message may have come during the checks
+                break
 
         cost_limit.check()
-        if notes := tuple(filter(None, (failures, guard.check(calls)))):
+        if notes := tuple(filter(None, (objection, guard.check(calls)))):
             session.add_message(UserMessage(context=notes))
-        may_have_written = failures or any(call.name not in FILE_TOOLS for call in calls)
+        may_have_written = objection or any(call.name not in FILE_TOOLS for call in calls)
         await report_file_updates(turn, of_all=bool(may_have_written))
         await _take_steering(turn)
+
+
+async def _objection_to_finishing(
+    turn: Turn, checks: Checks, calls_so_far: int, reply: AssistantMessage
+) -> str | None:
+    """Return what sends the model back to work: a failing check, broken code or a Stop hook."""
+    if objection := await checks.before_finishing(calls_so_far) or await reminder_of_errors(turn):
+        return objection
+    if turn.scope.hooks and not turn.agent.inbox.steering:
+        return await turn.scope.hooks.before_finishing(reply.text)
+    return None
 
 
 async def _take_steering(turn: Turn) -> None:
@@ -125,6 +136,7 @@ async def _take_steering(turn: Turn) -> None:
 
 
 async def _next_reply(turn: Turn, budget: ContextBudget) -> AssistantMessage:
+    """Get the model's reply. If the request overflows its window, compact and try once more."""
     await late_instructions.append_due(turn)
     await budget.make_room()
     may_compact = True

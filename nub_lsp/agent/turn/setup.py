@@ -38,6 +38,8 @@ Warn = Callable[[str], None]
 
 
 class PromptSetup(NamedTuple):
+    """The system prompt and the tools as they would be now. The session may store older ones."""
+
     parts: system.Parts
     tools: Mapping[str, Tool]
     skills: Mapping[str, Skill]
@@ -62,7 +64,9 @@ class PromptSetup(NamedTuple):
         )
 
     def bring_up_to_date(self, session: Session) -> None:
-        if not (setup := self.setup_for(session)).id:
+        """Store a new setup, or append a note of what has changed since the stored one."""
+        setup = self.setup_for(session)
+        if not setup.id:  # only a stored node has one
             session.add(setup)
         elif notes := system.changes(self.parts, history.known_parts(session.branch)):
             session.add_message(UserMessage(context=tuple(notes)), system.digests(self.parts))
@@ -86,7 +90,8 @@ async def servers_of(agent: Agent, settings: Settings) -> McpServers:
     """Return the MCP servers that the settings name, without starting them."""
     for warning in settings.warnings:
         agent.folder.warn(warning)
-    hidden, project = key_variables(settings.endpoints), agent.folder.project
+    project = agent.folder.project
+    hidden = key_variables(settings.endpoints)
     environ = {name: value for name, value in os.environ.items() if name not in hidden}
     agent.servers = await agent.folder.mcp.select(settings, project.root or project.cwd, environ)
     return agent.servers
@@ -96,19 +101,15 @@ async def build_setup(
     agent: Agent, settings: Settings, *, renewing: bool = False, takes_patches: bool | None = None
 ) -> PromptSetup:
     """Build the setup. Where the model is not at hand to tell, `takes_patches` stays as it was."""
-    project, warn = agent.folder.project, agent.warn
+    project = agent.folder.project
+    warn = agent.warn
     paths = Paths(project, settings.rules.deny_paths)
     skills = skills_of(project, settings, warn)
-    basis = settings.profile.model_dump_json(include={"tools", "skills", "mcp"}, exclude_none=True)
-    basis += fingerprint(settings.servers)
     map_text, denied_in_map = _map_of(project, paths)
-    if denied_in_map:  # a stored system prompt that holds these lines must be replaced
-        basis += system.digests({"denied": "".join(denied_in_map)})["denied"]
     if takes_patches is None:
         latest = history.setup(agent.session.branch)
         takes_patches = bool(latest and PATCH_MARK in latest.basis)
-    if takes_patches:
-        basis += PATCH_MARK
+    basis = _basis_of(settings, denied_in_map, takes_patches)
     stored = None if renewing else _stored_setup(agent.session, basis)
     remote, advice = await _from_servers(agent, settings, stored)
     tools = _kept(built_in_tools(with_skills=bool(index(skills))), settings) | remote
@@ -135,6 +136,15 @@ async def build_setup(
     commands = commands_of(project, settings, skills, partial(warn_of_fault, agent))
     unlisted = unlisted_tools(tools, takes_patches)
     return PromptSetup(parts, tools, skills, agents, basis, instructions, commands, unlisted)
+
+
+def _basis_of(settings: Settings, denied_in_map: list[str], takes_patches: bool) -> str:
+    """Return a text that differs whenever a stored setup has to be replaced."""
+    basis = settings.profile.model_dump_json(include={"tools", "skills", "mcp"}, exclude_none=True)
+    basis += fingerprint(settings.servers)
+    if denied_in_map:  # a stored system prompt may hold these lines
+        basis += system.digest("".join(denied_in_map))
+    return basis + PATCH_MARK if takes_patches else basis
 
 
 def _map_of(project: Project, paths: Paths) -> tuple[str, list[str]]:
@@ -168,6 +178,7 @@ async def _from_servers(
 
 
 def _kept(tools: Mapping[str, Tool], settings: Settings) -> dict[str, Tool]:
+    """Return those of the tools that the profile has."""
     kept = settings.profile.tools
     if kept and settings.is_read_only:
         kept = (*kept, "bash")  # for the commands that only read

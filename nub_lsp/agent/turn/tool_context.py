@@ -22,11 +22,15 @@ SHORTEST_SECRET = 12  # placeholders such as "ollama" are ordinary words
 async def build_tool_context(
     agent: Agent, settings: Settings, skills: Mapping[str, Skill]
 ) -> ToolContext:
-    folder, project, rules = agent.folder, agent.folder.project, settings.rules
-    sandbox, wanted = agent.runtime.sandbox, rules.sandbox == "workspace"
-    if obstacle := await sandbox.obstacle() if wanted else "":
+    folder = agent.folder
+    project = folder.project
+    rules = settings.rules
+    sandbox = agent.runtime.sandbox
+    wants_sandbox = rules.sandbox == "workspace"
+    obstacle = await sandbox.obstacle() if wants_sandbox else ""
+    if obstacle:
         agent.warn(f"there is no sandbox, as {obstacle}; commands would run unconfined")
-    is_confined = wanted and not obstacle
+    is_confined = wants_sandbox and not obstacle
     readable = [skill.folder for skill in skills.values()]
     site = project.site
     if site:
@@ -46,24 +50,16 @@ async def build_tool_context(
 
     policy = policy_for(project)
     policy.visited_hosts = agent.visited_hosts
-    hidden = {
-        name for name in key_variables(settings.endpoints) if not selected(name, rules.pass_env)
-    }
-    environ = {name: value for name, value in os.environ.items() if name not in hidden}
-    if site:
-        environ = private_copy.environment_at(site, environ)
-    keys = CurrentSecrets(settings.endpoints, os.environ, SHORTEST_SECRET)
-    launch = Launch(project.cwd, ChainMap(agent.hook_state.exported, environ), project.output, keys)
     if site:
         policy.of_original = policy_for(site.original)
-        launch = launch._replace(prefix=lambda: private_copy.mounting_words(site))
+    launch = _unconfined_launch(agent, project, settings)
     if is_confined:
         mounted = [site.root] if site and site.is_mounted else []
         launch = launch._replace(
             wrapper=lambda: sandbox.wrapper(project, policy.paths, [*readable, *mounted], rules),
         )
     await folder.language_servers.stop_outdated(settings.language_servers)
-    profile_tools, role = settings.profile.tools, agent.role
+    profile_tools = settings.profile.tools
     return ToolContext(
         project=project,
         policy=policy,
@@ -74,11 +70,26 @@ async def build_tool_context(
         languages=TurnLanguages(
             folder.language_servers,
             settings.language_servers,
-            may_run_commands=selected("bash", profile_tools) and role.keeps("bash"),
-            may_change_files=keeps_tool("rename", profile_tools) and role.may_change_files,
+            may_run_commands=selected("bash", profile_tools) and agent.role.keeps("bash"),
+            may_change_files=keeps_tool("rename", profile_tools) and agent.role.may_change_files,
         ),
         shell=agent.shell,
         launch=launch,
         user=agent.user,
         skills=skills,
     )
+
+
+def _unconfined_launch(agent: Agent, project: Project, settings: Settings) -> Launch:
+    """Return how commands start: without the providers' keys, and for a task in its copy."""
+    passed = settings.rules.pass_env
+    hidden = {name for name in key_variables(settings.endpoints) if not selected(name, passed)}
+    environ = {name: value for name, value in os.environ.items() if name not in hidden}
+    site = project.site
+    if site:
+        environ = private_copy.environment_at(site, environ)
+    keys = CurrentSecrets(settings.endpoints, os.environ, SHORTEST_SECRET)
+    launch = Launch(project.cwd, ChainMap(agent.hook_state.exported, environ), project.output, keys)
+    if site:
+        return launch._replace(prefix=lambda: private_copy.mounting_words(site))
+    return launch
