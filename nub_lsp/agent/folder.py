@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 
 
 class Folder:
+    """Owns a project's files, settings, journal, review marks, tasks and servers."""
+
     def __init__(
         self,
         runtime: Runtime,
@@ -68,11 +70,8 @@ class Folder:
     def agents(self) -> "list[Agent]":
         return [agent for agent in self.runtime.agents.values() if agent.folder is self]
 
-    def tell(self, text: str) -> None:
-        """Show a warning in every session of this folder."""
-        self.notify(warning(text))
-
     def notify(self, notice: Notice) -> None:
+        """Show a notice in every session of this folder."""
         self.emit(notice)
         for agent in self.agents:
             agent.transcript.observe(notice)
@@ -80,14 +79,15 @@ class Folder:
     def announce_work(self, always: bool = False) -> None:
         """Tell front ends what runs. One session alone has nothing beside it to tell of."""
         if always or len(self.runtime.agents) > 1:
-            running, tasks = running_in(self.runtime), self.home.tasks.overview()
+            running = running_in(self.runtime)
+            tasks = self.home.tasks.overview()
             self.runtime.emit(None, ParallelChanged(running=running, tasks=tasks))
 
     def warn(self, text: str) -> None:
         """Show a warning once, however many turns meet the same thing."""
         if text not in self._warned:
             self._warned.add(text)
-            self.tell(text)
+            self.notify(warning(text))
 
     async def configuration(self, flags: Flags, asking: User | None = None) -> TrustedSettings:
         """Read the settings anew. With a user to ask, first ask about those that need trust."""

@@ -8,6 +8,7 @@ from nub_lsp.agent.agent import Agent
 from nub_lsp.agent.changes import findings, hunks
 from nub_lsp.agent.changes.undo_report import shortened
 from nub_lsp.agent.folder import Folder
+from nub_lsp.core.events import warning
 from nub_lsp.workspace.review.pending import PendingChanges
 
 
@@ -32,7 +33,7 @@ class ReviewApi:
         """Revert changes. It warns of a failure and never raises, as nobody may be waiting."""
         operation = await hunks.revert(self._agent(session_id), path, hunk)
         if operation.problems:
-            self._folder.tell("\n".join(shortened(operation.problems)))
+            self._folder.notify(warning("\n".join(shortened(operation.problems))))
 
     async def original(self, path: Path) -> str:
         """Return a file's text without nub's changes that are under review."""

@@ -93,6 +93,8 @@ class Rules(NamedTuple):
 
 
 class Settings(NamedTuple):
+    """What holds for one turn, whichever layer it came from."""
+
     model: str | None
     compaction_model: str | None
     effort: str | None

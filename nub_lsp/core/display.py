@@ -1,6 +1,7 @@
 """Keeps text from users, models and tools inert wherever nub shows it."""
 
 import re
+from collections.abc import Sequence
 
 # Terminal controls, and the marks that reorder text on screen.
 _ACTIVE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -47,3 +48,9 @@ def without_password(url: str) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
+
+
+def some_of(names: Sequence[str], most: int = 12) -> str:
+    """List the first few names, and show if there are more."""
+    listed = ", ".join(names[:most])
+    return f"{listed}, …" if len(names) > most else listed

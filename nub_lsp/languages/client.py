@@ -46,6 +46,8 @@ class _Published(NamedTuple):
 
 
 class LanguageClient:
+    """Initializes a server in the background, asks it questions, and collects its problems."""
+
     def __init__(
         self,
         name: str,

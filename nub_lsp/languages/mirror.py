@@ -45,6 +45,8 @@ class _OpenFile(NamedTuple):
 
 
 class Mirror:
+    """Opens, changes and closes files in one server, and tells it of changes on the disk."""
+
     def __init__(
         self,
         notify: Callable[[str, object], None],

@@ -63,7 +63,8 @@ class Draft(ABC):
     def end(self, reason: str) -> None:
         """Note why the reply ended. A later plain `stop` does not undo an earlier reason."""
         if self.stop in (None, "done"):
-            self.stop, self.stop_reason = meaning_of(reason), reason
+            self.stop = meaning_of(reason)
+            self.stop_reason = reason
 
     def say(self, text: str | None) -> None:
         """Take in a piece of the reply's text, which may hold thoughts or printed calls."""

@@ -36,6 +36,8 @@ _UNBROKEN_SECONDS = 0.0007  # then an editor's requests get their turn
 
 
 class Http:
+    """One provider's connections, with its key, proxy and certificates."""
+
     def __init__(self, provider: Provider) -> None:
         self._provider = provider
         proxy = proxy_for(provider.base_url, provider.environ, provider.endpoint.proxy)

@@ -23,7 +23,8 @@ class InlineText:
     """Passes on a leading `<think>` block as reasoning, and holds back what may be a call."""
 
     def __init__(self, say: Callable[[str], None], think: Callable[[str], None]) -> None:
-        self._say, self._think = say, think
+        self._say = say
+        self._think = think
         self._read: Callable[[], None] = self._read_start
         self._pending = ""
         self._closing_tag = ""

@@ -49,9 +49,9 @@ class Provider:
 
     @property
     def is_on_this_machine(self) -> bool:
-        return bool(
-            re.fullmatch(r"localhost|::1|127[.\d]+", urlsplit(self.base_url).hostname or "")
-        )
+        from nub_lsp.platform.proxies import is_this_machine
+
+        return is_this_machine(urlsplit(self.base_url).hostname or "")
 
     def url(self, path: str) -> str:
         """Return a path's URL: `models` is under the base URL, and `/props` beside its `/v1`."""

@@ -14,6 +14,7 @@ from nub_lsp.core.events import Emit, Notice, Retrying, warning
 from nub_lsp.core.messages import AssistantMessage, Usage
 from nub_lsp.core.ports import Capabilities, Request
 from nub_lsp.model import catalogue, refused_features
+from nub_lsp.model.acceptance import LARGER_WINDOW, PrintedCall, accept
 from nub_lsp.model.apis import APIS
 from nub_lsp.model.apis.target import ServedLimits, Target
 from nub_lsp.model.attempts import Negotiation, RequestWriter
@@ -23,13 +24,14 @@ from nub_lsp.model.http import Http
 from nub_lsp.model.probe import probe
 from nub_lsp.model.provider import Provider
 from nub_lsp.model.refusals import Attempt
-from nub_lsp.model.verdict import LARGER_WINDOW, PrintedCall, accept
 
 _PROBE_LIFETIME = 10.0  # seconds, for a server whose window the user may change
 _TRAILER_SECONDS = 1.0  # for the usage, which follows the end of a reply
 
 
 class RemoteModel:
+    """The `Model` port over HTTP. Sessions with the same settings share one."""
+
     def __init__(self, provider: Provider, model: str, effort: str | None) -> None:
         self.name = f"{provider.name}/{model}"
         self._provider = provider
@@ -172,7 +174,8 @@ class RemoteModel:
 
     def _priced(self, draft: Draft) -> Usage | None:
         """Return the reply's usage, with the catalogue's cost if the provider reported none."""
-        usage, preset = draft.usage, self._provider.preset
+        usage = draft.usage
+        preset = self._provider.preset
         if not usage or usage.cost is not None or not preset.hosted:
             return usage
         cost = catalogue.cost(preset.name, self._target.model, usage, draft.billing)

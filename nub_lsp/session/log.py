@@ -23,6 +23,8 @@ _PARENT = re.compile(rb'"parent": ?"(n\d+)"')
 
 
 class Log:
+    """Remembers how far it has read, so that only what another process added is read again."""
+
     def __init__(self, path: Path, warn: Callable[[str], None]) -> None:
         self.path = path
         self.header: Header | None = None  # None until the file exists

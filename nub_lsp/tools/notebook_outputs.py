@@ -6,7 +6,9 @@ from typing import Any
 from nub_lsp.core.display import shortened
 from nub_lsp.workspace.text.notebook import Notebook, first_lines
 
-FIRST_LINES, LAST_LINES, WIDTH = 6, 4, 160
+FIRST_LINES = 6
+LAST_LINES = 4
+WIDTH = 160
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 

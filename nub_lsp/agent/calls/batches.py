@@ -28,7 +28,8 @@ MAX_STORED_NAMES = 200  # a command can change any number of files
 
 def plan_calls(turn: Turn, reply: AssistantMessage) -> tuple[list[PendingCall], list[CallLabel]]:
     """Parse a reply's calls, and label them for the transcript."""
-    calls, labels = [], []
+    calls = []
+    labels = []
     for call in reply.calls:
         action = parse_call(call, turn.setup.tools)
         label = label_of(call.name, action, turn.context.project)
@@ -70,15 +71,15 @@ async def _run_side_by_side(turn: Turn, batch: Sequence[PendingCall]) -> None:
 def _batches(calls: Sequence[PendingCall], project: Project) -> Iterator[list[PendingCall]]:
     """Yield neighbouring reads together, and so neighbouring subagents, and other calls alone."""
 
-    def company_of(call: PendingCall) -> str | None:
+    def kind_of_batch(call: PendingCall) -> str | None:
         effects = _effects(call, project)
         if effects.delegates:
             return "subagents"
         is_read = isinstance(call.action, Action) and effects.can_run_beside_others
         return "reads" if is_read else None
 
-    for company, group in groupby(calls, company_of):
-        if company:
+    for kind, group in groupby(calls, kind_of_batch):
+        if kind:
             yield list(group)
         else:
             yield from ([call] for call in group)

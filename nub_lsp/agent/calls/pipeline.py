@@ -77,13 +77,13 @@ async def run_call(scope: CallScope, call: PendingCall) -> Outcome:
         if scope.hooks:
             await scope.hooks.after_call(call, call.action)
     except ToolError as error:
-        call.outcome = _fit_to_show(context, Outcome(str(error), is_error=True))
+        call.outcome = _redacted_and_clipped(context, Outcome(str(error), is_error=True))
     except NubError:
         raise
     except Exception as error:  # a fault in one tool must not cost the turn
         logging.getLogger(__name__).exception("%s failed", call.name)
         text = f"{call.name} failed unexpectedly: {error!r}"
-        call.outcome = _fit_to_show(context, Outcome(text, is_error=True))
+        call.outcome = _redacted_and_clipped(context, Outcome(text, is_error=True))
     finally:
         scope.changed += call.changed
         context.seen.written.update(call.changed)
@@ -112,7 +112,7 @@ async def _obtain_permission(
         raise ToolError(f"permission denied: this turn may only read and search{advice}")
     if call.origin == "check":
         verdict = scope.context.policy.judge_check(effects.command or "")
-        verdict = _with_hooks_say(verdict, call.hook_verdict)
+        verdict = _with_hooks_verdict(verdict, call.hook_verdict)
         await enforce_verdict(verdict, action.tool, action, scope.context)
         return
     passed_before = scope.permission_line.passed
@@ -137,10 +137,10 @@ async def _judge(scope: CallScope, call: PendingCall, effects: Effects, read_onl
         verdict = await asyncio.to_thread(policy.judge, call.name, effects, read_only)
     else:
         verdict = policy.judge(call.name, effects, read_only)
-    return _with_hooks_say(verdict, call.hook_verdict)
+    return _with_hooks_verdict(verdict, call.hook_verdict)
 
 
-def _with_hooks_say(verdict: Verdict, of_hook: Verdict | None) -> Verdict:
+def _with_hooks_verdict(verdict: Verdict, of_hook: Verdict | None) -> Verdict:
     """Let a hook add a question or spare one. A denial stays, as does what must always ask."""
     must_ask = verdict.mode == "ask" and not verdict.grants
     return verdict if of_hook is None or verdict.mode == "deny" or must_ask else of_hook
@@ -165,7 +165,7 @@ async def _run_and_record(
             context = context._replace(launch=context.launch._replace(wrapper=None))
         outcome = await action.run(context)
         outcome = outcome._replace(text=outcome.text + action.note)
-        call.outcome = _fit_to_show(scope.context, outcome)
+        call.outcome = _redacted_and_clipped(scope.context, outcome)
         call.changed += [path for path in outcome.changed if not path.is_relative_to(scratch)]
 
     scratch = scope.context.project.scratch
@@ -182,12 +182,13 @@ async def _run_and_record(
 
 
 def _uses(scratch: Path, effects: Effects) -> bool:
+    """Tell whether a call needs the scratch folder, which is made only then."""
     if effects.opaque and ".nub/scratch" in (effects.command or ""):
         return True
     return any(path.is_relative_to(scratch) for path in effects.writes)
 
 
-def _fit_to_show(context: ToolContext, outcome: Outcome) -> Outcome:
+def _redacted_and_clipped(context: ToolContext, outcome: Outcome) -> Outcome:
     text = clipped(context.redact(outcome.text), context.max_result_characters)
     diff = context.redact(outcome.diff) if outcome.diff else ""  # each use reads the stored keys
     return outcome._replace(text=text, diff=diff)

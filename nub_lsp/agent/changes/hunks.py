@@ -11,6 +11,7 @@ from nub_lsp.agent.changes import undo_report
 from nub_lsp.agent.confirming import confirm
 from nub_lsp.agent.folder import Folder
 from nub_lsp.core.errors import NubError, ToolError
+from nub_lsp.core.events import warning
 from nub_lsp.workspace.changes.undo import rescue
 from nub_lsp.workspace.files import text_of
 from nub_lsp.workspace.review.hunks import PlacedHunk
@@ -153,10 +154,11 @@ class RevertOperation:
             copy = rescue(self._folder.project.rescued, path.name, data or b"")
         except OSError as error:
             raise ToolError(f"a copy of it cannot be kept ({error.strerror})") from error
-        self._folder.tell(
+        text = (
             f"{self._name_of(path)} may hold a file that nub has no other copy of, so it is kept "
             f"as {self._name_of(copy)}"
         )
+        self._folder.notify(warning(text))
 
     def _is_in_project(self, path: Path) -> bool:
         bases = self._folder.project.bases

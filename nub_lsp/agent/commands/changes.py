@@ -30,10 +30,9 @@ async def _finish(agent: Agent, argument: str) -> str:
 async def _diff(agent: Agent, scope: str) -> Output:
     if scope not in ("", "turn", "session", "all"):
         raise UsageError("usage: /diff [session]")
-    undoing, project = (
-        await UndoOperation.begin(agent, beside_a_turn=asyncio.current_task() is not agent.turn),
-        agent.folder.project,
-    )
+    project = agent.folder.project
+    is_beside_a_turn = asyncio.current_task() is not agent.turn
+    undoing = await UndoOperation.begin(agent, beside_a_turn=is_beside_a_turn)
     entries = undoing.in_effect if scope in ("session", "all") else next(iter(undoing.turns), [])
     diffs = [
         versions.diff(undoing.journal, project.name_of(path), each)
@@ -68,7 +67,8 @@ async def _keep(agent: Agent, name: str) -> str:
 
 
 async def _revert(agent: Agent, name: str) -> str:
-    path, pending = _path(agent, name), agent.folder.pending
+    path = _path(agent, name)
+    pending = agent.folder.pending
     operation = await hunks.revert(agent, path, None)
     agent.show("\n".join(shortened([f"reverted {each}" for each in operation.reverted])))
     if operation.problems:

@@ -19,6 +19,7 @@ MAX_RESOURCES = 20
 
 
 async def has_prompt(agent: Agent, command: str) -> bool:
+    """Tell whether `SERVER:NAME` is a server's prompt. This starts that server."""
     servers = await servers_of(agent, (await agent.approved()).settings)
     if not (server := servers.named(command.partition(":")[0])):
         return False

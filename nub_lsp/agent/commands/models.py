@@ -53,7 +53,8 @@ async def _effort(agent: Agent, level: str) -> str:
         current = (await agent.configuration()).settings.effort or DEFAULT_EFFORT
         if not agent.user.can_answer:
             return f"effort: {current}; choose with /effort {'|'.join(LEVELS)}"
-        if not (level := await choose(agent, f"Choose an effort (now {current})", LEVELS) or ""):
+        level = await choose(agent, f"Choose an effort (now {current})", LEVELS) or ""
+        if not level:
             return "the effort is unchanged"
     level = level.lower()
     check_effort(level)

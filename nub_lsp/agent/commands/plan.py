@@ -33,7 +33,8 @@ async def _plan(agent: Agent, request: str) -> str:
     if not request.strip():
         agent.inbox.settle(agent.progress.request_id)
         raise UsageError("say what to plan, as in /plan add a --dry-run flag")
-    project, session = agent.folder.project, agent.session
+    project = agent.folder.project
+    session = agent.session
     instructions = PLANNING
     if earlier := plans.awaiting_approval(project, session):
         instructions += f"\n{EARLIER_PLAN}\n{fenced(await _read(agent, earlier), 'markdown')}"

@@ -66,7 +66,8 @@ def _create_instructions(root: Path) -> str:
 
 
 async def _map(agent: Agent, _: str) -> str:
-    root, settings = _root(agent), (await agent.configuration()).settings
+    root = _root(agent)
+    settings = (await agent.configuration()).settings
     allowed = Paths(agent.folder.project, settings.rules.deny_paths).is_open_entry
     text = await asyncio.to_thread(repomap.build, root, allowed)
     write_file(root / repomap.FILE, text.encode())

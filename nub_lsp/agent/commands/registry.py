@@ -8,8 +8,10 @@ from functools import partial
 from nub_lsp.agent.agent import Agent
 from nub_lsp.agent.commands import (
     changes,
+    check,
     context,
     cost,
+    jobs,
     login,
     mcp,
     models,
@@ -17,16 +19,16 @@ from nub_lsp.agent.commands import (
     permissions,
     plan,
     project,
+    queue,
     retry,
     rewind,
-    running,
     sessions,
 )
 from nub_lsp.agent.commands import run as own_command
 from nub_lsp.agent.commands.base import Command, Switch
 from nub_lsp.agent.commands.help import Row, grouped
 from nub_lsp.agent.inbox import SHELL_ESCAPE, SlashCommand, Submission
-from nub_lsp.agent.output import Output, Table
+from nub_lsp.agent.output import Output
 from nub_lsp.agent.turn.instructions import warn_of_fault
 from nub_lsp.agent.turn.setup import commands_of, servers_of, skills_of
 from nub_lsp.context.custom_commands import CustomCommand, lookup
@@ -98,19 +100,6 @@ async def _rows(agent: Agent) -> tuple[dict[str, Row], list[Row]]:
     return built_in, own
 
 
-async def _queue(agent: Agent, argument: str) -> Output:
-    queue = agent.inbox
-    match argument.split():
-        case []:
-            rows = [(each.id, each.delivery, one_line(each.text)) for each in queue.entries]
-            return [f"queued: {len(rows)}", Table(rows)] if rows else "queued: 0"
-        case ["remove", which]:
-            if removed := queue.withdraw(None if which == "all" else which):
-                return "\n".join(f"removed from the queue: {each.text}" for each in removed)
-            raise UsageError(f'nothing is queued as "{which}"; /queue lists what is')
-    raise UsageError("usage: /queue [remove NUMBER|all]")
-
-
 async def _custom_commands(agent: Agent) -> Mapping[str, CustomCommand]:
     """Return the user's skills and commands, by the name that is typed for each."""
     here = agent.folder.project
@@ -138,15 +127,11 @@ COMMANDS = {
         Command("/help", "list the commands and skills", _help, only_shows=True),
         *sessions.COMMANDS,
         *rewind.COMMANDS,
-        Command(
-            "/queue [remove NUMBER|all]",
-            "show or remove the messages that wait",
-            _queue,
-            at_once=True,
-        ),
+        *queue.COMMANDS,
         *retry.COMMANDS,
         *changes.COMMANDS,
-        *running.COMMANDS,
+        *check.COMMANDS,
+        *jobs.COMMANDS,
         *own_command.COMMANDS,
         *parallel.COMMANDS,
         *context.COMMANDS,

@@ -109,7 +109,8 @@ async def _branch(agent: Agent, node: str) -> str:
 
 
 async def _export(agent: Agent, name: str) -> str:
-    session, project = agent.session, agent.folder.project
+    session = agent.session
+    project = agent.folder.project
     if not session.is_stored:
         raise UsageError(f"{EMPTY}; open another with /sessions")
     if name:

@@ -27,7 +27,7 @@ class Answers:
     stop_reason: str = ""  # set if the turn is to end
     new_input: Json | None = None
     new_output: str | None = None
-    awaited: list[asyncio.Future[HookResult]] = field(default_factory=list)  # in the background
+    in_background: list[asyncio.Future[HookResult]] = field(default_factory=list)
 
     def add(self, hook: Hook, result: HookResult) -> None:
         name = f"the {hook.event} hook `{one_line(hook.command)}`"

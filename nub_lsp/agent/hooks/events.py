@@ -123,8 +123,8 @@ class Hooks:
             given = _about(call, use) | {"tool_response": response_to(use, outcome)}
             answers, changed = await self._run(hooks, given, saving=bool(call.changed))
             edited = file_of(use)
-            if answers.awaited and edited and edited in call.changed:
-                follow_late_changes(self._agent, answers.awaited, edited)
+            if answers.in_background and edited and edited in call.changed:
+                follow_late_changes(self._agent, answers.in_background, edited)
             if answers.new_output is not None:
                 text = clipped(answers.new_output, context.max_result_characters)
             call.notes += _notes([*answers.refusals, *answers.context])

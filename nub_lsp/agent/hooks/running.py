@@ -56,7 +56,7 @@ class RunHooks(Action):
         given = encodable(json.dumps(self.given, ensure_ascii=False) + "\n").encode()
         watching = self.state.start(process.watch(given, hook.seconds))
         if hook.background:
-            self.answers.awaited.append(process.result)
+            self.answers.in_background.append(process.result)
             process.result.add_done_callback(lambda done: self._warn(hook, done.result(), context))
             return None
         try:

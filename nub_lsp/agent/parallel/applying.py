@@ -10,13 +10,12 @@ from pydantic import PrivateAttr
 from nub_lsp.agent.agent import Agent
 from nub_lsp.agent.calls.pipeline import CallScope, PendingCall, run_call
 from nub_lsp.agent.parallel import tasks
-from nub_lsp.agent.parallel.copy_folder import some_of
 from nub_lsp.agent.parallel.task_list import TaskRecord
 from nub_lsp.agent.parallel.task_run import layout_of, remove_copy
 from nub_lsp.agent.turn.tool_context import build_tool_context
 from nub_lsp.config.places import Project, real
 from nub_lsp.config.settings import Rules
-from nub_lsp.core.display import counted
+from nub_lsp.core.display import counted, some_of
 from nub_lsp.core.errors import NubError, ToolError, UsageError
 from nub_lsp.core.messages import UserMessage
 from nub_lsp.core.ports import Workspace
@@ -43,7 +42,8 @@ class _Step(NamedTuple):
 
 
 async def apply_task(agent: Agent, record: TaskRecord) -> str:
-    home, number = agent.folder, record.number
+    home = agent.folder
+    number = record.number
     tasks.refuse_if_running(record)
     if record.status == "applied":
         raise UsageError(f"task {number} has been applied already; after /undo, use /redo")
@@ -55,11 +55,11 @@ async def apply_task(agent: Agent, record: TaskRecord) -> str:
         changes = await tasks.changes_of(home, record)
         every_step = [_Step(root / change.name, change) for change in changes]
         steps = [step for step in every_step if context.policy.paths.is_open(step.path)]
-        names = [step.change.name for step in steps]
+        names = sorted(step.change.name for step in steps)
         if conflicts := await _conflicts_among(steps, root, home.workspace):
             raise Conflicts(
                 f"Nothing was changed, as you and task {number} have both changed the same place "
-                f"in {some_of(conflicts)}."
+                f"in {some_of(sorted(conflicts))}."
             )
         if steps:
             await _apply_steps(agent, context, settings.rules, record, steps)
@@ -71,7 +71,7 @@ async def apply_task(agent: Agent, record: TaskRecord) -> str:
         files = counted(len(steps), "file")
         report = f"applied task {number} to {files}: {some_of(names)}; /undo takes it back"
     if denied := {change.name for change in changes}.difference(names):
-        report += f"\nleft out, as they are denied: {some_of(list(denied))}"
+        report += f"\nleft out, as they are denied: {some_of(sorted(denied))}"
     return report
 
 
@@ -82,15 +82,15 @@ async def _apply_steps(
     note = f'The user is applying the background task "{record.title}": {action.subject}'
     agent.session.add_message(UserMessage(context=(note,)))
     agent.begin_changes(context.policy.paths, rules)
-    tasks = agent.folder.tasks
-    tasks.store(record.model_copy(update={"problem": CUT_SHORT}))  # in case nub is killed
+    task_list = agent.folder.tasks
+    task_list.store(record.model_copy(update={"problem": CUT_SHORT}))  # in case nub is killed
     call = PendingCall(action, "task", action.tool)
     try:
         outcome = await run_call(CallScope(context, agent.recorder, agent.emit), call)
     finally:
         has_failed = call.outcome is None or call.outcome.is_error
         if has_failed and not action.files_left_changed:
-            tasks.store(record)
+            task_list.store(record)
             agent.seen.notes.append("That task was not applied after all.")
     if outcome.is_error:
         raise NubError(f"task {record.number} was not applied: {outcome.text}")
@@ -118,6 +118,8 @@ async def _can_merge(workspace: Workspace, path: Path, change: CopyChange) -> bo
 
 
 class ApplyChanges(Action):
+    """Make a task's changes in the user's files, and take them back if one fails."""
+
     tool = "edit"
     preview_format = "diff"
 
@@ -130,7 +132,7 @@ class ApplyChanges(Action):
 
     @property
     def subject(self) -> str:
-        return some_of([step.change.name for step in self.steps])
+        return some_of(sorted(step.change.name for step in self.steps))
 
     def effects(self, project: Project) -> Effects:
         return Effects(writes=tuple(step.path for step in self.steps))
@@ -199,7 +201,7 @@ async def _take_back(context: ToolContext, done: list[_Step]) -> None:
             await _write(context, step)
             done.remove(step)
     if done:
-        names = some_of([context.project.name_of(step.path) for step in done])
+        names = some_of(sorted(context.project.name_of(step.path) for step in done))
         raise ToolError(f"it broke off, and left {names} changed; /undo takes that back")
 
 

@@ -6,6 +6,7 @@ from nub_lsp.agent.folder import Folder
 from nub_lsp.agent.front_end import NoLanguageServices
 from nub_lsp.config.layers import Flags
 from nub_lsp.config.places import CopySite, Project
+from nub_lsp.core.display import some_of
 from nub_lsp.core.events import Event
 from nub_lsp.core.ports import User
 from nub_lsp.policy.trust import TrustedSettings
@@ -13,7 +14,6 @@ from nub_lsp.workspace.changes.journal import Journal
 from nub_lsp.workspace.copies.edits import CopyDisk
 from nub_lsp.workspace.copies.layout import CopyLayout, Manifest
 
-MAX_NAMED = 12
 NOTE = """\
 You work in the background, on a private copy of the project that has no git. The user applies \
 your changes later. Use relative paths, never {original}, and end with a brief report."""
@@ -60,14 +60,10 @@ def note_on_copy(original: Project, manifest: Manifest) -> str:
     lines = [NOTE.format(original=original.root)]
     if manifest.shared:
         template = MOUNTED if manifest.is_mounted else LINKED
-        lines.append(template.format(names=some_of(manifest.shared), original=original.root))
+        names = some_of(sorted(manifest.shared))
+        lines.append(template.format(names=names, original=original.root))
     if not manifest.is_mounted:
         lines.append(f"Take care: {NOT_MOUNTED}.")
     if manifest.left_out:
-        lines.append(f"Not copied: {some_of(manifest.left_out)}.")
+        lines.append(f"Not copied: {some_of(sorted(manifest.left_out))}.")
     return "\n".join(lines)
-
-
-def some_of(names: list[str]) -> str:
-    listed = ", ".join(sorted(names)[:MAX_NAMED])
-    return f"{listed}, …" if len(names) > MAX_NAMED else listed

@@ -20,7 +20,7 @@ def doing_after(event: Event) -> str:
 
 
 def running_in(runtime: "Runtime") -> tuple[ParallelWork, ...]:
-    """Return the sessions and subagents that have a turn. Tasks are listed by their board."""
+    """Return the sessions and subagents that have a turn. `TaskList` lists the tasks."""
     agents = runtime.agents.values()
     return tuple(_of_agent(each) for each in agents if each.turn and each.role.kind != "task")
 

@@ -14,7 +14,7 @@ from nub_lsp.agent.turn.limits import CostLimit
 from nub_lsp.config.layers import Flags
 from nub_lsp.config.settings import Settings
 from nub_lsp.context.agent_definitions import AgentDefinition
-from nub_lsp.core.display import counted, one_line
+from nub_lsp.core.display import counted, one_line, some_of
 from nub_lsp.core.errors import ToolError, UsageError
 from nub_lsp.core.events import Event, Notice, Replied, ToolStarted, TurnEnded
 from nub_lsp.session import history
@@ -146,13 +146,13 @@ def _definition_of(kind: str, definitions: Mapping[str, AgentDefinition]) -> Age
 
 def _report_of(child: Subagent) -> Outcome:
     """Return its last words, with what nub itself knows of its changes and of its end."""
-    branch, ending = child.session.branch, child.ending
+    branch = child.session.branch
+    ending = child.ending
     lines = [history.last_reply(branch) or "[it gave no report]"]
     names = history.changed(branch)
     if names:
-        more = ", …" if len(names) > MAX_NAMED_FILES else ""
-        listed = ", ".join(names[:MAX_NAMED_FILES])
-        lines.append(f"[it changed {counted(len(names), 'file')}: {listed}{more}]")
+        listed = some_of(names, MAX_NAMED_FILES)
+        lines.append(f"[it changed {counted(len(names), 'file')}: {listed}]")
     if child.still_broken:
         lines.append(f"[{child.still_broken}]")
     has_failed = ending is None or ending.reason != "done"

@@ -161,7 +161,9 @@ class TaskList:
 
     def _work_of(self, record: TaskRecord) -> ParallelWork:
         status: WorkStatus = record.status
-        doing, usage, model = record.problem, record.usage, record.model
+        doing = record.problem
+        usage = record.usage
+        model = record.model
         run = self.runs.get(record.number)
         if run and run.is_at_work:
             doing = "copying the project"

@@ -19,6 +19,8 @@ WORTH_FOLDING = 0.25  # of the window; less would have a long turn compact at ev
 
 
 class ContextBudget:
+    """Measures each request before it is sent, and compacts the history when it must."""
+
     request: Request  # the next one, once room has been made for it
 
     def __init__(self, turn: Turn) -> None:
@@ -29,6 +31,7 @@ class ContextBudget:
         self._tools: Sequence[ToolSpec] | None = None  # those that were last measured
 
     async def make_room(self) -> None:
+        """Build the next request, after a compaction if it would fill most of the window."""
         turn = self._turn
         capabilities = await turn.model.capabilities()
         self._build_request()
@@ -40,23 +43,23 @@ class ContextBudget:
                 "a larger one (llama.cpp: --ctx-size, LM Studio: Context Length, Ollama: the "
                 "endpoint's caps.max_context), or shorten what `nub context` lists."
             )
-        self.window = size = capabilities.max_context
+        self.window = window = capabilities.max_context
         used = max(turn.calibration.tokens(self._guessed), self._last_reported())
-        turn.agent.context_use = ContextUse(tokens=used, window=size)
+        turn.agent.context_use = ContextUse(tokens=used, window=window)
         first_step = self._first_step
         self._first_step = False
-        if size and fixed > size:
+        if window and fixed > window:
             turn.agent.warn(
-                f"the fixed prompt alone is larger than max_context ({size}), "
+                f"the fixed prompt alone is larger than max_context ({window}), "
                 "so nub will compact at every chance"
             )
-        if size and used >= COMPACT_AT * size:
-            room_for_unseen = (size - fixed) * UNSEEN_SHARE
-            if fixed >= COMPACT_AT * size:  # nothing fits, but the latest result must be seen
+        if window and used >= COMPACT_AT * window:
+            room_for_unseen = (window - fixed) * UNSEEN_SHARE
+            if fixed >= COMPACT_AT * window:  # nothing fits, but the latest result must be seen
                 room_for_unseen = max(room_for_unseen, fixed)
-            worth_folding = 0 if first_step or fixed > size else WORTH_FOLDING * size
+            worth_folding = 0 if first_step or fixed > window else WORTH_FOLDING * window
             await self._compact(
-                keep=KEPT_SHARE * size, at_most=room_for_unseen, at_least=worth_folding
+                keep=KEPT_SHARE * window, at_most=room_for_unseen, at_least=worth_folding
             )
 
     async def recover_from_overflow(self) -> bool:

@@ -40,6 +40,7 @@ class _Part(NamedTuple):
 
 
 async def compose(turn: Turn, submission: Submission) -> MessageNode:
+    """Return the message with its attachments and notes. Raise NubError if it is refused."""
     parts = [_Part(submission.instructions)]
     if hooks := turn.scope.hooks:
         parts += map(_Part, await hooks.submit_prompt(turn.context.redact(submission.text)))
@@ -51,7 +52,7 @@ async def compose(turn: Turn, submission: Submission) -> MessageNode:
     if submission.focus:
         parts.append(await _focus(turn, _as_sent(submission.focus, snapshots)))
     resources, rest = _resource_mentions(turn, submission.text)
-    if prompt := await _prompt(turn, submission):
+    if prompt := await _mcp_prompt(turn, submission):
         parts.append(_Part(prompt.text, prompt.images))
     parts += [await _resource(turn, server, uri) for server, uri in resources]
     mentions = find_mentions(rest, turn.context.project, turn.context.workspace)
@@ -126,18 +127,16 @@ def _refused(turn: Turn, name: str, reason: str) -> _Part:
     return _Part(refusal)
 
 
-async def _prompt(turn: Turn, submission: Submission) -> Outcome | None:
+async def _mcp_prompt(turn: Turn, submission: Submission) -> Outcome | None:
+    """Fetch the MCP server's prompt that the submission calls, if it calls one."""
     name, typed = submission.command or ("", "")
-    if (
-        submission.instructions
-        or submission.custom_command
-        or name not in turn.agent.servers.prompts
-    ):
+    is_expanded = submission.instructions or submission.custom_command
+    if is_expanded or name not in turn.agent.servers.prompts:
         return None
     server, prompt = turn.agent.servers.prompts[name]
     values = prompt.bind(encodable(typed))
     return await server.use(
-        lambda link: link.prompt(prompt.name, values, turn.context.project.output)
+        lambda connection: connection.prompt(prompt.name, values, turn.context.project.output)
     )
 
 

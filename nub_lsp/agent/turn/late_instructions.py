@@ -27,7 +27,8 @@ class _Note(NamedTuple):
 
 async def append_due(turn: Turn) -> None:
     """Append what holds for the files touched since the last request, unless it has been sent."""
-    agent, project = turn.agent, turn.context.project
+    agent = turn.agent
+    project = turn.context.project
     touched = dict.fromkeys(map(real, turn.scope.touched))
     turn.scope.touched.clear()
     reader = turn.setup.instructions
@@ -51,7 +52,8 @@ async def append_due(turn: Turn) -> None:
 
 def restore(turn: Turn, summarised: Sequence[MessageNode]) -> None:
     """Append again what a compaction has taken, the latest first as far as there is room."""
-    project, paths = turn.context.project, turn.context.policy.paths
+    project = turn.context.project
+    paths = turn.context.policy.paths
     still_there = _sent_in(history.live_nodes(turn.session.branch)[1])
     room = _room(turn)
     restored = {}

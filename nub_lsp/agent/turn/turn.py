@@ -16,11 +16,13 @@ from nub_lsp.session import history
 from nub_lsp.session.session import Session
 from nub_lsp.tools.base import Assignment, Outcome, Spawn, ToolContext
 
-SMALLEST_ROOM = 8_000
+SMALLEST_ROOM = 8_000  # characters of one result
 SUBAGENTS_AT_ONCE = 4
 
 
 class Turn(NamedTuple):
+    """The settings as they were read for one message, and all that follows from them."""
+
     agent: Agent
     settings: Settings
     model: Model
@@ -47,6 +49,7 @@ class Turn(NamedTuple):
 
 
 async def prepare(agent: Agent, *, read_only: bool = False) -> Turn:
+    """Read the settings, asking for trust if need be, and choose the model and the tools."""
     project = agent.folder.project
     settings = await agent.trusted_settings()
     model = await agent.model(settings, settings.model)

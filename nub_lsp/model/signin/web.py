@@ -51,7 +51,8 @@ class Web(NamedTuple):
             )
         except (httpx.HTTPError, httpx.InvalidURL, ValueError, OSError) as error:
             raise Unreachable(f"cannot reach {server} to sign in ({error}); try again") from None
-        page, status = _page(response), response.status_code
+        page = _page(response)
+        status = response.status_code
         if response.is_success:
             return page
         if response.is_server_error or status == 429:

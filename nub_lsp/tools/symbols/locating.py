@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from nub_lsp.core.display import counted, one_line
+from nub_lsp.core.display import counted, one_line, some_of
 from nub_lsp.core.errors import ToolError
 from nub_lsp.core.ports import ServerAnswer, ServerQuestion
 from nub_lsp.core.record import Json
@@ -160,8 +160,7 @@ async def listing(context: ToolContext, places: Sequence[Place], limit: int = MA
         lines.append(f"{where}:{text}" if text else where)
     if rest := shown[limit:]:
         names = list(dict.fromkeys(context.project.name_of(place.path) for place in rest))
-        others = ", …" if len(names) > MAX_COUNTED_FILES else ""
-        lines.append(f"[and {len(rest)} more, in {', '.join(names[:MAX_COUNTED_FILES])}{others}]")
+        lines.append(f"[and {len(rest)} more, in {some_of(names, MAX_COUNTED_FILES)}]")
     if len(shown) < len(places):
         lines.append(f"[and {counted(len(places) - len(shown), 'place')} in denied files]")
     return "\n".join(lines)
