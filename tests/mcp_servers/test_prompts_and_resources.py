@@ -6,6 +6,7 @@ import pytest
 
 from nub_lsp.tools.mcp.connection import McpConnection
 from tests.mcp_servers.notes import notes_server
+from tests.support.endpoint import call
 
 
 @pytest.fixture(autouse=True)
@@ -64,6 +65,13 @@ async def test_resources_are_attached_by_mention(nub, project):
         assert part in sent
     assert "a file" not in sent
     assert "note://none was not attached" in nub.notices
+
+
+async def test_a_model_cannot_read_a_resource_by_naming_it_to_a_subagent(nub, project):
+    task = call("task", description="Look", prompt="see @notes:note://today", agent="explore")
+    await nub.ask("go", task, "Seen.", "ok")
+    assert "buy milk" not in "".join(project.sent("user", 1))
+    assert not nub.notices
 
 
 @pytest.mark.parametrize("text", ["/notes:look", "see @notes:note://photo"])

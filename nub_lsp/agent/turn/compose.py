@@ -142,6 +142,8 @@ async def _mcp_prompt(turn: Turn, submission: Submission) -> Outcome | None:
 
 def _resource_mentions(turn: Turn, text: str) -> tuple[list[tuple[McpClient, str]], str]:
     """Return the mentions of the form `@SERVER:URI`, and the text without them."""
+    if turn.agent.role.kind == "subagent":  # a model wrote this, and no policy judges a resource
+        return [], text
     servers = turn.agent.servers
     found = []
 
