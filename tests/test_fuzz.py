@@ -19,14 +19,9 @@ from nub_lsp.session.session import Session
 from nub_lsp.workspace.review.hunks import TrackedHunk, after_change, place, without
 from nub_lsp.workspace.text.diff import changed_lines, merge, split_lines
 from nub_lsp.workspace.text.encoding import decode
-from tests.support.fuzzing import fuzz
+from tests.support.fuzzing import fuzz, texts
 
 pytestmark = pytest.mark.xdist_group("fuzz")  # Hypothesis takes seconds to warm up in a process
-
-
-def texts(*pieces, size=20):
-    return some.lists(some.sampled_from(pieces), max_size=size).map("".join)
-
 
 LINES = texts("a\n", "b\n", "c\n", "\n", "d")
 

@@ -38,7 +38,7 @@ class Hook(Section):
         matcher = "" if matcher.strip() == "*" else matcher.strip()
         try:
             re.compile(matcher)
-        except (re.error, RecursionError) as error:
+        except (re.error, OverflowError, RecursionError) as error:
             raise ValueError(f"is neither a list of names nor a regex ({error})") from None
         return matcher
 

@@ -27,6 +27,7 @@ def test_the_demo_can_keep_serving_for_an_editor(project):
     folder = Path(line.removeprefix("Project: ").strip())
     assert "the tests pass" in project.nub("-p", "hello", "--trust", cwd=folder).stdout
     assert project.nub("-p", "/changes", cwd=folder).stdout.split()[:2] == ["edited", "stats.py"]
+    assert re.search("^ok +tools", project.nub("doctor", "--trust", cwd=folder).stdout, re.M)
     next(line for line in serving.stdout if "ask nub" in line)
     serving.send_signal(signal.SIGINT)
     assert serving.wait(10) == 0

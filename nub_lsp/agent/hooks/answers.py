@@ -72,9 +72,9 @@ class Answers:
             case None:
                 pass
             case str(text) | {"stdout": str(text)}:
-                self.new_output = text
+                self.new_output = encodable(text)
             case other:
-                self.new_output = json.dumps(other, ensure_ascii=False)
+                self.new_output = encodable(json.dumps(other, ensure_ascii=False))
 
 
 def _json_object(text: str) -> Json | None:

@@ -29,7 +29,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         try:
             request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            delta = next_message(request["messages"])
+            delta = next_message(request["messages"], request.get("tools", []))
         except (ValueError, LookupError, TypeError):
             self.send_error(400)
             return

@@ -48,8 +48,10 @@ PASSED = "Fixed `median` in stats.py:5, and the tests pass."
 FAILED = "The script is at its end, but its last test run did not pass:"
 
 
-def next_message(messages: list[Json]) -> Json:
+def next_message(messages: list[Json], tools: list[Json]) -> Json:
     """Return the script's next step. After its last answer, the script starts over."""
+    if [tool["function"]["name"] for tool in tools] == ["ping"]:  # `nub doctor` is asking
+        return _calling("ping", {"text": "ok"}, len(messages))
     answers = (
         index
         for index, message in enumerate(messages)
@@ -61,6 +63,10 @@ def next_message(messages: list[Json]) -> Json:
         passed = results[-1].endswith("[exit status 0]")
         return {"content": PASSED if passed else f"{FAILED}\n{results[-1]}"}
     text, name, arguments = _STEPS[len(results)]
+    return {"content": text, **_calling(name, arguments, len(messages))}
+
+
+def _calling(name: str, arguments: Json, number: int) -> Json:
     function = {"name": name, "arguments": json.dumps(arguments)}
-    call = {"index": 0, "id": f"call_{len(messages)}", "type": "function", "function": function}
-    return {"content": text, "tool_calls": [call]}
+    call = {"index": 0, "id": f"call_{number}", "type": "function", "function": function}
+    return {"tool_calls": [call]}
