@@ -1,6 +1,5 @@
 """Handles the ignore files that rignore and ripgrep cannot: huge ones, and those not in UTF-8."""
 
-import contextlib
 import os
 import stat
 from pathlib import Path
@@ -14,6 +13,7 @@ if TYPE_CHECKING:
 MAX_BYTES = 4 * 2**20
 NAMES = (".gitignore", ".ignore", ".git/info/exclude")
 SEARCH_ONLY = ".rgignore"
+_LINKS_WITHOUT_SUBFOLDERS = 2  # a folder's name and its own `.`; each subfolder's `..` adds one
 
 
 class HugeIgnoreFile(ToolError):
@@ -36,11 +36,19 @@ class SizeGuard:
         if path not in self._not_entered:
             return
         self._not_entered.remove(path)
-        with contextlib.suppress(OSError), os.scandir(path) as entries:
-            for entry in entries:
-                if entry.is_dir(follow_symlinks=False):
-                    _refuse_huge_files_in(entry.path)
-                    self._not_entered.add(entry.path)
+        for folder in _subfolders(path):
+            _refuse_huge_files_in(folder)
+            self._not_entered.add(folder)
+
+
+def _subfolders(folder: str) -> list[str]:
+    try:
+        if os.stat(folder).st_nlink == _LINKS_WITHOUT_SUBFOLDERS:  # which spares most listings
+            return []
+        with os.scandir(folder) as entries:
+            return [entry.path for entry in entries if entry.is_dir(follow_symlinks=False)]
+    except OSError:
+        return []
 
 
 def _refuse_huge_files_in(folder: str) -> None:
