@@ -17,8 +17,10 @@ from nub_lsp.policy.script import parse
 from nub_lsp.session import history, tree
 from nub_lsp.session.session import Session
 from nub_lsp.workspace.review.hunks import TrackedHunk, after_change, place, without
-from nub_lsp.workspace.text.diff import changed_lines, merge, split_lines
+from nub_lsp.workspace.text.diff import changed_lines
 from nub_lsp.workspace.text.encoding import decode
+from nub_lsp.workspace.text.lines import split_lines
+from nub_lsp.workspace.text.merging import merge
 from tests.support.fuzzing import fuzz, texts
 
 pytestmark = pytest.mark.xdist_group("fuzz")  # Hypothesis takes seconds to warm up in a process

@@ -27,7 +27,8 @@ class Hunk(Record):
     id: str
     line: int = Field(description="Its first line, from 0.")
     count: int = Field(description="How many lines; 0 where lines were removed before `line`.")
-    old: Text = Field(description="The lines that it replaced, each cut at 100,000 characters.")
+    old: Text = Field(description="The lines that it replaced; cut past 100,000 characters a file.")
+    old_count: int | None = Field(default=None, description="How many those are, if `old` is cut.")
     cell: int | None = Field(default=None, description="In a notebook, its cell, from 0.")
     cell_line: int | None = Field(default=None, description="Its first line in that cell.")
 

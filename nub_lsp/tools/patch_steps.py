@@ -13,7 +13,7 @@ from nub_lsp.tools.move import Move
 from nub_lsp.tools.nearest import nearest_text
 from nub_lsp.tools.write import Write
 from nub_lsp.workspace.files import Change
-from nub_lsp.workspace.text.diff import merge
+from nub_lsp.workspace.text.merging import merge
 from nub_lsp.workspace.text.patch_format import Section
 from nub_lsp.workspace.text.patching import ChunkNotFoundError, apply_chunks
 from nub_lsp.workspace.text.unified import abridged

@@ -8,8 +8,8 @@ from nub_lsp.core.record import Json
 from nub_lsp.tools.base import ToolContext
 from nub_lsp.tools.file_change import FileChange
 from nub_lsp.workspace.files import Change
-from nub_lsp.workspace.text.diff import merge
 from nub_lsp.workspace.text.encoding import to_lf
+from nub_lsp.workspace.text.merging import merge
 from nub_lsp.workspace.text.unified import abridged
 
 MAX_DIFF_CHARACTERS = 4_000

@@ -13,9 +13,11 @@ from nub_lsp.core.errors import ToolError
 from nub_lsp.core.ports import User
 from nub_lsp.core.untitled import untitled_uri
 from nub_lsp.platform.files import create_whole, explained, replace_keeping_attributes
+from nub_lsp.platform.memory import give_back_free_memory
 from nub_lsp.platform.paths import openable
 
 MAX_FILE_BYTES = 64 * 2**20
+LARGE_FILE_BYTES = 2**20
 COMPARED_AT_ONCE = 2**18
 CLOCK_SLACK_NS = 20_000_000  # file times come from a coarser clock than ours
 
@@ -87,6 +89,8 @@ def read_file(path: Path) -> bytes | None:
             raise ToolError(f"{path} is not a regular file")
         if status.st_size > MAX_FILE_BYTES:
             raise ToolError(f"{path} is over {MAX_FILE_BYTES >> 20} MiB; use bash on a part of it")
+        if status.st_size > LARGE_FILE_BYTES:
+            give_back_free_memory()  # or the copies of earlier reads would add to this one's
         return openable(path).read_bytes()
     except FileNotFoundError:
         return None

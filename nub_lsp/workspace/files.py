@@ -45,7 +45,12 @@ class Files:
 
     async def read(self, path: Path) -> str | None:
         with within_memory(path):
-            return text_of(path, await self.workspace.read(path))
+            data = await self.workspace.read(path)
+            if data is None:
+                return None
+            file = decoded(path, data)
+            del data  # before `text` makes a further copy
+            return file.text
 
     async def change(
         self, path: Path, rewrite: Rewrite, recorder: Recorder, seen: SeenFiles

@@ -8,8 +8,8 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from nub_lsp.workspace.text.diff import merge
 from nub_lsp.workspace.text.lines import count_lines
+from nub_lsp.workspace.text.merging import merge
 
 LATEST_FILES = 100  # the files used last, which are checked for changes before every step
 OLDER_FILES = 50  # how many of the other files are checked with them, in turn

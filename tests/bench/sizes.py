@@ -57,7 +57,12 @@ def large_files(scale):
     size = 5 * MB * scale
     row = "{:09},some name,pending,12.50\n"
     read, change = tool("read", path="f", limit=5), edit("f", "old", "new")
+    settle = edit("f", "pending", "settled", replace_all=True)
     miss, grep = edit("f", "absent", "x"), tool("grep", pattern="new", path="f")
+    patch = "*** Begin Patch\n*** Update File: f\n@@\n-old\n+new\n*** End Patch"
+
+    def rows():
+        return "".join(map(row.format, range(size // len(row.format(0)))))
 
     def short_lines():
         return "ab\n" * (size // 6) + "old\n" + "ab\n" * (size // 6)
@@ -66,16 +71,19 @@ def large_files(scale):
         return "x" * (size // 2) + "old" + "x" * (size // 2)
 
     cases = {
-        "`replace_all` on every row": (
-            lambda: "".join(map(row.format, range(size // len(row.format(0))))),
-            [edit("f", "pending", "settled", replace_all=True)],
+        "`replace_all` on every row": (rows, [settle]),
+        "the same below a heading, with CRLF": (
+            lambda: f"heading\n{rows()}".replace("\n", "\r\n"),
+            [settle],
         ),
         "read and edit of short lines": (short_lines, [read, change]),
+        "a patch to short lines": (short_lines, [tool("apply_patch", input=patch)]),
         "read and edit of one line": (one_line, [read, change]),
         "read, edit, a missed edit and grep of one line": (
             one_line,
             [read, change, miss, grep],
         ),
+        "two edits of one line": (one_line, [change, edit("f", "new", "newer")]),
     }
     warming = [edit("small", "a", "c"), tool("grep", pattern="c", path="small")]
     for (name, (content, steps)), front_end in product(cases.items(), FRONT_ENDS):

@@ -114,6 +114,25 @@ async def test_the_record_of_an_edit_in_a_long_line_is_small(nub, project):
     assert nub.all("changes")[-1].files[0].hunks[0].old == f"{side[:100_000]}…\n"
 
 
+async def test_a_plugin_gets_the_first_old_lines_of_a_vast_change_and_their_count(nub, project):
+    project.write("f", "an old row\n" * 20_000 + "kept\n" + "old too\n")
+    await nub.tool("edit", path="f", old_string="old", new_string="new", replace_all=True)
+    vast, small = nub.all("changes")[-1].files[0].hunks
+    assert (len(vast.old), vast.old_count, vast.count) == (100_002, 20_000, 20_000)
+    assert (small.old, small.old_count) == ("old too\n", None)
+
+
+@pytest.mark.parametrize("line", [1_998, 1_999, 2_000, 4_497])
+async def test_a_patch_finds_its_lines_anywhere_in_a_long_file(nub, project, line):
+    before = "".join(f"{number}\n" for number in range(4_500))
+    project.write("f", before)
+    chunk = f"@@\n {line}\n-{line + 1}\n+new\n {line + 2}\n"
+    await nub.tool(
+        "apply_patch", input=f"*** Begin Patch\n*** Update File: f\n{chunk}*** End Patch"
+    )
+    assert project.read("f") == before.replace(f"\n{line + 1}\n", "\nnew\n")
+
+
 async def test_with_many_files_no_mark_and_no_news_is_lost(start_agent, project, endpoint):
     nub = start_agent()
     writes = [call("write", path=f"f{n}", content="a\n") for n in range(130)]

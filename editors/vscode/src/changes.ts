@@ -171,7 +171,9 @@ function present(uri: Uri): Uri {
 
 function summary({ kind, from, hunks }: ChangedFile): string {
   const added = hunks.reduce((sum, hunk) => sum + hunk.count, 0);
-  const removed = hunks.flatMap((hunk) => hunk.old.match(/.*\n|.+/g) ?? []).length;
+  const removed = hunks
+    .map((hunk) => hunk.oldCount ?? hunk.old.match(/.*\n|.+/g)?.length ?? 0)
+    .reduce((sum, count) => sum + count, 0);
   const lines = hunks.length ? `+${added} −${removed}` : "";
   if (kind === "deleted") return "deleted";
   if (kind === "created") return hunks.length ? `new +${added}` : "new";

@@ -341,9 +341,13 @@ export interface Hunk {
    */
   count: number;
   /**
-   * The lines that it replaced, each cut at 100,000 characters.
+   * The lines that it replaced; cut past 100,000 characters a file.
    */
   old: string;
+  /**
+   * How many those are, if `old` is cut.
+   */
+  oldCount: number | null;
   /**
    * In a notebook, its cell, from 0.
    */

@@ -15,7 +15,8 @@ from nub_lsp.workspace.changes.versions import runs_of
 from nub_lsp.workspace.files import text_of
 from nub_lsp.workspace.git import Repository
 from nub_lsp.workspace.review.likeness import is_reformatted
-from nub_lsp.workspace.text.diff import merge_what_fits, terminated
+from nub_lsp.workspace.text.lines import terminated
+from nub_lsp.workspace.text.merging import merge_what_fits
 
 MAX_FILES = 200
 MAX_REPLAYED = 30

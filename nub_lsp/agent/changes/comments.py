@@ -10,7 +10,7 @@ from nub_lsp.core.errors import NubError, ToolError
 from nub_lsp.tools.base import Outcome, ToolContext
 from nub_lsp.tools.file_change import FileChange
 from nub_lsp.workspace.text.comments import Comment, comments_in, without_comment
-from nub_lsp.workspace.text.diff import split_lines
+from nub_lsp.workspace.text.lines import split_lines
 
 CONTEXT_LINES = 40
 

@@ -12,7 +12,7 @@ from nub_lsp.core.untitled import untitled_uri
 from nub_lsp.policy.effects import Effects
 from nub_lsp.workspace.files import text_of
 from nub_lsp.workspace.git import Repository
-from nub_lsp.workspace.text.diff import split_lines, terminated
+from nub_lsp.workspace.text.lines import split_lines, terminated
 from nub_lsp.workspace.text.unified import unified
 
 MAX_PARTS = 10

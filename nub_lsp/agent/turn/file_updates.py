@@ -5,7 +5,7 @@ from nub_lsp.core.display import fenced
 from nub_lsp.core.errors import ToolError
 from nub_lsp.core.messages import UserMessage
 from nub_lsp.workspace.seen import LastReported
-from nub_lsp.workspace.text.diff import terminated
+from nub_lsp.workspace.text.lines import terminated
 from nub_lsp.workspace.text.unified import abridged
 
 DIFF_CHARACTERS = 1_500

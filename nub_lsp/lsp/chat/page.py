@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from nub_lsp.workspace.text.diff import hunks, split_lines, terminated
+from nub_lsp.workspace.text.diff import hunks
+from nub_lsp.workspace.text.lines import split_lines, terminated
 
 DIVIDER = '── type below · send with "nub: Send" ──'
 

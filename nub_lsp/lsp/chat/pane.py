@@ -18,8 +18,8 @@ from nub_lsp.lsp.chat.place import saved_text
 from nub_lsp.lsp.chat.scrolling import Scrolling
 from nub_lsp.lsp.rpc.dispatch import Rpc
 from nub_lsp.workspace.disk import write_file
-from nub_lsp.workspace.text.diff import split_lines
 from nub_lsp.workspace.text.encoding import to_lf
+from nub_lsp.workspace.text.lines import split_lines
 
 BATCH_SECONDS = 0.08
 RETRY_SECONDS = 2

@@ -171,7 +171,8 @@ def _warning(finding: Finding, span: types.Range) -> types.Diagnostic:
 
 def _summary(hunk: Hunk) -> str:
     if not hunk.count:
-        return f"nub removed {counted(hunk.old.count(chr(10)), 'line')} here"
+        removed = hunk.old_count or hunk.old.count("\n")
+        return f"nub removed {counted(removed, 'line')} here"
     return f"nub {'changed' if hunk.old else 'added'} {counted(hunk.count, 'line')}"
 
 

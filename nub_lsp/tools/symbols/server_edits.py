@@ -17,7 +17,7 @@ from nub_lsp.policy.effects import Effects
 from nub_lsp.tools.base import Action, Outcome, ToolContext
 from nub_lsp.tools.file_change import MAX_RECORDED_DIFF
 from nub_lsp.workspace.files import Change
-from nub_lsp.workspace.text.diff import merge
+from nub_lsp.workspace.text.merging import merge
 from nub_lsp.workspace.text.unified import abridged
 
 MAX_FILES = 500

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from nub_lsp.workspace.review import hunks
 from nub_lsp.workspace.review.hunks import PlacedHunk, Presence, TrackedHunk
-from nub_lsp.workspace.text.diff import merge, terminated
-from nub_lsp.workspace.text.lines import lacks_final_newline
+from nub_lsp.workspace.text.lines import lacks_final_newline, terminated
+from nub_lsp.workspace.text.merging import merge
 
 
 class Merged(NamedTuple):

@@ -10,10 +10,9 @@ from nub_lsp.workspace.changes.journal import Journal
 from nub_lsp.workspace.changes.merging import take_back
 from nub_lsp.workspace.review.hunks import PlacedHunk, Presence, TrackedHunk
 from nub_lsp.workspace.review.likeness import is_reformatted
-from nub_lsp.workspace.text.diff import terminated
 from nub_lsp.workspace.text.encoding import Decoded, decode
 from nub_lsp.workspace.text.formats import decode_file, is_revertible
-from nub_lsp.workspace.text.lines import count_lines
+from nub_lsp.workspace.text.lines import count_lines, terminated
 from nub_lsp.workspace.text.unified import unified
 
 CONFLICT = "it has changed since, in the same place"

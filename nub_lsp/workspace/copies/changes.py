@@ -10,8 +10,8 @@ from nub_lsp.workspace.copies.edits import edited_names
 from nub_lsp.workspace.copies.layout import CACHES, NUB_RECORDS, CopyLayout, Manifest
 from nub_lsp.workspace.disk import MAX_FILE_BYTES, read_file
 from nub_lsp.workspace.search.walk import entries_below
-from nub_lsp.workspace.text.diff import merge
 from nub_lsp.workspace.text.encoding import decode
+from nub_lsp.workspace.text.merging import merge
 from nub_lsp.workspace.text.unified import abridged
 
 _MADE_BY_TOOLS = CACHES | {"node_modules", ".venv"}

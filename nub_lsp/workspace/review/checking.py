@@ -44,7 +44,11 @@ class Checker:
             data = await self._workspace.read(path)
         except NubError:
             return MISSING
-        return Version.of(path, file_state(data)._replace(mode=state.mode), data)
+        state = file_state(data)._replace(mode=state.mode)
+        view = self._ledger.views.get(path)
+        if view and view.found.text is not None and view.found.state.has_same_content(state):
+            return view.found._replace(state=state, data=data)  # which spares a copy of its text
+        return Version.of(path, state, data)
 
     async def check_contents(self, paths: Collection[Path]) -> None:
         ledger = self._ledger

@@ -13,8 +13,9 @@ from typing import NamedTuple
 from nub_lsp.workspace.review import likeness
 from nub_lsp.workspace.review.line_map import LineMap
 from nub_lsp.workspace.text.comments import split_off_comments
-from nub_lsp.workspace.text.diff import LineChange, merge
+from nub_lsp.workspace.text.diff import LineChange
 from nub_lsp.workspace.text.lines import Lines, count_lines, split_lines
+from nub_lsp.workspace.text.merging import merge
 
 LINES_OF_A_REWRITE = 3  # so many unrecognisable lines around a removal leave it no place
 
@@ -115,10 +116,9 @@ def after_change(
         hunk = replace(template, start=first.new, end=last.new)
         met = [_apart_from_remarks(each) for each in met]
         hunk.old = _without(lines.old, start, end, met, forced=())
+        hunk.new = "".join(change.text for change in lines.touching(start, end))
         if met:
-            hunk.new = lines.new.between(first.new, last.new)
-        else:  # without a copy, as it may be vast
-            hunk.new = "".join(change.text for change in lines.touching(start, end))
+            hunk.new = _lines_of(lines.new, first.new, last.new, likely=hunk.new)
         hunk.by_command |= any(each.hunk.by_command for each in met)
         hunks.append(hunk)
     return hunks
@@ -227,7 +227,8 @@ def _without(
         if restored is not None and each.start >= start:  # a formatter can join two into one line
             pieces += [lines.between(start, each.start), restored]
             start = each.end
-    return "".join([*pieces, lines.between(start, end)])
+    pieces.append(lines.between(start, end))
+    return "".join(filter(None, pieces))  # a single piece is then not copied
 
 
 def _runs(

@@ -1,7 +1,6 @@
 """The list of changes and findings as clients know it."""
 
 import asyncio
-import re
 from bisect import bisect_right
 from itertools import count
 from pathlib import Path
@@ -12,13 +11,15 @@ from nub_lsp.core.untitled import untitled_uri
 from nub_lsp.workspace.review.view import FileView
 from nub_lsp.workspace.text import notebook
 from nub_lsp.workspace.text.formats import is_notebook
+from nub_lsp.workspace.text.lines import count_lines
 
 ANNOUNCED_AT_ONCE = 100  # files
 DELAY_PER_FILE = 0.002  # seconds
-MAX_SHOWN_LINE = 100_000  # characters
-MAX_SHOWN_DELETION = 2_000  # characters, as a command can delete thousands of files
+# Characters of old lines. Every announcement repeats them, and editors draw them.
+MAX_SHOWN_OF_A_FILE = 100_000
+MIN_SHOWN_OF_A_HUNK = 200
+MAX_SHOWN_DELETION = 2_000  # as a command can delete thousands of files
 
-_LONG_LINE = re.compile(rf"^(.{{{MAX_SHOWN_LINE}}}).+", re.MULTILINE)
 _numbers = count(1)
 
 
@@ -84,24 +85,31 @@ def _changed_file(path: Path, view: FileView) -> ChangedFile | None:
     if view.kind is None:
         return None
     hunks = []
+    room = MAX_SHOWN_OF_A_FILE
     for each in view.hunks:
         each.hunk.id = each.hunk.id or f"h{next(_numbers)}"
-        old = _LONG_LINE.sub(r"\1…", each.old) if len(each.old) > MAX_SHOWN_LINE else each.old
-        hunks.append(Hunk(id=each.hunk.id, line=each.start, count=each.end - each.start, old=old))
+        hunks.append(_hunk(each.hunk.id, range(each.start, each.end), each.old, room))
+        room = max(room - len(each.old), MIN_SHOWN_OF_A_HUNK)
     if is_notebook(path) and (cells := notebook.cells_in(view.found.text or "")):
         hunks = [_in_its_cell(hunk, notebook.first_lines(cells)) for hunk in hunks]
     record = view.record
     if view.kind == "deleted" and (old := view.original):
         record.id = record.id or f"h{next(_numbers)}"
-        if len(old) > MAX_SHOWN_DELETION:
-            old = old[:MAX_SHOWN_DELETION] + "…"
-        hunks.append(Hunk(id=record.id, line=0, count=0, old=old))
+        hunks.append(_hunk(record.id, range(0), old, MAX_SHOWN_DELETION))
     file = ChangedFile(
         path=_name(path), hunks=tuple(hunks), kind=view.kind, by_command=view.by_command
     )
     if view.kind == "moved":
         return file.model_copy(update={"moved_from": encodable(str(record.moved_from))})
     return file
+
+
+def _hunk(hunk_id: str, lines: range, old: str, room: int) -> Hunk:
+    """Describe a hunk, with as much of the lines that it replaced as there is room for."""
+    hunk = Hunk(id=hunk_id, line=lines.start, count=len(lines), old=old[:room])
+    if len(old) <= room:
+        return hunk
+    return hunk.model_copy(update={"old": f"{hunk.old}…\n", "old_count": count_lines(old)})
 
 
 def _in_its_cell(hunk: Hunk, starts: list[int]) -> Hunk:

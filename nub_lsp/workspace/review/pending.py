@@ -21,7 +21,7 @@ from nub_lsp.workspace.review.record import FileRecord, TrackedFinding, Version,
 from nub_lsp.workspace.review.restoring import restored
 from nub_lsp.workspace.review.updates import Circumstances
 from nub_lsp.workspace.review.view import FileView, view_of
-from nub_lsp.workspace.text.diff import terminated
+from nub_lsp.workspace.text.lines import terminated
 
 WATCH_SECONDS = 1
 CHECKED_IN_TURN = 300  # files

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from nub_lsp.workspace.changes.entries import NOTHING, PathState, digest_of, file_state
 from nub_lsp.workspace.review.hunks import TrackedHunk
-from nub_lsp.workspace.text.diff import terminated
 from nub_lsp.workspace.text.formats import decode_file
+from nub_lsp.workspace.text.lines import terminated
 
 
 class Version(NamedTuple):

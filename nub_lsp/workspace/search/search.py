@@ -7,6 +7,7 @@ same without it, and unsaved text is searched like any other.
 import asyncio
 import heapq
 import os
+import re
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
 SECONDS_PER_MATCH = 5
 LINE_CHARACTERS = 240
 BLOCK_CHARACTERS = 2**16
+_BARE_LINE = re.compile(r"(?!\Z)(.*)\n?")  # its group is the line without its ending
 
 T = TypeVar("T")
 Places = Iterator[tuple[int, int]]  # the index of each matching line, and its match's column
@@ -178,31 +180,43 @@ def _matching_lines(text: str, pattern: "Pattern[str]") -> Iterator[tuple[int, i
     first_index = 0
     while start < len(text):
         end = text.find("\n", start + BLOCK_CHARACTERS) + 1 or len(text)
-        block = text[start:end]
-        if pattern.search(block, timeout=SECONDS_PER_MATCH, concurrent=True):
-            for index, line in enumerate(block.removesuffix("\n").split("\n"), first_index):
-                if found := pattern.search(line, timeout=SECONDS_PER_MATCH):
-                    yield index, found.start()
+        if pattern.search(text, start, end, timeout=SECONDS_PER_MATCH, concurrent=True):
+            for index, line in enumerate(_BARE_LINE.finditer(text, start, end), first_index):
+                if (column := _column_of(pattern, line)) is not None:
+                    yield index, column
+        first_index += text.count("\n", start, end)
         start = end
-        first_index += block.count("\n")
+
+
+def _column_of(pattern: "Pattern[str]", line: re.Match[str]) -> int | None:
+    """Search a line by itself or, if it is too long to copy, in its place."""
+    start, end = line.span(1)
+    if end - start <= BLOCK_CHARACTERS:
+        found = pattern.search(line[1], timeout=SECONDS_PER_MATCH)
+        return found.start() if found else None
+    found = pattern.search(line.string, start, end, timeout=SECONDS_PER_MATCH)
+    return found.start() - start if found else None
 
 
 def _match(path: Path, lines: Lines, index: int, column: int, context: int) -> Match:
     excerpts = {}
     for number in range(max(index - context, 0), min(index + context + 1, len(lines))):
-        line = lines.between(number, number + 1).removesuffix("\n")
-        excerpts[number] = _excerpt(line, column if number == index else 0)
+        excerpts[number] = _excerpt(lines, number, column if number == index else 0)
     return Match(path, index, excerpts)
 
 
-def _excerpt(line: str, column: int) -> str:
-    if len(line) <= LINE_CHARACTERS:
-        return line
-    start = max(column - LINE_CHARACTERS // 3, 0)
-    end = start + LINE_CHARACTERS
-    before = "…" if start > 0 else ""
-    after = "…" if end < len(line) else ""
-    return before + line[start:end] + after
+def _excerpt(lines: Lines, number: int, column: int) -> str:
+    """Return a line, or of a long one the part around a column."""
+    line_start, line_end = lines.offset(number), lines.offset(number + 1)
+    if lines.text.endswith("\n", line_start, line_end):
+        line_end -= 1
+    if line_end - line_start <= LINE_CHARACTERS:
+        return lines.text[line_start:line_end]
+    start = line_start + max(column - LINE_CHARACTERS // 3, 0)
+    end = min(start + LINE_CHARACTERS, line_end)
+    before = "…" if start > line_start else ""
+    after = "…" if end < line_end else ""
+    return before + lines.text[start:end] + after
 
 
 def _in_order(names: list[str]) -> Iterator[str]:

@@ -4,8 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby, islice
 from typing import NamedTuple
 
-from nub_lsp.workspace.text.lines import Lines, count_lines, each_line, lacks_final_newline
-from nub_lsp.workspace.text.lines import split_lines as split_lines
+from nub_lsp.workspace.text.lines import count_lines, each_line
 
 WINDOW_LINES = 4_000  # aligned at once; the cost grows with the square of this
 MAX_CHANGES = 2_000  # past these, the rest of a text is one change
@@ -34,7 +33,7 @@ class LineChange(NamedTuple):
         return count_lines(self.text) - (self.end - self.start)
 
 
-class _Span(NamedTuple):
+class Span(NamedTuple):
     """The old characters `start:end` become the new characters `new_start:new_end`."""
 
     start: int
@@ -65,13 +64,21 @@ def hunks(old: Sequence[str], new: Sequence[str]) -> list[LineEdit]:
 
 
 def changed_lines(old: str, new: str, most: int = MAX_CHANGES) -> list[LineChange]:
-    """Return the changes from `old` to `new`. After `most` of them, the rest is one change.
+    """Return the changes from `old` to `new`. After `most` of them, the rest is one change."""
+    return [
+        LineChange(lines.start, lines.stop, new[span.new_start : span.new_end])
+        for lines, span in changed_spans(old, new, most)
+    ]
+
+
+def changed_spans(old: str, new: str, most: int = MAX_CHANGES) -> Iterator[tuple[range, Span]]:
+    """Yield the same changes without copying any text: the old lines of each, and its offsets.
 
     Only the parts that differ are split into lines, so a keystroke in a large text is cheap.
     """
     tail = _common_last_lines(old, new)
     old_end, new_end = len(old) - tail, len(new) - tail
-    spans: list[_Span] = []
+    spans: list[Span] = []
     for span in _differing_spans(old, new, old_end, new_end):
         if spans and spans[-1].end == span.start:
             spans[-1] = spans[-1]._replace(end=span.end, new_end=span.new_end)
@@ -80,20 +87,13 @@ def changed_lines(old: str, new: str, most: int = MAX_CHANGES) -> list[LineChang
         else:
             spans.append(span._replace(end=old_end, new_end=new_end))
             break
-    return _as_line_changes(spans, old, new)
 
-
-def _as_line_changes(spans: list[_Span], old: str, new: str) -> list[LineChange]:
-    changes = []
     end_line = end_offset = 0  # of the span before
     for span in spans:
         start_line = end_line + old.count("\n", end_offset, span.start)
-        end_line = start_line + old.count("\n", span.start, span.end)
-        if span.end > span.start and old[span.end - 1] != "\n":
-            end_line += 1  # a last line without a newline
+        end_line = start_line + count_lines(old, span.start, span.end)
         end_offset = span.end
-        changes.append(LineChange(start_line, end_line, new[span.new_start : span.new_end]))
-    return changes
+        yield range(start_line, end_line), span
 
 
 def common_start(old: str, new: str, old_at: int = 0, new_at: int = 0) -> int:
@@ -110,14 +110,15 @@ def common_start(old: str, new: str, old_at: int = 0, new_at: int = 0) -> int:
         length += size
 
 
-def common_end(old: str, new: str, skipped: int) -> int:
-    """Count the last characters in which two texts agree, apart from their first `skipped`."""
+def common_end(old: str, new: str, within: Span) -> int:
+    """Count the last characters in which two parts of texts agree, without copying them."""
     from rapidfuzz.distance import Postfix
 
-    most = min(len(old), len(new)) - skipped
+    most = min(within.end - within.start, within.new_end - within.new_start)
     for length in range(0, most, _COMPARED_AT_ONCE):
         reach = min(length + _COMPARED_AT_ONCE, most)
-        ours, theirs = (text[len(text) - reach : len(text) - length] for text in (old, new))
+        ours = old[within.end - reach : within.end - length]
+        theirs = new[within.new_end - reach : within.new_end - length]
         if ours != theirs:
             return length + Postfix.similarity(ours, theirs)
     return most
@@ -126,11 +127,12 @@ def common_end(old: str, new: str, skipped: int) -> int:
 def _common_last_lines(old: str, new: str) -> int:
     """Count the characters of the lines that both texts end with, and do not also start with."""
     first_change = old.rfind("\n", 0, common_start(old, new)) + 1
-    line_end = old.find("\n", len(old) - common_end(old, new, first_change))
+    rest = Span(first_change, len(old), first_change, len(new))
+    line_end = old.find("\n", len(old) - common_end(old, new, rest))
     return len(old) - line_end - 1 if line_end >= 0 else 0
 
 
-def _differing_spans(old: str, new: str, old_end: int, new_end: int) -> Iterator[_Span]:
+def _differing_spans(old: str, new: str, old_end: int, new_end: int) -> Iterator[Span]:
     """Yield the runs of whole lines that differ.
 
     Each round skips what agrees, aligns one window of lines, and stops at its last common line.
@@ -140,6 +142,10 @@ def _differing_spans(old: str, new: str, old_end: int, new_end: int) -> Iterator
         agreed = min(common_start(old, new, old_at, new_at), old_end - old_at, new_end - new_at)
         skipped = max(old.rfind("\n", old_at, old_at + agreed) + 1 - old_at, 0)
         old_at, new_at = old_at + skipped, new_at + skipped
+        if _is_one_line(old, old_at, old_end) and _is_one_line(new, new_at, new_end):
+            if agreed - skipped < max(old_end - old_at, new_end - new_at):
+                yield Span(old_at, old_end, new_at, new_end)  # without a copy, as it may be vast
+            return
         olds, news = _window(old, old_at, old_end), _window(new, new_at, new_end)
         old_left = old_end - old_at - sum(map(len, olds))
         new_left = new_end - new_at - sum(map(len, news))
@@ -164,7 +170,7 @@ def _differing_spans(old: str, new: str, old_end: int, new_end: int) -> Iterator
             start, new_start = old_at + kept, new_at + kept
             old_at = start + sum(map(len, olds[hunk.start : hunk.end]))
             new_at = new_start + sum(map(len, hunk.lines))
-            yield _Span(start, old_at, new_start, new_at)
+            yield Span(start, old_at, new_start, new_at)
             done = hunk.end
         if is_last:
             return
@@ -172,64 +178,9 @@ def _differing_spans(old: str, new: str, old_end: int, new_end: int) -> Iterator
         old_at, new_at = old_at + kept, new_at + kept
 
 
+def _is_one_line(text: str, start: int, end: int) -> bool:
+    return start < end and text.find("\n", start, end - 1) < 0
+
+
 def _window(text: str, start: int, end: int) -> list[str]:
     return list(islice(each_line(text, start, end), WINDOW_LINES))
-
-
-def terminated(text: str) -> str:
-    """Return the text with a newline at its end, unless it is empty."""
-    return text + "\n" if lacks_final_newline(text) else text
-
-
-def merge(base: str, ours: str, theirs: str) -> str | None:
-    """Return `base` with both sides' changes, or None if they change the same lines differently."""
-    if base in (ours, theirs) or ours == theirs:
-        return theirs if ours == base else ours
-    # The last newline is merged by itself, since editors add it unasked.
-    was_open, ours_open, theirs_open = map(lacks_final_newline, (base, ours, theirs))
-    stays_open = theirs_open if ours_open == was_open else ours_open
-    base, ours, theirs = map(terminated, (base, ours, theirs))
-
-    lines = Lines(base)
-    merged: list[str] = []
-    previous = LineChange(-1, 0, "")
-    for change in sorted({*changed_lines(base, ours), *changed_lines(base, theirs)}):
-        if _collide(previous, change):
-            return None
-        merged += [lines.between(previous.end, change.start), change.text]
-        previous = change
-    text = "".join([*merged, lines.between(previous.end, len(lines))])
-    return text.removesuffix("\n") if stays_open else text
-
-
-def merge_what_fits(base: str, ours: str, theirs: str) -> str:
-    """Return `ours` with those of their changes to `base` that collide with none of ours."""
-    base, ours, theirs = map(terminated, (base, ours, theirs))
-    our_changes = changed_lines(base, ours)
-    fitting = [
-        change
-        for change in changed_lines(base, theirs)
-        if not any(_collide(*sorted((change, other))) for other in our_changes)
-    ]
-    lines = Lines(base)
-    merged: list[str] = []
-    reached = 0
-    for change in sorted({*our_changes, *fitting}):
-        merged += [lines.between(reached, change.start), change.text]
-        reached = change.end
-    return "".join([*merged, lines.between(reached, len(lines))])
-
-
-def _collide(first: LineChange, second: LineChange) -> bool:
-    """Tell whether two changes, given in the order of the text, cannot both be made."""
-    if second.start != first.end:
-        return second.start < first.end
-    first_inserts = first.start == first.end
-    second_inserts = second.start == second.end
-    if first_inserts and second_inserts:
-        return True  # at one place, so their order is unknown
-    if not first_inserts and not second_inserts:
-        return False
-    # One side may have taken the other's new lines into its own change: merged, they would double.
-    shared = set(each_line(first.text)).intersection(each_line(second.text))
-    return any(line.strip() for line in shared)

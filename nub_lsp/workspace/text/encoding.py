@@ -1,7 +1,9 @@
 """Converts between a file's bytes and the text that the model sees, which has LF and no BOM."""
 
 import codecs
+import io
 import sys
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from nub_lsp.core.errors import ToolError
@@ -9,6 +11,7 @@ from nub_lsp.workspace.text import legacy
 from nub_lsp.workspace.text.diff import changed_lines
 from nub_lsp.workspace.text.lines import Lines
 
+_ENCODED_AT_ONCE = 2**16  # characters
 # UTF-32 comes first, as its little-endian mark begins with UTF-16's.
 _MARKS = {
     codecs.BOM_UTF32_LE: "utf-32-le",
@@ -44,9 +47,11 @@ class Decoded(NamedTuple):
 
     def encode(self, text: str, is_guess: bool = True) -> bytes:
         """Return the bytes of this file once it reads as `text`, or refuse if that is unsafe."""
-        raw = with_endings_of(self.raw, text)
+        data = io.BytesIO()
+        data.write(self.mark)
         try:
-            data = self.mark + raw.encode(self.encoding, _errors(self.encoding))
+            pieces = _pieces_with_endings_of(self.raw, text)
+            data.writelines(codecs.iterencode(pieces, self.encoding, _errors(self.encoding)))
         except UnicodeEncodeError as error:
             character = error.object[error.start]
             converting = ", or ask the user to convert it to UTF-8" if self.is_legacy else ""
@@ -56,14 +61,15 @@ class Decoded(NamedTuple):
                 + converting
             ) from None
         if self.is_legacy:
-            if not self.is_lossless or not _reads_as(data, self.encoding, raw):
+            raw = with_endings_of(self.raw, text)
+            if not self.is_lossless or not _reads_as(data.getvalue(), self.encoding, raw):
                 raise ToolError(
                     f"the file seems to be {self.encoding}, in which this edit would alter other "
                     "characters, so nothing was changed; ask the user to convert it to UTF-8"
                 )
             if is_guess:
-                legacy.remember(data, self.encoding)
-        return data
+                legacy.remember(data.getvalue(), self.encoding)
+        return data.getvalue()
 
 
 def _reads_as(data: bytes, encoding: str, raw: str) -> bool:
@@ -119,13 +125,32 @@ def with_endings_of(raw: str, text: str) -> str:
     Where they are mixed, an unchanged line keeps its ending, and a new line takes that of the
     line which it replaces or follows.
     """
+    ending = _only_ending(raw)
+    return text.replace("\n", ending) if ending else _with_mixed_endings(raw, text)
+
+
+def _pieces_with_endings_of(raw: str, text: str) -> Iterator[str]:
+    """Do the same a piece at a time, which spares a copy of a large text."""
+    if ending := _only_ending(raw):
+        for start in range(0, len(text), _ENCODED_AT_ONCE):
+            yield text[start : start + _ENCODED_AT_ONCE].replace("\n", ending)
+    else:
+        yield _with_mixed_endings(raw, text)
+
+
+def _only_ending(raw: str) -> str | None:
+    """Return the ending that all of a text's lines have, or None if they differ."""
+    if "\r" not in raw:
+        return "\n"
     if _is_cr_only(raw):
-        return text.replace("\n", "\r")
+        return "\r"
     crlf = raw.count("\r\n")
     if crlf == 0:
-        return text
-    if crlf == raw.count("\n"):
-        return text.replace("\n", "\r\n")
+        return "\n"
+    return "\r\n" if crlf == raw.count("\n") else None
+
+
+def _with_mixed_endings(raw: str, text: str) -> str:
     lines = Lines(raw)
     last_ended = raw.count("\n") - 1  # the last line that has an ending
     pieces = []

@@ -20,13 +20,20 @@ def each_line(text: str, start: int = 0, end: int = sys.maxsize) -> Iterator[str
     return (found[0] for found in _LINE.finditer(text, start, end))
 
 
-def count_lines(text: str) -> int:
-    breaks = text.count("\n")
-    return breaks + 1 if lacks_final_newline(text) else breaks
+def count_lines(text: str, start: int = 0, end: int = sys.maxsize) -> int:
+    """Count the lines between two offsets. The last one need not have an ending."""
+    breaks = text.count("\n", start, end)
+    is_open_ended = start < min(end, len(text)) and not text.endswith("\n", start, end)
+    return breaks + 1 if is_open_ended else breaks
 
 
 def lacks_final_newline(text: str) -> bool:
     return bool(text) and not text.endswith("\n")
+
+
+def terminated(text: str) -> str:
+    """Return the text with a newline at its end, unless it is empty."""
+    return text + "\n" if lacks_final_newline(text) else text
 
 
 class Lines:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from nub_lsp.workspace.text.diff import changed_lines, common_end, common_start, hunks
+from nub_lsp.workspace.text.diff import Span, changed_lines, common_end, common_start, hunks
 from nub_lsp.workspace.text.lines import Lines
 
 
@@ -32,7 +32,7 @@ def _trimmed(old: str, start: int, end: int, text: str) -> Splice:
     start += head
     text = text[head:]
 
-    tail = common_end(old[start:end], text, 0)
+    tail = common_end(old, text, Span(start, end, 0, len(text)))
     follows_cr = old.endswith("\r", start, end - tail) or text.endswith("\r", 0, len(text) - tail)
     if follows_cr and old.startswith("\n", end - tail, end):
         tail -= 1

@@ -1,9 +1,10 @@
 """Writes the difference between two texts as a unified diff."""
 
+import sys
 from collections.abc import Iterator
 
-from nub_lsp.workspace.text.diff import LineChange, changed_lines, common_end, common_start
-from nub_lsp.workspace.text.lines import Lines, each_line
+from nub_lsp.workspace.text.diff import Span, changed_spans, common_end, common_start
+from nub_lsp.workspace.text.lines import Lines, count_lines, each_line
 
 LONG_LINE = 2_000  # characters
 MARGIN = 80  # characters of a long line that stay beside its change
@@ -11,11 +12,11 @@ MARGIN = 80  # characters of a long line that stay beside its change
 
 def unified(name: str, before: str | None, after: str | None, context: int = 3) -> str:
     """Return the whole diff. None stands for a file that does not exist."""
-    return "".join(_diff_lines(name, before, after, context, abridge=False))
+    return "".join(_diff_lines(name, before, after, context, limit=None))
 
 
 def abridged(
-    name: str, before: str | None, after: str | None, context: int = 3, limit: int | None = None
+    name: str, before: str | None, after: str | None, context: int = 3, limit: int = sys.maxsize
 ) -> str:
     """Return a diff for reading, which leaves out the unchanged parts of long lines.
 
@@ -23,8 +24,8 @@ def abridged(
     """
     lines: list[str] = []
     size = 0
-    for line in _diff_lines(name, before, after, context, abridge=True):
-        if limit is not None and size + len(line) > limit:
+    for line in _diff_lines(name, before, after, context, limit):
+        if size + len(line) > limit:
             lines.append(f"{line[: limit - size]}…\n[the rest of this diff is left out]\n")
             break
         lines.append(line)
@@ -33,60 +34,70 @@ def abridged(
 
 
 def _diff_lines(
-    name: str, before: str | None, after: str | None, context: int, abridge: bool
+    name: str, before: str | None, after: str | None, context: int, limit: int | None
 ) -> Iterator[str]:
-    groups: list[list[LineChange]] = []
-    for change in changed_lines(before or "", after or ""):
-        if groups and change.start - groups[-1][-1].end <= 2 * context:
-            groups[-1].append(change)
-        else:
-            groups.append([change])
+    """Yield a diff's lines. With a `limit` it is abridged, and no change is copied beyond that."""
+    old, new = Lines(before or ""), after or ""
+    groups: list[list[tuple[range, Span]]] = []
+    reached = 0
+    for lines, span in changed_spans(old.text, new):
+        if not groups or lines.start - reached > 2 * context:
+            groups.append([])
+        groups[-1].append((lines, span))
+        reached = lines.stop
     if not groups:
         return
     yield "--- /dev/null\n" if before is None else f"--- a/{name}\n"
     yield "+++ /dev/null\n" if after is None else f"+++ b/{name}\n"
 
-    old = Lines(before or "")
+    abridge = limit is not None
     shift = 0  # how many lines the groups so far have added
     for group in groups:
-        start = max(group[0].start - context, 0)
-        end = min(group[-1].end + context, len(old))
-        growth = sum(change.growth for change in group)
-        yield f"@@ -{_span(start, end - start)} +{_span(start + shift, end - start + growth)} @@\n"
-        for change in group:
-            yield from _unchanged(old.between(start, change.start), abridge)
-            yield from _changed(old.between(change.start, change.end), change.text, abridge)
-            start = change.end
-        yield from _unchanged(old.between(start, end), abridge)
+        first, last = group[0][0], group[-1][0]
+        start = max(first.start - context, 0)
+        end = min(last.stop + context, len(old))
+        growth = sum(
+            count_lines(new, span.new_start, span.new_end) - len(lines) for lines, span in group
+        )
+        count = end - start
+        yield f"@@ -{_place(start, count)} +{_place(start + shift, count + growth)} @@\n"
+        for lines, span in group:
+            yield from _unchanged(old, start, lines.start, abridge)
+            yield from _changed(old.text, new, span, limit)
+            start = lines.stop
+        yield from _unchanged(old, start, end, abridge)
         shift += growth
 
 
-def _span(start: int, count: int) -> str:
+def _place(start: int, count: int) -> str:
     return f"{start + 1 if count else start},{count}"
 
 
-def _unchanged(text: str, abridge: bool) -> Iterator[str]:
-    for line in each_line(text):
+def _unchanged(old: Lines, start: int, end: int, abridge: bool) -> Iterator[str]:
+    for line in each_line(old.text, old.offset(start), old.offset(end)):
         is_cut = abridge and len(line) > LONG_LINE
         yield f" {line[:MARGIN]}…\n" if is_cut else _marked(" ", line)
 
 
-def _changed(old: str, new: str, abridge: bool) -> Iterator[str]:
-    if abridge:
-        head = common_start(old, new)
-        tail = common_end(old, new, head)
-        old, new = _around_change(old, head, tail), _around_change(new, head, tail)
-    yield from (_marked("-", line) for line in each_line(old))
-    yield from (_marked("+", line) for line in each_line(new))
-
-
-def _around_change(text: str, head: int, tail: int) -> str:
-    """Cut the first `head` and last `tail` characters down to a margin, where they are many."""
-    start = head - MARGIN if head > LONG_LINE else 0
-    end = len(text) - tail + MARGIN if tail > LONG_LINE else len(text)
-    opening = "…" if start else ""
-    closing = "…\n" if end < len(text) else ""
-    return opening + text[start:end] + closing
+def _changed(old: str, new: str, span: Span, limit: int | None) -> Iterator[str]:
+    head = tail = 0
+    if limit is not None:
+        shorter = min(span.end - span.start, span.new_end - span.new_start)
+        head = min(common_start(old, new, span.start, span.new_start), shorter)
+        rest = span._replace(start=span.start + head, new_start=span.new_start + head)
+        tail = common_end(old, new, rest)
+    sides = (("-", old, span.start, span.end), ("+", new, span.new_start, span.new_end))
+    for mark, text, start, end in sides:
+        opening = closing = ""
+        if head > LONG_LINE:
+            start += head - MARGIN
+            opening = "…"
+        if tail > LONG_LINE:
+            end -= tail - MARGIN
+            closing = "…\n"
+        if limit is not None:
+            end = min(end, start + limit)
+        yield from (_marked(mark, line) for line in each_line(opening + text[start:end] + closing))
 
 
 def _marked(mark: str, line: str) -> str:

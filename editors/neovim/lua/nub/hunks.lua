@@ -12,6 +12,7 @@ local M = {}
 ---@field line integer From 0.
 ---@field count integer 0 where lines were removed before `line`.
 ---@field old string
+---@field oldCount? integer Its lines, if `old` is cut.
 ---@field cell? integer Set in a notebook, whose lines are not those of its JSON.
 
 ---@class nub.ChangedFile
@@ -86,7 +87,8 @@ local function quickfix_items()
       if hunk.count == 0 then
         sample = old[1] or ""
       end
-      local text = ("+%d -%d %s"):format(hunk.count, #old, vim.trim(sample))
+      local removed = type(hunk.oldCount) == "number" and hunk.oldCount or #old
+      local text = ("+%d -%d %s"):format(hunk.count, removed, vim.trim(sample))
       table.insert(
         items,
         { bufnr = buf, filename = not buf and file.path or nil, lnum = line, text = text }
