@@ -12,6 +12,7 @@ from nub_lsp.workspace.changes.entries import file_state
 from nub_lsp.workspace.changes.path_states import state_on_disk
 from nub_lsp.workspace.changes.recorder import Recorder
 from nub_lsp.workspace.disk import within_memory
+from nub_lsp.workspace.records import is_scratch
 from nub_lsp.workspace.review.pending import PendingChanges
 from nub_lsp.workspace.review.record import Version
 from nub_lsp.workspace.seen import SeenFiles
@@ -72,8 +73,8 @@ class Files:
 
         def mark() -> None:
             change, old, new = tried[0]
-            seen.written.add(path)
-            if old.state != new.state:
+            if old.state != new.state and not is_scratch(path):
+                seen.written.add(path)
                 before, after = _with_text(old, change.before), _with_text(new, to_lf(change.after))
                 self.pending.add_edit(path, before, after)
 

@@ -8,6 +8,17 @@ from typing import BinaryIO
 from nub_lsp.platform.files import open_for_appending
 from nub_lsp.workspace.disk import write_all
 
+# They are no part of the project, so neither checkpoints nor a task's copy hold them.
+RECORD_FOLDERS = frozenset((
+    ".nub/sessions", ".nub/journal", ".nub/output", ".nub/chat", ".nub/exports", ".nub/plans",
+    ".nub/scratch", ".nub/rescued", ".nub/cache",
+))  # fmt: skip
+
+
+def is_scratch(path: Path) -> bool:
+    """Tell whether this is one of the model's throwaway files, which count as no change."""
+    return "/.nub/scratch/" in path.as_posix()
+
 
 def private_folder(path: Path) -> Path:
     """Create a folder that other users cannot read and that git and searches ignore."""

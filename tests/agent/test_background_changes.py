@@ -71,6 +71,14 @@ async def test_what_git_excludes_and_a_new_environment_are_no_changes(nub, proje
     assert "changed no file" in await nub.ask("/tasks show 1")
 
 
+async def test_nubs_own_records_are_neither_copied_nor_changes(nub, project):
+    for name in ("plans", "scratch", "cache"):
+        project.write(f".nub/{name}/old", "one\n")
+    await finished(nub, call("write", path=".nub/scratch/new", content="one\n"))
+    assert list((copies(project)[0] / "project/.nub").glob("*/old")) == []
+    assert "changed no file" in await nub.ask("/tasks show 1")
+
+
 async def test_a_file_that_is_too_large_is_named_with_a_way_out(nub):
     await finished(nub, bash("truncate -s 65M dump"))
     error = (await nub.attempt("/tasks apply 1")).error

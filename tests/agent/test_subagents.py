@@ -166,6 +166,18 @@ async def test_its_changes_are_checked_and_undone_with_the_parents_turn(start_ag
     assert [path.name for path in project.root.iterdir()] == [".nub"]
 
 
+async def test_the_last_of_many_changed_files_is_checked_too(start_agent, project):
+    project.configure('[[check]]\npaths = ["*.txt"]\nrun = "echo ran >> ../runs"')
+    nub = start_agent(yes=True)
+    names = " ".join(map(str, range(200)))
+    throwaway = call("write", path=".nub/scratch/note", content="a")
+    await nub.ask(
+        "go", task(), [call("bash", command=f"touch {names} z.txt"), throwaway], ".", "ok"
+    )
+    assert "[it changed 201 files: 0, 1, " in project.sent("tool")[-1]
+    assert project.peek("../runs") == "ran\n"
+
+
 async def test_its_transcript_opens_and_is_not_listed(nub, start_agent):
     await nub.ask("go", task(), "The report.", "ok")
     later = start_agent()

@@ -1,7 +1,6 @@
 """Runs a `task` call as a child session, with a fresh context and at most its parent's rights."""
 
 from collections.abc import Callable, Mapping
-from pathlib import Path
 
 from nub_lsp.agent import scheduling
 from nub_lsp.agent.agent import Agent
@@ -149,7 +148,8 @@ def _report_of(child: Subagent) -> Outcome:
     branch = child.session.branch
     ending = child.ending
     lines = [history.last_reply(branch) or "[it gave no report]"]
-    names = history.changed(branch)
+    changed = tuple(sorted(child.seen.written))
+    names = list(map(child.folder.project.name_of, changed))
     if names:
         listed = some_of(names, MAX_NAMED_FILES)
         lines.append(f"[it changed {counted(len(names), 'file')}: {listed}]")
@@ -160,7 +160,6 @@ def _report_of(child: Subagent) -> Outcome:
         lines.append(f"[it did not finish: {ending.error}]")
     elif has_failed:
         lines.append("[it did not finish: the user stopped it]")
-    changed: tuple[Path, ...] = tuple(map(child.folder.project.absolute, names))
     return Outcome(
         "\n".join(lines),
         is_error=has_failed,

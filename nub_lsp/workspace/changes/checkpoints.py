@@ -14,6 +14,7 @@ from nub_lsp.platform.paths import is_plain_folder, with_slashes
 from nub_lsp.workspace.changes import journal_tables as tables
 from nub_lsp.workspace.changes.entries import Kind, PathState
 from nub_lsp.workspace.changes.journal import Journal
+from nub_lsp.workspace.records import RECORD_FOLDERS
 from nub_lsp.workspace.search.cached_walk import RepeatedWalk
 from nub_lsp.workspace.search.walk import NEVER_ENTERED
 
@@ -31,9 +32,9 @@ _NOT_WATCHED = frozenset((
     *NEVER_ENTERED, ".nub", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache",
     "node_modules", ".venv", ".tox", ".coverage", ".DS_Store",
 ))  # fmt: skip
-_OWN_RECORDS = re.compile(
-    r"/\.nub($|-\w{8}\.tmp$|/(sessions|journal|output|chat|exports|plans|scratch|rescued)(/|$))"
-)
+_RECORD_FOLDER = "|".join(map(re.escape, RECORD_FOLDERS))
+# `.nub` itself, the draft of a file that is being written, and the records.
+_OWN_RECORDS = re.compile(rf"/\.nub$|/\.nub-\w{{8}}\.tmp$|/({_RECORD_FOLDER})(/|$)")
 
 
 class TooLarge(Exception):

@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from nub_lsp.core.errors import NubError, ToolError
 from nub_lsp.workspace.copies.edits import edited_names
-from nub_lsp.workspace.copies.layout import CACHES, NUB_RECORDS, CopyLayout, Manifest
+from nub_lsp.workspace.copies.layout import CACHES, CopyLayout, Manifest
 from nub_lsp.workspace.disk import MAX_FILE_BYTES, read_file
+from nub_lsp.workspace.records import RECORD_FOLDERS
 from nub_lsp.workspace.search.walk import entries_below
 from nub_lsp.workspace.text.encoding import decode
 from nub_lsp.workspace.text.merging import merge
@@ -69,7 +70,7 @@ def changes_in(layout: CopyLayout) -> list[CopyChange]:
     manifest = layout.read_manifest()
     names = {name for name, entry in manifest.entries.items() if not entry.is_ignored}
     names.update(edited_names(layout), _new_names(layout, manifest))
-    not_work = tuple(f"{name}/" for name in (*NUB_RECORDS, *manifest.shared))
+    not_work = tuple(f"{name}/" for name in (*RECORD_FOLDERS, *manifest.shared))
     changes = []
     with layout.pack.open("rb") as pack:
         for name in sorted(name for name in names if not f"{name}/".startswith(not_work)):

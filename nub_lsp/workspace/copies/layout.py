@@ -14,9 +14,6 @@ CACHES = frozenset((
     "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".tox", ".nox",
     ".coverage", ".cache", ".gradle", ".next", ".nuxt", ".turbo", ".parcel-cache", ".DS_Store",
 ))  # fmt: skip
-NUB_RECORDS = frozenset(
-    f".nub/{name}" for name in ("sessions", "journal", "output", "chat", "exports", "rescued")
-)
 
 
 class BaseEntry(NamedTuple):

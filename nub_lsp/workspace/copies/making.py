@@ -11,8 +11,9 @@ from typing import BinaryIO, NamedTuple
 
 from nub_lsp.core.errors import NubError
 from nub_lsp.workspace.copies import node_modules
-from nub_lsp.workspace.copies.layout import CACHES, NUB_RECORDS, BaseEntry, CopyLayout, Manifest
+from nub_lsp.workspace.copies.layout import CACHES, BaseEntry, CopyLayout, Manifest
 from nub_lsp.workspace.disk import MAX_FILE_BYTES, write_all
+from nub_lsp.workspace.records import RECORD_FOLDERS
 from nub_lsp.workspace.search.walk import NEVER_ENTERED, entries_below
 
 MAX_FILES = 250_000
@@ -100,7 +101,7 @@ class _Copier:
     def _is_wanted(self, entry: os.DirEntry[str]) -> bool:
         if entry.name in NEVER_ENTERED or entry.name in CACHES or entry.path == self._own_folder:
             return False
-        is_record = self._name_of(entry.path) in NUB_RECORDS
+        is_record = self._name_of(entry.path) in RECORD_FOLDERS
         return not is_record and self._original.is_allowed(entry.path)
 
     def _place_folder(self, entry: os.DirEntry[str]) -> bool:

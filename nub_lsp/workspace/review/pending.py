@@ -13,6 +13,7 @@ from nub_lsp.workspace.changes.entries import Entry
 from nub_lsp.workspace.changes.journal import Journal
 from nub_lsp.workspace.changes.path_states import state_on_disk
 from nub_lsp.workspace.git import Heads
+from nub_lsp.workspace.records import is_scratch
 from nub_lsp.workspace.review import from_journal, hunks, updates
 from nub_lsp.workspace.review.checking import Checker
 from nub_lsp.workspace.review.hunks import Presence
@@ -133,7 +134,7 @@ class PendingChanges:
 
     def add_edit(self, path: Path, before: Version, after: Version) -> None:
         """Put a file tool's change under review. Call `check` for the file before the change."""
-        if "/.nub/scratch/" in path.as_posix():  # the model's throwaway files
+        if is_scratch(path):
             return
         how = Circumstances(Heads().of(path))
         if not before.exists:
