@@ -15,6 +15,7 @@ from nub_lsp.core.errors import NubError
 from nub_lsp.core.messages import ToolSpec, UserMessage
 from nub_lsp.core.ports import Model, Request
 from nub_lsp.model.connect import connect, secrets
+from nub_lsp.platform.shells import bash_program
 
 REPLY_SECONDS = 120  # a local model may first have to load
 TRIAL = Request(
@@ -55,6 +56,9 @@ async def _diagnoses(session: CurrentSession, keys: set[str]) -> AsyncIterator[D
             yield Diagnosis("ok", topic, path)
         else:
             yield Diagnosis("note", topic, f"install it; without it {loss}")
+    if not bash_program():
+        remedy = "install Git for Windows; without it commands run in cmd.exe, and each one asks"
+        yield Diagnosis("note", "bash", remedy)
     yield await _neovim()
     yield await _editor("Helix", ("hx", "helix"), helix.check if helix.is_set_up() else None)
     yield await _editor("Emacs", ("emacs",), emacs.check if emacs.is_set_up() else None)

@@ -16,15 +16,16 @@ from nub_lsp.model.presets import PLAN, PRESETS, Preset
 from nub_lsp.model.provider import Provider, resolve, secret_settings, secret_values
 from nub_lsp.model.signin import store
 from nub_lsp.model.signin.keys import used_keys
+from nub_lsp.platform.places import USER_CONFIG_NAME
 
 EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 
-NO_MODEL = """\
+NO_MODEL = f"""\
 no model is set up. Do one of these:
   - sign in with a ChatGPT plan, OpenRouter or a key: run `nub login`, or /login in a chat
   - set a provider's key, such as OPENAI_API_KEY, ANTHROPIC_API_KEY or GEMINI_API_KEY
   - start Ollama, llama.cpp or LM Studio (`nub setup local` prepares Ollama)
-  - add an [[endpoint]] to ~/.config/nub/config.toml
+  - add an [[endpoint]] to {USER_CONFIG_NAME}
 To see nub work without a model, run `nub demo`."""
 
 # These are often set for other programs, so every other key and a local server come first.

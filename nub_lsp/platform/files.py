@@ -7,6 +7,8 @@ import sys
 from pathlib import Path
 from typing import BinaryIO
 
+from nub_lsp.platform.paths import openable
+
 
 def create_whole(path: Path, data: bytes, mode: int) -> None:
     """Create a file. On Linux it has no name until it is whole, so a kill leaves no litter."""
@@ -48,6 +50,16 @@ def replace_keeping_attributes(draft: Path, path: Path) -> None:
         shutil.copystat(path, draft)
         os.utime(draft)
         draft.replace(path)
+
+
+def remove_file(path: Path) -> None:
+    """Delete a file or link, if it is there. Windows would refuse one that is read-only."""
+    if sys.platform == "win32":
+        from nub_lsp.platform.windows.files import remove_though_read_only
+
+        remove_though_read_only(openable(path))
+    else:
+        path.unlink(missing_ok=True)
 
 
 def open_for_appending(path: Path) -> BinaryIO:

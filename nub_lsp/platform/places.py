@@ -10,6 +10,9 @@ from pathlib import Path
 
 _IS_WINDOWS = sys.platform == "win32"
 
+# The usual place of the user's own settings, for messages.
+USER_CONFIG_NAME = r"%APPDATA%\nub\config.toml" if _IS_WINDOWS else "~/.config/nub/config.toml"
+
 
 def user_config_folder() -> Path:
     default = _roaming_folder() if _IS_WINDOWS else Path.home() / ".config"
@@ -36,6 +39,10 @@ def neovim_data_folder() -> Path:
 
 def helix_config_folder() -> Path:
     return (_roaming_folder() if _IS_WINDOWS else user_config_folder()) / "helix"
+
+
+def zed_config_folder() -> Path:
+    return _roaming_folder() / "Zed" if _IS_WINDOWS else user_config_folder() / "zed"
 
 
 def emacs_home() -> Path:

@@ -5,6 +5,7 @@ from pydantic import Field
 
 from nub_lsp.config.places import Project
 from nub_lsp.core.errors import ToolError
+from nub_lsp.platform.paths import with_slashes
 from nub_lsp.policy.effects import Effects
 from nub_lsp.tools import tree_change
 from nub_lsp.tools.base import Action, Outcome, SystemText, ToolContext, judged_path
@@ -83,6 +84,6 @@ class Move(Action):
     def _new_name(self, project: Project) -> str:
         """Return `to`. With a slash at its end, it is the folder into which a file goes."""
         source = judged_path(project, self.path)
-        if self.to.endswith("/") and not os.path.isdir(source):
+        if with_slashes(self.to).endswith("/") and not os.path.isdir(source):
             return self.to + source.name
         return self.to

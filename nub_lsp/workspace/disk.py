@@ -12,7 +12,7 @@ from typing import BinaryIO
 from nub_lsp.core.errors import ToolError
 from nub_lsp.core.ports import User
 from nub_lsp.core.untitled import untitled_uri
-from nub_lsp.platform.files import create_whole, explained, replace_keeping_attributes
+from nub_lsp.platform.files import create_whole, explained, remove_file, replace_keeping_attributes
 from nub_lsp.platform.memory import give_back_free_memory
 from nub_lsp.platform.paths import openable
 
@@ -35,7 +35,7 @@ class Disk:
             return False
         try:
             if new is None:
-                openable(path).unlink(missing_ok=True)
+                remove_file(path)
             elif new != old:
                 write_file(path, new)
         except OSError as error:

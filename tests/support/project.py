@@ -7,6 +7,7 @@ import sysconfig
 from pathlib import Path
 
 from tests.support import forked
+from tests.support.waiting import SECONDS
 
 BIN = Path(sysconfig.get_path("scripts"))
 
@@ -59,7 +60,8 @@ class Project:
         if "input" not in options:
             options.setdefault("stdin", subprocess.DEVNULL)
         options["cwd"] = cwd
-        return subprocess.run(command, capture_output=True, encoding="utf-8", timeout=50, **options)
+        options["timeout"] = max(50, SECONDS)
+        return subprocess.run(command, capture_output=True, encoding="utf-8", **options)
 
     def spawn(self, *command, **options):
         """Ended, at the latest, with the test."""

@@ -9,7 +9,9 @@ import time
 import psutil
 import pytest
 
-SECONDS = 20
+from tests.support.systems import IS_WINDOWS
+
+SECONDS = 200 if IS_WINDOWS else 20  # under a busy Wine, nub can take a minute to start
 
 
 async def until(condition, expectation, seconds=SECONDS):

@@ -10,12 +10,13 @@ from nub_lsp.config.layers import PROJECT_FILE
 from nub_lsp.context import repomap, skills
 from nub_lsp.context.instructions.places import MAIN_NAMES, OVERRIDE
 from nub_lsp.core.errors import UsageError
+from nub_lsp.platform.places import USER_CONFIG_NAME
 from nub_lsp.policy.paths import Paths
 from nub_lsp.workspace.disk import write_file
 from nub_lsp.workspace.git import exclude
 
-CONFIG = """\
-# nub's settings for this project. Keys and endpoints belong in ~/.config/nub/config.toml.
+CONFIG = f"""\
+# nub's settings for this project. Keys and endpoints belong in {USER_CONFIG_NAME}.
 version = 1
 
 # model = "ENDPOINT/MODEL"

@@ -89,7 +89,8 @@ class RunHooks(Action):
 def exports_in(file: Path, environ: Mapping[str, str]) -> dict[str, str]:
     """Return the variables of a file's `export NAME=value` lines. Nothing in it is run."""
     exported: dict[str, str] = {}
-    for name, written in _EXPORT.findall(file.read_text(errors="replace").replace("\0", "")):
+    text = file.read_text(encoding="utf-8", errors="replace").replace("\0", "")
+    for name, written in _EXPORT.findall(text):
         try:
             value = "".join(shlex.split(written)[:1])
         except ValueError:  # a value of several lines

@@ -1,6 +1,5 @@
 """`nub setup zed`: adds nub to the external agents in Zed's settings."""
 
-import os
 from pathlib import Path
 
 from nub_lsp.cli.setup.changes import change_files
@@ -8,13 +7,14 @@ from nub_lsp.cli.setup.programs import server_program
 from nub_lsp.core import jsonc
 from nub_lsp.core.errors import UsageError
 from nub_lsp.core.record import Json
+from nub_lsp.platform.places import zed_config_folder
 from nub_lsp.workspace.disk import read_file
 
 SERVERS = "agent_servers"
 
 
 async def set_up(yes: bool, undo: bool) -> int:
-    path = _settings_path()
+    path = zed_config_folder() / "settings.json"
     stored = read_file(path)
     text, servers = _read(path, stored)
     entry = servers.get("nub", {})
@@ -46,12 +46,3 @@ def _read(path: Path, stored: bytes | None) -> tuple[str, Json]:
     if not (isinstance(servers, dict) and isinstance(servers.get("nub", {}), dict)):
         raise UsageError(f'{path} should hold {{"{SERVERS}": {{"NAME": {{…}}}}}}; mend that first')
     return text, servers
-
-
-def _settings_path() -> Path:
-    if app_data := os.environ.get("APPDATA"):  # on Windows
-        return Path(app_data, "Zed", "settings.json")
-    chosen = os.environ.get("XDG_CONFIG_HOME", "")
-    return (
-        Path(chosen) if os.path.isabs(chosen) else Path.home() / ".config"
-    ) / "zed/settings.json"

@@ -43,6 +43,21 @@ def replace_patiently(draft: Path, path: Path) -> None:
     draft.replace(path)
 
 
+def remove_though_read_only(path: Path) -> None:
+    """Delete a file, if it is there. If that fails, it keeps its read-only mark."""
+    try:
+        path.unlink(missing_ok=True)
+    except PermissionError:
+        if not path.lstat().st_file_attributes & stat.FILE_ATTRIBUTE_READONLY:
+            raise
+        path.chmod(stat.S_IWRITE)
+        try:
+            path.unlink()
+        except OSError:
+            path.chmod(stat.S_IREAD)
+            raise
+
+
 def open_deletable(name: str, _flags: int) -> int:
     """Open or create a file for appending, and let others rename or delete it meanwhile."""
     try:

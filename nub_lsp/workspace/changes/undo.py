@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from nub_lsp.core.errors import NubError, StorageError, ToolError
-from nub_lsp.platform.paths import openable
+from nub_lsp.platform.files import remove_file
 from nub_lsp.workspace.changes.entries import digest_of, file_state
 from nub_lsp.workspace.changes.journal import Journal
 from nub_lsp.workspace.changes.path_states import set_mode, state_on_disk
@@ -173,7 +173,7 @@ class Restorer:
                 # Another name of a hard-linked file may have been put back by now.
                 if not is_expected and step.path.stat().st_nlink == 1:
                     raise ToolError(CONFLICT)
-                openable(step.path).unlink(missing_ok=True)
+                remove_file(step.path)
 
     def _swap(self, steps: Sequence[Step]) -> None:
         """Exchange files and folders that have the same name, with no pause in between.
@@ -195,7 +195,7 @@ class Restorer:
             for step in reversed(steps):
                 if step.is_pending and step.current.kind != "nothing":
                     with self._attempt(step, completes=step.target.kind == "nothing"):
-                        (os.rmdir if step.current.kind == "folder" else os.unlink)(step.path)
+                        (os.rmdir if step.current.kind == "folder" else remove_file)(step.path)
             for step in steps:
                 if step.is_pending:
                     with self._attempt(step):

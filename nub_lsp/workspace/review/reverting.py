@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from nub_lsp.core.errors import ToolError
+from nub_lsp.platform.files import remove_file
 from nub_lsp.workspace.changes.entries import NOTHING, REVERTS, Entry, PathState, file_state
 from nub_lsp.workspace.changes.journal import Journal
 from nub_lsp.workspace.changes.path_states import set_mode, state_on_disk, write_state
@@ -133,7 +134,7 @@ class Reverter:
     def _remove_copy(self, path: Path) -> None:
         data = read_file(path)
         self._note([Entry(path, file_state(data), NOTHING)], data or b"")
-        path.unlink()
+        remove_file(path)
         self._ledger.put(path, None)
         self._remove_new_folders(path)
 
@@ -173,7 +174,7 @@ class Reverter:
         if record.replaced:
             write_state(path, record.replaced, self._blob(record.replaced))
         else:
-            path.unlink()
+            remove_file(path)
             self._remove_new_folders(path)
         self._ledger.put(path, None)
 

@@ -109,8 +109,11 @@ def _in_removed_folder(command: str, removed: Path, start: Path) -> str:
 
     Running in the folder above instead would turn `rm *` on files that nobody meant.
     """
-    folder = shlex.quote(f"./{removed.relative_to(start)}")
-    name = shlex.quote(str(removed.relative_to(start)))
+    if not bash_program():
+        raise ToolError(f"{removed} no longer exists, so no command can start there; make it again")
+    relative = removed.relative_to(start).as_posix()
+    folder = shlex.quote(f"./{relative}")
+    name = shlex.quote(relative)
     note = shlex.quote(f"[{removed} no longer exists; begin commands with `cd` to a full path]")
     remove_again = f"(cd {shlex.quote(str(start))} && rmdir -p -- {name})"
     return f"mkdir -p {folder} && cd {folder} && {remove_again} || exit\necho {note}\n{command}"

@@ -118,3 +118,17 @@ async def test_a_session_in_a_turn_can_be_read_but_not_taken(nub, project, endpo
     await nub.until("toolStarted")
     assert "the first words" in project.nub("export").stdout
     assert "in use by another nub" in project.nub("resume", "-p", "go").stderr
+
+
+async def test_a_read_only_file_is_deleted_and_comes_back_read_only(nub, project):
+    (path := project.write("a.txt", "old")).chmod(stat.S_IREAD)
+    assert (await nub.tool("delete", path="a.txt")).text.startswith("deleted")
+    assert not path.exists()
+    await nub.ask("/undo")
+    assert (project.read("a.txt"), path.stat().st_mode & stat.S_IWRITE) == ("old", 0)
+
+
+async def test_a_backslash_at_the_end_names_the_folder_to_move_into(nub, project):
+    project.write("a.txt", "old")
+    await nub.tool("move", path="a.txt", to="new\\")
+    assert project.read("new/a.txt") == "old"

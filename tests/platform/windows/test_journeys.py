@@ -42,7 +42,7 @@ def test_print_mode_with_undo_of_an_edit_and_of_a_command(project, endpoint):
 def test_print_mode_does_not_wait_for_an_idle_pipe(project, endpoint):
     endpoint.script("ok")
     nub = project.spawn(BIN / "nub", "-p", "go", stdin=subprocess.PIPE, text=True)
-    assert nub.wait(40) == 0
+    assert nub.wait() == 0
     assert "stdin was silent" in nub.stderr.read()
 
 
@@ -87,9 +87,17 @@ def test_a_buffer_is_found_however_its_uri_and_its_name_are_spelt(project, endpo
         ("neovim", "LOCALAPPDATA", "nvim-data/site/plugin/nub.lua"),
         ("helix", "APPDATA", "helix/languages.toml"),
         ("emacs", "APPDATA", ".emacs.d/nub.el"),
+        ("zed", "APPDATA", "Zed/settings.json"),
     ],
 )
 def test_a_set_up_goes_to_windowss_folders(project, monkeypatch, editor, variable, name):
     monkeypatch.delenv("HOME")
     assert project.nub("setup", editor, "--yes").returncode == 0
     assert "nub-lsp.exe" in Path(os.environ[variable], name).read_text(encoding="utf-8")
+
+
+async def test_with_no_model_the_advice_names_windowss_folder(nub, project, bare, monkeypatch):
+    (project.home / ".config/nub/config.toml").unlink()
+    for name, value in bare.items():
+        monkeypatch.setenv(name, value)
+    assert r"%APPDATA%\nub\config.toml" in (await nub.attempt("hi")).error

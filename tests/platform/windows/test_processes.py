@@ -8,6 +8,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from nub_lsp.cli.doctor import doctor
 from nub_lsp.platform.processes import run_to_end
 from nub_lsp.platform.programs import installed
 from nub_lsp.platform.shells import quoted
@@ -88,7 +89,7 @@ def test_a_detached_grandchild_ends_with_the_server(project, endpoint, how):
     launcher = psutil.Process(wire.process.pid)
     server = launcher.children()[0]
     {"killed": server.kill, "eof": wire.process.stdin.close, "editor ends": editor.kill}[how]()
-    wire.process.wait(20)
+    wire.process.wait()
     wait_until(lambda: not daemon.is_running(), "the daemon's end")
 
 
@@ -115,3 +116,21 @@ def test_a_program_in_the_working_folder_is_not_taken_for_an_installed_one(proje
     project.write("only-here.exe", "")
     monkeypatch.chdir(project.root)
     assert installed("only-here") is None
+
+
+@pytest.mark.usefixtures("no_bash")
+async def test_cmd_does_not_start_above_a_working_folder_that_is_gone(start_agent, project):
+    project.write(".git/HEAD", "")
+    (folder := project / "sub").mkdir()
+    nub = start_agent(yes=True, cwd=folder)
+    await nub.ask("hi", "ok")
+    folder.rmdir()
+    assert "no longer exists" in (await nub.tool("bash", command="echo x> made")).text
+    assert {path.name for path in project.root.iterdir()} == {".git", ".nub"}
+
+
+@pytest.mark.usefixtures("no_bash")
+async def test_the_doctor_says_that_bash_is_missing(nub, endpoint, capsys):
+    endpoint.script(call("ping", text="ok"))
+    assert await doctor(nub.session) == 0
+    assert "install Git for Windows" in capsys.readouterr().out

@@ -9,6 +9,7 @@ import tomlkit
 from nub_lsp.cli.setup.helix.installed import default_servers
 from nub_lsp.cli.setup.helix.sections import Sections
 from nub_lsp.cli.setup.programs import bundled, server_program
+from nub_lsp.platform.programs import program_name
 
 CHAT = "nub-chat"
 SERVERS = "language-servers"
@@ -25,7 +26,7 @@ async def add_to_languages(languages: Sections) -> None:
     defaults = await _defaults([name for name in shipped | own if own.get(name) is None])
     command = str(languages.get(COMMAND) or "nub-lsp")
     # Any other program is the user's own way to start it.
-    if Path(command).name == "nub-lsp" and languages.get(COMMAND) != server_program():
+    if program_name(Path(command)) == "nub-lsp" and languages.get(COMMAND) != server_program():
         languages.set(COMMAND, server_program())
     if languages.get(SCROLL) is None:
         languages.set(SCROLL, "1")
