@@ -53,8 +53,6 @@ def main(arguments: list[str]) -> None:
     if not program:
         print("git: command not found", file=sys.stderr)
         sys.exit(127)
-    os.environ.update(_VARIABLES)
-    os.environ.pop("GIT_CONFIG", None)  # it would make `git config` list another file
     git = [program]
     for setting in _SETTINGS:
         git += ["-c", setting]
@@ -70,9 +68,16 @@ def main(arguments: list[str]) -> None:
         git += [f"--config-env={key}=NUB_EMPTY"] if "=" in key else ["-c", f"{key}="]
     if any(key.startswith("filter.lfs.") for key in keys):
         git += ["-c", f"filter.lfs.process={shlex.join([sys.executable, '-I', '-S', LFS_FILTER])}"]
-    if sys.platform == "win32":  # where `execv` neither quotes nor waits
-        sys.exit(subprocess.call([*git, *arguments]))
-    os.execv(program, [*git, *arguments])
+    if sys.platform == "win32":  # where `execve` neither quotes nor waits
+        sys.exit(subprocess.call([*git, *arguments], env=_environment()))
+    os.execve(program, [*git, *arguments], _environment())
+
+
+def _environment() -> dict[str, str]:
+    """Return git's variables. They are not set in `os.environ`, where Windows drops empty ones."""
+    environ = {**os.environ, **_VARIABLES}
+    environ.pop("GIT_CONFIG", None)  # it would make `git config` list another file
+    return environ
 
 
 def _filter_keys(git: list[str], git_here: list[str], visited: set[str]) -> set[str]:
@@ -91,7 +96,8 @@ def _filter_keys(git: list[str], git_here: list[str], visited: set[str]) -> set[
 
 
 def _output(*argv: str) -> bytes:
-    return subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True).stdout
+    done = subprocess.run(argv, env=_environment(), stdin=subprocess.DEVNULL, capture_output=True)
+    return done.stdout
 
 
 if __name__ == "__main__":

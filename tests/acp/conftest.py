@@ -85,7 +85,7 @@ class Client:
             raise acp.RequestError(-32603, "the buffer is read-only")
         self.written.append(Path(path).name)
         self.buffers.pop(Path(path).name, None)
-        Path(path).write_text(content)
+        Path(path).write_bytes(content.encode())
 
 
 @contextlib.asynccontextmanager

@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from nub_lsp.core import jsonc
+from nub_lsp.platform.programs import find_program
 from tests.support.project import BIN
 from tests.support.task import TASK, check_task, set_task
 from tests.support.waiting import program
@@ -46,7 +47,7 @@ def test_setup_zed_adds_one_entry_and_can_be_undone(project, text):
     path = project.write(project.home / ".config/zed/settings.json", text)
     assert project.nub("setup", "zed", "--yes").returncode == 0
     entry = jsonc.parse(path.read_text())["agent_servers"]["nub"]
-    assert entry == {"type": "custom", "command": str(BIN / "nub-lsp"), "args": ["acp"]}
+    assert entry == {"type": "custom", "command": find_program("nub-lsp", [BIN]), "args": ["acp"]}
     assert "Nothing needs to change" in project.nub("setup", "zed", "--yes").stdout
     project.nub("setup", "zed", "--undo", "--yes")
     assert path.read_bytes().decode() == text

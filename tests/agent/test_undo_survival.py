@@ -9,6 +9,7 @@ import pytest
 
 from tests.support.endpoint import call
 from tests.support.project import BIN
+from tests.support.systems import is_private
 from tests.support.waiting import until
 
 WAIT = "echo; until [ -e ~/go ]; do sleep 0.01; done"
@@ -49,7 +50,7 @@ async def test_git_stash_all(nub, project, start_agent):
     git = "git -c user.name=test -c user.email=test@example.invalid"
     await nub.ask("go", edit("a", "b"), bash(f"{git} stash --all && git stash pop"), "the end")
     assert not nub.all("toolEnded")[-1].is_error
-    assert project.session_file.stat().st_mode & 0o777 == 0o600
+    assert is_private(project.session_file)
     later = start_agent(yes=True)
     later.session.switch(None)
     await later.ask("next", "ok")

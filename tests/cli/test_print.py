@@ -10,7 +10,7 @@ import pytest
 
 from tests.support.endpoint import Failure, Reply, call
 from tests.support.project import BIN
-from tests.support.systems import SIGKILL
+from tests.support.systems import SIGKILL, is_private
 from tests.support.task import TASK, check_task, set_task
 from tests.support.waiting import processes_in, wait_until
 
@@ -25,7 +25,7 @@ def test_read_change_and_run_the_tests(project):
     assert lines[:2] == ['→ read {"path": "calc.py"}', "← read"]
     assert lines[-2:] == ["← bash", "usage: input=40 output=20 cache_read=0"]
     assert project.session_lines[0]["version"] == 1
-    assert project.session_file.stat().st_mode & 0o777 == 0o600
+    assert is_private(project.session_file)
     assert ".nub" not in project.git("status", "--porcelain")
 
 

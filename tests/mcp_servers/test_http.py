@@ -4,7 +4,6 @@ import asyncio
 import json
 import re
 import socket
-import sys
 
 import httpx
 import pytest
@@ -14,6 +13,7 @@ from starlette.responses import JSONResponse, Response
 from tests.mcp_servers.helpers import offered, remote
 from tests.mcp_servers.notes import Authority, notes_server, serving
 from tests.support.endpoint import call
+from tests.support.systems import browser_that_runs, is_private
 from tests.support.waiting import until
 
 
@@ -88,7 +88,7 @@ async def test_a_server_that_restarts_or_goes_away(nub, project):
 
 @pytest.fixture
 def authority(project, monkeypatch):
-    monkeypatch.setenv("BROWSER", "true")
+    monkeypatch.setenv("BROWSER", browser_that_runs("pass", project.home))
     authority = Authority()
     with serving(authority.app) as authority.origin:
         project.configure(remote(f"{authority.origin}/mcp"))
@@ -107,10 +107,7 @@ async def log_in_by_the_link(nub):
 
 
 async def test_login_refresh_and_logout(nub, start_agent, project, authority, home, monkeypatch):
-    visit = "import sys, urllib.request as r; r.urlopen(sys.argv[1])"
-    browser = project.write(home / "browser", f"#!{sys.executable}\n{visit}\n")
-    browser.chmod(0o700)
-    monkeypatch.setenv("BROWSER", str(browser))
+    monkeypatch.setenv("BROWSER", browser_that_runs("urllib.request.urlopen(url)", home))
     await nub.ask("hi", "ok")
     assert "run `nub mcp login notes`" in nub.notices
     assert authority.codes == authority.access == {}
@@ -122,7 +119,7 @@ async def test_login_refresh_and_logout(nub, start_agent, project, authority, ho
     files = [path for path in project.root.parent.rglob("*") if path.is_file()]
     (store,) = [path for path in files if token.encode() in path.read_bytes()]
     assert store.is_relative_to(home / ".local/state/nub")
-    assert store.stat().st_mode & 0o077 == 0
+    assert is_private(store)
     await nub.api.aclose()
 
     authority.access.clear()

@@ -3,10 +3,8 @@
 import os
 import re
 import subprocess
-import sys
 import threading
 from datetime import UTC, datetime
-from pathlib import Path
 
 import pytest
 
@@ -17,6 +15,7 @@ from nub_lsp.model import catalogue
 from nub_lsp.model.presets import PRESETS
 from tests.support.endpoint import Failure, Raw, Reply, sse
 from tests.support.endpoint.chat import chunk
+from tests.support.project import BIN
 
 
 def listed(**entry):
@@ -99,7 +98,7 @@ def test_a_window_too_small_for_the_prompt(endpoint, tmp_path):
     (project := tmp_path / "project").mkdir()
     (project / "AGENTS.md").write_text("A rule to follow.\n" * 1300)
     run = subprocess.run(
-        [Path(sys.executable).with_name("nub"), "-p", "hi"],
+        [BIN / "nub", "-p", "hi"],
         cwd=project,
         env=os.environ | {"OPENAI_BASE_URL": endpoint.url},
         stdin=subprocess.DEVNULL,

@@ -1,6 +1,7 @@
 import os
 import sys
 
+import psutil
 import pytest
 
 from nub_lsp.cli.setup.local import set_up
@@ -9,6 +10,7 @@ from nub_lsp.model.local import suggestion
 from nub_lsp.platform.system import memory_gb
 from tests.support.endpoint import Failure, Raw
 from tests.support.endpoint.ollama import line
+from tests.support.systems import posix_only, write_program
 
 WANTED = suggestion(memory_gb()).name
 PROGRESS = [
@@ -26,13 +28,13 @@ class FakeOllama:
     def __init__(self, endpoint, folder):
         self.models, self.pulled, self.ending = {"plain": []}, [], {"status": "success"}
         self.running = False
-        self.program, self._pid_file = folder / "ollama", folder / "pid"
-        self.install(f"echo $$ > {self._pid_file}; exec /bin/sleep 60")
+        self._pid_file = folder / "pid"
+        self.install(f"open({str(self._pid_file)!r}, 'w').write(str(os.getpid())); time.sleep(60)")
         endpoint.pages = {"/api/tags": self._tags, "/api/show": self._show, "/api/pull": self._pull}
 
     def install(self, script):
-        self.program.write_text(f"#!/bin/sh\n{script}\n")
-        self.program.chmod(0o755)
+        path = self._pid_file.with_name("ollama")
+        self.program = write_program(path, f"import os, sys, time\n{script}")
 
     @property
     def pid(self):
@@ -58,8 +60,8 @@ def ollama(endpoint, tmp_path, monkeypatch):
 
 
 def assert_ended(pid):
-    with pytest.raises(ProcessLookupError):
-        os.kill(pid, 0)
+    assert pid
+    assert not psutil.pid_exists(pid)
 
 
 @pytest.mark.parametrize(
@@ -113,6 +115,7 @@ def keyboard(monkeypatch):
     os.close(original)
 
 
+@posix_only
 @pytest.mark.parametrize(("typed", "code", "pulled"), [(b"y\n", 0, [WANTED]), (b"\n", 2, [])])
 async def test_a_terminal_is_asked(typed, code, pulled, ollama, keyboard):
     ollama.running = True
@@ -121,7 +124,7 @@ async def test_a_terminal_is_asked(typed, code, pulled, ollama, keyboard):
 
 
 async def test_ollama_that_cannot_start(ollama):
-    ollama.install("echo starting; echo 'Error: address in use'; exit 1")
+    ollama.install("print('starting', flush=True); sys.exit('Error: address in use')")
     with pytest.raises(NubError, match="ended at once: Error: address in use"):
         await set_up(yes=True)
 

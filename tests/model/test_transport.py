@@ -14,6 +14,7 @@ import trustme
 
 from nub_lsp.core.errors import ModelError
 from tests.support.endpoint.chat import chunk
+from tests.support.systems import IS_WINDOWS
 from tests.support.waiting import until
 
 HELLO = chunk("stop", content="Hello")
@@ -141,6 +142,7 @@ async def test_a_cancel_hangs_up_so_that_the_server_stops_generating(server, cha
         await until(lambda: server.asked_on[-1] in server.ended, "the connection to end")
 
 
+@pytest.mark.parametrize("retries", [1 if IS_WINDOWS else 0])  # whose loop reads them unseen
 @pytest.mark.parametrize("stray", [b"\r\n", sized(b"idle", b"HTTP/1.1 408 Timeout\r\n")])
 async def test_bytes_on_an_idle_connection_are_not_taken_for_an_answer(server, chat, stray):
     await chat.ask("hi")

@@ -4,11 +4,12 @@ import re
 import subprocess
 
 from tests.support.project import BIN
+from tests.support.systems import browser_that_runs
 
 
 async def test_an_acp_client_signs_in_with_the_browser(project, issuer, browse, monkeypatch):
     monkeypatch.delenv("SSH_CONNECTION")
-    monkeypatch.setenv("BROWSER", "true")
+    monkeypatch.setenv("BROWSER", browser_that_runs("pass", project.home))
     nub = project.spawn(BIN / "nub", "acp", stdin=subprocess.PIPE, text=True)
 
     def send(method, **params):

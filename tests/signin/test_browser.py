@@ -2,12 +2,12 @@
 
 import re
 import subprocess
-import sys
 
 import pytest
 
 from tests.support.driver import SILENCE
 from tests.support.project import BIN
+from tests.support.systems import browser_that_runs, is_private
 from tests.support.waiting import until
 
 
@@ -20,7 +20,7 @@ async def test_with_no_model_the_sign_in_is_offered_and_is_enough(nub, sign_in, 
     assert await nub.ask("hi", "hello") == "hello"
     assert nub.endpoint.requests[-1]["model"] == "gpt-6.2-sol"
     assert nub.endpoint.headers[-1]["authorization"] == f"Bearer {issuer.access_tokens[0]}"
-    assert {path.stat().st_mode & 0o777 for path in logins.iterdir()} == {0o600}
+    assert {is_private(path) for path in logins.iterdir()} == {True}
 
 
 async def test_a_logout_revokes_the_token_and_keeps_the_registration(nub, sign_in, issuer, logins):
@@ -84,9 +84,8 @@ async def test_a_wrong_code_and_a_cancel_store_nothing(nub, logins):
 
 
 async def test_openrouter_in_a_browser_on_this_machine(nub, project, issuer, browse, monkeypatch):
-    program = f"#!{sys.executable}\nimport sys\nopen('{project / 'url'}', 'w').write(sys.argv[1])"
-    (browser := project.write("browser", program)).chmod(0o755)
-    monkeypatch.setenv("BROWSER", str(browser))
+    note_it = f"open({str(project / 'url')!r}, 'w').write(url)"
+    monkeypatch.setenv("BROWSER", browser_that_runs(note_it, project.home))
     monkeypatch.delenv("SSH_CONNECTION")
     nub.send("/login openrouter")
     await until(lambda: project.peek("url"), "the browser")

@@ -1,6 +1,8 @@
 """Keys that are pasted, printed by a command, or read from a provider's own variables."""
 
+import json
 import os
+import sys
 from contextlib import aclosing
 
 import pytest
@@ -10,7 +12,9 @@ from nub_lsp.core.errors import UsageError
 from nub_lsp.model.connect import connect, key_variables
 from nub_lsp.model.provider import resolve
 from nub_lsp.model.signin import login
+from nub_lsp.platform.shells import quoted
 from tests.support.endpoint import Failure
+from tests.support.systems import is_private
 from tests.support.terminal import Terminal
 from tests.support.waiting import program, until
 
@@ -32,7 +36,7 @@ def test_the_chat_offers_a_login_and_never_shows_the_key(project, endpoint, logi
         terminal.see("hello there")
         assert KEY not in terminal.screen("-S", "-") + project.session_file.read_text()
     assert endpoint.headers[-1]["x-api-key"] == KEY
-    assert (logins / "anthropic.json").stat().st_mode & 0o777 == 0o600
+    assert is_private(logins / "anthropic.json")
 
 
 def test_a_piped_key_and_a_logout(project, logins):
@@ -131,12 +135,14 @@ async def test_the_sandbox_hides_stored_keys(nub, project, logins, monkeypatch):
 
 
 def keyed_by(command, endpoint):
-    table = f'name = "work"\nbase_url = "{endpoint.url}"\napi_key_command = "{command}"'
+    table = f'name = "work"\nbase_url = "{endpoint.url}"\napi_key_command = {json.dumps(command)}'
     return f'model = "scripted"\n[[endpoint]]\n{table}'
 
 
 async def test_a_key_command_needs_trust_and_runs_again_after_a_401(start_agent, project, endpoint):
-    command = "echo >> runs; echo key-0123456789-$(grep -c '' runs)"
+    command = f"{quoted(sys.executable)} key.py"
+    count_runs = "runs = open('runs', 'a'); runs.write('x'); print(f'key-0123456789-{runs.tell()}')"
+    project.write(project.home / "key.py", count_runs)
     project.write(".nub/config.toml", keyed_by(command, endpoint))
     nub = start_agent()
     assert "not approved" in (await nub.attempt("hi")).error
@@ -162,7 +168,7 @@ async def test_a_key_command_from_an_editors_settings_needs_trust(open_editor, p
 
 @pytest.mark.parametrize(
     ("command", "cause"),
-    [("echo log in first >&2; exit 3", "status 3: log in first"), ("echo a b", "nothing else")],
+    [(">&2 echo log in first&& exit 3", "status 3: log in first"), ("echo a b", "nothing else")],
 )
 async def test_a_key_command_that_fails(command, cause, nub, project, endpoint):
     project.write(project.home / ".config/nub/config.toml", keyed_by(command, endpoint))

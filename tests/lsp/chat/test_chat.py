@@ -8,6 +8,7 @@ from nub_lsp.lsp.chat.page import DIVIDER
 from tests.support.chat import said, streamed
 from tests.support.driver import SILENCE
 from tests.support.endpoint import Failure, call
+from tests.support.systems import is_private
 from tests.support.waiting import until
 
 TOUCH = call("bash", command="touch x")
@@ -31,7 +32,7 @@ async def test_a_command_opens_it_once_and_a_request_never(start, project, endpo
     await editor.shows("three")
     (shown,) = editor.heard("window/showDocument")
     assert shown["uri"] == (project / ".nub/chat/chat.md").as_uri()
-    assert (project / ".nub/chat/chat.md").stat().st_mode & 0o777 == 0o600
+    assert is_private(project / ".nub/chat/chat.md")
     assert project.read(".nub/chat/.gitignore") == "*\n"
 
 
