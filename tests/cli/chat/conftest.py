@@ -20,6 +20,9 @@ class Chat(Terminal):
     def until_idle(self):
         self.expect(lambda: self.status.startswith("test/"), "an idle status line")
 
+    def has_status(self, text):
+        self.expect(lambda: text in self.status, f"{text!r} in the status line")
+
     def gone(self, text):
         self.expect(lambda: text not in self.screen(), f"no {text!r} on the screen")
 

@@ -8,7 +8,7 @@ pytestmark = pytest.mark.real
 
 
 def test_the_bell_and_the_title_tell_when_it_asks_and_ends(chat, project, endpoint):
-    output = project.home / "output"
+    output = project.write(project.home / "output", "")
     chat.tmux("pipe-pane", f"cat > {output}")
 
     def shows(title, bells):

@@ -30,7 +30,7 @@ def test_enter_steers_and_alt_enter_queues(chat, project, endpoint):
     chat.see("working")
     chat.send("later", "M-Enter")
     chat.see("⏳ next: later")
-    assert "queued: 1" in chat.status
+    chat.has_status("queued: 1")
     chat.send("now")
     chat.see("⏳ steering: now")
     chat.type("a draft")
@@ -55,7 +55,7 @@ def test_ctrl_c_cancels_and_ctrl_d_leaves_nothing_behind(start, project, endpoin
     chat.press("C-c")
     chat.see("\ncancelled\n")
     chat.has_input("unsent")
-    assert not is_sleeping()
+    wait_until(lambda: not is_sleeping(), "the command's end")
     chat.press("C-c")
     chat.has_input("Message nub")
     chat.send("again")

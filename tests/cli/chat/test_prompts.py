@@ -63,6 +63,7 @@ def test_keys_typed_for_something_else_never_answer(chat, project, endpoint):
     chat.send("go")
     chat.see("hm")
     chat.type("keep it tid")
+    chat.has_input("keep it tid")
     gate.set()
     answer(chat, "touch made", "y")  # goes on with the draft
     chat.has_input("keep it tidy")

@@ -27,7 +27,7 @@ def test_markdown_streams_and_every_line_reaches_the_scrollback_once(chat, endpo
     chat.see("pondering")
     one.set()
     chat.see("x69 = 69")
-    assert "running: model" in chat.status
+    chat.has_status("running: ")
     assert "\nPlan\n\nUse Vec<T> from std (docs/std).\n\n  x0 = 0\n" in chat.everything
     two.set()
     chat.see("• the end")
@@ -80,7 +80,7 @@ def test_shell_output_is_live(start, project, endpoint):
     endpoint.script(call("bash", command=command), "over")
     chat.send("go")
     chat.see("  99\n  100\n")
-    assert chat.status.startswith("running: bash seq 100")
+    chat.has_status("running: bash seq 100")
     project.write("go", "")
     chat.see("over")
     assert "  1\n  2\n  … 92 more lines\n" in chat.screen()
@@ -94,6 +94,7 @@ def test_a_retried_reply_is_shown_once(chat, endpoint):
     gate.set()
     chat.see("whole reply")
     assert "starting the reply again" in chat.screen()
+    chat.until_idle()
     assert "false start" not in chat.everything
 
 

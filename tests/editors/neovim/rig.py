@@ -12,6 +12,12 @@ from tests.support.waiting import SECONDS, program
 REPOSITORY = Path(__file__).parents[3]
 PLUGIN = REPOSITORY / "editors/neovim"
 LOAD_PLUGIN = f"vim.opt.runtimepath:append({json.dumps(str(PLUGIN))})"
+IS_SETTLED = """(function()
+  local server, state = require("nub.server"), require("nub.state")
+  local reply = server.client:request_sync("nub/state", {}, 10000) or {}
+  local fresh = server.decoded(reply.result)
+  return fresh ~= nil and fresh.status == "idle" and vim.deep_equal(fresh, state.current)
+end)()"""
 
 
 def nvim_program():
@@ -92,6 +98,15 @@ class Neovim(Terminal):
 
     def until(self, expression, value=True):
         self.expect(lambda: self.lua(expression) == value, f"{expression} to be {value!r}")
+
+    def settle(self):
+        """Wait until the turn is over and the plugin knows all of it, which no text shows."""
+        self.expect(lambda: self.lua(IS_SETTLED), "the plugin to have the idle server's state")
+
+    def see_answer(self, text):
+        """A reply is on the screen before its turn has ended, so this waits for both."""
+        self.see(text)
+        self.settle()
 
     def holds(self, name, lines):
         self.expect(lambda: self.lines(name) == lines, f"{name} to hold {lines}")

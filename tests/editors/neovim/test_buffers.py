@@ -1,5 +1,6 @@
 import gzip
 import json
+import sys
 import time
 from threading import Event
 
@@ -22,6 +23,12 @@ vim.lsp.config("ruff", {
   on_init = function(client) client.server_capabilities.diagnosticProvider = nil end,
 })
 """
+# nub waits about a second for other servers, which a busy machine could take.
+PATIENT_SERVER = (
+    "from nub_lsp.tools.symbols import breakage; from nub_lsp.lsp.main import main; "
+    "breakage.BEFORE_EDIT_SECONDS = 15; breakage.EDIT_SECONDS = 30; main([])"
+)
+PATIENT = f"vim.g.nub = {{ cmd = {{ {json.dumps(sys.executable)}, '-c', '{PATIENT_SERVER}' }} }}"
 FORMATTER = """vim.cmd("autocmd BufWritePre * call setline(1, 'formatted')")"""
 
 
@@ -113,7 +120,7 @@ def test_a_buffer_is_followed_through_a_change_of_name(project, start):
     project.endpoint.script("Hello.", edit("b.txt", "mine", "yours"), "Over.")
     nvim = start("a.txt")
     nvim.ask()
-    nvim.see("Hello.")
+    nvim.see_answer("Hello.")
     nvim.command("saveas b.txt")
     nvim.type("omine")
     finish(nvim)
@@ -181,7 +188,7 @@ def test_an_edit_does_not_upset_a_command_that_is_half_typed(project, start):
         nvim.until("#vim.fn.matchbufline('nub://chat', 'edit a.txt', 1, '$')", number + 1)
         time.sleep(0.3)  # an edit that waits gives no sign
         nvim.type(after)
-        nvim.see(f"Over {number}.")
+        nvim.see_answer(f"Over {number}.")
     assert nvim.lines("a.txt") == [*["top"] * 4, "end", "three", "five", "6"]
     assert all(result.startswith("edited") for result in project.sent("tool"))
 
@@ -195,7 +202,7 @@ def test_a_buffer_follows_what_a_command_wrote(project, start):
     nvim = start("-o", "a.txt", "b.txt", init="vim.o.autoread = false")
     finish(nvim)
     assert (nvim.lines("a.txt"), project.read("a.txt")) == (["new"], "new\n")
-    assert nvim.lines("b.txt") == ["made"]
+    nvim.holds("b.txt", ["made"])
 
 
 def test_a_file_that_changed_under_unsaved_text_is_not_overwritten(project, start, gate):
@@ -222,7 +229,7 @@ def test_an_error_that_ruff_reports_after_an_edit_reaches_the_model(project, sta
     project.write("a.py", "value = 1\n")
     project.write("b.py", "")
     project.endpoint.script(edit("a.py", "1", "missing_name"), "Over.")
-    nvim = start(shown, init=RUFF + init)
+    nvim = start(shown, init=RUFF + init + PATIENT)
     nvim.until("#vim.lsp.get_clients({ name = 'ruff' })", 1)
     finish(nvim)
     assert "Undefined name `missing_name`" in project.sent("tool")[0]

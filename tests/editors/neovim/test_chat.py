@@ -23,7 +23,7 @@ def test_the_main_job(project, start):
     assert nvim.lines("calc.py") == ["# mine", "def add(a, b):", "    return a + b"]
     assert "a - b" in project.read("calc.py"), "unsaved text is saved only for a command"
     nvim.press("C-g", "2")
-    nvim.see("Fixed.")
+    nvim.see_answer("Fixed.")
     check_task(project)
     assert "The user is in calc.py" in project.sent("user")[0]
     assert "NubAddedSign" in nvim.highlights("+    return a + b")
@@ -56,7 +56,7 @@ def test_the_answer_is_followed_unless_the_user_scrolled_up(project, start):
     nvim.until("vim.bo.filetype", "nub-input")
     gates[1].set()
     nvim.see("row 150.")
-    assert "row 140." in nvim.screen()
+    nvim.see("row 140.")
 
 
 def test_markdown_is_highlighted_and_nothing_else_is_taken_for_it(project, start):
@@ -91,8 +91,8 @@ def test_reasoning_and_calls_fold_and_a_command_shows_its_output_live(project, s
     nvim.see("◐ Build it")
     project.write("go", "")
     nvim.see("Over.")
-    assert "early" not in nvim.screen()
-    assert "Pondering" not in nvim.screen()
+    nvim.unsee("early")
+    nvim.unsee("Pondering")
 
     nvim.normal("\x17k/thought\r\t")
     nvim.see("Pondering deeply")
@@ -111,7 +111,7 @@ def test_a_retried_reply_leaves_nothing_of_the_first_try(project, start, gate):
     nvim.say("go")
     nvim.see("Whole.")
     assert [line for line in nvim.lines("nub://chat") if "starting the reply again" in line]
-    assert "Void" not in nvim.screen()
+    nvim.unsee("Void")
     gate.set()
     nvim.expect(lambda: "again" not in "".join(nvim.lines("nub://chat")), "no notice")
 
@@ -161,7 +161,7 @@ def test_jumping_to_a_path_and_line(project, start):
     )
     nvim = start("b.py")
     nvim.say("go")
-    nvim.see("No gone.py:1")
+    nvim.see_answer("No gone.py:1")
     places = {
         "See": ("src/a.py", 3),
         "notes": ("my notes.txt", 2),
@@ -197,6 +197,7 @@ def test_one_key_steers_another_queues_and_another_cancels(project, start, gate)
     nvim.type("two\nlines")
     nvim.press("M-Enter")
     nvim.type("draft")
+    nvim.holds("nub://input", ["draft"])
     nvim.press("C-c")
     nvim.see("cancelled")
     nvim.holds("nub://input", ["two", "lines", "draft"])
@@ -270,7 +271,7 @@ def test_the_chat_outlives_its_windows_and_buffers_and_does_not_keep_neovim_open
     nvim.command("bwipeout nub://chat nub://input")
     nvim.say("more")
     nvim.see("Again.")
-    assert "Remembered." in nvim.screen()
+    nvim.see("Remembered.")
     nvim.normal("2\x17w:edit\r")
     assert nvim.said == ["go", "more"]
     nvim.normal("1\x17w:quit\r")
@@ -283,7 +284,7 @@ def test_a_session_saved_over_the_chat_is_restored_without_it(project, start, op
         nvim.until("vim.g.restored and #vim.api.nvim_list_wins()", 1)
         assert nvim.place == ("a.txt", 1)
         assert [line for line in nvim.messages if line.startswith("E")] == []
-        assert "nub://" not in nvim.lua("vim.fn.execute('ls')")
+        nvim.expect(lambda: "nub://" not in nvim.lua("vim.fn.execute('ls')"), "no chat listed")
 
     project.write("a.txt", "text\n")
     project.write("Sessionx.vim", "let g:restored = 1")
@@ -308,9 +309,9 @@ def test_up_recalls_messages_and_rewind_hands_one_back(project, start):
     project.endpoint.script("Hello.")
     nvim = start()
     nvim.say("hi")
-    nvim.see("Hello.")
+    nvim.see_answer("Hello.")
     nvim.type("!expr 40 + 2\r")
-    nvim.see("42")
+    nvim.see_answer("42")
     nvim.press("Up", "Up")
     nvim.holds("nub://input", ["hi"])
     nvim.press("Down", "Down")

@@ -4,6 +4,7 @@ import os
 import re
 import signal
 
+import psutil
 import pytest
 
 from tests.editors.neovim.test_server import TELLS_ITS_PID
@@ -33,11 +34,12 @@ def test_the_draft_and_the_queue_outlive_neovim_with_their_lines(project, start,
     second.command("Nub open")
     second.see("Ask nub")  # as the first one still has them
     second.command("Nub close")
+    pid = first.lua("vim.fn.getpid()")  # the terminal shows another process, which may end sooner
     if ending == "quit":
         first.command("qa!")
     else:
-        os.kill(first.lua("vim.fn.getpid()"), signal.SIGKILL)
-    first.expect(lambda: first.exit_status, "its end")
+        os.kill(pid, signal.SIGKILL)
+    first.expect(lambda: first.exit_status and not psutil.pid_exists(pid), "its end")
     project.write("a.txt", "new\n" * 5 + WORDS)
     second.command("Nub open")
     second.holds("nub://input", ["was queued", "a draft"])
@@ -95,7 +97,7 @@ def test_a_message_to_a_frozen_server_stays_in_sight_and_comes_back(project, sta
     project.endpoint.script("Awake.")
     nvim = start(init=TELLS_ITS_PID)
     nvim.say("first")
-    nvim.see("Awake.")
+    nvim.see_answer("Awake.")
     os.kill(int(project.read("pid")), signal.SIGSTOP)
     nvim.type("my words\r")
     nvim.see("sending: my words")

@@ -32,6 +32,7 @@ def test_an_unsaved_change_is_finished_in_closed_files(project, start, server):
     nvim.normal("gra")
     nvim.pick("nub: Finish my change")
     nvim.expect(lambda: "nub: done" in nvim.messages, "the turn's end")
+    nvim.settle()
     languages.check_finish_request(project, ".py")
     assert project.read("calc.py") == languages.PYTHON["calc.py"]
     nvim.command("Nub changes")

@@ -9,16 +9,16 @@ def test_sessions_are_switched_and_deleted_after_a_confirmation(project, start):
     project.endpoint.script("Red.", "Yellow.")
     nvim = start()
     nvim.ask("apples")
-    nvim.see("Red.")
+    nvim.see_answer("Red.")
     nvim.command("Nub new")
     nvim.unsee("Red.")
     nvim.ask("bananas")
-    nvim.see("Yellow.")
+    nvim.see_answer("Yellow.")
 
     nvim.command("Nub sessions")
     nvim.see("bananas (0 min ago)  ← current")
     nvim.pick("apples")
-    nvim.see("Red.")
+    nvim.see_answer("Red.")
     nvim.unsee("Yellow.")
 
     for choice, outcome, left in (
@@ -28,7 +28,7 @@ def test_sessions_are_switched_and_deleted_after_a_confirmation(project, start):
         nvim.command("Nub sessions delete")
         nvim.pick("bananas")
         nvim.pick(choice)
-        nvim.see(outcome)
+        nvim.see_answer(outcome)
         assert len(list(project.root.glob(".nub/sessions/*.jsonl"))) == left
 
 
@@ -39,13 +39,13 @@ def test_the_tree_rewinds_with_or_without_files(project, start, way, text):
     project.endpoint.script("Hello.", edit, "Changed.")
     nvim = start("a.txt")
     nvim.ask("hi")
-    nvim.see("Hello.")
+    nvim.see_answer("Hello.")
     nvim.ask("change it")
-    nvim.see("Changed.")
+    nvim.see_answer("Changed.")
     nvim.command("Nub tree")
     nvim.pick("assistant: Hello.")
     nvim.pick(way)
-    nvim.see("going on from")
+    nvim.see_answer("going on from")
     nvim.see("Hello.")
     assert "Changed." not in nvim.lines("nub://chat")
     assert (nvim.lines("a.txt"), project.read("a.txt")) == ([text], f"{text}\n")
@@ -59,7 +59,7 @@ def test_a_model_is_chosen(project, start):
     nvim.pick("other")
     nvim.see("model: test/other")
     nvim.ask()
-    nvim.see("Hello.")
+    nvim.see_answer("Hello.")
     assert project.endpoint.requests[0]["model"] == "other"
 
     nvim.command("Nub open")

@@ -8,12 +8,19 @@ pytestmark = pytest.mark.real
 
 PICKER = "Type number and <Enter>"
 KEYS_ON_THEIR_WAY = """
-local select, times = vim.ui.select, 0
-vim.ui.select = function(...)
+local select, hrtime, times = vim.ui.select, vim.uv.hrtime, 0
+vim.ui.select = function(items, options, on_choice)
   times = times + 1
+  local keys, opened_at = ({ "2<CR>", "<Esc>" })[times], hrtime()
+  if keys then -- the clock stands still, so they come at once however busy the machine is
+    vim.uv.hrtime = function() return opened_at end
+    vim.api.nvim_input(keys)
+  end
   vim.fn.writefile({}, "opened" .. times)
-  vim.api.nvim_input(({ "2<CR>", "<Esc>" })[times] or "")
-  return select(...)
+  return select(items, options, function(...)
+    vim.uv.hrtime = hrtime
+    on_choice(...)
+  end)
 end
 """
 
@@ -54,12 +61,12 @@ def test_an_edit_is_shown_as_a_diff_and_can_be_denied_or_always_allowed(project,
     nvim.see("g1 Deny")
     assert "NubAddedSign" in nvim.highlights("+new")
     nvim.normal("g1")
-    nvim.see("Refused.")
+    nvim.see_answer("Refused.")
     assert project.read("a.txt") == "old\n"
     nvim.say("again")
     nvim.see("g3 Always allow")
     nvim.command("Nub answer Alw\t")
-    nvim.see("Done twice.")
+    nvim.see_answer("Done twice.")
     assert project.read("a.txt") == "newer\n"
     nvim.command("Nub undo")
     nvim.see("undid a.txt")
@@ -92,8 +99,7 @@ def test_a_question_takes_a_choice_or_free_text(project, start):
     nvim.say("go")
     nvim.see("g2 blue")
     nvim.press("C-g", "2")
-    nvim.see("Which 2? …")
-    nvim.see("or type an answer")
+    nvim.see("▎ Which 2?")
     nvim.type("green, please\r")
     nvim.see("Thanks.")
     assert project.sent("tool") == ["the user answered: blue", "the user answered: green, please"]

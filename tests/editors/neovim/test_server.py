@@ -40,7 +40,7 @@ def test_after_a_crash_a_restart_brings_the_conversation_back(project, start, ga
     project.endpoint.script("Remembered.", Reply("Half", gate=gate), edit, "Back.", "Still here.")
     nvim = start("a.txt", init=TELLS_ITS_PID)
     nvim.say("first")
-    nvim.see("Remembered.")
+    nvim.see_answer("Remembered.")
     nvim.type("second\r")
     nvim.see("Half")
     nvim.type("waiting\r")
@@ -52,7 +52,7 @@ def test_after_a_crash_a_restart_brings_the_conversation_back(project, start, ga
         "nub: the server stopped (signal 9); :Nub restart resumes the conversation"
     ]
     nvim.type("\r")  # sending restarts it too
-    nvim.see("Back.")
+    nvim.see_answer("Back.")
     assert "Remembered." in project.sent("assistant")
     assert nvim.lines("a.txt") == ["new"]
 
@@ -61,7 +61,7 @@ def test_after_a_crash_a_restart_brings_the_conversation_back(project, start, ga
     nvim.expect(lambda: project.read("pid") not in ("", before), "another server")
     nvim.say("fourth")
     nvim.see("Still here.")
-    assert nvim.said == ["first", "second", "waiting", "fourth"]
+    nvim.expect(lambda: nvim.said == ["first", "second", "waiting", "fourth"], "all four messages")
 
     nvim.command("qall")
     wait_until(lambda: not processes_in(project.root), "no process to be left")
