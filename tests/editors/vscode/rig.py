@@ -149,9 +149,15 @@ def browser():
     executable = program("chromium", "install Debian's chromium")
     with sync_playwright() as playwright:
         chromium = playwright.chromium.launch(executable_path=executable, args=CHROMIUM_FLAGS)
-        yield chromium.new_context(
-            viewport={"width": 1280, "height": 900},
-            reduced_motion="reduce",
-            permissions=["clipboard-read", "clipboard-write"],
-        )
+        yield chromium
         chromium.close()
+
+
+def new_page(chromium):
+    """A page with a profile of its own, and so with nothing that an earlier one stored."""
+    profile = chromium.new_context(
+        viewport={"width": 1280, "height": 900},
+        reduced_motion="reduce",
+        permissions=["clipboard-read", "clipboard-write"],
+    )
+    return profile.new_page()

@@ -155,6 +155,7 @@ def test_the_selection_and_the_current_file_are_attached_only_when_chosen(code, 
     assert "alpha" not in project.sent("user")[-1]
 
     code.button("Attach poem.txt").click()
+    expect(code.button("Remove poem.txt")).to_be_visible()
     code.ask()
     assert "alpha" in project.sent("user")[-1]
 

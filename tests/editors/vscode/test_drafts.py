@@ -49,6 +49,7 @@ def test_the_queue_the_draft_and_their_attachments_survive_reloads(code, project
     expect(code.status).to_contain_text("queued: 1")
     code.paste_image(20)
     code.input.fill("a draft")
+    code.until_kept("a draft")
     code.hide_chat()
     code.reload()
     code.reload()
@@ -88,7 +89,7 @@ def test_a_second_tab_leaves_the_queue_and_the_draft_to_the_first(code, project)
         expect(other.input).to_have_value("")
         page.goto("about:blank")  # which, unlike closing the page, ends its extension host
     expect(code.status).to_contain_text("queued: 1")
-    code.until(lambda: len(code.server.language_servers(project.root)) == 1, "one server")
+    code.language_server()
 
 
 def test_a_session_that_was_left_still_sends_or_hands_back_its_queue(code, endpoint):
@@ -120,7 +121,7 @@ def test_an_unknown_command_comes_back_and_an_image_needs_no_words(code, project
 
 
 def test_a_message_to_a_frozen_server_stays_in_sight_and_comes_back(code, project):
-    (process,) = code.server.language_servers(project.root)
+    process = code.language_server()
     os.kill(process, signal.SIGSTOP)
     code.send("my words")
     code.shows("my words")

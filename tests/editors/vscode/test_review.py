@@ -43,6 +43,7 @@ def test_the_list_of_changes_opens_the_diff_editor_and_reviews_whole_files(code,
     rows.first.hover()
     rows.first.get_by_role("button", name="Revert Changes in File").click()
     code.until_file("listed/b.txt", "before\n")
+    expect(rows).to_have_count(1)
     code.run("nub: Revert All Changes")
     code.dialog.get_by_role("button", name="Revert").click()
     code.until_file("listed/c.txt", "before\n")
@@ -112,8 +113,9 @@ def test_the_list_outlasts_a_reload_and_a_rename_and_takes_a_double_click_once(
     rows = code.changes.get_by_role("treeitem")
     expect(rows).to_contain_text(["k1.txt", "k2.txt", "k3b.txt", "k4.txtdeleted", "k6.txtfrom k5"])
 
-    rows.first.hover()
-    rows.first.get_by_role("button", name="Revert Changes in File").dblclick(delay=100)
+    # The second half of a double click hits the next row. Sent together, no pause can part them.
+    reverts = code.changes.get_by_role("button", name="Revert Changes in File", include_hidden=True)
+    reverts.evaluate_all("([first, second]) => { first.click(); second.click(); }")
     code.until_file("k1.txt", "before k1.txt\n")
     expect(rows.first).to_contain_text("k2.txt")
     rows.first.click()
@@ -127,12 +129,13 @@ def test_the_list_outlasts_a_reload_and_a_rename_and_takes_a_double_click_once(
     code.run("nub: Revert All Changes")
     expect(code.card).to_contain_text("move back k6.txt")
     code.page.screenshot(path=tmp_path / "question.png")
-    code.page.wait_for_timeout(1000)  # a new prompt takes no click at first
     code.card.get_by_role("button", name="Revert").click()
     expect(code.changes).to_be_hidden()
-    assert sorted(path.name for path in project.root.glob("k[3-7]*")) == [
-        *("k3b.txt", "k4.txt", "k5.txt")
-    ]
+
+    def names():
+        return sorted(path.name for path in project.root.glob("k[3-7]*"))
+
+    code.until(lambda: names() == ["k3b.txt", "k4.txt", "k5.txt"], "the files as they were")
 
 
 def test_a_hunk_is_undone_and_redone_through_format_on_save(code, project):

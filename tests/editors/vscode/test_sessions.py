@@ -28,6 +28,7 @@ def test_sessions_are_switched_and_deleted_after_a_confirmation(code, project):
         press_on(code.option("about plums"), "Delete Session")
         code.dialog.get_by_role("button", name=answer).click()
         code.shows(outcome)
+        code.until_idle()
     assert not plums.exists()
     assert pears.exists()
 

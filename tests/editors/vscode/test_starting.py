@@ -1,3 +1,4 @@
+import contextlib
 import os
 import re
 import signal
@@ -12,6 +13,14 @@ from tests.editors.vscode.window import Window
 from tests.support.endpoint import Reply, call
 
 pytestmark = MARKS
+
+
+def files_with(text, folder):
+    for parent, _, names in os.walk(folder):
+        for path in filter(Path.is_file, (Path(parent, name) for name in names)):
+            with contextlib.suppress(FileNotFoundError):  # the editor's own files come and go
+                if text.encode() in path.read_bytes():
+                    yield path
 
 
 def test_settings_reach_the_server(code, project, endpoint):
@@ -45,7 +54,7 @@ def test_a_missing_or_broken_server_is_explained_and_the_message_is_kept(code, p
 
     project.write(path, f"#!/bin/sh\necho $$ > {path}.pid\nexec sleep 300\n")
     code.button("Restart").click()
-    code.until(path.with_suffix(".pid").exists, "a program that never answers")
+    code.until(lambda: project.peek(f"{path}.pid").endswith("\n"), "a program that never answers")
     code.send("more words")
     path.unlink()
     path.symlink_to(project.home / ".local/bin/nub-lsp")
@@ -67,8 +76,7 @@ def test_a_crashed_server_comes_back_with_the_conversation(code, project, endpoi
     code.send("still queued", "Alt+Enter")
     expect(code.status).to_contain_text("queued: 1")
 
-    (process,) = code.server.language_servers(project.root)
-    os.kill(process, signal.SIGKILL)
+    os.kill(code.language_server(), signal.SIGKILL)
     code.shows("was restarted")
     expect(code.input).to_have_value("still queued")
     code.until_idle()
@@ -82,6 +90,7 @@ def test_a_crashed_server_comes_back_with_the_conversation(code, project, endpoi
 
 
 def test_a_server_that_keeps_crashing_stays_down_until_it_is_restarted(code, project):
+    code.language_server()
     killed = set()
 
     def kill_another():
@@ -101,13 +110,14 @@ def test_a_server_that_keeps_crashing_stays_down_until_it_is_restarted(code, pro
 def test_with_no_model_it_asks_for_a_key_and_keeps_it_secret(code, project, provider):
     key = "sk-test-0123456789abcdef"
     (project.home / ".config/nub/config.toml").unlink()
-    code.run("nub: Restart Server")
-    expect(code.button("Default model")).to_be_enabled()
+    with code.restarting():
+        code.run("nub: Restart Server")
     code.send("hello")
     code.button("Set API key").click()
     code.option("anthropic").click()
     code.picker.locator("input[type=password]").fill(key)
-    code.keys.press("Enter")
+    with code.restarting():
+        code.keys.press("Enter")
     code.shows("What shall we work on?")
     expect(code.input).to_have_value("hello")
 
@@ -116,13 +126,14 @@ def test_with_no_model_it_asks_for_a_key_and_keeps_it_secret(code, project, prov
     code.shows("Hello back.")
     assert provider.headers[-1]["x-api-key"] == key
     expect(code.status).to_have_text(re.compile(r"cached · \$0\.\d+"))
-    files = (path for path in project.root.parent.rglob("*") if path.is_file())
-    assert [path for path in files if key.encode() in path.read_bytes()] == []
+    assert list(files_with(key, project.root.parent)) == []
+    code.until_idle()
 
     code.run("nub: New Session")
     code.shows("What shall we work on?")
     code.run("nub: Forget API Key…")
-    code.option("ANTHROPIC_API_KEY").click()
+    with code.restarting():
+        code.option("ANTHROPIC_API_KEY").click()
     expect(code.button("Default model")).to_be_enabled()
     code.send("again")
     code.button("Open config.toml").click()
@@ -131,8 +142,8 @@ def test_with_no_model_it_asks_for_a_key_and_keeps_it_secret(code, project, prov
 
 def test_with_no_model_it_offers_to_sign_in(code, project, provider, issuer):
     (project.home / ".config/nub/config.toml").unlink()
-    code.run("nub: Restart Server")
-    expect(code.button("Default model")).to_be_enabled()
+    with code.restarting():
+        code.run("nub: Restart Server")
     code.send("hello")
     code.button("Sign in").click()
     code.button("Continue with ChatGPT").click()

@@ -1,5 +1,6 @@
 """One window of the editor, used only as a person can: by keys, clicks and what is on screen."""
 
+import contextlib
 import io
 import re
 
@@ -42,6 +43,27 @@ class Window:
     def reload(self):
         self.page.reload(timeout=LOADING_MS)
         expect(self.status).to_contain_text("idle", timeout=LOADING_MS)
+
+    def close(self):
+        self.page.goto("about:blank")  # which, unlike closing the page, ends its extension host
+        self.page.context.close()
+
+    def language_server(self):
+        """The id of this project's nub-lsp. The one from before a reload takes a while to end."""
+
+        def sole():
+            running = self.server.language_servers(self.project.root)
+            return running[0] if len(running) == 1 else None
+
+        return self.until(sole, "one server")
+
+    @contextlib.contextmanager
+    def restarting(self):
+        """For steps that restart the server. The new one is ready when the block has ended."""
+        old = self.language_server()
+        yield
+        self.until(lambda: self.language_server() != old, "a new server")
+        self.until_idle()
 
     def option(self, text):
         return self.picker.locator(".monaco-list-row", has_text=text)
