@@ -258,8 +258,10 @@ class Agent:
         self.runtime.agents.pop(self.id, None)
 
     def _inbox_changed(self, event: Event) -> None:
-        self.recovery.note_unsent(self.inbox.queued_texts)
-        self.emit(event)
+        if event.type == "queue":
+            self.recovery.note_unsent(self.inbox.queued_texts)
+        if event.type == "queue" or self.runtime.front_end.draws_transcript:
+            self.emit(event)
 
     def _attach_to_answer(self, answer: Submission) -> None:
         queue_attachments(answer, self.folder, self.inbox, self.emit)

@@ -141,6 +141,10 @@ class AgentApi:
         """Tell whether this very task is running or queued already, as after a double click."""
         return self._agent(session_id).inbox.has_task_like(task)
 
+    def holds(self, session_id: str, submission_id: str) -> bool:
+        """Tell whether a submission has yet to be settled or handed back."""
+        return self._agent(session_id).inbox.holds(submission_id)
+
     def is_command(self, session_id: str, text: str) -> bool:
         """Tell whether a text is a known slash command, and so no answer to a question."""
         return scheduling.is_known_command(self._agent(session_id), Submission(text))

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from nub_lsp.core.errors import UsageError
-from nub_lsp.core.events import Delivery, Emit, QueueChanged, Queued
+from nub_lsp.core.events import Delivery, Emit, QueueChanged, Queued, Settled
 from nub_lsp.core.messages import Image
 
 if TYPE_CHECKING:
@@ -142,7 +142,8 @@ class Inbox:
 
     def settle(self, submission_id: str) -> None:
         """Let go of a submission that has been stored or carried out."""
-        self._in_hand.pop(submission_id, None)
+        if self._in_hand.pop(submission_id, None):
+            self._emit(Settled(submission_id=submission_id))
 
     def settle_answers(self) -> None:
         while self._answers:
@@ -155,6 +156,13 @@ class Inbox:
         if withdrawn:
             self._announce()
         return withdrawn
+
+    def drop(self, entry_id: str | None = None) -> list[Submission]:
+        """Remove one queued submission, or all, which the user no longer wants."""
+        dropped = self.withdraw(entry_id)
+        for submission in dropped:
+            self._emit(Settled(submission_id=submission.id))
+        return dropped
 
     def withdraw_unstored(self) -> list[Submission]:
         """Remove what a turn that has ended did not store, to hand it back."""

@@ -67,6 +67,9 @@ def refuse_duplicate(agent: Agent, submission: Submission) -> None:
 def cancel(agent: Agent) -> list[Submission]:
     """Stop the turn, and return the queued submissions, which will not be sent."""
     if not agent.turn:
+        prompt = agent.runtime.prompts.pending
+        if prompt and prompt.session_id == agent.id:  # as a revert's, which belongs to no turn
+            agent.runtime.prompts.answer(prompt.id, prompt.choices[0])
         return []
     withdrawn = agent.inbox.withdraw()
     agent.progress.withdrawn += withdrawn

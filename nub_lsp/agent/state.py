@@ -60,6 +60,7 @@ class State(Record):
     facts: tuple[Text, ...] = Field(
         default=(), description="For a status line: the profile, effort, cost and context's fill."
     )
+    usage_summary: Text = Field(default="", description="Such as `12.3k tokens, 75% cached`.")
     auto: bool = Field(default=False, description="`/auto` is on.")
     plan: Text | None = Field(
         default=None, description="The file of a plan that awaits `/approve`."
@@ -101,6 +102,7 @@ def state_of(agent: "Agent") -> State:
         profile=agent.flags.profile,
         effort=_effort_of(agent),
         facts=_facts_of(agent, context),
+        usage_summary=_summarise_usage(session.usage),
         auto=agent.is_auto,
         plan=str(plan) if plan else None,
         queues=Queues(steer=tuple(inbox.steering), follow_up=follow_ups),
@@ -130,6 +132,21 @@ def _facts_of(agent: "Agent", context: ContextUse | None) -> tuple[str, ...]:
     if context:
         facts.append(describe_context(context))
     return tuple(facts)
+
+
+def _summarise_usage(usage: Usage) -> str:
+    if not usage.input:
+        return ""
+    cached = usage.cache_read / usage.input
+    return f"{_abbreviated(usage.input + usage.output)} tokens, {cached:.0%} cached"
+
+
+def _abbreviated(number: int) -> str:
+    if number < 1_000:
+        return str(number)
+    if number < 999_950:  # which would be rounded to 1000.0k
+        return f"{number / 1e3:.1f}k"
+    return f"{number / 1e6:.1f}M"
 
 
 def page_before(

@@ -222,6 +222,13 @@ class Activity(Record):
     text: Text
 
 
+class Settled(Record):
+    """A submission is stored, carried out or removed, so its sender may forget it."""
+
+    type: Literal["settled"] = "settled"
+    submission_id: str
+
+
 class Notice(Record):
     """Something that the user should know, from nub itself."""
 
@@ -273,6 +280,7 @@ Event = (
     | ItemText
     | Activity
     | ParallelChanged
+    | Settled
 )
 
 Emit = Callable[[Event], None]

@@ -62,7 +62,7 @@ class EditorConnection:
         session.subscribe(self._notifier.emit, of_all=client.sessions)
         session.subscribe(self._update_views)
 
-        self._route(Routes(rpc, Requests(session, documents, client), self._notifier, chat))
+        self._route(Routes(rpc, Requests(session, documents), self._notifier, chat))
 
     def cancel_all(self) -> None:
         self._api.cancel_all()

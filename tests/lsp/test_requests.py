@@ -30,7 +30,7 @@ async def test_a_turn_runs_on_and_its_progress_can_be_cancelled(open_editor):
     events = editor.heard("nub/event")
     assert [event["seq"] for event in events] == list(range(1, len(events) + 1))
     assert {event["sessionId"] for event in events} == {session["sessionId"]}
-    assert await editor.request("nub/cancel") == {"returned": []}
+    assert await editor.request("nub/cancel") == {"returned": [], "returnedIds": []}
 
 
 async def test_the_first_answer_wins_and_an_unanswered_request_blocks_nothing(open_editor, project):
@@ -175,3 +175,36 @@ def test_a_page_of_the_transcript_holds_every_item_that_was_announced_before_it(
         if message.get("method") == "nub/event" and message["params"]["type"] == "item":
             announced.add(message["params"]["item"]["id"])
     assert announced <= {item["id"] for item in message["result"]["items"]}
+
+
+async def test_a_plugin_is_told_when_it_may_forget_each_message(open_editor):
+    def settled():
+        return [event["submissionId"] for event in editor.events("settled")]
+
+    async def is_held(name, text, **params):
+        return (await editor.request("nub/prompt", id=name, text=text, **params))["held"]
+
+    editor = await open_editor(plugin={"chat": True, "transcript": True})
+    editor.answers = [SILENCE]
+    await editor.send("go", call("question", question="Why?"), "ok", "ok", id="first")
+    await editor.state_when("waiting")
+    assert await is_held("removed", "never mind", delivery="followUp")
+    assert not await is_held("at-once", "/queue remove all")
+    await until(lambda: settled() == ["first", "removed"], "the stored one and the removed one")
+
+    assert await is_held("command", "/cost", delivery="followUp")
+    assert await is_held("answer", "because")
+    await until(lambda: settled()[2:] == ["answer", "command"], "the answer and the command")
+    assert await editor.request("nub/dequeue", id="1") == {"returned": [], "returnedIds": []}
+
+
+async def test_a_cancel_refuses_a_prompt_that_belongs_to_no_turn(open_editor, project):
+    project.permit('bash = "auto"')
+    editor = await open_editor(plugin=CHAT)
+    await editor.ask("go", TOUCH, "ok")
+    editor.answers = [SILENCE]
+    await editor.request("nub/review", action="revert")
+    await editor.state_when("waiting")
+    await editor.request("nub/cancel")
+    assert (await editor.request("nub/state"))["status"] == "idle"
+    assert (project / "x").exists()

@@ -20,8 +20,8 @@ end, {
 })
 
 local plugs = {
-  n = "toggle open attach stop cancel retry answer allow deny reason rule plan approve next prev keep revert changes sessions tree model finish",
-  x = "attach keep revert",
+  n = "toggle open attach stop cancel retry answer allow deny reason rule plan approve next prev keep revert changes sessions tree model finish actions",
+  x = "attach keep revert actions",
 }
 for mode, names in pairs(plugs) do
   for name in names:gmatch("%S+") do

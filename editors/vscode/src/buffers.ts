@@ -30,8 +30,8 @@ const RELOAD_PAUSE_MS = 200;
 /** A change of language looks like a close and an open, of which our server must hear nothing. */
 export const changingLanguage = new Set<TextDocument>();
 
-export const save = (params: Uris) => onEach(params, saveVerbatim);
-export const reload = (params: Uris) => onEach(params, reloadIfClean);
+export const save = (params: Uris) => onEach(params, saveAt);
+export const reload = (params: Uris) => onEach(params, reloadAt);
 
 export function documentAt(uri: Uri): TextDocument | undefined {
   return workspace.textDocuments.find((each) => each.uri.toString() === uri.toString());
@@ -53,20 +53,26 @@ export async function wouldRecode({ documentChanges = [] }: WorkspaceEdit): Prom
   return false;
 }
 
-async function onEach(
-  { uris }: Uris,
-  action: (document: TextDocument) => Promise<boolean>,
-): Promise<Failed> {
+async function onEach({ uris }: Uris, action: (uri: Uri) => Promise<boolean>): Promise<Failed> {
   const failed = [];
   for (const uri of uris) {
-    const document = documentAt(Uri.parse(uri));
-    const notebook = workspace.notebookDocuments.find((each) => each.uri.toString() === uri);
-    if (notebook && !document) {
-      // The editor reloads a notebook by itself.
-      if (action !== saveVerbatim || !(await notebook.save())) failed.push(uri);
-    } else if (!document || !(await action(document).catch(() => false))) failed.push(uri);
+    const isDone = await action(Uri.parse(uri)).catch(() => false);
+    if (!isDone) failed.push(uri);
   }
   return { failed };
+}
+
+async function saveAt(uri: Uri): Promise<boolean> {
+  const document = documentAt(uri);
+  if (document) return saveVerbatim(document);
+  const notebook = workspace.notebookDocuments.find((each) => String(each.uri) === String(uri));
+  return notebook?.save() ?? false;
+}
+
+/** A notebook has no document of its own, and the editor reloads it by itself. */
+async function reloadAt(uri: Uri): Promise<boolean> {
+  const document = documentAt(uri);
+  return document ? reloadIfClean(document) : false;
 }
 
 async function saveVerbatim(document: TextDocument): Promise<boolean> {

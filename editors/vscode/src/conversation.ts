@@ -12,7 +12,8 @@ import { errorMessage } from "./text";
 import { type Item, type ItemEvent, updated } from "./transcript";
 
 const SESSION_KEY = "nub.session";
-const STREAMED_EVENTS = ["text", "reasoning", "toolOutput", "item", "itemText"];
+// These change nothing in `nub/state`.
+const STATELESS_EVENTS = ["text", "reasoning", "toolOutput", "item", "itemText", "settled"];
 // These begin the ids of commands that a menu sends. The chat shows neither as a message.
 const MENU = "menu-";
 const SILENT = "menu-silent-"; // and this one's output is left out too
@@ -67,15 +68,8 @@ export class Conversation {
     this.updates.fire(this.stateMessage);
     try {
       await this.untilReady();
-      await this.server.request("nub/prompt", {
-        id,
-        text: draft.text,
-        typed: true,
-        attachments,
-        focus,
-        delivery,
-      });
-      this.outbox.accepted(id);
+      const params = { id, text: draft.text, typed: true, attachments, focus, delivery };
+      this.outbox.accepted(id, await this.server.request("nub/prompt", params));
       void this.refreshSoon();
     } catch (error) {
       this.outbox.handBack(id);
@@ -164,7 +158,7 @@ export class Conversation {
         void this.logFailure(this.showLatest());
         break;
     }
-    if (!STREAMED_EVENTS.includes(event.type)) void this.refreshSoon();
+    if (!STATELESS_EVENTS.includes(event.type)) void this.refreshSoon();
   }
 
   private update(event: ItemEvent): void {

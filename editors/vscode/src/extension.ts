@@ -35,6 +35,7 @@ export function activate(context: ExtensionContext): void {
 
   const current = (uri?: Uri) => uri ?? activeEditor().document.uri;
   const reveal = async () => chat.isVisible || chat.show({ preserveFocus: true });
+  const inChat = (action: () => unknown) => () => reveal().then(action);
   const restart = async () => {
     const question = "Restart nub now? That stops what is running.";
     if (!conversation.isAtWork || (await confirm(question, "Restart"))) await server.restart();
@@ -44,7 +45,7 @@ export function activate(context: ExtensionContext): void {
   const actions: Record<string, (uri?: Uri, uris?: Uri[]) => unknown> = {
     "chat.show": () => chat.show(),
     "chat.stop": () => server.request("nub/cancel", {}),
-    "chat.retry": () => reveal().then(() => conversation.command("/retry")),
+    "chat.retry": inChat(() => conversation.command("/retry")),
     "chat.addSelection": () => chat.attach([editorChip(activeEditor())]),
     "chat.addFile": (uri, uris) => {
       const chosen = Array.isArray(uris) && uris.length ? uris : [current(uri)];
@@ -55,23 +56,23 @@ export function activate(context: ExtensionContext): void {
     "selection.tasks": chooseTask,
     "session.new": () =>
       conversation.commandAtAnyTime("/new", { silent: true }).then(() => chat.show()),
-    "session.switch": () => reveal().then(() => switchSession(server, conversation)),
-    "session.rewind": () => reveal().then(() => rewind(server, conversation)),
+    "session.switch": inChat(() => switchSession(server, conversation)),
+    "session.rewind": inChat(() => rewind(server, conversation)),
     "session.undo": () => conversation.command("/undo"),
     "session.redo": () => conversation.command("/redo"),
-    "task.start": () => reveal().then(() => startTask(conversation)),
+    "task.start": inChat(() => startTask(conversation)),
     "model.choose": () => conversation.command("/model", { silent: true }),
-    "model.login": () => reveal().then(() => conversation.command("/login")),
+    "model.login": inChat(() => conversation.command("/login")),
     "keys.set": async () => (await keys.set()) && restart(),
     "keys.forget": async () => (await keys.forget()) && restart(),
-    "changes.finish": () => reveal().then(() => conversation.command("/finish")),
+    "changes.finish": inChat(() => conversation.command("/finish")),
     "changes.diff": (uri) => changes.diff(current(uri)),
     "changes.keep": (uri) => changes.review("keep", current(uri)),
     "changes.revert": (uri) => changes.review("revert", current(uri)),
     "changes.keepHunk": () => changes.reviewHere("keep", activeEditor()),
     "changes.revertHunk": () => changes.reviewHere("revert", activeEditor()),
-    "changes.comments": () => reveal().then(() => conversation.command("/comments")),
-    "changes.review": () => reveal().then(() => reviewBranch(conversation)),
+    "changes.comments": inChat(() => conversation.command("/comments")),
+    "changes.review": inChat(() => reviewBranch(conversation)),
     "changes.keepAll": () => changes.review("keep"),
     "changes.revertAll": () => changes.review("revert"),
     "settings.show": () =>

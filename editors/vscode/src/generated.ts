@@ -21,7 +21,8 @@ export type NubEvent =
   | ItemChanged
   | ItemText
   | Activity
-  | ParallelChanged;
+  | ParallelChanged
+  | Settled;
 
 export interface Protocol {
   server: ServerRequests;
@@ -137,6 +138,10 @@ export interface Image {
 export interface PromptResult {
   sessionId: string;
   submissionId: string;
+  /**
+   * It will be named in a `settled` event, or be handed back.
+   */
+  held: boolean;
 }
 export interface CancelParams {
   /**
@@ -150,7 +155,7 @@ export interface Returned {
    */
   returned: string[];
   /**
-   * Their submissions' ids, if any, for a client that announces `transcript`.
+   * Their submissions' ids.
    */
   returnedIds: string[];
 }
@@ -206,6 +211,10 @@ export interface State {
    * For a status line: the profile, effort, cost and context's fill.
    */
   facts: string[];
+  /**
+   * Such as `12.3k tokens, 75% cached`.
+   */
+  usageSummary: string;
   /**
    * `/auto` is on.
    */
@@ -1115,6 +1124,13 @@ export interface ParallelChanged {
   type: "parallel";
   running: ParallelWork[];
   tasks: ParallelWork[];
+}
+/**
+ * A submission is stored, carried out or removed, so its sender may forget it.
+ */
+export interface Settled {
+  type: "settled";
+  submissionId: string;
 }
 
 export const KEY_VARIABLES = {

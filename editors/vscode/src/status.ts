@@ -3,7 +3,7 @@
 import { type Disposable, StatusBarAlignment, ThemeColor, window } from "vscode";
 import type { Outage } from "./bridge";
 import type { Conversation } from "./conversation";
-import type { State, Usage } from "./generated";
+import type { State } from "./generated";
 
 const ICONS = { idle: "comment", running: "loading~spin", waiting: "bell-dot" };
 const OUTAGES: Record<Outage["kind"], string> = {
@@ -12,7 +12,6 @@ const OUTAGES: Record<Outage["kind"], string> = {
   missing: "not installed",
   failed: "stopped",
 };
-const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
 
 export function statusItem(conversation: Conversation): Disposable {
   const item = window.createStatusBarItem("nub.status", StatusBarAlignment.Right);
@@ -22,9 +21,9 @@ export function statusItem(conversation: Conversation): Disposable {
     if (update.type !== "state") return;
     const { state, outage, sending } = update;
     const words = state
-      ? [doing(state, sending.length > 0), ...tokens(state.usage), ...state.facts]
+      ? [doing(state, sending.length > 0), state.activity, ...state.facts, state.usageSummary]
       : [OUTAGES[outage?.kind ?? "starting"]];
-    const label = `nub: ${words.join(" · ")}`;
+    const label = `nub: ${words.filter(Boolean).join(" · ")}`;
     item.text = `$(${state ? ICONS[state.status] : "circle-slash"}) ${label}`;
     item.accessibilityInformation = { label, role: "button" };
     item.tooltip = state ? details(state) : "Open the chat";
@@ -36,17 +35,8 @@ export function statusItem(conversation: Conversation): Disposable {
   return item;
 }
 
-function doing({ status, summary, activity }: State, isSending: boolean): string {
-  if (isSending && status === "idle") return "sending";
-  return activity ? `${summary} · ${activity}` : summary;
-}
-
-function tokens({ input, output, cacheRead }: Usage): string[] {
-  if (!input) return [];
-  return [
-    `${compact.format(input + output)} tokens`,
-    `${Math.round((100 * cacheRead) / input)}% cached`,
-  ];
+function doing({ status, summary }: State, isSending: boolean): string {
+  return isSending && status === "idle" ? "sending" : summary;
 }
 
 function details({ model, profile, usage, context }: State): string {

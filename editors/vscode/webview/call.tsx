@@ -25,21 +25,13 @@ export function Call({ call }: { call: CallItem }) {
   const isCommand = typeof args.command === "string";
   const input = isCommand ? `$ ${args.command}` : listArguments(args) || call.arguments;
   const isAnswered = call.effect === "ask" && call.status === "done";
-  const fold = (
-    <Fold
-      item={call}
-      name={call.name}
-      subject={call.subject}
-      link={linkTarget(call, args)}
-      diff={call.diff}
-    >
-      <Exchange input={input} output={call.text} isCommand={isCommand} />
-      {call.childSession && <OpenSession id={call.childSession} />}
-    </Fold>
-  );
+  const link = linkTarget(call, args);
   return (
     <>
-      {fold}
+      <Fold item={call} name={call.name} subject={call.subject} link={link} diff={call.diff}>
+        <Exchange input={input} output={call.text} isCommand={isCommand} />
+        {call.childSession && <OpenSession id={call.childSession} />}
+      </Fold>
       {isAnswered && <div class="answer">{escapeControls(call.text)}</div>}
     </>
   );

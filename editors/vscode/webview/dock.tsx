@@ -1,4 +1,4 @@
-/** What stays in sight above the input: the plan and the queue. */
+/** What stays in sight above the input: the todos, a plan to approve and the queue. */
 
 import { useState } from "preact/hooks";
 import type { Queued, Todo } from "../src/generated";
@@ -20,10 +20,10 @@ export function Todos({ todos, isCramped }: { todos: Todo[]; isCramped: boolean 
   const isOpen = chosen ?? (done < todos.length && !isCramped);
   const current = todos.find((todo) => todo.status === "in_progress");
   return (
-    <section class="todos" aria-label="Plan">
+    <section class="todos" aria-label="Todos">
       <button type="button" class="fold" aria-expanded={isOpen} onClick={() => choose(!isOpen)}>
         <Icon name={isOpen ? "chevron-down" : "chevron-right"} />
-        <span class="name">Plan</span>
+        <span class="name">Todos</span>
         <span class="ellipsis">
           {done} of {todos.length} done{!isOpen && current && ` · ${escapeControls(current.text)}`}
         </span>

@@ -1,4 +1,4 @@
-/** The chat view: the transcript, and below it the plan, the queue, a prompt and the input. */
+/** The chat view: the transcript, and below it the todos, the queue, a prompt and the input. */
 
 import { render } from "preact";
 import { useEffect, useReducer } from "preact/hooks";

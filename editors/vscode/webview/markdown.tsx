@@ -21,10 +21,15 @@ parser.validateLink = (url) => WEB.test(url) || FILE.test(url);
 /** Returns the HTML of each outermost block. This runs for every fragment, so it does little. */
 function blocksOf(text: string): string[] {
   const tokens = parser.parse(text, {});
-  const ends = tokens.flatMap(({ level, nesting }, at) => (level || nesting > 0 ? [] : at + 1));
-  return ends.map((end, index) =>
-    parser.renderer.render(tokens.slice(ends[index - 1] ?? 0, end), parser.options, {}),
-  );
+  const blocks = [];
+  let start = 0;
+  for (const [index, { level, nesting }] of tokens.entries()) {
+    const endsABlock = level === 0 && nesting <= 0;
+    if (!endsABlock) continue;
+    blocks.push(parser.renderer.render(tokens.slice(start, index + 1), parser.options, {}));
+    start = index + 1;
+  }
+  return blocks;
 }
 
 /** Removes what is not allowed. Controls are escaped only now, as Markdown can encode them. */

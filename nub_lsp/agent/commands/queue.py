@@ -15,7 +15,7 @@ async def _queue(agent: Agent, argument: str) -> Output:
             rows = [(each.id, each.delivery, one_line(each.text)) for each in agent.inbox.entries]
             return [f"queued: {len(rows)}", Table(rows)] if rows else "queued: 0"
         case ["remove", which]:
-            if removed := agent.inbox.withdraw(None if which == "all" else which):
+            if removed := agent.inbox.drop(None if which == "all" else which):
                 return "\n".join(f"removed from the queue: {each.text}" for each in removed)
             raise UsageError(f'nothing is queued as "{which}"; /queue lists what is')
     raise UsageError(f"usage: {USAGE}")

@@ -11,6 +11,7 @@ from nub_lsp.core.events import (
     ItemChanged,
     ItemText,
     ReasoningDelta,
+    Settled,
     TextDelta,
     ToolOutput,
 )
@@ -48,7 +49,7 @@ class EventNotifier:
         self._after_results: deque[list[tuple[_Source, Event]]] = deque()
 
     def emit(self, session_id: str, event: Event) -> None:
-        is_item = isinstance(event, ItemChanged | ItemText | Activity)
+        is_item = isinstance(event, ItemChanged | ItemText | Activity | Settled)
         if not self.wanted or (is_item and not self._wants_items):
             return
         if event.type == "parallel" and not self._wants_parallel:

@@ -54,6 +54,9 @@ class PromptParams(InSession):
 class PromptResult(Record):
     session_id: str
     submission_id: str = ""
+    held: bool = Field(
+        default=False, description="It will be named in a `settled` event, or be handed back."
+    )
 
 
 class CancelParams(InSession):
@@ -62,11 +65,7 @@ class CancelParams(InSession):
 
 class Returned(Record):
     returned: tuple[str, ...] = Field(description="The queued texts, which will not be sent.")
-    returned_ids: tuple[str, ...] = Field(
-        default=(),
-        exclude_if=lambda ids: not ids,
-        description="Their submissions' ids, if any, for a client that announces `transcript`.",
-    )
+    returned_ids: tuple[str, ...] = Field(default=(), description="Their submissions' ids.")
 
 
 class AnswerParams(Record):
@@ -215,7 +214,7 @@ class Method:
 
 METHODS = {
     "prompt": Method(PromptParams, PromptResult, "Send a message or a slash command."),
-    "cancel": Method(CancelParams, Returned, "Stop the turn. Does nothing when idle."),
+    "cancel": Method(CancelParams, Returned, "Stop the turn, or refuse a prompt outside one."),
     "answer": Method(AnswerParams, AnswerResult, "Answer the pending prompt."),
     "state": Method(InSession, State, "All that a client shows."),
     "dequeue": Method(DequeueParams, Returned, "Take queued messages back."),

@@ -11,7 +11,6 @@ from nub_lsp.core.events import Delivery
 from nub_lsp.core.messages import Image
 from nub_lsp.core.prompt import ALWAYS_ALLOW, DENY, with_addition
 from nub_lsp.lsp.buffers.documents import Documents
-from nub_lsp.lsp.capabilities import ClientFeatures
 from nub_lsp.lsp.ext import protocol
 from nub_lsp.lsp.rpc.uris import written_path
 
@@ -19,10 +18,7 @@ WORDLESS = "Look at what is attached."  # the text of a message that has only at
 
 
 class Requests:
-    def __init__(
-        self, current: CurrentSession, documents: Documents, client: ClientFeatures
-    ) -> None:
-        self._client = client
+    def __init__(self, current: CurrentSession, documents: Documents) -> None:
         self._current = current
         self._api = current.api
         self._documents = documents
@@ -40,9 +36,9 @@ class Requests:
 
     def cancel(self, params: protocol.CancelParams) -> protocol.Returned:
         try:
-            return self._returned(self._api.cancel(self._session_id(params)))
+            return _returned(self._api.cancel(self._session_id(params)))
         except UsageError:  # nothing runs in a session that does not exist
-            return self._returned([])
+            return _returned([])
 
     def answer(self, params: protocol.AnswerParams) -> protocol.AnswerResult:
         additions = {DENY: params.reason, ALWAYS_ALLOW: params.rule}
@@ -54,7 +50,7 @@ class Requests:
         return self._api.state(self._session_id(params))
 
     def dequeue(self, params: protocol.DequeueParams) -> protocol.Returned:
-        return self._returned(self._api.dequeue(self._session_id(params), params.id))
+        return _returned(self._api.dequeue(self._session_id(params), params.id))
 
     def history(self, params: protocol.HistoryParams) -> protocol.HistoryResult:
         entries, more = self._api.history(self._session_id(params), params.before, params.limit)
@@ -125,7 +121,10 @@ class Requests:
         self._api.validate(session_id, submission)
         self._current.switch(session_id)
         self._current.submit(submission, delivery)
-        return protocol.PromptResult(session_id=self._current.id, submission_id=submission.id)
+        is_held = self._api.holds(self._current.id, submission.id)
+        return protocol.PromptResult(
+            session_id=self._current.id, submission_id=submission.id, held=is_held
+        )
 
     def _under_review(self, uri: str) -> Path:
         """Return the path that a URI has in the list of changes, where a link can be itself."""
@@ -136,11 +135,6 @@ class Requests:
 
     def _session_id(self, params: protocol.InSession) -> str:
         return self._api.open_session(params.session_id or self._current.id)
-
-    def _returned(self, submissions: list[Submission]) -> protocol.Returned:
-        texts = tuple(each.text for each in submissions)
-        ids = tuple(each.id for each in submissions) if self._client.transcript else ()
-        return protocol.Returned(returned=texts, returned_ids=ids)
 
     def _local(self, uri: str) -> Path:
         if path := self._documents.path_of(uri):
@@ -155,3 +149,10 @@ class Requests:
     def _excerpt(self, item: protocol.Attachment) -> Excerpt | None:
         excerpt = self._documents.excerpt(item.uri or "", item.range)
         return excerpt._replace(text=item.content) if excerpt else None
+
+
+def _returned(submissions: list[Submission]) -> protocol.Returned:
+    return protocol.Returned(
+        returned=tuple(each.text for each in submissions),
+        returned_ids=tuple(each.id for each in submissions),
+    )

@@ -120,3 +120,21 @@ def test_an_unnamed_buffer_is_edited_and_reviewed(project, start):
     nvim.command("cclose")
     nvim.command("2Nub revert")
     nvim.holds(1, ["one", "two"])
+
+
+def test_an_unnamed_buffer_has_code_actions_and_a_plan_takes_a_range(project, start):
+    edit = call("edit", path="untitled:buffer-1", old_string="two", new_string="TWO")
+    project.endpoint.script(edit, "Mended.", "1. Tidy")
+    nvim = start()
+    nvim.normal("ione\rtwo")
+    nvim.command("2Nub actions")
+    nvim.pick("Fix bugs")
+    nvim.see_answer("+ TWO")
+    assert "untitled:buffer-1, line 2" in project.sent("user")[-1]
+    nvim.command("Nub actions")
+    nvim.pick("Revert this hunk")
+    nvim.holds(1, ["one", "two"])
+
+    nvim.command("1Nub plan tidy")
+    nvim.see("Approve the plan")
+    assert "untitled:buffer-1, line 1" in project.sent("user")[-1]

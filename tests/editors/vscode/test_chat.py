@@ -95,13 +95,13 @@ def test_enter_steers_alt_enter_queues_and_the_queue_can_be_edited(code, project
     assert [text.split("\n")[0] for text in project.sent("user")] == ["start", "now", "later"]
 
 
-def test_the_plan_is_shown(code):
+def test_the_todos_are_shown(code):
     items = [{"text": "Look", "status": "done"}, {"text": "Mend", "status": "in_progress"}]
     code.ask(call("todo", items=items))
-    plan = code.chat.get_by_role("region", name="Plan")
-    expect(plan).to_contain_text("1 of 2 done")
+    todos = code.chat.get_by_role("region", name="Todos")
+    expect(todos).to_contain_text("1 of 2 done")
     expect(
-        plan.get_by_role("listitem").filter(has=code.chat.get_by_label("in progress"))
+        todos.get_by_role("listitem").filter(has=code.chat.get_by_label("in progress"))
     ).to_have_text("Mend")
 
 

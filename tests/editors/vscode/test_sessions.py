@@ -63,7 +63,5 @@ def test_the_model_picker_and_the_status_bar(code, endpoint):
     expect(code.button("test/other")).to_be_enabled()
     endpoint.script(Reply("Hello.", usage=(12_000, 300, 9_000)))
     code.send("hi")
-    expect(code.status).to_have_text(
-        "nub: idle · 12.3K tokens · 75% cached · context: 12300 tokens"
-    )
+    expect(code.status).to_have_text("nub: idle · context: 12300 tokens · 12.3k tokens, 75% cached")
     assert endpoint.requests[-1]["model"] == "other"

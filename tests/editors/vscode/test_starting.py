@@ -125,7 +125,7 @@ def test_with_no_model_it_asks_for_a_key_and_keeps_it_secret(code, project, prov
     code.input.press("Enter")
     code.shows("Hello back.")
     assert provider.headers[-1]["x-api-key"] == key
-    expect(code.status).to_have_text(re.compile(r"cached · \$0\.\d+"))
+    expect(code.status).to_have_text(re.compile(r"idle · \$0\.\d+"))
     assert list(files_with(key, project.root.parent)) == []
     code.until_idle()
 

@@ -8,6 +8,7 @@ local feed = require("nub.chat.feed")
 local highlights = require("nub.highlights")
 local hunks = require("nub.hunks")
 local input = require("nub.chat.input")
+local outbox = require("nub.chat.outbox")
 local plan = require("nub.plan")
 local prompts = require("nub.prompts")
 local say = require("nub.say")
@@ -19,8 +20,7 @@ local transcript = require("nub.chat.transcript")
 local M = {}
 
 --- These events change nothing in `nub/state`.
-local TEXT_EVENTS =
-  { item = true, itemText = true, text = true, reasoning = true, toolOutput = true }
+local STATELESS_EVENTS = { "item", "itemText", "text", "reasoning", "toolOutput", "settled" }
 
 local is_fetching = false
 local is_outdated = false -- an event came while the state was being fetched
@@ -95,9 +95,7 @@ function on.notice(event)
 end
 
 function on.turnEnded(event)
-  if event.takenBack ~= "" then
-    input.restore({ returned = { event.takenBack }, returnedIds = {} })
-  end
+  input.restore({ { text = event.takenBack, attached = {} } })
   buffers.reload_stale()
   if not chat.is_open() then
     announce_end(event)
@@ -109,14 +107,19 @@ function on.turnEnded(event)
 end
 
 local function on_event(_, event)
-  input.track(event)
+  event = server.decoded(event)
+  if event.type == "settled" then -- a session that the user has left may still hold messages
+    outbox.release(event.submissionId)
+  elseif event.type == "turnEnded" then
+    outbox.take_back(event)
+  end
   if event.elsewhere then
     return -- the state lists what other sessions do
   end
   if on[event.type] then
-    on[event.type](server.decoded(event))
+    on[event.type](event)
   end
-  if not TEXT_EVENTS[event.type] then
+  if not vim.list_contains(STATELESS_EVENTS, event.type) then
     refresh()
   end
 end
@@ -152,7 +155,7 @@ local function on_exit(problem)
   on_restored = nil
   prompts.release_requests()
   transcript.interrupt()
-  input.restore_all()
+  outbox.take_back_all()
   if state.current then
     local stopped = {
       status = "stopped",
@@ -173,6 +176,7 @@ local function on_exit(problem)
   end
 end
 
+--- Starts the server, unless it is running.
 ---@return boolean running
 function M.start()
   return server.start({

@@ -5,6 +5,7 @@ local chat = require("nub.chat")
 local feed = require("nub.chat.feed")
 local hunks = require("nub.hunks")
 local input = require("nub.chat.input")
+local outbox = require("nub.chat.outbox")
 local pickers = require("nub.pickers")
 local plan = require("nub.plan")
 local prompts = require("nub.prompts")
@@ -22,6 +23,7 @@ local M = {}
 ---@field complete? fun(lead: string): string[]
 ---@field starts? boolean It needs the server.
 
+--- Attaches the named file, or else the range, or else the buffer that the user was editing.
 local function attach(argument, command)
   local attachment
   if argument ~= "" then
@@ -68,7 +70,7 @@ local function sender(delivery)
       prompts.expect_choice()
     end
     chat.show_end()
-    input.submit(text, delivery)
+    outbox.send(text, delivery)
   end
 end
 
@@ -102,24 +104,25 @@ local function reviewer(action)
   end
 end
 
-local function with(action, ...)
-  local arguments = { ... }
-  return function()
-    action(unpack(arguments))
-  end
-end
-
+--- Returns a subcommand that runs a slash command, whether or not the chat is open.
 local function slash(name)
   return function(argument)
     pickers.run(vim.trim(name .. " " .. argument))
   end
 end
 
---- Returns a subcommand that sends a slash command as a message, with the chat in view.
+--- Returns a subcommand that runs a slash command, with the chat in view.
 local function in_chat(name)
   return function(argument)
     chat.show_end()
-    input.submit(vim.trim(name .. " " .. argument), "followUp")
+    slash(name)(argument)
+  end
+end
+
+--- Returns a subcommand that sends a slash command as a message, with the range and attachments.
+local function as_message(name)
+  return function(argument, command)
+    sender("followUp")(vim.trim(name .. " " .. argument), command)
   end
 end
 
@@ -127,6 +130,51 @@ local function stop()
   if server.client then
     server.request("cancel", {})
   end
+end
+
+local function dequeue()
+  server.request("dequeue", {}, outbox.take_back)
+  chat.focus()
+end
+
+local function attach_and_write(argument, command)
+  attach(argument, command)
+  chat.focus()
+end
+
+local function make_or_edit_plan(argument, command)
+  if argument == "" then
+    return plan.edit()
+  end
+  as_message("/plan")(argument, command)
+end
+
+local function send_comments(argument, command)
+  untitled.share_commented()
+  as_message("/comments")(argument, command)
+end
+
+local function log_in(argument)
+  chat.focus() -- the page to open is shown there
+  slash("/login")(argument)
+end
+
+local function start_task(argument, command)
+  sender("steer")("/background " .. argument, command)
+end
+
+local function complete_file(lead)
+  return vim.fn.getcompletion(lead, "file")
+end
+
+local function starting_with(lead, words)
+  return vim.tbl_filter(function(word)
+    return vim.startswith(word, lead)
+  end, words)
+end
+
+local function complete_choice(lead)
+  return starting_with(lead, (prompts.pending() or {}).choices or {})
 end
 
 ---@type table<string, nub.Subcommand>
@@ -138,110 +186,43 @@ local subcommands = {
   queue = { run = sender("followUp"), starts = true, free = true },
   stop = { run = stop },
   cancel = { run = stop },
-  dequeue = {
-    run = function()
-      server.request("dequeue", {}, input.restore)
-      chat.focus()
-    end,
-  },
-  attach = {
-    run = function(argument, command)
-      attach(argument, command)
-      chat.focus()
-    end,
-    starts = true,
-    free = true,
-    complete = function(lead)
-      return vim.fn.getcompletion(lead, "file")
-    end,
-  },
+  retry = { run = in_chat("/retry"), starts = true },
+  dequeue = { run = dequeue },
+  attach = { run = attach_and_write, starts = true, free = true, complete = complete_file },
   detach = { run = input.detach },
-  answer = {
-    run = prompts.answer,
-    free = true,
-    complete = function(lead)
-      return vim.tbl_filter(function(choice)
-        return vim.startswith(choice, lead)
-      end, (prompts.pending() or {}).choices or {})
-    end,
-  },
-  allow = { run = with(prompts.answer, "Allow") },
+  actions = { run = pickers.code_actions, starts = true },
+  answer = { run = prompts.answer, free = true, complete = complete_choice },
+  allow = { run = prompts.allow },
   deny = { run = prompts.deny, free = true },
   reason = { run = prompts.ask_for_reason },
   rule = { run = prompts.change_rule },
   auto = { run = slash("/auto"), starts = true, words = { "on", "off" } },
-  plan = {
-    run = function(argument)
-      if argument == "" then
-        return plan.edit()
-      end
-      chat.show_end()
-      slash("/plan")(argument)
-    end,
-    starts = true,
-    free = true,
-  },
+  plan = { run = make_or_edit_plan, starts = true, free = true },
   approve = { run = slash("/approve"), starts = true, free = true },
   next = { run = mover(1) },
   prev = { run = mover(-1) },
   keep = { run = reviewer("keep"), words = { "file", "all" } },
   revert = { run = reviewer("revert"), words = { "file", "all" } },
   changes = { run = hunks.list },
-  new = { run = slash("/new"), starts = true },
-  finish = {
-    run = function(argument)
-      chat.show_end()
-      slash("/finish")(argument)
-    end,
-    starts = true,
-    free = true,
-  },
-  retry = {
-    run = function()
-      chat.show_end()
-      slash("/retry")("")
-    end,
-    starts = true,
-  },
+  finish = { run = in_chat("/finish"), starts = true, free = true },
   undo = { run = slash("/undo"), starts = true },
   redo = { run = slash("/redo"), starts = true },
-  review = { run = in_chat("/review"), starts = true, free = true },
-  comments = {
-    run = function(argument)
-      untitled.share_commented()
-      in_chat("/comments")(argument)
-    end,
-    starts = true,
-    free = true,
-  },
+  review = { run = as_message("/review"), starts = true, free = true },
+  comments = { run = send_comments, starts = true, free = true },
   model = { run = slash("/model"), starts = true, free = true },
-  login = {
-    run = function(argument)
-      chat.focus() -- the page to open is shown there
-      slash("/login")(argument)
-    end,
-    starts = true,
-    free = true,
-  },
+  login = { run = log_in, starts = true, free = true },
   logout = { run = slash("/logout"), starts = true, free = true },
-  sessions = {
-    run = function(argument)
-      pickers.sessions(argument == "delete")
-    end,
-    starts = true,
-    words = { "delete" },
-  },
-  background = {
-    run = function(argument, command)
-      sender("steer")("/background " .. argument, command)
-    end,
-    starts = true,
-    free = true,
-  },
+  new = { run = slash("/new"), starts = true },
+  sessions = { run = pickers.sessions, starts = true, words = { "delete" } },
+  background = { run = start_task, starts = true, free = true },
   tasks = { run = pickers.tasks, starts = true },
   tree = { run = pickers.tree, starts = true },
   restart = { run = app.restart },
 }
+
+local function accepts(subcommand, argument)
+  return argument == "" or subcommand.free or vim.list_contains(subcommand.words or {}, argument)
+end
 
 ---@param command vim.api.keyset.create_user_command.command_args
 function M.run(command)
@@ -249,14 +230,9 @@ function M.run(command)
   local subcommand = subcommands[name == "" and "toggle" or name]
   if not subcommand then
     say.warning(("no subcommand %s; for a message, use :Nub ask"):format(name))
-  elseif
-    argument ~= ""
-    and not subcommand.free
-    and not vim.list_contains(subcommand.words or {}, argument)
-  then
-    say.warning(
-      (":Nub %s takes %s"):format(name, table.concat(subcommand.words or { "no argument" }, " or "))
-    )
+  elseif not accepts(subcommand, argument) then
+    local accepted = table.concat(subcommand.words or { "no argument" }, " or ")
+    say.warning((":Nub %s takes %s"):format(name, accepted))
   elseif not subcommand.starts or app.start() then
     subcommand.run(argument, command)
   end
@@ -267,13 +243,14 @@ end
 ---@return string[]
 function M.complete(lead, line)
   local name = line:match("Nu?b?%s+(%S+)%s")
+  if not name then
+    return starting_with(lead, vim.fn.sort(vim.tbl_keys(subcommands)))
+  end
   local subcommand = subcommands[name] or {}
   if subcommand.complete then
     return subcommand.complete(lead)
   end
-  return vim.tbl_filter(function(word)
-    return vim.startswith(word, lead)
-  end, name and (subcommand.words or {}) or vim.fn.sort(vim.tbl_keys(subcommands)))
+  return starting_with(lead, subcommand.words or {})
 end
 
 return M

@@ -3,6 +3,7 @@ local buffers = require("nub.buffers")
 local edits = require("nub.edits")
 local other_servers = require("nub.other_servers")
 local server = require("nub.server")
+local waiting = require("nub.waiting")
 
 local M = {}
 
@@ -40,23 +41,23 @@ end
 --- lists by buffer and then by client, with false for one that did not come in time.
 local function pull(bufs, deadline)
   local pulled = {}
-  local waiting = 0
+  local unanswered = 0
   for _, buf in ipairs(bufs) do
     pulled[buf] = {}
     local version = vim.lsp.util.buf_versions[buf]
     for _, client in ipairs(other_servers.of(buf)) do
       if offers_pull(client, buf) then
-        waiting = waiting + 1
+        unanswered = unanswered + 1
         pulled[buf][client.id] = false
         request_report(client, buf, deadline, function(items)
           pulled[buf][client.id] = version == vim.lsp.util.buf_versions[buf] and items or false
-          waiting = waiting - 1
+          unanswered = unanswered - 1
         end)
       end
     end
   end
-  other_servers.wait(function()
-    return waiting == 0
+  waiting.until_true(function()
+    return unanswered == 0
   end, deadline)
   return pulled
 end
@@ -75,16 +76,16 @@ end
 ---@param milliseconds number
 ---@return table<integer, table<integer, table|false>>
 function M.check(uris, milliseconds)
-  local deadline = other_servers.deadline(milliseconds)
+  local deadline = waiting.deadline(milliseconds)
   local bufs = other_servers.open(uris)
-  other_servers.wait(function()
+  waiting.until_true(function()
     return vim.iter(bufs):all(other_servers.have_started)
   end, deadline)
   local edited = vim.tbl_filter(function(buf)
     return edits.was_edited(buf) and buffers.is_file(buf) and not vim.list_contains(bufs, buf)
   end, vim.api.nvim_list_bufs())
   local pulled = pull(vim.list_extend(edited, bufs), deadline)
-  other_servers.wait(function()
+  waiting.until_true(function()
     return vim.iter(bufs):all(is_known)
   end, deadline)
   return pulled
@@ -157,10 +158,11 @@ end
 ---@param params lsp.CodeActionParams
 ---@return lsp.CodeActionParams
 function M.widen(params)
+  local buf = buffers.find(vim.uri_to_fname(params.textDocument.uri))
   local here = vim.tbl_filter(function(item)
     return item.range.start.line <= params.range["end"].line
       and params.range.start.line <= item.range["end"].line
-  end, shown(vim.uri_to_bufnr(params.textDocument.uri), {}))
+  end, buf and shown(buf, {}) or {})
   return vim.tbl_extend(
     "force",
     params,

@@ -1,12 +1,13 @@
 --- Answers `workspace/applyEdit`. Unlike Neovim's own handler, it admits it when it drops an edit,
 --- leaves mixed line endings alone, and keeps its undo step apart from that of someone who types.
 local buffers = require("nub.buffers")
+local waiting = require("nub.waiting")
 
 local api = vim.api
 local M = {}
 
 local REMEMBERED_CHANGES = 200
-local PATIENCE_SECONDS = 45 -- the server waits for 60
+local PATIENCE_MILLISECONDS = 45000 -- the server waits for a minute
 
 --- The latest changes to each buffer that nub has tried to edit, complete from version `since`.
 ---@type table<integer, { since: integer, [integer]: table }>
@@ -159,28 +160,17 @@ local function rename(change)
   buffers.follow_rename(buf, new)
 end
 
---- Waits until the user has finished an operator or a command line. Either holds line numbers that
---- an edit would outdate, and during the preview of `:substitute` no server hears of a change.
----@return boolean is_finished
-local function await_command()
-  local thread = coroutine.running()
-  local deadline = vim.uv.hrtime() + PATIENCE_SECONDS * 1e9
-  while vim.fn.mode(1):find("^no") or vim.fn.getcmdtype():find("[:/?]") do
-    if vim.uv.hrtime() > deadline then
-      return false
-    end
-    vim.defer_fn(function()
-      coroutine.resume(thread)
-    end, 50)
-    coroutine.yield()
-  end
-  return true
+--- Tells whether no operator or command line is half typed. Either holds line numbers that an edit
+--- would outdate, and during the preview of `:substitute` no server hears of a change.
+local function is_between_commands()
+  return not (vim.fn.mode(1):find("^no") or vim.fn.getcmdtype():find("[:/?]"))
 end
 
 ---@type lsp.Handler
 function M.handle(_, params, context)
   local client = assert(vim.lsp.get_client_by_id(context.client_id))
-  if not await_command() or client:is_stopped() then
+  local deadline = waiting.deadline(PATIENCE_MILLISECONDS)
+  if not waiting.until_true(is_between_commands, deadline) or client:is_stopped() then
     return { applied = false, failureReason = "the user is in the middle of a command" }
   end
   for _, change in ipairs(params.edit.documentChanges) do

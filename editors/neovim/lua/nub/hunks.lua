@@ -120,6 +120,7 @@ api.nvim_create_autocmd({ "BufWinEnter", "BufReadPost" }, {
   end,
 })
 
+--- Draws the marks of these files in place of the earlier ones.
 ---@param changed nub.ChangedFile[]
 function M.show(changed)
   if vim.deep_equal(changed, files) then
@@ -137,6 +138,7 @@ function M.show(changed)
   end
 end
 
+--- Puts the changes into the quickfix list, which then follows them.
 function M.list()
   local items = quickfix_items()
   if #items == 0 then

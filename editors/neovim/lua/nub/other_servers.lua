@@ -1,11 +1,11 @@
 --- Finds the user's other language servers, and has them look at files that are closed.
 local buffers = require("nub.buffers")
+local waiting = require("nub.waiting")
 
 local api = vim.api
 local M = {}
 
 local ATTACH_MILLISECONDS = 300
-local POLL_MILLISECONDS = 15
 local MAX_HIDDEN_BUFFERS = 80
 
 local hidden = {} ---@type integer[] The buffers that were loaded only for the servers.
@@ -32,31 +32,6 @@ function M.of(buf)
   return vim.tbl_filter(function(client)
     return client.name ~= "nub"
   end, vim.lsp.get_clients({ bufnr = buf, _uninitialized = true }))
-end
-
---- Returns the time that is so far ahead, for `wait`.
----@param milliseconds number
----@return number
-function M.deadline(milliseconds)
-  return vim.uv.hrtime() + milliseconds * 1e6
-end
-
---- Suspends the running handler, but not the editor, until a condition holds or time is up.
----@param condition fun(): any
----@param deadline number
----@return boolean holds
-function M.wait(condition, deadline)
-  local thread = coroutine.running()
-  while not condition() do
-    if vim.uv.hrtime() > deadline then
-      return false
-    end
-    vim.defer_fn(function()
-      coroutine.resume(thread)
-    end, POLL_MILLISECONDS)
-    coroutine.yield()
-  end
-  return true
 end
 
 local function unload_oldest()
@@ -107,11 +82,11 @@ function M.open(uris)
     end
     table.insert(bufs, buf)
   end
-  M.wait(function()
+  waiting.until_true(function()
     return vim.iter(loaded):all(function(buf)
       return #M.of(buf) > 0
     end)
-  end, M.deadline(ATTACH_MILLISECONDS))
+  end, waiting.deadline(ATTACH_MILLISECONDS))
   return bufs
 end
 

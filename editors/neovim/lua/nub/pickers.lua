@@ -1,4 +1,5 @@
---- Lets the user pick a session or a node of the tree. Each choice becomes a slash command.
+--- Lets the user pick a session, a node of the tree, a task or a code action.
+local buffers = require("nub.buffers")
 local prompts = require("nub.prompts")
 local say = require("nub.say")
 local server = require("nub.server")
@@ -6,6 +7,7 @@ local state = require("nub.state")
 
 local M = {}
 
+--- Runs a slash command. If that offers a choice, the picker opens at once.
 ---@param command string
 function M.run(command)
   prompts.expect_choice()
@@ -44,8 +46,10 @@ local function session_label(session)
   return is_current and label .. "  ← current" or label
 end
 
----@param delete boolean The server asks for the confirmation.
-function M.sessions(delete)
+--- Lets the user pick a session to switch to or, with "delete", one to delete.
+---@param action string
+function M.sessions(action)
+  local delete = action == "delete"
   server.request("sessions", {}, function(result)
     if #result.sessions == 0 then
       return say.info("no sessions yet")
@@ -73,20 +77,24 @@ local function places_to_rewind_to(tree)
   return places
 end
 
+local REWINDS = {
+  { label = "Only the conversation", flag = "" },
+  { label = "The conversation and the files", flag = " --files" },
+}
+
+local function label_of(item)
+  return item.label
+end
+
+--- Lets the user pick a place in the session to go on from.
 function M.tree()
   server.request("tree", {}, function(result)
     if #result.rows == 0 then
       return say.info("this session has no messages yet")
     end
-    select("go on from", "node", places_to_rewind_to(result), function(place)
-      return place.label
-    end, function(place)
-      local ways =
-        { { "Only the conversation", "" }, { "The conversation and the files", " --files" } }
-      select("rewind", "rewind", ways, function(way)
-        return way[1]
-      end, function(way)
-        M.run("/rewind " .. place.argument .. way[2])
+    select("go on from", "node", places_to_rewind_to(result), label_of, function(place)
+      select("rewind", "rewind", REWINDS, label_of, function(rewind)
+        M.run("/rewind " .. place.argument .. rewind.flag)
       end)
     end)
   end)
@@ -105,6 +113,31 @@ function M.tasks()
       select(work.line, "task_action", work.actions, tostring, function(action)
         require("nub.chat").show_end()
         M.run(("/tasks %s %s"):format(action, work.key))
+      end)
+    end)
+  end)
+end
+
+local function title_of(action)
+  return (action.title:gsub("^nub: ", ""))
+end
+
+--- Offers nub's code actions for the range, or for the cursor's line. Unlike Neovim's own menu,
+--- it works in a buffer that has no name.
+---@param command vim.api.keyset.create_user_command.command_args
+function M.code_actions(_, command)
+  local uri = buffers.uri(vim.api.nvim_get_current_buf())
+  if not uri then
+    return say.info("this buffer holds no text of yours to act on")
+  end
+  local start = { line = command.line1 - 1, character = 0 }
+  local stop = command.range > 0 and { line = command.line2, character = 0 } or start
+  local params = { textDocument = { uri = uri }, range = { start = start, ["end"] = stop } }
+  server.when_ready(function()
+    local client = assert(server.client)
+    client:request("textDocument/codeAction", params, function(_, actions)
+      select("actions", "action", actions or {}, title_of, function(action)
+        client:exec_cmd(action.command)
       end)
     end)
   end)

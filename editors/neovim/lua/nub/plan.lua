@@ -13,12 +13,10 @@ function M.edit()
   windows.visit(path)
 end
 
---- Shows a new plan beside the chat. Someone who is at work in a file is not disturbed.
+--- Shows a new plan beside the chat, which is all that the server asks this plugin to show.
+--- Someone who is at work in a file is not disturbed.
 ---@type lsp.Handler
-function M.show_document(err, params, context)
-  if params.external or not params.uri:find("/plans/[^/]+%.md$") then
-    return vim.lsp.handlers["window/showDocument"](err, params, context)
-  end
+function M.show_document(_, params)
   if vim.w.nub then
     local chat_window = vim.api.nvim_get_current_win()
     windows.visit(vim.uri_to_fname(params.uri))

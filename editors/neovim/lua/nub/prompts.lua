@@ -14,7 +14,7 @@ local FREE_TEXT = {}
 local last_key = 0
 local first_key ---@type integer? Since the picker last opened.
 local commanded_at ---@type integer? The last key before the user sent a slash command.
-local offered ---@type string? The prompt that has been looked after.
+local offered ---@type string? The id of the latest prompt that `update` has seen.
 local requests = {} ---@type thread[]
 
 vim.on_key(function(_, typed)
@@ -123,7 +123,7 @@ function M.expect_choice()
   commanded_at = last_key
 end
 
---- Looks after the pending prompt, if the state has a new one.
+--- Sees to it that a new prompt reaches the user: in the chat, or else by the picker.
 function M.update()
   local prompt = M.pending()
   if prompt and prompt.id ~= offered then
@@ -167,6 +167,10 @@ function M.answer(choice)
   end
 end
 
+function M.allow()
+  M.answer("Allow")
+end
+
 ---@param reason string May be empty.
 function M.deny(reason)
   local prompt = M.pending()
@@ -192,7 +196,7 @@ end
 --- Lets the user edit what `Always allow` remembers, and answers with that.
 function M.change_rule()
   local prompt = M.pending()
-  if not prompt or (prompt.editableRule or "") == "" then
+  if not prompt or prompt.editableRule == "" then
     return say.info("there is no rule to change")
   end
   vim.ui.input({ prompt = "Always allow: ", default = prompt.editableRule }, function(rule)

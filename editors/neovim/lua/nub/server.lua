@@ -146,17 +146,18 @@ function M.stop(continue)
 end
 
 --- Drops JSON's null, which is truthy in Lua, and spells out NUL, which Vim's functions reject.
+---@return any
 function M.decoded(value)
-  if type(value) == "string" then
+  if value == vim.NIL then
+    return nil
+  elseif type(value) == "string" then
     return (value:gsub("%z", "^@"))
   elseif type(value) == "table" then
     for key, item in pairs(value) do
       value[key] = M.decoded(item)
     end
   end
-  if value ~= vim.NIL then
-    return value
-  end
+  return value
 end
 
 --- Sends a request at once, ahead of those that are held during start-up.

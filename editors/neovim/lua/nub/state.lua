@@ -8,7 +8,7 @@ local M = {}
 ---@field detail string
 ---@field detailFormat "text"|"diff"
 ---@field rule string
----@field editableRule? string
+---@field editableRule string
 ---@field choices string[] The first is the safe one.
 
 ---@class nub.Work
@@ -20,35 +20,22 @@ local M = {}
 ---@class nub.State
 ---@field status "idle"|"running"|"waiting"|"stopped"
 ---@field summary string
----@field activity? string What the turn has long been waiting for, or "".
----@field canRetry? boolean
+---@field activity string What the turn has long been waiting for, or "".
+---@field canRetry boolean
 ---@field session { id: string, title: string }
 ---@field model? string
 ---@field queues { steer: table[], followUp: table[] }
 ---@field prompt? nub.Prompt
 ---@field plan? string The file of a plan that awaits approval.
 ---@field todos { text: string, status: string }[]
----@field usage { input: integer, output: integer, cacheRead: integer }
----@field facts? string[] The profile, effort, cost and context, as the server words them.
+---@field usageSummary string
+---@field facts string[] The profile, effort, cost and context, as the server words them.
 ---@field changes nub.ChangedFile[]
 ---@field running nub.Work[] Other sessions, and subagents.
 ---@field tasks nub.Work[]
 
 ---@type nub.State?
 M.current = nil
-
-local function short(number)
-  if number < 1000 then
-    return tostring(number)
-  elseif number < 999950 then
-    return ("%.1fk"):format(number / 1e3)
-  end
-  return ("%.1fM"):format(number / 1e6)
-end
-
-local function percent(part, whole)
-  return math.floor(100 * part / whole + 0.5) .. "%"
-end
 
 --- Returns what to add to a key's number to get its choice. A question's options count from 1, as
 --- in the terminal, so its first choice, Skip, has the key 0.
@@ -68,6 +55,7 @@ function M.parallel_work(state)
   end, all)
 end
 
+--- Returns the status line's text, which is empty until there is a state.
 ---@param width? integer Leaves out the last parts where they do not fit.
 ---@return string
 function M.describe(width)
@@ -76,19 +64,16 @@ function M.describe(width)
     return ""
   end
   local parts = { state.summary }
-  if (state.activity or "") ~= "" then
+  if state.activity ~= "" then
     table.insert(parts, state.activity)
   end
-  vim.list_extend(parts, state.facts or {})
+  vim.list_extend(parts, state.facts)
   local beside = #M.parallel_work(state)
   if beside > 0 then
     table.insert(parts, 2, "tasks: " .. beside)
   end
-  local usage = state.usage
-  if usage.input > 0 then
-    local tokens = short(usage.input + usage.output)
-    local cached = percent(usage.cacheRead, usage.input)
-    table.insert(parts, ("%s tokens, %s cached"):format(tokens, cached))
+  if state.usageSummary ~= "" then
+    table.insert(parts, state.usageSummary)
   end
   while width and #parts > 1 and vim.fn.strwidth(table.concat(parts, " · ")) > width do
     table.remove(parts)

@@ -2,6 +2,7 @@
 local diagnostics = require("nub.diagnostics")
 local other_servers = require("nub.other_servers")
 local server = require("nub.server")
+local waiting = require("nub.waiting")
 
 local M = {}
 
@@ -26,21 +27,21 @@ local function ask(client, buf, request)
   client:request(request.method, params, function(err, result)
     answer = { result = result, error = err and tostring(err.message) }
   end, buf)
-  other_servers.wait(function()
+  waiting.until_true(function()
     return answer or client:is_stopped()
-  end, other_servers.deadline(ANSWER_MILLISECONDS))
+  end, waiting.deadline(ANSWER_MILLISECONDS))
   return answer or { error = "it gave no answer" }
 end
 
 ---@type lsp.Handler
 function M.relay(_, request)
   request = server.decoded(request)
-  local deadline = other_servers.deadline(request.milliseconds)
+  local deadline = waiting.deadline(request.milliseconds)
   local buf = other_servers.open({ request.uri })[1]
   if not buf then
     return vim.empty_dict()
   end
-  local have_started = other_servers.wait(function()
+  local have_started = waiting.until_true(function()
     return other_servers.have_started(buf)
   end, deadline)
   local client = vim.iter(other_servers.of(buf)):find(function(each)
@@ -55,7 +56,7 @@ function M.relay(_, request)
     warmed_up[client.id] = true
     diagnostics.check({ request.uri }, WARM_UP_MILLISECONDS)
   end
-  local is_ready = other_servers.wait(function()
+  local is_ready = waiting.until_true(function()
     return not is_indexing(client)
   end, deadline)
   local facts = { server = client.name, encoding = client.offset_encoding, indexing = not is_ready }

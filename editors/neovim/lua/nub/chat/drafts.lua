@@ -12,18 +12,16 @@ local PAUSE_MILLISECONDS = 100
 
 local folder = vim.fs.joinpath(vim.fn.stdpath("state") --[[@as string]], "nub", "drafts")
 local own_file = vim.fs.joinpath(folder, ("%d-%d.json"):format(vim.fn.getpid(), os.time()))
-local pending ---@type (fun(): nub.Draft[])? Returns what has yet to be written.
+local sources = {} ---@type table<"sent"|"input", fun(): nub.Draft[]>
+local is_due = false
 
 local function is_blank(draft)
   return draft.text == "" and #draft.attached == 0
 end
 
 local function write()
-  local drafts = pending and pending()
-  pending = nil
-  if not drafts then
-    return
-  elseif vim.iter(drafts):all(is_blank) then
+  local drafts = vim.list_extend(vim.list_slice(sources.sent()), sources.input())
+  if vim.iter(drafts):all(is_blank) then
     os.remove(own_file)
     return
   end
@@ -33,18 +31,26 @@ local function write()
   os.rename(own_file .. ".new", own_file)
 end
 
---- Writes what is pending. A full disk must not keep the user from writing a message.
-function M.flush()
-  pcall(write)
+local function flush()
+  if is_due then
+    is_due = false
+    pcall(write) -- a full disk must not keep the user from writing a message
+  end
+end
+
+--- Names a function that returns some of the drafts.
+---@param name "sent"|"input"
+---@param source fun(): nub.Draft[]
+function M.include(name, source)
+  sources[name] = source
 end
 
 --- Has the drafts written soon, and once for a run of keystrokes.
----@param collect fun(): nub.Draft[]
-function M.save(collect)
-  if not pending then
-    vim.defer_fn(M.flush, PAUSE_MILLISECONDS)
+function M.save()
+  if not is_due then
+    is_due = true
+    vim.defer_fn(flush, PAUSE_MILLISECONDS)
   end
-  pending = collect
 end
 
 local function is_orphan(path)
@@ -78,7 +84,7 @@ end
 
 vim.api.nvim_create_autocmd("VimLeavePre", {
   group = vim.api.nvim_create_augroup("nub.drafts", {}),
-  callback = M.flush,
+  callback = flush,
 })
 
 return M

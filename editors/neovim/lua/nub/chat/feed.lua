@@ -1,5 +1,6 @@
 --- Shows the items of the server's transcript, and below them what its state holds.
 local markdown = require("nub.chat.markdown")
+local parallel_work = require("nub.state").parallel_work
 local server = require("nub.server")
 local transcript = require("nub.chat.transcript")
 
@@ -54,6 +55,11 @@ function M.add_local(block)
   transcript.insert({ block })
 end
 
+---@param block nub.Block
+function M.remove_local(block)
+  M.change_item({ action = "remove", item = block })
+end
+
 local function show_page(page)
   local blocks = page.more and { { kind = "earlier" } } or {}
   for _, item in ipairs(page.items) do
@@ -92,7 +98,8 @@ function M.reset(done)
   end, done)
 end
 
---- Shows the tasks, the queue, a retry and the pending prompt, which stay below the conversation.
+--- Shows the todos, other work, the queue, what is on offer and the pending prompt,
+--- which stay below the conversation.
 ---@param state nub.State
 function M.pin(state)
   local queued = vim.list_extend(vim.list_slice(state.queues.steer), state.queues.followUp)
@@ -100,7 +107,7 @@ function M.pin(state)
   if #state.todos > 0 then
     table.insert(wanted, { kind = "todos", items = state.todos, pinned = true })
   end
-  local parallel = require("nub.state").parallel_work(state)
+  local parallel = parallel_work(state)
   if #parallel > 0 then
     table.insert(wanted, { kind = "parallel", items = parallel, pinned = true })
   end

@@ -1,6 +1,7 @@
 --- Opens the chat's buffers in their windows, and maps its keys.
 local completion = require("nub.chat.completion")
 local config = require("nub.config")
+local drafts = require("nub.chat.drafts")
 local feed = require("nub.chat.feed")
 local input = require("nub.chat.input")
 local links = require("nub.chat.links")
@@ -164,7 +165,7 @@ function M.show()
       prepare_transcript(buf)
     end
     transcript.follow(windows.open(buf, input.buffer(prepare_input)))
-    input.restore_orphans()
+    input.restore(drafts.adopt_orphans())
     windows.fit_input()
     M.show_status()
   end

@@ -1,54 +1,29 @@
---- The input box. A message that the server does not take comes back here.
-local attachments = require("nub.chat.attachments")
-local buffers = require("nub.buffers")
+--- The input box, with the attachments for its message.
 local completion = require("nub.chat.completion")
 local drafts = require("nub.chat.drafts")
-local feed = require("nub.chat.feed")
 local history = require("nub.chat.history")
 local scratch = require("nub.chat.scratch")
-local server = require("nub.server")
 local windows = require("nub.chat.windows")
 
 local api = vim.api
 local M = {}
 
----@class nub.Message
----@field id string The server names it by this id in its events.
----@field text string
----@field attached nub.Attachment[]
----@field accepted? boolean The server has answered the request.
----@field is_waiting? boolean It has been queued, or began a turn.
----@field session_id? string Set while its turn runs.
-
-local SLOW_MILLISECONDS = 500 -- a healthy server has shown a message by then
-
 local namespace = api.nvim_create_namespace("nub.input")
 local buf = -1
 local attached = {} ---@type nub.Attachment[]
-local unstored = {} ---@type nub.Message[] Sent, but not yet stored in the session.
 local is_interrupted = false -- the draft is older than the latest prompt
 local on_new_buffer
-
-local function names(list)
-  return vim.tbl_map(function(attachment)
-    return attachment.name
-  end, list)
-end
 
 local function typed()
   return table.concat(api.nvim_buf_get_lines(M.buffer(), 0, -1, true), "\n")
 end
 
---- Has all that the session does not hold yet written to disk.
-local function save()
-  drafts.save(function()
-    local draft = { text = api.nvim_buf_is_loaded(buf) and typed() or "", attached = attached }
-    return vim.list_extend(vim.list_slice(unstored), { draft })
-  end)
-end
+drafts.include("input", function()
+  return { { text = api.nvim_buf_is_loaded(buf) and typed() or "", attached = attached } }
+end)
 
 local function decorate()
-  save()
+  drafts.save()
   is_interrupted = is_interrupted and typed() ~= ""
   api.nvim_buf_clear_namespace(M.buffer(), namespace, 0, -1)
   api.nvim_buf_set_extmark(buf, namespace, 0, 0, {
@@ -58,9 +33,9 @@ local function decorate()
     virt_text_pos = "overlay",
   })
   api.nvim_buf_set_extmark(buf, namespace, api.nvim_buf_line_count(buf) - 1, 0, {
-    virt_lines = vim.tbl_map(function(name)
-      return { { "+ " .. name, "NubTool" } }
-    end, names(attached)),
+    virt_lines = vim.tbl_map(function(attachment)
+      return { { "+ " .. attachment.name, "NubTool" } }
+    end, attached),
   })
   windows.fit_input()
 end
@@ -70,6 +45,7 @@ local function fill(text)
   decorate()
 end
 
+--- Returns the input's buffer, which is made anew if the user has wiped it out.
 ---@param prepare? fun(buf: integer) Called for this buffer if it is new, and for any later one.
 ---@return integer
 function M.buffer(prepare)
@@ -106,111 +82,35 @@ function M.attach(attachment)
   decorate()
 end
 
+--- Drops the attachments, and returns them.
+---@return nub.Attachment[]
 function M.detach()
+  local detached = attached
   attached = {}
   decorate()
+  return detached
 end
 
---- Returns the notice that keeps a message in sight while the server is slow to take it.
----@param message nub.Message
-local function sending_notice(message)
-  return { id = "sending:" .. message.id, kind = "notice", text = "sending: " .. message.text }
-end
-
-local function end_sending(message)
-  feed.change_item({ action = "remove", item = sending_notice(message) })
-end
-
---- Stops keeping a sent message, and returns it.
----@param id string
----@return nub.Message?
-function M.release(id)
-  for index, message in ipairs(unstored) do
-    if message.id == id then
-      end_sending(message)
-      save()
-      return table.remove(unstored, index)
+--- Puts messages above whatever the user is typing, and attaches what they had attached.
+---@param messages nub.Draft[]
+function M.restore(messages)
+  local lines = {}
+  for _, message in ipairs(messages) do
+    vim.tbl_map(M.attach, message.attached)
+    if message.text ~= "" then
+      vim.list_extend(lines, vim.split(message.text, "\n"))
     end
   end
-end
-
---- Puts messages that the server handed back above whatever the user is typing.
----@param handed_back { returned: string[], returnedIds: string[] }
-function M.restore(handed_back)
-  if #handed_back.returned == 0 then
+  if #lines == 0 then
     return
-  end
-  for _, id in ipairs(handed_back.returnedIds) do
-    local message = M.release(id)
-    vim.tbl_map(M.attach, message and message.attached or {})
-  end
-  local text = table.concat(handed_back.returned, "\n")
-  if typed() ~= "" then
-    api.nvim_buf_set_lines(buf, 0, 0, true, vim.split(text, "\n"))
+  elseif typed() ~= "" then
+    api.nvim_buf_set_lines(buf, 0, 0, true, lines)
     return decorate()
   end
-  fill(text)
+  fill(table.concat(lines, "\n"))
   for _, win in ipairs(vim.fn.win_findbuf(buf)) do
-    api.nvim_win_set_cursor(win, { api.nvim_buf_line_count(buf), #text })
+    api.nvim_win_set_cursor(win, { #lines, #lines[#lines] })
   end
-end
-
---- Puts back every message that was not stored, for when the server is gone.
-function M.restore_all()
-  local texts, ids = {}, {}
-  for index, message in ipairs(unstored) do
-    texts[index] = message.text
-    ids[index] = message.id
-  end
-  M.restore({ returned = texts, returnedIds = ids })
-end
-
---- Puts back what an earlier Neovim had in its input box and its queue.
-function M.restore_orphans()
-  local texts = {}
-  for _, draft in ipairs(drafts.adopt_orphans()) do
-    vim.tbl_map(M.attach, draft.attached)
-    if draft.text ~= "" then
-      table.insert(texts, draft.text)
-    end
-  end
-  M.restore({ returned = texts, returnedIds = {} })
-end
-
----@param text string
----@param delivery? "steer"|"followUp"
-function M.submit(text, delivery)
-  local id = vim.text.hexencode(assert(vim.uv.random(6)))
-  local message = { id = id, text = text, attached = attached }
-  local win = windows.editing()
-  local focus = win and api.nvim_win_get_buf(win)
-  table.insert(unstored, message)
-  history.add(text)
-  M.detach()
-  vim.defer_fn(function()
-    if vim.list_contains(unstored, message) and not message.accepted then
-      feed.add_local(sending_notice(message))
-    end
-  end, SLOW_MILLISECONDS)
-  server.request("prompt", {
-    id = id,
-    text = text,
-    typed = true,
-    delivery = delivery,
-    attachments = vim.tbl_map(attachments.encode, message.attached),
-    focus = focus and buffers.is_file(focus) and { uri = vim.uri_from_bufnr(focus) } or nil,
-  }, function()
-    end_sending(message)
-    message.accepted = true
-    if not message.is_waiting then
-      M.release(id) -- it was used at once, as the answer to a question is
-    end
-  end, function(reason)
-    feed.add_local({ kind = "error", text = reason })
-    if vim.list_contains(unstored, message) then -- the server's end may have put it back already
-      M.restore({ returned = { text }, returnedIds = { id } })
-    end
-  end)
 end
 
 --- Tells whether an arrow key goes through the history, and does not move the cursor.
@@ -250,44 +150,6 @@ function M.take()
     fill("")
     completion.forget()
     return text
-  end
-end
-
-local function sent_with(id)
-  return vim.iter(unstored):find(function(message)
-    return message.id == id
-  end)
-end
-
-local function end_turn(event)
-  if not event.elsewhere then
-    M.restore(event)
-  end
-  for _, message in ipairs(vim.list_slice(unstored)) do
-    if vim.list_contains(event.returnedIds, message.id) then
-      M.restore({ returned = { message.text }, returnedIds = { message.id } })
-    elseif message.session_id == event.sessionId then
-      M.release(message.id) -- a slash command is never stored
-    end
-  end
-end
-
---- Follows the sent messages through the events of every session, as one that the user has left
---- may still hold some.
-function M.track(event)
-  if event.type == "turnStarted" then
-    local message = sent_with(event.submissionId) or {}
-    message.is_waiting = true
-    message.session_id = event.sessionId
-  elseif event.type == "queue" then
-    for _, entry in ipairs(event.queued) do
-      local message = sent_with(entry.submissionId) or {}
-      message.is_waiting = true
-    end
-  elseif event.type == "item" and event.item.kind == "user" and not event.item.transient then
-    M.release(event.item.id)
-  elseif event.type == "turnEnded" then
-    end_turn(server.decoded(event))
   end
 end
 

@@ -8,7 +8,7 @@ local M = {}
 
 --- An item of the server's transcript, a piece of a reply, or a part of the state.
 ---@class nub.Block
----@field kind string An item's kind, or "earlier", "todos", "queue" or "prompt".
+---@field kind string An item's kind, "earlier", "todos", or one that `nub.chat.pinned` draws.
 ---@field id? string The item's id, which the pieces of a reply share.
 ---@field text? string
 ---@field open? boolean The user's choice; without one, the view decides.

@@ -41,6 +41,12 @@ function View:line(...)
   table.insert(self.lines, line)
 end
 
+--- Says what `<CR>` does on the last line.
+---@param target? nub.Target
+function View:target(target)
+  self.targets[#self.lines - 1] = target
+end
+
 --- Gives the last line a background.
 ---@param group string
 function View:shade(group)
@@ -107,7 +113,7 @@ function View:diff(diff, brief)
       else
         self:line({ "  " .. row.text, row.sign and "NubMuted" })
       end
-      self.targets[#self.lines - 1] = row.target
+      self:target(row.target)
       last_shown = index
     end
   end

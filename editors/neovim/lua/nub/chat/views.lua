@@ -1,8 +1,8 @@
 --- How each kind of block looks. Only a reply is read as Markdown; all else stays as it is.
 local View = require("nub.chat.view")
 local markdown = require("nub.chat.markdown")
+local pinned = require("nub.chat.pinned")
 local server = require("nub.server")
-local state = require("nub.state")
 
 local M = {}
 
@@ -11,7 +11,6 @@ local PARSED_AT_ALL = 30000 -- bytes
 local LIVE_LINES = 6 -- of the output of a folded call that runs or has failed
 local SHORT_DIFF = 40 -- lines; a longer diff starts folded
 local WIDEST_TABLE = 46 -- columns of the chat in a screen of 120
-local LONGEST_RULE = 160 -- characters; more would push the command out of sight
 local STEPS = { call = true, check = true, reasoning = true }
 local TODO_MARKS =
   { pending = { "☐ " }, in_progress = { "◐ ", "NubWarning" }, done = { "☑ ", "NubOk" } }
@@ -93,13 +92,8 @@ function kinds.error(view, block)
   view:text(split(block.text), "NubError")
   if block.code == "noModel" or block.code == "authentication" then
     view:line({ "Sign in", "NubKey" }, { " with <CR> here, or :Nub login", "NubMuted" })
-    view.targets[#view.lines - 1] = { subcommand = "login" }
+    view:target({ subcommand = "login" })
   end
-end
-
-function kinds.retry(view)
-  view:line({ "Retry", "NubKey" }, { " with <CR> here, or :Nub retry", "NubMuted" })
-  view.targets[#view.lines - 1] = { subcommand = "retry" }
 end
 
 function kinds.reasoning(view, block)
@@ -174,7 +168,7 @@ function kinds.todos(view, block)
   end, block.items)
   view:line(
     arrow(block),
-    { "tasks", "NubTool" },
+    { "todos", "NubTool" },
     { (" %d of %d done"):format(done, #block.items), "NubMuted" }
   )
   for _, item in ipairs(M.is_open(block) and block.items or {}) do
@@ -184,72 +178,6 @@ function kinds.todos(view, block)
       { item.text, item.status == "done" and "NubMuted" or nil }
     )
   end
-end
-
-local WORK_GROUPS = { waiting = "NubPrompt", ready = "NubOk", failed = "NubError" }
-
-function kinds.parallel(view, block)
-  for _, work in ipairs(block.items) do
-    view:line({ "∥ ", "NubMuted" }, { work.line, WORK_GROUPS[work.status] or "NubMuted" })
-  end
-end
-
-function kinds.queue(view, block)
-  for _, item in ipairs(block.items) do
-    view:line(
-      { item.delivery == "steer" and "↳ steering: " or "↳ queued: ", "NubMuted" },
-      { item.text }
-    )
-  end
-end
-
-local function shortened(rule)
-  local start = vim.fn.slice(rule, 0, LONGEST_RULE)
-  return start == rule and rule or start .. "…"
-end
-
---- Adds a row whose key, or Enter on it, runs a subcommand.
-local function offer(view, key, label, subcommand)
-  view:line({ key .. " ", "NubKey" }, { label })
-  view.targets[#view.lines - 1] = { subcommand = subcommand }
-end
-
-function kinds.plan(view)
-  offer(view, "gy", "Approve the plan", "approve")
-  offer(view, "go", "Open it for editing", "plan")
-end
-
-function kinds.prompt(view, block)
-  local prompt = block.prompt --[[@as nub.Prompt]]
-  view:text(split(prompt.title), "NubPrompt")
-  if prompt.detailFormat == "diff" then
-    view:diff(prompt.detail)
-  else
-    view:text(split(prompt.detail), nil, "  ")
-  end
-  if #view.lines > 10 then
-    view:line({ ("%d lines above"):format(#view.lines), "NubPrompt" })
-  end
-  for index, choice in ipairs(prompt.choices) do
-    local number = index - state.key_offset(prompt)
-    local key = number < 10 and "g" .. number .. " " or "   "
-    local rule = choice == "Always allow" and " " .. shortened(prompt.rule) or ""
-    view:line({ key, "NubKey" }, { choice }, { rule, "NubMuted" })
-    view.targets[#view.lines - 1] = { choice = index }
-  end
-  if prompt.kind == "question" then
-    view:line({ "or type an answer below", "NubMuted" })
-  elseif prompt.kind == "permission" then
-    offer(view, "gs", "Refuse, and say why", "reason")
-  end
-  if (prompt.editableRule or "") ~= "" then
-    offer(view, "gl", "Change the rule", "rule")
-  end
-  view:line({ "in Insert mode <C-g>1…, elsewhere :Nub answer", "NubMuted" })
-  table.insert(
-    view.marks,
-    { 0, 0, end_row = #view.lines - 1, sign_text = "▎", sign_hl_group = "NubPrompt" }
-  )
 end
 
 --- Tells whether a block is a call or a check that has yet to end.
@@ -290,7 +218,8 @@ end
 ---@return nub.View
 function M.of(block, previous)
   local view = View.new()
-  kinds[block.kind](view, block)
+  local draw = kinds[block.kind] or pinned[block.kind]
+  draw(view, block)
   view.gap = M.gap(block, previous)
   if view.gap == 1 then
     table.insert(view.lines, 1, "")
