@@ -57,7 +57,7 @@ def describe_call(call: Call, paths: ClientPaths) -> Json:
 
 
 def text_content(text: str) -> list[Json]:
-    """Clients draw a call's text as Markdown, so it goes in a code block."""
+    """Return a call's text in a code block, as clients draw it as Markdown."""
     return [{"type": "content", "content": text_block(fenced(escape_controls(text)))}]
 
 

@@ -2,15 +2,13 @@
 
 import re
 from collections.abc import Sequence
-from urllib.parse import unquote, urlsplit
 
 from nub_lsp.acp.params import Block, Resource
-from nub_lsp.agent.api import Excerpt, Submission
+from nub_lsp.agent.api import Excerpt, Submission, text_to_go_with
 from nub_lsp.core.errors import UsageError
 from nub_lsp.core.messages import Image
-from nub_lsp.platform.paths import path_of_uri
+from nub_lsp.workspace.uris import written_path
 
-WORDLESS = "Look at what is attached."
 _LINES = re.compile(r"L(\d{1,9})(?:[:-]L?(\d{1,9}))?")  # the fragment of a selection's URI
 
 
@@ -36,8 +34,7 @@ def submission_of(blocks: Sequence[Block]) -> Submission:
             case _:
                 raise UsageError(f"nub takes text, images and files, but no {block.type} block")
         follows_text = block.type == "text"
-    text = "".join(words)
-    return Submission(WORDLESS if attachments and not text.strip() else text, tuple(attachments))
+    return Submission(text_to_go_with(attachments, "".join(words)), tuple(attachments))
 
 
 def _mention(name: str, before: Sequence[str]) -> str:
@@ -47,7 +44,7 @@ def _mention(name: str, before: Sequence[str]) -> str:
 
 
 def _embedded(resource: Resource, excerpt: Excerpt | None) -> Excerpt | Image | str:
-    """A file that exists is attached by its path, so that `deny_paths` holds for it too."""
+    """Return a resource as an attachment. A file goes by its path, so that `deny_paths` holds."""
     if excerpt and excerpt.path.is_file():
         return excerpt._replace(text=resource.text) if excerpt.lines else excerpt
     if resource.text is not None:
@@ -59,14 +56,9 @@ def _embedded(resource: Resource, excerpt: Excerpt | None) -> Excerpt | Image | 
 
 def _excerpt_at(uri: str) -> Excerpt | None:
     """Return the local file that a URI names, with its lines, or None for any other URI."""
-    try:
-        parts = urlsplit(uri)
-    except ValueError:
+    if not (path := written_path(uri)):
         return None
-    path = path_of_uri(parts.netloc, unquote(parts.path, errors="surrogateescape"))
-    if parts.scheme != "file" or not path or "\0" in str(path):
-        return None
-    if lines := _LINES.fullmatch(parts.fragment):
+    if lines := _LINES.fullmatch(uri.partition("#")[2]):
         first = max(int(lines[1]), 1)
         return Excerpt(path, (first, max(int(lines[2] or first), first)))
     return Excerpt(path)

@@ -73,7 +73,7 @@ class ClientFiles(Disk):
         await super().move(source, target)
 
     def stamp(self, path: Path) -> object:
-        """A client does not report typing, so each of its files may have changed at any time."""
+        """Return a new stamp each time for a project's file, as a client reports no typing."""
         return object() if self._project.contains(path) else stamp_of(path)
 
     def unsaved(self) -> Mapping[Path, str]:

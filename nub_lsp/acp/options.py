@@ -55,7 +55,7 @@ def refuse_other_sessions(submission: Submission) -> None:
 
 
 def usage_update(state: State) -> Json:
-    """The size of the window is required, so it is 0 where it is unknown."""
+    """Return the context's fill and the cost. The size is required, so an unknown one is 0."""
     update: Json = {"sessionUpdate": "usage_update", "used": 0, "size": 0}
     if state.context:
         update |= {"used": state.context.tokens, "size": state.context.window or 0}

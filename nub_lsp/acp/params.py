@@ -32,7 +32,7 @@ class ClientCapabilities(Record):
 
     @property
     def has_files(self) -> bool:
-        """Reading buffers is of no use without writing them: the disk would lose their text."""
+        """Whether it both reads and writes buffers. An edit to the disk would lose their text."""
         return bool(self.fs and self.fs.read_text_file and self.fs.write_text_file)
 
     @property

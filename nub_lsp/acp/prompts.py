@@ -31,7 +31,7 @@ class ClientUser:
         takes_questions: bool,
         has_forms: bool,
     ) -> None:
-        """`hand_over` answers the client's prompt request, so that the user can type again."""
+        """Take `hand_over`, which answers the open prompt request so that the user can type."""
         self._takes_questions = takes_questions
         self.waits_for_a_message = False
         self.session_id = ""  # of the client's session, once that is open

@@ -9,6 +9,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from nub_lsp.core.background import BackgroundWork
 from nub_lsp.core.errors import NubError, UsageError
 from nub_lsp.core.record import Json
 
@@ -44,7 +45,7 @@ class Rpc:
         self._is_client_gone = False
         self._numbers = count(1)
         self._replies: dict[int, asyncio.Future[Any]] = {}
-        self._handling: set[asyncio.Task[None]] = set()
+        self._handling = BackgroundWork()
 
     def feed(self, data: bytes) -> None:
         *line_ends, rest = data.split(b"\n")
@@ -85,8 +86,8 @@ class Rpc:
 
     async def finish(self, seconds: float) -> None:
         """Give the requests that are being handled a moment to be answered."""
-        if self._handling:
-            await asyncio.wait(self._handling, timeout=seconds)
+        if self._handling.tasks:
+            await asyncio.wait(self._handling.tasks, timeout=seconds)
 
     def _receive(self, line: bytes) -> None:
         try:
@@ -96,9 +97,7 @@ class Rpc:
             return
         match message:
             case {"method": str(method)}:
-                task = asyncio.create_task(self._handle(method, message))
-                self._handling.add(task)
-                task.add_done_callback(self._handling.discard)
+                self._handling.start(self._handle(method, message))
             case {"result": _} | {"error": _}:
                 self._take_reply(message)
             case _:

@@ -11,6 +11,7 @@ from nub_lsp.acp.session import ClientSession
 from nub_lsp.agent.api import stored_sessions
 from nub_lsp.config.layers import Flags
 from nub_lsp.config.places import Project
+from nub_lsp.core.background import BackgroundWork
 from nub_lsp.core.errors import UsageError
 from nub_lsp.core.record import Json
 from nub_lsp.platform.streams import ProtocolStreams
@@ -48,7 +49,7 @@ class AcpServer:
         self._client = params.ClientCapabilities()
         self._sessions: dict[str, ClientSession] = {}
         self._folders: dict[str, None] = {}  # where the client has had sessions, in order
-        self._announcing: set[asyncio.Task[None]] = set()
+        self._announcing = BackgroundWork()
         rpc.handlers = {
             "initialize": self._initialize,
             "authenticate": self._authenticate,
@@ -111,9 +112,7 @@ class AcpServer:
             raise
         self._sessions[session.id] = session
         self._folders[wanted.cwd] = None
-        announcing = asyncio.create_task(self._announce_commands(session))
-        self._announcing.add(announcing)
-        announcing.add_done_callback(self._announcing.discard)
+        self._announcing.start(self._announce_commands(session))
         return session, described
 
     async def _announce_commands(self, session: ClientSession) -> None:
@@ -122,7 +121,7 @@ class AcpServer:
             await session.announce_commands()
 
     async def _list(self, data: Any) -> Json:
-        """Sessions are stored in their project, so with no folder given, those in use count."""
+        """Return a page of a folder's sessions or, with none given, of the folders in use."""
         request = params.ListSessions.model_validate(data)
         folders = [request.cwd] if request.cwd else list(self._folders) or [str(Path.cwd())]
         found = {

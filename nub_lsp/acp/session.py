@@ -130,7 +130,7 @@ class ClientSession:
         return await waiting
 
     async def _after_turn(self) -> None:
-        """A slash command or a changed file may have changed what the client shows."""
+        """Send the usage, title, commands and menus anew, as the turn may have changed them."""
         state = self._api.state(self.id)
         self._update(options.usage_update(state))
         if state.session.title:

@@ -13,7 +13,7 @@ from nub_lsp.agent.choices import Choice, Choices
 from nub_lsp.agent.current_session import CurrentSession
 from nub_lsp.agent.folder import Folder
 from nub_lsp.agent.front_end import FrontEnd
-from nub_lsp.agent.inbox import Excerpt, Submission
+from nub_lsp.agent.inbox import Excerpt, Submission, text_to_go_with
 from nub_lsp.agent.numbering import Numbering
 from nub_lsp.agent.opening import new_agent, open_agent
 from nub_lsp.agent.parallel.overview import running_beside
@@ -62,6 +62,7 @@ __all__ = [
     "describe_usage",
     "stored_sessions",
     "task_for_comment",
+    "text_to_go_with",
 ]
 
 

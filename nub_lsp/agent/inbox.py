@@ -2,7 +2,7 @@
 
 import re
 import secrets
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sized
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
@@ -36,6 +36,11 @@ class SlashCommand(NamedTuple):
     def parse(cls, text: str) -> "SlashCommand | None":
         found = _COMMAND.fullmatch(text.rstrip())
         return cls(found[1], found[2] or "") if found else None
+
+
+def text_to_go_with(attachments: Sized, text: str) -> str:
+    """Return a message's text, or some words for a message that has only attachments."""
+    return "Look at what is attached." if attachments and not text.strip() else text
 
 
 def new_submission_id() -> str:

@@ -153,11 +153,11 @@ async def _command(console: Console, arguments: argparse.Namespace) -> int:
         case "sessions" if arguments.json and not arguments.action:
             print(json.dumps([summary.model_dump() for summary in api.sessions()], indent=2))
         case "doctor" if arguments.live:
-            from nub_lsp.cli.live_report import report_live
+            from nub_lsp.cli.doctor.live_report import report_live
 
             return await report_live(session)
         case "doctor":
-            from nub_lsp.cli.doctor import doctor
+            from nub_lsp.cli.doctor.checks import doctor
 
             return await doctor(session)
         case "login":  # not by the slash command, which takes no key

@@ -50,7 +50,8 @@ async def choose_provider(endpoints: Sequence[Endpoint]) -> str | None:
     """Ask in the terminal. Return None if nobody is there, or they choose none."""
     if not stdin.is_terminal():
         return None
-    names, signed_in = login.provider_names(endpoints), store.signed_in()
+    names = login.provider_names(endpoints)
+    signed_in = store.signed_in()
     for number, name in enumerate(names, 1):
         way = login.BROWSER_SIGN_INS.get(name, "paste a key")
         note = " (logged in)" if name in signed_in else ""
@@ -62,10 +63,9 @@ async def choose_provider(endpoints: Sequence[Endpoint]) -> str | None:
 
 async def _read_key(name: str) -> str:
     if not stdin.is_terminal():
-        if key := (await stdin.piped(stdin.PATIENCE_BETWEEN_WRITES)).strip():
-            return key
+        if piped := (await stdin.piped(stdin.PATIENCE_BETWEEN_WRITES)).strip():
+            return piped
         raise UsageError(f"no key was given; run `nub login {name}` in a terminal, or pipe one in")
     with echo_off(sys.stdin.fileno()):
-        return (
-            await stdin.line(f"Paste the key for {escape_controls(name)} (it is not shown): ") or ""
-        )
+        key = await stdin.line(f"Paste the key for {escape_controls(name)} (it is not shown): ")
+    return key or ""

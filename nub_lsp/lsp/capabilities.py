@@ -40,13 +40,13 @@ class ClientFeatures:
     configuration: bool
     lens_refresh: bool
     rename: bool  # it can rename a file, with its buffer
-    plugin: bool  # it announced `experimental.nub`
-    chat: bool
-    save: bool
-    diagnostics: bool
-    symbols: bool
-    transcript: bool
-    sessions: bool
+    plugin: bool  # it announced `experimental.nub`, which holds the flags below
+    chat: bool  # it shows the conversation and prompts itself
+    save: bool  # it answers `nub/save` and `nub/reload`
+    diagnostics: bool  # it answers `nub/diagnostics`
+    symbols: bool  # it answers `nub/symbols`
+    transcript: bool  # it draws items
+    sessions: bool  # it keeps the events of several sessions apart
 
     @classmethod
     def of(cls, capabilities: Any) -> "ClientFeatures":

@@ -12,10 +12,11 @@ from nub_lsp.lsp.buffers.documents import Documents
 from nub_lsp.lsp.buffers.saving import BufferSaver
 from nub_lsp.lsp.buffers.workspace import Buffers
 from nub_lsp.lsp.capabilities import ClientFeatures, dig
-from nub_lsp.lsp.chat.chat import ChatDocument
+from nub_lsp.lsp.chat.document import ChatDocument
+from nub_lsp.lsp.ext.commands import Commands
 from nub_lsp.lsp.ext.events import EventNotifier
 from nub_lsp.lsp.ext.requests import Requests
-from nub_lsp.lsp.features.actions import code_actions
+from nub_lsp.lsp.features.actions import ChatActions, code_actions
 from nub_lsp.lsp.features.language_services import EditorLanguageServices
 from nub_lsp.lsp.features.marks import MarkPublisher
 from nub_lsp.lsp.features.messages import Messages
@@ -24,6 +25,7 @@ from nub_lsp.lsp.features.progress import Progress
 from nub_lsp.lsp.features.prompts import EditorUser
 from nub_lsp.lsp.features.review_watcher import ReviewWatcher
 from nub_lsp.lsp.features.toasts import Toasts
+from nub_lsp.lsp.folders import Folders
 from nub_lsp.lsp.rpc.dispatch import Rpc
 from nub_lsp.lsp.rpc.params import (
     AboutDocument,
@@ -36,15 +38,18 @@ from nub_lsp.lsp.rpc.params import (
     TextDocument,
 )
 from nub_lsp.lsp.rpc.routes import Routes
-from nub_lsp.lsp.settings import EditorSettings, Folders
+from nub_lsp.lsp.settings import EditorSettings
 
 
 class EditorConnection:
+    """Makes the parts that serve one editor, and leads each standard message to its part."""
+
     def __init__(self, rpc: Rpc, client: ClientFeatures, params: Any) -> None:
         self._documents = documents = Documents(client.encoding)
         self._folders = Folders(params, documents)
         self._settings = EditorSettings(rpc, client, params)
         messages = Messages(rpc)
+        self._saver = BufferSaver(rpc, client, documents, self._ask)
         self._api = api = AgentApi(self._front_end(rpc, client, messages))
         has_several = client.sessions or not client.chat  # the chat document can have them
         self._session = session = CurrentSession(api, with_others=has_several)
@@ -62,7 +67,9 @@ class EditorConnection:
         session.subscribe(self._notifier.emit, of_all=client.sessions)
         session.subscribe(self._update_views)
 
-        self._route(Routes(rpc, Requests(session, documents), self._notifier, chat))
+        routes = Routes(rpc, before_result=self._notifier.place_result)
+        Commands(Requests(session, documents), self._notifier, chat).add_to(routes)
+        self._route(routes)
 
     def cancel_all(self) -> None:
         self._api.cancel_all()
@@ -76,7 +83,6 @@ class EditorConnection:
     def _front_end(self, rpc: Rpc, client: ClientFeatures, messages: Messages) -> FrontEnd:
         documents = self._documents
         project = self._folders.project
-        self._saver = BufferSaver(rpc, client, documents, self._ask)
         return FrontEnd(
             project=project,
             workspace=Buffers(rpc, client, documents, self._saver),
@@ -132,7 +138,7 @@ class EditorConnection:
 
     def _did_save(self, params: AboutDocument) -> None:
         self._documents.did_save(params)
-        self._saver.did_save(params.text_document.uri)
+        self._saver.did_save()
 
     def _did_close(self, params: AboutDocument) -> None:
         was_chat = params.text_document.uri in self._documents.chats
@@ -157,10 +163,10 @@ class EditorConnection:
 
     def _actions(self, params: ActionsWanted) -> list[types.CodeAction]:
         uri = params.text_document.uri
-        if not (params.context and params.context.only):  # or else it is not the user asking
+        if not (params.context and params.context.only):  # `only` is an editor asking by itself
             self._documents.visit(uri, params.range)
         mark_actions = self._marks.actions(uri, params.range)
-        chat_actions = self._chat.actions(uri) if self._chat else ([], [])
+        chat_actions = self._chat.actions(uri) if self._chat else ChatActions([], [])
         is_chat = uri in self._documents.chats
         code = None if is_chat else self._documents.excerpt(uri, params.range)
         return code_actions(self._session, params, mark_actions, chat_actions, code)

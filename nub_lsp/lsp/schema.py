@@ -13,7 +13,7 @@ EVENTS: tuple[type[Record], ...] = typing.get_args(Event)
 
 
 def schema() -> Json:
-    """`methods` and `events` refer to `$defs`."""
+    """Return the whole protocol. Its `methods` and `events` refer to the shapes in `$defs`."""
     mode: JsonSchemaMode = "validation"
     used = [*(shape for each in METHODS.values() for shape in (each.params, each.result)), *EVENTS]
     references, document = models_json_schema([(shape, mode) for shape in dict.fromkeys(used)])

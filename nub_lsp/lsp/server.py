@@ -40,7 +40,7 @@ class LanguageServer(JsonRPCServer):
         return 0 if self.protocol.shutting_down else 1
 
     def report_server_error(self, error: Exception, source: object) -> None:
-        """To the log, not the screen. A refusal has already reached whoever asked."""
+        """Log a bug, and show nothing. A refusal has already reached whoever asked."""
         if isinstance(error, JsonRpcInternalError) or not isinstance(error, JsonRpcException):
             logging.getLogger(__name__).error("a message failed: %s %s", error, vars(error))
 
@@ -55,7 +55,8 @@ class LanguageServer(JsonRPCServer):
                 self._watching = asyncio.create_task(until_gone(parent, self._over.set))
 
     def _initialize(self, params: Any) -> types.InitializeResult:
-        self._params, self._client = params, ClientFeatures.of(dig(params, "capabilities"))
+        self._params = params
+        self._client = ClientFeatures.of(dig(params, "capabilities"))
         self.protocol.initialized = True
         return types.InitializeResult(offered_to(self._client), types.ServerInfo("nub"))
 

@@ -37,12 +37,16 @@ class Client:
         self.session = CurrentSession(api, with_others=True)
         self.session.subscribe(self._hear, of_all=True)
         self.returned = []
+        self.released = []  # the ids of what is settled or handed back
         self.items = defaultdict(dict)
 
     def _hear(self, session_id, event):
         items = self.items[session_id]
         if event.type == "turnEnded":
             self.returned += event.returned
+            self.released += event.returned_ids
+        elif event.type == "settled":
+            self.released.append(event.submission_id)
         elif event.type == "session":
             self.items[session_id] = {item.id: item for item in whole(self.api, session_id)}
         elif event.type == "itemText":
@@ -68,15 +72,20 @@ async def test_every_text_is_stored_or_handed_back_once(start_agent, project, en
     nub = start_agent()
     nub.person.answers = [SILENCE] * 1000
     api, client = nub.api, Client(nub.api)
-    session, sent = client.session, []
+    session, sent, held = client.session, [], []
 
     def new_text():
         sent.append(f"text-{next(numbers)}")
         return sent[-1]
 
+    def submit(text, delivery="steer"):
+        session.submit(submission := Submission(text), delivery)
+        if api.holds(session.id, submission.id):
+            held.append(submission.id)
+
     def send():
         mention = chance.choice(["", "", " @a.txt", " @../outside"])
-        session.submit(Submission(new_text() + mention), chance.choice(["steer", "followUp"]))
+        submit(new_text() + mention, chance.choice(["steer", "followUp"]))
 
     def answer():
         if prompt := api.pending_prompt:
@@ -84,10 +93,12 @@ async def test_every_text_is_stored_or_handed_back_once(start_agent, project, en
             api.answer(prompt.id, new_text() if is_question else chance.choice(prompt.choices[:2]))
 
     def dequeue():
-        client.returned += [each.text for each in api.dequeue(session.id)]
+        for each in api.dequeue(session.id):
+            client.returned.append(each.text)
+            client.released.append(each.id)
 
     def command():
-        session.submit(Submission(chance.choice(["/new", "/tree", "/queue", "/nonsense"])))
+        submit(chance.choice(["/new", "/tree", "/queue", "/nonsense"]))
 
     def switch():
         if stored := api.sessions():
@@ -108,6 +119,7 @@ async def test_every_text_is_stored_or_handed_back_once(start_agent, project, en
     lines = [line for path in files for line in path.read_text().split("\n")[1:]]
     accounted_for = re.findall(r"text-\d+", "\n".join([*lines, *client.returned]))
     assert Counter(accounted_for) == Counter(sent)
+    assert Counter(each for each in client.released if each in held) == Counter(held)
 
     assert list(client.items[session.id].values()) == whole(api, session.id)
     later = start_agent().api

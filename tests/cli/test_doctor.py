@@ -2,7 +2,7 @@ import socket
 
 import pytest
 
-from nub_lsp.cli.doctor import doctor
+from nub_lsp.cli.doctor.checks import doctor
 from nub_lsp.cli.setup import helix
 from tests.support.endpoint import Failure, call
 from tests.support.project import BIN

@@ -8,7 +8,7 @@ import re
 import pytest
 from PIL import Image
 
-from nub_lsp.cli.live_report import report_live
+from nub_lsp.cli.doctor.live_report import report_live
 from tests.support.endpoint import Failure, Raw, Reply, call
 from tests.support.endpoint.chat import chunk
 

@@ -6,7 +6,7 @@ from urllib.request import url2pathname
 
 from lsprotocol import types
 
-from nub_lsp.lsp.chat.page import DIVIDER
+from nub_lsp.lsp.chat.text import DIVIDER
 from tests.support.editor import CONVERTER, Editor
 from tests.support.endpoint import Raw, sse
 from tests.support.waiting import until

@@ -776,7 +776,7 @@ export interface ReviewParams {
    */
   sessionId?: string | null;
   /**
-   * The last two are for a finding, whose id goes in `hunk`.
+   * The last two take a finding, with its id in `hunk`.
    */
   action: "keep" | "revert" | "fix" | "dismiss";
   /**

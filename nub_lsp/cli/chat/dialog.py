@@ -166,13 +166,16 @@ class Dialog:
         self.open_picker(Picker(title, options, "chooses", self._reply), searching=searching)
 
     def _action(self, letter: str) -> Callable[[], None] | None:
+        """Return what a letter does when it is typed alone, or None if it is only text."""
         if choice := self.letters.get(letter):
             return partial(self._reply, choice)
         if letter == "e" and self.prompt and self.prompt.editable_rule:
             return partial(
                 self._input.prepend, with_addition(ALWAYS_ALLOW, self.prompt.editable_rule)
             )
-        return self.delete if letter == "d" and self.picker and self.picker.delete else None
+        if letter == "d" and self.picker and self.picker.delete:
+            return self.delete
+        return None
 
     def _pick(self, act: Callable[[str], None]) -> None:
         if self.picker and (value := self.picker.selected):
@@ -206,14 +209,17 @@ class Dialog:
 
 
 def _is_list(prompt: Prompt) -> bool:
+    """Tell a choice among many, which can be searched, from a yes or no."""
     return prompt.kind == "choice" and len(prompt.choices) > 2
 
 
 def _reason_or_answer(permission: Prompt, text: str) -> str:
+    """Return the text if it is like `Always allow: RULE`, and else a refusal with it as reason."""
     _, addition = permission.split(text)
     return text if addition else with_addition(DENY, text)
 
 
 def _option_or_text(question: Prompt, text: str) -> str:
+    """Return the option that a number stands for, or else the text itself."""
     numbered = {str(number): option for number, option in enumerate(question.choices[1:], 1)}
     return text if text in question.choices else numbered.get(text, text)

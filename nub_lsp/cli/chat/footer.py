@@ -21,7 +21,7 @@ from nub_lsp.cli.chat.render import TerminalRenderer
 from nub_lsp.cli.chat.screen import Screen
 from nub_lsp.core.display import one_line
 from nub_lsp.core.events import ParallelWork
-from nub_lsp.core.prompt import ALWAYS_ALLOW
+from nub_lsp.core.prompt import ALWAYS_ALLOW, Prompt
 
 PICKER_ROWS = 12
 QUEUE_ROWS = 4
@@ -90,29 +90,35 @@ class Footer:
         return Group(*parts, Rule(style="dim"))
 
     def _hints(self) -> Iterator[str]:
+        """Yield what the keys do now, where that is more than usual."""
         dialog = self._dialog
-        prompt = dialog.prompt
         if picker := dialog.picker:
             yield from ("↑↓ move", f"Enter {picker.verb}")
             if picker.delete:
                 yield "d deletes"
-        elif not prompt and self._session.state().can_retry:
-            yield "Alt+R or /retry goes on with that turn"
-        if not prompt or dialog.is_searching:
-            if picker:
-                yield "Esc closes"
-            elif not self._input.text and self._session.state().plan:
+        if dialog.prompt and not dialog.is_searching:
+            yield from self._hints_for(dialog.prompt)
+        elif picker:
+            yield "Esc closes"
+        else:
+            state = self._session.state()
+            if state.can_retry:
+                yield "Alt+R or /retry goes on with that turn"
+            if state.plan and not self._input.text:
                 yield from PLAN_HINTS
-        elif not dialog.is_listening:
+
+    def _hints_for(self, prompt: Prompt) -> Iterator[str]:
+        dialog = self._dialog
+        if not dialog.is_listening:
             yield " "  # keeps the row, so that nothing jumps
         elif dialog.takes_text:
             yield from ("Enter answers", "Esc skips")
         elif self._input.text and not dialog.is_deciding:
-            if dialog.takes_reason:
-                changes_rule = prompt.split(self._input.text)[0] == ALWAYS_ALLOW
-                yield (
-                    "Enter allows, with this rule" if changes_rule else "Enter denies, and says why"
-                )
+            choice, _ = prompt.split(self._input.text)
+            if dialog.takes_reason and choice == ALWAYS_ALLOW:
+                yield "Enter allows, with this rule"
+            elif dialog.takes_reason:
+                yield "Enter denies, and says why"
             yield from ("Tab sets your text aside to answer", f"Esc: {prompt.choices[0]}")
         else:
             for key, choice in dialog.letters.items():
@@ -137,11 +143,11 @@ class Footer:
         queued = len(state.queues.steer) + len(state.queues.follow_up)
         done = sum(item.status == "done" for item in state.todos)
         facts = [
-            queued and f"queued: {queued}",
+            f"queued: {queued}" if queued else "",
             state.model,
             describe_tokens(state.usage),
             *state.facts,
-            done < len(state.todos) and f"todos: {done}/{len(state.todos)}",
+            f"todos: {done}/{len(state.todos)}" if done < len(state.todos) else "",
         ]
         parts = [self._activity(state), *(plain(fact, "dim") for fact in facts if fact)]
         rows = _joined([part for part in parts if part], self._screen.width).split()

@@ -1,6 +1,7 @@
 """Binds the chat's keys, beyond the usual ones for editing a line."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 from prompt_toolkit.filters import Condition, has_completions, has_focus
 from prompt_toolkit.input.ansi_escape_sequences import ANSI_SEQUENCES
@@ -16,16 +17,17 @@ SHIFT_ENTER = ("\x1b[13;2u", "\x1b[27;2;13~")
 MOVES = {"up": -1, "c-p": -1, "down": 1, "c-n": 1, "pageup": -10, "pagedown": 10}
 
 
-def bindings(
-    screen: Screen,
-    input_box: InputBox,
-    dialog: Dialog,
-    send: Callable[[Delivery], None],
-    interrupt: Callable[[], None],
-    cancel: Callable[[], object],
-    retry: Callable[[], None],
-    leave: Callable[[], None],
-) -> KeyBindings:
+class Actions(NamedTuple):
+    """What the keys can have the chat do."""
+
+    send: Callable[[Delivery], None]
+    interrupt: Callable[[], None]
+    cancel: Callable[[], object]
+    retry: Callable[[], None]
+    leave: Callable[[], None]
+
+
+def bindings(screen: Screen, input_box: InputBox, dialog: Dialog, actions: Actions) -> KeyBindings:
     ANSI_SEQUENCES.update(dict.fromkeys(SHIFT_ENTER, Keys.ControlJ))
     keys = KeyBindings()
     buffer = input_box.buffer
@@ -43,12 +45,12 @@ def bindings(
             buffer.delete_before_cursor()
             buffer.insert_text("\n")
         elif not dialog.enter():
-            send("steer")
+            actions.send("steer")
 
     @keys.add("escape", "enter", filter=typing)
     def queue(_: KeyPressEvent) -> None:
         if not dialog.is_searching:
-            send("followUp")
+            actions.send("followUp")
 
     @keys.add("c-j", filter=typing)
     def new_line(_: KeyPressEvent) -> None:
@@ -61,7 +63,7 @@ def bindings(
         elif dialog.prompt or dialog.picker:
             dialog.escape()
         else:
-            cancel()
+            actions.cancel()
 
     @keys.add("tab", filter=typing & has_completions)
     def complete(_: KeyPressEvent) -> None:
@@ -92,7 +94,7 @@ def bindings(
     def letter(event: KeyPressEvent) -> None:
         dialog.type(event.data)
 
-    for key in "ynade":
+    for key in "ynade":  # yes, no, always, delete and edit
         keys.add(key, filter=typing & is_empty)(letter)
 
     def move(event: KeyPressEvent) -> None:
@@ -103,9 +105,9 @@ def bindings(
         keys.add(key, filter=picking)(move)
 
     keys.add("delete", filter=picking & is_empty)(lambda _: dialog.delete())
-    keys.add("escape", "r", filter=typing & ~asking)(lambda _: retry())
-    keys.add("c-c", filter=typing)(lambda _: interrupt())
-    keys.add("c-d", filter=typing & is_empty)(lambda _: leave())
+    keys.add("escape", "r", filter=typing & ~asking)(lambda _: actions.retry())
+    keys.add("c-c", filter=typing)(lambda _: actions.interrupt())
+    keys.add("c-d", filter=typing & is_empty)(lambda _: actions.leave())
 
     @keys.add("c-l")
     def clear(event: KeyPressEvent) -> None:

@@ -14,7 +14,7 @@ from nub_lsp.cli.chat.attention import Attention
 from nub_lsp.cli.chat.dialog import Dialog
 from nub_lsp.cli.chat.footer import Footer
 from nub_lsp.cli.chat.input_box import InputBox
-from nub_lsp.cli.chat.keys import bindings
+from nub_lsp.cli.chat.keys import Actions, bindings
 from nub_lsp.cli.chat.paint import plain
 from nub_lsp.cli.chat.picker import picker_for
 from nub_lsp.cli.chat.plan_keys import plan_bindings
@@ -71,16 +71,14 @@ class TerminalChat:
         self._input.attach(self.session)
         footer = Footer(self.session, self._screen, self._renderer, self._input, self._dialog)
         self._screen.app.layout = footer.layout()
-        keys = bindings(
-            self._screen,
-            self._input,
-            self._dialog,
-            self._send,
-            self._interrupt,
-            self.session.cancel,
-            self._retry,
-            self._leave,
+        actions = Actions(
+            send=self._send,
+            interrupt=self._interrupt,
+            cancel=self.session.cancel,
+            retry=self._retry,
+            leave=self._leave,
         )
+        keys = bindings(self._screen, self._input, self._dialog, actions)
         plan_keys = plan_bindings(self.session, self._screen, self._input, self._submit)
         self._screen.app.key_bindings = merge_key_bindings([keys, plan_keys])
 

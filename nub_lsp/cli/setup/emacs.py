@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+from nub_lsp.cli.printer import ABORTED, DONE
 from nub_lsp.cli.setup.changes import change_files
 from nub_lsp.cli.setup.programs import bundled, server_program, version_of
 from nub_lsp.config.places import real
@@ -13,6 +14,7 @@ from nub_lsp.workspace.disk import read_file
 
 OLDEST = (30, 1)
 HEADER = b";;; nub.el --- nub"
+_NUB_OUTSIDE_A_COMMENT = re.compile(rb"^[^;\n]*\bnub\b", re.MULTILINE)
 
 
 async def set_up(yes: bool, undo: bool) -> int:
@@ -20,14 +22,14 @@ async def set_up(yes: bool, undo: bool) -> int:
     if _is_foreign(path):
         raise UsageError(f"{path} is not nub's file, so it was left alone; move it away first")
     if not await change_files({path: None if undo else _lisp()}, yes):
-        return 3
+        return ABORTED
     if undo:
         print(f"If your init file has this line, it now does nothing:\n\n{_load_line(path)}")
-        return 0
+        return DONE
     print(f"Add this line to your init file, and then type M-x nub-chat:\n\n{_load_line(path)}")
     if problem := await _version_problem():
         print(f"\n{problem}")
-    return 0
+    return DONE
 
 
 def is_set_up() -> bool:
@@ -40,9 +42,7 @@ async def check() -> str | None:
     if read_file(path) != _lisp():
         return f"{path} is not for this installation of nub; run `nub setup emacs`"
     inits = [emacs_home() / ".emacs", emacs_home() / ".emacs.el", *_configuration()]
-    if not any(
-        re.search(rb"^[^;\n]*\bnub\b", read_file(each) or b"", re.MULTILINE) for each in inits
-    ):
+    if not any(_NUB_OUTSIDE_A_COMMENT.search(read_file(each) or b"") for each in inits):
         return f"no init file seems to load nub.el; add {_load_line(path)}"
     return await _version_problem()
 
@@ -62,10 +62,10 @@ def _configuration() -> list[Path]:
 
 
 def _lisp() -> bytes:
+    """Return nub.el, with the path of this installation's server in it."""
     source = (bundled("emacs") / "nub.el").read_text(encoding="utf-8")
-    return source.replace('"nub-lsp"', _quoted(server_program()), 1).encode(
-        errors="surrogateescape"
-    )
+    installed = source.replace('"nub-lsp"', _quoted(server_program()), 1)
+    return installed.encode(errors="surrogateescape")
 
 
 def _is_foreign(path: Path) -> bool:

@@ -8,6 +8,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
 
+from nub_lsp.cli.printer import DONE, WRONG_USAGE
 from nub_lsp.cli.setup.changes import confirmed
 from nub_lsp.core.display import escape_controls, one_line
 from nub_lsp.core.errors import NubError, UsageError
@@ -27,7 +28,7 @@ async def set_up(yes: bool, undo: bool = False) -> int:
     models = await ollama.suitable_models()
     if models:
         _report(models[0])
-        return 0
+        return DONE
     is_running = models is not None
     if not is_running and not ollama.provider.is_on_this_machine:
         raise UsageError(f"Ollama does not answer at {ollama.provider.address}; check OLLAMA_HOST")
@@ -43,17 +44,17 @@ async def set_up(yes: bool, undo: bool = False) -> int:
     else:
         print(f"nub will start Ollama for a while and, if it has no suitable model, {download}.")
     if not await confirmed(yes):
-        return 2
+        return WRONG_USAGE
 
     if is_running:
         _report(await _download(ollama, wanted.name))
-        return 0
+        return DONE
     async with _serving(ollama) as models:
         model = models[0] if models else await _download(ollama, wanted.name)
     print("Ollama is stopped again, as nothing that nub starts outlives it.")
     print("Keep `ollama serve` running, or Ollama's own app or service.")
     _report(model)
-    return 0
+    return DONE
 
 
 def _report(model: str) -> None:

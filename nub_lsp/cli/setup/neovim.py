@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from nub_lsp.cli.printer import ABORTED, DONE
 from nub_lsp.cli.setup.changes import change_files
 from nub_lsp.cli.setup.programs import bundled, server_program, version_of
 from nub_lsp.core.errors import UsageError
@@ -30,10 +31,10 @@ async def set_up(yes: bool, undo: bool) -> int:
     if _is_foreign(path):
         raise UsageError(f"{path} was not written by nub, so it was left alone; move it away first")
     if not await change_files({path: None if undo else _loader()}, yes):
-        return 3
+        return ABORTED
     if not undo:
         print(await _version_problem() or "Start Neovim and type :Nub. The manual is :help nub.")
-    return 0
+    return DONE
 
 
 async def check() -> str | None:
@@ -68,8 +69,9 @@ def _loader() -> bytes:
 
 def _quoted(path: Path | str) -> str:
     """Return the path as a Lua string."""
-    plain = {*range(32, 127)} - {*b'"\\'}
-    return '"' + "".join(chr(b) if b in plain else f"\\{b:03}" for b in os.fsencode(path)) + '"'
+    printable = set(range(32, 127)) - set(b'"\\')
+    spelt = (chr(byte) if byte in printable else f"\\{byte:03}" for byte in os.fsencode(path))
+    return '"' + "".join(spelt) + '"'
 
 
 async def _version_problem() -> str | None:

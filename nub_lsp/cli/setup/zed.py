@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from nub_lsp.cli.printer import ABORTED, DONE
 from nub_lsp.cli.setup.changes import change_files
 from nub_lsp.cli.setup.programs import server_program
 from nub_lsp.core import jsonc
@@ -27,10 +28,10 @@ async def set_up(yes: bool, undo: bool) -> int:
     elif not undo and entry != wanted:
         data = jsonc.with_member(text, (SERVERS, "nub"), wanted).encode()
     if not await change_files({path: data}, yes):
-        return 3
+        return ABORTED
     if not undo:
         print("In Zed, open the agent panel, and choose nub from its + menu.")
-    return 0
+    return DONE
 
 
 def _read(path: Path, stored: bytes | None) -> tuple[str, Json]:

@@ -10,7 +10,7 @@ from pathlib import Path
 from lsprotocol import types
 
 from nub_lsp.core.errors import ToolError, UnconfirmedError
-from nub_lsp.lsp.buffers.confirm import EditConfirmation, Verdict
+from nub_lsp.lsp.buffers.confirm import EditConfirmation, Landing
 from nub_lsp.lsp.buffers.confirm import Edits as Edits
 from nub_lsp.lsp.buffers.document import Document
 from nub_lsp.lsp.buffers.documents import Documents
@@ -52,7 +52,7 @@ async def request(rpc: Rpc, uri: str, version: int | None, edits: Edits) -> str 
 
 
 async def request_change(rpc: Rpc, change: types.TextDocumentEdit | types.RenameFile) -> str | None:
-    """Do the same for any one change."""
+    """Ask the editor to make one change. Return None if it claims success, or its reason."""
     params = types.ApplyWorkspaceEditParams(types.WorkspaceEdit(document_changes=[change]), "nub")
     try:
         async with asyncio.timeout(REPLY_SECONDS):
@@ -61,7 +61,9 @@ async def request_change(rpc: Rpc, change: types.TextDocumentEdit | types.Rename
         return str(error)
     except TimeoutError:
         return "it did not answer"
-    return None if dig(reply, "applied") else str(dig(reply, "failureReason") or "no reason given")
+    if dig(reply, "applied"):
+        return None
+    return str(dig(reply, "failureReason") or "no reason given")
 
 
 async def edit_buffer(rpc: Rpc, documents: Documents, document: Document, wanted: str) -> bool:
@@ -71,6 +73,7 @@ async def edit_buffer(rpc: Rpc, documents: Documents, document: Document, wanted
     """
     editing = _Editing(rpc, documents, document)
     task = document.editing = asyncio.create_task(editing.see_through(wanted, document.revision))
+    # Its error is fetched, or asyncio would log it when nobody is waiting any more.
     task.add_done_callback(lambda done: done.cancelled() or done.exception())
     await asyncio.wait([task, editing.unanswered], return_when=asyncio.FIRST_COMPLETED)
     if task.done():
@@ -115,22 +118,23 @@ class _Editing:
         self._document = document
 
     async def see_through(self, wanted: str, revision: int) -> bool:
+        """Tell whether the edit has landed. If not, the buffer holds nothing of it."""
         if self._document.revision != revision:  # a keystroke came before this task's first step
             return False
-        verdict = await self._attempt(wanted)
-        if isinstance(verdict, bool):
-            return verdict
-        missteps = verdict
+        landing = await self._attempt(wanted)
+        if isinstance(landing, bool):
+            return landing
+        missteps = landing
         for _ in range(REPAIRS):
             repaired = str(self._document.text)
             for misstep in reversed(missteps):
                 repaired = combine(misstep.after, misstep.before, repaired)
-            if (verdict := await self._attempt(repaired)) is True:
+            if (landing := await self._attempt(repaired)) is True:
                 return False
-            missteps += verdict or []
+            missteps += landing or []
         raise warn_of_misplaced_edit(self._rpc, self._document.path)
 
-    async def _attempt(self, wanted: str) -> Verdict:
+    async def _attempt(self, wanted: str) -> Landing:
         document, version = self._document, self._document.version
         if not (edits := plan(document.text, wanted)):
             return True
@@ -143,19 +147,18 @@ class _Editing:
 
             if refusal:
                 if await self._until(has_moved, STRAGGLER_SECONDS):
-                    return confirmation.verdict()
+                    return confirmation.landing()
                 raise ToolError(f"the editor refused the edit to {document.path.name}: {refusal}")
             if not await self._until(has_moved, REPORT_SECONDS):
                 if not self.unanswered.done():
                     self.unanswered.set_result(True)
                 # Emacs reports nothing for as long as its user types without a pause.
                 await self._until(has_moved, LATE_SECONDS)
-            if await self._until(confirmation.verdict, STRAGGLER_SECONDS):
-                return confirmation.verdict()
+            if await self._until(confirmation.landing, STRAGGLER_SECONDS):
+                return confirmation.landing()
         if not version and (traces := confirmation.traces()):  # some editors do not check version 0
-            warn_of_misplaced_edit(
-                self._rpc, document.path
-            )  # it may have done more than it reports
+            # The editor may have done more than it reports, so the user is warned even so.
+            warn_of_misplaced_edit(self._rpc, document.path)
             return traces
         if confirmation.is_mixed_with_typing():
             raise warn_of_misplaced_edit(self._rpc, document.path)

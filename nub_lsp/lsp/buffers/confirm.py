@@ -21,11 +21,13 @@ class MisplacedEdit:
     after: str
 
 
-Verdict = bool | list[MisplacedEdit]
+Landing = bool | list[MisplacedEdit]
 """True if the edit landed where it should, False if there is no sign of it, or where it strayed."""
 
 
 class EditConfirmation:
+    """Compares each new text with what the edit would have made of the earlier ones."""
+
     def __init__(self, texts: Sequence[str], edits: Edits, wanted: str, encoding: str) -> None:
         self._texts = texts  # which grows as changes arrive
         self._edits = edits
@@ -34,13 +36,14 @@ class EditConfirmation:
         self._if_applied = {wanted: texts[0]}  # from what would result, to what it came from
         self._half_applied: set[str] = set()
         self._examined = 1
-        self._verdict: Verdict = False
+        self._landing: Landing = False
 
-    def verdict(self) -> Verdict:
-        while not self._verdict and self._examined < len(self._texts):
-            self._verdict = self._examine(self._texts[self._examined])
+    def landing(self) -> Landing:
+        """Return what has become of the edit, by the texts that have come so far."""
+        while not self._landing and self._examined < len(self._texts):
+            self._landing = self._examine(self._texts[self._examined])
             self._examined += 1
-        return self._verdict
+        return self._landing
 
     def traces(self) -> list[MisplacedEdit]:
         """Return the changes that did nothing but what one of the edits does, wherever.
@@ -62,23 +65,28 @@ class EditConfirmation:
         news = (new.strip() for _, new in self._edits)
         return any(len(new) >= DISTINCTIVE and after.count(new) > before.count(new) for new in news)
 
-    def _examine(self, text: str) -> Verdict:
+    def _examine(self, text: str) -> Landing:
         base = self._texts[0]
         if text.removesuffix("\n") == self._wanted.removesuffix("\n"):
             return True
         if (before := self._if_applied.get(text)) is not None:
-            return text == combine(base, self._wanted, before) or [MisplacedEdit(before, text)]
+            is_in_place = text == combine(base, self._wanted, before)
+            return True if is_in_place else [MisplacedEdit(before, text)]
         if combine(base, self._wanted, text) == text:  # it came in one change with some typing
             return True
         if text not in self._half_applied:
-            blindly = Text(text, self._encoding)
-            for span, new in reversed(self._edits):
-                self._half_applied.add(str(blindly))
-                blindly.replace(span, new)
-            self._half_applied.discard(text)
-            if str(blindly) != text:
-                self._if_applied[str(blindly)] = text
+            self._foresee_edit_of(text)
         return False
+
+    def _foresee_edit_of(self, text: str) -> None:
+        """Note what an editor would make of this text, if it applied the edit without looking."""
+        blindly = Text(text, self._encoding)
+        for span, new in reversed(self._edits):
+            self._half_applied.add(str(blindly))
+            blindly.replace(span, new)
+        self._half_applied.discard(text)
+        if str(blindly) != text:
+            self._if_applied[str(blindly)] = text
 
 
 def _does_only(new: str, before: str, after: str) -> bool:

@@ -89,7 +89,7 @@ class Document:
 
     @property
     def places(self) -> list[Place]:
-        """Marks count the lines of a notebook's cells, so they have no place in its JSON."""
+        """Where marks show. They count the lines of a notebook's cells, and not of its JSON."""
         is_json = is_notebook(self.path) and self.content.startswith("{")
         return [Place(self, self, 0, range(0 if is_json else sys.maxsize))]
 
@@ -167,7 +167,8 @@ class Document:
 
     def disown(self) -> None:
         """Stop counting the buffer's text as unsaved work, as its file is being deleted."""
-        self._agreed_disk, self._agreed_text = b"\0", _comparable(self.content)
+        self._agreed_disk = b"\0"  # which no text file holds, so the file counts as changed
+        self._agreed_text = _comparable(self.content)
 
     def sync_state(self) -> SyncState:
         """Read the file, and tell which of the two has changed since they last agreed."""
@@ -180,7 +181,7 @@ class Document:
             self._has_matched = True
         typed = text != self._agreed_text
         if self.disk == self._agreed_disk:
-            self._agreed_disk = self.disk
+            self._agreed_disk = self.disk  # the same object, for `_has_disk_moved`
             return SyncState.UNSAVED if typed else SyncState.CLEAN
         if not typed:
             return SyncState.STALE

@@ -11,10 +11,10 @@ from nub_lsp.core import untitled
 from nub_lsp.lsp.buffers.document import Document, Place
 from nub_lsp.lsp.buffers.notebook import NotebookDocument
 from nub_lsp.lsp.buffers.text import Text
-from nub_lsp.lsp.chat.place import is_chat
+from nub_lsp.lsp.chat.files import is_chat
 from nub_lsp.lsp.rpc.params import AboutDocument, AboutNotebook, DidChange, DidChangeNotebook, Range
-from nub_lsp.lsp.rpc.uris import real_path, written_path
 from nub_lsp.workspace.text.formats import is_notebook
+from nub_lsp.workspace.uris import real_path, written_path
 
 DISK_POLL_SECONDS = 0.1
 CLOSED_DOCUMENTS_KEPT = 20

@@ -19,7 +19,7 @@ class OpenCell(NamedTuple):
 
 
 class NotebookDocument(Document):
-    """Its text is that of all its cells, as the model reads them. Edits go to the cells."""
+    """A document whose text is that of all cells, as the model reads it. Edits go to cells."""
 
     def __init__(
         self,

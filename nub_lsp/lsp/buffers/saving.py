@@ -38,6 +38,7 @@ class BufferSaver:
             await self._ask_plugin("nub/save", files)
 
     async def before_command(self, user: User) -> None:
+        """Get the buffers saved that hold edits of nub's, as a command sees only the disk."""
         self.edited |= await self.edited_earlier()
         if self._unsaved():
             await self._save_edited(user)
@@ -58,22 +59,24 @@ class BufferSaver:
         await self._ask_plugin("nub/reload", [document.uri])
 
     async def reload(self, document: Document) -> None:
+        """Get a buffer reloaded, by a plugin or by the user, or else raise ToolError."""
+
         def is_fresh() -> bool:
             return not document.is_open or document.sync_state() is not SyncState.STALE
 
         await self.offer_reload(document)
         name = document.path.name
         title = f"Reload {name}: it has changed on disk. nub edits it as soon as you do."
-        if not await self._documents.until(is_fresh, BY_ITSELF_SECONDS) and (
-            not await self._wait_for_user(self._ask, title, is_fresh)
-        ):
+        if await self._documents.until(is_fresh, BY_ITSELF_SECONDS):
+            return
+        if not await self._wait_for_user(self._ask, title, is_fresh):
             raise ToolError(
                 f"{name} has changed on disk and the editor still shows the old text, so nothing "
                 "was changed; the user has to reload it first"
             )
 
-    def did_save(self, uri: str) -> None:
-        # Once nub's edit is on disk, whatever else is unsaved is the user's own affair.
+    def did_save(self) -> None:
+        """Forget the buffers whose edits are now on disk. What is typed later is not nub's."""
         coming = {each.path for each in self._documents if each.editing and not each.editing.done()}
         self.edited = {document.path for document in self._unsaved()} | (self.edited & coming)
 

@@ -156,9 +156,8 @@ class Buffers:
 
     async def _replace_closed(self, path: Path, old: bytes | None, new: bytes | None) -> bool:
         """Change a closed file, through the editor where that is safe, for its undo history."""
-        if is_notebook(path) or not (
-            self._client.save and old and new and _survives_editors(path, old, new)
-        ):
+        is_for_editor = self._client.save and not is_notebook(path)
+        if not (is_for_editor and old and new and _survives_editors(path, old, new)):
             return await self._disk.replace(path, old, new)
         planned = apply.plan(Text(old.decode(), self._client.encoding), new.decode())
         with self._documents.unattended(path):
@@ -166,9 +165,8 @@ class Buffers:
                 return not self._documents.at(path) and await self._disk.replace(path, old, new)
             self._saver.edited.add(path)
             # This edit had no version, so look before saving: the user may just have opened it.
-            if (document := self._documents.at(path)) and not await self._documents.until(
-                lambda: document.shows(new), apply.STRAGGLER_SECONDS
-            ):
+            document = self._documents.at(path)
+            if document and not await self._comes_to_show(document, new):
                 raise apply.warn_of_misplaced_edit(self._rpc, path)
             await self._saver.save([path.as_uri()])
         saved = read_file(path)
@@ -177,6 +175,9 @@ class Buffers:
         if saved != old or self._documents.at(path):
             return True
         return await self._disk.replace(path, old, new)  # the editor dropped the edit
+
+    async def _comes_to_show(self, document: Document, data: bytes) -> bool:
+        return await self._documents.until(lambda: document.shows(data), apply.STRAGGLER_SECONDS)
 
 
 def _mixes_endings(text: str) -> bool:

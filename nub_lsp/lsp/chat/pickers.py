@@ -43,13 +43,13 @@ class Pickers:
             self._session.submit(Submission(options[picked]))
 
     def _sessions(self) -> tuple[str, dict[str, str]]:
+        """Return the question, and the slash command for each choice. So does `_nodes`."""
         options = {}
         for each in self._session.api.sessions()[:MAX_CHOICES]:
             if each.id != self._session.id:
                 time = datetime.fromisoformat(each.time).astimezone()
-                options[f"{each.title} ({time:%b %d %H:%M}, {each.id[-4:]})"] = (
-                    f"/sessions {each.id}"
-                )
+                label = f"{each.title} ({time:%b %d %H:%M}, {each.id[-4:]})"
+                options[label] = f"/sessions {each.id}"
         return "Go on with which session? `/sessions` lists them all.", options
 
     def _nodes(self) -> tuple[str, dict[str, str]]:

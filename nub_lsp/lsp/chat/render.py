@@ -141,8 +141,10 @@ def _prompt(prompt: Prompt, is_of_this_session: bool) -> Iterator[str]:
         yield fenced(prompt.detail, "diff" if prompt.detail_format == "diff" else "")
     if prompt.rule:
         yield contained(f"{ALWAYS_ALLOW} remembers {prompt.rule}.")
-    own = " or your own answer" if prompt.kind == "question" else ""
-    if own and not is_of_this_session:
+    own = ""
+    if prompt.kind == "question" and is_of_this_session:
+        own = " or your own answer"
+    elif prompt.kind == "question":
         own = f", or `/sessions {prompt.session_id}` to answer in your own words"
     choices = "".join(f"\n- {_line(choice)}" for choice in prompt.choices)
     if prompt.kind == "permission":
@@ -157,6 +159,7 @@ def _line(text: str) -> str:
 
 
 def _call(name: str, subject: str) -> str:
+    """Return a call's heading, with its subject as code that no backtick in it can end."""
     name = without_markup(one_line(name))
     subject = one_line(subject)
     ticks = "`" * (1 + max(map(len, re.findall("`+", subject)), default=0))

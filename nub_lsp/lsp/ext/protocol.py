@@ -124,11 +124,11 @@ class CompleteResult(Record):
     items: tuple[Completion, ...]
 
 
-Verdict = Literal["keep", "revert", "fix", "dismiss"]
+ReviewAction = Literal["keep", "revert", "fix", "dismiss"]
 
 
 class ReviewParams(InSession):
-    action: Verdict = Field(description="The last two are for a finding, whose id goes in `hunk`.")
+    action: ReviewAction = Field(description="The last two take a finding, with its id in `hunk`.")
     uri: str | None = Field(default=None, description="Without it, all files.")
     hunk: str | None = Field(default=None, description="Without it, all of the file's.")
 

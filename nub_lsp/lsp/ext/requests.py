@@ -1,20 +1,26 @@
 """The `nub/*` requests, one method each under its name."""
 
-import asyncio
 from dataclasses import replace
 from pathlib import Path
 
-from nub_lsp.agent.api import Comment, CurrentSession, Excerpt, State, Submission, task_for_comment
+from nub_lsp.agent.api import (
+    Comment,
+    CurrentSession,
+    Excerpt,
+    State,
+    Submission,
+    task_for_comment,
+    text_to_go_with,
+)
 from nub_lsp.config.places import real
+from nub_lsp.core.background import BackgroundWork
 from nub_lsp.core.errors import UsageError
 from nub_lsp.core.events import Delivery
 from nub_lsp.core.messages import Image
 from nub_lsp.core.prompt import ALWAYS_ALLOW, DENY, with_addition
 from nub_lsp.lsp.buffers.documents import Documents
 from nub_lsp.lsp.ext import protocol
-from nub_lsp.lsp.rpc.uris import written_path
-
-WORDLESS = "Look at what is attached."  # the text of a message that has only attachments
+from nub_lsp.workspace.uris import written_path
 
 
 class Requests:
@@ -22,13 +28,12 @@ class Requests:
         self._current = current
         self._api = current.api
         self._documents = documents
-        self._reverting: set[asyncio.Task[None]] = set()
+        self._reverting = BackgroundWork()
 
     def prompt(self, params: protocol.PromptParams) -> protocol.PromptResult:
         attachments = tuple(map(self._attachment, params.attachments))
         focus = self._excerpt(params.focus) if params.focus else self._documents.focus
-        is_wordless = attachments and not params.text.strip()
-        text = WORDLESS if is_wordless else params.text
+        text = text_to_go_with(attachments, params.text)
         submission = Submission(text, attachments, focus, is_typed=params.typed)
         if params.id:
             submission = replace(submission, id=params.id)
@@ -81,11 +86,8 @@ class Requests:
                 await self._api.review.keep(path, params.hunk)
             case "revert":
                 # Emacs blocks until this is answered, and so could not apply the edit.
-                task = asyncio.create_task(
-                    self._api.review.revert(self._session_id(params), path, params.hunk)
-                )
-                self._reverting.add(task)
-                task.add_done_callback(self._reverting.discard)
+                session_id = self._session_id(params)
+                self._reverting.start(self._api.review.revert(session_id, path, params.hunk))
             case "fix":
                 if params.session_id:
                     self._current.switch(params.session_id)
@@ -129,9 +131,9 @@ class Requests:
     def _under_review(self, uri: str) -> Path:
         """Return the path that a URI has in the list of changes, where a link can be itself."""
         written = written_path(uri)
-        return (
-            written if written and written in self._api.review.pending.views else self._local(uri)
-        )
+        if written and written in self._api.review.pending.views:
+            return written
+        return self._local(uri)
 
     def _session_id(self, params: protocol.InSession) -> str:
         return self._api.open_session(params.session_id or self._current.id)

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from lsprotocol import types
 from pydantic import ValidationError
@@ -24,7 +25,15 @@ FIX = "Fix the cause of what the editor reports in the attached code."
 CONTEXT_LINES = 20  # on each side of a diagnostic
 
 
+class ChatActions(NamedTuple):
+    """What the chat document offers."""
+
+    urgent: list[types.Command]  # before all other actions, such as Send
+    general: list[types.Command]  # among those that every line has
+
+
 def command(title: str, name: str, params: Record) -> types.Command:
+    """Return the command that sends the request `nub/NAME` with these params."""
     arguments = [params.model_dump(mode="json", exclude_unset=True)]
     return types.Command(one_line(f"nub: {title}", 100), f"nub.{name}", arguments=arguments)
 
@@ -33,16 +42,15 @@ def code_actions(
     session: CurrentSession,
     params: ActionsWanted,
     mark_actions: Iterable[types.Command],
-    chat_actions: tuple[Iterable[types.Command], Iterable[types.Command]],
+    chat_actions: ChatActions,
     code: Excerpt | None,
 ) -> list[types.CodeAction]:
     """Return the actions for a place. `code` is its lines, if they are the user's own."""
     prompt = session.api.pending_prompt
-    first, last = chat_actions
-    general = [*last, *_on_parallel_work(session)]
+    general = [*chat_actions.general, *_on_parallel_work(session)]
     offers = {
         "quickfix": [
-            *first,
+            *chat_actions.urgent,
             *_answers(prompt),
             *mark_actions,
             *_approve(session),

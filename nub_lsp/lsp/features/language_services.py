@@ -15,7 +15,7 @@ from nub_lsp.lsp.buffers.documents import Documents
 from nub_lsp.lsp.capabilities import ClientFeatures
 from nub_lsp.lsp.ext.protocol import DiagnosticsResult, ForeignDiagnostic, SymbolsResult
 from nub_lsp.lsp.rpc.dispatch import Refused, Rpc
-from nub_lsp.lsp.rpc.uris import real_path
+from nub_lsp.workspace.uris import real_path
 
 ANSWER_SECONDS = 1.5
 INDEXING_MILLISECONDS = 8_000

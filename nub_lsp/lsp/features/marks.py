@@ -51,6 +51,7 @@ class MarkPublisher:
                 self._rpc.tell(types.WORKSPACE_CODE_LENS_REFRESH)
 
     def catch_up_soon(self) -> None:
+        """Have the marks moved to where typing has put their text, once that pauses."""
         if self._timer:
             self._timer.cancel()
         if self._review.views:
@@ -82,8 +83,8 @@ class MarkPublisher:
             if first <= finding.line <= last:
                 yield _review("Fix this finding", "fix", uri, finding.id)
                 yield _review("Dismiss this finding", "dismiss", uri, finding.id)
-        for hunk in [each for each in self._hunks(place) if _covers(place, each, first, last)][:1]:
-            yield from _keep_and_revert("this hunk", uri, hunk.id)
+        if hunks := [each for each in self._hunks(place) if _covers(place, each, first, last)]:
+            yield from _keep_and_revert("this hunk", uri, hunks[0].id)
         if place.document.path in self._review.listing.files:
             yield from _keep_and_revert("this file", uri, None)
         if self._review.listing.files:
@@ -186,6 +187,6 @@ def _do_this(uri: str, comment: Comment) -> types.Command:
 
 
 def _review(
-    title: str, action: protocol.Verdict, uri: str | None, hunk: str | None
+    title: str, action: protocol.ReviewAction, uri: str | None, hunk: str | None
 ) -> types.Command:
     return command(title, "review", protocol.ReviewParams(action=action, uri=uri, hunk=hunk))

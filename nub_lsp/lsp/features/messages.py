@@ -16,7 +16,7 @@ SHOW_SECONDS = 3
 _LINK = re.compile(r"\]\((?=(?:https?|command|file):)", re.IGNORECASE)
 
 
-def toast(text: str) -> str:
+def as_inert(text: str) -> str:
     """Return the text in a form where no editor makes a link or a control of it."""
     return _LINK.sub("] (", escape_controls(text))
 
@@ -27,7 +27,7 @@ class Messages:
         self._diagnostics: dict[str, dict[str, Sequence[types.Diagnostic]]] = {}
 
     def message(self, text: str, kind: types.MessageType = types.MessageType.Info) -> None:
-        params = types.ShowMessageParams(kind, toast(f"nub: {text}"))
+        params = types.ShowMessageParams(kind, as_inert(f"nub: {text}"))
         self._rpc.notify(types.WINDOW_SHOW_MESSAGE, params)
 
     async def document(self, path: Path, line: int | None = None) -> None:

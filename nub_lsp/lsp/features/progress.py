@@ -7,6 +7,7 @@ from typing import NamedTuple
 from lsprotocol import types
 
 from nub_lsp.core import events
+from nub_lsp.core.background import BackgroundWork
 from nub_lsp.core.display import one_line
 from nub_lsp.lsp.rpc.dispatch import Refused, Rpc
 
@@ -22,18 +23,17 @@ class Progress:
     def __init__(self, rpc: Rpc) -> None:
         self._rpc = rpc
         self._running: dict[str, _Running] = {}  # by session
-        self._tasks: set[asyncio.Task[None]] = set()
+        self._reporting = BackgroundWork()
 
     def session_of(self, token: object) -> str | None:
+        """Return the session whose turn this token stands for."""
         return next((key for key, turn in self._running.items() if turn.token == token), None)
 
     def emit(self, session_id: str, event: events.Event) -> None:
         if isinstance(event, events.TurnStarted):
             turn = _Running(f"nub-{secrets.token_hex(4)}", asyncio.Queue())
             self._running[session_id] = turn
-            task = asyncio.create_task(self._show(turn.token, turn.updates))
-            self._tasks.add(task)
-            task.add_done_callback(self._tasks.discard)
+            self._reporting.start(self._show(turn.token, turn.updates))
         elif session_id not in self._running:
             return
         elif isinstance(event, events.TurnEnded):
@@ -59,6 +59,7 @@ class Progress:
 
 
 def _activity(event: events.Event) -> str | None:
+    """Return what the turn is doing after this event, or None if that has not changed."""
     match event:
         case events.ToolStarted():
             return event.summary

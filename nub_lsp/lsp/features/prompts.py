@@ -12,7 +12,7 @@ from nub_lsp.core.display import escape_controls, one_line
 from nub_lsp.core.prompt import Prompt
 from nub_lsp.lsp.buffers.documents import Documents
 from nub_lsp.lsp.capabilities import ClientFeatures, dig
-from nub_lsp.lsp.features.messages import Messages, toast
+from nub_lsp.lsp.features.messages import Messages, as_inert
 from nub_lsp.lsp.rpc.dispatch import Refused, Rpc
 from nub_lsp.workspace.disk import write_file
 from nub_lsp.workspace.records import private_folder
@@ -42,23 +42,27 @@ class EditorUser:
     async def ask(self, prompt: Prompt) -> str | None:
         text = prompt.text
         with contextlib.ExitStack() as shown:
-            if not self._client.chat and ("\n" in prompt.detail or len(text) > TOAST_CHARACTERS):
-                if await self._is_in_chat():
-                    text = f"(Shown whole in the chat) {prompt.title} {prompt.subject}".rstrip()
-                else:
-                    path = shown.enter_context(self._written(prompt))
-                    await self._messages.document(path)
-                    text = f"(Shown whole in {self._project().name_of(path)}) {text}"
-            choices = {toast(choice): choice for choice in prompt.choices}
+            is_long = "\n" in prompt.detail or len(text) > TOAST_CHARACTERS
+            if is_long and not self._client.chat:
+                text = await self._show_whole(prompt, shown)
+            choices = {as_inert(choice): choice for choice in prompt.choices}
             actions = [types.MessageActionItem(title) for title in choices]
             params = types.ShowMessageRequestParams(
-                types.MessageType.Info, toast(f"nub: {text}"), actions
+                types.MessageType.Info, as_inert(f"nub: {text}"), actions
             )
             with contextlib.suppress(Refused):
                 title = dig(await self._rpc.ask(types.WINDOW_SHOW_MESSAGE_REQUEST, params), "title")
                 return choices.get(title) if isinstance(title, str) else None
             shown.enter_context(self._as_diagnostic(prompt))
             return await asyncio.Future[str]()  # until a code action or a command answers it
+
+    async def _show_whole(self, prompt: Prompt, shown: contextlib.ExitStack) -> str:
+        """Show a long prompt in the chat or in a file, and return a text that says where."""
+        if await self._is_in_chat():
+            return f"(Shown whole in the chat) {prompt.title} {prompt.subject}".rstrip()
+        path = shown.enter_context(self._written(prompt))
+        await self._messages.document(path)
+        return f"(Shown whole in {self._project().name_of(path)}) {prompt.text}"
 
     @contextlib.contextmanager
     def _written(self, prompt: Prompt) -> Iterator[Path]:

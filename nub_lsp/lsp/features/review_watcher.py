@@ -1,42 +1,40 @@
 """Tells the changes under review what the editor does with their files."""
 
-import asyncio
 import os
-from collections.abc import Coroutine
 from pathlib import Path
-from typing import Any
 
+from nub_lsp.core.background import BackgroundWork
 from nub_lsp.lsp.buffers.document import Document, SyncState
 from nub_lsp.lsp.buffers.documents import Documents
 from nub_lsp.lsp.buffers.saving import BufferSaver
 from nub_lsp.lsp.rpc.params import DidRename
-from nub_lsp.lsp.rpc.uris import real_path
 from nub_lsp.workspace.review.likeness import skeleton
 from nub_lsp.workspace.review.pending import PendingChanges
 from nub_lsp.workspace.review.record import Version
+from nub_lsp.workspace.uris import real_path
 
 
 class ReviewWatcher:
     def __init__(self, pending: PendingChanges, documents: Documents, saver: BufferSaver) -> None:
         self._pending = pending
         self._documents = documents
-        self._tasks: set[asyncio.Task[None]] = set()
-        self._closed_untitled: dict[str, Path] = {}  # the last one under review, by its text
+        self._work = BackgroundWork()
+        # The last untitled buffer that was closed while under review, by its text.
+        self._closed_untitled: dict[str, Path] = {}
         saver.edited_earlier = self._with_unsaved_changes
 
     def start(self) -> None:
-        self._spawn(self._pending.watch())
+        self._work.start(self._pending.watch())
 
     def close(self) -> None:
-        for task in self._tasks:
-            task.cancel()
+        self._work.cancel()
 
     def did_open(self, uri: str) -> None:
         if document := self._documents.named(uri):
             if document.path in self._closed_untitled.values():
                 self._closed_untitled = {}  # its name is another buffer's now
             self._follow_first_save(document)
-            self._spawn(self._opened(document))
+            self._work.start(self._opened(document))
 
     def will_close(self, uri: str) -> None:
         """Look at the file once its buffer is gone, as that may have held unsaved changes."""
@@ -46,14 +44,14 @@ class ReviewWatcher:
                 self._closed_untitled = {skeleton(document.reviewed_text): document.path}
                 for other in reversed(list(self._documents)):
                     self._follow_first_save(other)
-            self._spawn(self._pending.check([document.path]))
+            self._work.start(self._pending.check([document.path]))
 
     def did_rename(self, params: DidRename) -> None:
         pairs = [(real_path(each.old_uri), real_path(each.new_uri)) for each in params.files]
-        self._spawn(self._pending.renamed([(old, new) for old, new in pairs if old and new]))
+        self._work.start(self._pending.renamed([(old, new) for old, new in pairs if old and new]))
 
     def _follow_first_save(self, document: Document) -> None:
-        """Take a file with the text of the untitled buffer that was closed last for its new name.
+        """Move an untitled buffer's marks to this file, if it has the text of that buffer.
 
         Editors report a first save only as one buffer closed and another opened, in either order.
         """
@@ -62,10 +60,10 @@ class ReviewWatcher:
         text = skeleton(document.reviewed_text)
         old = self._closed_untitled.pop(text, None)
         if text and old:
-            self._spawn(self._pending.renamed([(old, document.path)]))
+            self._work.start(self._pending.renamed([(old, document.path)]))
 
     async def _opened(self, document: Document) -> None:
-        """Take no buffer for unsaved work that only shows a file which nub has moved or deleted."""
+        """Check a file anew. If nub has removed it, its old text in a buffer is no unsaved work."""
         await self._pending.check([document.path])
         record = self._pending.ledger.record(document.path)
         if record and record.is_deleted and not os.path.lexists(document.path):
@@ -85,11 +83,6 @@ class ReviewWatcher:
                 document.path, _saved_text(document), document.reviewed_text
             )
         }
-
-    def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
-        task = asyncio.create_task(work)
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
 
 
 def _saved_text(document: Document) -> str:

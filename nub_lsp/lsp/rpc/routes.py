@@ -4,7 +4,6 @@ import contextlib
 import inspect
 import json
 from collections.abc import Callable, Iterator
-from functools import partial
 from typing import Any
 
 from lsprotocol import types
@@ -13,35 +12,22 @@ from pygls.exceptions import JsonRpcException
 
 from nub_lsp.core.errors import NubError, UsageError
 from nub_lsp.core.record import Record
-from nub_lsp.lsp.capabilities import COMMANDS, REQUESTS
-from nub_lsp.lsp.chat.chat import ChatDocument
-from nub_lsp.lsp.ext.events import EventNotifier
-from nub_lsp.lsp.ext.protocol import METHODS
-from nub_lsp.lsp.ext.requests import Requests
 from nub_lsp.lsp.rpc.dispatch import Rpc, shared_converter
-from nub_lsp.lsp.rpc.params import ExecuteCommand
 
 Handler = Callable[[Any], Any]
 
 
 class Routes:
-    def __init__(
-        self, rpc: Rpc, requests: Requests, notifier: EventNotifier, chat: ChatDocument | None
-    ) -> None:
+    def __init__(self, rpc: Rpc, before_result: Callable[[], None]) -> None:
         self._rpc = rpc
-        self._requests = requests
-        self._notifier = notifier
-        self._chat = chat
-        for name in REQUESTS:
-            self.add_request(f"nub/{name}", partial(self._nub_request, name))
-        self.add_request(types.WORKSPACE_EXECUTE_COMMAND, self._command, ExecuteCommand)
+        self._before_result = before_result
 
     def add(self, method: str, handler: Handler, shape: type[Record] | None = None) -> None:
         """Add a handler that ends before the next message is read, as a buffer's change must."""
 
         def handle(params: Any) -> Any:
             with _errors_as_replies():
-                return self._as_json(handler(_parsed(shape, params)))
+                return self._as_json(handler(parsed(shape, params)))
 
         self._rpc.fm.feature(method)(handle)
 
@@ -53,10 +39,10 @@ class Routes:
 
         async def handle(params: Any) -> Any:
             with _errors_as_replies():
-                result = handler(_parsed(shape, params))
+                result = handler(parsed(shape, params))
                 if inspect.isawaitable(result):
                     result = await result
-            self._notifier.place_result()
+            self._before_result()
             return self._as_json(result)
 
         self._rpc.fm.feature(method)(handle)
@@ -67,34 +53,9 @@ class Routes:
             return result.model_dump(mode="json")
         return json.loads(json.dumps(result, default=shared_converter().unstructure))
 
-    def _nub_request(self, name: str, params: Any) -> Any:
-        self._notifier.wanted = True
-        return self._call(name, params)
 
-    def _command(self, params: ExecuteCommand) -> Any:
-        with self._chat.commanded() if self._chat else contextlib.nullcontext():
-            return self._execute(params.command, params.arguments or [])
-
-    def _execute(self, command: str, arguments: list[Any]) -> Any:
-        chat_commands = self._chat.commands if self._chat else {}
-        argument = next(iter(arguments), None)
-        if command in chat_commands:
-            return chat_commands[command](argument)
-        if command not in COMMANDS:
-            raise UsageError(
-                f"unknown command {command}; there are {', '.join([*COMMANDS, *chat_commands])}"
-            )
-        if command != "nub.ask":
-            return self._call(command.removeprefix("nub."), argument)
-        if not arguments or not all(isinstance(word, str) for word in arguments):
-            raise UsageError('nub.ask takes one string, as in nub.ask "fix the tests"')
-        return self._call("prompt", {"text": " ".join(arguments)})
-
-    def _call(self, name: str, params: Any) -> Any:
-        return getattr(self._requests, name)(_parsed(METHODS[name].params, params))
-
-
-def _parsed(shape: type[Record] | None, params: Any) -> Any:
+def parsed(shape: type[Record] | None, params: Any) -> Any:
+    """Return the params in this shape, or raise a UsageError that names each wrong field."""
     if shape is None:
         return params
     # Lua cannot tell an empty object from an empty list, and Lisp sends null for both.

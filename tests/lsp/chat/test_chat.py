@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from nub_lsp.lsp.chat.page import DIVIDER
+from nub_lsp.lsp.chat.text import DIVIDER
 from tests.support.chat import said, streamed
 from tests.support.driver import SILENCE
 from tests.support.endpoint import Failure, call

@@ -5,6 +5,7 @@ import shutil
 import tomllib
 from pathlib import Path
 
+from nub_lsp.cli.printer import ABORTED, DONE
 from nub_lsp.cli.setup.changes import change_files
 from nub_lsp.cli.setup.helix.config import add_auto_save, add_keys, remove_from_config
 from nub_lsp.cli.setup.helix.installed import version_problem
@@ -53,7 +54,7 @@ async def _install(yes: bool) -> int:
     _read(_folder() / "config.toml")  # a fault in it must stop us before anything is changed
     await add_to_languages(languages)
     if not await _propose(_file("languages.toml", languages) | _queries(), yes):
-        return 3
+        return ABORTED
     for offer, add in (
         ("Keys: Space n n opens the chat, and Alt-Enter sends.", add_keys),
         ("Auto-save, of every buffer, so that commands see nub's edits.", add_auto_save),
@@ -64,10 +65,9 @@ async def _install(yes: bool) -> int:
         if str(config) != before:
             print(f"\n{offer}")
             await _propose(_file("config.toml", config), yes)
-    print(
-        f"\n{await version_problem() or 'Restart Helix, and pick `nub: Open chat` from Space a.'}"
-    )
-    return 0
+    print()
+    print(await version_problem() or "Restart Helix, and pick `nub: Open chat` from Space a.")
+    return DONE
 
 
 async def _undo(yes: bool) -> int:
@@ -77,11 +77,11 @@ async def _undo(yes: bool) -> int:
     remove_from_config(config)
     wanted = _file("languages.toml", languages) | _file("config.toml", config)
     if not await change_files(wanted | dict.fromkeys(_queries()), yes):
-        return 3
+        return ABORTED
     with contextlib.suppress(OSError):
         for name in (f"runtime/queries/{CHAT}", "runtime/queries", "runtime"):
             (_folder() / name).rmdir()
-    return 0
+    return DONE
 
 
 async def _propose(wanted: dict[Path, bytes | None], yes: bool) -> bool:

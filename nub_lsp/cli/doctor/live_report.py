@@ -9,8 +9,8 @@ from importlib.metadata import version
 from pathlib import Path
 
 from nub_lsp.agent.api import CurrentSession
-from nub_lsp.cli.diagnosis import Diagnosis, without_secrets
-from nub_lsp.cli.live_trial import LiveTrial
+from nub_lsp.cli.doctor.diagnosis import Diagnosis, without_secrets
+from nub_lsp.cli.doctor.live_trial import LiveTrial
 from nub_lsp.core.display import escape_controls, one_line
 from nub_lsp.core.errors import NubError
 from nub_lsp.model.connect import connect, secrets
@@ -28,15 +28,16 @@ async def report_live(session: CurrentSession) -> int:
     print(f"nub {version('nub-lsp')}, Python {platform.python_version()}, {platform.system()}\n")
     print(_row("Check", "Result", "Detail"))
     print(_row("---", "---", "---"), flush=True)
-    keys, status = secrets((), os.environ), 0
-    async for finding in _findings(session, keys):
-        print(_row(finding.topic, finding.level, _cell(finding.text, keys)), flush=True)
-        if finding.level == "fault":
+    keys = secrets((), os.environ)
+    status = 0
+    async for diagnosis in _diagnoses(session, keys):
+        print(_row(diagnosis.topic, diagnosis.level, _cell(diagnosis.text, keys)), flush=True)
+        if diagnosis.level == "fault":
             status = 1
     return status
 
 
-async def _findings(session: CurrentSession, keys: set[str]) -> AsyncIterator[Diagnosis]:
+async def _diagnoses(session: CurrentSession, keys: set[str]) -> AsyncIterator[Diagnosis]:
     """Yield the table's rows. The configured keys join `keys` before anything can quote them."""
     try:
         trusted = await session.api.settings.configuration(session.id)
@@ -53,8 +54,8 @@ async def _findings(session: CurrentSession, keys: set[str]) -> AsyncIterator[Di
         size = f"a window of {window} tokens" if window else "an unknown window"
         yield Diagnosis("ok", "model", f"{model.name}, with {size}")
         with tempfile.TemporaryDirectory(prefix="nub-doctor-") as folder:
-            async for finding in LiveTrial(model, Path(folder)).run():
-                yield finding
+            async for diagnosis in LiveTrial(model, Path(folder)).run():
+                yield diagnosis
 
 
 def _row(check: str, result: str, detail: str) -> str:

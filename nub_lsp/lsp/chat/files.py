@@ -12,10 +12,11 @@ from nub_lsp.workspace.records import open_log, private_folder
 
 
 def is_chat(path: Path) -> bool:
+    """Tell whether this is the chat document of any server, in a project or the state folder."""
     folder = path.parent
-    return bool(re.fullmatch(r"chat(-\d+)?\.md", path.name) and folder.name == "chat") and (
-        folder.parent.name == ".nub" or folder.parent == state_home()
-    )
+    if folder.name != "chat" or not re.fullmatch(r"chat(-\d+)?\.md", path.name):
+        return False
+    return folder.parent.name == ".nub" or folder.parent == state_home()
 
 
 def saved_text(path: Path) -> str:

@@ -4,20 +4,22 @@ from lsprotocol import types
 
 from nub_lsp.agent.api import CurrentSession
 from nub_lsp.lsp.buffers.text import Text
-from nub_lsp.lsp.chat.page import ChatText
+from nub_lsp.lsp.chat.text import ChatText
 from nub_lsp.lsp.rpc.params import Position, Range
 
 
 async def completions(
     session: CurrentSession, text: Text, cursor: Position
 ) -> types.CompletionList | None:
-    before = Text(str(text), text.encoding)
+    """Return the completions at the cursor, or None if it is above the divider."""
+    before = Text(str(text), text.encoding)  # all up to the cursor
     before.replace(Range(start=cursor, end=Position(line=len(before.lines), character=0)), "")
     if not (page := ChatText.of(str(before))):
         return None
+    end = len(str(before))
     items = []
     for rank, each in enumerate(await session.complete(page.below.lstrip("\r\n"))):
-        (span,) = before.ranges([(len(str(before)) - len(each.replaces), len(str(before)))])
+        (span,) = before.ranges([(end - len(each.replaces), end)])
         items.append(
             types.CompletionItem(
                 each.text,

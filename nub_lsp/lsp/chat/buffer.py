@@ -7,15 +7,16 @@ reload or a mangling heals by the same steps that stream an answer.
 import asyncio
 from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 from nub_lsp.core.errors import ToolError
 from nub_lsp.lsp.buffers import apply
 from nub_lsp.lsp.buffers.document import Document
 from nub_lsp.lsp.buffers.documents import Documents
 from nub_lsp.lsp.buffers.text import Text
-from nub_lsp.lsp.chat.page import DIVIDER, ChatText, updated, without_divider
-from nub_lsp.lsp.chat.place import saved_text
+from nub_lsp.lsp.chat.files import saved_text
 from nub_lsp.lsp.chat.scrolling import Scrolling
+from nub_lsp.lsp.chat.text import DIVIDER, ChatText, updated, without_divider
 from nub_lsp.lsp.rpc.dispatch import Rpc
 from nub_lsp.workspace.disk import write_file
 from nub_lsp.workspace.text.encoding import to_lf
@@ -23,6 +24,14 @@ from nub_lsp.workspace.text.lines import split_lines
 
 BATCH_SECONDS = 0.08
 RETRY_SECONDS = 2
+
+
+class _Append(NamedTuple):
+    """Insertions that have been sent, and that the editor has yet to report."""
+
+    before: ChatText
+    expected: str  # nub's part, if they land where they should
+    texts: list[str]
 
 
 class ChatBuffer:
@@ -36,7 +45,7 @@ class ChatBuffer:
         self._typed = ""  # when the divider was last seen
         self._spent: list[str] = []  # still in the user's part, but sent or never theirs
         self._to_prepend = ""  # to the draft, with the next edit
-        self._appending: tuple[ChatText, str, list[str]] | None = None
+        self._appending: _Append | None = None
         self._completing: int | None = None  # the draft's spaces when completion was asked for
         self._scrolling = Scrolling()
         self._has_news = asyncio.Event()
@@ -61,6 +70,7 @@ class ChatBuffer:
         return self._without_spent(page).typed if (page := self._page) else ""
 
     def take_draft(self) -> None:
+        """Have the draft removed from the buffer, as it has been sent."""
         self._spent.append(self.draft)
         self.refresh()
 
@@ -68,7 +78,7 @@ class ChatBuffer:
         if self.document:
             self._to_prepend = without_divider(text)
 
-    def completing(self) -> None:
+    def note_completion(self) -> None:
         """Take note that a completion is under way, during which edits must carry a version.
 
         Helix previews a completion, and takes that back, without telling us. An edit in between
@@ -81,16 +91,16 @@ class ChatBuffer:
 
     def write(self) -> str:
         """Write the closed file anew, with any draft that was saved in it. Return its text."""
-        old = ChatText.of(saved_text(self.path))
+        saved = ChatText.of(saved_text(self.path))
+        draft = saved.typed if saved else ""
         self._scrolling.opened()
-        text = self._scrolling.padding + str(
-            ChatText(self._wanted(), f"\n{old.typed if old else ''}\n")
-        )
+        text = self._scrolling.padding + str(ChatText(self._wanted(), f"\n{draft}\n"))
         self.path.unlink(missing_ok=True)
         write_file(self.path, text.encode(errors="replace"), 0o600)
         return text
 
     def did_change(self) -> None:
+        """Take note of what the user's part now holds, and have the rest put right."""
         if page := self._page:
             self._note_strays(page)
             self._spent = [text for text in self._spent if text in to_lf(page.below)]
@@ -140,16 +150,19 @@ class ChatBuffer:
             if await apply.edit_buffer(self._rpc, self._documents, document, str(result)):
                 self._spent = [each for each in self._spent if each not in spent]
                 self._to_prepend = self._to_prepend.removeprefix(prepended)
-                return
-            if not (now := self._page) or self._completing is not None:
-                return
-            # Typing kept that out. The answer can go on, above the status line as it is.
-            page = now
-            wanted = "".join(split_lines(wanted)[:-1] + split_lines(now.above)[-1:])
-            result = ChatText(updated(page.above, wanted, self._is_ours), page.below)
-            planned = _insertions(apply.plan(document.text, str(result)))
-        if planned:
+            elif self._completing is None:
+                await self._only_append(document, wanted)
+        else:
             await self._append(document, page, planned)
+
+    async def _only_append(self, document: Document, wanted: str) -> None:
+        """Let the answer go on above the status line as it is, while typing keeps deletions out."""
+        if not (page := self._page):
+            return
+        wanted = "".join(split_lines(wanted)[:-1] + split_lines(page.above)[-1:])
+        result = ChatText(updated(page.above, wanted, self._is_ours), page.below)
+        if insertions := _insertions(apply.plan(document.text, str(result))):
+            await self._append(document, page, insertions)
 
     async def _append(self, document: Document, before: ChatText, insertions: apply.Edits) -> None:
         """Insert text without a version, so that typing below does not hold the answer up."""
@@ -162,7 +175,7 @@ class ChatBuffer:
         def above() -> str | None:
             return page.above if (page := self._page) and document.is_open else None
 
-        self._appending = before, str(result), [new for _, new in insertions]
+        self._appending = _Append(before, str(result), [new for _, new in insertions])
         try:
             if refusal := await apply.request(self._rpc, document.uri, None, insertions):
                 raise ToolError(refusal)

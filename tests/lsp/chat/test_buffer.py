@@ -8,9 +8,9 @@ import pytest
 from markdown_it import MarkdownIt
 
 from nub_lsp.lsp.buffers.text import Text
-from nub_lsp.lsp.chat.page import DIVIDER
 from nub_lsp.lsp.chat.render import MAX_CHARACTERS
 from nub_lsp.lsp.chat.scrolling import Scrolling
+from nub_lsp.lsp.chat.text import DIVIDER
 from tests.support.chat import said, streamed
 from tests.support.driver import SILENCE
 from tests.support.editor import Habits
@@ -180,7 +180,7 @@ async def test_a_long_conversation_keeps_the_document_small(editor):
 
 async def test_an_editor_that_refuses_the_edits_gets_the_answer_as_a_message(editor, monkeypatch):
     monkeypatch.setattr("nub_lsp.lsp.buffers.apply.STRAGGLER_SECONDS", 0)
-    monkeypatch.setattr("nub_lsp.lsp.chat.pane.RETRY_SECONDS", 0)
+    monkeypatch.setattr("nub_lsp.lsp.chat.buffer.RETRY_SECONDS", 0)
 
     def refuse():
         raise RuntimeError("the buffer is read-only")

@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
+REMEDY_FOR_NO_CALLS = "choose a model that can call tools; for llama.cpp, start it with --jinja"
+
 
 @dataclass(frozen=True)
 class Diagnosis:

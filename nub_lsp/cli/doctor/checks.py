@@ -7,7 +7,7 @@ import shutil
 from collections.abc import AsyncIterator, Awaitable, Callable
 
 from nub_lsp.agent.api import CurrentSession
-from nub_lsp.cli.diagnosis import Diagnosis, without_secrets
+from nub_lsp.cli.doctor.diagnosis import REMEDY_FOR_NO_CALLS, Diagnosis, without_secrets
 from nub_lsp.cli.setup import emacs, helix, neovim
 from nub_lsp.config.settings import Settings
 from nub_lsp.core.display import escape_controls
@@ -125,8 +125,8 @@ async def _endpoint(settings: Settings) -> AsyncIterator[Diagnosis]:
     if any(call.name == "ping" for call in reply.calls):
         yield Diagnosis("ok", "tools", f"{model.name} called a tool when told to")
     else:
-        remedy = "choose a model that can call tools; for llama.cpp, start it with --jinja"
-        yield Diagnosis("fault", "tools", f"{model.name} called no tool when told to; {remedy}")
+        fault = f"{model.name} called no tool when told to; {REMEDY_FOR_NO_CALLS}"
+        yield Diagnosis("fault", "tools", fault)
 
 
 async def _neovim() -> Diagnosis:

@@ -12,12 +12,13 @@ from nub_lsp.core import events
 from nub_lsp.core.errors import NubError, UsageError
 from nub_lsp.core.prompt import DENY, Prompt, with_addition
 from nub_lsp.lsp.buffers.documents import Documents
-from nub_lsp.lsp.chat import place
-from nub_lsp.lsp.chat.completing import completions
-from nub_lsp.lsp.chat.page import ChatText
-from nub_lsp.lsp.chat.pane import ChatBuffer
+from nub_lsp.lsp.chat import files
+from nub_lsp.lsp.chat.buffer import ChatBuffer
+from nub_lsp.lsp.chat.completion import completions
 from nub_lsp.lsp.chat.pickers import TITLES, Pickers
 from nub_lsp.lsp.chat.render import MarkdownRenderer
+from nub_lsp.lsp.chat.text import ChatText
+from nub_lsp.lsp.features.actions import ChatActions
 from nub_lsp.lsp.features.messages import Messages
 from nub_lsp.lsp.rpc.dispatch import Rpc
 from nub_lsp.lsp.rpc.params import AtPosition
@@ -27,6 +28,8 @@ MAX_ITEMS = 5000  # more than the document has room for
 
 
 class ChatDocument:
+    """Opens the chat, and handles its commands. `ChatBuffer` keeps its text up to date."""
+
     def __init__(
         self, rpc: Rpc, documents: Documents, messages: Messages, session: CurrentSession
     ) -> None:
@@ -39,7 +42,7 @@ class ChatDocument:
         self._buffer: ChatBuffer | None = None
         self._lock: BinaryIO | None = None
         self._opening: asyncio.Task[None] | None = None  # since it was last closed
-        self._is_commanded = False
+        self._opens_for_a_turn = False
 
     @property
     def commands(self) -> dict[str, Callable[[object], None]]:
@@ -57,18 +60,18 @@ class ChatDocument:
         return self.is_live
 
     @contextlib.contextmanager
-    def commanded(self) -> Iterator[None]:
+    def opening_for_a_turn(self) -> Iterator[None]:
         """Run a command in this block, so that a turn that it starts opens the document."""
-        self._is_commanded = True
+        self._opens_for_a_turn = True
         try:
             yield
         finally:
-            self._is_commanded = False
+            self._opens_for_a_turn = False
 
     def emit(self, event: events.Event) -> None:
         if isinstance(event, events.TurnStarted):
             self._pickers.withdraw()
-            if self._is_commanded:
+            if self._opens_for_a_turn:
                 self._open_once()
         if self._buffer and isinstance(event, events.TurnEnded) and event.taken_back:
             self._buffer.prepend_to_draft(event.taken_back)
@@ -82,37 +85,37 @@ class ChatDocument:
             if not self._buffer.document and self._opening and self._opening.done():
                 self._opening = None
 
-    def actions(self, uri: str) -> tuple[list[types.Command], list[types.Command]]:
-        """Return the code actions that stand before all others, and those that stand after."""
+    def actions(self, uri: str) -> ChatActions:
+        """Return the chat's code actions: all in its document, and elsewhere a way there."""
         document = self._documents.chats.get(uri)
         state = self._session.state()
         retry = [_command("Retry", "ask", "/retry")] if state.can_retry else []
         if not document or (self._buffer and document.path != self._buffer.path):
-            return [], [*retry, _command("Open chat", "chat")]
-        first = []
-        last = []
+            return ChatActions([], [*retry, _command("Open chat", "chat")])
+        urgent = []
+        general = []
         if (page := ChatText.of(document.content)) and page.typed.strip():
-            first.append(_command("Send", "send"))
+            urgent.append(_command("Send", "send"))
             prompt = self._session.api.pending_prompt
             if prompt and prompt.kind == "permission":
-                first.append(_command("Refuse, with this text as the reason", "send", "reason"))
+                urgent.append(_command("Refuse, with this text as the reason", "send", "reason"))
             if self._session.is_busy:
-                last.append(_command("Send after this turn", "send", "followUp"))
-        first += retry
+                general.append(_command("Send after this turn", "send", "followUp"))
+        urgent += retry
         if state.queues.steer or state.queues.follow_up:
-            last.append(_command("Remove the queued messages", "ask", "/queue remove all"))
+            general.append(_command("Remove the queued messages", "ask", "/queue remove all"))
         if state.status == "idle":
-            last += [_command(title, "pick", what) for what, title in TITLES.items()]
+            general += [_command(title, "pick", what) for what, title in TITLES.items()]
         else:
-            last.append(_command(TITLES["session"], "pick", "session"))
-        last.append(_command("New session", "ask", "/new"))
-        return first, last
+            general.append(_command(TITLES["session"], "pick", "session"))
+        general.append(_command("New session", "ask", "/new"))
+        return ChatActions(urgent, general)
 
     async def complete(self, params: AtPosition) -> types.CompletionList | None:
         if not (document := self._documents.chats.get(params.text_document.uri)):
             return None
         if self._buffer:
-            self._buffer.completing()
+            self._buffer.note_completion()
         return await completions(self._session, document.text, params.position)
 
     def close(self) -> None:
@@ -171,7 +174,7 @@ class ChatDocument:
             records = self._session.api.project.records
             with _explaining_write_errors():
                 left_open = [each.path for each in self._documents.chats.values()]
-                path, self._lock = place.claim(records, left_open)
+                path, self._lock = files.claim(records, left_open)
             self._buffer = ChatBuffer(self._rpc, self._documents, path, self._view)
         return self._buffer
 

@@ -20,5 +20,6 @@ def written_path(uri: str) -> Path | None:
 
 
 def real_path(uri: str) -> Path | None:
+    """Return the path with its links followed, or None if the URI names no local file."""
     path = written_path(uri)
     return path and real(path)

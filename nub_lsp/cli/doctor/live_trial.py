@@ -9,7 +9,7 @@ import uuid
 from collections.abc import AsyncIterator
 from pathlib import Path
 
-from nub_lsp.cli.diagnosis import Diagnosis
+from nub_lsp.cli.doctor.diagnosis import REMEDY_FOR_NO_CALLS, Diagnosis
 from nub_lsp.core.display import counted
 from nub_lsp.core.errors import ModelError, NubError
 from nub_lsp.core.events import Event
@@ -47,7 +47,8 @@ class LiveTrial:
     """Talks to the model. It can read the scratch folder's three files, and do nothing else."""
 
     def __init__(self, model: Model, folder: Path) -> None:
-        self._model, self._folder = model, folder
+        self._model = model
+        self._folder = folder
         self._system = INSTRUCTIONS
         self._cache_key = uuid.uuid4().hex
         self._history: list[Message] = []
@@ -60,12 +61,12 @@ class LiveTrial:
             (folder / name).write_text(word)
 
     async def run(self) -> AsyncIterator[Diagnosis]:
-        """Yield a finding for each check, even when a request fails, and then the usage."""
+        """Yield a diagnosis for each check, even when a request fails, and then the usage."""
         pending = list(CHECKS)
         try:
-            async for finding in self._checks():
-                pending.remove(finding.topic)
-                yield finding
+            async for diagnosis in self._checks():
+                pending.remove(diagnosis.topic)
+                yield diagnosis
         except NubError as error:
             yield Diagnosis("fault", pending.pop(0), str(error))
         for topic in pending:
@@ -84,8 +85,8 @@ class LiveTrial:
         if has_read:
             yield Diagnosis("ok", "tool call", "it asked to read the file")
         else:
-            remedy = "choose a model that can call tools; for llama.cpp, start it with --jinja"
-            yield Diagnosis("fault", "tool call", f"it did not ask to read the file; {remedy}")
+            fault = f"it did not ask to read the file; {REMEDY_FOR_NO_CALLS}"
+            yield Diagnosis("fault", "tool call", fault)
         answer = await self._finish_turn(opening)
         if self._words["hello.py"] in answer.text.lower():
             yield Diagnosis("ok", "tool result", "its answer held the file's word")
@@ -151,8 +152,9 @@ class LiveTrial:
         return Diagnosis("note", "streaming", "no answer came in pieces; a gateway may buffer them")
 
     async def _image(self) -> Diagnosis:
-        """Start afresh, so that this request is short. nub is of use without images."""
-        self._system, self._history = INSTRUCTIONS, []
+        """Try an image, in a short request of its own. nub works without, so it is no fault."""
+        self._system = INSTRUCTIONS
+        self._history = []
         colour = random.choice(COLOURS)
         question = UserMessage(text="Name this image's colour.", images=(_square(colour),))
         try:
