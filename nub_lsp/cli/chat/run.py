@@ -29,6 +29,7 @@ from nub_lsp.workspace.disk import Disk
 
 KEYS = "/help lists the commands · @ attaches a file · Ctrl+J new line · Ctrl+D leaves"
 RESUMED_ITEMS = 40
+LEAVING_COMMANDS = ("/exit", "/quit")  # unless the user has a command of that name
 
 
 async def run_chat(
@@ -145,7 +146,9 @@ class TerminalChat:
         text = self._input.take(remember=True).rstrip()
         if self._dialog.prompt:
             self._dialog.ignore_keys_briefly()  # the next message may be on its way
-        if self._is_starting:
+        if text in LEAVING_COMMANDS and not self._api.is_command(self.session.id, text):
+            self._leave()
+        elif self._is_starting:
             self._early_messages.append((text, delivery))
         else:
             self._submit(text, delivery)
@@ -166,7 +169,7 @@ class TerminalChat:
             self._submit("/retry")
 
     def _leave(self) -> None:
-        """Leave at Ctrl+D, but first say what that would stop out of sight."""
+        """Leave, but first say what that would stop out of sight."""
         others = self.session.parallel_work()
         at_work = {each.key for each in others if each.status in ("running", "waiting")}
         at_work -= {each.key for each in others if each.parent_id == self.session.id}
@@ -174,19 +177,23 @@ class TerminalChat:
             self._screen.app.exit()
         else:
             self._has_warned_of = at_work
-            text = "leaving stops the work that /tasks lists; press Ctrl+D again to leave"
+            text = "leaving stops the work that /tasks lists; Ctrl+D now leaves"
             self._renderer.add(blocks.warning(text))
 
     def _interrupt(self) -> None:
-        """Do what Ctrl+C means now: leave, close the picker, cancel, or clear the input."""
+        """Do what Ctrl+C means now: leave, close the picker, cancel, clear, or refuse."""
         if self._is_starting:
             self._screen.app.exit(exception=asyncio.CancelledError())
         elif self._dialog.picker and not self._dialog.prompt:
             self._dialog.close_picker()
         elif self.session.is_busy:
             self.session.cancel()
-        elif not self._input.take(remember=True):
-            self._renderer.add(plain("nothing is running; Ctrl+D leaves", "dim"))
+        elif self._input.text:
+            self._input.take(remember=True)
+        elif self._dialog.prompt:  # of a task, or of another session
+            self._dialog.escape()
+        else:
+            self._renderer.add(plain("nothing runs in this session; Ctrl+D leaves", "dim"))
 
 
 class _LogToChat(logging.Handler):

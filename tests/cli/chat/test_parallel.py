@@ -34,3 +34,14 @@ def test_a_new_session_starts_while_the_first_runs_on(chat, endpoint):
     chat.ask("a quick one", "The second answer.")
     gate.set()
     chat.see('"the long job" is done')
+
+
+def test_ctrl_c_skips_a_tasks_question_and_exit_leaves(chat, project, endpoint):
+    endpoint.script(call("question", question="Which?"), "Done.")
+    chat.send("/background ask me")
+    chat.see("Enter answers")
+    chat.press("C-c")
+    chat.see("∥ task 1: ask me · ready")
+    assert "skipped" in project.sent("tool")[0]
+    chat.send("/exit")
+    chat.ends_with(0)
