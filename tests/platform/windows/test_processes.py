@@ -8,7 +8,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from nub_lsp.cli.doctor import doctor
+from nub_lsp.cli.doctor.checks import doctor
 from nub_lsp.platform.processes import run_to_end
 from nub_lsp.platform.programs import installed
 from nub_lsp.platform.shells import quoted
