@@ -34,7 +34,7 @@ from nub_lsp.config.places import Project
 from nub_lsp.core.events import Delivery, Notice, ParallelWork
 from nub_lsp.core.items import Item
 from nub_lsp.core.prompt import Prompt
-from nub_lsp.session import catalog, export, tree
+from nub_lsp.session import catalog, tree
 from nub_lsp.session.catalog import Summary
 from nub_lsp.session.nodes import MessageNode
 from nub_lsp.session.tree import Row
@@ -241,6 +241,8 @@ class AgentApi:
         return tree.own_messages(self._agent(session_id).session)
 
     def export(self, session_id: str) -> str:
+        from nub_lsp.session import export
+
         return export.markdown(self._agent(session_id).session)
 
     def catch_up(self, session_id: str) -> None:

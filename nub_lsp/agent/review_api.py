@@ -5,8 +5,7 @@ from pathlib import Path
 
 from nub_lsp.agent import scheduling
 from nub_lsp.agent.agent import Agent
-from nub_lsp.agent.changes import findings, hunks
-from nub_lsp.agent.changes.undo_report import shortened
+from nub_lsp.agent.changes import findings
 from nub_lsp.agent.folder import Folder
 from nub_lsp.core.events import warning
 from nub_lsp.workspace.review.pending import PendingChanges
@@ -27,16 +26,23 @@ class ReviewApi:
         return self._folder.pending
 
     async def keep(self, path: Path | None, hunk: str | None) -> None:
+        from nub_lsp.agent.changes import hunks
+
         await hunks.keep(self._folder, path, hunk)
 
     async def revert(self, session_id: str, path: Path | None, hunk: str | None) -> None:
         """Revert changes. It warns of a failure and never raises, as nobody may be waiting."""
+        from nub_lsp.agent.changes import hunks
+        from nub_lsp.agent.changes.undo_report import shortened
+
         operation = await hunks.revert(self._agent(session_id), path, hunk)
         if operation.problems:
             self._folder.notify(warning("\n".join(shortened(operation.problems))))
 
     async def original(self, path: Path) -> str:
         """Return a file's text without nub's changes that are under review."""
+        from nub_lsp.agent.changes import hunks
+
         return await hunks.original(self._folder, path)
 
     def dismiss_findings(self, path: Path | None, finding: str | None) -> None:

@@ -7,7 +7,7 @@ from functools import reduce
 from nub_lsp.core.messages import AssistantMessage, UserMessage
 from nub_lsp.core.ports import Request
 from nub_lsp.core.record import Json
-from nub_lsp.model.apis import APIS
+from nub_lsp.model.apis import api_named
 from nub_lsp.model.apis.target import Target
 from nub_lsp.model.faults import Failure
 from nub_lsp.model.history import HistoryAdapter
@@ -37,7 +37,7 @@ class RequestWriter:
         api = refused.api or self._provider.api
         omitted = refused.fields.union(endpoint.omit)
         target = replace(target, marks_cache="cache_control" not in omitted)
-        body = _merged(APIS[api].body(target, request), endpoint.body)
+        body = _merged(api_named(api).body(target, request), endpoint.body)
         return Attempt(refused, api, request, reduce(_without, omitted, body))
 
     def _adapter(self, target: Target, sees_images: bool) -> HistoryAdapter:

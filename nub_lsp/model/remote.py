@@ -15,7 +15,7 @@ from nub_lsp.core.messages import AssistantMessage, Usage
 from nub_lsp.core.ports import Capabilities, Request
 from nub_lsp.model import catalogue, refused_features
 from nub_lsp.model.acceptance import LARGER_WINDOW, PrintedCall, accept
-from nub_lsp.model.apis import APIS
+from nub_lsp.model.apis import api_named
 from nub_lsp.model.apis.target import ServedLimits, Target
 from nub_lsp.model.attempts import Negotiation, RequestWriter
 from nub_lsp.model.draft import Aborted, Draft
@@ -84,7 +84,7 @@ class RemoteModel:
         tries = 0  # that the user was told of
         retried = 0  # times that the same request was sent again
         while True:
-            draft = APIS[negotiation.attempt.api].reader(emit)
+            draft = api_named(negotiation.attempt.api).reader(emit)
             try:
                 await self._stream(negotiation.attempt, draft)
                 accept(draft, request, self.name)
@@ -115,7 +115,7 @@ class RemoteModel:
         await self._http.aclose()
 
     async def _stream(self, attempt: Attempt, draft: Draft) -> None:
-        events = self._http.stream(APIS[attempt.api].path, attempt.body)
+        events = self._http.stream(api_named(attempt.api).path, attempt.body)
         try:
             async with aclosing(events), asyncio.timeout(None) as deadline:
                 async for event in events:

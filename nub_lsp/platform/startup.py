@@ -17,4 +17,5 @@ def loading_for_good() -> Iterator[None]:
         yield
     finally:
         gc.freeze()
+        gc.set_threshold(10_000, 2, 2)  # fewer, larger rounds suit the libraries that load later
         gc.enable()

@@ -26,7 +26,6 @@ _FORMS = (
     r"(.+)_\d{14}(\.[^.]+)?",  # VS Code's Local History extension
     r"[%!](?:.*[%!])?(.+)",  # Vim and Emacs spell out the whole path in a folder of backups
 )
-_PATTERNS = [re.compile(form, re.DOTALL) for form in _FORMS]
 # One quick search rules out nearly every name of a large project.
 _HINT = re.compile(
     r"[~#%!]|\.s[uvw]|swp|b[ac]k|bkp|bac|old|orig|rej|save|tmp|[_ .(]\d|copy|check|conflict|-e$"
@@ -53,6 +52,6 @@ def _original_names(name: str) -> frozenset[str]:
         return frozenset()
     names = {name}
     for _ in range(MAX_LAYERS):
-        matches = [pattern.fullmatch(each) for each in names for pattern in _PATTERNS]
+        matches = [re.fullmatch(form, each, re.DOTALL) for each in names for form in _FORMS]
         names |= {"".join(match.groups("")) for match in matches if match}
     return frozenset(names - {name})

@@ -1,5 +1,5 @@
 from itertools import groupby
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field
 
@@ -9,7 +9,9 @@ from nub_lsp.policy.effects import Effects
 from nub_lsp.tools.base import Action, Outcome, SystemText, ToolContext, judged_path
 from nub_lsp.tools.glob import MAX_FILES
 from nub_lsp.tools.searching import search_in, split_glob, warning_of
-from nub_lsp.workspace.search.search import Match, Search
+
+if TYPE_CHECKING:
+    from nub_lsp.workspace.search.search import Match, Search
 
 MAX_LINES = 150
 _SYNONYMS = {
@@ -61,7 +63,7 @@ class Grep(Action):
             lines = await self._survey(context.project, search)
         return Outcome(("\n".join(lines) or "no matches") + warning_of(context, search))
 
-    async def _lines(self, project: Project, search: Search) -> list[str]:
+    async def _lines(self, project: Project, search: "Search") -> list[str]:
         limit = MAX_LINES // (1 + self.context)
         matches = await search.lines(self.pattern, limit + 1, self.context)
         lines = []
@@ -72,7 +74,7 @@ class Grep(Action):
             lines.append(f"[more than {limit} matches; {advice}]")
         return lines
 
-    async def _survey(self, project: Project, search: Search) -> list[str]:
+    async def _survey(self, project: Project, search: "Search") -> list[str]:
         is_counting = self.output == "count"
         found = await search.counts(self.pattern, MAX_FILES + 1, most=None if is_counting else 1)
         lines = []
@@ -86,7 +88,7 @@ class Grep(Action):
         return lines
 
 
-def _under_one_name(name: str, matches: list[Match]) -> list[str]:
+def _under_one_name(name: str, matches: "list[Match]") -> list[str]:
     """List a file's lines, with `:` after the number of a match and `-` after that of context."""
     shown: dict[int, str] = {}
     for match in matches:

@@ -2,7 +2,6 @@
 
 from nub_lsp.core.errors import ToolError
 from nub_lsp.tools.base import ToolContext
-from nub_lsp.workspace.search.search import Search
 
 MAX_SUGGESTED = 3
 
@@ -10,6 +9,8 @@ MAX_SUGGESTED = 3
 async def no_such_file(context: ToolContext, name: str) -> ToolError:
     """Return the error to raise, which suggests files of the same name in other folders."""
     from wcmatch.glob import escape
+
+    from nub_lsp.workspace.search.search import Search
 
     project = context.project
     wanted = project.absolute(name).name

@@ -3,13 +3,16 @@
 import os
 import re
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from nub_lsp.config.places import Project
 from nub_lsp.platform.paths import with_slashes
 from nub_lsp.tools.base import ToolContext, judged_path
 from nub_lsp.tools.missing import no_such_file
 from nub_lsp.workspace.disk import MAX_FILE_BYTES
-from nub_lsp.workspace.search.search import Search
+
+if TYPE_CHECKING:
+    from nub_lsp.workspace.search.search import Search
 
 MAX_NAMED_UNREADABLE = 5
 
@@ -33,8 +36,10 @@ def split_glob(project: Project, path: str, pattern: str) -> tuple[str, str]:
     return path, pattern
 
 
-async def search_in(context: ToolContext, path: str, pattern: str) -> Search:
+async def search_in(context: ToolContext, path: str, pattern: str) -> "Search":
     """Prepare a search of the files at or below a path, which must exist."""
+    from nub_lsp.workspace.search.search import Search
+
     base = context.locate(path)
     unsaved = context.workspace.unsaved()
     if not os.path.exists(base) and base not in unsaved:
@@ -42,7 +47,7 @@ async def search_in(context: ToolContext, path: str, pattern: str) -> Search:
     return Search(base, pattern, context.policy.paths.is_open, unsaved)
 
 
-def warning_of(context: ToolContext, search: Search) -> str:
+def warning_of(context: ToolContext, search: "Search") -> str:
     """Return lines to append that name what was not searched, as it may hold what was sought."""
     reasons = {
         "permission was denied": search.unreadable.refused,

@@ -14,7 +14,6 @@ from nub_lsp.core.events import ParallelWork, WorkStatus
 from nub_lsp.core.messages import Usage
 from nub_lsp.core.record import Record, Text
 from nub_lsp.platform.locks import try_lock
-from nub_lsp.workspace.copies.layout import remove_tree
 from nub_lsp.workspace.disk import stamp_of, write_file
 from nub_lsp.workspace.records import open_private, private_folder
 
@@ -120,6 +119,8 @@ class TaskList:
 
     async def remove(self, number: int) -> None:
         """Delete a task with its copy, which may be large."""
+        from nub_lsp.workspace.copies.layout import remove_tree
+
         await asyncio.to_thread(remove_tree, self.folder_of(number))
         self._changed()
 
