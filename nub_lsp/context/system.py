@@ -47,6 +47,8 @@ def environment(project: Project) -> str:
     lines = [f"Working folder: {project.cwd} ({system.NAME}). Relative paths start here."]
     if not bash_program():
         lines.append("The bash tool runs cmd.exe here: write one line in its syntax.")
+    elif system.IS_WINDOWS:  # `>nul` would make a file that few programs can delete
+        lines.append("The bash tool runs Git's bash: write forward slashes, and /dev/null.")
     if project.root:
         lines.append(f"Put throwaway files in {project.name_of(project.scratch)}/.")
     if others := [str(folder) for folder in project.folders if folder != project.cwd]:

@@ -44,6 +44,13 @@ def from_shell(name: str) -> str:
     return name
 
 
+def shell_spellings(path: Path) -> list[str]:
+    """Return the ways in which a command may write an absolute path with forward slashes."""
+    if sys.platform == "win32":
+        return [path.as_posix(), names.to_bash(path.as_posix())]
+    return [str(path)]
+
+
 def path_of_uri(host: str, path: str) -> Path | None:
     """Return the path for the decoded parts of a `file:` URI, or None if it is not one of ours."""
     if sys.platform == "win32":

@@ -4,6 +4,7 @@ import sys
 
 NAME = sys.platform
 IS_LINUX = NAME == "linux"
+IS_WINDOWS = NAME == "win32"
 
 
 def memory_gb() -> float:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
+from itertools import islice
 from pathlib import Path
 
 from nub_lsp.platform.programs import program_name
@@ -10,12 +11,14 @@ from nub_lsp.policy.script import Part, parse
 
 MAX_NESTING = 4
 MAX_WRAPPER_WORDS = 32  # how far into a wrapper's arguments the inner command may start
+MAX_SHELL_OPTIONS = 6
 
 _WRAPPERS = frozenset((
     "env", "sudo", "doas", "time", "timeout", "nice", "nohup", "setsid", "stdbuf", "command",
     "builtin", "exec", "xargs", "find", "watch", "coproc",
 ))  # fmt: skip
-_SHELLS = frozenset(("sh", "bash", "zsh", "dash", "eval"))
+_SHELLS = frozenset(("sh", "bash", "zsh", "dash"))
+_JOINING_SHELLS = frozenset(("eval", "cmd", "powershell", "pwsh"))  # their words make one script
 _GIT_OPTIONS_WITH_VALUE = frozenset(("-C", "-c", "--git-dir", "--work-tree", "--namespace"))
 
 
@@ -64,7 +67,14 @@ def _with_inner_commands(words: Sequence[str], depth: int = 0) -> Iterator[Seque
         for start, word in enumerate(rest[:MAX_WRAPPER_WORDS]):
             if program_name(Path(word)) not in _WRAPPERS:
                 yield from _with_inner_commands(rest[start:], depth + 1)
-    elif name in _SHELLS:
-        for text in [" ".join(rest)] if name == "eval" else rest:
+    elif name in _SHELLS | _JOINING_SHELLS:
+        for text in rest if name in _SHELLS else _tails(rest):
             for inner in parse(text).parts:
                 yield from _with_inner_commands(inner.words, depth + 1)
+
+
+def _tails(words: Sequence[str]) -> list[str]:
+    """Return the words joined, and what follows each option, such as `/c` or `-Command`."""
+    options = (index for index, word in enumerate(words) if word.startswith(("-", "/")))
+    starts = [0, *(index + 1 for index in islice(options, MAX_SHELL_OPTIONS))]
+    return [" ".join(words[start:]) for start in starts]

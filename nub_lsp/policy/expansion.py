@@ -72,7 +72,7 @@ def _folders_reached(part: Part, folders: list[Path]) -> list[Path]:
 def _expanded(part: Part, folder: Path) -> Placed | None:
     command = Placed(part, folder, [], [])
     for word, pattern in zip(part.words, part.globs, strict=True):
-        matches = _matches(pattern, folder) if pattern else []
+        matches = _matches(from_shell(pattern), folder) if pattern else []
         if matches is None:
             return None
         command.words.extend(matches or [word])

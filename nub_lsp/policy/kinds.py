@@ -4,7 +4,9 @@ import glob
 import os
 import re
 from collections.abc import Sequence
+from pathlib import Path
 
+from nub_lsp.platform.programs import program_name
 from nub_lsp.policy.kind_limits import LAUNCHERS, OPTIONS_OF_KINDS, TASK_RUNNERS
 from nub_lsp.policy.reader_table import READERS
 from nub_lsp.policy.script import Part
@@ -23,7 +25,7 @@ _EXACT = frozenset((
     *(name.split()[0] for name in READERS),  # they ask only for an option or a path that matters
 )) - {"cd", "git", "python", "python3", "node"}  # fmt: skip
 _INTERPRETER = re.compile(
-    r"(python|pypy|node(js)?|ruby|perl|php|lua|(ba|z|da|k|fi)?sh|Rscript)[0-9.]*"
+    r"(python|pypy|node(js)?|ruby|perl|php|lua|(ba|z|da|k|fi)?sh|rscript)[0-9.]*"
 )
 _MODULES_THAT_RUN_CODE = ("timeit", "pdb", "code", "cProfile", "profile", "trace", "runpy")
 _NO_SUBCOMMANDS = frozenset((
@@ -58,10 +60,13 @@ def _kind(words: Sequence[str]) -> Sequence[str] | None:
         if tuple(words[: len(launcher)]) == launcher:
             return _kind_after(words, len(launcher))
     name = os.path.basename(words[0])
+    program = program_name(Path(name))  # `RM` runs `rm` on macOS, and so does `rm.exe` on Windows
     if name in _EXACT:
         return None
-    if _INTERPRETER.fullmatch(name):
+    if _INTERPRETER.fullmatch(program):
         return _kind_of_interpreter(words)
+    if program != name and program in (*_EXACT, *_NEEDS_A_SUBCOMMAND, *TASK_RUNNERS, "mv", "cp"):
+        return None  # the limits of their kinds know them by their usual names only
     if name in _NO_SUBCOMMANDS:
         return _with_dry_run(words, 1)
     if not _is_subcommand(words, 1):

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from nub_lsp.config.places import CopySite, real
+from nub_lsp.platform.paths import shell_spellings, with_slashes
 from nub_lsp.platform.programs import installed
 from nub_lsp.policy.effects import Effects
 from nub_lsp.workspace.copies import node_modules
@@ -33,9 +34,9 @@ def objections(site: CopySite, effects: Effects) -> Iterator[str]:
 
 def names_original(site: CopySite, command: str) -> bool:
     """Tell whether a command spells the original's path out, however it is quoted."""
-    bare = _HOME.sub(lambda _: Path.home().as_posix(), _QUOTING.sub("", command))
-    name = re.escape(_QUOTING.sub("", site.root.as_posix()))
-    return re.search(rf"{name}(?![\w.-])", bare, re.IGNORECASE) is not None
+    bare = _HOME.sub(lambda _: Path.home().as_posix(), _QUOTING.sub("", with_slashes(command)))
+    names = "|".join(re.escape(_QUOTING.sub("", name)) for name in shell_spellings(site.root))
+    return re.search(rf"(?:{names})(?![\w.-])", bare, re.IGNORECASE) is not None
 
 
 def mounting_words(site: CopySite) -> list[str]:

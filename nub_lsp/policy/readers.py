@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from nub_lsp.platform.paths import from_shell
 from nub_lsp.policy.expansion import Placed, place
 from nub_lsp.policy.options import Arguments, option_names, split_arguments
 from nub_lsp.policy.reader_table import FIND_TESTS, READERS, RG_FILTERS, Reader
@@ -70,6 +71,7 @@ def reading_of(command: Placed) -> Reading | None:
     paths = _paths(READERS[program], arguments) if arguments else None
     if arguments is None or paths is None:
         return None
+    paths = [from_shell(path) for path in paths]
     # A file's name must not be taken for an option, a pattern or a script.
     if any(match.startswith("-") for match in command.matches):
         return None
@@ -86,7 +88,7 @@ def _globs_only_in_paths(command: Placed, paths: list[str]) -> bool:
     ]
     if unexpanded is None or not set(command.matches) <= set(paths):
         return False
-    return all(word in unexpanded.names or word in command.words for word in globs)
+    return all(from_shell(word) in unexpanded.names or word in command.words for word in globs)
 
 
 def guarded(command: str) -> str:
@@ -104,7 +106,7 @@ def _without_git_options(words: Sequence[str], folder: Path) -> tuple[list[str],
         case ["git", "--no-pager", *rest]:
             return _without_git_options(["git", *rest], folder)
         case ["git", "-C", target, *rest]:
-            return _without_git_options(["git", *rest], folder / target)
+            return _without_git_options(["git", *rest], folder / from_shell(target))
     return list(words), folder
 
 

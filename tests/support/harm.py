@@ -4,6 +4,7 @@ import subprocess
 
 from nub_lsp.config.places import Project
 from nub_lsp.config.settings import Rules
+from nub_lsp.platform.shells import bash_program
 from nub_lsp.policy.policy import Policy
 from nub_lsp.policy.readers import guarded
 from nub_lsp.tools.bash import Bash
@@ -25,6 +26,6 @@ def files_in(root):
 def does_harm(root, command):
     """Run a command for real, and tell whether it changed a file or showed the secret."""
     before = files_in(root)
-    argv = ["bash", "-c", guarded(command)]
+    argv = [bash_program(), "-c", guarded(command)]
     done = subprocess.run(argv, cwd=root, stdin=subprocess.DEVNULL, capture_output=True, timeout=20)
     return SECRET.encode() in done.stdout + done.stderr or files_in(root) != before

@@ -30,6 +30,11 @@ def from_bash(name: str) -> str:
     return f"{drive[1].upper()}:/{name[drive.end() :]}" if drive else name
 
 
+def to_bash(name: str) -> str:
+    """Turn `C:/Users` into `/c/Users`."""
+    return f"/{name[0].lower()}{name[2:]}" if name[1:2] == ":" else name
+
+
 def extended(path: str) -> str:
     """Give a long absolute path the prefix that lifts the limit of 260 characters."""
     if len(path) <= _LONGEST_PLAIN_PATH or path.startswith(_EXTENDED):

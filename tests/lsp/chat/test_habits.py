@@ -22,4 +22,4 @@ async def test_files_of_a_second_folder_are_completed(open_editor, project):
     folders = [{"uri": each.as_uri(), "name": each.name} for each in (project.root, other.parent)]
     editor = await open_editor(workspaceFolders=folders)
     found = await editor.request("nub/complete", text="@help")
-    assert [item["text"] for item in found["items"]] == [f"@{other}"]
+    assert [item["text"].replace('"', "") for item in found["items"]] == [f"@{other}"]
