@@ -9,6 +9,28 @@ from typing import BinaryIO
 
 from nub_lsp.platform.paths import openable
 
+_BINARY = getattr(os, "O_BINARY", 0)  # or Windows changes line endings
+
+
+def read_quickly(path: str, expected_size: int) -> bytes:
+    """Read one of thousands of files, with half the system calls that `open` makes."""
+    descriptor = os.open(path, os.O_RDONLY | _BINARY)
+    try:
+        data = os.read(descriptor, expected_size + 1)
+    finally:
+        os.close(descriptor)
+    return data if len(data) == expected_size else Path(path).read_bytes()
+
+
+def create_quickly(path: str, data: bytes, mode: int) -> None:
+    """Write one of thousands of new files in the same way. A kill may leave it half written."""
+    descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL | _BINARY, mode)
+    try:
+        while data:
+            data = data[os.write(descriptor, data) :]
+    finally:
+        os.close(descriptor)
+
 
 def create_whole(path: Path, data: bytes, mode: int) -> None:
     """Create a file. On Linux it has no name until it is whole, so a kill leaves no litter."""

@@ -1,12 +1,16 @@
-"""Keeps the memory that Python has freed from piling up."""
+"""Tunes the allocator and the garbage collector for work on large files and on many."""
 
+import gc
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 # From mallopt(3).
 _M_TRIM_THRESHOLD = -1
 _M_MMAP_THRESHOLD = -3
 _KEPT_BYTES = 2**20
 _LARGEST_MMAP_THRESHOLD = 2**25
+_NEVER = 2**20  # collections of the middle generation before a full one
 
 
 def give_back_free_memory() -> None:
@@ -20,3 +24,21 @@ def give_back_free_memory() -> None:
             libc.mallopt(_M_TRIM_THRESHOLD, _KEPT_BYTES)  # for the heaps of other threads
             # That freezes this threshold too, and a low one makes typing in a long line slow.
             libc.mallopt(_M_MMAP_THRESHOLD, _LARGEST_MMAP_THRESHOLD)
+
+
+@contextmanager
+def full_collections_put_off() -> Iterator[None]:
+    """Have at most one full collection follow a block that makes many lasting objects.
+
+    Each would hold up the editor for a tenth of a second. Blocks may overlap in any order.
+    """
+    _raise_last_threshold(_NEVER)
+    try:
+        yield
+    finally:
+        _raise_last_threshold(-_NEVER)
+
+
+def _raise_last_threshold(amount: int) -> None:
+    young, middle, old = gc.get_threshold()
+    gc.set_threshold(young, middle, max(old + amount, 0))  # Python 3.13 and later may ignore it

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from tests.bench.rig import Slow, fill, scratch, stream, text, tool, words
 from tests.bench.server import Buffer, new_session, p99, turn, warm
+from tests.bench.sizes import cpu_seconds
 from tests.support.wire import Wire
 
 SEVERAL = {"chat": True, "transcript": True, "sessions": True}
@@ -20,15 +21,17 @@ def background_start(scale):
     with scratch() as project:
         fill(project, 10_000 * scale)
         wire = warm(project)
-        delays = []
+        delays, costs = [], []
         for _ in range(3):
             project.endpoint.play(text())
-            start = time.perf_counter()
+            start, cpu = time.perf_counter(), cpu_seconds(wire.process)
             prompt(wire, "/background go")
             wire.read(lambda message: "is ready" in str(message))
             delays.append(project.endpoint.arrived[0] - start)
+            costs.append(cpu_seconds(wire.process) - cpu)
         label = f"`/background` to its first request, on {10_000 * scale:,} files, s"
         yield label, statistics.median(delays), None
+        yield "the same to its end: CPU, s", statistics.median(costs), None
 
 
 def subagents(scale):

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from nub_lsp.core.errors import StorageError
 from nub_lsp.core.ports import Workspace
+from nub_lsp.platform.memory import full_collections_put_off
 from nub_lsp.workspace.changes import comparison, journal_folder, running
 from nub_lsp.workspace.changes.checkpoints import Checkpoint, Checkpoints, TooLarge
 from nub_lsp.workspace.changes.entries import (
@@ -144,14 +145,15 @@ class Recorder:
             try:
                 yield
             finally:  # a cancelled command has changed things too
-                recorded = await self._record_even_on_a_full_disk(journal, position, before)
-                if recorded is not None:
-                    entries += recorded
-                    on_changed(sorted(_files_of(recorded)))
-                    marker.unlink(missing_ok=True)
-                    if self._put_under_review:
-                        has_committed = Heads().in_folder(journal.root) != head
-                        await self._put_under_review(recorded, has_committed)
+                with full_collections_put_off():
+                    recorded = await self._record_even_on_a_full_disk(journal, position, before)
+                    if recorded is not None:
+                        entries += recorded
+                        on_changed(sorted(_files_of(recorded), key=str))
+                        marker.unlink(missing_ok=True)
+                        if self._put_under_review:
+                            has_committed = Heads().in_folder(journal.root) != head
+                            await self._put_under_review(recorded, has_committed)
         with contextlib.suppress(OSError, StorageError):  # none of this is urgent
             journal_folder.point_to(journal.root, journal.folder)  # as after `git clean`
             # The first sweep also drops the copy of a file that has since been denied.
@@ -191,12 +193,9 @@ class Recorder:
         after = await self._take(afterwards=True, copying=copying)
         if after is None:
             return None
-        entries = await asyncio.to_thread(comparison.compare, before, after)
+        entries = await asyncio.to_thread(_own_changes, journal, position.session, before, after)
         if not entries:
             return []
-        since_ns = before.begun_ns - comparison.WRITE_AHEAD_NS
-        others = await asyncio.to_thread(journal.entries_of_others, position.session, since_ns)
-        entries = list(comparison.without_other_sessions(entries, others, before.begun_ns))
         saved = await self._workspace.saved_since(before.begun_ns, _files_of(entries))
         entries = list(comparison.without_editor_saves(entries, saved))
         self._by_commands += await asyncio.to_thread(journal.add, position, entries, saved.values())
@@ -220,6 +219,16 @@ class Recorder:
             return None
         finally:
             abandoned.set()
+
+
+def _own_changes(
+    journal: Journal, session: str, before: Checkpoint, after: Checkpoint
+) -> list[Entry]:
+    """Return what differs between two checkpoints, less the work of other sessions."""
+    if not (entries := comparison.compare(before, after)):
+        return []
+    others = journal.entries_of_others(session, before.begun_ns - comparison.WRITE_AHEAD_NS)
+    return list(comparison.without_other_sessions(entries, others, before.begun_ns))
 
 
 def _files_of(entries: Sequence[Entry]) -> set[Path]:

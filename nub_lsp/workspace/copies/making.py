@@ -10,9 +10,10 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from nub_lsp.core.errors import NubError
+from nub_lsp.platform.files import create_quickly, read_quickly
 from nub_lsp.workspace.copies import node_modules
 from nub_lsp.workspace.copies.layout import CACHES, BaseEntry, CopyLayout, Manifest
-from nub_lsp.workspace.disk import MAX_FILE_BYTES, write_all
+from nub_lsp.workspace.disk import MAX_FILE_BYTES
 from nub_lsp.workspace.records import RECORD_FOLDERS
 from nub_lsp.workspace.search.walk import NEVER_ENTERED, entries_below
 
@@ -21,6 +22,7 @@ MAX_TOTAL_BYTES = 4 * 2**30
 MAX_IGNORED_FILE_BYTES = 16 * 2**20
 MAX_SEARCHED_ENTRIES = 20_000  # of an ignored folder, for a denied file
 
+_PACK_BUFFER_BYTES = 2**20
 _EXCLUDED = ".git/info/exclude"  # the user's own ignore rules
 _BUILD_OUTPUT = frozenset(
     ("build", "_build", "dist", "out", "target", "obj", "coverage", "htmlcov")
@@ -44,7 +46,7 @@ def make_copy(
     (layout.tree / _EXCLUDED).parent.mkdir(parents=True)
     with contextlib.suppress(FileNotFoundError, NotADirectoryError):
         shutil.copyfile(original.root / _EXCLUDED, layout.tree / _EXCLUDED)
-    with layout.pack.open("wb") as pack:
+    with layout.pack.open("wb", buffering=_PACK_BUFFER_BYTES) as pack:
         copier = _Copier(original, layout, pack, Manifest({}, [], [], is_mounted))
         waiting = [str(original.root)]
         while waiting and not abandoned.is_set():
@@ -64,6 +66,7 @@ class _Copier:
         self.manifest = manifest
         self._original = original
         self._pack = pack
+        self._packed_bytes = 0
         self._root = os.path.join(original.root, "")
         self._tree = os.path.join(layout.tree, "")
         self._own_folder = str(layout.folder.parent)
@@ -81,10 +84,13 @@ class _Copier:
             self.manifest.left_out.append(self._name_of(folder))
             return []
         subfolders = []
-        for entry in filter(self._is_wanted, entries):
+        for entry in entries:
+            name = self._name_of(entry.path)
+            if not self._is_wanted(entry, name):
+                continue
             if not entry.is_dir(follow_symlinks=False):
-                self._copy_file(entry)
-            elif self._place_folder(entry):
+                self._copy_file(entry, name)
+            elif self._place_folder(entry, name):
                 subfolders.append(entry.path)
         return subfolders
 
@@ -98,15 +104,13 @@ class _Copier:
                     target.write_bytes(data)
                     self._keep_version(path, data, target.stat().st_mode)
 
-    def _is_wanted(self, entry: os.DirEntry[str]) -> bool:
+    def _is_wanted(self, entry: os.DirEntry[str], name: str) -> bool:
         if entry.name in NEVER_ENTERED or entry.name in CACHES or entry.path == self._own_folder:
             return False
-        is_record = self._name_of(entry.path) in RECORD_FOLDERS
-        return not is_record and self._original.is_allowed(entry.path)
+        return name not in RECORD_FOLDERS and self._original.is_allowed(entry.path)
 
-    def _place_folder(self, entry: os.DirEntry[str]) -> bool:
+    def _place_folder(self, entry: os.DirEntry[str], name: str) -> bool:
         """Make, share or pass over a folder. Tell whether its contents are to be copied."""
-        name = self._name_of(entry.path)
         is_environment = os.path.exists(os.path.join(entry.path, "pyvenv.cfg"))
         if is_environment or entry.name == node_modules.NAME:
             self._share(name)
@@ -144,8 +148,7 @@ class _Copier:
                 return False
         return True
 
-    def _copy_file(self, entry: os.DirEntry[str]) -> None:
-        name = self._name_of(entry.path)
+    def _copy_file(self, entry: os.DirEntry[str], name: str) -> None:
         try:
             status = entry.stat(follow_symlinks=False)
             data = self._contents(entry.path, status)
@@ -160,7 +163,7 @@ class _Copier:
         if stat.S_ISLNK(status.st_mode):
             os.symlink(os.fsdecode(data), target)
         else:
-            _create(target, data, stat.S_IMODE(status.st_mode))
+            create_quickly(target, data, stat.S_IMODE(status.st_mode))
         self._keep_version(entry.path, data, status.st_mode)
 
     def _contents(self, path: str, status: os.stat_result) -> bytes | None:
@@ -171,8 +174,7 @@ class _Copier:
         limit = MAX_FILE_BYTES if path in self._not_ignored else MAX_IGNORED_FILE_BYTES
         if not stat.S_ISREG(status.st_mode) or status.st_size > limit:
             return None
-        with open(path, "rb", buffering=0) as file:
-            return file.read()
+        return read_quickly(path, status.st_size)
 
     def _link_target(self, link: str) -> str:
         """Return a target that leads to the same file, and never back into the original."""
@@ -186,21 +188,15 @@ class _Copier:
         return written if stays_inside else os.path.relpath(leads_to, os.path.dirname(link))
 
     def _keep_version(self, path: str, data: bytes, mode: int) -> None:
-        offset = self._pack.tell()
+        offset = self._packed_bytes
         if offset > MAX_TOTAL_BYTES:
             raise _too_large()
-        self._pack.write(data)
+        self._packed_bytes += self._pack.write(data)
         is_ignored = path not in self._not_ignored and path not in self._original.unsaved
         self.manifest.entries[self._name_of(path)] = BaseEntry(offset, len(data), mode, is_ignored)
 
     def _name_of(self, path: str) -> str:
         return path[len(self._root) :].replace(os.sep, "/")
-
-
-def _create(path: str, data: bytes, mode: int) -> None:
-    """Write a new file with its mode, in as few calls to the system as there can be."""
-    with open(path, "xb", 0, opener=lambda name, flags: os.open(name, flags, mode)) as file:
-        write_all(file, data)
 
 
 def _too_large() -> NubError:

@@ -14,7 +14,10 @@ from nub_lsp.workspace.review.record import MISSING, FileRecord, Version
 from nub_lsp.workspace.review.updates import Circumstances
 from nub_lsp.workspace.text.formats import is_notebook
 
+# Each takes about a millisecond, and then the editor's messages get through.
+FILES_SORTED_AT_ONCE = 500
 FILES_READ_AT_ONCE = 100
+FILES_COMPARED_AT_ONCE = 3
 
 _CONTENT = ("file", "link")
 _EARLIER_COMMIT = "earlier"  # equals no commit, so git is asked about the change
@@ -47,7 +50,7 @@ async def add(
     has_losses = any(each.undone == Status.LOST or not each.before.is_covered for each in entries)
     entries = [
         each
-        for each in entries
+        async for each in with_pauses(entries, FILES_SORTED_AT_ONCE)
         if each.before.is_covered and each.after.is_covered and not each.is_about_a_folder
     ]
     await _settle_earlier_changes(ledger, checker, journal, entries)
@@ -64,7 +67,7 @@ async def add(
             journal.blobs, {each.digest for each in states if each.digest}
         )
 
-        async for entry in with_pauses(batch):
+        async for entry in with_pauses(batch, FILES_COMPARED_AT_ONCE):
             head = _EARLIER_COMMIT if has_committed else heads.of(entry.path)
             how = Circumstances(head, by_command=entry.source == "command")
             after = _version(entry.path, entry.after, blobs)
@@ -85,7 +88,7 @@ async def _settle_earlier_changes(
     """Take what was committed off the list first, or the new changes would take it in."""
     heads = Heads()
     older = []
-    for entry in entries:
+    async for entry in with_pauses(entries, FILES_READ_AT_ONCE):
         if record := ledger.record(entry.path):
             made_at = {record.head, *(hunk.head for hunk in record.hunks)}
             if made_at - {"", heads.of(entry.path)}:

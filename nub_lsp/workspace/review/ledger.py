@@ -122,7 +122,7 @@ async def in_batches(
             await asyncio.sleep(0)
 
 
-async def with_pauses(items: Iterable[T]) -> AsyncIterator[T]:
-    async for batch in in_batches(items):
+async def with_pauses(items: Iterable[T], every: int) -> AsyncIterator[T]:
+    async for batch in in_batches(items, every):
         for item in batch:
             yield item

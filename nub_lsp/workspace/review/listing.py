@@ -1,7 +1,9 @@
 """The list of changes and findings as clients know it."""
 
 import asyncio
+import contextlib
 from bisect import bisect_right
+from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
 
@@ -32,6 +34,7 @@ class Listing:
         self._emit = emit
         self._shown = ChangesChanged(files=())
         self._is_outdated = False
+        self._is_gathering = False
         self._timer: asyncio.TimerHandle | None = None
 
     @property
@@ -56,11 +59,23 @@ class Listing:
 
     def announce(self) -> None:
         """Announce what has changed, at once if the list is short."""
+        if self._is_gathering:
+            return
         if len(self.files) <= ANNOUNCED_AT_ONCE:
             self.flush()
         elif self._is_outdated and not self._timer:
             delay = len(self.files) * DELAY_PER_FILE
             self._timer = asyncio.get_running_loop().call_later(delay, self.flush)
+
+    @contextlib.contextmanager
+    def gathering(self) -> Iterator[None]:
+        """Announce all that changes inside this block together, at its end."""
+        self._is_gathering = True
+        try:
+            yield
+        finally:
+            self._is_gathering = False
+            self.flush()
 
     def flush(self) -> None:
         """Announce now whatever is waiting to be announced."""

@@ -150,16 +150,15 @@ class PendingChanges:
         if not ((entries or has_committed) and (store := self.ledger.store)):
             return
         async with self._one_check_at_a_time:
-            paths = {entry.path for entry in entries}
-            await self.ledger.load(paths)
-            with contextlib.suppress(StorageError):  # the journal has told of a full disk
-                await from_journal.add(
-                    self.ledger, self._checker, store.journal, entries, has_committed
-                )
-            if has_committed:
-                await self._checker.check_commits(list(self.views))
-            await self.ledger.save_in_thread()
-            self.listing.flush()
+            with self.listing.gathering():
+                await self.ledger.load({entry.path for entry in entries})
+                with contextlib.suppress(StorageError):  # the journal has told of a full disk
+                    await from_journal.add(
+                        self.ledger, self._checker, store.journal, entries, has_committed
+                    )
+                if has_committed:
+                    await self._checker.check_commits(list(self.views))
+                await self.ledger.save_in_thread()
 
     def note_restored(self, path: Path, before: bytes | None, after: bytes | None) -> None:
         """Follow an undo or a redo of one file."""

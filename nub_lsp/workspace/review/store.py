@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from sqlite3 import Connection
 
 UNSEEN_SECONDS = 7 * 24 * 3600  # how long a record that shows nothing waits for its text to return
+MAX_LOOKED_UP = 100  # files; for more, it is quicker to read all rows
+_REVISIONS = "SELECT path, time FROM review"
 
 
 class RecordStore:
@@ -39,14 +41,12 @@ class RecordStore:
         with self._reading() as database:
             if database is None:
                 return []
-            query = "SELECT path, time FROM review"
             if paths is None:
-                revisions = dict(database.execute(query))
+                revisions = dict(database.execute(_REVISIONS))
                 names = list(revisions.keys() | self._revisions.keys())
             else:
                 names = [self.journal.name_of(path) for path in paths]
-                rows = (database.execute(f"{query} WHERE path = ?", (name,)) for name in names)
-                revisions = dict(row for found in rows for row in found)
+                revisions = _revisions_of(database, names)
             names = [name for name in names if revisions.get(name) != self._revisions.get(name)]
             if paths is None and not names:
                 self._stamp = stamp
@@ -123,3 +123,10 @@ class RecordStore:
                 database = sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True, timeout=1)
                 stack.callback(database.close)
             yield database
+
+
+def _revisions_of(database: "Connection", names: Sequence[bytes]) -> dict[bytes, int]:
+    if len(names) > MAX_LOOKED_UP:
+        return dict(database.execute(_REVISIONS))
+    query = f"{_REVISIONS} WHERE path = ?"
+    return dict(row for name in names for row in database.execute(query, (name,)))
