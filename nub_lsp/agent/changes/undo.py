@@ -2,13 +2,14 @@
 
 import asyncio
 import contextlib
-import os
 from collections.abc import Sequence
 from functools import cache
 from itertools import groupby
 from pathlib import Path
 
 from nub_lsp.agent.agent import Agent
+from nub_lsp.agent.changes.undo_losses import Losses
+from nub_lsp.agent.changes.undo_marking import EntryMarker, was_absent, was_interrupted
 from nub_lsp.agent.changes.undo_questions import Extent, extent_of_undo
 from nub_lsp.agent.changes.undo_report import UndoReport
 from nub_lsp.agent.changes.undo_rescue import Rescuer
@@ -17,10 +18,10 @@ from nub_lsp.core.events import Notice
 from nub_lsp.core.messages import UserMessage
 from nub_lsp.policy.paths import Paths
 from nub_lsp.workspace.changes import running
-from nub_lsp.workspace.changes.entries import Entry, JournalPosition, Status, file_state, inverse
+from nub_lsp.workspace.changes.entries import Entry, Status, inverse
 from nub_lsp.workspace.changes.journal import Journal
 from nub_lsp.workspace.changes.undo import Restorer
-from nub_lsp.workspace.changes.undo_plan import Plan, Step
+from nub_lsp.workspace.changes.undo_plan import Plan
 
 PATHS_BETWEEN_REPORTS = 1_000
 NOTHING_TO_UNDO = "nothing to undo"
@@ -39,8 +40,8 @@ class UndoOperation:
         self._project = agent.folder.project
         self._paths = paths
         self._report = UndoReport(self._name_of)
-        self._untold_losses = [entry for entry in self.entries if entry.undone == Status.LOST]
-        self._last_undo = max([0, *(entry.undone for entry in self.entries)])
+        self._losses = Losses(journal, self.entries)
+        self._marker = EntryMarker(journal, owner.id, self.entries)
 
     @classmethod
     async def begin(
@@ -70,12 +71,8 @@ class UndoOperation:
             if not await self.undo(entries, insisting=not was_reported or entries is turns[-1]):
                 return "nothing was undone"
             is_news = not self._report.is_empty and not was_reported
-            if (
-                self._report.done
-                or self._report.lost
-                or is_news
-                or (self._report.refused and entries is turns[-1])
-            ):
+            is_stuck = self._report.refused and entries is turns[-1]
+            if self._report.done or self._report.lost or is_news or is_stuck:
                 self.report("undid")
                 return ""
             self._report = UndoReport(self._name_of)
@@ -84,21 +81,15 @@ class UndoOperation:
 
     def _stop_at_losses(self, after_turn: int) -> None:
         """Stop once at a turn that only deleted ignored files, as the user means that turn."""
-        self._note_losses(after_turn)
+        self._report.lost += self._losses.take_untold(after_turn)
         if self._report.lost:
             raise NubError(f"{self._report.losses()}\n/undo again goes on to the turn before.")
-
-    def _note_losses(self, after_turn: int) -> None:
-        untold = [each for each in self._untold_losses if each.turn > after_turn]
-        self._untold_losses = [each for each in self._untold_losses if each.turn <= after_turn]
-        self.journal.set_undone(untold, Status.ABANDONED)
-        self._report.lost += (each.path for each in untold if _is_gone(each))
 
     async def undo(self, entries: Sequence[Entry], insisting: bool = True) -> bool:
         """Take these entries back. Return False if the user would rather not."""
         if not entries:
             return True
-        losses = self._losses_since(entries)
+        losses = self._losses.since(entries)
         turns = {entry.turn for entry in entries}
         lost = [each.path for each in losses if each.turn in turns and each.removes_content]
         with await asyncio.to_thread(self.journal.hold_blobs):
@@ -112,19 +103,20 @@ class UndoOperation:
                 self._report.typed_versions += await self._rescuer.keep(typed_in)
             if losses:
                 await self._rescuer.keep_what_goes(plan)
-            begun = [entry for step in plan.pending() for entry in step.entries]
-            self.journal.set_undone(begun, Status.UNDER_WAY)
-            await self._carry_out(plan, self._number_for(entries), "undid")
-            self._settle(plan, self._number_for(entries))
-        self._note_losses(after_turn=entries[0].turn - 1)
+            number = self._marker.number_for(entries)
+            self._marker.mark(plan.pending(), Status.UNDER_WAY)
+            await self._carry_out(plan, number, "undid")
+            self._report_the_rest(plan)
+            self._marker.mark_the_rest(plan, number)
+        self._report.lost += self._losses.take_untold(after_turn=entries[0].turn - 1)
         self._agent.folder.checkpoints.reconsider_size()
         return True
 
     async def redo_last_undo(self) -> bool:
         """Reverse the last undo. Return False if there is none."""
-        if self._last_undo:
-            await self.redo([entry for entry in self.entries if entry.undone == self._last_undo])
-        return self._last_undo > 0
+        if last := self._marker.last_undo:
+            await self.redo([entry for entry in self.entries if entry.undone == last])
+        return last > 0
 
     async def redo(self, entries: Sequence[Entry]) -> None:
         """Make undone changes again: of a file that had changed, just what the undo took out."""
@@ -145,18 +137,12 @@ class UndoOperation:
             try:
                 await self._carry_out(plan, Status.IN_EFFECT, "redid")
             finally:
-                self._retire_merges(plan, superseded)
+                self._marker.retire_merges(plan, superseded)
         untouched = [step for step in plan.steps.values() if not step.is_done]
         self._report.refused += (step for step in untouched if step.refusal)
         in_place = [step for step in untouched if not step.refusal]
-        self.journal.set_undone(_entries_of(in_place), Status.IN_EFFECT)
+        self._marker.mark(in_place, Status.IN_EFFECT)
         self._report.done += (step for step in in_place if step.entries[0].before != step.wanted)
-
-    def _retire_merges(self, plan: Plan, superseded: Sequence[Entry]) -> None:
-        redone = [step for step in plan.steps.values() if not (step.refusal or step.is_pending)]
-        paths = {step.path for step in redone}
-        self.journal.set_undone((e for e in superseded if e.path in paths), Status.IN_EFFECT)
-        self.journal.discard([each.id for each in _entries_of(redone) if each.source == "merge"])
 
     def report(self, verb: str, tell_model: bool = True) -> None:
         """Say what was done. Raises NubError if a file had to be left alone."""
@@ -212,7 +198,8 @@ class UndoOperation:
                 self._report.done += done
                 for step in done:
                     self._owner.seen.forget(step.path)
-                self._mark_done(done, status)
+                self._report.refused += (step for step in done if step.typing.stays)
+                self._marker.mark_done(done, status)
                 await files.pending.check(files.pending.views.keys() & {step.path for step in done})
                 files.pending.flush()
         except (asyncio.CancelledError, StorageError):
@@ -220,86 +207,15 @@ class UndoOperation:
                 self._announce(verb, tell_model=True)
             raise
 
-    def _mark_done(self, steps: Sequence[Step], status: int) -> None:
-        partial = [step for step in steps if step.typing.stays]
-        self._report.refused += partial
-        try:
-            self.journal.set_undone(_entries_of(steps), status)
-            self.journal.set_undone(_entries_of(partial), Status.CONFLICTED)
-            for step in steps if status > 0 else ():
-                self._note_merge(step, status)
-        except StorageError as error:
-            raise StorageError(
-                f"the journal could not note which files were changed back ({error.__cause__}). "
-                "Each file is whole; make room, then give the command again to go on."
-            ) from error
-
-    def _note_merge(self, step: Step, number: int) -> None:
-        if step.merged:
-            old, new = step.merged
-            before = file_state(new)._replace(mode=step.target.mode)
-            after = file_state(old)._replace(mode=step.current.mode)
-            first = step.entries[-1]
-            self.journal.add(
-                JournalPosition(self._owner.id, first.turn, first.node),
-                [Entry(step.path, before, after, "merge", undone=number)],
-                [data for data in step.merged if data is not None],
-            )
-
-    def _settle(self, plan: Plan, number: int) -> None:
-        """Note and report the steps that an undo did not carry out."""
-        by_status: dict[int, list[Step]] = {}
+    def _report_the_rest(self, plan: Plan) -> None:
+        """Report the steps that an undo did not carry out."""
         for step in plan.steps.values():
             if step.is_done:
                 continue
-            first = step.entries[0]
             if step.refusal:
-                status: int = Status.CONFLICTED if step.is_covered else Status.ABANDONED
                 self._report.refused.append(step)
                 self._rescuer.keep_old_version(step)
-            elif first.undone == Status.UNDER_WAY:  # nub was killed before it could note this
-                status = number
+            elif was_interrupted(step):
                 self._report.done.append(step)
-            elif first.before == step.wanted or step.wanted.kind == "folder":
-                status = number  # it came and went within the turn, or is only a folder
-            else:
-                status = Status.ABSENT
+            elif was_absent(step):
                 self._report.absent.append(step)
-            by_status.setdefault(status, []).append(step)
-        for status, steps in by_status.items():
-            self.journal.set_undone(_entries_of(steps), status)
-        # A later change that was not there can no longer come back, now that its ground is gone.
-        done = {step.path: step.entries[0].id for step in plan.steps.values() if step.is_done}
-        absent = [each for each in self.in_effect if each.undone == Status.ABSENT]
-        self.journal.discard([each.id for each in absent if each.id > done.get(each.path, each.id)])
-
-    def _number_for(self, entries: Sequence[Entry]) -> int:
-        """Return this undo's number. A stopped undo keeps its own, so one redo reverses it all."""
-        stopped = {entry.turn for entry in entries if entry.undone == Status.UNDER_WAY}
-        last = self._last_undo
-        if last and any(each.undone == last and each.turn in stopped for each in self.entries):
-            return last
-        return last + 1
-
-    def _losses_since(self, entries: Sequence[Entry]) -> list[Entry]:
-        """Return what these or later turns took away for good, or may have."""
-        ids = {entry.id for entry in entries}
-        return [
-            entry
-            for entry in self.entries
-            if entry.turn >= entries[0].turn
-            and entry.undone in (Status.ABANDONED, Status.LOST, Status.CONFLICTED)
-            and entry.id not in ids
-            and (entry.source == "unrecorded" or (entry.removes_content and _is_gone(entry)))
-        ] + [entry for entry in entries if entry.source == "unrecorded"]
-
-
-def _entries_of(steps: Sequence[Step]) -> list[Entry]:
-    return [entry for step in steps for entry in step.entries]
-
-
-def _is_gone(entry: Entry) -> bool:
-    """Tell whether a lost file is still gone. A build's output, for one, is soon back."""
-    if entry.before.kind != "ignored":
-        return True
-    return not (os.path.isfile(entry.path) and os.path.getsize(entry.path))
