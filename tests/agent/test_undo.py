@@ -1,4 +1,5 @@
 import os
+from pathlib import Path
 
 import pytest
 
@@ -42,6 +43,21 @@ async def test_undo_and_redo_go_turn_by_turn_and_keep_the_users_edits(nub, proje
         assert project.read("f") == text
     await nub.ask("next", "ok")
     assert "The user undid your changes to f" in str(project.sent("user"))
+
+
+@pytest.mark.parametrize(
+    ("calls", "put_back"),
+    [
+        ([edit("a", "once"), edit("once", "twice")], lambda path: path.write_bytes(b"once\n")),
+        ([call("delete", path="f"), call("write", path="f", content="new")], Path.unlink),
+    ],
+)
+async def test_a_file_that_lacks_the_turns_last_edit_is_undone(nub, project, calls, put_back):
+    """A kill between the journal and the file leaves this, and so does the editor's own undo."""
+    project.write("f", "a\n")
+    await nub.ask("go", *calls, "ok")
+    put_back(project / "f")
+    assert (await nub.ask("/undo"), project.read("f")) == ("undid f\n", "a\n")
 
 
 async def test_a_conflict_leaves_that_file_alone_and_the_others_are_undone(nub, project):

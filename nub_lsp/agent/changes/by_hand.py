@@ -75,7 +75,7 @@ def _with_nubs_changes(journal: Journal, path: Path, before: str, now: str) -> s
 def _texts_of_runs(journal: Journal, path: Path) -> list[tuple[str, str]]:
     """Return a file's text before and after each of nub's latest runs of changes to it."""
     entries = [e for e in journal.entries_at(path) if e.is_in_effect and e.source != "merge"]
-    runs = list(runs_of(entries)) if entries else []
+    runs = runs_of(entries)
     texts = []
     for states in runs[-MAX_REPLAYED:]:
         if all(state.kind in ("file", "nothing") for state in states):

@@ -1,6 +1,6 @@
 """Works out what a path's journalled changes make of what is there now, and shows them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -42,10 +42,12 @@ def replay(
     """
     mode = state.mode
     typing.hunks = []
-    for before, after in runs_of(entries):
+    for run in _unbroken_runs(entries):
+        before, after = run[0].before, run[-1].after
         if state.has_same_content(after) or before.has_same_content(after):
             continue
-        if state.has_same_content(before):
+        # A kill, or the editor's own undo, can leave the file at any point of the run.
+        if any(state.has_same_content(entry.before) for entry in run):
             state, data = after, None
         elif state.kind == before.kind == "file":
             current = journal.blob(state.digest) if data is None else data
@@ -147,12 +149,17 @@ def _described(journal: Journal, state: PathState) -> str:
     return "not there" if state.kind == "nothing" else f"a {state.kind}"
 
 
-def runs_of(entries: Sequence[Entry]) -> Iterator[tuple[PathState, PathState]]:
-    """Join the entries where one begins as the last one ended."""
-    start, end = entries[0].before, entries[0].after
-    for entry in entries[1:]:
-        if not entry.before.has_same_content(end):
-            yield start, end
-            start = entry.before
-        end = entry.after
-    yield start, end
+def runs_of(entries: Sequence[Entry]) -> list[tuple[PathState, PathState]]:
+    """Return the states before and after each run of changes that nobody else came between."""
+    return [(run[0].before, run[-1].after) for run in _unbroken_runs(entries)]
+
+
+def _unbroken_runs(entries: Sequence[Entry]) -> list[list[Entry]]:
+    """Group the entries where one begins as the last one ended."""
+    runs: list[list[Entry]] = []
+    for entry in entries:
+        if runs and entry.before.has_same_content(runs[-1][-1].after):
+            runs[-1].append(entry)
+        else:
+            runs.append([entry])
+    return runs
