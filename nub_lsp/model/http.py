@@ -3,7 +3,6 @@
 import asyncio
 import json
 import math
-import ssl
 import sys
 import time
 from collections.abc import AsyncGenerator, Iterator
@@ -22,7 +21,7 @@ from nub_lsp.model.presets import PLAN
 from nub_lsp.model.provider import Provider
 from nub_lsp.model.signin import plan
 from nub_lsp.platform.proxies import PROXY_FORMS, proxy_for
-from nub_lsp.platform.tls import is_untrusted, tls_context
+from nub_lsp.platform.tls import is_untrusted
 
 # Otherwise httpx loads its command line, and with it rich and click where they are installed.
 sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
@@ -30,6 +29,7 @@ sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
 import httpx  # noqa: E402
 
 from nub_lsp.model.signin.auth import RenewingAuth  # noqa: E402
+from nub_lsp.model.transport import transport_to  # noqa: E402
 
 _CONNECT_SECONDS = 10.0
 _UNBROKEN_SECONDS = 0.0007  # then an editor's requests get their turn
@@ -47,7 +47,7 @@ class Http:
                 headers={"content-type": "application/json", "user-agent": "nub"}
                 | provider.headers(),
                 timeout=httpx.Timeout(provider.endpoint.timeout, connect=_CONNECT_SECONDS),
-                transport=_transport(provider, proxy),
+                transport=transport_to(provider.base_url, proxy, provider.endpoint.ca_file),
                 auth=RenewingAuth(provider, source) if source else None,
                 trust_env=False,
             )
@@ -172,13 +172,3 @@ def _encode(body: Json) -> bytes:
         return to_json(body)  # several times as quick, and the whole history is in every request
     except ValueError:  # a lone surrogate
         return encodable(json.dumps(body, ensure_ascii=False, separators=(",", ":"))).encode()
-
-
-def _transport(provider: Provider, proxy: str | None) -> httpx.AsyncBaseTransport:
-    has_secure_proxy = proxy is not None and proxy.startswith("https:")
-    if has_secure_proxy or provider.base_url.startswith("https:"):
-        tls = tls_context(provider.endpoint.ca_file)
-    else:  # httpx wants a context even so, and an empty one takes no time to load
-        tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    route = httpx.Proxy(proxy, ssl_context=tls if has_secure_proxy else None) if proxy else None
-    return httpx.AsyncHTTPTransport(verify=tls, proxy=route)

@@ -12,7 +12,9 @@ import httpx
 import pytest
 import trustme
 
+from nub_lsp.config.endpoint import Endpoint
 from nub_lsp.core.errors import ModelError
+from nub_lsp.model.signin.web import Refused, Web
 from tests.support.endpoint.chat import chunk
 from tests.support.systems import IS_WINDOWS
 from tests.support.waiting import until
@@ -165,3 +167,16 @@ async def test_a_request_is_freed_without_waiting_for_a_collection(chat):
     await asyncio.sleep(0)
     kept = [each for each in gc.get_objects() if type(each) is httpx.Request]
     assert [each for each in kept if each.method == "POST"] == []
+
+
+async def test_a_sign_in_trusts_a_secure_proxy_by_the_endpoints_ca_file(server, tmp_path, nowhere):
+    authority, tls = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert("localhost").configure_cert(tls)
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    listener = await asyncio.start_server(server.serve, "127.0.0.1", 0, ssl=tls)
+    proxy = f"https://localhost:{listener.sockets[0].getsockname()[1]}"
+    url = f"http://{nowhere}"
+    endpoint = Endpoint(name="a", base_url=url, proxy=proxy, ca_file=str(tmp_path / "ca.pem"))
+    with pytest.raises(Refused, match="HTTP 404"):
+        await asyncio.to_thread(Web(endpoint, {}).request, url)
+    listener.close()

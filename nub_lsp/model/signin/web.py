@@ -10,6 +10,7 @@ from nub_lsp.config.endpoint import Endpoint
 from nub_lsp.core.display import one_line
 from nub_lsp.core.errors import NubError
 from nub_lsp.core.record import Json
+from nub_lsp.model.transport import route_through
 from nub_lsp.platform.proxies import proxy_for
 from nub_lsp.platform.tls import tls_context
 
@@ -38,14 +39,15 @@ class Web(NamedTuple):
         """Get a page of JSON, or post to it if there is something to send."""
         server = urlsplit(url).hostname
         try:
+            tls = tls_context(self.endpoint.ca_file)
             response = httpx.request(
                 "POST" if form or json else "GET",
                 url,
                 data=form,
                 json=json,
                 headers={"user-agent": "nub"},
-                proxy=proxy_for(url, self.environ, self.endpoint.proxy),
-                verify=tls_context(self.endpoint.ca_file),
+                proxy=route_through(proxy_for(url, self.environ, self.endpoint.proxy), tls),
+                verify=tls,
                 timeout=_SECONDS,
                 trust_env=False,
             )

@@ -5,7 +5,6 @@ It uses httpx's transport and not its client, so no cookie, `.netrc` or redirect
 
 import asyncio
 import os
-import ssl
 import zlib
 from typing import NamedTuple
 
@@ -13,8 +12,8 @@ import httpx
 
 from nub_lsp.core.display import one_line
 from nub_lsp.core.errors import ToolError, UsageError
+from nub_lsp.model.transport import transport_to
 from nub_lsp.platform.proxies import PROXY_FORMS, proxy_for
-from nub_lsp.platform.tls import tls_context
 from nub_lsp.policy.hosts import Host
 
 MAX_BYTES = 5 * 2**20
@@ -57,14 +56,10 @@ async def download(url: httpx.URL, host: Host) -> Page:
 
 
 def _transport(url: httpx.URL, proxy: str | None) -> httpx.AsyncHTTPTransport:
-    has_secure_proxy = proxy is not None and proxy.startswith("https:")
-    needs_tls = has_secure_proxy or url.scheme == "https"
-    tls = tls_context() if needs_tls else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     try:
-        route = httpx.Proxy(proxy, ssl_context=tls if has_secure_proxy else None) if proxy else None
+        return transport_to(str(url), proxy)
     except (ValueError, httpx.InvalidURL):
         raise ToolError(f"the proxy must be {PROXY_FORMS}") from None
-    return httpx.AsyncHTTPTransport(verify=tls, proxy=route)
 
 
 async def _send(
