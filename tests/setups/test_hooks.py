@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import threading
 
 import pytest
 
@@ -137,6 +138,27 @@ async def test_a_refused_prompt_is_handed_back(trusting, project, hook):
     await trusting.ask("hi", "ok")
     sent = "".join(project.sent("user"))
     assert (sent.count("on main"), "Friday" in sent, "secret" in sent) == (1, True, False)
+
+
+@pytest.mark.parametrize("calls", [[], [call("glob", pattern="*")]])
+@pytest.mark.parametrize("accepted", [[], ["hurry"]])
+async def test_a_turn_goes_on_past_a_refused_steering_message(
+    trusting, project, hook, calls, accepted
+):
+    hook("UserPromptSubmit", "echo >> ~/log; if grep -q secret; then echo never >&2; exit 2; fi")
+    gate = threading.Event()
+    project.endpoint.script(Reply("one", calls, gate=gate), "two")
+    trusting.send("go")
+    await trusting.until("text")
+    for text in ("a secret", *accepted):
+        trusting.send(text)
+    gate.set()
+    end = await trusting.ended()
+    assert (end.reason, end.returned) == ("done", ("a secret",))
+    assert "never" in trusting.notices
+    assert project.sent("user") == ["go", *accepted]
+    assert len(project.endpoint.requests) == (2 if calls or accepted else 1)
+    assert project.read(project.home / "log") == "\n" * (2 + len(accepted))
 
 
 async def test_session_start_exports_variables_and_runs_after_a_compaction(trusting, project, hook):

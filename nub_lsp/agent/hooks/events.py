@@ -51,6 +51,7 @@ class Hooks:
         self._scope = scope
         self._stop_reason = ""
         self._continuations = 0
+        self._screened: dict[str, Answers] = {}  # by the text of a message that waits to steer
         self._one_at_a_time = asyncio.Lock()  # two checkpoints at once would each claim a change
 
     async def start_session(self, source: str) -> list[str]:
@@ -82,11 +83,25 @@ class Hooks:
     async def submit_prompt(self, text: str) -> list[str]:
         """Return the notes that go with a prompt. Raise NubError if a hook refuses it."""
         await self.start_session_once()
-        answers = (await self._run(self._of("UserPromptSubmit"), {"prompt": text})).answers
-        self.end_turn_if_asked()
+        answers = self._screened.pop(text, None) or await self._answers_to_prompt(text)
         if answers.refusals:
             raise NubError(f"a hook refused this message: {' '.join(answers.refusals)}")
         return _notes(answers.context)
+
+    async def screen_steering(self) -> None:
+        """Set aside the steering messages that a hook refuses, until one is next that it takes."""
+        inbox = self._agent.inbox
+        while inbox.steering:
+            entry = inbox.steering[0]
+            if entry.text in self._screened:
+                return
+            answers = await self._answers_to_prompt(entry.text)
+            if not answers.refusals:
+                self._screened[entry.text] = answers
+            elif entry in inbox.steering:  # the user may have withdrawn it meanwhile
+                inbox.take(entry)  # and the turn's end hands it back, as it was never stored
+                refusal = f"a hook refused your message: {' '.join(answers.refusals)}"
+                self._agent.emit(warning(f"{refusal}\nYou get it back when the turn ends."))
 
     async def before_call(self, call: PendingCall, action: Action) -> Action:
         """Return the action that is to be judged. Raise ToolError if a hook refuses the call."""
@@ -159,6 +174,12 @@ class Hooks:
     def end_turn_if_asked(self) -> None:
         if self._stop_reason:
             raise NubError(f"a hook ended the turn: {self._stop_reason}")
+
+    async def _answers_to_prompt(self, text: str) -> Answers:
+        given = {"prompt": self._scope.context.redact(text)}
+        answers = (await self._run(self._of("UserPromptSubmit"), given)).answers
+        self.end_turn_if_asked()
+        return answers
 
     def _how_it_began(self) -> str:
         said = (node.message for node in self._agent.session.branch if node.type == "message")

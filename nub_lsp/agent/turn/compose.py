@@ -43,7 +43,7 @@ async def compose(turn: Turn, submission: Submission) -> MessageNode:
     """Return the message with its attachments and notes. Raise NubError if it is refused."""
     parts = [_Part(submission.instructions)]
     if hooks := turn.scope.hooks:
-        parts += map(_Part, await hooks.submit_prompt(turn.context.redact(submission.text)))
+        parts += map(_Part, await hooks.submit_prompt(submission.text))
     expansion = await expand_command(turn, submission)
     parts.append(_Part(expansion.text))
     # A command such as /review makes a submission of its own, under the id of the user's.

@@ -78,7 +78,7 @@ async def _clear_what_asked_for_it(turn: Turn, submission: Submission) -> None:
 
 async def _loop(turn: Turn, changed_earlier: Sequence[str] = ()) -> None:
     """Run steps until the turn may end. A resumed turn's earlier changes are owed checks too."""
-    agent, session, inbox = turn.agent, turn.session, turn.agent.inbox
+    agent, session = turn.agent, turn.session
     guard = RunawayGuard(turn.settings.max_steps)
     budget = ContextBudget(turn)
     calls_so_far = len(changed_earlier)
@@ -102,9 +102,9 @@ async def _loop(turn: Turn, changed_earlier: Sequence[str] = ()) -> None:
             turn.scope.hooks.end_turn_if_asked()
 
         objection = None
-        if not (calls or inbox.steering):
+        if not (calls or await _is_steered(turn)):
             objection = await _objection_to_finishing(turn, checks, calls_so_far, reply)
-            if not (objection or inbox.steering):  # a message may have come during the checks
+            if not (objection or await _is_steered(turn)):  # a message may have come meanwhile
                 break
 
         cost_limit.check()
@@ -121,14 +121,21 @@ async def _objection_to_finishing(
     """Return what sends the model back to work: a failing check, broken code or a Stop hook."""
     if objection := await checks.before_finishing(calls_so_far) or await reminder_of_errors(turn):
         return objection
-    if turn.scope.hooks and not turn.agent.inbox.steering:
+    if turn.scope.hooks and not await _is_steered(turn):
         return await turn.scope.hooks.before_finishing(reply.text)
     return None
 
 
+async def _is_steered(turn: Turn) -> bool:
+    """Tell whether a message waits to steer the turn. One that a hook refuses does not count."""
+    if turn.scope.hooks:
+        await turn.scope.hooks.screen_steering()
+    return bool(turn.agent.inbox.steering)
+
+
 async def _take_steering(turn: Turn) -> None:
     inbox = turn.agent.inbox
-    while inbox.steering:
+    while await _is_steered(turn):
         submission = inbox.take(inbox.steering[0])
         turn.session.add(await compose(turn, submission))
         inbox.settle(submission.id)

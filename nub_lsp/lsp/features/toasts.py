@@ -32,7 +32,7 @@ class Toasts:
                     self._show(event.error + unsent, MessageType.Error)
                 elif event.reason == "cancelled":
                     self._show(f"cancelled{unsent}")
-                elif answer := "".join(self._answer).strip():
+                elif answer := ("".join(self._answer) + unsent).strip():
                     self._show(answer)
 
     def _show(self, text: str, kind: MessageType = MessageType.Info) -> None:
