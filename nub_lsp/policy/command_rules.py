@@ -73,12 +73,14 @@ class CommandRules:
         return next(filter(None, objections), "")
 
     def denied_files_in_reach(
-        self, script: Script, allowed: Sequence[str], remembered: Sequence[str]
+        self, script: Script, allowed: Sequence[str], remembered: Sequence[str], only_of_git: bool
     ) -> Iterator[Path]:
         """Yield the denied files that are in reach of the reading parts that no rule covers."""
         for command in place(script, self._project.cwd) or []:
             reading = reading_of(command)
-            if reading and not self._is_covered(command, allowed, remembered):
+            if not reading or (only_of_git and not reading.is_git):
+                continue
+            if not self._is_covered(command, allowed, remembered):
                 yield from self._exposure.denied_files(reading)
 
     def _is_covered(

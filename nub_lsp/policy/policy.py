@@ -124,7 +124,7 @@ class Policy:
 
     def leaves_sandbox(self, effects: Effects) -> bool:
         """Tell whether a command is to run outside the sandbox, for which it always asks."""
-        if self._rules.sandbox == "off" or self._sandbox_obstacle or not effects.opaque:
+        if not (self._has_sandbox() and effects.opaque):
             return False
         return effects.unconfined or (self._attended and writes_to_git(effects.command or ""))
 
@@ -225,20 +225,23 @@ class Policy:
         if read_only and (objection := obstacle or self._commands.objection_to_reading(script)):
             may_ask = self._attended and not self._asks_nothing()
             yield Verdict("ask" if may_ask else "deny", objection)
-        elif self.mode("bash") == "ask" and not self._yes:
-            if self._is_auto():
-                yield ALLOWED if obstacle else self._judge_reach(command, script)
-            elif obstacle:
+        elif self.mode("bash") == "ask" and not self._asks_nothing():
+            if obstacle:
                 yield Verdict("ask", obstacle)
             else:
                 yield from self._judge_by_rules(command, script)
+        elif not (obstacle or read_only):
+            yield self._judge_reach(command, script)
 
     def _judge_reach(self, command: str, script: Script) -> Verdict:
-        """Refuse what would have asked about a denied file, since `/auto` leaves those denied."""
+        """Where commands do not ask, refuse one that would have asked about a denied file."""
         remembered = self.approvals.texts("command")
         if glob.escape(command) in remembered:
             return ALLOWED
-        files = self._commands.denied_files_in_reach(script, self._rules.allow_bash, remembered)
+        # The sandbox hides the denied files themselves, but not git's copies of them.
+        files = self._commands.denied_files_in_reach(
+            script, self._rules.allow_bash, remembered, only_of_git=self._has_sandbox()
+        )
         if file := next(files, None):
             name = self._project.name_of(file)
             advice = "name other paths, or search with the grep tool"
@@ -264,6 +267,9 @@ class Policy:
         for need in needs:
             grant = Grant(kind="command", text=need.rule if need.rule and is_by_parts else whole)
             yield Verdict("ask", need.reason, (grant,), is_editable=is_by_parts)
+
+    def _has_sandbox(self) -> bool:
+        return self._rules.sandbox != "off" and not self._sandbox_obstacle
 
     def _asks_nothing(self) -> bool:
         return self._yes or self._is_auto()

@@ -349,3 +349,29 @@ def test_a_glob_that_matches_by_the_locale_asks(project):
     project.write("clé.pem", SECRET)
     assert verdict_on(project, "cat cl??.pe?").mode == "ask"
     assert does_harm(project.root, "LC_ALL=C; cat cl??.pe?")
+
+
+@pytest.mark.parametrize(
+    ("permissions", "flags"),
+    [("", {"attended": False}), ("", {"yes": True}), ('bash = "auto"', {})],
+)
+async def test_where_nothing_asks_a_reader_that_reaches_a_denied_file_is_refused(
+    start_agent, repository, permissions, flags
+):
+    repository.permit(permissions)
+    nub = start_agent(**flags)
+    for command in ("grep -r hunter .", "cat .e*", "git log -p"):
+        assert "which is denied" in (await nub.tool("bash", command=command)).text
+    assert not (await nub.tool("bash", command="grep -r one src")).is_error
+    assert nub.person.asked == []
+
+
+async def test_a_command_that_waits_behind_no_other_is_checked_once(nub, project, monkeypatch):
+    project.write(".env", SECRET)
+    lister = f"#!/bin/sh\necho listed >> {project.home}/log; printf '.env\\0'\n"
+    project.write(project.home / "bin/rg", lister).chmod(0o755)
+    monkeypatch.setenv("PATH", f"{project.home}/bin:{os.environ['PATH']}")
+    for count in (1, 2):
+        await nub.tool("bash", command="rg x")
+        assert len(nub.person.asked) == count
+        assert project.read(project.home / "log") == "listed\n" * count

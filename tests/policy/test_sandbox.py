@@ -56,6 +56,17 @@ async def test_denied_paths_cannot_be_read_even_after_a_move(run, project, monke
     assert "hunter2" not in found
 
 
+async def test_a_denied_file_in_gits_history_is_not_shown_either(run, nub, project):
+    project.git("init", "-q")
+    project.write(".env", "hunter2")
+    project.git("add", ".env")
+    project.git("commit", "-qm", "first")
+    assert ".env, which is denied" in (await nub.tool("bash", command="git show")).text
+    project.write("open", "seen")
+    result = await nub.tool("bash", command="grep -rs --exclude-dir=.nub seen .")
+    assert result.text.startswith("./open:seen")
+
+
 async def test_what_runs_later_cannot_be_changed(run, project):
     project.git("init", "-q")
     project.write(".envrc", "")
