@@ -14,6 +14,7 @@ from nub_lsp.core.record import Json
 _NEVER_IGNORED = frozenset(
     ("cwd", "workdir", "workingdirectory", "directory", "dir", "env", "stdin", "dryrun", "append")
 )
+_NAMES_FOR_PATH = ("file_path", "filePath")  # in other agents' tools
 _LIKENESS = 0.75  # of two names, from which one is taken for a misspelling of the other
 
 Arguments = TypeVar("Arguments", bound=BaseModel)
@@ -24,6 +25,8 @@ def read_arguments(shape: type[Arguments], tool: str, given: Json) -> tuple[Argu
     fields = shape.model_fields
     # Many models send null for an argument that they mean to leave out.
     given = {name: value for name, value in given.items() if value is not None}
+    if "path" in fields and "path" not in given:
+        given = {"path" if name in _NAMES_FOR_PATH else name: given[name] for name in given}
     unset = fields.keys() - given.keys()
     ignored = [name for name in given if name not in fields and not _may_matter(name, unset)]
     kept = {name: value for name, value in given.items() if name not in ignored}

@@ -59,8 +59,11 @@ class Bash(Action):
 
         if self.background and job.is_running:
             return Outcome(f"started as job {context.shell.keep(job)}; watch it with the job tool")
-        output, hidden_status = hidden_failure(self.command, job.take_output())
+        output, hidden_status, doubtful_status = hidden_failure(self.command, job.take_output())
         lines = [output]
+        if doubtful_status:
+            ending = f"a command before `head` ended with status {doubtful_status}"
+            lines.append(f"[{ending}, perhaps only as it was cut short]")
         if job.is_running:
             lines.append(f"[what it left running is job {context.shell.keep(job)}]")
         if hidden_status:

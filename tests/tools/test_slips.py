@@ -11,6 +11,7 @@ from nub_lsp.workspace.shell import plain_text
 from tests.support.endpoint import call
 
 PYTHON = sys.executable
+DOUBT = "[a command before `head` ended with status 1, perhaps only as it was cut short]"
 
 
 async def test_an_unknown_argument_is_ignored_with_a_note(start_agent):
@@ -45,6 +46,13 @@ async def test_grep_takes_the_arguments_that_other_agents_teach(nub, project):
     project.write("b.txt", "needle\n")
     habits = {"output_mode": "files_with_matches", "-i": True, "include": "*.py"}
     assert (await nub.tool("grep", pattern="needle", **habits)).text == "a.py"
+
+
+async def test_the_file_tools_take_the_names_that_other_agents_teach(nub, project):
+    await nub.tool("write", file_path="f", content="a")
+    await nub.tool("edit", filePath="f", old_string="a", new_string="b")
+    assert (await nub.tool("read", file_path="f")).text == "1\tb"
+    assert (await nub.tool("read", path="f", file_path="other")).text.startswith("1\tb")
 
 
 async def test_a_list_may_come_as_json_text(nub):
@@ -101,7 +109,8 @@ def test_plain_text_does_not_depend_on_how_the_output_is_cut():
         (f"{PYTHON} -c 'while True: print(1)' 2>&1 | head -n 2", "1\n1", None),
         ("(exit 3) | tail -2; yes | head -1", "y", 3),
         ("(echo a; exit 1) | head -1 && (exit 3) | cat", "a", 3),
-        ("(echo a; exit 1) | head -1; echo b | cat | cat -u", "a\nb", None),
+        ("(echo a; exit 1) | head -1; echo b | cat | cat -u", f"a\nb\n{DOUBT}", None),
+        ("false | head -2; seq 2", f"1\n2\n{DOUBT}", None),
         ("true | true; echo last; echo $_ ${PIPESTATUS[*]}", "last\nlast 0", None),
         ("false | true; echo ${PIPESTATUS[*]}", "1 0", 1),
         ("cat <<'E' | cat\na | b\nE\nset -x; exec echo c", "a | b\n+ exec echo c\nc", None),

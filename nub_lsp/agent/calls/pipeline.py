@@ -24,7 +24,10 @@ Origin = Literal[
     "model", "check", "user", "attachment", "comment", "hook", "snippet", "nested", "task"
 ]
 _SHOWN_ORIGINS = ("model", "check", "user")  # the others are a part of a message or a call
-READING_COMMANDS = ", and run plain commands such as ls, find, rg, sed -n, git log and git diff"
+READING_COMMANDS = (
+    ", and run plain commands such as ls, find, rg, sed -n, git log and git diff,"
+    " with no variable, braces, loop, xargs or awk"
+)
 
 
 @dataclass

@@ -42,7 +42,8 @@ _HEAD_LINES = 10
 
 class PipelineResult(NamedTuple):
     output: str  # without the shell's report
-    failed_status: int | None
+    failed_status: int | None = None
+    doubtful_status: int | None = None  # of a command that `head` may have cut short
 
 
 def watched(command: str, script: str) -> str:
@@ -66,12 +67,15 @@ def hidden_failure(command: str, output: str) -> PipelineResult:
     """Take the report from a watched command's output, and find the status that was hidden."""
     report = _REPORT.search(output)
     if not report:
-        return PipelineResult(output, None)
+        return PipelineResult(output)
     output = output[: report.start()]
-    if not report["certain"] and _was_cut_short(command, output):
-        return PipelineResult(output, None)
     statuses = map(int, report["statuses"].split())
-    return PipelineResult(output, next((each for each in statuses if each not in (0, 141)), None))
+    status = next((each for each in statuses if each not in (0, 141)), None)
+    if report["certain"] or not _was_cut_short(command, output):
+        return PipelineResult(output, failed_status=status)
+    if _BETWEEN_PIPELINES.search(command.strip()):  # the lines may have come from another command
+        return PipelineResult(output, doubtful_status=status)
+    return PipelineResult(output)
 
 
 def _was_cut_short(command: str, output: str) -> bool:
