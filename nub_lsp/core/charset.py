@@ -14,11 +14,10 @@ def guess_encoding(data: bytes) -> str:
 
     sample = data[:SAMPLE_BYTES]
     era = chardet.EncodingEra
+    # A file of 7-bit bytes names its encoding by escapes, so a rare one is no wild guess.
+    candidates = era.ALL if sample.isascii() else era.MODERN_WEB | era.LEGACY_ISO | era.DOS
     guess = chardet.detect(
-        sample,
-        encoding_era=era.MODERN_WEB | era.LEGACY_ISO | era.DOS,
-        prefer_superset=True,
-        compat_names=False,
+        sample, encoding_era=candidates, prefer_superset=True, compat_names=False
     )
     encoding = guess["encoding"]
     if not encoding or encoding.startswith("utf"):

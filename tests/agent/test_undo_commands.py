@@ -44,6 +44,9 @@ def on_disk(project, text):
         "mv a t; mv b a; mv t b",
         "mv b a; echo more >> a",
         "ln -f b a",
+        "ln -f a b; echo more >> b",
+        "echo a >> .gitignore; echo new > a",
+        "echo d >> .gitignore; echo new > d/x; rm d/e/y",
         "ln a hard; echo more >> hard",
         "echo more >> a; chmod 444 a",
         "echo new > d/new; rm d/x; chmod -R a-w d",
@@ -96,6 +99,38 @@ async def test_a_move_that_cannot_go_back_stays_whole(nub, project, command):
     before = tree(project.root)
     assert "may hold the last copy of a" in (await nub.attempt("/undo")).error
     assert tree(project.root) == before
+
+
+async def test_a_file_that_a_turn_ignores_stays_covered_to_its_end(nub, project):
+    before = tree(project.root)
+    steps = bash("echo a >> .gitignore; echo d >> .gitignore"), bash("echo new > a; rm d/x")
+    await nub.ask("go", *steps, "ok")
+    await nub.ask("/undo")
+    assert tree(project.root) == before
+
+
+async def test_a_tracked_file_is_covered_although_a_rule_names_it(nub, project):
+    project.git("init", "-q")
+    project.git("add", "-f", "notes.log", "build")
+    await nub.tool("bash", command="echo new > notes.log; rm -r build")
+    assert await nub.ask("/undo") == "undid build/deep/kept\nundid notes.log\n"
+    assert project.read("build/deep/kept") == "text of build/deep/kept\n"
+
+
+async def test_an_edit_through_a_new_hard_link_is_undone_under_the_old_name(nub, project):
+    before = tree(project.root)
+    edit = call("edit", path="hard", old_string="text", new_string="edit")
+    await nub.ask("go", bash("ln a hard"), edit, "ok")
+    await nub.ask("/undo")
+    assert tree(project.root) == before
+
+
+async def test_a_redo_passes_over_an_undo_that_found_nothing_to_do(nub, project):
+    await nub.ask("go", bash("touch c"), bash("rm c"), "ok")
+    await nub.tool("bash", command="rm a")
+    assert await nub.ask("/undo") == "undid a\n"
+    assert "nothing to undo" in await nub.ask("/undo")
+    assert await nub.ask("/redo") == "redid a\n"
 
 
 async def test_a_copy_stays_once_its_original_is_gone(nub, project):

@@ -23,6 +23,7 @@ COMMANDS = (
     "mv {one}/a t && rm -r {one} && mv t {one}",
     "cp {one} {other} && rm {one}",
     "ln {one} {other}",
+    "ln -f {one} {other} && echo {word} >> {other}",
     "ln -sfrT {one} {other}",
     "mv -T d out",
     "mv -T d e",
@@ -31,6 +32,7 @@ COMMANDS = (
     "echo {word} >> {one}",
     "chmod {mode} {one}",
     "echo /{one} >> .gitignore",
+    "echo /{one} >> .gitignore && echo {word} > {one}",
     ": > .gitignore",
 )
 
@@ -92,8 +94,7 @@ async def test_no_text_is_lost(start_agent, project, seed):
             if step == "turn and undo":
                 await nub.attempt("/undo")
                 assert after <= everything(), "\n".join(story)
-                if ".gitignore" not in str(story[-2:]):
-                    assert covered <= everything(), "\n".join(story)
+                assert covered <= everything(), "\n".join(story)
         assert "has a bug" not in str(nub.all("turnEnded")), "\n".join(story)
 
 

@@ -177,13 +177,22 @@ async def test_a_huge_ignore_file_stops_searches_but_no_command(start_agent, pro
     huge = project.write(name, "")
     os.truncate(huge, 5 * 2**20)
     nub = start_agent()
-    assert (await nub.tool("glob", pattern="*.py")).text == f"{huge} is over 4 MiB; shorten it"
+    assert (await nub.tool("glob", pattern="*.py")).text == f"{huge} is over 1 MiB; shorten it"
+    assert (await nub.tool("read", path="g.py")).text == "g.py does not exist; try glob"
     await nub.tool("bash", command=f"rm {name}")
     assert f"/undo will not cover what commands change: {huge} is over" in nub.notices
     assert (await nub.tool("glob", pattern="*.py")).text == "f.py"
 
 
+async def test_an_ignore_file_may_list_many_names_but_not_as_many_patterns(nub, project):
+    project.write("f.py", "x = 1\n")
+    project.write("a/.gitignore", "".join(f"data/{n}.png\n" for n in range(20_001)))
+    assert (await nub.tool("glob", pattern="*.py")).text == "f.py"
+    project.write("a/.gitignore", "".join(f"{n}*\n" for n in range(20_001)))
+    assert "has over 20,000 wildcards" in (await nub.tool("glob", pattern="*.py")).text
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="it needs a named pipe")
 async def test_a_search_does_not_wait_for_an_ignore_file_that_never_ends(nub, project):
     os.mkfifo(project.write("a/f", "x\n").with_name(".gitignore"))
-    assert "a/.gitignore is over 4 MiB" in (await nub.tool("grep", pattern="x")).text
+    assert "a/.gitignore is over 1 MiB" in (await nub.tool("grep", pattern="x")).text

@@ -113,10 +113,13 @@ class UndoOperation:
         return True
 
     async def redo_last_undo(self) -> bool:
-        """Reverse the last undo. Return False if there is none."""
-        if last := self._marker.last_undo:
-            await self.redo([entry for entry in self.entries if entry.undone == last])
-        return last > 0
+        """Reverse the last undo that changed anything. Return False if there is none."""
+        numbers = {entry.undone for entry in self.entries if entry.undone > 0}
+        for number in sorted(numbers, reverse=True):
+            await self.redo([entry for entry in self.entries if entry.undone == number])
+            if not self._report.is_empty:
+                return True
+        return False
 
     async def redo(self, entries: Sequence[Entry]) -> None:
         """Make undone changes again: of a file that had changed, just what the undo took out."""

@@ -12,7 +12,7 @@ class EntryMarker:
     """Works on one session's entries, as they were when the operation began."""
 
     def __init__(self, journal: Journal, session: str, entries: Sequence[Entry]) -> None:
-        self.last_undo = max([0, *(entry.undone for entry in entries)])
+        self._last_undo = max([0, *(entry.undone for entry in entries)])
         self._journal = journal
         self._session = session
         self._entries = entries
@@ -20,7 +20,7 @@ class EntryMarker:
     def number_for(self, entries: Sequence[Entry]) -> int:
         """Return this undo's number. A stopped undo keeps its own, so one redo reverses it all."""
         stopped = {entry.turn for entry in entries if entry.undone == Status.UNDER_WAY}
-        last = self.last_undo
+        last = self._last_undo
         if last and any(each.undone == last and each.turn in stopped for each in self._entries):
             return last
         return last + 1

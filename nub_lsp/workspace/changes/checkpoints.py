@@ -6,13 +6,13 @@ import re
 import stat
 import threading
 import time
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from nub_lsp.platform.paths import is_plain_folder, with_slashes
 from nub_lsp.workspace.changes import journal_tables as tables
-from nub_lsp.workspace.changes.entries import Kind, PathState
+from nub_lsp.workspace.changes.entries import IGNORED, UNCOVERED, Kind, PathState
 from nub_lsp.workspace.changes.journal import Journal
 from nub_lsp.workspace.records import RECORD_FOLDERS
 from nub_lsp.workspace.search.cached_walk import RepeatedWalk
@@ -35,6 +35,8 @@ _NOT_WATCHED = frozenset((
 _RECORD_FOLDER = "|".join(map(re.escape, RECORD_FOLDERS))
 # `.nub` itself, the draft of a file that is being written, and the records.
 _OWN_RECORDS = re.compile(rf"/\.nub$|/\.nub-\w{{8}}\.tmp$|/({_RECORD_FOLDER})(/|$)")
+
+_Statuses = dict[str, os.stat_result]  # by path
 
 
 class TooLarge(Exception):
@@ -78,6 +80,19 @@ class Checkpoint(NamedTuple):
     begun_ns: int
     ended_ns: int
 
+    def copied_files(self) -> Iterator[str]:
+        return (name for name, each in self.paths.items() if each.state.kind == "file")
+
+    def other_names_of(self, path: Path) -> list[Path]:
+        """Return the copied files that are hard links to this one."""
+        with contextlib.suppress(OSError):
+            status = path.stat()
+            if status.st_nlink > 1:
+                inodes = {name: self.paths[name].stamp.inode for name in self.copied_files()}
+                linked = [Path(name) for name, inode in inodes.items() if inode == status.st_ino]
+                return [each for each in linked if each != path and each.samefile(path)]
+        return []
+
 
 class Checkpoints:
     """Takes checkpoints of some folders, for any number of sessions. Its methods block.
@@ -89,7 +104,7 @@ class Checkpoints:
         self, journal: Journal, folders: Sequence[Path], allowed: Callable[[str], bool]
     ) -> None:
         self._journal = journal
-        self._folders = folders
+        self.folders = folders
         self._allowed = allowed
         self._walk = RepeatedWalk()
         self._one_at_a_time = threading.Lock()
@@ -99,71 +114,81 @@ class Checkpoints:
     def take(
         self,
         abandoned: threading.Event,
-        edited: Collection[str] = (),
+        also_covered: Iterable[str] = (),
         *,
         afterwards: bool = False,
         copying: bool = True,
     ) -> Checkpoint:
         """Take a checkpoint. The caller must hold the journal's blobs for as long as it needs it.
 
-        The `edited` files are covered even if they are ignored, so that undo can follow them.
+        It copies the `also_covered` files even if they are ignored, though never a denied one.
         Without `copying`, as on a full disk, a file that has changed counts as not covered.
         """
         begun_ns = time.time_ns()
         with self._one_at_a_time:
             covered, ignored, unlisted = self._survey(abandoned, afterwards)
-            for name in edited:
+            for name in also_covered:
                 if name not in covered and (found := self._status_of_plain_file(name)):
                     covered[name] = found
                     ignored.pop(name, None)
-            with self._journal.opened() as database:
-                generation = tables.generation(database)
-                is_cold = generation != self._generation
-                stored = _stored_files(database) if is_cold else {}
-                last = {} if is_cold else self._last
-                room = MAX_TOTAL_BYTES if copying else -1
-                paths = {}
-                for name, status in covered.items():
-                    known = last.get(name)
-                    if known and known.stamp == _stamp_fields(status) and known.state.is_covered:
-                        paths[name] = known
-                    elif abandoned.is_set():
-                        raise Abandoned
-                    elif _OWN_RECORDS.search(with_slashes(name)):
-                        continue
-                    elif not self._allowed(name):
-                        ignored[name] = status
-                    else:
-                        known = known or stored.get(name)
-                        paths[name] = _snapshot(database, name, Stamp.of(status), known, room)
-                        if paths[name] is not known and paths[name].state.kind == "file":
-                            room -= status.st_size
-                if copying:
-                    gone = (stored or last).keys() - paths.keys()
-                    names = [(os.fsencode(name),) for name in gone]
-                    database.executemany("DELETE FROM snapshot WHERE path = ?", names)
-            self._last, self._generation = dict(paths), generation
-        for name, status in ignored.items():
-            paths[name] = FileSnapshot(Stamp.of(status), PathState("ignored"))
+            paths, denied = self._snapshots(covered, abandoned, copying)
+        for name, status in (ignored | denied).items():
+            paths[name] = FileSnapshot(Stamp.of(status), IGNORED)
         return Checkpoint(paths, unlisted, begun_ns, time.time_ns())
+
+    def _snapshots(
+        self, covered: _Statuses, abandoned: threading.Event, copying: bool
+    ) -> tuple[dict[str, FileSnapshot], _Statuses]:
+        """Copy the files that have changed. Return each path's snapshot, and the denied paths."""
+        paths: dict[str, FileSnapshot] = {}
+        denied: _Statuses = {}
+        room = MAX_TOTAL_BYTES if copying else -1
+        with self._journal.opened() as database:
+            generation = tables.generation(database)
+            is_cold = generation != self._generation
+            stored = _stored_files(database) if is_cold else {}
+            last = {} if is_cold else self._last
+            for name, status in covered.items():
+                known = last.get(name)
+                if known and known.stamp == _stamp_fields(status) and known.state.is_covered:
+                    paths[name] = known
+                elif abandoned.is_set():
+                    raise Abandoned
+                elif _OWN_RECORDS.search(with_slashes(name)):
+                    continue
+                elif not self._allowed(name):
+                    denied[name] = status
+                else:
+                    known = known or stored.get(name)
+                    paths[name] = _snapshot(database, name, Stamp.of(status), known, room)
+                    if paths[name] is not known and paths[name].state.kind == "file":
+                        room -= status.st_size
+            if copying:
+                gone = (stored or last).keys() - paths.keys()
+                names = [(os.fsencode(name),) for name in gone]
+                database.executemany("DELETE FROM snapshot WHERE path = ?", names)
+        self._last, self._generation = dict(paths), generation
+        return paths, denied
 
     def _status_of_plain_file(self, name: str) -> os.stat_result | None:
         """Return None for anything else, and for a file behind a link or outside the folders."""
-        if any(map(Path(name).is_relative_to, self._folders)) and os.path.realpath(name) == name:
-            with contextlib.suppress(OSError):
-                status = os.lstat(name)
-                return status if stat.S_ISREG(status.st_mode) else None
-        return None
+        try:
+            status = os.lstat(name)
+        except OSError:
+            return None
+        is_inside = any(map(Path(name).is_relative_to, self.folders))
+        is_plain = stat.S_ISREG(status.st_mode) and os.path.realpath(name) == name
+        return status if is_inside and is_plain else None
 
     def _survey(
         self, abandoned: threading.Event, afterwards: bool
-    ) -> tuple[dict[str, os.stat_result], dict[str, os.stat_result], set[str]]:
+    ) -> tuple[_Statuses, _Statuses, set[str]]:
         """Return what is covered, what is ignored, and the folders that are not wholly listed."""
-        covered: dict[str, os.stat_result] = {}
+        covered: _Statuses = {}
         left_out: list[str] = []
         unlisted: set[str] = set()
         files = total_bytes = 0
-        for folder in self._folders:
+        for folder in self.folders:
             for name, status in self._walk.entries_below(folder, left_out, unlisted):
                 covered[name] = status
                 if stat.S_ISREG(status.st_mode):
@@ -179,7 +204,7 @@ class Checkpoints:
         return covered, _watch_ignored(left_out, unlisted), unlisted
 
 
-def _watch_ignored(names: list[str], unlisted: set[str]) -> dict[str, os.stat_result]:
+def _watch_ignored(names: list[str], unlisted: set[str]) -> _Statuses:
     """Look at ignored paths without reading them, to notice if a command takes one away."""
     found = {}
     limit = len(names) + MAX_IGNORED_WATCHED
@@ -211,7 +236,7 @@ def _snapshot(
     elif known and known.state.digest and _has_only_new_mode(known.stamp, stamp):
         digest = known.state.digest  # it has been made unreadable
     else:
-        return FileSnapshot(stamp, PathState("uncovered"))
+        return FileSnapshot(stamp, UNCOVERED)
     row = (os.fsencode(name), " ".join(map(str, stamp)), digest)
     database.execute("REPLACE INTO snapshot VALUES (?, ?, ?)", row)
     return _covered(stamp, digest)

@@ -9,6 +9,7 @@ from nub_lsp.platform.birth_time import birth_time_ns
 from nub_lsp.workspace.changes.checkpoints import Checkpoint, FileSnapshot, Stamp
 from nub_lsp.workspace.changes.entries import (
     EMPTY_DIGEST,
+    IGNORED,
     NOTHING,
     UNCOVERED,
     Entry,
@@ -20,7 +21,6 @@ from nub_lsp.workspace.changes.entries import (
 from nub_lsp.workspace.disk import CLOCK_SLACK_NS
 
 WRITE_AHEAD_NS = 10**9  # an edit is journalled up to this long before it reaches the disk
-_IGNORED = PathState("ignored")
 
 
 def compare(before: Checkpoint, after: Checkpoint) -> list[Entry]:
@@ -132,14 +132,14 @@ class _Comparison:
             return None
         if _identity(old.stamp) in self._new_name_of:
             return None  # it was only moved
-        return Entry(Path(name), _IGNORED, NOTHING, "command", undone=Status.LOST)
+        return Entry(Path(name), IGNORED, NOTHING, "command", undone=Status.LOST)
 
     def _look_again(self, name: str) -> FileSnapshot | None:
         """Ask the disk about a path that the second checkpoint lacks, as it may be out of sight."""
         if not _was_out_of_sight(self._after, name):
             return None
         try:
-            return FileSnapshot(Stamp.of(os.lstat(name)), _IGNORED)
+            return FileSnapshot(Stamp.of(os.lstat(name)), IGNORED)
         except (FileNotFoundError, NotADirectoryError):
             return None
         except OSError:  # its folder can no longer be read

@@ -43,6 +43,7 @@ class PathState(NamedTuple):
 NOTHING = PathState("nothing")
 FOLDER = PathState("folder")
 UNCOVERED = PathState("uncovered")
+IGNORED = PathState("ignored")
 
 
 class Status(enum.IntEnum):

@@ -4,7 +4,8 @@ import asyncio
 import contextlib
 import os
 import threading
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
+from itertools import chain
 from pathlib import Path
 
 from nub_lsp.core.errors import StorageError
@@ -24,6 +25,9 @@ from nub_lsp.workspace.changes.entries import (
 from nub_lsp.workspace.changes.journal import Journal
 from nub_lsp.workspace.git import Heads
 from nub_lsp.workspace.search.ignore_files import HugeIgnoreFile
+from nub_lsp.workspace.search.tracked import tracked_but_ignored
+
+MAX_TRACKED_BUT_IGNORED = 2_000  # more are dependencies, which would slow down every command
 
 
 class SharedCheckpoints:
@@ -74,6 +78,7 @@ class Recorder:
         self._journal: Journal | None = None
         self._checkpoints: Checkpoints | None = None  # of this turn, whatever other sessions deny
         self._first: Checkpoint | None = None
+        self._latest: Checkpoint | None = None  # of this turn
         self._edited: set[str] = set()  # by the tools, in this turn
         self._by_commands: list[int] = []  # the ids of their entries, in this turn
 
@@ -93,6 +98,7 @@ class Recorder:
     ) -> None:
         self._shared.prepare(journal, folders, allowed, rules)
         self._journal, self._checkpoints = journal, self._shared.current
+        self._latest = None
         self._edited.clear()
         self._by_commands.clear()
         self.forget_first_checkpoint()
@@ -108,7 +114,12 @@ class Recorder:
             return []
         new_folders = [each for each in path.parents if old is None and not os.path.lexists(each)]
         entries = [Entry(folder, NOTHING, FOLDER) for folder in reversed(new_folders)]
-        entries.append(Entry(path, file_state(old), file_state(new)))
+        change = Entry(path, file_state(old), file_state(new))
+        entries.append(change)
+        if self._latest and new is not None:
+            # Undo may only delete this name, if a command made it as a hard link.
+            linked = self._latest.other_names_of(path)
+            entries += (change._replace(path=other) for other in linked)
         return self.record_entries(entries, [data for data in (old, new) if data is not None])
 
     def record_entries(self, entries: Sequence[Entry], blobs: Sequence[bytes]) -> list[int]:
@@ -127,7 +138,6 @@ class Recorder:
     @contextlib.asynccontextmanager
     async def around_command(self, on_changed: Callable[[list[Path]], None]) -> AsyncIterator[None]:
         """Journal what changes inside this block, and name the files, even after a cancel."""
-        entries: list[Entry] = []
         journal, position = self._journal, self._position()
         if journal is None:
             yield
@@ -146,14 +156,13 @@ class Recorder:
                 yield
             finally:  # a cancelled command has changed things too
                 with full_collections_put_off():
-                    recorded = await self._record_even_on_a_full_disk(journal, position, before)
-                    if recorded is not None:
-                        entries += recorded
-                        on_changed(sorted(_files_of(recorded), key=str))
+                    entries = await self._record_even_on_a_full_disk(journal, position, before)
+                    if entries is not None:
+                        on_changed(sorted(_files_of(entries), key=str))
                         marker.unlink(missing_ok=True)
                         if self._put_under_review:
                             has_committed = Heads().in_folder(journal.root) != head
-                            await self._put_under_review(recorded, has_committed)
+                            await self._put_under_review(entries, has_committed)
         with contextlib.suppress(OSError, StorageError):  # none of this is urgent
             journal_folder.point_to(journal.root, journal.folder)  # as after `git clean`
             # The first sweep also drops the copy of a file that has since been denied.
@@ -202,23 +211,34 @@ class Recorder:
         return entries
 
     async def _take(self, afterwards: bool = False, copying: bool = True) -> Checkpoint | None:
-        if not self._checkpoints:
+        if not (checkpoints := self._checkpoints):
             return None
+        also_covered = await self._covered_despite_ignore_rules(checkpoints.folders)
         abandoned = threading.Event()
         try:
-            return await asyncio.to_thread(
-                self._checkpoints.take,
+            self._latest = await asyncio.to_thread(
+                checkpoints.take,
                 abandoned,
-                tuple(self._edited),
+                also_covered,
                 afterwards=afterwards,
                 copying=copying,
             )
+            return self._latest
         except (TooLarge, HugeIgnoreFile) as cause:
             self._checkpoints = self._shared.current = None
             self._warn(f"/undo will not cover what commands change: {cause}")
             return None
         finally:
             abandoned.set()
+
+    async def _covered_despite_ignore_rules(self, folders: Sequence[Path]) -> Iterable[str]:
+        """Name the files that git tracks, and those that this turn has edited or copied before."""
+        names = list(self._edited)
+        for folder in folders:
+            tracked = await tracked_but_ignored(folder)
+            if len(tracked) <= MAX_TRACKED_BUT_IGNORED:
+                names += tracked
+        return chain(names, self._latest.copied_files() if self._latest else ())
 
 
 def _own_changes(

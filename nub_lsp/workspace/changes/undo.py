@@ -51,6 +51,8 @@ class Restorer:
             if step.current.kind == "folder":
                 _make_accessible(step)
         await self._each(pending(lambda step: step.current.kind == "nothing"), self._create)
+        # Hard links are parted first, as a rewrite in place would change both names.
+        await self._each(pending(_is_foreign_link), self._replace)
         await self._each(pending(_is_replacement), self._replace)
         plan.hold_back()
         self._swap([step for step in plan.pending() if step in entangled])
@@ -251,7 +253,12 @@ def _is_replacement(step: Step) -> bool:
 
 def _is_foreign_link(step: Step) -> bool:
     """Tell whether writing into this file would change another that a command linked it to."""
-    return any(entry.is_replacement for entry in step.entries) and step.path.stat().st_nlink > 1
+    if not (_is_replacement(step) and any(entry.is_replacement for entry in step.entries)):
+        return False
+    try:
+        return step.path.stat().st_nlink > 1
+    except OSError:
+        return False
 
 
 def _is_within(path: Path, tops: set[Path]) -> bool:

@@ -10,7 +10,9 @@ from nub_lsp.core.errors import ToolError
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
 
-MAX_BYTES = 4 * 2**20
+# rignore takes up to 130 bytes of memory for each byte of a rule, and 6,000 for each wildcard.
+MAX_BYTES = 2**20
+MAX_WILDCARDS = 20_000
 NAMES = (".gitignore", ".ignore", ".git/info/exclude")
 SEARCH_ONLY = ".rgignore"
 _LINKS_WITHOUT_SUBFOLDERS = 2  # a folder's name and its own `.`; each subfolder's `..` adds one
@@ -62,6 +64,16 @@ def _refuse_huge_files_in(folder: str) -> None:
         is_endless = is_stream and os.path.realpath(path) != os.devnull
         if is_endless or status.st_size > MAX_BYTES:
             raise HugeIgnoreFile(f"{Path(path)} is over {MAX_BYTES >> 20} MiB; shorten it")
+        if status.st_size > MAX_WILDCARDS and _count_wildcards(path) > MAX_WILDCARDS:
+            raise HugeIgnoreFile(f"{Path(path)} has over {MAX_WILDCARDS:,} wildcards; shorten it")
+
+
+def _count_wildcards(path: str) -> int:
+    try:
+        rules = Path(path).read_bytes()
+    except OSError:
+        return 0
+    return sum(map(rules.count, b"*?[{"))
 
 
 class UnreadRules:

@@ -16,7 +16,8 @@ _USUAL_SUBSET = {
     "big5hkscs": "cp950",
     "iso2022_jp_2": "iso2022_jp",
 }
-ISO_2022_ESCAPE = r"\x1b\$[@AB()]"  # it switches to an East Asian set; no terminal's colour does
+# It switches to an East Asian set, or to half-width katakana. No terminal's colour does.
+ISO_2022_ESCAPE = r"\x1b(?:\$[@AB()]|\(I)"
 
 _chosen: dict[int, str] = {}  # by the hash of a sample
 
