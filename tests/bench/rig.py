@@ -28,7 +28,7 @@ def text(content="ok"):
     return stream({"content": content})
 
 
-def tool(name, **arguments):
+def tool(name, /, **arguments):
     function = {"name": name, "arguments": json.dumps(arguments)}
     return stream({"tool_calls": [{"index": 0, "function": function}]})
 
