@@ -188,7 +188,7 @@ class Policy:
             return Verdict("deny", f"{self._project.name_of(path)} {problem}")
         if self.paths.is_denied(path):
             return self._denied_path(path)
-        is_link_itself = spares_target and path.is_symlink()
+        is_link_itself = spares_target and os.path.islink(path)
         changed = real(path.parent) / path.name if is_link_itself else real(path)
         if not self._project.contains(changed):
             scratch = self._project.name_of(self._project.scratch)

@@ -1,3 +1,4 @@
+import os
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -33,13 +34,13 @@ class Diagnostics(Action):
     async def run(self, context: ToolContext) -> Outcome:
         base = context.locate(self.path)
         editor = context.language_services
-        if editor.relays and not base.is_dir():
+        if editor.relays and not os.path.isdir(base):
             shown = await editor.problems([base], CHECK_SECONDS)
         else:
             shown = await editor.problems()
         known = {path: each for path, each in shown.items() if path.is_relative_to(base)}
         notes: list[str] = []
-        if base.exists() and not known:
+        if os.path.exists(base) and not known:
             paths, notes = await self._served_files(context)
             known |= await servers.own_problems(context, paths, CHECK_SECONDS, is_urgent=False)
         if not known:

@@ -4,6 +4,7 @@ import contextlib
 
 from nub_lsp.core.errors import ToolError
 from nub_lsp.tools.base import ToolContext
+from nub_lsp.workspace.changes.path_states import state_on_disk
 
 MAX_SUGGESTED = 3
 
@@ -15,9 +16,10 @@ async def no_such_file(context: ToolContext, name: str) -> ToolError:
     from nub_lsp.workspace.search.search import Search
 
     project = context.project
-    wanted = project.absolute(name).name
-    if project.root and wanted:  # a home folder is too large to search for a hint
-        search = Search(project.cwd, escape(wanted), context.policy.paths.is_open, {})
+    path = project.absolute(name)
+    state_on_disk(path)  # which raises the true reason, if the path cannot be looked at
+    if project.root and path.name:  # a home folder is too large to search for a hint
+        search = Search(project.cwd, escape(path.name), context.policy.paths.is_open, {})
         with contextlib.suppress(ToolError):  # a search that is refused only costs the hint
             if namesakes := await search.files(MAX_SUGGESTED):
                 names = " or ".join(map(project.name_of, namesakes))

@@ -105,6 +105,21 @@ def test_a_search_names_the_folder_that_it_could_not_enter(project, endpoint, wi
     assert project.sent("tool") == [f"open/a:1:needle\n{warning}", f"open/a\n{warning}"]
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows takes such a name for a missing one")
+async def test_a_path_that_cannot_be_looked_at_is_refused_with_the_reason(nub, project):
+    project.write("f", "a\n")
+    path = "n" * 300  # as in a closed folder, which does not stop a superuser
+    calls = (
+        call("write", path=path, content="b"),
+        call("edit", path=path, old_string="a", new_string="b"),
+        call("move", path="f", to=path),
+        call("delete", path=path),
+        call("grep", path=path, pattern="a"),
+    )
+    await nub.ask("go", *calls, "ok")
+    assert [each.rpartition(": ")[2] for each in project.sent("tool")] == ["File name too long"] * 5
+
+
 async def test_the_record_of_an_edit_in_a_long_line_is_small(nub, project):
     side = "x" * 500_000
     project.write("f", f"{side}\n{side}old{side}\n")

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import os
 import re
 from collections import Counter
 from pathlib import Path
@@ -36,7 +37,7 @@ async def changed_by_hand(turn: Turn) -> ChangedTexts:
     texts: ChangedTexts = {}
     for path in dict.fromkeys([*turn.context.workspace.unsaved(), *saved, *without_git]):
         is_ours = path.is_relative_to(project.records) or not project.contains(path)
-        if is_ours or untitled_uri(path) or path.is_dir() or not may_read(turn, path):
+        if is_ours or untitled_uri(path) or os.path.isdir(path) or not may_read(turn, path):
             continue
         if len(texts) == MAX_FILES:
             turn.agent.warn(f"only the first {MAX_FILES} changed files were given to the model")

@@ -3,6 +3,7 @@
 Each function takes one hunk, all of one file's or folder's, or all.
 """
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -72,7 +73,7 @@ class RevertOperation:
     async def run(self, path: Path | None, hunk: str | None) -> None:
         pending = self._folder.pending
         chosen = pending.chosen(path, hunk)
-        is_in_bulk = hunk is None and (path is None or len(chosen) > 1 or path.is_dir())
+        is_in_bulk = hunk is None and (path is None or len(chosen) > 1 or os.path.isdir(path))
         if is_in_bulk and any(view.by_command for view in chosen.values()):
             if not await self._confirm_found_by_comparison(chosen):
                 return

@@ -1,5 +1,6 @@
 """The changes since a commit as numbered diffs, in parts that each fit into one request."""
 
+import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -74,7 +75,7 @@ async def changes_since(turn: Turn, base: Base, part_size: int) -> Changes:
         try:
             if not may_read(turn, path):
                 raise ToolError("denied, or a link out of the project")
-            if path.is_dir():
+            if os.path.isdir(path):
                 raise ToolError("a submodule at another commit, or a folder")
             before = text_of(path, await repository.committed(path, base.commit))
             after = await files.read(path)

@@ -1,6 +1,7 @@
 """Finds the errors that an edit causes, in closed files too, and those that remain at the end."""
 
 import asyncio
+import os
 import time
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping
@@ -54,7 +55,7 @@ class EditWatch:
             context.language_services.problems(watch._for_editor, seconds),
             servers.own_problems(context, watch._files, seconds, is_urgent=True),
         )
-        new_files: Problems = {path: () for path in watched if not path.exists()}
+        new_files: Problems = {path: () for path in watched if not os.path.exists(path)}
         watch.before = {**new_files, **theirs, **ours}
         watch.seconds_spent = time.monotonic() - started
         return watch
@@ -103,7 +104,7 @@ class EditWatch:
         """The files to be checked, without those that the edit has deleted or is yet to create."""
         unsaved = self.context.workspace.unsaved
         paths = [*self.edited, *self.dependents]
-        return [path for path in paths if path.exists() or path in unsaved()]
+        return [path for path in paths if os.path.exists(path) or path in unsaved()]
 
     @property
     def _for_editor(self) -> list[Path]:
