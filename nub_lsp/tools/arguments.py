@@ -14,7 +14,7 @@ from nub_lsp.core.record import Json
 _NEVER_IGNORED = frozenset(
     ("cwd", "workdir", "workingdirectory", "directory", "dir", "env", "stdin", "dryrun", "append")
 )
-_NAMES_FOR_PATH = ("file_path", "filePath")  # in other agents' tools
+_OTHER_AGENTS_NAMES = {"file_path": "path", "filePath": "path", "todos": "items"}
 _LIKENESS = 0.75  # of two names, from which one is taken for a misspelling of the other
 
 Arguments = TypeVar("Arguments", bound=BaseModel)
@@ -25,8 +25,9 @@ def read_arguments(shape: type[Arguments], tool: str, given: Json) -> tuple[Argu
     fields = shape.model_fields
     # Many models send null for an argument that they mean to leave out.
     given = {name: value for name, value in given.items() if value is not None}
-    if "path" in fields and "path" not in given:
-        given = {"path" if name in _NAMES_FOR_PATH else name: given[name] for name in given}
+    for theirs, ours in _OTHER_AGENTS_NAMES.items():
+        if theirs in given and ours in fields and ours not in given:
+            given[ours] = given.pop(theirs)
     unset = fields.keys() - given.keys()
     ignored = [name for name in given if name not in fields and not _may_matter(name, unset)]
     kept = {name: value for name, value in given.items() if name not in ignored}

@@ -48,11 +48,12 @@ async def test_grep_takes_the_arguments_that_other_agents_teach(nub, project):
     assert (await nub.tool("grep", pattern="needle", **habits)).text == "a.py"
 
 
-async def test_the_file_tools_take_the_names_that_other_agents_teach(nub, project):
+async def test_other_tools_take_the_names_that_other_agents_teach(nub, project):
     await nub.tool("write", file_path="f", content="a")
     await nub.tool("edit", filePath="f", old_string="a", new_string="b")
     assert (await nub.tool("read", file_path="f")).text == "1\tb"
     assert (await nub.tool("read", path="f", file_path="other")).text.startswith("1\tb")
+    assert (await nub.tool("todo", todos=["look"])).text == "0 of 1 done"
 
 
 async def test_a_list_may_come_as_json_text(nub):
@@ -106,7 +107,8 @@ def test_plain_text_does_not_depend_on_how_the_output_is_cut():
         ("(printf short; exit 2) | head -5", "short", 2),
         ("set -eu; false | cat && echo went on", "went on", 1),
         ("yes | head -1", "y", None),
-        (f"{PYTHON} -c 'while True: print(1)' 2>&1 | head -n 2", "1\n1", None),
+        (f"{PYTHON} -c 'while True: print(1)' 2>&1 | head -n 2", f"1\n1\n{DOUBT}", None),
+        ("(echo fatal >&2; exit 1) | head -1", f"fatal\n{DOUBT}", None),
         ("(exit 3) | tail -2; yes | head -1", "y", 3),
         ("(echo a; exit 1) | head -1 && (exit 3) | cat", "a", 3),
         ("(echo a; exit 1) | head -1; echo b | cat | cat -u", f"a\nb\n{DOUBT}", None),

@@ -73,13 +73,11 @@ def hidden_failure(command: str, output: str) -> PipelineResult:
     status = next((each for each in statuses if each not in (0, 141)), None)
     if report["certain"] or not _was_cut_short(command, output):
         return PipelineResult(output, failed_status=status)
-    if _BETWEEN_PIPELINES.search(command.strip()):  # the lines may have come from another command
-        return PipelineResult(output, doubtful_status=status)
-    return PipelineResult(output)
+    return PipelineResult(output, doubtful_status=status)
 
 
 def _was_cut_short(command: str, output: str) -> bool:
-    """Tell whether `head` got its fill. Python and Node then fail, where others die of SIGPIPE."""
+    """Guess whether `head` got its fill. Python and Node then fail; others die of SIGPIPE."""
     for head in _HEAD.finditer(command):
         if head["bytes"] or count_lines(output) >= int(head["lines"] or _HEAD_LINES):
             return True
