@@ -63,7 +63,12 @@ def strike(client, fault, chance):
         assert wait([client.finished], SECONDS), "timed out in the turn"
         client.hang_up()
         nub.wait()
-    wait_until(lambda: not processes_in(client.project.root.parent), "no process", SECONDS)
+    folder = client.project.root.parent
+    try:
+        wait_until(lambda: not processes_in(folder), "no process", SECONDS)
+    except AssertionError as error:
+        error.add_note(f"left: {processes_in(folder)}")
+        raise
     errors = nub.stderr.read().decode()
     assert "Traceback" not in errors, errors
     if fault == "kill":  # which can come between naming a file's draft and putting it in place

@@ -81,6 +81,8 @@ Family = AdoptedFamily | SearchedFamily
 def main(lifeline: int) -> None:
     os.set_inheritable(lifeline, False)
     with open(lifeline, "rb", closefd=False) as orders:
+        if not orders.peek():
+            return  # nub let go before it named a program
         argv, environ, can_adopt_orphans = marshal.load(orders)
     family = AdoptedFamily() if can_adopt_orphans else SearchedFamily()
     woken, waker = os.pipe()

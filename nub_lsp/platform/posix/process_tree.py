@@ -32,7 +32,6 @@ class ProcessTree:
         ours, theirs = socket.socketpair()
         with theirs:
             reports, lifeline = await asyncio.open_connection(sock=ours)
-            lifeline.write(marshal.dumps((list(argv), environ, CAN_ADOPT_ORPHANS)))
             try:
                 keeper = await start_child(
                     [sys.executable, "-I", "-S", _KEEPER, str(theirs.fileno())],
@@ -47,6 +46,8 @@ class ProcessTree:
             except BaseException:
                 lifeline.close()
                 raise
+        # Only now: asyncio kills a keeper whose start is cancelled, and its program would live on.
+        lifeline.write(marshal.dumps((list(argv), environ, CAN_ADOPT_ORPHANS)))
         return cls(keeper, reports, lifeline)
 
     async def program_ended(self) -> tuple[int, bool]:
