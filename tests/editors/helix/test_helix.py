@@ -28,7 +28,7 @@ def test_the_whole_agent(project):
         assert "nub: Fix this" in helix.actions("Ruff (I001)")
         journey.revert_the_hunk(helix, project)
         journey.steer_deny_answer_and_cancel(helix, project)
-        assert helix.screen().count(".nub/chat/chat.md") == 1
+        assert helix.screen().count(" .nub/chat/chat.md") == 1
         helix.command("quit-all!")
     with Helix(project, "calc.py") as helix:
         journey.resume(helix, project)
