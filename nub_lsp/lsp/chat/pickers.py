@@ -7,7 +7,7 @@ from nub_lsp.agent.api import CurrentSession, Submission
 from nub_lsp.core.errors import UsageError
 from nub_lsp.core.prompt import CANCEL, Prompt
 
-TITLES = {"session": "Switch session…", "node": "Rewind to…", "model": "Switch model…"}
+TITLES = {"session": "Switch session…", "node": "Rewind to…", "model": "Choose model…"}
 MAX_CHOICES = 20
 
 

@@ -164,7 +164,7 @@ async def test_sessions_nodes_and_models_are_picked(editor, project):
     await pick("nub: Rewind to", "from where?", "nub: n3 one")
     await editor.shows("going on from n3", "_idle")
     assert "second" not in editor.above
-    await pick("nub: Switch model", "Choose a model", "nub: test/scripted")
+    await pick("nub: Choose model", "Choose a model", "nub: test/scripted")
     await editor.shows("model: test/scripted", "_idle")
 
     await editor.choose("nub: Rewind to", editor.chat)
