@@ -77,14 +77,16 @@ def own_messages(session: Session) -> list[Row]:
 
 
 def _summary(session: Session, node: Node) -> str:
-    """Return the title of the call that a result answers, or "" for any other node."""
+    """Return the title of the call that a result answers, or "" if the node has no such title."""
     if not (isinstance(node, MessageNode) and isinstance(result := node.message, ToolResult)):
         return ""
     title = result.name
     while node.parent in session.nodes:
         node = session.nodes[node.parent or ""]
         if isinstance(node, MessageNode) and isinstance(node.message, AssistantMessage):
-            labels = zip(node.message.calls, node.labels or (), strict=False)
+            if node.labels is None:  # the first release stored none
+                return ""
+            labels = zip(node.message.calls, node.labels, strict=False)
             title = next((each.title for call, each in labels if call.id == result.call_id), title)
             break
     return one_line(f"{title} [error] {result.text}" if result.is_error else title, 60)

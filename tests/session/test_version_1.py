@@ -23,7 +23,9 @@ async def test_a_session_and_its_journal(nub, project):
     assert "add() was mended." in project.sent("user")[0]
     assert (project.sent("assistant"), len(images_sent(project))) == (["It is red."], 1)
     assert [todo.text for todo in nub.session.state().todos] == ["add a test"]
-    assert "A side branch." in await nub.ask("/tree")
+    tree = await nub.ask("/tree")
+    assert "A side branch." in tree
+    assert "edited calc.py" in tree
     await nub.ask("/undo")
     assert (project.read("calc.py"), nub.notices) == ("def add(a, b):\n    return a - b\n", "")
     assert not (project / ".nub/journal/journal.sqlite").exists()  # it has been taken over
