@@ -13,7 +13,8 @@ from nub_lsp.tools.base import judged_path
 PUNCTUATION = ".,;!?)]'`"
 MOST_WORDS = 6  # of a name that is written without quotes
 
-_MENTION = re.compile(r"""(?<![^\s(\[])@(?:"(?P<quoted>[^"\n\0]+)"|(?P<bare>[^\s"\0:]+))""")
+_BARE_NAME = r"""(?:[A-Za-z]:[/\\])?[^\s"\0:]+"""  # its only colon is that of a drive
+_MENTION = re.compile(rf"""(?<![^\s(\[])@(?:"(?P<quoted>[^"\n\0]+)"|(?P<bare>{_BARE_NAME}))""")
 _NEXT_WORD = re.compile(r""" [^\s"\0:@]+""")
 _LINES = re.compile(r":(\d{1,9})(?:-(\d{1,9}))?")
 
@@ -36,7 +37,7 @@ def find_mentions(text: str, project: Project, workspace: Workspace) -> Mentions
                 break
         else:
             name = mention["quoted"] or mention["bare"].rstrip(PUNCTUATION)
-            if mention["quoted"] or re.search(r"[./]", name):  # or it is a handle or a decorator
+            if mention["quoted"] or re.search(r"[./\\]", name):  # or it is a handle or decorator
                 found.warnings.append(f"@{name} was not attached: there is no such file")
     return found
 
