@@ -154,8 +154,8 @@ class Search:
     def _text_on_disk(self, path: Path) -> str:
         try:
             file = decode_file(path, read_file(path) or b"")
-        except ToolError:
-            if not os.access(path, os.R_OK):
+        except ToolError as error:
+            if isinstance(error.__cause__, PermissionError):  # on Windows, also if it is in use
                 self.unreadable.refused.add(str(path))
             elif _is_huge_text(path):
                 self.unreadable.too_large.add(str(path))

@@ -15,7 +15,8 @@ _SEARCH_RULES = (SEARCH_ONLY,)  # so that a search finds the same without ripgre
 # The last part of a glob, if rignore and wcmatch read it alike and it is more than stars.
 _PLAIN_NAME = re.compile(r"\*?(?:(?:[\w.-]|\{\w+(?:,\w+)+\})\*?)+", re.ASCII)
 _REFUSAL = re.compile(
-    r"(.*?): (?:IO error for operation on .*: )?(?:Permission|Access is) denied.*"
+    r"(.*?): (?:IO error for operation on .*: )?"
+    r"(?:Permission denied|Access is denied|The process cannot access).*"
 )
 
 

@@ -70,7 +70,8 @@ class PlainText:
             self._redraws_lines = True
             del self._above[-max(int(count or 1), 1) :]
         plain = _ESCAPE.sub(b"", _TO_LINE_START.sub(b"\r", line))
-        frames = [frame for frame in plain.split(b"\r") if frame.strip()]
+        # In UTF-16, as some of Windows's programs write it, a NUL follows each carriage return.
+        frames = [frame for frame in plain.split(b"\r") if frame.strip(b"\0").strip()]
         if not frames:
             return plain.replace(b"\r", b"")
         dropped = self._dropped + len(frames) - 1

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 from pathlib import Path
 
@@ -66,6 +67,12 @@ async def test_output_in_the_consoles_code_page_is_readable(start_agent, project
     project.write("say.py", "import os; os.write(1, 'café\\r\\n'.encode('oem')); print('naïve ✓')")
     ran = await start_agent(yes=True).tool("bash", command=python("say.py"))
     assert ran.text == "café\nnaïve ✓\n[exit status 0]"
+
+
+async def test_lines_in_utf16_are_not_taken_for_a_progress_bar(start_agent, project):
+    project.write("say.py", "import os; os.write(1, 'one\\r\\ntwo\\r\\n'.encode('utf-16-le'))")
+    ran = await start_agent(yes=True).tool("bash", command=python("say.py"))
+    assert re.findall("[a-z]", ran.text)[:6] == list("onetwo")
 
 
 async def test_what_a_command_leaves_running_becomes_a_job(start_agent, project):
