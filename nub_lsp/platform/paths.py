@@ -9,7 +9,7 @@ from pathlib import Path
 if sys.platform == "win32":
     from nub_lsp.platform.windows import names
 else:
-    from nub_lsp.platform.posix.spelling import as_listed
+    from nub_lsp.platform.spelling import as_listed
 
 
 def canonical(path: Path) -> Path:
@@ -23,6 +23,13 @@ def canonical(path: Path) -> Path:
     else:
         name = as_listed(os.path.realpath(path))
     return Path(name)
+
+
+def leads_elsewhere(path: Path) -> bool:
+    """Tell whether an absolute path is a link, or lies behind one."""
+    if sys.platform == "win32":
+        return canonical(path) != path
+    return os.path.realpath(path) != str(path)
 
 
 def openable(path: Path) -> Path:

@@ -1,8 +1,6 @@
-"""What nub does on macOS. On Linux the keeper is kept from adopting, and the disk is played."""
+"""How nub ends processes on macOS. On Linux the keeper is kept from adopting orphans."""
 
-import os
 import sys
-import unicodedata
 
 import psutil
 import pytest
@@ -67,54 +65,3 @@ def test_a_daemon_that_escapes_with_the_pipe_does_not_spoil_the_exit(project, en
         psutil.Process(int(project.read("pid"))).kill()
     assert (output, nub.returncode) == ("ok\n", 0)
     assert "Traceback" not in errors
-
-
-@pytest.fixture
-def disk_that_ignores_case(monkeypatch):
-    """Have `stat` and `lstat` find a name in any case and Unicode form, as they do on a Mac."""
-
-    def folded(name):
-        return unicodedata.normalize("NFD", name).casefold()
-
-    def listed(path):
-        folder, name = os.path.split(path)
-        if not name:
-            return path
-        folder = listed(folder)
-        names = os.listdir(folder) if os.access(folder + "/.", os.R_OK) else []
-        alike = (each for each in names if folded(each) == folded(name))
-        return os.path.join(folder, next(alike, name))
-
-    def lenient(function):
-        def look(path, **options):
-            try:
-                return function(path, **options)
-            except FileNotFoundError:
-                return function(listed(os.path.abspath(path)), **options)
-
-        return look
-
-    monkeypatch.setattr(os, "stat", lenient(os.stat))
-    monkeypatch.setattr(os, "lstat", lenient(os.lstat))
-
-
-@pytest.mark.usefixtures("disk_that_ignores_case")
-@pytest.mark.parametrize(
-    ("on_disk", "asked"),
-    [("README.md", "readme.md"), ("Docs/a.md", "docs/A.MD"), ("Cafe\u0301.md", "caf\xe9.md")],
-)
-async def test_another_spelling_reaches_the_open_buffer(open_editor, project, on_disk, asked):
-    editor = await open_editor()
-    buffer = editor.open(on_disk, "saved\n")
-    buffer.insert(0, "typed\n")
-    assert "typed" in await editor.ask("go", call("read", path=asked), "ok")
-    await editor.ask("go", call("edit", path=asked, old_string="saved", new_string="new"), "ok")
-    assert buffer.text == "typed\nnew\n"
-    assert project.read(on_disk) == "saved\n"
-
-
-async def test_names_that_differ_in_case_stay_apart_where_the_disk_keeps_them_so(nub, project):
-    project.write("a", "small")
-    project.write("A", "capital")
-    assert project.read("a") in (await nub.tool("read", path="a")).text
-    assert "capital" in (await nub.tool("read", path="A")).text

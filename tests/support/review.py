@@ -1,6 +1,7 @@
 """What a user does with the changes under review, through the protocol."""
 
 import asyncio
+from pathlib import Path
 
 from tests.support.endpoint import call
 from tests.support.waiting import SECONDS, until
@@ -19,7 +20,11 @@ def bash(command):
 async def listed(editor):
     """The changed files by their names in the project."""
     changes = (await editor.request("nub/state"))["changes"]
-    return {each["path"].removeprefix(f"{editor.project.root}/"): each for each in changes}
+    return {_name_of(each["path"], editor.project.root): each for each in changes}
+
+
+def _name_of(path, root):
+    return Path(path).as_posix().removeprefix(f"{root.as_posix()}/")
 
 
 async def kinds(editor):

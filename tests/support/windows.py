@@ -16,7 +16,7 @@ from tests.support.endpoint import ScriptedEndpoint
 
 POSIX_ONLY = Path(__file__).parents[1] / "data/posix-only.txt"
 NO_BASH = "it needs Git's bash"
-FOR_ANY_SHELL = ("tests/platform/windows/", "tests/lsp/test_main_job.py")
+FOR_ANY_SHELL = ("tests/platform/", "tests/lsp/test_main_job.py")
 
 
 def pytest_collection_modifyitems(items):

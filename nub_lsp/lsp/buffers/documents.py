@@ -13,6 +13,7 @@ from nub_lsp.lsp.buffers.notebook import NotebookDocument
 from nub_lsp.lsp.buffers.text import Text
 from nub_lsp.lsp.chat.files import is_chat
 from nub_lsp.lsp.rpc.params import AboutDocument, AboutNotebook, DidChange, DidChangeNotebook, Range
+from nub_lsp.platform.spelling import is_same_name
 from nub_lsp.workspace.text.formats import is_notebook
 from nub_lsp.workspace.uris import real_path, written_path
 
@@ -38,7 +39,8 @@ class Documents:
 
     def at(self, path: Path) -> Document | None:
         """Return a file's buffer. If it is open under two names, the one that was active last."""
-        return next((each for each in reversed(self._by_uri.values()) if each.path == path), None)
+        latest_first = reversed(self._by_uri.values())
+        return next((each for each in latest_first if is_same_name(each.path, path)), None)
 
     def named(self, uri: str) -> Document | None:
         """Return the buffer with this URI, or the notebook that has such a cell."""

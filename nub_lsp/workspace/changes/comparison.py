@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from nub_lsp.platform.birth_time import birth_time_ns
+from nub_lsp.platform.spelling import caseless
 from nub_lsp.workspace.changes.checkpoints import Checkpoint, FileSnapshot, Stamp
 from nub_lsp.workspace.changes.entries import (
     EMPTY_DIGEST,
@@ -33,7 +34,9 @@ def compare(before: Checkpoint, after: Checkpoint) -> list[Entry]:
         return []
     comparison = _Comparison(before, after)
     names = {name for name, _ in before.paths.items() ^ after.paths.items()}
-    return [entry for name in sorted(names) if (entry := comparison.entry_for(name))]
+    # If only a name's case has changed, the old spelling must go before the new one comes.
+    in_order = sorted(names, key=lambda name: (caseless(name), name in after.paths, name))
+    return [entry for name in in_order if (entry := comparison.entry_for(name))]
 
 
 class _Comparison:

@@ -12,6 +12,8 @@ from pathlib import Path
 
 from nub_lsp.core.errors import NubError, StorageError, ToolError
 from nub_lsp.platform.files import remove_file
+from nub_lsp.platform.paths import leads_elsewhere, openable
+from nub_lsp.platform.spelling import respell
 from nub_lsp.workspace.changes.entries import digest_of, file_state
 from nub_lsp.workspace.changes.journal import Journal
 from nub_lsp.workspace.changes.path_states import set_mode, state_on_disk
@@ -50,6 +52,9 @@ class Restorer:
         for step in plan.pending():
             if step.current.kind == "folder":
                 _make_accessible(step)
+            if step.changes_spelling:
+                with self._attempt(step, completes=False):
+                    respell(step.entries[0].path, step.path)
         await self._each(pending(lambda step: step.current.kind == "nothing"), self._create)
         # Hard links are parted first, as a rewrite in place would change both names.
         await self._each(pending(_is_foreign_link), self._replace)
@@ -223,10 +228,11 @@ class Restorer:
         return draft
 
     def _place(self, draft: Path, step: Step) -> None:
-        step.path.parent.mkdir(parents=True, exist_ok=True)
-        if os.path.lexists(step.path) or os.path.realpath(step.path) != str(step.path):
+        path = openable(step.path)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if os.path.lexists(path) or leads_elsewhere(step.path):
             raise ToolError(CONFLICT)
-        draft.rename(step.path)
+        openable(draft).rename(path)
 
     def _require_unchanged(self, step: Step) -> None:
         """Check a path again just before it goes, as the user may have been at it since."""

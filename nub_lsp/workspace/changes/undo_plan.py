@@ -14,6 +14,7 @@ from pathlib import Path
 
 from nub_lsp.core.errors import NubError, ToolError
 from nub_lsp.core.ports import Workspace
+from nub_lsp.platform.spelling import caseless, is_same_name
 from nub_lsp.workspace.changes.entries import (
     EMPTY_DIGEST,
     NOTHING,
@@ -49,7 +50,14 @@ class Step:
 
     @property
     def is_pending(self) -> bool:
-        return not self.refusal and not self.is_done and self.current != self.target
+        is_a_change = self.current != self.target or self.changes_spelling
+        return is_a_change and not self.refusal and not self.is_done
+
+    @property
+    def changes_spelling(self) -> bool:
+        """Whether the file is to get a name that differs only in a way that its disk ignores."""
+        lasts = "nothing" not in (self.current.kind, self.target.kind)
+        return lasts and str(self.entries[0].path) != str(self.path)
 
     @property
     def wanted(self) -> PathState:
@@ -98,7 +106,7 @@ class Plan:
     async def add(
         self, workspace: Workspace, entries: Sequence[Entry], in_reach: Callable[[Path], bool]
     ) -> None:
-        chains = by_path(entries)
+        chains = _by_file(entries)
         reverts = by_path(self._journal.entries(REVERTS.session))
         for count, path in enumerate(sorted(chains, key=str)):
             step = self.steps[path] = Step(path, chains[path])
@@ -218,3 +226,15 @@ class Plan:
             if not origin and (os.path.islink(entry.origin) or not os.path.isfile(entry.origin)):
                 return entry.origin
         return None
+
+
+def _by_file(entries: Sequence[Entry]) -> dict[Path, list[Entry]]:
+    """Group entries by their file's last name. Where the disk ignores case, `a` is also `A`."""
+    lookalikes: dict[str, list[list[Entry]]] = {}
+    for entry in entries:
+        chains = lookalikes.setdefault(caseless(str(entry.path)), [])
+        if chain := next((each for each in chains if is_same_name(each[0].path, entry.path)), None):
+            chain.append(entry)
+        else:
+            chains.append([entry])
+    return {chain[-1].path: chain for chains in lookalikes.values() for chain in chains}

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from nub_lsp.core.errors import NubError
 from nub_lsp.core.ports import Workspace
+from nub_lsp.platform.spelling import is_spelt_otherwise
 from nub_lsp.workspace.changes.entries import file_state
 from nub_lsp.workspace.changes.path_states import state_on_disk
 from nub_lsp.workspace.git import Heads, committed_files
@@ -39,6 +40,8 @@ class Checker:
             # A buffer can outlive the file that nub deleted.
             if state.kind == "nothing" and record and record.is_deleted:
                 return MISSING
+            if _has_lost_its_name(path, record):
+                return MISSING
             if state.kind not in ("file", "nothing"):
                 return Version(state)
             data = await self._workspace.read(path)
@@ -55,7 +58,8 @@ class Checker:
         async for batch in in_batches(paths):
             for path in batch:
                 record = ledger.record(path)
-                stamp = self._workspace.stamp(path), renames.identity_of(path)
+                identity = () if _has_lost_its_name(path, record) else renames.identity_of(path)
+                stamp = self._workspace.stamp(path), identity
                 if not record or path in self.changing or ledger.stamps.get(path) == stamp:
                     continue
                 found = await self.read(path, record)
@@ -64,7 +68,7 @@ class Checker:
                 ledger.show(path, record, found)
                 ledger.stamps[path] = stamp
                 if found.exists:
-                    record.identity = stamp[1]
+                    record.identity = identity
                 elif record.identity and not record.is_deleted:
                     self._newly_missing.add(path)
 
@@ -129,3 +133,8 @@ class Checker:
                 ledger.put(path, view.record, view.found)
             known[path, head] = data
         self._committed = dict(list(known.items())[-CACHED_COMMITTED_FILES:])
+
+
+def _has_lost_its_name(path: Path, record: FileRecord | None) -> bool:
+    """Tell whether a moved or deleted file only seems to be there, as the disk ignores case."""
+    return bool(record and (record.is_deleted or record.moved_from)) and is_spelt_otherwise(path)

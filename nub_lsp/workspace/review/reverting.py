@@ -9,6 +9,8 @@ from pathlib import Path
 
 from nub_lsp.core.errors import ToolError
 from nub_lsp.platform.files import remove_file
+from nub_lsp.platform.paths import leads_elsewhere
+from nub_lsp.platform.spelling import is_same_name, respell
 from nub_lsp.workspace.changes.entries import NOTHING, REVERTS, Entry, PathState, file_state
 from nub_lsp.workspace.changes.journal import Journal
 from nub_lsp.workspace.changes.path_states import set_mode, state_on_disk, write_state
@@ -122,7 +124,7 @@ class Reverter:
         assert origin
         at_origin = self._ledger.views.get(origin)
         is_nubs = at_origin and at_origin.kind not in (None, "deleted")
-        if is_nubs or path in self._files.workspace.unsaved():
+        if is_nubs or is_same_name(origin, path) or path in self._files.workspace.unsaved():
             return False
         if state_on_disk(origin).kind != "file" or view.found.state.kind != "file":
             return False
@@ -149,10 +151,12 @@ class Reverter:
         if origin in path.parents and _holds_only(origin, path):  # a folder took the file's name
             passing = origin.with_name(f".nub-{secrets.token_hex(4)}.tmp")
             source = origin.rename(passing) / path.relative_to(origin)
-        _require_free(origin)
+        is_respelling = is_same_name(origin, path)
+        if not is_respelling:
+            _require_free(origin)
         self._note([Entry(path, state, NOTHING), Entry(origin, NOTHING, state)])
         origin.parent.mkdir(parents=True, exist_ok=True)
-        source.rename(origin)
+        (respell if is_respelling else os.rename)(source, origin)
         if passing:
             shutil.rmtree(passing)
         record.moved_from = None
@@ -223,5 +227,5 @@ def _holds_only(top: Path, path: Path) -> bool:
 def _require_free(path: Path) -> None:
     if os.path.lexists(path):
         raise ToolError(f"something else is now at {path.name}")
-    if os.path.realpath(path) != str(path):
+    if leads_elsewhere(path):
         raise ToolError("its folder is now a link")

@@ -17,6 +17,11 @@ def short_name(path):
     return short if "~" in short else pytest.skip("this disk has no short names")
 
 
+def hold(path, sharing):
+    access, disposition = win32con.GENERIC_READ, win32con.OPEN_EXISTING
+    return win32file.CreateFile(str(path), access, sharing, None, disposition, 0, None)
+
+
 @pytest.mark.parametrize(
     "name",
     [
@@ -80,11 +85,21 @@ async def test_backslashes_work_in_paths_and_patterns_and_slashes_come_back(nub,
     assert "src/deep/a.py" in (await nub.tool("grep", pattern="needle", path=r"SRC\deep")).text
 
 
-async def test_a_long_path_is_written_edited_and_undone(start_agent):
+async def test_a_mention_may_name_a_drive(nub, project):
+    path = project.write("src/a.py", "first\nsecond\n")
+    await nub.ask(rf"see @{path}:2 and @src\missing", "ok")
+    assert "second" in project.sent("user")[0]
+    assert "first" not in project.sent("user")[0]
+    assert r"@src\missing was not attached" in nub.notices
+
+
+async def test_a_long_path_is_written_edited_deleted_and_undone(start_agent):
     nub = start_agent(yes=True)
     name = "/".join(["a-rather-long-name-of-a-folder"] * 10) + "/a.txt"
     await nub.tool("write", path=name, content="one")
     await nub.tool("edit", path=name, old_string="one", new_string="two")
+    await nub.tool("delete", path=name)
+    await nub.ask("/undo")
     await nub.ask("/undo")
     assert (await nub.tool("read", path=name)).text.endswith("one")
 
@@ -93,14 +108,19 @@ async def test_a_long_path_is_written_edited_and_undone(start_agent):
 async def test_a_file_that_another_program_holds(nub, project, lets_others_write):
     path = project.write("a.txt", "old")
     sharing = win32con.FILE_SHARE_READ | (win32con.FILE_SHARE_WRITE if lets_others_write else 0)
-    held = win32file.CreateFile(
-        str(path), win32con.GENERIC_READ, sharing, None, win32con.OPEN_EXISTING, 0, None
-    )
+    held = hold(path, sharing)
     edited = await nub.tool("edit", path="a.txt", old_string="old", new_string="newer")
     held.Close()
     assert project.read("a.txt") == ("newer" if lets_others_write else "old")
     assert lets_others_write or "another program has it open" in edited.text
     assert list(project.root.glob("*.tmp")) == []
+
+
+async def test_a_search_names_a_file_that_another_program_keeps_to_itself(nub, project):
+    held = hold(project.write("a.txt", "needle"), sharing=0)
+    found = await nub.tool("grep", pattern="needle")
+    held.Close()
+    assert "a.txt" in found.text
 
 
 async def test_a_hidden_file_stays_hidden(nub, project):
