@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 
+from nub_lsp.workspace.review.pending import PendingChanges
 from tests.support.endpoint import call
 from tests.support.project import BIN
 from tests.support.systems import is_private
@@ -148,6 +149,22 @@ async def test_a_command_that_was_never_recorded_is_not_passed_over(nub, project
     running.wait()
     assert "was not recorded" in (await nub.attempt("/undo")).error
     assert project.read("f") == "b\n"
+
+
+async def test_a_move_that_a_kill_kept_off_the_review_is_not_taken_for_the_users(
+    nub, start_agent, project, monkeypatch
+):
+    async def never_listed(*_):
+        pass
+
+    with monkeypatch.context() as killed:
+        killed.setattr(PendingChanges, "add_entries", never_listed)
+        await nub.ask("go", edit("a", "b"), call("move", path="f", to="g"), "ok")
+    later = start_agent(yes=True)
+    later.session.switch(None)
+    await later.ask("/changes")
+    await later.ask("/undo")
+    assert (project.peek("f"), project.peek("g")) == ("a\n", "")
 
 
 @pytest.fixture

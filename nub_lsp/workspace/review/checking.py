@@ -86,6 +86,8 @@ class Checker:
         }
         found = await asyncio.to_thread(renames.find, missing, self._folders()) if missing else {}
         for old, new in found.items():
+            if store and store.has_journalled_move(old, new):
+                continue  # nub's own, which a kill kept off the list; an undo takes it back
             if self._ledger.record(old) is records[old]:
                 self.rename(old, new)
         await self.check_contents(found.values())

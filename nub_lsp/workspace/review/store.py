@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from nub_lsp.platform.locks import try_lock
 from nub_lsp.workspace.changes import journal_folder
 from nub_lsp.workspace.changes import journal_tables as tables
+from nub_lsp.workspace.changes.entries import Status
 from nub_lsp.workspace.changes.journal import Journal
 from nub_lsp.workspace.disk import stamp_of
 from nub_lsp.workspace.review.packing import pack, unpack
@@ -91,6 +92,14 @@ class RecordStore:
             if record:
                 self._revisions[self.journal.name_of(path)] = now
                 record.unstored = []
+
+    def has_journalled_move(self, old: Path, new: Path) -> bool:
+        """Tell whether nub has moved a file from one path to the other, and not undone that."""
+        query = "SELECT 1 FROM changes WHERE origin = ? AND path = ? AND undone = ?"
+        values = (self.journal.name_of(old), self.journal.name_of(new), Status.IN_EFFECT)
+        with self._reading() as database:
+            return bool(database and database.execute(query, values).fetchone())
+        return False
 
     def is_any_nub_at_work(self) -> bool:
         """Tell whether a command or an undo is running, whose changes are not yet recorded."""
