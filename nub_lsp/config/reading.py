@@ -15,6 +15,7 @@ from nub_lsp.core.record import Json
 from nub_lsp.core.spelling import nearest
 from nub_lsp.core.textfile import read_text
 
+_BAD_ESCAPE = ("Unescaped", "Invalid hex value")  # as tomllib says of "C:\src" and "C:\Users"
 _EXPECTED = {
     "tuple_type": "should be a list, in square brackets",
     "model_type": "should be a table",
@@ -28,7 +29,10 @@ def read_layer(path: Path) -> Layer:
     try:
         return parse_layer(tomllib.loads(read_text(path) or ""), str(path))
     except tomllib.TOMLDecodeError as error:
-        raise UsageError(f"{path} is not valid TOML: {error}") from None
+        problem = f"{path} is not valid TOML: {error}"
+        if str(error).startswith(_BAD_ESCAPE):
+            problem += "; write a path with backslashes in single quotes"
+        raise UsageError(problem) from None
     except RecursionError:
         raise UsageError(f"{path} is nested too deeply; flatten it") from None
 

@@ -42,6 +42,7 @@ async def test_variables_can_name_an_endpoint(nub, monkeypatch):
         ),
         ('[endpoint]\nname = "a"', "write [[endpoint]]"),
         ("model = x", "not valid TOML: Invalid value (at line 1"),
+        (r'model = "C:\Users"', "write a path with backslashes in single quotes"),
         ("[permissions]\ndeny_paths = ['a\\']", "`permissions.deny_paths[1]`: is not a pattern"),
         ('[profile.p]\ntools = ["raed"]', "the nearest is `read`"),
         ("version = 2", "is version 2"),
