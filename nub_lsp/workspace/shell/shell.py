@@ -31,6 +31,10 @@ UNATTENDED = {
     "PYTHONUNBUFFERED": "1",
 }
 MAX_JOBS = 16
+_NO_SHELL_FOR_A_SHARE = (
+    "cmd.exe cannot work on a network share, and would run the command in the Windows folder; "
+    "ask the user to install Git for Windows"
+)
 
 
 class Launch(NamedTuple):
@@ -63,6 +67,8 @@ class Shell:
         self._started = [job for job in self._started if job.is_running]
         if len(self._started) >= MAX_JOBS:
             raise ToolError(f"{MAX_JOBS} jobs are running; stop one with the job tool first")
+        if launch.cwd.drive.startswith("\\") and not bash_program():
+            raise ToolError(_NO_SHELL_FOR_A_SHARE)
         wrapper = await launch.words_before()
         start = next(filter(os.path.isdir, (launch.cwd, *launch.cwd.parents)))
         script = _with_safe_git(rewritten or command) if bash_program() else command

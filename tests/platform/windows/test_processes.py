@@ -4,15 +4,18 @@ import json
 import os
 import re
 import sys
+from itertools import count
 from pathlib import Path
 
 import psutil
 import pytest
 
 from nub_lsp.cli.doctor.checks import doctor
+from nub_lsp.core.errors import ToolError
 from nub_lsp.platform.processes import run_to_end
 from nub_lsp.platform.programs import installed
 from nub_lsp.platform.shells import quoted
+from nub_lsp.workspace.shell.shell import Launch, Shell
 from tests.support.endpoint import call
 from tests.support.project import BIN
 from tests.support.waiting import until, wait_until
@@ -134,6 +137,13 @@ async def test_cmd_does_not_start_above_a_working_folder_that_is_gone(start_agen
     folder.rmdir()
     assert "no longer exists" in (await nub.tool("bash", command="echo x> made")).text
     assert {path.name for path in project.root.iterdir()} == {".git", ".nub"}
+
+
+@pytest.mark.usefixtures("no_bash")
+async def test_cmd_is_not_started_on_a_share_which_it_would_leave_for_windowss_folder(tmp_path):
+    launch = Launch(Path(r"\\localhost\share\project"), os.environ, tmp_path, keys=())
+    with pytest.raises(ToolError, match="install Git"):
+        await Shell(count()).start("echo x", launch)
 
 
 @pytest.mark.usefixtures("no_bash")
