@@ -40,7 +40,8 @@ def call(name, arguments):
         case "pid":
             text = str(os.getpid())
         case "spawn":
-            text = str(subprocess.Popen(["sleep", "300"], start_new_session=True).pid)
+            sleep = [sys.executable, "-I", "-S", "-c", "import time; time.sleep(300)"]
+            text = str(subprocess.Popen(sleep, start_new_session=True).pid)
         case "die":
             sys.exit("out of cheese")
         case "overwrite":

@@ -1,6 +1,7 @@
 """`[[mcp]]`, `.mcp.json`, and the trust that a project's servers need."""
 
 import json
+import shlex
 import sys
 
 import pytest
@@ -88,7 +89,7 @@ async def test_trust_shows_what_would_run_but_no_secret(start_agent, project, mo
     nub.person.answers = ["Deny"]
     await nub.ask("hi", "ok")
     first, second = nub.person.asked[0].detail.split("\n")
-    assert rf"{PLAIN[-1]} 'two words\nand a line'`, setting KEY" in first
+    assert rf"{shlex.quote(PLAIN[-1])} 'two words\nand a line'`, setting KEY" in first
     assert "127.0.0.1:1/mcp, with the headers X-Key, given your $MINE" in second
     for secret in ("literal-secret", "hunter2", "from-the-environment"):
         assert secret not in first + second + nub.notices

@@ -1,13 +1,14 @@
 """Servers that are slow, die or go missing, and the tool list that stays as it is meanwhile."""
 
 import json
-import os
-import signal
+import sys
+
+import psutil
 
 from tests.mcp_servers.helpers import offered, plain, received
 from tests.support.endpoint import call
 from tests.support.project import BIN
-from tests.support.waiting import processes_in, until, wait_until
+from tests.support.waiting import SECONDS, processes_in, until, wait_until
 
 BROKEN = '[[mcp]]\nname = "broken"\ncommand = "no-such-program"\n'
 
@@ -60,7 +61,7 @@ async def test_a_dead_server_is_reconnected_with_the_same_tool_list(nub, project
     assert "out of cheese" in died.text
     assert len(received(project, "tools/call")) == 1  # it may have had an effect, so no retry
 
-    os.kill(int((await nub.tool("mcp__plain__pid")).text), signal.SIGKILL)
+    psutil.Process(int((await nub.tool("mcp__plain__pid")).text)).kill()
     await until(lambda: not servers_of(nub).active[0].is_connected, "its end")
     project.write("tools.json", '[{"name": "a_b", "inputSchema": {"type": "object"}}]')
     assert "no longer has the tool" in (await nub.tool("mcp__plain__pid")).text
@@ -112,8 +113,8 @@ def test_nothing_outlives_kill_9(project, endpoint):
     project.configure(plain() + BROKEN)
     endpoint.script(call("mcp__plain__spawn"), call("mcp__plain__hang"))
     nub = project.spawn(BIN / "nub", "-p", "go")
-    wait_until(lambda: len(received(project, "tools/call")) == 2, "both calls", 40)
-    assert "sleep 300" in processes_in(project.root)
+    wait_until(lambda: len(received(project, "tools/call")) == 2, "both calls", 2 * SECONDS)
+    assert "sleep(300)" in str(processes_in(project.root))
     nub.kill()
     wait_until(lambda: not processes_in(project.root), "no process")
     assert b'warning: mcp server "broken": ' in nub.stderr.read()
@@ -131,8 +132,8 @@ def test_nub_mcp_lists_the_tools_and_names_a_broken_server(project):
 
 
 async def test_a_published_server_answers_a_call(nub, project):
-    command = BIN / "mcp-server-time"
-    project.configure(f'[[mcp]]\nname = "time"\ncommand = "{command}"\nstartup_timeout = 40')
+    command = f"command = '{sys.executable}'\nargs = ['-m', 'mcp_server_time']"
+    project.configure(f"[[mcp]]\nname = 'time'\n{command}\nstartup_timeout = {2 * SECONDS}")
     zones = {"source_timezone": "UTC", "target_timezone": "Asia/Tokyo"}
     assert "T21:00" in (await nub.tool("mcp__time__convert_time", time="12:00", **zones)).text
     assert (await nub.tool("mcp__time__get_current_time", timezone="Nowhere")).is_error

@@ -90,7 +90,7 @@ async def test_a_private_ca(place, nub, project, notes, relay, tmp_path, monkeyp
     settings = {}
     if place == "ca_file":
         settings["ca_file"] = pem
-        project.configure(remote(url, f'ca_file = "{pem}"'))
+        project.configure(remote(url, f"ca_file = '{pem}'"))
     elif place == "SSL_CERT_FILE":
         monkeypatch.setenv(place, pem)
     else:

@@ -16,6 +16,7 @@ from tests.support.endpoint import ScriptedEndpoint
 
 POSIX_ONLY = Path(__file__).parents[1] / "data/posix-only.txt"
 NO_BASH = "it needs Git's bash"
+NOT_IN_WINE = "Wine lacks what it needs"
 FOR_ANY_SHELL = ("tests/platform/", "tests/lsp/test_main_job.py")
 
 
@@ -27,6 +28,8 @@ def pytest_collection_modifyitems(items):
             reason = line.removeprefix("# ")
             continue
         if reason == NO_BASH and bash_program():
+            continue
+        if reason == NOT_IN_WINE and "WINEPREFIX" not in os.environ:
             continue
         pattern = line.replace("[", "[[]") + "*"
         for item in items:
