@@ -99,6 +99,30 @@ def large_files(scale):
             yield f"{label}: session grown, KB", session / 1000, None
 
 
+def open_files(scale):
+    """The memory is counted from before the editor sends the file."""
+    size = 5 * MB * scale
+    for kind, filler in (("lines", "a line of some forty characters, or so\n"), ("one line", "x")):
+        with scratch() as project:
+            side = filler * (size // len(filler) // 2)
+            document = {"uri": project.write("f", f"{side}old{side}").as_uri(), "version": 1}
+            project.write("small", "a\nb\n")
+            wire = warm(project, edit("small", "a", "c"), text())
+            before = peak_bytes(wire.process)
+            wire.notify("textDocument/didOpen", textDocument=document | {"text": project.read("f")})
+            project.endpoint.play(tool("read", path="f", limit=5), edit("f", "old", "new"), text())
+            wire.write({"id": 0, "method": "nub/prompt", "params": {"text": "go"}})
+            asked = wire.read(lambda message: message.get("method") == "workspace/applyEdit")
+            [change] = asked["params"]["edit"]["documentChanges"][0]["edits"]
+            changes = [{"range": change["range"], "text": change["newText"]}]
+            document["version"] = 2
+            wire.notify("textDocument/didChange", textDocument=document, contentChanges=changes)
+            wire.write({"id": asked["id"], "result": {"applied": True}})
+            assert wire.read(is_end)["params"]["reason"] == "done"
+            label = f"open, read and edit of {kind} in a buffer, {size // MB} MB: memory grown, MB"
+            yield label, (peak_bytes(wire.process) - before) / MB, size / MB
+
+
 def long_line_keys(scale):
     for kind, letter in (("ASCII", "x"), ("accented", "é")):
         with scratch() as project:
