@@ -36,6 +36,14 @@ class Change(NamedTuple):
     note: str = ""  # for the model, about the file's encoding
 
 
+class _Attempt(NamedTuple):
+    """The latest try at a change. A race with the user's typing leads to another."""
+
+    change: Change
+    old: Version
+    new: Version
+
+
 class Files:
     """Changes a folder's files one at a time, for all of its sessions and for the user."""
 
@@ -57,22 +65,22 @@ class Files:
         self, path: Path, rewrite: Rewrite, recorder: Recorder, seen: SeenFiles
     ) -> Change:
         """Make a session's own change, which is journalled and marked for review."""
-        tried: list[tuple[Change, Version, Version]] = []
+        tried: _Attempt | None = None
 
         def transform(old: bytes | None) -> bytes:
+            nonlocal tried
             file = decoded(path, old or b"")
             if isinstance(file, Decoded):
                 file = file._replace(raw=seen.shared(path, file.raw))
             before = None if old is None else seen.shared(path, file.text)
             after = rewrite(before)
             new = file.encode(after)
-            tried[:] = [
-                (Change(before, after, file.note), _version(path, old), _version(path, new))
-            ]
+            change = Change(before, after, file.note)
+            tried = _Attempt(change, _version(path, old), _version(path, new))
             return new
 
-        def mark() -> None:
-            change, old, new = tried[0]
+        def mark(attempt: _Attempt) -> None:
+            change, old, new = attempt
             if old.state != new.state and not is_scratch(path):
                 seen.written.add(path)
                 before, after = _with_text(old, change.before), _with_text(new, to_lf(change.after))
@@ -84,10 +92,11 @@ class Files:
                 await self.swap(path, transform, recorder)
             except (UnconfirmedError, asyncio.CancelledError):
                 if tried:  # the editor may yet apply it; if not, its hunks stay unseen
-                    mark()
+                    mark(tried)
                 raise
-            mark()
-        return tried[0][0]
+            assert tried
+            mark(tried)
+        return tried.change
 
     async def change_bytes(self, path: Path, transform: Transform, recorder: Recorder) -> None:
         """Make a session's own change that is no edit of text, such as a deletion."""

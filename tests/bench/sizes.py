@@ -59,6 +59,7 @@ def large_files(scale):
     read, change = tool("read", path="f", limit=5), edit("f", "old", "new")
     settle = edit("f", "pending", "settled", replace_all=True)
     miss, grep = edit("f", "absent", "x"), tool("grep", pattern="new", path="f")
+    words = ("old", "new", "newer", "newest", "last")
     patch = "*** Begin Patch\n*** Update File: f\n@@\n-old\n+new\n*** End Patch"
 
     def rows():
@@ -83,7 +84,7 @@ def large_files(scale):
             one_line,
             [read, change, miss, grep],
         ),
-        "two edits of one line": (one_line, [change, edit("f", "new", "newer")]),
+        "four edits of one line": (one_line, [edit("f", *each) for each in pairwise(words)]),
     }
     warming = [edit("small", "a", "c"), tool("grep", pattern="c", path="small")]
     for (name, (content, steps)), front_end in product(cases.items(), FRONT_ENDS):

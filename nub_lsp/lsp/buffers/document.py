@@ -144,7 +144,7 @@ class Document:
     def as_saved(self) -> bytes:
         """Return the bytes that the file would hold if the buffer were saved."""
         try:
-            if self.file.is_legacy and self.disk and self.content == self.file.text:
+            if self.disk and self.content == self.file.text:
                 return self.disk
             return self.file.encode(self.content, is_guess=not self._editors_encoding)
         except ToolError:  # the user typed something that the file's encoding cannot hold
@@ -177,7 +177,7 @@ class Document:
         if text == self._disk_text:
             if text != self._agreed_text:  # not every save is announced
                 self._note_save(self.disk)
-            self._agreed_disk, self._agreed_text = self.disk, text
+            self._agreed_disk, self._agreed_text = self.disk, self._disk_text
             self._has_matched = True
         typed = text != self._agreed_text
         if self.disk == self._agreed_disk:
