@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import deque
+from types import SimpleNamespace
 from typing import NamedTuple
 
 from nub_lsp.agent.api import CurrentSession, Numbering
@@ -100,7 +101,8 @@ class EventNotifier:
         message = self._numbering.stamp(source.session_id, event)
         if source.is_elsewhere:
             message["elsewhere"] = True
-        self._rpc.notify("nub/event", message)
+        # It is plain JSON already. pygls would walk through a dictionary, which is slow.
+        self._rpc.notify("nub/event", SimpleNamespace(**message))
 
 
 def _continues(first: Delta, event: Delta) -> bool:
