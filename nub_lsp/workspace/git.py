@@ -1,19 +1,21 @@
 """Reads a user's git repository, and adds to its own ignore file."""
 
+import asyncio
 import contextlib
-import io
 import os
 import re
 from asyncio.subprocess import DEVNULL, PIPE
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
 from pathlib import Path
 
-from nub_lsp.core.errors import NubError
+from nub_lsp.core.errors import NubError, ToolError
 from nub_lsp.core.textfile import read_text
 from nub_lsp.platform.processes import Process, run_to_end
 from nub_lsp.workspace import safe_git
+from nub_lsp.workspace.disk import MAX_FILE_BYTES
 
 MAX_PACKED_REFS_BYTES = 64 * 2**20
+SKIPPED_AT_ONCE = 2**20  # bytes
 
 
 def git_folder(root: Path) -> Path:
@@ -80,14 +82,21 @@ class Repository:
         return [self._root / os.fsdecode(name) for name in listing.split(b"\0")[:-1]]
 
     async def committed(self, path: Path, commit: str = "HEAD") -> bytes | None:
-        """Return a file as of a commit, or as of the last one of a submodule that holds it."""
+        """Return a file as of a commit, or as of the last one of a submodule that holds it.
+
+        Raises ToolError if it is too large.
+        """
         inner = (folder for folder in path.parents if self._root in folder.parents)
         root = next(filter(_is_repository, inner), self._root)
         if root != self._root:
             commit = "HEAD"
         name = path.relative_to(root).as_posix()
-        status, data = await _git(root, "cat-file", "blob", f"{commit}:{name}")
-        return None if status else data
+        async with _running_git(root, "cat-file", "blob", f"{commit}:{name}") as git:
+            try:
+                await git.stdout.readexactly(MAX_FILE_BYTES + 1)
+            except asyncio.IncompleteReadError as whole:
+                return None if await git.status() else whole.partial
+        raise ToolError(f"its committed version is over {MAX_FILE_BYTES >> 20} MiB")
 
 
 class Heads:
@@ -119,7 +128,7 @@ class Heads:
 
 
 async def committed_files(paths: Sequence[Path], heads: Heads) -> dict[Path, bytes]:
-    """Return those of these files that the last commit has, with one git for each repository."""
+    """Return those of these files that the last commit has, unless they are too large there."""
     by_root: dict[Path, list[Path]] = {}
     for path in paths:
         if (root := heads.root_of(path.parent)) and "\n" not in str(path):
@@ -127,13 +136,32 @@ async def committed_files(paths: Sequence[Path], heads: Heads) -> dict[Path, byt
     files = {}
     for root, inside in by_root.items():
         names = "".join(f"HEAD:{path.relative_to(root).as_posix()}\n" for path in inside)
-        output = io.BytesIO(await _git_with_input(root, os.fsencode(names), "cat-file", "--batch"))
-        for path in inside:
-            if header := re.fullmatch(rb"[0-9a-f]+ (\w+) (\d+)\n", output.readline()):
-                data = output.read(int(header[2]) + 1)[:-1]
-                if header[1] == b"blob":
-                    files[path] = data
+        async with _running_git(root, "cat-file", "--batch") as git:
+            git.stdin.write(os.fsencode(names))
+            git.stdin.close()
+            with contextlib.suppress(asyncio.IncompleteReadError):  # the status tells of it
+                for path in inside:
+                    if (data := await _next_file(git.stdout)) is not None:
+                        files[path] = data
+            if await git.status():
+                raise NubError(f"`git cat-file` fails in {root}; run it there to see why")
     return files
+
+
+async def _next_file(batch: asyncio.StreamReader) -> bytes | None:
+    """Read one answer of `git cat-file --batch`. Return None for all but a file that fits."""
+    header = re.fullmatch(rb"[0-9a-f]+ (\w+) (\d+)\n", await batch.readline())
+    if not header:
+        return None
+    kind, size = header[1], int(header[2])
+    data = None
+    if kind == b"blob" and size <= MAX_FILE_BYTES:
+        data = await batch.readexactly(size)
+    else:
+        for start in range(0, size, SKIPPED_AT_ONCE):
+            await batch.readexactly(min(size - start, SKIPPED_AT_ONCE))
+    await batch.readline()  # each answer ends with a newline
+    return data
 
 
 def _head(folder: Path) -> str:
@@ -151,17 +179,14 @@ def _head(folder: Path) -> str:
     return before.rpartition("\n")[2] if found else ""
 
 
-async def _git_with_input(folder: Path, data: bytes, *arguments: str) -> bytes:
+@contextlib.asynccontextmanager
+async def _running_git(folder: Path, *arguments: str) -> AsyncIterator[Process]:
     argv = [*safe_git.COMMAND, *arguments]
     process = await Process.start(argv, folder, os.environ, stdin=PIPE, stderr=DEVNULL)
     try:
-        process.stdin.write(data)
-        process.stdin.close()
-        output = await process.stdout.read()
-        if await process.status():
-            raise NubError(f"`git {arguments[0]}` fails in {folder}; run it there to see why")
-        return output
+        yield process
     finally:
+        process.stdin.close()
         await process.stop()
 
 

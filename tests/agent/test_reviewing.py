@@ -2,6 +2,7 @@
 
 import pytest
 
+from nub_lsp.workspace.git import Heads, committed_files
 from tests.support.endpoint import Failure, Reply, call
 
 FAILURE = Failure(400, {"error": {"message": "no luck"}})
@@ -31,6 +32,18 @@ async def test_what_is_left_out_is_named(nub, project):
     project.write(".env", "A=1")
     assert "no other" in await nub.ask("/review")
     assert all(name in nub.notices for name in ("image.bin", "bundle.js", ".env"))
+
+
+async def test_a_file_that_was_too_large_when_committed_is_not_read(nub, project, monkeypatch):
+    monkeypatch.setattr("nub_lsp.workspace.git.MAX_FILE_BYTES", 100)
+    monkeypatch.setattr("nub_lsp.workspace.git.SKIPPED_AT_ONCE", 7)
+    paths = [project.write("large", "a\n" * 51), project.write("small", "b\n" * 50)]
+    project.git("add", "large", "small")
+    project.git("commit", "-qm", "first")
+    assert await committed_files(paths, Heads()) == {paths[1]: b"b\n" * 50}
+    project.write("large", "a\n")
+    await nub.ask("/review")
+    assert "not reviewed: large (its committed version is over" in nub.notices
 
 
 async def test_a_project_below_the_repositorys_root_is_reviewed(start_agent, project):
