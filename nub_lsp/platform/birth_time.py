@@ -16,13 +16,21 @@ _BTIME_OFFSET = 80
 
 def birth_time_ns(name: str) -> int | None:
     """Return when a file was made, or None where the system or the file system does not tell."""
-    if sys.platform != "linux":
-        try:
-            status = os.lstat(name)
-        except OSError:
-            return None
-        before_python_3_12 = status.st_ctime if sys.platform == "win32" else 0
-        return int(getattr(status, "st_birthtime", before_python_3_12) * 1e9) or None
+    return _from_statx(name) if sys.platform == "linux" else _from_lstat(name)
+
+
+def _from_lstat(name: str) -> int | None:
+    try:
+        status = os.lstat(name)
+    except OSError:
+        return None
+    # Before Python 3.12, Windows gives it as `st_ctime`.
+    fallback = status.st_ctime if sys.platform == "win32" else 0
+    seconds = getattr(status, "st_birthtime", fallback)
+    return int(seconds * 1e9) or None
+
+
+def _from_statx(name: str) -> int | None:
     import ctypes
 
     statx = _statx()

@@ -58,20 +58,29 @@ def _create_nameless(path: Path, data: bytes, mode: int) -> bool:
     return False
 
 
+def replace_file(draft: Path, path: Path) -> None:
+    """Give a draft its real name in one step, in place of any file that has it."""
+    if sys.platform == "win32":
+        from nub_lsp.platform.windows.files import replace_patiently
+
+        replace_patiently(draft, path)
+    else:
+        draft.replace(path)
+
+
 def replace_keeping_attributes(draft: Path, path: Path) -> None:
     """Put a draft in a file's place in one step, with the file's owner and permissions."""
     if sys.platform == "win32":
-        from nub_lsp.platform.windows.files import copy_attributes, replace_patiently
+        from nub_lsp.platform.windows.files import copy_attributes
 
         copy_attributes(path, draft)
-        replace_patiently(draft, path)
     else:
         old, new = path.stat(), draft.stat()
         if (new.st_uid, new.st_gid) != (old.st_uid, old.st_gid):
             shutil.chown(draft, old.st_uid, old.st_gid)
         shutil.copystat(path, draft)
         os.utime(draft)
-        draft.replace(path)
+    replace_file(draft, path)
 
 
 def remove_file(path: Path) -> None:

@@ -5,6 +5,8 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
+_SUFFIXES: tuple[str, ...] = (".exe", ".com", ".cmd", ".bat") if sys.platform == "win32" else ()
+
 
 def installed(name: str) -> str | None:
     """Find a program on PATH, passing over entries such as `.` and `node_modules/.bin`."""
@@ -51,6 +53,3 @@ def _file_names(name: str) -> list[str]:
     if not _SUFFIXES or name.lower().endswith(_SUFFIXES):
         return [name]
     return [name + suffix for suffix in _SUFFIXES]  # npm's file without one is a script for bash
-
-
-_SUFFIXES: tuple[str, ...] = (".exe", ".com", ".cmd", ".bat") if sys.platform == "win32" else ()

@@ -4,6 +4,8 @@ import os
 import tempfile
 from pathlib import Path
 
+from nub_lsp.platform.files import replace_file
+
 
 def write_secret(path: Path, data: bytes) -> None:
     """Replace a file in one step. It has mode 0600, whatever the old one had."""
@@ -13,6 +15,6 @@ def write_secret(path: Path, data: bytes) -> None:
             file.write(data)
             file.flush()
             os.fsync(descriptor)
-        os.replace(draft, path)
+        replace_file(Path(draft), path)
     finally:
         Path(draft).unlink(missing_ok=True)

@@ -12,7 +12,13 @@ from typing import BinaryIO
 from nub_lsp.core.errors import ToolError
 from nub_lsp.core.ports import User
 from nub_lsp.core.untitled import untitled_uri
-from nub_lsp.platform.files import create_whole, explained, remove_file, replace_keeping_attributes
+from nub_lsp.platform.files import (
+    create_whole,
+    explained,
+    remove_file,
+    replace_file,
+    replace_keeping_attributes,
+)
 from nub_lsp.platform.memory import give_back_free_memory
 from nub_lsp.platform.paths import openable
 
@@ -148,7 +154,7 @@ def _write_and_rename(path: Path, data: bytes, mode: int, *, is_new: bool) -> No
     try:
         create_whole(draft, data, mode)
         if is_new:
-            draft.replace(path)
+            replace_file(draft, path)
         else:
             replace_keeping_attributes(draft, path)
     finally:

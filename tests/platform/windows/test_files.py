@@ -8,6 +8,7 @@ import win32api
 import win32con
 import win32file
 
+from nub_lsp.platform.secret_files import write_secret
 from tests.support.driver import SILENCE
 from tests.support.endpoint import call
 
@@ -121,6 +122,13 @@ async def test_a_search_names_a_file_that_another_program_keeps_to_itself(nub, p
     found = await nub.tool("grep", pattern="needle")
     held.Close()
     assert "a.txt" in found.text
+
+
+def test_a_token_is_stored_though_a_scanner_has_its_file_for_a_moment(project, monkeypatch):
+    held = hold(project.write("token", "old"), win32con.FILE_SHARE_READ)
+    monkeypatch.setattr("time.sleep", lambda _: held.Close())
+    write_secret(project / "token", b"new")
+    assert project.read("token") == "new"
 
 
 async def test_a_hidden_file_stays_hidden(nub, project):
