@@ -5,6 +5,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
+from itertools import chain
 from pathlib import Path
 
 from nub_lsp.core.untitled import untitled_uri
@@ -13,11 +14,17 @@ from nub_lsp.platform.places import user_config_folder, user_state_folder
 
 
 def config_home() -> Path:
-    return real(user_config_folder()) / "nub"
+    return _nubs_folder_in(user_config_folder())
 
 
 def state_home() -> Path:
-    return real(user_state_folder()) / "nub"
+    return _nubs_folder_in(user_state_folder())
+
+
+@cache
+def _nubs_folder_in(user_folder: Path) -> Path:
+    """Return the real path of one of nub's own folders, which every step of a turn needs."""
+    return real(user_folder) / "nub"
 
 
 def claude_home() -> Path:
@@ -193,7 +200,7 @@ def _nearest_with(start: Path, *names: str) -> Path | None:
     The home folder and those above it never count.
     """
     home = _real_prefix(os.path.expanduser("~"))
-    for folder in (start, *start.parents):
+    for folder in chain([start], start.parents):
         prefix = os.path.join(folder, "")
         if home.startswith(prefix):
             break

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -45,9 +45,7 @@ class DenyList:
 
     @cached_property
     def _spec(self) -> "GitIgnoreSpec":
-        from pathspec import GitIgnoreSpec
-
-        return GitIgnoreSpec.from_lines(map(self._as_ignore_line, self.patterns))
+        return _compiled(tuple(map(self._as_ignore_line, self.patterns)))
 
     @cached_property
     def _any_denial(self) -> re.Pattern[str]:
@@ -65,3 +63,11 @@ class DenyList:
             if pattern.startswith(f"{folder}/"):
                 pattern = pattern.removeprefix(folder)
         return pattern
+
+
+@lru_cache(maxsize=32)
+def _compiled(lines: tuple[str, ...]) -> "GitIgnoreSpec":
+    """Compile the patterns, which are usually the same from turn to turn."""
+    from pathspec import GitIgnoreSpec
+
+    return GitIgnoreSpec.from_lines(lines)

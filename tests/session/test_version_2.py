@@ -36,7 +36,9 @@ async def test_a_session_that_was_killed_in_a_reply(resumed, project):
     assert "Tidied." in project.sent("assistant")
     (child,) = (STORED / "records/sessions" / SESSION).iterdir()
     await resumed.ask(f"/sessions {child.stem}")
-    assert resumed.items[-1].text == "It is small."
+    answer, way_back = resumed.items[-2:]
+    assert answer.text == "It is small."
+    assert f"/sessions {SESSION} leads back" in way_back.text
 
 
 async def test_a_plan(resumed, project):
