@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import time
 from itertools import pairwise, product
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from tests.support.project import BIN
 
 MB = 1_000_000
 CAP_KIB = 600 * 1024
+DID_CHANGE = "textDocument/didChange"
 FRONT_ENDS = {"print mode": False, "a plugin": True}
 
 
@@ -117,7 +119,7 @@ def open_files(scale):
             [change] = asked["params"]["edit"]["documentChanges"][0]["edits"]
             changes = [{"range": change["range"], "text": change["newText"]}]
             document["version"] = 2
-            wire.notify("textDocument/didChange", textDocument=document, contentChanges=changes)
+            wire.notify(DID_CHANGE, textDocument=document, contentChanges=changes)
             wire.write({"id": asked["id"], "result": {"applied": True}})
             assert wire.read(is_end)["params"]["reason"] == "done"
             label = f"open, read and edit of {kind} in a buffer, {size // MB} MB: memory grown, MB"
@@ -125,21 +127,28 @@ def open_files(scale):
 
 
 def long_line_keys(scale):
-    for kind, letter in (("ASCII", "x"), ("accented", "é")):
+    cases = {
+        "an ASCII line": ("x", []),
+        "an accented line": ("é", []),
+        "a line under review": ('{"a": [1, 2]},', [edit("f", "old", "new")]),
+    }
+    for kind, (filler, steps) in cases.items():
         with scratch() as project:
-            line = letter * (5 * MB * scale // len(letter.encode()))
-            document = {"uri": project.write("f", line).as_uri(), "version": 1}
-            wire = warm(project)
+            path = project.write("f", "old" + filler * (5 * MB * scale // len(filler.encode())))
+            wire = warm(project, *steps, text())
+            document, line = {"uri": path.as_uri(), "version": 1}, project.read("f")
             wire.notify("textDocument/didOpen", textDocument=document | {"text": line})
             wire.request("nub/dequeue")
             place = {"line": 0, "character": len(line) // 2}
             changes = [{"range": {"start": place, "end": place}, "text": "y"}]
-            cpu = cpu_seconds(wire.process)
-            for _ in range(50):
-                wire.notify("textDocument/didChange", textDocument=document, contentChanges=changes)
-            wire.request("nub/dequeue")
-            each = (cpu_seconds(wire.process) - cpu) * 1000 / 50
-            yield f"a key in an {kind} line of {5 * scale} MB: CPU, ms", each, None
+            for pace, keys, pause in (("", 50, 0), (", with a pause after it", 10, 0.6)):
+                cpu = cpu_seconds(wire.process)
+                for _ in range(keys):
+                    wire.notify(DID_CHANGE, textDocument=document, contentChanges=changes)
+                    time.sleep(pause)  # in which the marks are moved
+                wire.request("nub/dequeue")
+                each = (cpu_seconds(wire.process) - cpu) * 1000 / keys
+                yield f"a key in {kind} of {5 * scale} MB{pace}: CPU, ms", each, None
 
 
 def late_steps(scale):

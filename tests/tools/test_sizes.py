@@ -129,6 +129,14 @@ async def test_the_record_of_an_edit_in_a_long_line_is_small(nub, project):
     assert nub.all("changes")[-1].files[0].hunks[0].old == f"{side[:100_000]}…\n"
 
 
+async def test_the_diff_of_a_vast_change_is_cut(nub, project, monkeypatch):
+    monkeypatch.setattr("nub_lsp.workspace.text.unified.MAX_WHOLE", 1_000)
+    project.write("f", "old\n" * 500)
+    await nub.tool("edit", path="f", old_string="old", new_string="new", replace_all=True)
+    shown = await nub.ask("/diff")
+    assert (len(shown) < 1_100, "the rest of this diff is left out" in shown) == (True, True)
+
+
 async def test_a_plugin_gets_the_first_old_lines_of_a_vast_change_and_their_count(nub, project):
     project.write("f", "an old row\n" * 20_000 + "kept\n" + "old too\n")
     await nub.tool("edit", path="f", old_string="old", new_string="new", replace_all=True)

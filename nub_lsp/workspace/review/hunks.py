@@ -182,14 +182,15 @@ def _presence(text: str, old: str, new: str) -> Presence:
 
 def _reformatted_part(text: str, new: str) -> range | None:
     """Find the lines that are nub's in a new format, if the user only added others around them."""
-    wanted = likeness.skeleton(new)
-    lines = split_lines(text) if len(text) <= likeness.MAX_COMPARED else []
+    if len(text) > likeness.MAX_COMPARED or not (wanted := likeness.skeleton(new)):
+        return None
+    lines = split_lines(text)
     skeletons = [likeness.skeleton(line) for line in lines]
     offset = "".join(skeletons).find(wanted)
     offsets = [0, *accumulate(map(len, skeletons))]
     starts = [line for line, each in enumerate(offsets) if each == offset]
     ends = [line for line, each in enumerate(offsets) if each == offset + len(wanted)]
-    for end in ends if wanted else ():
+    for end in ends:
         for start in reversed(starts):
             if likeness.is_reformatted("".join(lines[start:end]), new):
                 return range(start, end)

@@ -6,6 +6,7 @@ from collections import Counter
 from nub_lsp.workspace.text.lines import each_line
 
 MAX_COMPARED = 20_000  # characters; the cost of a comparison grows with the square of this
+MAX_REFORMATTED = 1_000_000  # characters; a longer text is taken for data, and not for code
 SIMILAR = 0.5
 
 _WORD = re.compile(r"\w+")
@@ -15,8 +16,11 @@ _OPTIONAL_PUNCTUATION = re.compile(r",(?=[)\]}]|$)|\((?!\))|(?<!\()\)")
 
 
 def skeleton(text: str) -> str:
-    """Return a text without any character that a formatter adds, removes or exchanges."""
-    return _LAYOUT.sub("", text)
+    """Return a text without any character that a formatter adds, removes or exchanges.
+
+    A vast text is returned as it is.
+    """
+    return _LAYOUT.sub("", text) if len(text) <= MAX_REFORMATTED else text
 
 
 def squeezed(text: str) -> str:
@@ -26,6 +30,8 @@ def squeezed(text: str) -> str:
 
 def is_reformatted(one: str, other: str) -> bool:
     """Tell whether two texts differ only in spacing, quotes, brackets and trailing punctuation."""
+    if max(len(one), len(other)) > MAX_REFORMATTED:
+        return one == other
     return _open_brackets(one) == _open_brackets(other) and _normalised(one) == _normalised(other)
 
 
@@ -50,11 +56,15 @@ def has_trace(text: str, old: str, new: str) -> bool:
 
 def count_passages(passage: str, text: str) -> int:
     """Count how often some whole lines occur in a text, whatever their spacing."""
-    wanted, lines = (
-        "".join(f"\n{line}\n" for line in map(skeleton, each_line(each)) if line)
-        for each in (passage, text)
-    )
-    return lines.count(wanted) if wanted else 0
+    if max(len(passage), len(text)) > MAX_REFORMATTED:
+        return text.count(passage)
+    wanted = _fenced_skeletons(passage)
+    return _fenced_skeletons(text).count(wanted) if wanted else 0
+
+
+def _fenced_skeletons(text: str) -> str:
+    """Put newlines around each line's skeleton, so that only whole lines can match."""
+    return "".join(f"\n{line}\n" for line in map(skeleton, each_line(text)) if line)
 
 
 def _normalised(text: str) -> str:

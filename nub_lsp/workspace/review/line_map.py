@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 from itertools import accumulate
 from typing import NamedTuple
 
-from nub_lsp.workspace.review.likeness import MAX_COMPARED, squeezed
+from nub_lsp.workspace.review.likeness import MAX_COMPARED, MAX_REFORMATTED, squeezed
 from nub_lsp.workspace.text.diff import LineChange, changed_lines
 from nub_lsp.workspace.text.lines import Lines, each_line
 
@@ -113,7 +113,7 @@ def _shared_breaks(old: str, new: str) -> list[Boundary]:
     """Return the line breaks inside a changed block that are still there, judged by its words."""
     from rapidfuzz.distance import Indel
 
-    if max(len(old), len(new)) > MAX_COMPARED * 50:
+    if max(len(old), len(new)) > MAX_REFORMATTED:
         return []
     old_lines, new_lines = ([squeezed(line) for line in each_line(text)] for text in (old, new))
     old_words, new_words = "".join(old_lines), "".join(new_lines)

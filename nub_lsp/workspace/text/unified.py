@@ -6,12 +6,15 @@ from collections.abc import Iterator
 from nub_lsp.workspace.text.diff import Span, changed_spans, common_end, common_start
 from nub_lsp.workspace.text.lines import Lines, count_lines, each_line
 
-LONG_LINE = 2_000  # characters
+MAX_WHOLE = 2_000_000  # characters
+LONG_LINE = 2_000
 MARGIN = 80  # characters of a long line that stay beside its change
 
 
 def unified(name: str, before: str | None, after: str | None, context: int = 3) -> str:
-    """Return the whole diff. None stands for a file that does not exist."""
+    """Return the whole diff, unless the texts are vast. None stands for a missing file."""
+    if max(len(before or ""), len(after or "")) > MAX_WHOLE:
+        return abridged(name, before, after, context, limit=MAX_WHOLE)
     return "".join(_diff_lines(name, before, after, context, limit=None))
 
 
