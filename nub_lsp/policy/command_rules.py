@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
@@ -17,6 +18,9 @@ from nub_lsp.policy.readers import reading_of, readings_of
 from nub_lsp.policy.script import Script
 
 MAX_FILES_MOVED = 500  # by a command that a kind covers; each is judged like a path that it names
+# It is no reader, as it can start a program, but its reach is known.
+_VERBOSE_STATUS = re.compile(r"git status (.* )?(-[bsz]*v|--v)")
+_ITS_DIFF = ["git", "diff", "HEAD"]
 
 
 class Need(NamedTuple):
@@ -77,7 +81,8 @@ class CommandRules:
     ) -> Iterator[Path]:
         """Yield the denied files that are in reach of the reading parts that no rule covers."""
         for command in place(script, self._project.cwd) or []:
-            reading = reading_of(command)
+            shows_diff = _VERBOSE_STATUS.match(" ".join(command.words))
+            reading = reading_of(command._replace(words=_ITS_DIFF) if shows_diff else command)
             if not reading or (only_of_git and not reading.is_git):
                 continue
             if not self._is_covered(command, allowed, remembered):
