@@ -156,7 +156,7 @@ async def test_an_open_thread_shows_what_another_nub_has_added(client, project, 
 async def test_a_thread_that_is_loaded_during_a_turn_gets_the_reply_once(client, project):
     gate = threading.Event()
     running = asyncio.create_task(client.prompt("go", Reply("one", gate=gate)))
-    await until(client.text, "text")
+    await until(lambda: client.text() == "one", "all that comes before the gate")
     client.updates.clear()
     await client.agent.load_session(cwd=str(project.root), session_id=client.id, mcp_servers=[])
     gate.set()
