@@ -7,12 +7,12 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 from nub_lsp.config.places import Project
-from nub_lsp.core.record import Json, Record, Text
+from nub_lsp.core.record import Json, Record, Text, encodable
 
 
 def _existing_folder(name: str) -> str:
     if not (os.path.isabs(name) and os.path.isdir(name)):
-        raise ValueError(f"{name} is not the absolute path of a folder")
+        raise ValueError(f"{encodable(name)} is not the absolute path of a folder")
     return name
 
 

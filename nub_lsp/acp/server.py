@@ -69,6 +69,7 @@ class AcpServer:
             session.cancel()
         self._rpc.abandon_requests()
         await self._rpc.finish(LAST_ANSWERS_SECONDS)
+        self._announcing.cancel()
         await asyncio.gather(*(session.aclose() for session in self._sessions.values()))
 
     async def _initialize(self, data: Any) -> Json:

@@ -4,7 +4,7 @@ import asyncio
 import json
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as some
 
 from nub_lsp.acp.rpc import Rpc
@@ -66,9 +66,14 @@ async def exchange(project, junk, requests):
         return await ask("initialize", {})
     finally:
         await server.aclose()
+        # What is still to come, such as the list of commands, must not reach for a closed session.
+        late = asyncio.all_tasks() - {asyncio.current_task()}
+        outcomes = await asyncio.gather(*late, return_exceptions=True)
+        assert [each for each in outcomes if isinstance(each, Exception)] == []
 
 
 @settings(fuzz, max_examples=fuzz.max_examples // 5)  # each opens a session
 @given(junk=JUNK, requests=some.lists(REQUESTS | PROMPTS, min_size=1, max_size=2))
+@example(junk=b"", requests=[("session/new", {"cwd": "\ud800"})])
 def test_each_request_gets_one_reply_and_the_server_goes_on(project, junk, requests):
     assert asyncio.run(exchange(project, junk, requests))["result"]["protocolVersion"] == 1
