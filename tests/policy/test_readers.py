@@ -360,7 +360,7 @@ async def test_where_nothing_asks_a_reader_that_reaches_a_denied_file_is_refused
 ):
     repository.permit(permissions)
     nub = start_agent(**flags)
-    repository.write(".env", f"{SECRET}, changed")
+    repository.git("add", "-f", repository.write(".env", SECRET))
     for command in ("grep -r hunter .", "cat .e*", "git log -p", "git status -vv"):
         assert "which is denied" in (await nub.tool("bash", command=command)).text
     assert not (await nub.tool("bash", command="grep -r one src")).is_error
