@@ -3,7 +3,6 @@
 import asyncio
 import json
 import math
-import sys
 import time
 from collections.abc import AsyncGenerator, Iterator
 from contextlib import contextmanager
@@ -21,15 +20,16 @@ from nub_lsp.model.presets import PLAN
 from nub_lsp.model.provider import Provider
 from nub_lsp.model.signin import plan
 from nub_lsp.platform.proxies import PROXY_FORMS, proxy_for
+from nub_lsp.platform.startup import as_if_missing
 from nub_lsp.platform.tls import is_untrusted
 
-# Otherwise httpx loads its command line, and with it rich and click where they are installed.
-sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
+# httpx loads its optional command line, and with it rich, unless one of its packages is missing.
+# click would be the wrong one to hide, as another thread may be importing it for an MCP server.
+with as_if_missing("pygments"):
+    import httpx
 
-import httpx  # noqa: E402
-
-from nub_lsp.model.signin.auth import RenewingAuth  # noqa: E402
-from nub_lsp.model.transport import transport_to  # noqa: E402
+from nub_lsp.model.signin.auth import RenewingAuth
+from nub_lsp.model.transport import transport_to
 
 _CONNECT_SECONDS = 10.0
 _UNBROKEN_SECONDS = 0.0007  # then an editor's requests get their turn

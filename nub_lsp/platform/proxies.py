@@ -1,9 +1,9 @@
 """Which proxy carries a request, for models and MCP servers alike."""
 
 import ipaddress
+import re
 from collections.abc import Mapping
 from urllib.parse import urlsplit
-from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
 
 PROXY_FORMS = "http://HOST:PORT, https://HOST:PORT or socks5://HOST:PORT"
 
@@ -31,9 +31,19 @@ def _from_environment(url: str, environ: Mapping[str, str]) -> str | None:
     if is_this_machine(parts.hostname or ""):  # a proxy would take it for its own machine
         return None
     host_and_port = parts.netloc.rpartition("@")[2]
-    if proxy_bypass_environment(host_and_port, {"no": variable("no_proxy")}):
+    if _is_exempt(host_and_port.lower(), variable("no_proxy").lower()):
         return None
     return variable(f"{parts.scheme}_proxy") or variable("all_proxy")
+
+
+def _is_exempt(host_and_port: str, no_proxy: str) -> bool:
+    """Tell whether NO_PROXY lists a host or a domain above it, with or without its port."""
+    if no_proxy == "*":
+        return True
+    host = re.sub(r":\d*$", "", host_and_port)
+    names = [name.strip().lstrip(".") for name in no_proxy.split(",")]
+    endings = tuple(f".{name}" for name in names if name)
+    return f".{host}".endswith(endings) or f".{host_and_port}".endswith(endings)
 
 
 def is_this_machine(host: str) -> bool:

@@ -1,6 +1,7 @@
 """Makes the imports at the start of a process quick."""
 
 import gc
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -19,3 +20,16 @@ def loading_for_good() -> Iterator[None]:
         gc.freeze()
         gc.set_threshold(10_000, 2, 2)  # fewer, larger rounds suit the libraries that load later
         gc.enable()
+
+
+@contextmanager
+def as_if_missing(package: str) -> Iterator[None]:
+    """Make importing a package fail inside the block, unless it is loaded already."""
+    if package in sys.modules:
+        yield
+        return
+    sys.modules[package] = None  # type: ignore[assignment]
+    try:
+        yield
+    finally:
+        del sys.modules[package]

@@ -100,6 +100,10 @@ async def test_every_text_is_stored_or_handed_back_once(start_agent, project, en
     def command():
         submit(chance.choice(["/new", "/tree", "/queue", "/nonsense"]))
 
+    def send_behind_new():
+        submit("/new")
+        send()
+
     def switch():
         if stored := api.sessions():
             session.switch(chance.choice(stored).id)
@@ -107,7 +111,7 @@ async def test_every_text_is_stored_or_handed_back_once(start_agent, project, en
     def break_or_mend_the_configuration():
         project.configure(chance.choice(["", "", "nonsense = 1"]))
 
-    actions = [send] * 6 + [answer] * 4
+    actions = [send] * 6 + [answer] * 4 + [send_behind_new]
     actions += [session.cancel, dequeue, command, switch, break_or_mend_the_configuration]
     for _ in range(STEPS):
         chance.choice(actions)()
