@@ -4,6 +4,7 @@ import pytest
 
 from nub_lsp.cli.doctor.checks import doctor
 from nub_lsp.cli.setup import helix
+from nub_lsp.platform.shells import bash_program
 from tests.support.endpoint import Failure, call
 from tests.support.project import BIN
 
@@ -30,7 +31,8 @@ def test_all_is_well_and_nothing_is_written(project, endpoint):
     endpoint.script(PING)
     done = project.nub("doctor")
     topics = [line.split()[1] for line in done.stdout.splitlines()]
-    assert " ".join(topics) == "configuration trust endpoint tools ripgrep git Neovim Helix Emacs"
+    tools = "ripgrep git" if bash_program() else "ripgrep git bash"
+    assert " ".join(topics) == f"configuration trust endpoint tools {tools} Neovim Helix Emacs"
     assert (done.returncode, list(project.root.iterdir())) == (0, [])
 
 

@@ -1,5 +1,6 @@
 """`nub setup helix` and `nub setup emacs`, with no editor installed."""
 
+import json
 import tomllib
 
 import pytest
@@ -7,7 +8,9 @@ import pytest
 from nub_lsp.cli.setup import emacs, helix
 from nub_lsp.core.errors import UsageError
 from tests.support.project import BIN
+from tests.support.systems import IS_WINDOWS
 
+SERVER = str(BIN / ("nub-lsp.exe" if IS_WINDOWS else "nub-lsp"))
 LANGUAGES = """\
 # my languages
 [[language]]
@@ -82,7 +85,7 @@ async def test_helix_keeps_servers_and_comments_and_can_be_undone(folder, capsys
     assert servers["python"] == ["pyright", {"name": "ruff", "only-features": ["format"]}, "nub"]
     assert (servers["rust"], servers["mine"]) == (["rust-analyzer", "nub"], ["nub"])
     assert servers["markdown"] == ["marksman", "markdown-oxide", "nub"]
-    assert data["language-server"]["nub"]["command"] == str(BIN / "nub-lsp")
+    assert data["language-server"]["nub"]["command"] == SERVER
     lines = iter((folder / "languages.toml").read_text().splitlines())
     assert all(line in lines for line in LANGUAGES.splitlines())
     assert await helix.check() is None
@@ -99,7 +102,7 @@ async def test_a_fresh_helix_gets_what_is_there_for_copying(folder, capsys):
     assert (folder / "languages.toml").read_text() in capsys.readouterr().out
     for name in ("languages.toml", "config.toml"):
         shipped = loaded(helix.bundled("helix") / name)
-        shipped.get("language-server", {}).get("nub", {})["command"] = str(BIN / "nub-lsp")
+        shipped.get("language-server", {}).get("nub", {})["command"] = SERVER
         assert loaded(folder / name) == shipped
     await helix.set_up(yes=True, undo=True)
     assert list(folder.iterdir()) == []
@@ -197,7 +200,7 @@ async def test_emacs_gets_one_file_and_a_line(home, capsys, place):
     line = f'(load "~/{place}/nub.el" t t)'
     assert line in capsys.readouterr().out
     assert list(files_in(home)) == [home / place / "nub.el"]
-    assert f'"{BIN}/nub-lsp"' in (home / place / "nub.el").read_text()
+    assert json.dumps(SERVER, ensure_ascii=False) in (home / place / "nub.el").read_text()
     assert line in await emacs.check()
     (home / place / "init.el").write_text(line)
     assert await emacs.check() is None
