@@ -9,6 +9,7 @@ import pytest
 from acp import schema
 
 from nub_lsp.agent.api import Submission
+from tests.mcp_servers.helpers import PLAIN
 from tests.support.endpoint import Failure, Reply, call
 from tests.support.project import BIN
 from tests.support.waiting import processes_in, until
@@ -85,14 +86,13 @@ async def test_a_second_prompt_steers_the_turn(client, project):
 
 async def test_the_clients_mcp_server_is_used_once_it_is_trusted(connect, project):
     client = await connect()
-    arguments = ["-m", "mcp_server_time", "--local-timezone", "UTC"]
-    server = schema.McpServerStdio(name="clock", command=sys.executable, args=arguments, env=[])
+    server = schema.McpServerStdio(name="plain", command=sys.executable, args=list(PLAIN), env=[])
     await client.new(mcp_servers=[server])
     assert not client.asked
     client.answers = ["Allow", "Allow"]
-    await client.prompt("go", call("mcp__clock__get_current_time", timezone="UTC"), "ok")
+    await client.prompt("go", call("mcp__plain__echo", text="heard"), "ok")
     assert "Trust these settings?" in client.asked[0][0].title
-    assert "datetime" in project.sent("tool")[0]
+    assert project.sent("tool") == ["heard"]
 
 
 async def test_with_no_model_it_asks_for_a_sign_in(connect, project, monkeypatch):

@@ -4,6 +4,7 @@
 """
 
 import json
+import os
 import re
 import threading
 
@@ -189,7 +190,8 @@ def _with_deltas_joined(events):
 
 
 def _without_changing_values(said, project):
-    text = json.dumps(said).replace(str(project.root), "PROJECT")
+    root, separator = (json.dumps(each).strip('"') for each in (str(project.root), os.sep))
+    text = json.dumps(said).replace(root + separator, "PROJECT/").replace(root, "PROJECT")
     for pattern, name in CHANGING_VALUES.items():
         text = re.sub(pattern, name, text)
     return json.loads(text)
