@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 
 from nub_lsp.core.errors import StorageError, UsageError
 from nub_lsp.platform.locks import lock_shared, try_lock
+from nub_lsp.platform.paths import with_slashes
 from nub_lsp.workspace.changes import journal_folder
 from nub_lsp.workspace.changes import journal_tables as tables
 from nub_lsp.workspace.changes.entries import REVERTS, Entry, JournalPosition, PathState
@@ -174,7 +175,7 @@ class Journal:
         with self.opened() as database:
             for old, new in renames:
                 old_name, new_name = self.name_of(old), self.name_of(new)
-                prefix = old_name + os.sep.encode()
+                prefix = old_name + b"/"
                 for column in ("path", "origin"):
                     query = f"""SELECT id, {column} FROM changes
                         WHERE {column} = ? OR substr({column}, 1, ?) = ?"""
@@ -220,7 +221,8 @@ class Journal:
         return True
 
     def name_of(self, path: Path) -> bytes:
-        return os.fsencode("." if path == self.root else str(path).removeprefix(self._prefix))
+        name = "." if path == self.root else str(path).removeprefix(self._prefix)
+        return os.fsencode(with_slashes(name))  # the same on every system
 
     def _entry(self, row: Sequence[Any]) -> Entry:
         source, origin, is_replacement, undone, turn, node, _session, time_ns, number = row[7:]
