@@ -23,16 +23,16 @@ class Attention:
         match event:
             case events.TurnStarted():
                 self._has_worked = not event.text.startswith("/")
-                self._set_title("working")
+                self._update_title()
             case events.Replied() | events.ToolStarted():
                 self._has_worked = True
             case events.PromptChanged(prompt=None):
-                self._set_title("working" if self._session.is_busy else "done")
+                self._update_title()
             case events.PromptChanged(prompt=Prompt() as prompt):
-                self._set_title("waiting for you")
+                self._update_title()
                 self._ring_if(self._has_worked or prompt.session_id != self._session.id)
             case events.TurnEnded():
-                self._set_title("failed" if event.error else "done")
+                self._update_title(has_failed=bool(event.error))
                 goes_on = bool(self._session.state().queues.follow_up)
                 self._ring_if(self._has_worked and event.reason != "cancelled" and not goes_on)
 
@@ -44,7 +44,13 @@ class Attention:
         if is_due:
             self._write(BELL)
 
-    def _set_title(self, status: str) -> None:
+    def _update_title(self, *, has_failed: bool = False) -> None:
+        if self._session.api.pending_prompt:
+            status = "waiting for you"
+        elif self._session.is_busy:
+            status = "working"
+        else:
+            status = "failed" if has_failed else "done"
         if not self._title:
             self._write(SAVE_TITLE)
         self._title = one_line(f"nub: {status} · {self._session.api.project.cwd.name}")

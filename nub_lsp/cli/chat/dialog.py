@@ -17,7 +17,7 @@ from nub_lsp.core.prompt import ALLOW, ALWAYS_ALLOW, DENY, Prompt, with_addition
 REACTION_SECONDS = 0.4
 # A letter that another key follows within this time is the start of a word.
 ALONE_SECONDS = 0.4
-FOOTER_ROWS = 6  # about
+FOOTER_ROWS = 6  # roughly, while a prompt is open
 _LETTERS = {ALLOW: "y", DENY: "n", ALWAYS_ALLOW: "a"}
 
 
@@ -37,8 +37,9 @@ class Dialog:
         self._session = session  # a function, as the session is made after its User
         self._answer: asyncio.Future[str | None] | None = None
         self._listens_from = 0.0
+        self._block_count_at_prompt = 0
         self._interrupted = False  # the prompt came while the keys had another use
-        self._is_draft_older = False  # than the prompt
+        self._is_draft_older = False  # the input's text was begun before the prompt came
         self._lone_letter: asyncio.TimerHandle | None = None
         input_box.buffer.on_text_changed += lambda _: self._text_changed()
 
@@ -52,6 +53,7 @@ class Dialog:
             self._show(prompt)
         if prompt.kind == "choice":
             self._offer(prompt)
+        self._block_count_at_prompt = self._screen.block_count
         self.ignore_keys_briefly()
         try:
             return await self._answer
@@ -62,6 +64,11 @@ class Dialog:
     def is_listening(self) -> bool:
         """Whether the prompt has been there long enough for a key to be meant for it."""
         return time.monotonic() >= self._listens_from
+
+    @property
+    def is_buried(self) -> bool:
+        """Whether other output has been printed below the prompt's block."""
+        return self._screen.block_count > self._block_count_at_prompt
 
     @property
     def takes_text(self) -> bool:

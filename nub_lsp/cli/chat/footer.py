@@ -78,7 +78,11 @@ class Footer:
         width = self._screen.width
         queues = self._session.state().queues
         queued = sorted((*queues.steer, *queues.follow_up), key=lambda entry: int(entry.id))
-        parts: list[RenderableType] = [] if self._dialog.prompt else [""]
+        prompt = self._dialog.prompt
+        parts: list[RenderableType] = [] if prompt else [""]
+        if prompt and self._dialog.is_buried:
+            reminder = one_line(f"{prompt.title} {prompt.subject}", width)
+            parts += ["", Text(reminder, "bold", no_wrap=True, overflow="ellipsis")]
         if picker := self._dialog.picker:
             parts.append(picker.block(width, max(min(self._screen.height // 3, PICKER_ROWS), 2)))
         if hints := list(self._hints()):

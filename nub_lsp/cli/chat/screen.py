@@ -72,6 +72,7 @@ class Screen:
             after_render=lambda _: self._end_frame(),
         )
         self.app.ttimeoutlen = self.app.timeoutlen = 0.05  # tells Esc from Alt
+        self.block_count = 0  # of all that have been given to `print`
         self._waiting: deque[RenderableType] = deque()
         self._printed: deque[_Printed] = deque(maxlen=REMEMBERED_BLOCKS)
         self._footer_widths: list[int] = []  # of its rows above the cursor, then up to the cursor
@@ -87,6 +88,7 @@ class Screen:
 
     def print(self, block: RenderableType, *, gap: bool = True) -> None:
         """Print a block with the next frame. `gap` puts a blank line before it."""
+        self.block_count += 1
         self._waiting.append(Group("", block) if gap else block)
         self.app.invalidate()
 

@@ -17,6 +17,10 @@ def test_a_task_is_listed_asks_by_name_and_is_applied(chat, project, endpoint):
     gate.set()
     chat.see("[task 1: make it] Allow bash?")
     chat.see("⚠ permission required")
+    chat.send("/help")
+    chat.see("[task 1: make it] Allow bash? bash touch made")  # as its block has scrolled away
+    chat.see("y: Allow")
+    assert "nub: waiting for you" in chat.tmux("display", "-p", "#{pane_title}")
     chat.press("y", "Enter")
     chat.see("∥ task 1: make it · ready")
     chat.send("/tasks apply 1")
