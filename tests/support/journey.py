@@ -8,6 +8,7 @@ import threading
 
 from tests.support.endpoint import Reply, call
 from tests.support.task import SOURCE, TEST_COMMAND, set_task
+from tests.support.waiting import processes_in, wait_until
 
 UNSAVED = "import os  # mine"
 
@@ -77,6 +78,11 @@ def steer_deny_answer_and_cancel(editor, project):
     assert said[-2:] == ["stream please", "and steer"]
     assert project.sent("tool")[-1] == "the user answered: dark green"
     assert not (project / "denied").exists()
+
+
+def until_servers_have_ended(project):
+    """One that outlives its editor for a moment still holds `chat.md`, which the next one needs."""
+    wait_until(lambda: not processes_in(project.root), "the last editor's servers to end")
 
 
 def resume(editor, project):

@@ -33,6 +33,7 @@ def test_the_whole_agent(project):
         journey.revert_the_hunk(emacs, project)
         journey.steer_deny_answer_and_cancel(emacs, project)
         emacs.press("C-x", "C-c")
+    journey.until_servers_have_ended(project)
     with Emacs(project, "calc.py") as emacs:
         journey.resume(emacs, project)
 
@@ -139,6 +140,7 @@ def test_typing_prompts_undo_and_the_main_server(project):
         emacs.type("see @clo\t")
         emacs.expect(lambda: emacs.typed() == "see @closed.txt", "the name to be completed")
         emacs.type("\x18\x13\x18k\r")
+        emacs.expect(lambda: emacs.text("chat.md") is None, "the chat to be closed")
         emacs.open_chat()
         assert emacs.typed() == "see @closed.txt"
         assert emacs.lisp("(buffer-local-value 'major-mode (window-buffer))") == "nub-chat-mode"
@@ -169,7 +171,7 @@ def test_a_commands_hint_shows_and_a_formatter_hook_reaches_the_buffer(project):
         emacs.press("Tab")
         emacs.see("/mend  [number] · Fix it.")
         emacs.press("C-c", "C-c")
-        emacs.see_in_chat("Over.")
+        emacs.see_in_chat("Over.", "idle")
         emacs.expect(lambda: emacs.text("a.txt") == "NEW\n", "the formatted text")
         emacs.say("/undo")
         emacs.answer("Undo")

@@ -77,5 +77,6 @@ def test_the_whole_agent(project):
         journey.steer_deny_answer_and_cancel(emacs, project)
         assert emacs.lisp("(length nub--servers)") == 0
         assert not emacs.lisp('(buffer-modified-p (get-buffer "chat.md"))')
+    journey.until_servers_have_ended(project)
     with WithLspMode(project, "calc.py") as emacs:
         journey.resume(emacs, project)

@@ -81,6 +81,7 @@ class Helix(Terminal):
 
     def say(self, text):
         self.draft(text)
+        self.expect(lambda: self.typed().startswith(text), f"{text!r} to be typed")
         self.press("M-Enter")
         self.expect(lambda: not self.typed(), "the input to be cleared")
 

@@ -30,6 +30,7 @@ def test_the_whole_agent(project):
         journey.steer_deny_answer_and_cancel(helix, project)
         assert helix.screen().count(" .nub/chat/chat.md") == 1
         helix.command("quit-all!")
+    journey.until_servers_have_ended(project)
     with Helix(project, "calc.py") as helix:
         journey.resume(helix, project)
 

@@ -39,6 +39,7 @@ def edit(path, old="old", new="new"):
 def finish(nvim):
     nvim.ask()
     nvim.see("Over.", seconds=50)
+    nvim.settle()
 
 
 @pytest.mark.parametrize("is_open", [True, False], ids=["open", "closed"])

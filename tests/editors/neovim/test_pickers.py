@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from tests.support.endpoint import call
@@ -16,7 +18,8 @@ def test_sessions_are_switched_and_deleted_after_a_confirmation(project, start):
     nvim.see_answer("Yellow.")
 
     nvim.command("Nub sessions")
-    nvim.see("bananas (0 min ago)  ← current")
+    current = re.compile(r"bananas \(\d min ago\)  ← current")
+    nvim.expect(lambda: current.search(nvim.screen()), "the current session")
     nvim.pick("apples")
     nvim.see_answer("Red.")
     nvim.unsee("Yellow.")

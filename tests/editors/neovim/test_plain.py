@@ -26,8 +26,10 @@ def test_the_edit_lands_beside_unsaved_text_and_one_undo_removes_it(project, soc
     project.git("init", "-q")
     configure(project, documented("Without the plugin"))
     environ = {**os.environ, "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}
-    project.spawn(nvim_program(), "--headless", "--listen", socket.path, "calc.py", env=environ)
-    wait_until(socket.path.exists, "Neovim")
+    ready = socket.path.with_name("ready")  # the socket exists before it listens
+    options = ("--headless", "--listen", socket.path, "-c", f"call mkdir('{ready}')")
+    project.spawn(nvim_program(), *options, "calc.py", env=environ)
+    wait_until(ready.exists, "Neovim")
     wait_until(lambda: socket.lua("#vim.lsp.get_clients()"), "the server")
 
     press(f"O# mine<Esc>:Ask {TASK}<CR>")

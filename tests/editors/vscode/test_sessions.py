@@ -50,6 +50,7 @@ def test_the_tree_rewinds_the_chat_and_the_files_only_when_asked(code, project):
     code.run("nub: Session Tree…")
     press_on(code.option("Finished 0."), "Rewind the Files Too")
     code.until_file("rewound.txt", "old\n")
+    expect(messages).to_have_text(["first"])
 
     code.run("nub: Session Tree…")
     code.option("Take back: first").click()

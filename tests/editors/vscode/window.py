@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 
 SECONDS = 60
 LOADING_MS = 180_000
+WELCOME = "What shall we work on?"
 
 COPY_IMAGE = """bytes => navigator.clipboard.write([new ClipboardItem(
     {"image/png": new Blob([new Uint8Array(bytes)], {type: "image/png"})})])"""
@@ -170,8 +171,12 @@ class Window:
             self.run("View: Close All Editors")
         if self.toasts.count():
             self.run("Notifications: Clear All Notifications")
-        self.page.get_by_role("button", name="New Session").click()
-        self.shows("What shall we work on?")
+        expect(self.log).not_to_be_empty()
+        # In an empty session nothing would show when the new one has come, and a test's first
+        # message could overtake it.
+        if WELCOME not in self.log.inner_text():
+            self.page.get_by_role("button", name="New Session").click()
+            self.shows(WELCOME)
         self.until_idle()
         self.input.fill("")
         while (chips := self.chat.locator(".composer .chip .icon")).count():
