@@ -84,9 +84,12 @@ def state_of(agent: "Agent") -> State:
     prompt = agent.runtime.prompts.pending
     status: Status = "running" if agent.turn else "idle"
     summary: str = status
-    if prompt and prompt.session_id == agent.id:
-        status = "waiting"
-        summary = "permission required" if prompt.kind == "permission" else "question pending"
+    if prompt:
+        asked = "permission required" if prompt.kind == "permission" else "question pending"
+        if prompt.session_id == agent.id:
+            status, summary = "waiting", asked
+        else:
+            summary += f", {asked} elsewhere"
     if inbox.entries:
         summary += f", queued: {len(inbox.entries)}"
     follow_ups = tuple(entry for entry in inbox.entries if entry.delivery == "followUp")

@@ -81,9 +81,8 @@ export class Conversation {
   /** Runs a slash command for a menu. It would be of no use at the back of the queue. */
   async command(text: string, { silent = false } = {}): Promise<void> {
     await this.untilReady();
-    if (this.request && this.request.sessionId === this.state?.session.id) {
-      throw new Error("a turn is running; wait for it or stop it first");
-    }
+    const { status } = await this.server.request("nub/state", {});
+    if (status !== "idle") throw new Error("a turn is running; wait for it or stop it first");
     await this.commandAtAnyTime(text, { silent });
   }
 

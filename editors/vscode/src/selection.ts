@@ -18,7 +18,6 @@ export async function editInline(conversation: Conversation): Promise<void> {
   const editor = activeEditor();
   const { document, selection } = editor;
   if (!isShared(document.uri)) throw new Error("nub cannot edit this kind of document");
-  if (conversation.state?.prompt?.kind === "question") throw new Error("answer the question first");
   const line = document.lineAt(selection.active).rangeIncludingLineBreak;
   const chip = editorChip(editor, selection.isEmpty ? line : selection);
   const wish = await window.showInputBox({

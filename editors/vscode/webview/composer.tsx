@@ -16,7 +16,7 @@ export function Composer({ state }: { state: State | null }) {
   const [here, setHere] = useState<string | null>(null);
   const isBusy = state !== null && state.status !== "idle";
   // The server takes a steering message as the answer, but one begun before the question is none.
-  const question = state?.prompt?.kind === "question" ? state.prompt.id : null;
+  const question = ownQuestion(state);
   const begunUnder = useRef(question);
   if (!draft.text) begunUnder.current = question;
   const isHeld = question !== null && question !== begunUnder.current;
@@ -141,8 +141,13 @@ export function Composer({ state }: { state: State | null }) {
   );
 }
 
+/** Returns the id of this session's open question. No message answers that of a task. */
+function ownQuestion(state: State | null): string | null {
+  return state?.status === "waiting" && state.prompt?.kind === "question" ? state.prompt.id : null;
+}
+
 function placeholder(state: State | null): string {
-  if (state?.prompt?.kind === "question") return "A message answers the question";
+  if (ownQuestion(state)) return "A message answers the question";
   return state && state.status !== "idle" ? "Enter steers, Alt+Enter queues" : "Ask nub";
 }
 

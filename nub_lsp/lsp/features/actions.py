@@ -59,7 +59,8 @@ def code_actions(
         "refactor": [],
         "source.nub": [],
     }
-    if not prompt:  # while a question is open, a task's text would be taken for the answer
+    is_waiting = prompt and prompt.session_id == session.id
+    if not is_waiting:  # or else new work could only queue up behind the prompt
         general.append(_slash("Finish my change", "/finish"))
         general.append(_slash("Review uncommitted changes", "/review"))
         if code:

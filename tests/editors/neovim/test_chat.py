@@ -121,7 +121,7 @@ def test_a_failed_check_and_the_error_are_still_shown_after_a_restart(project, s
     project.endpoint.script(call("write", path="a.txt", content="x"), "Done.", "I give up.")
     nvim = start(columns=160)
     nvim.say("go")
-    nvim.see("checks fail")
+    nvim.see_answer("checks fail")
     live = nvim.lines("nub://chat")
     assert {"▸ check echo $((6 * 7)) faults; false ✗", "  42 faults"} <= set(live)
     nvim.command("Nub restart")
@@ -244,7 +244,7 @@ def test_a_selection_a_file_or_a_scratch_buffer_is_attached(project, start):
     nvim.see("+ a.txt:2-3")
     nvim.normal("1\x17wggOunsaved")
     nvim.say("these")
-    nvim.see("One.")
+    nvim.see_answer("One.")
     sent = project.sent("user")[-1]
     assert [word for word in ("alpha", "beta", "gamma", "delta") if word in sent] == [
         "beta",
@@ -252,7 +252,7 @@ def test_a_selection_a_file_or_a_scratch_buffer_is_attached(project, start):
     ]
 
     nvim.normal("1\x17wgawhole\r")
-    nvim.see("Two.")
+    nvim.see_answer("Two.")
     assert "unsaved" in project.sent("user")[-1]
 
     nvim.normal("1\x17w:new\riscribble")
@@ -318,3 +318,18 @@ def test_up_recalls_messages_and_rewind_hands_one_back(project, start):
     nvim.holds("nub://input", [""])
     nvim.type("/rewind \r")
     nvim.holds("nub://input", ["/run expr 40 + 2"])
+
+
+def test_the_chat_keeps_its_share_of_the_screen_and_says_when_it_has_no_room(start):
+    nvim = start()
+    nvim.command("Nub open")
+    nvim.see("idle")
+    nvim.tmux("resize-window", "-x", "60")
+    nvim.until("vim.fn.winwidth(0)", 24)
+    nvim.command("Nub close")
+    nvim.until("#vim.api.nvim_list_wins()", 1)
+    nvim.tmux("resize-window", "-y", "4")
+    nvim.until("vim.o.lines", 4)
+    nvim.command("Nub open")
+    nvim.see("no room for the chat")
+    assert nvim.lua("#vim.api.nvim_list_wins()") == 1

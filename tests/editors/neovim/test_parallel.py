@@ -28,3 +28,21 @@ def test_a_task_is_listed_and_applied_while_another_session_runs(project, start)
     nvim.unsee("Written.")
     gate.set()
     nvim.see('"the long job" is done')
+
+
+def test_a_tasks_question_says_how_to_answer_it_and_takes_no_message(project, start, gate):
+    project.endpoint.script(Reply(calls=[call("question", question="Which?")], gate=gate))
+    nvim = start(columns=160)
+    nvim.command("Nub background ask me")
+    nvim.expect(lambda: project.endpoint.requests, "the task's request")
+    nvim.command("Nub open")
+    nvim.type("for this session")
+    nvim.holds("nub://input", ["for this session"])
+    gate.set()
+    nvim.see("or :Nub answer in your own words")
+    project.endpoint.script("Heard.", "Done.")
+    nvim.type("\r")
+    nvim.see_answer("Heard.")
+    nvim.command("Nub answer the pale one")
+    nvim.see("task 1: ask me · ready")
+    assert project.sent("tool") == ["the user answered: the pale one"]

@@ -107,6 +107,9 @@ def test_an_unnamed_buffer_is_edited_and_reviewed(project, start):
     nvim.see_answer("Shouted.")
     assert "untitled:buffer-1, line 2" in project.sent("user")[-1]
     nvim.see("+ TWO")
+    nvim.command("Nub restart")
+    nvim.see("switched to")
+    nvim.see_answer("+ TWO")
     nvim.command("Nub close")
     nvim.command("Nub undo")
     nvim.holds(1, ["one", "two"])

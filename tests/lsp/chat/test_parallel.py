@@ -24,3 +24,11 @@ async def test_a_running_session_is_left_and_stopped_by_code_actions(editor):
     await editor.shows("- session: the long job · running")
     await editor.choose("nub: Stop session", editor.chat)
     await editor.shows('"the long job" was stopped')
+
+
+async def test_a_tasks_question_shows_in_the_status_and_holds_up_no_other_work(editor, project):
+    buffer = editor.open("a.py", "old = 1\n")
+    await editor.say("/background ask me", call("question", question="Which?"))
+    await editor.shows("_idle, question pending elsewhere")
+    await editor.choose("nub: Review uncommitted changes", buffer)
+    await editor.shows("> /review", "Which?")

@@ -228,6 +228,7 @@ function M.attach_all()
     end
     attach(buf)
   end
+  untitled.share_again()
 end
 
 return M

@@ -11,10 +11,13 @@ local plan = require("nub.plan")
 local prompts = require("nub.prompts")
 local say = require("nub.say")
 local server = require("nub.server")
+local state = require("nub.state")
 local untitled = require("nub.untitled")
 local windows = require("nub.chat.windows")
 
 local M = {}
+
+local NOT_AN_ANSWER = "not sent: a question came as you typed; send again if this is your answer"
 
 ---@class nub.Subcommand
 ---@field run fun(argument: string, command: vim.api.keyset.create_user_command.command_args)
@@ -44,20 +47,12 @@ local function attach(argument, command)
   input.attach(attachment)
 end
 
---- Returns why a message must not go now, if the server would mistake it for an answer.
-local function objection(argument, delivery)
-  local answers = delivery == "steer" and prompts.is_question_pending()
-  if answers and argument == "" and input.take_interruption() then
-    return "not sent: a question came as you typed; send again if this is your answer"
-  end
-end
-
 --- Returns a subcommand that sends its argument or, without one, what is in the input box.
 local function sender(delivery)
   return function(argument, command)
-    local reason = objection(argument, delivery)
-    if reason then
-      feed.add_local({ kind = "notice", level = "warning", text = reason })
+    local would_answer = delivery == "steer" and state.awaits_answer(state.current)
+    if would_answer and argument == "" and input.take_interruption() then
+      feed.add_local({ kind = "notice", level = "warning", text = NOT_AN_ANSWER })
       return chat.show_end()
     end
     if command.range > 0 then

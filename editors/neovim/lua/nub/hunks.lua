@@ -35,7 +35,7 @@ end
 --- Returns the hunks that have a place in the file's buffer.
 local function placed(file)
   return vim.tbl_filter(function(hunk)
-    return type(hunk.cell) ~= "number"
+    return not hunk.cell
   end, file.hunks)
 end
 
@@ -87,7 +87,7 @@ local function quickfix_items()
       if hunk.count == 0 then
         sample = old[1] or ""
       end
-      local removed = type(hunk.oldCount) == "number" and hunk.oldCount or #old
+      local removed = hunk.oldCount or #old
       local text = ("+%d -%d %s"):format(hunk.count, removed, vim.trim(sample))
       table.insert(
         items,

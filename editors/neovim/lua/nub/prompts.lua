@@ -29,12 +29,6 @@ function M.pending()
   return state.current and state.current.prompt
 end
 
---- Tells whether a question is open. The server then takes a steering message for the answer.
----@return boolean
-function M.is_question_pending()
-  return (M.pending() or {}).kind == "question"
-end
-
 local function is_pending(prompt)
   return (M.pending() or {}).id == prompt.id
 end
@@ -62,8 +56,8 @@ end
 ---@param on_accident? fun() Called instead of an answer, if keys came sooner than anyone can react.
 local function pick(prompt, on_accident)
   local title, is_whole = headline(prompt)
-  if not is_whole then
-    chat.show_end()
+  if not (is_whole or chat.show_end()) then
+    return -- what is approved must have been shown
   end
   vim.cmd.redraw()
   local items = vim.list_extend(

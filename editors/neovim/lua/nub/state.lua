@@ -45,6 +45,14 @@ function M.key_offset(prompt)
   return prompt and prompt.kind == "question" and 1 or 0
 end
 
+--- Tells whether this session has a question open, which a steering message would answer.
+--- No message answers the question of a task or of another session.
+---@param state? nub.State
+---@return boolean
+function M.awaits_answer(state)
+  return state ~= nil and state.status == "waiting" and state.prompt.kind == "question"
+end
+
 --- Returns what runs beside the session, and the tasks that are not yet applied.
 ---@param state nub.State
 ---@return nub.Work[]

@@ -73,6 +73,13 @@ function M.share(buf)
   return uri
 end
 
+--- Shows a new server the buffers that the one before it knew.
+function M.share_again()
+  for buf in pairs(shared_with) do
+    M.share(buf)
+  end
+end
+
 --- Shows the server every unnamed buffer that holds a `nub:` comment.
 function M.share_commented()
   for _, buf in ipairs(vim.tbl_filter(is_untitled, api.nvim_list_bufs())) do

@@ -1,7 +1,7 @@
 --- Shows the items of the server's transcript, and below them what its state holds.
 local markdown = require("nub.chat.markdown")
-local parallel_work = require("nub.state").parallel_work
 local server = require("nub.server")
+local state = require("nub.state")
 local transcript = require("nub.chat.transcript")
 
 local M = {}
@@ -100,28 +100,32 @@ end
 
 --- Shows the todos, other work, the queue, what is on offer and the pending prompt,
 --- which stay below the conversation.
----@param state nub.State
-function M.pin(state)
-  local queued = vim.list_extend(vim.list_slice(state.queues.steer), state.queues.followUp)
+---@param current nub.State
+function M.pin(current)
+  local queued = vim.list_extend(vim.list_slice(current.queues.steer), current.queues.followUp)
   local wanted = {}
-  if #state.todos > 0 then
-    table.insert(wanted, { kind = "todos", items = state.todos, pinned = true })
+  if #current.todos > 0 then
+    table.insert(wanted, { kind = "todos", items = current.todos, pinned = true })
   end
-  local parallel = parallel_work(state)
+  local parallel = state.parallel_work(current)
   if #parallel > 0 then
     table.insert(wanted, { kind = "parallel", items = parallel, pinned = true })
   end
   if #queued > 0 then
     table.insert(wanted, { kind = "queue", items = queued, pinned = true })
   end
-  if state.canRetry then
+  if current.canRetry then
     table.insert(wanted, { kind = "retry", pinned = true })
   end
-  if state.plan then
+  if current.plan then
     table.insert(wanted, { kind = "plan", pinned = true })
   end
-  if state.prompt then
-    table.insert(wanted, { kind = "prompt", prompt = state.prompt, pinned = true })
+  if current.prompt then
+    local takes_message = state.awaits_answer(current)
+    table.insert(
+      wanted,
+      { kind = "prompt", prompt = current.prompt, takes_message = takes_message, pinned = true }
+    )
   end
   if not vim.deep_equal(wanted, pinned) then
     pinned = vim.deepcopy(wanted)

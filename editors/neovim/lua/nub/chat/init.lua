@@ -158,27 +158,41 @@ function M.is_open()
 end
 
 --- Opens the chat, and leaves the cursor where it is.
-function M.show()
-  if not M.is_open() then
-    local buf, is_new = transcript.buffer()
-    if is_new then
-      prepare_transcript(buf)
-    end
-    transcript.follow(windows.open(buf, input.buffer(prepare_input)))
-    input.restore(drafts.adopt_orphans())
-    windows.fit_input()
-    M.show_status()
+---@return integer? window Nil if there is no room for it.
+local function show()
+  if M.is_open() then
+    return windows.find("chat")
   end
+  local buf, is_new = transcript.buffer()
+  if is_new then
+    prepare_transcript(buf)
+  end
+  local win = windows.open(buf, input.buffer(prepare_input))
+  if not win then
+    return say.brief_warning("no room for the chat; enlarge the window")
+  end
+  transcript.follow(win)
+  input.restore(drafts.adopt_orphans())
+  windows.fit_input()
+  M.show_status()
+  return win
 end
 
 --- Shows the chat with its end in view.
+---@return boolean is_shown
 function M.show_end()
-  M.show()
-  transcript.follow(windows.find("chat") --[[@as integer]])
+  local win = show()
+  if win then
+    transcript.follow(win)
+  end
+  return win ~= nil
 end
 
+--- Shows the chat, and starts Insert mode at the end of its input.
 function M.focus()
-  M.show()
+  if not show() then
+    return
+  end
   api.nvim_set_current_win(windows.find("input") --[[@as integer]])
   vim.cmd("normal! G")
   vim.cmd("startinsert!")

@@ -62,8 +62,10 @@ function M.prompt(view, block)
     view:line({ key, "NubKey" }, { choice }, { rule, "NubMuted" })
     view:target({ choice = index })
   end
-  if prompt.kind == "question" then
+  if block.takes_message then
     view:line({ "or type an answer below", "NubMuted" })
+  elseif prompt.kind == "question" then
+    view:line({ "or :Nub answer in your own words", "NubMuted" })
   elseif prompt.kind == "permission" then
     offer(view, "gs", "Refuse, and say why", "reason")
   end

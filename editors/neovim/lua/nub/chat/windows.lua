@@ -7,6 +7,7 @@ local M = {}
 
 local STATUS = " %{get(b:, 'nub_status', '')}%<"
 local INPUT_ROWS = { least = 3, most = 12 }
+local LEAST_COLUMNS = 20
 local OPTIONS = {
   breakindent = true,
   colorcolumn = "",
@@ -30,6 +31,7 @@ local OPTIONS = {
 
 local group = api.nvim_create_augroup("nub.windows", {})
 local last_used ---@type integer?
+local screen_columns = vim.o.columns
 
 ---@param part "chat"|"input"
 ---@return integer?
@@ -84,8 +86,13 @@ function M.visit(path, line, column)
   end
 end
 
+--- Opens one of the chat's windows. Returns nil if the screen has no room for it.
 local function open(part, buf, placement, options)
-  local win = api.nvim_open_win(buf, false, placement)
+  local ok, win = pcall(api.nvim_open_win, buf, false, placement)
+  if not ok and tostring(win):find("E36:", 1, true) then
+    return nil
+  end
+  assert(ok, win)
   vim.w[win].nub = part
   for name, value in pairs(vim.tbl_extend("error", OPTIONS, options)) do
     vim.wo[win][0][name] = value
@@ -110,17 +117,33 @@ function M.close()
   end
 end
 
+local function wanted_width()
+  local width = config.read().width --[[@as number]]
+  local columns = width < 1 and width * vim.o.columns or width
+  return math.max(math.floor(columns), LEAST_COLUMNS)
+end
+
+-- The chat's width is fixed, so a screen that shrinks would leave the user's window none.
+api.nvim_create_autocmd("VimResized", {
+  group = group,
+  callback = function()
+    local win = M.find("chat")
+    if win and vim.o.columns ~= screen_columns then
+      api.nvim_win_set_width(win, wanted_width())
+    end
+    screen_columns = vim.o.columns
+  end,
+})
+
 --- Opens both windows without focusing them. Their bars show variables, as a bar's text is code.
 ---@param chat integer
 ---@param input integer
----@return integer chat_window
+---@return integer? chat_window Nil if the screen has no room for both.
 function M.open(chat, input)
-  local options = config.read()
-  local width = math.floor(options.width * (options.width < 1 and vim.o.columns or 1))
   local upper = open(
     "chat",
     chat,
-    { split = options.side, win = -1, width = math.max(width, 20) },
+    { split = config.read().side, win = -1, width = wanted_width() },
     {
       conceallevel = 2,
       concealcursor = "",
@@ -129,12 +152,18 @@ function M.open(chat, input)
       winbar = "%#NubUser# nub %*%{get(b:, 'nub_title', '')}%<%=%#NubMuted# %{get(b:, 'nub_model', '')} ",
     }
   )
+  if not upper then
+    return nil
+  end
   local lower = open("input", input, { split = "below", win = upper, height = INPUT_ROWS.least }, {
     fillchars = "eob: ",
     statusline = " %{get(b:, 'nub_keys', '')}%<",
     winbar = vim.o.laststatus == 3 and STATUS or "", -- there is then no statusline between them
     winfixheight = true,
   })
+  if not lower then
+    return close(upper)
+  end
   api.nvim_create_autocmd("WinClosed", {
     group = group,
     pattern = { tostring(upper), tostring(lower) },
