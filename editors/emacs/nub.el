@@ -21,10 +21,12 @@
 (defvar nub--going nil "Non-nil while the user waits to be taken to the chat.")
 (defvar nub--key-at nil "When the user last pressed a key, unless that was for nub.")
 (defvar-local nub--server nil "The connection that knows of this buffer.")
-(defvar-local nub--uri nil "The name that it knows it by.")
-(defvar-local nub--tick nil "The version of the text that it has.")
-(defvar-local nub--outside nil "The newest connection, when none was found for this buffer.")
-(defvar-local nub--marks nil "Its diagnostics for this buffer.")
+(defvar-local nub--uri nil "The URI under which the server knows this buffer.")
+(defvar-local nub--tick nil "The version of this buffer's text that the server has.")
+(defvar-local nub--outside nil
+  "If no connection was found for this buffer, the newest one at that time.
+The search is not repeated until another has been made.")
+(defvar-local nub--marks nil "The server's diagnostics for this buffer.")
 (dolist (each '(nub--server nub--uri nub--tick)) (put each 'permanent-local t))
 
 ;;;; Commands
@@ -97,7 +99,7 @@
   (add-hook 'completion-at-point-functions #'nub--complete nil t))
 
 (defun nub--diff-face ()
-  "The face of the matched line, if it is in a diff."
+  "Return the face of the matched line, if it is in a diff."
   (let ((added (eq (char-after (match-beginning 0)) ?+)))
     (save-excursion
       (save-match-data
@@ -105,7 +107,7 @@
              (if added 'success 'error))))))
 
 (defun nub--forget-changes (&rest _)
-  "The chat is only a view, so nothing but a draft is worth saving."
+  "Mark the chat as unmodified unless it holds a draft, as it is only a view."
   (without-restriction
     (save-excursion
       (goto-char (point-max))
@@ -152,7 +154,7 @@
 ;;;; What the server asks of us
 
 (defun nub--visit (server uri)
-  "The buffer for URI, which Eglot's SERVER, if any, then knows of."
+  "Return the buffer for URI, and tell Eglot's SERVER of it, if there is one."
   (let ((file (eglot-uri-to-path uri))
         (eglot--cached-server nil))     ; or Eglot would make SERVER the file's main one
     (with-current-buffer (or (find-buffer-visiting file)
@@ -190,7 +192,7 @@
         (when server (nub--sync))))))
 
 (defun nub--display (buffer)
-  "The window of BUFFER, which is at the side if it had none."
+  "Return the window of BUFFER.  If it has none, open one at the side."
   (display-buffer buffer '((display-buffer-reuse-window display-buffer-in-direction)
                            (direction . rightmost) (window-width . 0.5))))
 
@@ -205,14 +207,15 @@
   '(:success t))
 
 (defun nub--occupied-p ()
-  "Whether the user's next key is meant for something else, such as a search."
+  "Return non-nil if the next key is meant for something else, such as a search."
   (or (active-minibuffer-window)
       (and nub--key-at
            (or this-command overriding-terminal-local-map (< (float-time) (+ nub--key-at 2))))))
 
 (defun nub--prompt (message titles)
-  "The answer to MESSAGE, one of TITLES.
-With nil the prompt stays open, in the chat and as code actions."
+  "Show MESSAGE, and return the action with the one of TITLES that is chosen.
+Return nil if the user is busy or quits.  The prompt then stays open, in the
+chat and as code actions."
   (unless (nub--occupied-p)
     (setq nub--key-at nil)
     (condition-case nil
@@ -221,8 +224,10 @@ With nil the prompt stays open, in the chat and as code actions."
       (quit nil))))
 
 (defun nub--event (server type prompt)
-  "On SERVER's event of TYPE, show a hidden chat, or leave a PROMPT that is over.
-After a call or a turn, show what a command or a hook has changed."
+  "Handle SERVER's event of TYPE, which may carry a PROMPT.
+After a call or a turn, reload what a command or a hook has changed.  Show a
+hidden chat for a new turn or prompt.  Leave the minibuffer once its prompt has
+been answered elsewhere."
   (cond ((member type '("toolEnded" "turnEnded")) (nub--reload-changed server))
         ((or prompt (equal type "turnStarted"))
          (when-let* ((chat (seq-find (lambda (each) (eq (buffer-local-value 'nub--server each) server))
@@ -243,7 +248,7 @@ After a call or a turn, show what a command or a hook has changed."
             (map-delete (map-delete eglots :experimental) :general))))
 
 (defun nub--connection ()
-  "The server for this buffer, started if need be."
+  "Return the server for this buffer, and start it if need be."
   (setq nub--servers (seq-filter #'jsonrpc-running-p nub--servers))
   (when (file-remote-p default-directory) (user-error "nub works only on local files"))
   (or (car (memq nub--server nub--servers))
@@ -259,7 +264,7 @@ After a call or a turn, show what a command or a hook has changed."
         server)))
 
 (defun nub--server-for (file)
-  "The running server of FILE's project."
+  "Return the running server of FILE's project."
   (seq-find (lambda (server)
               (and (jsonrpc-running-p server) (not (file-remote-p file))
                    (file-in-directory-p file (project-root (eglot--project server)))
@@ -308,9 +313,20 @@ After a call or a turn, show what a command or a hook has changed."
   (when (and nub--uri (jsonrpc-running-p nub--server))
     (jsonrpc-notify nub--server method `(:textDocument (:uri ,nub--uri)))))
 
-(defun nub--saved () (when nub--uri (nub--sync) (nub--tell :textDocument/didSave)))
-(defun nub--closed () (nub--tell :textDocument/didClose) (setq nub--uri nil nub--outside nil))
-(defun nub--pressed () (unless (minibufferp) (setq nub--key-at (float-time))))
+(defun nub--saved ()
+  "Tell the server that this buffer was saved."
+  (when nub--uri
+    (nub--sync)
+    (nub--tell :textDocument/didSave)))
+
+(defun nub--closed ()
+  "Tell the server that this buffer is gone, or has another name."
+  (nub--tell :textDocument/didClose)
+  (setq nub--uri nil nub--outside nil))
+
+(defun nub--pressed ()
+  "Note the time of a key, so that no prompt interrupts typing."
+  (unless (minibufferp) (setq nub--key-at (float-time))))
 
 (add-hook 'pre-command-hook #'nub--pressed)
 (add-hook 'after-save-hook #'nub--saved)
@@ -319,14 +335,14 @@ After a call or a turn, show what a command or a hook has changed."
 (defvar nub--timer (run-with-idle-timer 0.15 t #'nub--sync-all))
 
 (defun nub--position (point)
-  "POINT as an LSP position."
+  "Return POINT as an LSP position."
   (without-restriction
     (save-excursion
       (goto-char point)
       (list :line (1- (line-number-at-pos)) :character (- point (pos-bol))))))
 
 (defun nub--point (position)
-  "The LSP POSITION as a point."
+  "Return the LSP POSITION as a point."
   (without-restriction
     (save-excursion
       (goto-char (point-min))
@@ -334,11 +350,11 @@ After a call or a turn, show what a command or a hook has changed."
       (min (+ (point) (plist-get position :character)) (pos-eol)))))
 
 (defun nub--range (start end)
-  "The LSP range from START to END."
+  "Return the LSP range from START to END."
   (list :start (nub--position start) :end (nub--position end)))
 
 (defun nub--actions ()
-  "The code actions for the point or the region, and the problems there."
+  "Return the code actions for the point or the region, given its problems."
   (let* ((start (if (use-region-p) (region-beginning) (point)))
          (end (if (use-region-p) (region-end) (point)))
          (problems (seq-remove (lambda (each) (eq (flymake-diagnostic-data each) 'nub))
@@ -466,7 +482,7 @@ After a call or a turn, show what a command or a hook has changed."
               nil t)))
 
 (defun nub--flymake (report &rest _)
-  "REPORT nub's changes and findings."
+  "Call Flymake's REPORT with nub's changes and findings."
   (funcall report
            (mapcar (lambda (each)
                      (flymake-make-diagnostic
@@ -480,7 +496,7 @@ After a call or a turn, show what a command or a hook has changed."
 ;;;; lsp-mode: an add-on
 
 (defun nub--lsp-mode-p ()
-  "The workspace, if lsp-mode and not Eglot talks to nub here."
+  "Return nub's workspace if lsp-mode talks to nub here, and nil for Eglot."
   (and (featurep 'lsp-mode)
        (lsp-find-workspace 'nub (or buffer-file-name (expand-file-name default-directory)))))
 
@@ -514,21 +530,21 @@ After a call or a turn, show what a command or a hook has changed."
         (lsp-get params :diagnostics)))
 
 (defun nub--others (buffer)
-  "The workspaces of BUFFER's other language servers."
+  "Return the workspaces of BUFFER's other language servers."
   (seq-remove (lambda (each) (eq (lsp--workspace-server-id each) 'nub))
               (buffer-local-value 'lsp--buffer-workspaces buffer)))
 
 (defun nub--started-p (buffer)
-  "Whether all of BUFFER's other servers have started."
+  "Return non-nil if all of BUFFER's other servers have started."
   (seq-every-p (lambda (each) (eq (lsp--workspace-status each) 'initialized)) (nub--others buffer)))
 
 (defun nub--capability (workspace &rest keys)
-  "What WORKSPACE's server offers under KEYS."
+  "Return what WORKSPACE's server offers under KEYS."
   (seq-reduce (lambda (table key) (and table (lsp-get table key)))
               keys (lsp--workspace-server-capabilities workspace)))
 
 (defun nub--open-for-others (uri)
-  "The buffer of URI, which its language servers then know of."
+  "Return the buffer of URI, and have its language servers started."
   (with-current-buffer (nub--visit nil uri)
     (when (and (bound-and-true-p lsp--buffer-deferred) (not lsp--buffer-workspaces)) (lsp))
     (current-buffer)))
@@ -540,7 +556,7 @@ After a call or a turn, show what a command or a hook has changed."
     (run-at-time 0.03 nil #'nub--when condition deadline continue)))
 
 (defun nub--deadline (params)
-  "When the time that PARAMS allow is over."
+  "Return the moment at which the time that PARAMS allow is over."
   (+ (float-time) (/ (or (lsp-get params :milliseconds) 0) 1000.0)))
 
 (defun nub--ask-other (workspace buffer method params on-result on-error)
@@ -585,11 +601,11 @@ After a call or a turn, show what a command or a hook has changed."
                     (lambda (failure) (funcall reply `(:error ,(lsp-get failure :message) ,@facts))))))
 
 (defun nub--json (result)
-  "RESULT as a vector if it is a list of objects, and not itself a property list."
+  "Return RESULT in a form that JSON takes: a list of objects becomes a vector."
   (if (and (consp result) (not (keywordp (car result)))) (vconcat result) result))
 
 (defun nub--problems (buffer)
-  "What the other servers report on BUFFER, or nil if none has yet."
+  "Return what the other servers report on BUFFER, or nil if none has yet."
   (when-let* ((file (buffer-file-name buffer))
               (lists (seq-filter (lambda (each) (memq (car each) (nub--others buffer)))
                                  (gethash file nub--reported))))

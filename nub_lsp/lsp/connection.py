@@ -47,16 +47,18 @@ class EditorConnection:
     def __init__(self, rpc: Rpc, client: ClientFeatures, params: Any) -> None:
         self._documents = documents = Documents(client.encoding)
         self._folders = Folders(params, documents)
+        documents.folder = lambda: self._folders.project().cwd
         self._settings = EditorSettings(rpc, client, params)
         messages = Messages(rpc)
         self._saver = BufferSaver(rpc, client, documents, self._ask)
         self._api = api = AgentApi(self._front_end(rpc, client, messages))
-        has_several = client.sessions or not client.chat  # the chat document can have them
-        self._session = session = CurrentSession(api, with_others=has_several)
+        shows_other_sessions = client.sessions or not client.chat  # the chat document does
+        self._session = session = CurrentSession(api, with_others=shows_other_sessions)
 
         self._notifier = EventNotifier(rpc, client, session)
         self._marks = MarkPublisher(rpc, client, documents, messages, api.review.pending)
-        self._watcher = ReviewWatcher(api.review.pending, documents, self._saver)
+        self._watcher = ReviewWatcher(api.review.pending, documents)
+        self._saver.edited_earlier = self._watcher.files_with_unsaved_changes
         self._progress = Progress(rpc)
         self._chat = chat = None if client.chat else ChatDocument(rpc, documents, messages, session)
         self._views: list[Emit] = [self._marks.emit, PlanOpener(messages).emit]

@@ -14,7 +14,6 @@ class Folders:
 
     def __init__(self, params: Any, documents: Documents) -> None:
         self._documents = documents
-        documents.folder = lambda: self.project().cwd
         self._paths = _initial_paths(params)
 
     def did_change(self, params: Any) -> None:

@@ -10,7 +10,7 @@ from pygls.server import JsonRPCServer
 
 from nub_lsp.lsp.capabilities import ClientFeatures, dig, offered_to
 from nub_lsp.lsp.rpc.dispatch import Rpc, shared_converter
-from nub_lsp.lsp.transport import open_stdio
+from nub_lsp.lsp.rpc.transport import open_stdio
 from nub_lsp.platform.signals import on_request_to_end
 
 if TYPE_CHECKING:

@@ -126,25 +126,29 @@ class Dialog:
     def enter(self) -> bool:
         """Handle Enter. Return False if the input is a message for the agent instead."""
         text = self._input.text
-        is_meant = self.is_listening or not (self.prompt and self._interrupted)
+        is_too_early = bool(self.prompt) and self._interrupted and not self.is_listening
         if self.is_deciding and (action := self._action(text)):
             self._input.take()
             action()
         elif self.prompt and self.takes_reason:
             self._reply(_reason_or_answer(self.prompt, self._input.take(remember=True).strip()))
         elif self.picker and (self.is_searching or not text):
-            if is_meant:
+            if not is_too_early:
                 self._pick(self.picker.choose)
-        elif not (self.prompt and self.takes_text) or self._is_command(text):
+        elif self.prompt and self.takes_text and not self._is_command(text):
+            if text.strip() and not is_too_early:
+                self._reply(_option_or_text(self.prompt, self._input.take().strip()))
+        else:
             return False
-        elif text.strip() and is_meant:
-            self._reply(_option_or_text(self.prompt, self._input.take().strip()))
         return True
 
     def escape(self) -> None:
+        """Close the picker, or give a prompt its safe answer."""
         if not self.prompt:
             self.close_picker()
-        elif self.is_listening or not (self._interrupted or self.prompt.kind == "permission"):
+            return
+        needs_time_to_react = self._interrupted or self.prompt.kind == "permission"
+        if self.is_listening or not needs_time_to_react:
             self._reply(self.prompt.choices[0])
 
     def delete(self) -> None:

@@ -33,7 +33,7 @@ _PARSER = (
 
 
 class _Heading(markdown.Heading):
-    LEVEL_ALIGN: ClassVar = {}
+    LEVEL_ALIGN: ClassVar = {}  # rich would centre the first level
 
 
 class _Rule(markdown.MarkdownElement):
@@ -83,14 +83,16 @@ class Prose(markdown.Markdown):
                 _mark_false_prompts(token.children or [])
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        rendered = super().__rich_console__(console, options)
+        parts = (part for part in rendered if isinstance(part, Segment))
         # Rich puts a blank line before a list, quote or table even where nothing precedes it.
-        parts = (p for p in super().__rich_console__(console, options) if isinstance(p, Segment))
         if self.parsed and self.parsed[0].type.startswith(_CONTAINERS):
             next(parts, None)
         lines = console.render_lines(Segments(parts), options, pad=False)
         shown = "".join(segment.text for line in lines for segment in line)
         # Rich drops what has no room and Markdown a row's extra cells, without a sign of it.
-        if _letters(html.unescape(_UNSHOWN.sub("", self._source))) <= _letters(shown):
+        expected = html.unescape(_UNSHOWN.sub("", self._source))
+        if _letters(expected) <= _letters(shown):
             yield SegmentLines(lines, new_lines=True)
         else:
             yield plain(self._source.strip("\n"))

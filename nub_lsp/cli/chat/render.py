@@ -24,7 +24,7 @@ class TerminalRenderer:
 
     def __init__(self, screen: Screen) -> None:
         self.running: dict[str, str] = {}  # the titles of calls and checks, by their items' ids
-        self.doing = ""  # while no call runs
+        self.doing = ""  # what the status line names while no call runs
         self._screen = screen
         self._request_id = ""  # of the user's latest message
         self._reply_id = ""  # of the reply that streams
@@ -63,7 +63,7 @@ class TerminalRenderer:
         for item in transcript:
             if item.kind == "user" and item.returned:
                 self.add(plain(f"not sent: {item.text}", "dim"))
-            elif not (item.kind == "user" and item.transient and item.text.startswith("/")):
+            elif not _is_unstored_command(item):
                 self._draw(item)
 
     def add(self, block: RenderableType) -> None:
@@ -178,6 +178,10 @@ class TerminalRenderer:
         if lines > 1 and call.effect in ("read", "none"):
             return blocks.remark(counted(lines, "line"), "dim")
         return blocks.remark(shortened(call.text, 2, LIVE_LINES, LONGEST_LINE), "dim")
+
+
+def _is_unstored_command(item: Item) -> bool:
+    return item.kind == "user" and item.transient and item.text.startswith("/")
 
 
 def _end_of(text: str, lines: int) -> str:

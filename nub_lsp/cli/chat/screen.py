@@ -75,7 +75,8 @@ class Screen:
         self.block_count = 0  # of all that have been given to `print`
         self._waiting: deque[RenderableType] = deque()
         self._printed: deque[_Printed] = deque(maxlen=REMEMBERED_BLOCKS)
-        self._footer_widths: list[int] = []  # of its rows above the cursor, then up to the cursor
+        # The width of each of the footer's rows down to the cursor, where the last one ends.
+        self._footer_widths: list[int] = []
         self._width = self.width
 
     @property

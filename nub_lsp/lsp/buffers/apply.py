@@ -124,17 +124,18 @@ class _Editing:
         landing = await self._attempt(wanted)
         if isinstance(landing, bool):
             return landing
-        missteps = landing
+        misplaced = landing
         for _ in range(REPAIRS):
             repaired = str(self._document.text)
-            for misstep in reversed(missteps):
-                repaired = combine(misstep.after, misstep.before, repaired)
+            for edit in reversed(misplaced):
+                repaired = combine(edit.after, edit.before, repaired)
             if (landing := await self._attempt(repaired)) is True:
                 return False
-            missteps += landing or []
+            misplaced += landing or []
         raise warn_of_misplaced_edit(self._rpc, self._document.path)
 
     async def _attempt(self, wanted: str) -> Landing:
+        """Send one edit, and watch the buffer for what becomes of it."""
         document, version = self._document, self._document.version
         if not (edits := plan(document.text, wanted)):
             return True

@@ -61,7 +61,7 @@ class Document:
         self.version = version
         self.text = text
         self.is_open = True
-        self.revision = 0  # unlike `version`, ours and never missing
+        self.revision = 0  # nub's own count of changes, as `version` may be missing
         self.last_save: Save | None = None
         self.editing: asyncio.Task[bool] | None = None
         self.recording: list[str] | None = None
@@ -125,7 +125,7 @@ class Document:
                 self.recording.append(str(self.text))
         self.version = version
         self.revision += 1
-        # So is a reload, which the next keystroke would hide.
+        # A reload is noted now too, as the next keystroke would hide it.
         if self.disk is not self._agreed_disk and _comparable(self.content) == self._disk_text:
             self._agreed_disk, self._agreed_text = self.disk, self._disk_text
 

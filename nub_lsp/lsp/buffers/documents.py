@@ -25,14 +25,14 @@ class Documents:
     def __init__(self, encoding: str) -> None:
         self.folder: Callable[[], Path] = Path.home  # where untitled buffers count as being
         self._encoding = encoding
-        self._by_uri: dict[str, Document] = {}  # the last active one last
+        self._by_uri: dict[str, Document] = {}  # the active one comes last
         self.chats: dict[str, Document] = {}  # apart, as they are no files of the user's
         # Those that were saved, as the save may have come while a command still runs.
         self.lately_closed: deque[Document] = deque(maxlen=CLOSED_DOCUMENTS_KEPT)
         self._selection: tuple[int, int] | None = None
         self._unattended: list[Path] = []
         self._news = asyncio.Event()
-        self.cursor_line = 0  # in the active one, as far as we know
+        self.cursor_line = 0  # in the active buffer, as far as nub knows
 
     def __iter__(self) -> Iterator[Document]:
         return iter(list(self._by_uri.values()))

@@ -27,7 +27,8 @@ class BufferSaver:
 
     def __init__(self, rpc: Rpc, client: ClientFeatures, documents: Documents, ask: Ask) -> None:
         self.edited: set[Path] = set()  # the buffers that hold unsaved edits of nub's
-        self.edited_earlier: Callable[[], Awaitable[set[Path]]] = _none  # before a restart
+        # This finds those that an earlier server edited.
+        self.edited_earlier: Callable[[], Awaitable[set[Path]]] = _none
         self._rpc = rpc
         self._client = client
         self._documents = documents
@@ -77,8 +78,11 @@ class BufferSaver:
 
     def did_save(self) -> None:
         """Forget the buffers whose edits are now on disk. What is typed later is not nub's."""
-        coming = {each.path for each in self._documents if each.editing and not each.editing.done()}
-        self.edited = {document.path for document in self._unsaved()} | (self.edited & coming)
+        still_unsaved = {document.path for document in self._unsaved()}
+        being_edited = {
+            each.path for each in self._documents if each.editing and not each.editing.done()
+        }
+        self.edited = still_unsaved | (self.edited & being_edited)
 
     async def saved_since(self, time_ns: int, paths: Collection[Path]) -> Mapping[Path, bytes]:
         """Return what the editor last wrote to these files since then, even if it closed them."""

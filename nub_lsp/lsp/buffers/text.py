@@ -80,7 +80,9 @@ class Text:
 
     def first_and_last(self, line: int, count: int) -> tuple[int, int]:
         """Return the first and last of these lines, as at least one line within the text."""
-        end = len(self.lines) - 1 - (len(self.lines) > 1 and not self.lines[-1])
+        end = len(self.lines) - 1
+        if end > 0 and not self.lines[end]:  # what follows the last line break is no line
+            end -= 1
         return min(line, end), min(line + max(count, 1) - 1, end)
 
     def span(self, line: int, count: int) -> types.Range:

@@ -144,10 +144,8 @@ class Buffers:
         for buffer, revision, source in edits:
             await apply.settle(buffer)
             text = with_endings_of(str(buffer.text), source)
-            is_as_read = buffer.revision == revision
-            if not (
-                is_as_read and await apply.edit_buffer(self._rpc, self._documents, buffer, text)
-            ):
+            has_typed = buffer.revision != revision
+            if has_typed or not await apply.edit_buffer(self._rpc, self._documents, buffer, text):
                 await apply.until_typing_pauses(buffer)
                 return False
         if was_clean and document.shows(new):

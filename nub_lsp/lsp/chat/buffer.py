@@ -40,18 +40,19 @@ class ChatBuffer:
         self._rpc = rpc
         self._documents = documents
         self._view = view
-        self._ours = {hash(""), hash(DIVIDER)}  # of each line that nub ever wrote here
+        self._ours = {hash(""), hash(DIVIDER)}  # the hash of each line that nub wrote here
         self._is_refused = False
-        self._typed = ""  # when the divider was last seen
+        self._typed = ""  # the draft, when the divider was last seen
         self._spent: list[str] = []  # still in the user's part, but sent or never theirs
-        self._to_prepend = ""  # to the draft, with the next edit
+        self._to_prepend = ""  # the next edit puts this before the draft
         self._appending: _Append | None = None
-        self._completing: int | None = None  # the draft's spaces when completion was asked for
+        # While a word is being completed, the number of spaces in the draft. One more ends that.
+        self._completing: int | None = None
         self._scrolling = Scrolling()
         self._has_news = asyncio.Event()
         self._task = asyncio.create_task(self._follow())
-        if page := self._page:  # an earlier server's
-            self._own(page.above)
+        if shown := self._shown:  # an earlier server wrote it
+            self._own(shown.above)
         self.did_change()
 
     @property
@@ -67,7 +68,7 @@ class ChatBuffer:
     @property
     def draft(self) -> str:
         """What the user has typed below the divider and not yet sent."""
-        return self._without_spent(page).typed if (page := self._page) else ""
+        return self._without_spent(shown).typed if (shown := self._shown) else ""
 
     def take_draft(self) -> None:
         """Have the draft removed from the buffer, as it has been sent."""
@@ -101,9 +102,9 @@ class ChatBuffer:
 
     def did_change(self) -> None:
         """Take note of what the user's part now holds, and have the rest put right."""
-        if page := self._page:
-            self._note_strays(page)
-            self._spent = [text for text in self._spent if text in to_lf(page.below)]
+        if shown := self._shown:
+            self._note_strays(shown)
+            self._spent = [text for text in self._spent if text in to_lf(shown.below)]
             self._typed = self.draft
             if not self._typed or _spaces(self._typed) != self._completing:
                 self._completing = None
@@ -113,7 +114,7 @@ class ChatBuffer:
         self._task.cancel()
 
     @property
-    def _page(self) -> ChatText | None:
+    def _shown(self) -> ChatText | None:
         return ChatText.of(str(document.text)) if (document := self.document) else None
 
     async def _follow(self) -> None:
@@ -136,33 +137,35 @@ class ChatBuffer:
         text = str(document.text)
         spent = list(self._spent)
         wanted = self._wanted()
-        page = ChatText.of(text) or ChatText.mended(text, self._typed)
-        below = self._without_spent(page).below
+        shown = ChatText.of(text) or ChatText.mended(text, self._typed)
+        below = self._without_spent(shown).below
         if prepended := self._to_prepend:
             below = f"\n{prepended}{below}" if below.strip() else f"\n{prepended}\n"
-        result = ChatText(updated(page.above, wanted, self._is_ours), below)
+        result = ChatText(updated(shown.above, wanted, self._is_ours), below)
         if not (planned := apply.plan(document.text, str(result))):
             return
         self._scrolling.changed(planned[0][0].start.line)
-        # What deletes is versioned, as it could take the user's text if that has moved.
-        deletes = spent or str(page) != text or _insertions(planned) != planned
-        if deletes or prepended or self._completing is not None:
+        # Any edit but a plain append carries a version, as it could hit text that has moved.
+        has_lost_divider = str(shown) != text
+        only_inserts = _insertions(planned) == planned
+        is_append = only_inserts and not (spent or prepended or has_lost_divider)
+        if not is_append or self._completing is not None:
             if await apply.edit_buffer(self._rpc, self._documents, document, str(result)):
                 self._spent = [each for each in self._spent if each not in spent]
                 self._to_prepend = self._to_prepend.removeprefix(prepended)
             elif self._completing is None:
                 await self._only_append(document, wanted)
         else:
-            await self._append(document, page, planned)
+            await self._append(document, shown, planned)
 
     async def _only_append(self, document: Document, wanted: str) -> None:
         """Let the answer go on above the status line as it is, while typing keeps deletions out."""
-        if not (page := self._page):
+        if not (shown := self._shown):
             return
-        wanted = "".join(split_lines(wanted)[:-1] + split_lines(page.above)[-1:])
-        result = ChatText(updated(page.above, wanted, self._is_ours), page.below)
+        wanted = "".join(split_lines(wanted)[:-1] + split_lines(shown.above)[-1:])
+        result = ChatText(updated(shown.above, wanted, self._is_ours), shown.below)
         if insertions := _insertions(apply.plan(document.text, str(result))):
-            await self._append(document, page, insertions)
+            await self._append(document, shown, insertions)
 
     async def _append(self, document: Document, before: ChatText, insertions: apply.Edits) -> None:
         """Insert text without a version, so that typing below does not hold the answer up."""
@@ -173,7 +176,7 @@ class ChatBuffer:
         self._own("\n".join(set(str(result).split("\n")) - set(before.above.split("\n"))))
 
         def above() -> str | None:
-            return page.above if (page := self._page) and document.is_open else None
+            return shown.above if (shown := self._shown) and document.is_open else None
 
         self._appending = _Append(before, str(result), [new for _, new in insertions])
         try:
@@ -189,9 +192,9 @@ class ChatBuffer:
             self._appending = None
 
     async def _scroll(self, document: Document) -> None:
-        if not (page := self._page):
+        if not (shown := self._shown):
             return
-        divider = page.above.count("\n")
+        divider = shown.above.count("\n")
         revision = document.revision
         if planned := self._scrolling.plan(document.text, divider):
             if await apply.request(self._rpc, document.uri, document.version, planned):
@@ -202,7 +205,7 @@ class ChatBuffer:
     async def _until_changed(self, document: Document, revision: int) -> None:
         await self._documents.until(lambda: document.revision != revision, RETRY_SECONDS)
 
-    def _note_strays(self, page: ChatText) -> None:
+    def _note_strays(self, shown: ChatText) -> None:
         """Mark text of ours that has landed in the user's part, so that it is removed again.
 
         An append lands too low if the user has just removed lines above it.
@@ -210,20 +213,20 @@ class ChatBuffer:
         if not self._appending:
             return
         before, expected, texts = self._appending
-        if page.above in (before.above, expected):
+        if shown.above in (before.above, expected):
             return
-        below = self._without_spent(page).below
+        below = self._without_spent(shown).below
         for text in filter(str.strip, texts):
             for form in (text, text.strip()):  # past the end, an editor may add or drop line breaks
                 if below.count(form) > before.below.count(form):
                     self._spent.append(form)
                     break
 
-    def _without_spent(self, page: ChatText) -> ChatText:
-        below = to_lf(page.below) if self._spent else page.below
+    def _without_spent(self, shown: ChatText) -> ChatText:
+        below = to_lf(shown.below) if self._spent else shown.below
         for text in self._spent:
             below = below.replace(text, "", 1)
-        return ChatText(page.above, below)
+        return ChatText(shown.above, below)
 
     def _wanted(self) -> str:
         text = "\n" + without_divider(self._view())

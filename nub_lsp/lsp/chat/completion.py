@@ -14,11 +14,11 @@ async def completions(
     """Return the completions at the cursor, or None if it is above the divider."""
     before = Text(str(text), text.encoding)  # all up to the cursor
     before.replace(Range(start=cursor, end=Position(line=len(before.lines), character=0)), "")
-    if not (page := ChatText.of(str(before))):
+    if not (shown := ChatText.of(str(before))):
         return None
     end = len(str(before))
     items = []
-    for rank, each in enumerate(await session.complete(page.below.lstrip("\r\n"))):
+    for rank, each in enumerate(await session.complete(shown.below.lstrip("\r\n"))):
         (span,) = before.ranges([(end - len(each.replaces), end)])
         items.append(
             types.CompletionItem(

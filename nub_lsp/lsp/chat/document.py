@@ -41,7 +41,7 @@ class ChatDocument:
         self._pickers = Pickers(session)
         self._buffer: ChatBuffer | None = None
         self._lock: BinaryIO | None = None
-        self._opening: asyncio.Task[None] | None = None  # since it was last closed
+        self._opening: asyncio.Task[None] | None = None  # None again once the user has closed it
         self._opens_for_a_turn = False
 
     @property
@@ -94,7 +94,7 @@ class ChatDocument:
             return ChatActions([], [*retry, _command("Open chat", "chat")])
         urgent = []
         general = []
-        if (page := ChatText.of(document.content)) and page.typed.strip():
+        if (shown := ChatText.of(document.content)) and shown.typed.strip():
             urgent.append(_command("Send", "send"))
             prompt = self._session.api.pending_prompt
             if prompt and prompt.kind == "permission":

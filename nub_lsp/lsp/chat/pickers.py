@@ -43,7 +43,7 @@ class Pickers:
             self._session.submit(Submission(options[picked]))
 
     def _sessions(self) -> tuple[str, dict[str, str]]:
-        """Return the question, and the slash command for each choice. So does `_nodes`."""
+        """Return the question, and for each other session the command that switches to it."""
         options = {}
         for each in self._session.api.sessions()[:MAX_CHOICES]:
             if each.id != self._session.id:
@@ -53,6 +53,7 @@ class Pickers:
         return "Go on with which session? `/sessions` lists them all.", options
 
     def _nodes(self) -> tuple[str, dict[str, str]]:
+        """Return the question, and for each place in the session the command that rewinds."""
         messages = self._session.api.own_messages(self._session.id)[:MAX_CHOICES]
         options = {
             f"Take back: {row.label} ({row.id})": f"/rewind {row.id} --before" for row in messages

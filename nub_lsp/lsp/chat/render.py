@@ -45,12 +45,13 @@ class MarkdownRenderer:
                 blocks.append("## nub")
             blocks.append(markdown)
         footer = map(escape_controls, _footer(state))
-        return "\n\n".join(filter(None, [*(blocks or [WELCOME]), *footer])) + "\n"
+        return _paragraphs(*(blocks or [WELCOME]), *footer) + "\n"
 
     def _latest_that_fit(self, transcript: Sequence[Item]) -> list[_Drawn]:
         """Return the last items. Once they outgrow the document, the older half is left out."""
         newest_first: list[_Drawn] = []
-        size = fitting_in_half = 0
+        size = 0
+        fitting_in_half = 0  # how many items are kept, should some have to go
         for item in reversed(transcript):
             if item.id == self._last_left_out and newest_first:
                 break
@@ -84,9 +85,9 @@ def _markdown_of(item: Item) -> str:
             return contained(item.text.strip("\n"))
         case items.CallItem() if item.status != "pending":
             child = item.child_session and f"`/sessions {item.child_session}` opens its session."
-            return "\n\n".join(filter(None, (_call(item.name, item.subject), _result(item), child)))
+            return _paragraphs(_call(item.name, item.subject), _result(item), child)
         case items.CheckItem():
-            return "\n\n".join(filter(None, (_call("check", item.command), _result(item))))
+            return _paragraphs(_call("check", item.command), _result(item))
         case items.OutputItem():
             return fenced(item.text, "diff" if item.format == "diff" else "")
         case items.NoticeItem(level="warning"):
@@ -152,6 +153,11 @@ def _prompt(prompt: Prompt, is_of_this_session: bool) -> Iterator[str]:
     if prompt.editable_rule:
         choices += "\n- Always allow: _another rule_"
     yield f"Pick a code action, or send one of these{own}:{choices}"
+
+
+def _paragraphs(*blocks: str | None) -> str:
+    """Join the blocks that are not empty."""
+    return "\n\n".join(filter(None, blocks))
 
 
 def _line(text: str) -> str:

@@ -50,8 +50,8 @@ class EventNotifier:
         self._after_results: deque[list[tuple[_Source, Event]]] = deque()
 
     def emit(self, session_id: str, event: Event) -> None:
-        is_item = isinstance(event, ItemChanged | ItemText | Activity | Settled)
-        if not self.wanted or (is_item and not self._wants_items):
+        needs_transcript = isinstance(event, ItemChanged | ItemText | Activity | Settled)
+        if not self.wanted or (needs_transcript and not self._wants_items):
             return
         if event.type == "parallel" and not self._wants_parallel:
             return
@@ -60,7 +60,7 @@ class EventNotifier:
             self.flush()
             self._send(source, event)
             return
-        lane = _Lane(source, is_item)
+        lane = _Lane(source, is_item=isinstance(event, ItemText))
         if lane in self._held and not _continues(self._held[lane][0], event):
             self.flush()
         self._held.setdefault(lane, []).append(event)

@@ -6,7 +6,6 @@ from pathlib import Path
 from nub_lsp.core.background import BackgroundWork
 from nub_lsp.lsp.buffers.document import Document, SyncState
 from nub_lsp.lsp.buffers.documents import Documents
-from nub_lsp.lsp.buffers.saving import BufferSaver
 from nub_lsp.lsp.rpc.params import DidRename
 from nub_lsp.workspace.review.likeness import skeleton
 from nub_lsp.workspace.review.pending import PendingChanges
@@ -15,13 +14,12 @@ from nub_lsp.workspace.uris import real_path
 
 
 class ReviewWatcher:
-    def __init__(self, pending: PendingChanges, documents: Documents, saver: BufferSaver) -> None:
+    def __init__(self, pending: PendingChanges, documents: Documents) -> None:
         self._pending = pending
         self._documents = documents
         self._work = BackgroundWork()
         # The last untitled buffer that was closed while under review, by its text.
         self._closed_untitled: dict[str, Path] = {}
-        saver.edited_earlier = self._with_unsaved_changes
 
     def start(self) -> None:
         self._work.start(self._pending.watch())
@@ -50,6 +48,19 @@ class ReviewWatcher:
         pairs = [(real_path(each.old_uri), real_path(each.new_uri)) for each in params.files]
         self._work.start(self._pending.renamed([(old, new) for old, new in pairs if old and new]))
 
+    async def files_with_unsaved_changes(self) -> set[Path]:
+        """Return the files whose buffers hold a change of nub's that the disk lacks."""
+        await self._pending.check([document.path for document in self._documents])
+        return {
+            document.path
+            for document in self._documents
+            if document.path in self._pending.listing.files
+            and document.sync_state() is SyncState.UNSAVED
+            and self._pending.is_missing_from(
+                document.path, _saved_text(document), document.reviewed_text
+            )
+        }
+
     def _follow_first_save(self, document: Document) -> None:
         """Move an untitled buffer's marks to this file, if it has the text of that buffer.
 
@@ -70,19 +81,6 @@ class ReviewWatcher:
             is_leftover = (record.text or "").rstrip("\n") == document.content.rstrip("\n")
             if is_leftover:
                 document.disown()
-
-    async def _with_unsaved_changes(self) -> set[Path]:
-        """Return the files whose buffers hold a change of nub's that the disk lacks."""
-        await self._pending.check([document.path for document in self._documents])
-        return {
-            document.path
-            for document in self._documents
-            if document.path in self._pending.listing.files
-            and document.sync_state() is SyncState.UNSAVED
-            and self._pending.is_missing_from(
-                document.path, _saved_text(document), document.reviewed_text
-            )
-        }
 
 
 def _saved_text(document: Document) -> str:
