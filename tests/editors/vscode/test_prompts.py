@@ -185,7 +185,7 @@ def test_a_plan_is_approved_a_refusal_says_why_and_a_rule_is_changed(code, proje
     code.send("/plan tidy")
     expect(code.page.locator(".monaco-editor .view-lines", has_text="Tidy")).to_be_visible()
     usual = code.page.viewport_size
-    code.page.set_viewport_size({"width": 900, "height": 480})
+    code.page.set_viewport_size({"width": 900, "height": 440})
     code.until(lambda: code.chat.locator("main").bounding_box()["height"] < 380, "a low view")
     expect(code.log.get_by_text("the plan is in")).to_be_in_viewport()
     code.page.set_viewport_size(usual)
