@@ -18,7 +18,7 @@ from nub_lsp.policy.approvals import Approvals, Grant
 from nub_lsp.policy.trust import TrustedSettings, vet
 from nub_lsp.tools.mcp.servers import McpPool
 from nub_lsp.workspace.changes.journal import Journal
-from nub_lsp.workspace.changes.recorder import SharedCheckpoints
+from nub_lsp.workspace.changes.shared_checkpoints import SharedCheckpoints
 from nub_lsp.workspace.files import Files
 from nub_lsp.workspace.review.pending import PendingChanges
 

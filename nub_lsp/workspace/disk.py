@@ -26,6 +26,7 @@ MAX_FILE_BYTES = 64 * 2**20
 LARGE_FILE_BYTES = 2**20
 COMPARED_AT_ONCE = 2**18
 CLOCK_SLACK_NS = 20_000_000  # file times come from a coarser clock than ours
+DRAFT_NAME = r"\.nub-\w{8}\.tmp"
 
 
 class Disk:
@@ -149,8 +150,13 @@ def write_file(path: Path, data: bytes, mode: int = 0o666) -> None:
     _outdate_bytecode(path, before)
 
 
+def draft_in(folder: Path) -> Path:
+    """Return a passing name for something that is soon renamed. It matches `DRAFT_NAME`."""
+    return folder / f".nub-{secrets.token_hex(4)}.tmp"
+
+
 def _write_and_rename(path: Path, data: bytes, mode: int, *, is_new: bool) -> None:
-    draft = path.with_name(f".nub-{secrets.token_hex(4)}.tmp")
+    draft = draft_in(path.parent)
     try:
         create_whole(draft, data, mode)
         if is_new:

@@ -130,7 +130,8 @@ class SeenFiles:
 
     def forget(self, path: Path | None = None) -> None:
         """Forget one file, or all of them."""
-        for each in [path] if path else list(self.reported):
+        forgotten = [path] if path else list(self.reported)
+        for each in forgotten:
             self._seen.pop(each, None)
             self.reported.pop(each, None)
         self._drop_unsent(path)

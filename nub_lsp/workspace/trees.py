@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from nub_lsp.core.errors import ToolError
 from nub_lsp.core.ports import Workspace
-from nub_lsp.workspace.changes.entries import FOLDER, NOTHING, Entry, PathState, file_state
-from nub_lsp.workspace.changes.path_states import state_on_disk
+from nub_lsp.workspace.changes.entries import NOTHING, Entry, PathState, file_state
+from nub_lsp.workspace.changes.path_states import entries_for_new_folders, state_on_disk
 from nub_lsp.workspace.disk import MAX_FILE_BYTES, within_memory
 from nub_lsp.workspace.files import Files, SessionFiles
 
@@ -72,8 +72,7 @@ async def move_tree(session: SessionFiles, items: Sequence[TreeItem], target: Pa
     files, recorder, seen = session
     source = items[0].path
     new_paths = {item.path: target / item.path.relative_to(source) for item in items}
-    new_folders = [folder for folder in target.parents if not os.path.lexists(folder)]
-    entries = [Entry(folder, NOTHING, FOLDER) for folder in reversed(new_folders)]
+    entries = entries_for_new_folders(target)
     for path, state, _ in items:
         entries.append(Entry(new_paths[path], NOTHING, state, origin=path))
     entries += [Entry(path, state, NOTHING) for path, state, _ in reversed(items)]

@@ -9,11 +9,12 @@ from pathlib import Path
 
 from nub_lsp.agent.agent import Agent
 from nub_lsp.agent.changes import undo_report
+from nub_lsp.agent.changes.undo_questions import FOUND_BY_COMPARISON
 from nub_lsp.agent.confirming import confirm
 from nub_lsp.agent.folder import Folder
 from nub_lsp.core.errors import NubError, ToolError
 from nub_lsp.core.events import warning
-from nub_lsp.workspace.changes.undo import rescue
+from nub_lsp.workspace.changes.rescue import rescue
 from nub_lsp.workspace.files import text_of
 from nub_lsp.workspace.review.hunks import PlacedHunk
 from nub_lsp.workspace.review.ledger import in_batches
@@ -55,7 +56,10 @@ async def original(folder: Folder, path: Path) -> str:
 
 async def _check(folder: Folder, path: Path | None) -> None:
     folder.pending.activate()
-    await folder.pending.check([path] if path in folder.pending.views and path else None)
+    if path and path in folder.pending.views:
+        await folder.pending.check([path])
+    else:  # it may be a folder, or the old name of a moved file
+        await folder.pending.check()
 
 
 class RevertOperation:
@@ -93,7 +97,7 @@ class RevertOperation:
             for path, view in chosen.items()
             if view.kind and view.by_command
         ]
-        question = "These changed while a command ran, perhaps not by it. Revert them too?"
+        question = f"{FOUND_BY_COMPARISON} Revert them too?"
         return await confirm(
             self._agent, question, "Revert", "\n".join(undo_report.shortened(lines))
         )
@@ -141,9 +145,8 @@ class RevertOperation:
             for path, stuck in typed_in.items():
                 for each in stuck:
                     accepted = {each.hunk.id: each.text}
-                    self.problems += (
-                        await self._revert_each([path], each.hunk.id, accepted)
-                    ).values()
+                    failures = await self._revert_each([path], each.hunk.id, accepted)
+                    self.problems += failures.values()
             typed_in = self._typed_in  # those that were typed in again while the question was open
         if typed_in:
             places = undo_report.places(typed_in, self._name_of)

@@ -160,7 +160,7 @@ async def _findings_in(turn: Turn, answer: str) -> dict[Path, list[tuple[int, st
     for found in _FINDING.finditer(answer.replace("\0", "")):
         with contextlib.suppress(ToolError):
             path = turn.context.locate(found["name"].strip())
-            if text := await turn.context.files.read(path) if may_read(turn, path) else None:
+            if may_read(turn, path) and (text := await turn.context.files.read(path)):
                 line = min(max(int(found["line"][:9]), 1), count_lines(text)) - 1
                 if all(each.line != line for each in marked.get(path, ())):
                     findings.setdefault(path, []).append((line, found["message"].strip()))

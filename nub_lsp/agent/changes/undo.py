@@ -124,16 +124,11 @@ class UndoOperation:
     async def redo(self, entries: Sequence[Entry]) -> None:
         """Make undone changes again: of a file that had changed, just what the undo took out."""
         merged = {(each.path, each.undone) for each in entries if each.source == "merge"}
-        superseded = [
-            each
-            for each in entries
-            if each.source != "merge" and (each.path, each.undone) in merged
-        ]
-        applied = [
-            each
-            for each in entries
-            if each.source == "merge" or (each.path, each.undone) not in merged
-        ]
+        applied: list[Entry] = []
+        superseded: list[Entry] = []
+        for entry in entries:
+            has_a_merge = entry.source != "merge" and (entry.path, entry.undone) in merged
+            (superseded if has_a_merge else applied).append(entry)
         with await asyncio.to_thread(self.journal.hold_blobs):
             plan = await self._plan(applied, lost=())
             plan.refuse_typed_in()
@@ -192,23 +187,27 @@ class UndoOperation:
             if count % interval == 0 and count < total:
                 self._agent.emit(Notice(text=f"{verb} {count:,} of {total:,} changes"))
 
-        files = self._agent.folder.files
         try:
             try:
-                await Restorer(plan, files, self.journal, show_progress).run()
+                await Restorer(plan, self._agent.folder.files, self.journal, show_progress).run()
             finally:
-                done = [step for step in plan.steps.values() if step.is_done]
-                self._report.done += done
-                for step in done:
-                    self._owner.seen.forget(step.path)
-                self._report.refused += (step for step in done if step.typing.stays)
-                self._marker.mark_done(done, status)
-                await files.pending.check(files.pending.views.keys() & {step.path for step in done})
-                files.pending.flush()
+                await self._note_what_is_done(plan, status)
         except (asyncio.CancelledError, StorageError):
             with contextlib.suppress(StorageError):
                 self._announce(verb, tell_model=True)
             raise
+
+    async def _note_what_is_done(self, plan: Plan, status: int) -> None:
+        """Bring the report, what the model has read, the journal and the marks up to date."""
+        done = [step for step in plan.steps.values() if step.is_done]
+        self._report.done += done
+        self._report.refused += (step for step in done if step.typing.stays)
+        for step in done:
+            self._owner.seen.forget(step.path)
+        self._marker.mark_done(done, status)
+        pending = self._agent.folder.pending
+        await pending.check(pending.views.keys() & {step.path for step in done})
+        pending.flush()
 
     def _report_the_rest(self, plan: Plan) -> None:
         """Report the steps that an undo did not carry out."""

@@ -24,14 +24,19 @@ class Losses:
     def since(self, entries: Sequence[Entry]) -> list[Entry]:
         """Return what these or later turns took away for good, or may have."""
         ids = {entry.id for entry in entries}
-        return [
+        left_alone = [
             entry
             for entry in self._entries
             if entry.turn >= entries[0].turn
             and entry.undone in (Status.ABANDONED, Status.LOST, Status.CONFLICTED)
             and entry.id not in ids
-            and (entry.source == "unrecorded" or (entry.removes_content and _is_gone(entry)))
-        ] + [entry for entry in entries if entry.source == "unrecorded"]
+        ]
+        unrecorded = [entry for entry in entries if entry.source == "unrecorded"]
+        return [*filter(_may_be_a_loss, left_alone), *unrecorded]
+
+
+def _may_be_a_loss(entry: Entry) -> bool:
+    return entry.source == "unrecorded" or (entry.removes_content and _is_gone(entry))
 
 
 def _is_gone(entry: Entry) -> bool:

@@ -33,8 +33,9 @@ class EntryMarker:
         try:
             self.mark(steps, status)
             self.mark((step for step in steps if step.typing.stays), Status.CONFLICTED)
-            for step in steps if status > 0 else ():
-                self._note_merge(step, status)
+            if status != Status.IN_EFFECT:  # it is an undo, and not a redo
+                for step in steps:
+                    self._note_merge(step, status)
         except StorageError as error:
             raise StorageError(
                 f"the journal could not note which files were changed back ({error.__cause__}). "

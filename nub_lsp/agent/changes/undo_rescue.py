@@ -9,7 +9,7 @@ from nub_lsp.agent.changes.undo_report import UndoReport
 from nub_lsp.agent.folder import Folder
 from nub_lsp.core.errors import StorageError
 from nub_lsp.workspace.changes.journal import Journal
-from nub_lsp.workspace.changes.undo import rescue
+from nub_lsp.workspace.changes.rescue import rescue
 from nub_lsp.workspace.changes.undo_plan import OUT_OF_REACH, Plan, Step
 
 

@@ -14,6 +14,7 @@ from nub_lsp.platform.paths import is_plain_folder, with_slashes
 from nub_lsp.workspace.changes import journal_tables as tables
 from nub_lsp.workspace.changes.entries import IGNORED, UNCOVERED, Kind, PathState
 from nub_lsp.workspace.changes.journal import Journal
+from nub_lsp.workspace.disk import DRAFT_NAME
 from nub_lsp.workspace.records import RECORD_FOLDERS
 from nub_lsp.workspace.search.cached_walk import RepeatedWalk
 from nub_lsp.workspace.search.walk import NEVER_ENTERED
@@ -33,8 +34,7 @@ _NOT_WATCHED = frozenset((
     "node_modules", ".venv", ".tox", ".coverage", ".DS_Store",
 ))  # fmt: skip
 _RECORD_FOLDER = "|".join(map(re.escape, RECORD_FOLDERS))
-# `.nub` itself, the draft of a file that is being written, and the records.
-_OWN_RECORDS = re.compile(rf"/\.nub$|/\.nub-\w{{8}}\.tmp$|/({_RECORD_FOLDER})(/|$)")
+_OWN_RECORDS = re.compile(rf"/\.nub$|/{DRAFT_NAME}$|/({_RECORD_FOLDER})(/|$)")
 
 _Statuses = dict[str, os.stat_result]  # by path
 

@@ -65,7 +65,7 @@ class _Comparison:
             if old is None or old.stamp == new.stamp or old.state.kind == "folder":
                 return None  # the command made an ignored file, or only changed the ignore rules
             return Entry(Path(name), old.state, UNCOVERED, "command")
-        if old and (old.stamp == new.stamp or (old.state == new.state and new.state.is_covered)):
+        if old and _is_unchanged(old, new):
             return None
         before = old.state if old else NOTHING
         if not new.state.digest or before.has_same_content(new.state):
@@ -129,6 +129,7 @@ class _Comparison:
         return entry
 
     def _loss(self, name: str, old: FileSnapshot, new: FileSnapshot | None) -> Entry | None:
+        """Return an entry if the command deleted or emptied this ignored file."""
         had_content = stat.S_ISREG(old.stamp.mode) and old.stamp.size > 0
         has_content = new and stat.S_ISREG(new.stamp.mode) and new.stamp.size > 0
         if not had_content or has_content:
@@ -149,7 +150,12 @@ class _Comparison:
             return self._before.paths.get(name)
 
 
+def _is_unchanged(old: FileSnapshot, new: FileSnapshot) -> bool:
+    return old.stamp == new.stamp or (old.state == new.state and new.state.is_covered)
+
+
 def _identity(stamp: Stamp) -> tuple[int, int, int]:
+    """Return what a move leaves as it is."""
     return stamp.inode, stamp.modified_ns, stamp.size
 
 

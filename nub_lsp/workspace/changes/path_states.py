@@ -7,8 +7,16 @@ from pathlib import Path
 
 from nub_lsp.core.errors import ToolError
 from nub_lsp.platform.paths import openable
-from nub_lsp.workspace.changes.entries import NOTHING, UNCOVERED, PathState, digest_of
-from nub_lsp.workspace.disk import write_file
+from nub_lsp.workspace.changes.entries import (
+    FOLDER,
+    NOTHING,
+    UNCOVERED,
+    Entry,
+    PathState,
+    digest_of,
+    file_state,
+)
+from nub_lsp.workspace.disk import read_file, write_file
 
 
 def state_on_disk(path: Path) -> PathState:
@@ -24,6 +32,20 @@ def state_on_disk(path: Path) -> PathState:
     if stat.S_ISDIR(mode):
         return PathState("folder", None, stat.S_IMODE(mode))
     return PathState("file", None, stat.S_IMODE(mode)) if stat.S_ISREG(mode) else UNCOVERED
+
+
+def is_on_disk(path: Path, expected: PathState) -> bool:
+    """Tell whether a path holds this content, whatever its mode."""
+    state = state_on_disk(path)
+    if state.kind == "file":
+        state = file_state(read_file(path))
+    return state.has_same_content(expected)
+
+
+def entries_for_new_folders(path: Path) -> list[Entry]:
+    """Describe the making of the folders that are missing above a path, the outermost first."""
+    missing = [folder for folder in path.parents if not os.path.lexists(folder)]
+    return [Entry(folder, NOTHING, FOLDER) for folder in reversed(missing)]
 
 
 def write_state(path: Path, state: PathState, data: bytes) -> None:

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import os
 import threading
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
 from itertools import chain
@@ -14,8 +13,6 @@ from nub_lsp.platform.memory import full_collections_put_off
 from nub_lsp.workspace.changes import comparison, journal_folder, running
 from nub_lsp.workspace.changes.checkpoints import Checkpoint, Checkpoints, TooLarge
 from nub_lsp.workspace.changes.entries import (
-    FOLDER,
-    NOTHING,
     REVERTS,
     Entry,
     JournalPosition,
@@ -23,39 +20,13 @@ from nub_lsp.workspace.changes.entries import (
     file_state,
 )
 from nub_lsp.workspace.changes.journal import Journal
+from nub_lsp.workspace.changes.path_states import entries_for_new_folders
+from nub_lsp.workspace.changes.shared_checkpoints import SharedCheckpoints
 from nub_lsp.workspace.git import Heads
 from nub_lsp.workspace.search.ignore_files import HugeIgnoreFile
 from nub_lsp.workspace.search.tracked import tracked_but_ignored
 
 MAX_TRACKED_BUT_IGNORED = 2_000  # more are dependencies, which would slow down every command
-
-
-class SharedCheckpoints:
-    """Keeps a folder's checkpoints warm from one turn to the next, for all of its sessions."""
-
-    def __init__(self) -> None:
-        self.current: Checkpoints | None = None  # None if the project is too large
-        self.has_swept = False
-        self._made_for: object = None
-
-    def prepare(
-        self,
-        journal: Journal | None,
-        folders: Sequence[Path],
-        allowed: Callable[[str], bool],
-        rules: object,
-    ) -> None:
-        """Start afresh only if the folders, or the `rules` behind `allowed`, have changed."""
-        wanted = (journal and journal.root, folders, rules)
-        if wanted != self._made_for:
-            self._made_for = wanted
-            self.current = Checkpoints(journal, folders, allowed) if journal else None
-            self.has_swept = False
-
-    def reconsider_size(self) -> None:
-        """Try checkpoints again in the next turn, if the project had grown too large for them."""
-        if self.current is None:
-            self._made_for = None
 
 
 class Recorder:
@@ -112,8 +83,7 @@ class Recorder:
         """Journal a change before it is made, so that it survives a crash. Return the ids."""
         if not self._journal or old == new:
             return []
-        new_folders = [each for each in path.parents if old is None and not os.path.lexists(each)]
-        entries = [Entry(folder, NOTHING, FOLDER) for folder in reversed(new_folders)]
+        entries = entries_for_new_folders(path) if old is None else []
         change = Entry(path, file_state(old), file_state(new))
         entries.append(change)
         if self._latest and new is not None:

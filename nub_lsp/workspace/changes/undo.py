@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import errno
 import os
-import secrets
 import stat
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -14,15 +13,14 @@ from nub_lsp.core.errors import NubError, StorageError, ToolError
 from nub_lsp.platform.files import remove_file
 from nub_lsp.platform.paths import leads_elsewhere, openable
 from nub_lsp.platform.spelling import respell
-from nub_lsp.workspace.changes.entries import digest_of, file_state
+from nub_lsp.workspace.changes.entries import file_state
 from nub_lsp.workspace.changes.journal import Journal
-from nub_lsp.workspace.changes.path_states import set_mode, state_on_disk
+from nub_lsp.workspace.changes.path_states import is_on_disk, set_mode
 from nub_lsp.workspace.changes.undo_folders import remove_folder
 from nub_lsp.workspace.changes.undo_plan import PATHS_BETWEEN_PAUSES, Plan, Step
 from nub_lsp.workspace.changes.versions import CONFLICT, replay
-from nub_lsp.workspace.disk import read_file, write_file
+from nub_lsp.workspace.disk import draft_in, read_file, write_file
 from nub_lsp.workspace.files import Files
-from nub_lsp.workspace.records import private_folder
 
 DELETING_THREADS = 8
 
@@ -42,11 +40,12 @@ class Restorer:
     async def run(self) -> None:
         plan = self._plan
         swaps = {step.path for step in plan.pending() if step.swaps_with_folder}
-        entangled = {step for step in plan.pending() if swaps and _is_within(step.path, swaps)}
+        in_swaps = {step for step in plan.pending() if swaps and _is_within(step.path, swaps)}
 
         def pending(wanted: Callable[[Step], bool]) -> list[Step]:
+            """Return such steps outside the swaps, unless they depend on one that has failed."""
             plan.hold_back()
-            return [step for step in plan.pending() if step not in entangled and wanted(step)]
+            return [step for step in plan.pending() if step not in in_swaps and wanted(step)]
 
         folders = [step for step in plan.pending() if step.target.kind == "folder"]
         for step in plan.pending():
@@ -60,7 +59,7 @@ class Restorer:
         await self._each(pending(_is_foreign_link), self._replace)
         await self._each(pending(_is_replacement), self._replace)
         plan.hold_back()
-        self._swap([step for step in plan.pending() if step in entangled])
+        self._swap([step for step in plan.pending() if step in in_swaps])
         removals = pending(lambda step: step.target.kind == "nothing")
         await self._remove_plain_files([step for step in removals if step.current.kind == "file"])
         await self._each([step for step in reversed(removals) if step.is_pending], self._remove)
@@ -83,6 +82,7 @@ class Restorer:
 
     @contextlib.contextmanager
     def _attempt(self, step: Step, completes: bool = True) -> Iterator[None]:
+        """Refuse the step if this block fails. A full disk stops the whole plan instead."""
         try:
             yield
         except (NubError, OSError) as error:
@@ -92,7 +92,8 @@ class Restorer:
                     f"there is no room on the disk for {step.path}. Each file is whole; make "
                     "room, then give the command again to go on."
                 ) from error
-            step.refusal = (isinstance(error, OSError) and error.strerror) or str(error)
+            reason = error.strerror if isinstance(error, OSError) else None
+            step.refusal = reason or str(error)
         else:
             step.is_done |= completes
 
@@ -161,9 +162,10 @@ class Restorer:
         with ThreadPoolExecutor(DELETING_THREADS) as pool:
             for start in range(0, len(steps), PATHS_BETWEEN_PAUSES):
                 in_use = self._files.workspace.unsaved()
-                batch = steps[start : start + PATHS_BETWEEN_PAUSES]
                 batch = [
-                    step for step in batch if step.path not in in_use and step.is_as_journalled
+                    step
+                    for step in steps[start : start + PATHS_BETWEEN_PAUSES]
+                    if step.path not in in_use and step.is_as_journalled
                 ]
                 shares = [batch[first::DELETING_THREADS] for first in range(DELETING_THREADS)]
                 list(pool.map(self._delete, shares))
@@ -216,7 +218,7 @@ class Restorer:
 
     def _draft(self, step: Step, folder: Path) -> Path:
         """Write the step's target under a passing name in this folder."""
-        draft = folder / f".nub-{secrets.token_hex(4)}.tmp"
+        draft = draft_in(folder)
         present = read_file(step.path) if step.current.kind == "file" else None
         _, merged = replay(self._journal, step.entries, step.current, present, step.typing)
         data = (self._journal.blob(step.target.digest) if merged is None else merged) or b""
@@ -238,19 +240,8 @@ class Restorer:
         """Check a path again just before it goes, as the user may have been at it since."""
         if step.obstacle:
             return
-        state = state_on_disk(step.path)
-        if state.kind == "file":
-            state = file_state(read_file(step.path))
-        if not state.has_same_content(step.current) or step.path in self._files.workspace.unsaved():
+        if not is_on_disk(step.path, step.current) or step.path in self._files.workspace.unsaved():
             raise ToolError(CONFLICT)
-
-
-def rescue(folder: Path, name: str, data: bytes) -> Path:
-    """Keep a version of a file that has no place in the project, and return where it is."""
-    path = private_folder(folder) / digest_of(data)[:8] / name
-    if not os.path.lexists(path):
-        write_file(path, data, 0o600)
-    return path
 
 
 def _is_replacement(step: Step) -> bool:

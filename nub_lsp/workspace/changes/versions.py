@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from nub_lsp.core.errors import ToolError
-from nub_lsp.workspace.changes.entries import Entry, PathState, file_state
+from nub_lsp.workspace.changes.entries import NOTHING, Entry, PathState, file_state
 from nub_lsp.workspace.changes.journal import Journal
 from nub_lsp.workspace.changes.merging import take_back
 from nub_lsp.workspace.review.hunks import PlacedHunk, Presence, TrackedHunk
@@ -56,12 +56,19 @@ def replay(
             state = after if data is None else file_state(data)
         elif not _is_as_reverted(state, typing):
             raise ToolError(CONFLICT)
-    for entry in entries if state.kind != "nothing" else ():
+    if state.kind == "nothing":
+        return NOTHING, data
+    return state._replace(mode=_mode_after(entries, mode)), data
+
+
+def _mode_after(entries: Sequence[Entry], mode: int | None) -> int | None:
+    """Apply the entries to a path's present mode, and keep one that the user has set."""
+    for entry in entries:
         is_new_kind = entry.before.kind != entry.after.kind
         is_users_mode = mode not in (None, entry.before.mode)
         if is_new_kind or (entry.after.mode is not None and not is_users_mode):
             mode = entry.after.mode
-    return state._replace(mode=None if state.kind == "nothing" else mode), data
+    return mode
 
 
 def _is_as_reverted(state: PathState, typing: Typing) -> bool:
@@ -78,9 +85,10 @@ def _merged(journal: Journal, change: Entry, current: bytes, typing: Typing) -> 
         if _is_as_reverted(file_state(current), typing):
             return current
         raise ToolError(CONFLICT)
-    if base.removesuffix("\n") == theirs.text.removesuffix("\n") and (
-        is_removal or isinstance(theirs, Decoded) or not is_revertible(path, base, ours)
-    ):
+    has_same_text = base.removesuffix("\n") == theirs.text.removesuffix("\n")
+    # A notebook with the same text may have new outputs, which a merge keeps where it can.
+    keeps_outputs = not (is_removal or isinstance(theirs, Decoded))
+    if has_same_text and not (keeps_outputs and is_revertible(path, base, ours)):
         return None  # an editor has only evened out the line endings
     if is_removal:
         return _removed(base, theirs.text, current, typing)

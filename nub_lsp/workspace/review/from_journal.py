@@ -59,13 +59,11 @@ async def add(
     # Removals come first, so that a move finds the record of its origin up to date.
     entries.sort(key=lambda each: each.path not in gone)
     async for batch in in_batches(entries, FILES_READ_AT_ONCE):
-        origins = {
-            each: gone.pop(each.origin) for each in batch if _is_move(each, gone) and each.origin
-        }
-        states = [state for each in (*batch, *origins.values()) for state in each[1:3]]
-        blobs = await asyncio.to_thread(
-            journal.blobs, {each.digest for each in states if each.digest}
-        )
+        origins = {}
+        for entry in batch:
+            if entry.origin and _is_move(entry, gone):
+                origins[entry] = gone.pop(entry.origin)
+        blobs = await asyncio.to_thread(journal.blobs, _digests_of([*batch, *origins.values()]))
 
         async for entry in with_pauses(batch, FILES_COMPARED_AT_ONCE):
             head = _EARLIER_COMMIT if has_committed else heads.of(entry.path)
@@ -99,6 +97,11 @@ async def _settle_earlier_changes(
             if record := ledger.record(entry.path):
                 ledger.show(entry.path, record, _version(entry.path, entry.before, blobs))
     await checker.check_commits([entry.path for entry in older])
+
+
+def _digests_of(entries: Sequence[Entry]) -> set[str]:
+    states = (state for entry in entries for state in (entry.before, entry.after))
+    return {state.digest for state in states if state.digest}
 
 
 def _is_move(entry: Entry, gone: dict[Path, Entry]) -> bool:

@@ -34,9 +34,12 @@ class Ledger:
 
     @property
     def store(self) -> RecordStore | None:
+        """The store of the present project, as an editor can change its folders."""
         journal = self._journal()
-        if (journal and journal.root) != (self._store and self._store.journal.root):
-            self._store = RecordStore(journal) if journal else None
+        if journal is None:
+            self._store = None
+        elif self._store is None or self._store.journal.root != journal.root:
+            self._store = RecordStore(journal)
         return self._store
 
     def record(self, path: Path) -> FileRecord | None:

@@ -28,8 +28,9 @@ class LineMap:
         self.old = _indexed(old)
         self._new_text = new
         self.changes = _changes(old, new)
-        for change in expected if self.changes else ():
-            self._prefer(change)
+        if self.changes:
+            for change in expected:
+                self._prefer(change)
         self._ends = [change.end for change in self.changes]
         self._shifts = [0, *accumulate(change.growth for change in self.changes)]
         self._boundaries: dict[int, list[Boundary]] = {}

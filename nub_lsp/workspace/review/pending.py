@@ -62,9 +62,8 @@ class PendingChanges:
         """Bring the list up to date with these files, or with all."""
         async with self._one_check_at_a_time:
             await self.ledger.load(paths)
-            await self._check_loaded(
-                list(self.views if paths is None else self.views.keys() & paths)
-            )
+            listed = self.views.keys() if paths is None else self.views.keys() & paths
+            await self._check_loaded(list(listed))
 
     async def watch(self) -> None:
         """Notice what other programs do to the files under review, until cancelled."""
@@ -140,9 +139,9 @@ class PendingChanges:
         if not before.exists:
             after = after._replace(state=after.state._replace(mode=state_on_disk(path).mode))
         record = from_journal.changed(self.ledger, path, before, after, how)
-        self.ledger.put(
-            path, record, after._replace(state=record.content) if after.exists else after
-        )
+        if after.exists:
+            after = after._replace(state=record.content)  # which knows the file's mode
+        self.ledger.put(path, record, after)
         self.ledger.save()
 
     async def add_entries(self, entries: Sequence[Entry], has_committed: bool = False) -> None:
@@ -175,9 +174,8 @@ class PendingChanges:
                 head, reviewed = Heads().of(path), digest_of_text(found.text)
                 tracked = [TrackedFinding(line, text, head, reviewed) for line, text in remarks]
                 record = self.ledger.record(path) or FileRecord(found.state, found.text)
-                self.ledger.put(
-                    path, updates.reviewed(view_of(record, found), found, tracked), found
-                )
+                record = updates.reviewed(view_of(record, found), found, tracked)
+                self.ledger.put(path, record, found)
         await self.check(findings.keys())  # which learns whether that text is committed already
         self.flush()
 
@@ -199,9 +197,10 @@ class PendingChanges:
         """Take changes off the list for good. Return in how many files there were any."""
         chosen = self.chosen(path, hunk)
         for each, view in chosen.items():
-            origin = self.views.get(view.record.moved_from or each)
-            if view.kind == "moved" and not hunk and origin and origin.record.moved_to == each:
-                self.ledger.put(view.record.moved_from or each, None)
+            if view.kind == "moved" and not hunk and (old_path := view.record.moved_from):
+                origin = self.ledger.record(old_path)
+                if origin and origin.moved_to == each:
+                    self.ledger.put(old_path, None)
             self.ledger.put(each, updates.kept(view, {hunk} if hunk else None), view.found)
         self.flush()
         return len(chosen)

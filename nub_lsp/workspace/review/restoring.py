@@ -20,7 +20,8 @@ def restored(record: FileRecord, before: Version, after: Version, head: str) -> 
         return record
     placed = hunks.place(record.hunks, record.text, before.text)
     shown = [each for each in placed if is_present(each)]
-    moved = hunks.place([each.rebased() for each in placed], before.text, after.text, True)
+    rebased = [each.rebased() for each in placed]
+    moved = hunks.place(rebased, before.text, after.text, absorbing=True)
     record.hunks = [each.rebased() for each in moved]
     for hunk, earlier, now in zip(record.hunks, placed, moved, strict=True):
         is_changed = earlier.presence is Presence.INTACT and now.text != earlier.text

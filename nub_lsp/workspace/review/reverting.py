@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import secrets
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
@@ -13,9 +12,9 @@ from nub_lsp.platform.paths import leads_elsewhere
 from nub_lsp.platform.spelling import is_same_name, respell
 from nub_lsp.workspace.changes.entries import NOTHING, REVERTS, Entry, PathState, file_state
 from nub_lsp.workspace.changes.journal import Journal
-from nub_lsp.workspace.changes.path_states import set_mode, state_on_disk, write_state
+from nub_lsp.workspace.changes.path_states import is_on_disk, set_mode, state_on_disk, write_state
 from nub_lsp.workspace.changes.recorder import Recorder
-from nub_lsp.workspace.disk import read_file
+from nub_lsp.workspace.disk import draft_in, read_file
 from nub_lsp.workspace.files import Files, decoded
 from nub_lsp.workspace.review import hunks
 from nub_lsp.workspace.review.hunks import PlacedHunk
@@ -149,7 +148,7 @@ class Reverter:
         source = path
         passing = None
         if origin in path.parents and _holds_only(origin, path):  # a folder took the file's name
-            passing = origin.with_name(f".nub-{secrets.token_hex(4)}.tmp")
+            passing = draft_in(origin.parent)
             source = origin.rename(passing) / path.relative_to(origin)
         is_respelling = is_same_name(origin, path)
         if not is_respelling:
@@ -169,12 +168,9 @@ class Reverter:
         """Put back what a file held before, or remove a new one, where there are no hunks."""
         if not (record.replaced or record.is_created):
             return
-        state = state_on_disk(path)
-        if state.kind == "file":
-            state = file_state(read_file(path))
-        if not state.has_same_content(record.content) or path in self._files.workspace.unsaved():
+        if not is_on_disk(path, record.content) or path in self._files.workspace.unsaved():
             raise ToolError("it has changed since")
-        self._note([Entry(path, state, record.replaced or NOTHING)])
+        self._note([Entry(path, record.content._replace(mode=None), record.replaced or NOTHING)])
         if record.replaced:
             write_state(path, record.replaced, self._blob(record.replaced))
         else:

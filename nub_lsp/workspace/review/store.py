@@ -52,22 +52,23 @@ class RecordStore:
             if paths is None and not names:
                 self._stamp = stamp
             return [self.journal.root / os.fsdecode(name) for name in names]
-        return []
+        return []  # the database failed
 
     def load(self, paths: Sequence[Path]) -> dict[Path, FileRecord | None]:
         records: dict[Path, FileRecord | None] = {}
         query = """SELECT time, record, data FROM review
             LEFT JOIN blobs ON digest = content WHERE path = ?"""
         with self._reading() as database:
-            for path in paths if database else ():
-                assert database
+            if database is None:
+                return {}
+            for path in paths:
                 name = self.journal.name_of(path)
                 records[path] = None
                 self._revisions.pop(name, None)
-                if row := database.execute(query, (name,)).fetchone():
-                    self._revisions[name] = row[0]
-                    if row[2] is not None:
-                        records[path] = unpack(row[1], path, row[2], self.journal)
+                for revision, packed, content in database.execute(query, (name,)):
+                    self._revisions[name] = revision
+                    if content is not None:
+                        records[path] = unpack(packed, path, content, self.journal)
         return records
 
     def save(self, records: Mapping[Path, FileRecord | None]) -> None:

@@ -1,5 +1,7 @@
 """Merges two sides' changes to a text, line by line."""
 
+from itertools import pairwise
+
 from nub_lsp.workspace.text.diff import LineChange, changed_lines
 from nub_lsp.workspace.text.lines import Lines, each_line, lacks_final_newline, terminated
 
@@ -13,15 +15,10 @@ def merge(base: str, ours: str, theirs: str) -> str | None:
     stays_open = theirs_open if ours_open == was_open else ours_open
     base, ours, theirs = map(terminated, (base, ours, theirs))
 
-    lines = Lines(base)
-    merged: list[str] = []
-    previous = LineChange(-1, 0, "")
-    for change in sorted({*changed_lines(base, ours), *changed_lines(base, theirs)}):
-        if _collide(previous, change):
-            return None
-        merged += [lines.between(previous.end, change.start), change.text]
-        previous = change
-    text = "".join([*merged, lines.between(previous.end, len(lines))])
+    changes = sorted({*changed_lines(base, ours), *changed_lines(base, theirs)})
+    if any(_collide(first, second) for first, second in pairwise(changes)):
+        return None
+    text = _applied(base, changes)
     return text.removesuffix("\n") if stays_open else text
 
 
@@ -34,10 +31,14 @@ def merge_what_fits(base: str, ours: str, theirs: str) -> str:
         for change in changed_lines(base, theirs)
         if not any(_collide(*sorted((change, other))) for other in our_changes)
     ]
+    return _applied(base, sorted({*our_changes, *fitting}))
+
+
+def _applied(base: str, changes: list[LineChange]) -> str:
     lines = Lines(base)
     merged: list[str] = []
     reached = 0
-    for change in sorted({*our_changes, *fitting}):
+    for change in changes:
         merged += [lines.between(reached, change.start), change.text]
         reached = change.end
     return "".join([*merged, lines.between(reached, len(lines))])
