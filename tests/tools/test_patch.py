@@ -33,7 +33,7 @@ def patch(body):
 
 def contents(project):
     paths = (path for path in project.root.rglob("*") if ".nub" not in path.parts)
-    return {str(p.relative_to(project.root)): p.is_file() and p.read_text() for p in paths}
+    return {p.relative_to(project.root).as_posix(): p.is_file() and p.read_text() for p in paths}
 
 
 @pytest.fixture
@@ -118,8 +118,9 @@ async def test_if_one_file_fails_none_changes(nub, project, last, complaint):
 async def test_a_file_that_is_deleted_and_added_keeps_its_mode_and_endings(nub, project):
     path = project.write("go", "old\r\n")
     path.chmod(0o755)
+    mode = path.stat().st_mode
     await nub.tool("apply_patch", input=patch("*** Delete File: go\n*** Add File: go\n+new"))
-    assert (path.read_bytes(), path.stat().st_mode & 0o777) == (b"new\r\n", 0o755)
+    assert (path.read_bytes(), path.stat().st_mode) == (b"new\r\n", mode)
 
 
 async def test_a_patch_goes_into_the_buffer_beside_the_users_typing(open_editor, project):

@@ -75,7 +75,7 @@ def test_a_huge_file_of_settings_is_left_out_with_a_warning(project, endpoint, n
     os.truncate(project.write(name, "text\n"), 2**30)
     endpoint.script("ok")
     done = project.nub("-p", "go")
-    assert (done.returncode, f"{name} is over" in done.stderr) == (0, True)
+    assert (done.returncode, f"{os.path.normpath(name)} is over" in done.stderr) == (0, True)
 
 
 @pytest.mark.parametrize("name", [".claude", ".claude/skills", ".claude/skills/s", "AGENTS.md"])
