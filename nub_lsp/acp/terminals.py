@@ -3,12 +3,9 @@
 The command still runs in nub. This is Zed's extension for a terminal that only displays.
 """
 
-import re
-
+from nub_lsp.acp.calls import Call
 from nub_lsp.core.display import escape_controls
 from nub_lsp.core.record import Json
-
-_EXIT_STATUS = re.compile(r"\[exit status (\d+)")
 
 
 def opened(call_id: str) -> Json:
@@ -21,11 +18,10 @@ def written(call_id: str, text: str) -> Json:
     return _with_terminal(call_id, {"terminal_output": {"terminal_id": call_id, "data": data}})
 
 
-def ended(call_id: str, result: str, has_passed: bool) -> Json:
-    status = _EXIT_STATUS.match(result.rpartition("\n")[2])
-    failure = int(status[1]) if status else 1
-    outcome = {"terminal_id": call_id, "exit_code": 0 if has_passed else failure}
-    return _with_terminal(call_id, {"terminal_exit": outcome})
+def ended(call: Call) -> Json:
+    """Return the fields that end a call's terminal. A refusal or a timeout counts as status 1."""
+    status = 0 if call.status == "done" else call.exit_status or 1
+    return _with_terminal(call.id, {"terminal_exit": {"terminal_id": call.id, "exit_code": status}})
 
 
 def _with_terminal(call_id: str, meta: Json) -> Json:

@@ -127,7 +127,7 @@ class Updates:
         has_streamed = bool(before and before.text)
         verdict = call.text.rpartition("\n")[2]
         self._update_call(terminals.written(call.id, verdict if has_streamed else call.text))
-        self._update_call(described | terminals.ended(call.id, call.text, call.status == "done"))
+        self._update_call(described | terminals.ended(call))
 
     def _is_in_a_terminal(self, call: Call) -> bool:
         return self._has_terminals and is_command(call)

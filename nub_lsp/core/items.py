@@ -55,6 +55,7 @@ class CallItem(_Item):
     diff: Text = ""
     todos: tuple[Todo, ...] | None = Field(default=None, description="Set if it rewrote the list.")
     child_session: str | None = Field(default=None, description="Of its subagent, once it ends.")
+    exit_status: int | None = Field(default=None, description="Of a command that has ended.")
 
 
 class CheckItem(_Item):
@@ -63,6 +64,7 @@ class CheckItem(_Item):
     kind: Literal["check"] = "check"
     command: Text
     status: CallStatus = "running"
+    exit_status: int | None = None
 
 
 class OutputItem(_Item):

@@ -92,6 +92,7 @@ class ToolResult(Record):
     )
     todos: tuple[Todo, ...] | None = Field(default=None, description="Set when the list changed.")
     child_session: str | None = Field(default=None, description="Of the call's subagent.")
+    exit_status: int | None = Field(default=None, description="Of a command that has ended.")
 
     @classmethod
     def failure(cls, call: ToolCall, text: str) -> "ToolResult":

@@ -48,6 +48,7 @@ class CheckResult(Record):
     command: Text
     passed: bool
     output: Text = ""
+    exit_status: int | None = None
 
 
 CommandResult = CheckResult  # of the user's own command

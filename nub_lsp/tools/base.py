@@ -104,6 +104,7 @@ class Outcome(NamedTuple):
     images: tuple[Image, ...] = ()
     todos: tuple[Todo, ...] | None = None
     child_session: str | None = None  # of the subagent that did the work
+    exit_status: int | None = None  # of a command that has ended
 
 
 class Action(BaseModel):

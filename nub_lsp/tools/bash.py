@@ -76,7 +76,8 @@ class Bash(Action):
                 f"[timed out after {seconds:g} s and was killed; raise `timeout` if need be]"
             )
         has_failed = bool(hidden_status) or job.status != 0 or not has_ended
-        return Outcome("\n".join(filter(None, lines)), is_error=has_failed)
+        status = (hidden_status or job.status) if has_ended else None
+        return Outcome("\n".join(filter(None, lines)), is_error=has_failed, exit_status=status)
 
 
 def without_status(result: str) -> str:

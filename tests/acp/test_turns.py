@@ -72,6 +72,9 @@ async def test_zed_gets_a_commands_output_once_in_a_terminal(connect):
     assert (shown.count("\r\n"), "\x1b" in shown) == (1, False)
     assert shown.endswith("[exit status 3]")
     assert extras[-1]["terminal_exit"]["exit_code"] == 3
+    await client.prompt("/run exit 4")
+    extras = [each.field_meta for each in client.all("tool_call_update") if each.field_meta]
+    assert extras[-1]["terminal_exit"]["exit_code"] == 4
 
 
 async def test_each_ending_has_its_stop_reason(connect):

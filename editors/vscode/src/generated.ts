@@ -525,6 +525,10 @@ export interface ToolResult {
    * Of the call's subagent.
    */
   childSession: string | null;
+  /**
+   * Of a command that has ended.
+   */
+  exitStatus: number | null;
 }
 export interface TranscriptParams {
   /**
@@ -640,6 +644,10 @@ export interface CallItem {
    * Of its subagent, once it ends.
    */
   childSession: string | null;
+  /**
+   * Of a command that has ended.
+   */
+  exitStatus: number | null;
 }
 /**
  * A run of one of the project's checks. Its text is the command's output.
@@ -657,6 +665,7 @@ export interface CheckItem {
   kind: "check";
   command: string;
   status: "pending" | "running" | "done" | "failed" | "interrupted";
+  exitStatus: number | null;
 }
 /**
  * What a slash command printed. The text is preformatted, and holds a table's rows too.

@@ -104,6 +104,7 @@ def _store_result(turn: Turn, call: PendingCall, otherwise: str) -> None:
         changed_files=tuple(map(project.name_of, call.changed[:MAX_STORED_NAMES])),
         todos=outcome.todos,
         child_session=outcome.child_session,
+        exit_status=outcome.exit_status,
     )
     turn.session.add_message(result)
     if not result.is_error:  # if the call was a question, its result now holds the answer

@@ -97,7 +97,11 @@ class Checks:
         outcome = call.outcome or Outcome("cancelled", is_error=True)
         failure = outcome.text if outcome.is_error else ""
         result = CheckResult(
-            id=call.id, command=check.run, passed=not outcome.is_error, output=failure
+            id=call.id,
+            command=check.run,
+            passed=not outcome.is_error,
+            output=failure,
+            exit_status=outcome.exit_status,
         )
         self._agent.store_for_display(MarkNode(check=result))
         text = failure if outcome.is_error else "PASS"

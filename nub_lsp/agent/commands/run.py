@@ -51,7 +51,11 @@ def _record(agent: Agent, call: PendingCall, command: str) -> None:
     """Store the result as a message, so that the model sees it even after a restart."""
     outcome = call.outcome or Outcome("[cancelled]", is_error=True)
     result = CommandResult(
-        id=call.id, command=command, passed=not outcome.is_error, output=outcome.text
+        id=call.id,
+        command=command,
+        passed=not outcome.is_error,
+        output=outcome.text,
+        exit_status=outcome.exit_status,
     )
     agent.emit(
         ToolEnded(

@@ -106,7 +106,11 @@ class NodeReader:
         if call := self._unfinished.pop(result.call_id, None):
             status = "failed" if result.is_error else "done"
             shown = {"text": result.text, "diff": result.diff, "todos": result.todos}
-            ending = {"status": status, "child_session": result.child_session}
+            ending = {
+                "status": status,
+                "child_session": result.child_session,
+                "exit_status": result.exit_status,
+            }
             yield call.model_copy(update=shown | ending)
 
 
@@ -126,7 +130,11 @@ def own_command(call_id: str, command: str) -> items.CallItem:
 def _items_of_own_command(ran: CommandResult) -> Iterator[Item]:
     """The user asked for this output, so it is an item of its own, which is never folded."""
     output, _, verdict = ran.output.rpartition("\n")
-    ended = {"status": "done" if ran.passed else "failed", "text": verdict}
+    ended = {
+        "status": "done" if ran.passed else "failed",
+        "text": verdict,
+        "exit_status": ran.exit_status,
+    }
     yield own_command(ran.id, ran.command).model_copy(update=ended)
     if output.strip():
         yield items.OutputItem(id=f"{ran.id}:output", text=output)
@@ -135,7 +143,13 @@ def _items_of_own_command(ran: CommandResult) -> Iterator[Item]:
 def items_of_mark(mark: MarkNode, mark_id: str) -> Iterator[Item]:
     if check := mark.check:
         status: items.CallStatus = "done" if check.passed else "failed"
-        yield items.CheckItem(id=check.id, command=check.command, text=check.output, status=status)
+        yield items.CheckItem(
+            id=check.id,
+            command=check.command,
+            text=check.output,
+            status=status,
+            exit_status=check.exit_status,
+        )
     if mark.ending and mark.ending.error:
         yield items.ErrorItem(id=f"{mark_id}:end", text=mark.ending.error, code=mark.ending.code)
     elif mark.ending == INTERRUPTED:
