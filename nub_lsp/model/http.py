@@ -23,9 +23,8 @@ from nub_lsp.platform.proxies import PROXY_FORMS, proxy_for
 from nub_lsp.platform.startup import as_if_missing
 from nub_lsp.platform.tls import is_untrusted
 
-# httpx loads its optional command line, and with it rich, unless one of its packages is missing.
-# click would be the wrong one to hide, as another thread may be importing it for an MCP server.
-with as_if_missing("pygments"):
+# httpx loads its optional command line unless one of these is missing, which slows the start.
+with as_if_missing("click", "pygments", "rich"):
     import httpx
 
 from nub_lsp.model.signin.auth import RenewingAuth

@@ -2,6 +2,7 @@
 
 import gc
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -23,13 +24,23 @@ def loading_for_good() -> Iterator[None]:
 
 
 @contextmanager
-def as_if_missing(package: str) -> Iterator[None]:
-    """Make importing a package fail inside the block, unless it is loaded already."""
-    if package in sys.modules:
-        yield
-        return
-    sys.modules[package] = None  # type: ignore[assignment]
+def as_if_missing(*packages: str) -> Iterator[None]:
+    """Make importing these packages fail inside the block, unless they are loaded already."""
+    hider = _Hider(packages)
+    sys.meta_path = [hider, *sys.meta_path]
     try:
         yield
     finally:
-        del sys.modules[package]
+        sys.meta_path = [finder for finder in sys.meta_path if finder is not hider]
+
+
+class _Hider:
+    """An import finder that refuses packages to one thread, as another may really need them."""
+
+    def __init__(self, packages: tuple[str, ...]) -> None:
+        self._packages = packages
+        self._thread = threading.get_ident()
+
+    def find_spec(self, name: str, path: object, target: object = None) -> None:
+        if name in self._packages and threading.get_ident() == self._thread:
+            raise ModuleNotFoundError(name, name=name)

@@ -5,7 +5,7 @@ import json
 import ssl
 import sys
 
-sys.modules["httpx._main"] = None
+sys.modules["click"] = None  # so that httpx skips its command line, as it does in nub
 import httpx  # noqa: E402
 from pydantic import BaseModel  # noqa: E402
 

@@ -145,7 +145,7 @@ def test_a_plain_answer_loads_nothing_heavy(project, endpoint):
     output = project.spawn(sys.executable, "-c", script, text=True).communicate()[0].split()
     assert output[0] == "ok"
     heavy = {"pygls", "lsprotocol", "mcp", "rich", "prompt_toolkit", "tree_sitter", "rapidfuzz"}
-    heavy.add("nub_lsp.agent.commands")
+    heavy |= {"click", "pygments", "nub_lsp.agent.commands"}
     assert heavy.isdisjoint(output)
 
 
