@@ -13,6 +13,7 @@ from nub_lsp.core.display import one_line
 from nub_lsp.core.errors import NoAnswerError, ToolError
 from nub_lsp.core.ports import CODE_UNITS, Problem, ServerAnswer
 from nub_lsp.core.record import Text
+from nub_lsp.workspace.text.splices import Splice
 
 ERROR, WARNING = 1, 2
 _LINE = re.compile(r"([^\r\n]*)(?:\r\n?|\n|\Z)")
@@ -65,7 +66,7 @@ class _WorkspaceEdit(BaseModel):
     document_changes: list[_DocumentChange] | None = Field(default=None, alias="documentChanges")
 
 
-class Place(NamedTuple):
+class FileLine(NamedTuple):
     path: Path
     line: int  # from 0
 
@@ -86,13 +87,13 @@ def path_of(uri: str) -> Path | None:
         return None
 
 
-def places(answer: ServerAnswer) -> list[Place]:
+def places(answer: ServerAnswer) -> list[FileLine]:
     """Return the lines that an answer points to, each once and in the server's order."""
     result = [answer.result] if isinstance(answer.result, dict) else answer.result
     found = []
     for location in _list_of(_Location, answer.server, [] if result is None else result):
         if path := path_of(location.uri):
-            found.append(Place(path, location.range.start.line if location.range else 0))
+            found.append(FileLine(path, location.range.start.line if location.range else 0))
     return list(dict.fromkeys(found))
 
 
@@ -120,16 +121,8 @@ def edits_by_file(answer: ServerAnswer) -> dict[Path, list[TextEdit]]:
     return {path: edits for path, edits in found.items() if edits}
 
 
-class Splice(NamedTuple):
-    """A text edit, by offsets into the text."""
-
-    start: int
-    end: int
-    text: str
-
-
 def splices(text: str, edits: Sequence[TextEdit], answer: ServerAnswer) -> list[Splice]:
-    """Place edits in a text, from top to bottom. Raise NoAnswerError if they do not fit it."""
+    """FileLine edits in a text, from top to bottom. Raise NoAnswerError if they do not fit it."""
     lines = list(_LINE.finditer(text))
     codec, unit_bytes = CODE_UNITS[answer.encoding]
 
@@ -158,7 +151,7 @@ def splices(text: str, edits: Sequence[TextEdit], answer: ServerAnswer) -> list[
 def splices_counting_a_mark(
     text: str, edits: Sequence[TextEdit], answer: ServerAnswer
 ) -> list[Splice]:
-    """Place edits whose first line begins with a byte order mark, which the text lacks."""
+    """FileLine edits whose first line begins with a byte order mark, which the text lacks."""
     try:
         placed = splices(f"\ufeff{text}", edits, answer)
     except NoAnswerError:  # so it was not counted

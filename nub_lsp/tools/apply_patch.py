@@ -9,7 +9,7 @@ from nub_lsp.tools.base import Action, Outcome, ToolContext, judged_path
 from nub_lsp.tools.file_change import MAX_RECORDED_DIFF
 from nub_lsp.tools.patch_steps import FilePatch, Undo, file_patches
 from nub_lsp.tools.symbols.breakage import EditWatch
-from nub_lsp.workspace.text.patch_format import Section, parse_patch
+from nub_lsp.workspace.text.patch_format import PatchSection, parse_patch
 
 
 class ApplyPatch(Action):
@@ -25,7 +25,7 @@ class ApplyPatch(Action):
     input: str
 
     @cached_property
-    def sections(self) -> list[Section]:
+    def sections(self) -> list[PatchSection]:
         return parse_patch(self.input)
 
     def model_post_init(self, context: object) -> None:

@@ -14,7 +14,7 @@ from nub_lsp.tools.nearest import nearest_text
 from nub_lsp.tools.write import Write
 from nub_lsp.workspace.files import Change
 from nub_lsp.workspace.text.merging import merge
-from nub_lsp.workspace.text.patch_format import Section
+from nub_lsp.workspace.text.patch_format import PatchSection
 from nub_lsp.workspace.text.patching import ChunkNotFoundError, apply_chunks
 from nub_lsp.workspace.text.unified import abridged
 from nub_lsp.workspace.trees import delete_tree, move_tree, paths_in, read_tree
@@ -27,7 +27,7 @@ Undo = Callable[[], Awaitable[None]]
 class FilePatch:
     """All that a patch does to one file: change its text, and then move it; or delete it."""
 
-    def __init__(self, context: ToolContext, sections: Sequence[Section]) -> None:
+    def __init__(self, context: ToolContext, sections: Sequence[PatchSection]) -> None:
         self.name = sections[0].path
         self.path = context.locate(self.name)
         self.move_to = sections[-1].move_to
@@ -129,7 +129,7 @@ class FilePatch:
             text = self._with_section(section, text)
         return text or ""
 
-    def _with_section(self, section: Section, text: str | None) -> str:
+    def _with_section(self, section: PatchSection, text: str | None) -> str:
         if section.kind == "Add":
             if text and self._context.seen.whole(self.path) is None:
                 raise ToolError(f"{self.name} exists; update it, or read all of it first")
@@ -147,9 +147,9 @@ class FilePatch:
             ) from None
 
 
-def file_patches(context: ToolContext, sections: Sequence[Section]) -> list[FilePatch]:
+def file_patches(context: ToolContext, sections: Sequence[PatchSection]) -> list[FilePatch]:
     """Group the sections by their files, and refuse a move to a path that has another part."""
-    by_path: dict[Path, list[Section]] = {}
+    by_path: dict[Path, list[PatchSection]] = {}
     for section in sections:
         by_path.setdefault(context.locate(section.path), []).append(section)
     taken = set(by_path)

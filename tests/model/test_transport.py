@@ -14,7 +14,7 @@ import trustme
 
 from nub_lsp.config.endpoint import Endpoint
 from nub_lsp.core.errors import ModelError
-from nub_lsp.model.signin.web import Refused, Web
+from nub_lsp.model.signin.web import SignInRefused, Web
 from tests.support.endpoint.chat import chunk
 from tests.support.systems import IS_WINDOWS
 from tests.support.waiting import until
@@ -177,6 +177,6 @@ async def test_a_sign_in_trusts_a_secure_proxy_by_the_endpoints_ca_file(server, 
     proxy = f"https://localhost:{listener.sockets[0].getsockname()[1]}"
     url = f"http://{nowhere}"
     endpoint = Endpoint(name="a", base_url=url, proxy=proxy, ca_file=str(tmp_path / "ca.pem"))
-    with pytest.raises(Refused, match="HTTP 404"):
+    with pytest.raises(SignInRefused, match="HTTP 404"):
         await asyncio.to_thread(Web(endpoint, {}).request, url)
     listener.close()

@@ -13,7 +13,7 @@ from nub_lsp.tools.base import Action, Outcome
 from nub_lsp.tools.bash import without_status
 from nub_lsp.tools.mcp.tool import RemoteCall
 from nub_lsp.tools.todo import SetTodos
-from nub_lsp.workspace.text.patch_format import Section
+from nub_lsp.workspace.text.patch_format import PatchSection
 from nub_lsp.workspace.trees import paths_in
 
 _NAMES = {
@@ -121,7 +121,7 @@ def response_to(use: ToolUse, outcome: Outcome) -> Json:
     return response
 
 
-def _uses_in_patch(section: Section, project: Project) -> list[ToolUse]:
+def _uses_in_patch(section: PatchSection, project: Project) -> list[ToolUse]:
     """Show an added file as a write, and any other as an edit of the lines that change."""
     paths = [project.absolute(name) for name in (section.path, section.move_to) if name]
     if section.kind == "Add":

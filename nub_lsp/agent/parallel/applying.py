@@ -22,7 +22,7 @@ from nub_lsp.core.ports import Workspace
 from nub_lsp.policy.effects import Effects
 from nub_lsp.tools.base import Action, Outcome, ToolContext
 from nub_lsp.workspace.copies import placing
-from nub_lsp.workspace.copies.changes import Conflict, CopyChange, Version, merged
+from nub_lsp.workspace.copies.changes import Conflict, CopiedFile, CopyChange, merged
 from nub_lsp.workspace.files import encoded_like
 from nub_lsp.workspace.text.encoding import decode
 from nub_lsp.workspace.text.formats import is_notebook
@@ -179,7 +179,7 @@ async def _write(context: ToolContext, step: _Step) -> _Step:
 
 
 def _change_from(old: bytes | None, new: bytes | None) -> CopyChange:
-    before, after = (None if data is None else Version(data) for data in (old, new))
+    before, after = (None if data is None else CopiedFile(data) for data in (old, new))
     return CopyChange("", before, after)
 
 

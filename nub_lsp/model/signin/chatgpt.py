@@ -13,7 +13,7 @@ from nub_lsp.core.record import Json
 from nub_lsp.model.presets import PLAN, PRESETS
 from nub_lsp.model.signin import store
 from nub_lsp.model.signin.redirect import Dialogue, Redirect, pkce_pair
-from nub_lsp.model.signin.web import Refused, Unreachable, Web
+from nub_lsp.model.signin.web import SignInRefused, Unreachable, Web
 
 _ISSUER = "https://auth.openai.com"
 _RESOURCE = PRESETS[PLAN].base_url
@@ -67,7 +67,7 @@ async def sign_in(origin: str, web: Web, dialogue: Dialogue) -> store.Login:
             "this account did not let nub use its plan. That needs ChatGPT Plus or Pro, and your "
             "consent on the sign-in page; `nub login openai` stores an API key instead"
         )
-    grant = store.Grant(
+    grant = store.Renewal(
         issuer=issuer,
         token_endpoint=server.token_endpoint,
         client_id=client_id,
@@ -96,7 +96,7 @@ def renew(stale: store.Login, web: Web) -> store.Login | None:
         }
         try:
             tokens = _request_tokens(grant.token_endpoint, form, web)
-        except Refused as error:
+        except SignInRefused as error:
             # The file stays, or the next nub would go on with a paid key from the environment.
             remedy = f"sign in again with `nub login {PLAN}` or /login"
             raise NubError(f"{PLAN}: your sign-in has ended ({error.code}); {remedy}") from None
@@ -111,7 +111,7 @@ def renew(stale: store.Login, web: Web) -> store.Login | None:
         return renewed
 
 
-def revoke(grant: store.Grant, web: Web) -> None:
+def revoke(grant: store.Renewal, web: Web) -> None:
     form = {
         "token": grant.refresh_token,
         "token_type_hint": "refresh_token",

@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 from nub_lsp.core.errors import NubError
 from nub_lsp.model.addresses import origin_of
 from nub_lsp.model.signin.redirect import Dialogue, Redirect, pkce_pair
-from nub_lsp.model.signin.web import Refused, Web
+from nub_lsp.model.signin.web import SignInRefused, Web
 from nub_lsp.platform.browser import has_browser
 
 
@@ -24,7 +24,7 @@ async def obtain_key(base_url: str, web: Web, dialogue: Dialogue) -> str:
     proof = {"code": fields["code"], "code_verifier": verifier, "code_challenge_method": "S256"}
     try:
         page = await asyncio.to_thread(web.request, f"{base_url}/auth/keys", json=proof)
-    except Refused as error:
+    except SignInRefused as error:
         raise NubError(f"{error}; the code is wrong or too old, so sign in again") from None
     if not isinstance(key := page.get("key"), str):
         raise NubError("OpenRouter sent no key; sign in again")

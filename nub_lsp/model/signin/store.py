@@ -16,7 +16,7 @@ from nub_lsp.platform.secret_files import write_secret
 _LOCK_SECONDS = 60.0  # longer than a renewal can take
 
 
-class Grant(Record):
+class Renewal(Record):
     """What it takes to renew a token that expires."""
 
     issuer: str
@@ -31,7 +31,7 @@ class Login(Record):
 
     origin: str
     key: str = Field(repr=False)
-    grant: Grant | None = None
+    grant: Renewal | None = None
 
 
 class Registration(Record):

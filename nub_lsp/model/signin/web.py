@@ -21,7 +21,7 @@ class Unreachable(NubError):
     """The server gave no verdict, so trying again may help."""
 
 
-class Refused(NubError):
+class SignInRefused(NubError):
     """The server turned the request down."""
 
     def __init__(self, message: str, code: str) -> None:
@@ -60,7 +60,7 @@ class Web(NamedTuple):
         if response.is_server_error or status == 429:
             raise Unreachable(f"{server} cannot sign you in now (HTTP {status}); try again")
         code = _error_code(page)
-        raise Refused(f"{server} refused the sign-in: {code} (HTTP {status})", code)
+        raise SignInRefused(f"{server} refused the sign-in: {code} (HTTP {status})", code)
 
 
 def _page(response: httpx.Response) -> Json:

@@ -8,7 +8,7 @@ from pydantic import Field
 from nub_lsp.core.errors import NoAnswerError
 from nub_lsp.core.ports import Problem
 from nub_lsp.languages import answers, syntax
-from nub_lsp.languages.answers import Place
+from nub_lsp.languages.answers import FileLine
 from nub_lsp.languages.syntax import Occurrence
 from nub_lsp.tools.base import Action, Outcome, ToolContext
 from nub_lsp.tools.diagnostics import listed
@@ -34,7 +34,7 @@ class Consequences(Action):
     async def run(self, context: ToolContext) -> Outcome:
         notes: dict[str, None] = {}
         sections = []
-        uses: list[Place] = []
+        uses: list[FileLine] = []
         changed = self._changed_definitions()
         for definition in changed[:MAX_NAMES]:
             places = await self._uses_of(context, definition, notes)
@@ -45,7 +45,9 @@ class Consequences(Action):
             notes[f"not looked up: {', '.join(others[:MAX_USES_LISTED])}"] = None
         errors = await self._errors(context, uses)
         # Any other may be older than the user's change, so the model is not held to mending it.
-        at_uses = [(path, error) for path, error in errors if Place(path, error.line - 1) in uses]
+        at_uses = [
+            (path, error) for path, error in errors if FileLine(path, error.line - 1) in uses
+        ]
         context.languages.broken |= {(path, error.message): 0 for path, error in at_uses}
         if listing := listed(context, errors):
             sections.insert(0, f"Errors in the changed files and at those uses:\n{listing}")
@@ -61,7 +63,7 @@ class Consequences(Action):
 
     async def _uses_of(
         self, context: ToolContext, old: Occurrence, notes: dict[str, None]
-    ) -> list[Place]:
+    ) -> list[FileLine]:
         """Ask a server about a definition that is still there, and else go by its name."""
         present = syntax.definitions(old.path, self.texts[old.path][1] or "")
         same = [e for e in present if (e.name, e.containers) == (old.name, old.containers)]
@@ -70,7 +72,7 @@ class Consequences(Action):
                 question = locating.references_to(same[0])
                 answer = await locating.ask_about_all_files(context, question, old.name)
                 if not answer.is_indexing:
-                    return sorted(set(answers.places(answer)) - {Place(old.path, same[0].line)})
+                    return sorted(set(answers.places(answer)) - {FileLine(old.path, same[0].line)})
                 reason = f"{answer.server} is still indexing"
             except NoAnswerError as error:
                 reason = str(error)
@@ -78,7 +80,9 @@ class Consequences(Action):
         texts = await locating.texts_with_word(context, old.name)
         return locating.places_of(await locating.uses_in(texts, old.name))
 
-    async def _errors(self, context: ToolContext, uses: list[Place]) -> list[tuple[Path, Problem]]:
+    async def _errors(
+        self, context: ToolContext, uses: list[FileLine]
+    ) -> list[tuple[Path, Problem]]:
         existing = [path for path, (_, now) in self.texts.items() if now is not None]
         paths = dict.fromkeys([*(place.path for place in uses), *existing])
         checked = list(filter(context.policy.paths.is_shareable, paths))[:MAX_CHECKED_FILES]

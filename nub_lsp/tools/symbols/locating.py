@@ -12,7 +12,7 @@ from nub_lsp.core.errors import ToolError
 from nub_lsp.core.ports import ServerAnswer, ServerQuestion
 from nub_lsp.core.record import Json
 from nub_lsp.languages import syntax
-from nub_lsp.languages.answers import Place
+from nub_lsp.languages.answers import FileLine
 from nub_lsp.languages.syntax import Occurrence
 from nub_lsp.tools.base import ToolContext
 from nub_lsp.tools.searching import search_in
@@ -141,11 +141,11 @@ async def ask_about_all_files(
     return await servers.ask(context, question._replace(opened_first=opened_first))
 
 
-def places_of(occurrences: Iterable[Occurrence]) -> list[Place]:
-    return list(dict.fromkeys(Place(each.path, each.line) for each in occurrences))
+def places_of(occurrences: Iterable[Occurrence]) -> list[FileLine]:
+    return list(dict.fromkeys(FileLine(each.path, each.line) for each in occurrences))
 
 
-async def listing(context: ToolContext, places: Sequence[Place], limit: int = MAX_LISTED) -> str:
+async def listing(context: ToolContext, places: Sequence[FileLine], limit: int = MAX_LISTED) -> str:
     """List places as `path:line:text`. Those in denied files are only counted."""
     paths = context.policy.paths
     shown = [place for place in places if paths.is_open(place.path)]

@@ -6,7 +6,7 @@ from pathlib import Path
 from nub_lsp.core.errors import NoAnswerError
 from nub_lsp.core.ports import ServerAnswer, ServerQuestion
 from nub_lsp.languages import answers, syntax
-from nub_lsp.languages.answers import Place
+from nub_lsp.languages.answers import FileLine
 from nub_lsp.languages.syntax import Occurrence
 from nub_lsp.tools.base import ToolContext
 from nub_lsp.tools.symbols import locating, servers
@@ -80,7 +80,7 @@ async def _from_server(
 
 
 async def _described(
-    context: ToolContext, answer: ServerAnswer, places: list[Place], sought: str
+    context: ToolContext, answer: ServerAnswer, places: list[FileLine], sought: str
 ) -> str:
     if answer.is_indexing and not places:
         raise NoAnswerError(f"{answer.server} is still indexing")
@@ -97,7 +97,7 @@ async def _from_syntax(context: ToolContext, found: list[Occurrence], reason: st
     return f"[{reason}. This is from the syntax trees, which match by name alone.]\n{listing}"
 
 
-def _named(symbols: list[Place], texts: dict[Path, str], name: str) -> list[Place]:
+def _named(symbols: list[FileLine], texts: dict[Path, str], name: str) -> list[FileLine]:
     """Return the lines of the symbols that hold a name, with those that are just that name first.
 
     Servers also match letters far apart, know libraries, and may point to a symbol's decorator.
@@ -108,6 +108,6 @@ def _named(symbols: list[Place], texts: dict[Path, str], name: str) -> list[Plac
         near = enumerate(lines.get(path, [])[first : first + LINES_TO_A_NAME], first)
         holding = [number for number, line in near if name.lower() in line.lower()]
         if holding:
-            places.add(Place(path, holding[0]))
+            places.add(FileLine(path, holding[0]))
     word = syntax.whole_word(name)
     return sorted(places, key=lambda each: (not word.search(lines[each.path][each.line]), each))

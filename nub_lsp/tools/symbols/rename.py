@@ -3,7 +3,7 @@
 from nub_lsp.core.display import counted
 from nub_lsp.core.errors import NoAnswerError, ToolError
 from nub_lsp.languages import syntax
-from nub_lsp.languages.answers import Place
+from nub_lsp.languages.answers import FileLine
 from nub_lsp.languages.syntax import Occurrence
 from nub_lsp.tools.base import Outcome, ToolContext
 from nub_lsp.tools.symbols import locating, lookup
@@ -89,7 +89,7 @@ async def _refuse_a_taken_name(context: ToolContext, place: Occurrence, new_name
 async def _remaining(context: ToolContext, name: str) -> str:
     word = syntax.whole_word(name)
     places = [
-        Place(path, number)
+        FileLine(path, number)
         for path, text in (await locating.texts_with_word(context, name)).items()
         for number, line in enumerate(text.split("\n"))
         if word.search(line)

@@ -18,6 +18,7 @@ from nub_lsp.tools.base import Action, Outcome, ToolContext
 from nub_lsp.tools.file_change import MAX_RECORDED_DIFF
 from nub_lsp.workspace.files import Change
 from nub_lsp.workspace.text.merging import merge
+from nub_lsp.workspace.text.splices import Splice
 from nub_lsp.workspace.text.unified import abridged
 
 MAX_FILES = 500
@@ -102,12 +103,12 @@ def _merged(path: Path, old: str, new: str, present: str | None) -> str:
     return merged
 
 
-def _fits(text: str, splice: answers.Splice, old_name: str, new_name: str) -> bool:
+def _fits(text: str, splice: Splice, old_name: str, new_name: str) -> bool:
     """Tell whether an edit that writes just the new name replaces just the old one."""
     return splice.text != new_name or text[splice.start : splice.end] == old_name
 
 
-def _whole_words_replaced(text: str, placed: Sequence[answers.Splice]) -> int:
+def _whole_words_replaced(text: str, placed: Sequence[Splice]) -> int:
     """Count the edits that begin where a word begins and end where one ends."""
     word_start, word_end = re.compile(r"\b\w"), re.compile(r"(?<=\w)\b")
     return sum(

@@ -18,21 +18,21 @@ from nub_lsp.workspace.text.unified import abridged
 _MADE_BY_TOOLS = CACHES | {"node_modules", ".venv"}
 
 
-class Version(NamedTuple):
+class CopiedFile(NamedTuple):
     data: bytes  # of a link, its target
     is_executable: bool = False
     is_link: bool = False
 
     @classmethod
-    def of(cls, data: bytes, mode: int) -> "Version":
+    def of(cls, data: bytes, mode: int) -> "CopiedFile":
         is_link = stat.S_ISLNK(mode)
         return cls(data, bool(mode & stat.S_IXUSR) and not is_link, is_link)
 
 
 class CopyChange(NamedTuple):
     name: str
-    before: Version | None
-    after: Version | None
+    before: CopiedFile | None
+    after: CopiedFile | None
     swaps_with_folder: bool = False  # it or a folder above it is a folder on one side only
 
     @property
@@ -77,7 +77,7 @@ def changes_in(layout: CopyLayout) -> list[CopyChange]:
             before = None
             if entry := manifest.entries.get(name):
                 pack.seek(entry.offset)
-                before = Version.of(pack.read(entry.size), entry.mode)
+                before = CopiedFile.of(pack.read(entry.size), entry.mode)
             after = version_in(layout.tree, name)
             if after != before:
                 changes.append(CopyChange(name, before, after))
@@ -107,7 +107,7 @@ def _with_swaps_marked(changes: list[CopyChange]) -> list[CopyChange]:
     return [change._replace(swaps_with_folder=change.name in swapped) for change in changes]
 
 
-def version_in(root: Path, name: str) -> Version | None:
+def version_in(root: Path, name: str) -> CopiedFile | None:
     """Return the file or link of this name. What lies behind a link has another name."""
     path = root / name
     try:
@@ -117,7 +117,7 @@ def version_in(root: Path, name: str) -> Version | None:
     if any((root / folder).is_symlink() for folder in PurePosixPath(name).parents[:-1]):
         return None
     if stat.S_ISLNK(status.st_mode):
-        return Version.of(os.fsencode(os.readlink(path)), status.st_mode)
+        return CopiedFile.of(os.fsencode(os.readlink(path)), status.st_mode)
     if not stat.S_ISREG(status.st_mode):
         return None
     if status.st_size > MAX_FILE_BYTES:
@@ -125,7 +125,7 @@ def version_in(root: Path, name: str) -> Version | None:
             f"{name} is over {MAX_FILE_BYTES >> 20} MiB, too large to show or apply; "
             "use /tasks open, and have the task remove it"
         )
-    return Version.of(read_file(path) or b"", status.st_mode)
+    return CopiedFile.of(read_file(path) or b"", status.st_mode)
 
 
 def merged(change: CopyChange, current: bytes | None) -> bytes | None:

@@ -6,7 +6,7 @@ import stat
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from nub_lsp.workspace.copies.changes import CopyChange, Version, version_in
+from nub_lsp.workspace.copies.changes import CopiedFile, CopyChange, version_in
 
 
 def can_place(root: Path, change: CopyChange, changed_names: Collection[str]) -> bool:
@@ -20,7 +20,7 @@ def can_place(root: Path, change: CopyChange, changed_names: Collection[str]) ->
 
 def place(root: Path, changes: Sequence[CopyChange]) -> None:
     """Make these changes on disk. If one fails, take back those before it."""
-    done: list[tuple[Path, Version | None]] = []
+    done: list[tuple[Path, CopiedFile | None]] = []
     try:
         # Deletions come first, as they make room for the others.
         for change in sorted(changes, key=lambda change: change.after is not None):
@@ -41,7 +41,7 @@ def set_executable(path: Path, is_executable: bool) -> None:
     path.chmod(mode | for_every_reader)
 
 
-def _put(path: Path, version: Version | None) -> None:
+def _put(path: Path, version: CopiedFile | None) -> None:
     if path.is_symlink() or path.is_file():
         path.unlink()
     for folder, _, _ in os.walk(path, topdown=False):

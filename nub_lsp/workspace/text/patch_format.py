@@ -37,7 +37,7 @@ class Chunk:
 
 
 @dataclass
-class Section:
+class PatchSection:
     """What a patch does to one file."""
 
     kind: Kind
@@ -47,7 +47,7 @@ class Section:
     content: str = ""  # of an added file
 
 
-def parse_patch(text: str) -> list[Section]:
+def parse_patch(text: str) -> list[PatchSection]:
     """Return a patch's sections. Raise ToolError if any part of it is malformed."""
     if "\0" in text:
         raise _malformed("it holds a NUL character")
@@ -59,12 +59,12 @@ def parse_patch(text: str) -> list[Section]:
     if lines[-1].strip() != END:
         raise _malformed(f"its last line must be `{END}`")
 
-    bodies: list[tuple[Section, list[str]]] = []
+    bodies: list[tuple[PatchSection, list[str]]] = []
     for line in lines[1:-1]:
         # Among an update's lines, one that starts with a space is the file's own text.
         is_in_update = bool(bodies) and bodies[-1][0].kind == "Update"
         if header := _HEADER.fullmatch(line.rstrip() if is_in_update else line.strip()):
-            bodies.append((Section(cast(Kind, header[1]), header[2]), []))
+            bodies.append((PatchSection(cast(Kind, header[1]), header[2]), []))
         elif bodies:
             bodies[-1][1].append(line)
         elif line.strip():
@@ -76,7 +76,7 @@ def parse_patch(text: str) -> list[Section]:
     return [section for section, _ in bodies]
 
 
-def _fill(section: Section, body: list[str]) -> None:
+def _fill(section: PatchSection, body: list[str]) -> None:
     if section.kind == "Add":
         for line in body:
             if line and not line.startswith("+"):
