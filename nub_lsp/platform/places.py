@@ -41,6 +41,10 @@ def helix_config_folder() -> Path:
     return (_roaming_folder() if _IS_WINDOWS else user_config_folder()) / "helix"
 
 
+def git_config_folder() -> Path:
+    return (_named_by("XDG_CONFIG_HOME") or Path.home() / ".config") / "git"
+
+
 def zed_config_folder() -> Path:
     return _roaming_folder() / "Zed" if _IS_WINDOWS else user_config_folder() / "zed"
 

@@ -207,6 +207,13 @@ async def test_a_huge_ignore_file_stops_searches_but_no_command(start_agent, pro
     assert (await nub.tool("glob", pattern="*.py")).text == "f.py"
 
 
+async def test_the_users_own_ignore_file_has_the_same_limit(nub, project, home, monkeypatch):
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(home / ".config"))
+    huge = project.write(home / ".config/git/ignore", "")
+    os.truncate(huge, 5 * 2**20)
+    assert (await nub.tool("glob", pattern="*.py")).text == f"{huge} is over 1 MiB; shorten it"
+
+
 async def test_an_ignore_file_may_list_many_names_but_not_as_many_patterns(nub, project):
     project.write("f.py", "x = 1\n")
     project.write("a/.gitignore", "".join(f"data/{n}.png\n" for n in range(20_001)))

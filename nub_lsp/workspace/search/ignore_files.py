@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from nub_lsp.core.errors import ToolError
+from nub_lsp.platform.places import git_config_folder
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
@@ -30,6 +31,7 @@ class SizeGuard:
 
     def __init__(self, top: Path) -> None:
         self._not_entered = {str(top)}
+        _refuse_if_huge(str(git_config_folder() / "ignore"))
         for folder in (top, *top.parents):
             _refuse_huge_files_in(str(folder))
 
@@ -55,17 +57,20 @@ def _subfolders(folder: str) -> list[str]:
 
 def _refuse_huge_files_in(folder: str) -> None:
     for name in (*NAMES, SEARCH_ONLY):
-        path = os.path.join(folder, name)
-        try:
-            status = os.stat(path)
-        except OSError:
-            continue
-        is_stream = stat.S_ISCHR(status.st_mode) or stat.S_ISFIFO(status.st_mode)
-        is_endless = is_stream and os.path.realpath(path) != os.devnull
-        if is_endless or status.st_size > MAX_BYTES:
-            raise HugeIgnoreFile(f"{Path(path)} is over {MAX_BYTES >> 20} MiB; shorten it")
-        if status.st_size > MAX_WILDCARDS and _count_wildcards(path) > MAX_WILDCARDS:
-            raise HugeIgnoreFile(f"{Path(path)} has over {MAX_WILDCARDS:,} wildcards; shorten it")
+        _refuse_if_huge(os.path.join(folder, name))
+
+
+def _refuse_if_huge(path: str) -> None:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return
+    is_stream = stat.S_ISCHR(status.st_mode) or stat.S_ISFIFO(status.st_mode)
+    is_endless = is_stream and os.path.realpath(path) != os.devnull
+    if is_endless or status.st_size > MAX_BYTES:
+        raise HugeIgnoreFile(f"{Path(path)} is over {MAX_BYTES >> 20} MiB; shorten it")
+    if status.st_size > MAX_WILDCARDS and _count_wildcards(path) > MAX_WILDCARDS:
+        raise HugeIgnoreFile(f"{Path(path)} has over {MAX_WILDCARDS:,} wildcards; shorten it")
 
 
 def _count_wildcards(path: str) -> int:
