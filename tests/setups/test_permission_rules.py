@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from nub_lsp.platform.paths import shell_spellings
+
 
 @pytest.mark.parametrize(
     ("rule", "name"),
@@ -21,7 +23,8 @@ import pytest
 async def test_a_denied_file_is_never_shown(rule, name, nub, project, claude_settings):
     project.write(name, "hunter2")
     project.write("open.md", "hunter1")
-    claude_settings(permissions={"deny": [rule.replace("/ROOT", str(project.root))]})
+    root = shell_spellings(project.root)[-1]  # on Windows, such rules write a drive as `/c`
+    claude_settings(permissions={"deny": [rule.replace("/ROOT", root)]})
     assert (await nub.tool("read", path=name)).is_error
     assert (await nub.tool("bash", command=f"cat {name}")).is_error
     assert "hunter1" in (await nub.tool("grep", pattern="hunter")).text

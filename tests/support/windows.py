@@ -17,7 +17,11 @@ from tests.support.endpoint import ScriptedEndpoint
 POSIX_ONLY = Path(__file__).parents[1] / "data/posix-only.txt"
 NO_BASH = "it needs Git's bash"
 NOT_IN_WINE = "Wine lacks what it needs"
-FOR_ANY_SHELL = ("tests/platform/", "tests/lsp/test_main_job.py")
+FOR_ANY_SHELL = (
+    "tests/platform/windows/",
+    "tests/platform/test_letter_case.py",
+    "tests/lsp/test_main_job.py",
+)
 
 
 def pytest_collection_modifyitems(items):
