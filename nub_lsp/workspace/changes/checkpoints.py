@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from nub_lsp.platform.paths import is_plain_folder, with_slashes
+from nub_lsp.platform.spelling import is_spelt_otherwise
 from nub_lsp.workspace.changes import journal_tables as tables
 from nub_lsp.workspace.changes.entries import IGNORED, UNCOVERED, Kind, PathState
 from nub_lsp.workspace.changes.journal import Journal
@@ -178,7 +179,8 @@ class Checkpoints:
             return None
         is_inside = any(map(Path(name).is_relative_to, self.folders))
         is_plain = stat.S_ISREG(status.st_mode) and os.path.realpath(name) == name
-        return status if is_inside and is_plain else None
+        # After a change of letter case the old name still answers, and the file would count twice.
+        return status if is_inside and is_plain and not is_spelt_otherwise(Path(name)) else None
 
     def _survey(
         self, abandoned: threading.Event, afterwards: bool
