@@ -82,7 +82,9 @@ def measure() -> dict[str, float]:
     last = threading.Event()
     parts += [last, chunk(content="\n```\n\nEnded"), chunk("stop")]
 
-    with tempfile.TemporaryDirectory() as folder, ScriptedEndpoint() as endpoint:
+    # Neovim's own child may still be writing its state when the folder goes.
+    scratch = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+    with scratch as folder, ScriptedEndpoint() as endpoint:
         project = Project(Path(folder) / "project", Path(folder) / "home", endpoint)
         configure(project, LOAD_PLUGIN)
         endpoint.script(Raw(parts))
