@@ -1,5 +1,7 @@
+import contextlib
 import threading
 
+from playwright.sync_api import TimeoutError as PlaywrightTimeout
 from playwright.sync_api import expect
 
 from tests.editors.vscode.rig import MARKS, edit
@@ -12,9 +14,15 @@ def row(code, text):
     return code.page.get_by_role("tree", name="Tasks").get_by_role("treeitem").filter(has_text=text)
 
 
-def press(entry, label):
-    entry.hover()
-    entry.get_by_role("button", name=label, exact=True).click()
+def press(entry, label, effect):
+    """Press a row's button until `effect` shows. A click is lost while VS Code redraws the list."""
+    for _ in range(3):
+        with contextlib.suppress(PlaywrightTimeout):
+            entry.hover(timeout=5000)
+            entry.get_by_role("button", name=label, exact=True).click(timeout=5000)
+            effect.wait_for(timeout=8000)
+            return
+    expect(effect).to_be_visible()
 
 
 def test_a_task_is_listed_and_applied_while_another_session_runs(code, project, endpoint):
@@ -29,16 +37,14 @@ def test_a_task_is_listed_and_applied_while_another_session_runs(code, project, 
     endpoint.script(edit("task.txt", "one", "ONE"), "Written.")
     code.send("/background shout")
     expect(row(code, "shout")).to_contain_text("ready")
-    press(row(code, "shout"), "Apply")
-    expect(code.editor).to_contain_text("ONE")
+    press(row(code, "shout"), "Apply", code.editor.filter(has_text="ONE"))
     code.until_idle()
     row(code, "the long job").click()
     code.shows("Half an answer.")
     code.run("nub: Undo the Last Turn's Changes")  # which must not wait in that session's queue
     expect(code.toasts).to_contain_text("a turn is running")
     code.run("nub: New Session")
-    press(row(code, "the long job"), "Stop")
-    code.shows('"the long job" was stopped')
+    press(row(code, "the long job"), "Stop", code.log.filter(has_text='"the long job" was stopped'))
     code.run("nub: Keep All Changes")
 
 
@@ -64,6 +70,6 @@ def test_a_tasks_question_takes_no_message(code, project, endpoint):
     code.shows("Heard.")
     code.button("Skip").click()
     expect(row(code, "ask me")).to_contain_text("ready")
-    press(row(code, "ask me"), "Drop")
+    press(row(code, "ask me"), "Drop", code.dialog)
     code.dialog.get_by_role("button", name="Drop").click()
     expect(row(code, "ask me")).to_be_hidden()
