@@ -38,6 +38,10 @@ def test_the_whole_agent(project):
 def test_a_moved_buffer_follows_its_file_with_its_text(project):
     journey.prepare(project, "helix", with_task=False)
     with Helix(project, "calc.py") as helix:
+        # The buffer must stay unsaved. An auto-save in flight would bring the old name back.
+        helix.normal(":set auto-save.after-delay.enable false\r")
+        helix.normal(":get auto-save.after-delay.enable\r")
+        helix.expect(lambda: helix.screen().split()[-1] == "false", "auto-save to be off")
         journey.move_an_unsaved_buffer(helix, project)
 
 
