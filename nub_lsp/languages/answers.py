@@ -122,7 +122,7 @@ def edits_by_file(answer: ServerAnswer) -> dict[Path, list[TextEdit]]:
 
 
 def splices(text: str, edits: Sequence[TextEdit], answer: ServerAnswer) -> list[Splice]:
-    """FileLine edits in a text, from top to bottom. Raise NoAnswerError if they do not fit it."""
+    """Place edits in a text, from top to bottom. Raise NoAnswerError if they do not fit it."""
     lines = list(_LINE.finditer(text))
     codec, unit_bytes = CODE_UNITS[answer.encoding]
 
@@ -151,7 +151,7 @@ def splices(text: str, edits: Sequence[TextEdit], answer: ServerAnswer) -> list[
 def splices_counting_a_mark(
     text: str, edits: Sequence[TextEdit], answer: ServerAnswer
 ) -> list[Splice]:
-    """FileLine edits whose first line begins with a byte order mark, which the text lacks."""
+    """Place edits whose first line begins with a byte order mark, which the text lacks."""
     try:
         placed = splices(f"\ufeff{text}", edits, answer)
     except NoAnswerError:  # so it was not counted
