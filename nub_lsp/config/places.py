@@ -159,7 +159,7 @@ class Project:
         """Return why a path must not be opened: on Windows it can mean more than it says."""
         if untitled_uri(path):
             path = path.parent  # its colon never reaches the disk
-        return name_problem(path, (*self.folders, Path.home()))
+        return name_problem(path, self.folders)
 
     def may_look_at(self, path: Path) -> bool:
         """Tell whether a path is on a disk of the user's, so that a look contacts no other host."""

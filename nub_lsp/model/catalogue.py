@@ -69,6 +69,7 @@ def _price(entry: Json, prompt_tokens: int, now: datetime) -> dict[str, float] |
     return reached[-1] if reached else None
 
 
+@cache
 def _size(preset: str, model: str, field: str) -> int | None:
     """Look among all makers, as a model keeps its sizes behind a gateway, though not its price."""
     bare = model.rpartition("/")[2]

@@ -6,6 +6,7 @@ import math
 import time
 from collections.abc import AsyncGenerator, Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 from pydantic_core import to_json
@@ -27,7 +28,6 @@ from nub_lsp.platform.tls import is_untrusted
 with as_if_missing("click", "pygments", "rich"):
     import httpx
 
-from nub_lsp.model.signin.auth import RenewingAuth
 from nub_lsp.model.transport import transport_to
 
 _CONNECT_SECONDS = 10.0
@@ -40,14 +40,14 @@ class Http:
     def __init__(self, provider: Provider) -> None:
         self._provider = provider
         proxy = proxy_for(provider.base_url, provider.environ, provider.endpoint.proxy)
-        source = provider.changing_key
+        self._url = cache(lambda path: httpx.URL(provider.url(path)))  # parsing one is slow
         try:
             self._client = httpx.AsyncClient(
                 headers={"content-type": "application/json", "user-agent": "nub"}
                 | provider.headers(),
                 timeout=httpx.Timeout(provider.endpoint.timeout, connect=_CONNECT_SECONDS),
                 transport=transport_to(provider.base_url, proxy, provider.endpoint.ca_file),
-                auth=RenewingAuth(provider, source) if source else None,
+                auth=_auth_of(provider),
                 trust_env=False,
             )
         except (ValueError, httpx.InvalidURL):
@@ -61,8 +61,7 @@ class Http:
         if self._provider.preset.name == PLAN:
             body = plan.within_limits(body)
         with self._translated():
-            url = self._provider.url(path)
-            request = self._client.build_request("POST", url, content=_encode(body))
+            request = self._client.build_request("POST", self._url(path), content=_encode(body))
             response = await self._client.send(request, stream=True)
             try:
                 await self._check(response)
@@ -111,7 +110,7 @@ class Http:
         method = "POST" if body else "GET"
         content = _encode(body) if body else None
         async with asyncio.timeout(seconds):
-            return await self._client.request(method, self._provider.url(path), content=content)
+            return await self._client.request(method, self._url(path), content=content)
 
     async def _check(self, response: httpx.Response) -> None:
         if not response.is_success:
@@ -164,6 +163,15 @@ class Http:
     def _failure(self, reason: str, retries: float = 0) -> Failure:
         message = self._provider.redact(f"{self._provider.name}: {reason}")
         return Failure(message, "rejected" if retries == 0 else "passing", retries=retries)
+
+
+def _auth_of(provider: Provider) -> httpx.Auth | None:
+    """Return what renews the provider's key, or None if the key never changes."""
+    if provider.changing_key is None:
+        return None
+    from nub_lsp.model.signin.auth import RenewingAuth
+
+    return RenewingAuth(provider, provider.changing_key)
 
 
 def _encode(body: Json) -> bytes:

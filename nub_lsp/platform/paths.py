@@ -66,10 +66,10 @@ def path_of_uri(host: str, path: str) -> Path | None:
     return Path(path) if host in ("", "localhost") and path.startswith("/") else None
 
 
-def name_problem(path: Path, known: Iterable[Path]) -> str | None:
-    """Return why a path must not even be looked at. `known` paths show which disks are in use."""
+def name_problem(path: Path, folders: Iterable[Path]) -> str | None:
+    """Return why a path must not be looked at. The disks of `folders` and of the home are safe."""
     if sys.platform == "win32":
-        return names.name_problem(str(path), map(str, known))
+        return names.name_problem(str(path), map(str, (*folders, Path.home())))
     return None
 
 

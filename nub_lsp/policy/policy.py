@@ -3,8 +3,9 @@
 import glob
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from nub_lsp.config.hooks import Hook
 from nub_lsp.config.places import CopySite, Project, real
@@ -14,7 +15,6 @@ from nub_lsp.platform.paths import from_shell
 from nub_lsp.policy import commands, private_copy
 from nub_lsp.policy.analysis_limits import obstacle_to_analysis
 from nub_lsp.policy.approvals import Approvals, Grant
-from nub_lsp.policy.command_rules import CommandRules
 from nub_lsp.policy.confinement import writes_to_git
 from nub_lsp.policy.dependencies import is_installed_dependency
 from nub_lsp.policy.effects import Effects
@@ -23,6 +23,9 @@ from nub_lsp.policy.hosts import Host
 from nub_lsp.policy.imported import covered_by, named_files
 from nub_lsp.policy.paths import Paths
 from nub_lsp.policy.script import Part, Script, parse
+
+if TYPE_CHECKING:
+    from nub_lsp.policy.command_rules import CommandRules
 
 
 class Verdict(NamedTuple):
@@ -54,12 +57,17 @@ class Policy:
         self._rules = rules
         self._yes = yes
         self._is_auto = is_auto
-        self._commands = CommandRules(project, self.paths, self._may_read)
         self._attended = attended
         self._sandbox_obstacle = sandbox_obstacle
         self._readable = (project.output, *readable)
         self.of_original: Policy | None = None  # for a private copy
         self.visited_hosts: set[Grant] = set()  # which are not asked about again
+
+    @cached_property
+    def _commands(self) -> "CommandRules":
+        from nub_lsp.policy.command_rules import CommandRules  # many turns run no command
+
+        return CommandRules(self._project, self.paths, self._may_read)
 
     def mode(self, tool: str) -> Mode:
         """Return a tool's configured mode, or else its default here."""
