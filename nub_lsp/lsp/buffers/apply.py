@@ -31,14 +31,18 @@ PAUSES_AWAITED = 20
 
 def plan(text: Text, wanted: str) -> Edits:
     """Return the smallest edits that turn a buffer's text into the wanted one."""
-    old = str(text)
+    return _edits_between(text, text.rewritten(wanted))
+
+
+def _edits_between(text: Text, wanted: Text) -> Edits:
+    offset, old, new = text.difference(wanted)
     # Neovim adds a blank line when text goes in after the last line break, so stay before it.
     for ending in ("\r\n", "\n"):
-        if _ends_with(old, ending) and _ends_with(wanted, ending):
-            old, wanted = old.removesuffix(ending), wanted.removesuffix(ending)
+        if _ends_with(old, ending) and _ends_with(new, ending):
+            old, new = old.removesuffix(ending), new.removesuffix(ending)
             break
-    found = splices(old, wanted)
-    spans = text.ranges((start, end) for start, end, _ in found)
+    found = splices(old, new)
+    spans = text.ranges((offset + start, offset + end) for start, end, _ in found)
     return [(span, splice.text) for span, splice in zip(spans, found, strict=True)]
 
 
@@ -66,7 +70,7 @@ async def request_change(rpc: Rpc, change: types.TextDocumentEdit | types.Rename
     return str(dig(reply, "failureReason") or "no reason given")
 
 
-async def edit_buffer(rpc: Rpc, documents: Documents, document: Document, wanted: str) -> bool:
+async def edit_buffer(rpc: Rpc, documents: Documents, document: Document, wanted: Text) -> bool:
     """Make a buffer read as wanted. Return False, with nothing changed, if the user typed first.
 
     An edit cannot be called back, so it is seen through even when nobody waits for it.
@@ -117,7 +121,7 @@ class _Editing:
         self._until = documents.until
         self._document = document
 
-    async def see_through(self, wanted: str, revision: int) -> bool:
+    async def see_through(self, wanted: Text, revision: int) -> bool:
         """Tell whether the edit has landed. If not, the buffer holds nothing of it."""
         if self._document.revision != revision:  # a keystroke came before this task's first step
             return False
@@ -129,18 +133,18 @@ class _Editing:
             repaired = str(self._document.text)
             for edit in reversed(misplaced):
                 repaired = combine(edit.after, edit.before, repaired)
-            if (landing := await self._attempt(repaired)) is True:
+            if (landing := await self._attempt(self._document.text.rewritten(repaired))) is True:
                 return False
             misplaced += landing or []
         raise warn_of_misplaced_edit(self._rpc, self._document.path)
 
-    async def _attempt(self, wanted: str) -> Landing:
+    async def _attempt(self, wanted: Text) -> Landing:
         """Send one edit, and watch the buffer for what becomes of it."""
         document, version = self._document, self._document.version
-        if not (edits := plan(document.text, wanted)):
+        if not (edits := _edits_between(document.text, wanted)):
             return True
         with document.recorded() as texts:
-            confirmation = EditConfirmation(texts, edits, wanted, document.text.encoding)
+            confirmation = EditConfirmation(texts, edits, wanted)
             refusal = await request(self._rpc, document.uri, version, edits)
 
             def has_moved() -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
+from nub_lsp.lsp.buffers.content import reads_alike
 from nub_lsp.lsp.buffers.text import Text
 from nub_lsp.lsp.rpc.params import Range
 from nub_lsp.workspace.text.splices import combine, splices
@@ -28,12 +29,11 @@ Landing = bool | list[MisplacedEdit]
 class EditConfirmation:
     """Compares each new text with what the edit would have made of the earlier ones."""
 
-    def __init__(self, texts: Sequence[str], edits: Edits, wanted: str, encoding: str) -> None:
+    def __init__(self, texts: Sequence[Text], edits: Edits, wanted: Text) -> None:
         self._texts = texts  # which grows as changes arrive
         self._edits = edits
         self._wanted = wanted
-        self._encoding = encoding
-        self._if_applied = {wanted: texts[0]}  # from what would result, to what it came from
+        self._if_applied: dict[str, str] = {}  # from what would result, to what it came from
         self._half_applied: set[str] = set()
         self._examined = 1
         self._landing: Landing = False
@@ -50,7 +50,7 @@ class EditConfirmation:
 
         Each editor has its own way with a position that no longer exists.
         """
-        steps = list(pairwise(self._texts))
+        steps = list(pairwise(map(str, self._texts)))
         found = []
         for _, new in self._edits:  # editors apply the last one first
             while steps and not _does_only(new, *steps[-1]):
@@ -61,29 +61,29 @@ class EditConfirmation:
 
     def is_mixed_with_typing(self) -> bool:
         """Tell whether the edit's text has appeared, though not as a change of its own."""
-        before, after = self._texts[0], self._texts[-1]
+        before, after = str(self._texts[0]), str(self._texts[-1])
         news = (new.strip() for _, new in self._edits)
         return any(len(new) >= DISTINCTIVE and after.count(new) > before.count(new) for new in news)
 
-    def _examine(self, text: str) -> Landing:
-        base = self._texts[0]
-        if text.removesuffix("\n") == self._wanted.removesuffix("\n"):
+    def _examine(self, version: Text) -> Landing:
+        if reads_alike(version, self._wanted):
             return True
+        base, wanted, text = str(self._texts[0]), str(self._wanted), str(version)
         if (before := self._if_applied.get(text)) is not None:
-            is_in_place = text == combine(base, self._wanted, before)
+            is_in_place = text == combine(base, wanted, before)
             return True if is_in_place else [MisplacedEdit(before, text)]
-        if combine(base, self._wanted, text) == text:  # it came in one change with some typing
+        if combine(base, wanted, text) == text:  # it came in one change with some typing
             return True
         if text not in self._half_applied:
-            self._foresee_edit_of(text)
+            self._foresee_edit_of(version)
         return False
 
-    def _foresee_edit_of(self, text: str) -> None:
+    def _foresee_edit_of(self, version: Text) -> None:
         """Note what an editor would make of this text, if it applied the edit without looking."""
-        blindly = Text(text, self._encoding)
+        text, blindly = str(version), version
         for span, new in reversed(self._edits):
             self._half_applied.add(str(blindly))
-            blindly.replace(span, new)
+            blindly = blindly.replaced(span, new)
         self._half_applied.discard(text)
         if str(blindly) != text:
             self._if_applied[str(blindly)] = text

@@ -12,13 +12,15 @@ from typing import NamedTuple
 
 from nub_lsp.core.errors import ToolError
 from nub_lsp.core.untitled import untitled_uri
-from nub_lsp.lsp.buffers.text import Text, Undo
+from nub_lsp.lsp.buffers.content import are_equal, content_of, reads_alike
+from nub_lsp.lsp.buffers.stored import StoredFile
+from nub_lsp.lsp.buffers.text import Text
 from nub_lsp.lsp.rpc.params import ContentChange
+from nub_lsp.workspace.changes.entries import digest_of, file_state
 from nub_lsp.workspace.disk import read_file, stamp_of
 from nub_lsp.workspace.text.encoding import Decoded, decode, decode_as
 from nub_lsp.workspace.text.formats import decode_file, is_notebook
 
-BOM = "\ufeff"
 CHANGES_DURING_A_SAVE = 20
 EDITORS_ENCODINGS = (
     *("latin-1", *(f"cp{page}" for page in range(1250, 1259)), "iso8859-2", "iso8859-15"),
@@ -36,7 +38,7 @@ class SyncState(Enum):
 class Save(NamedTuple):
     """What the editor wrote to a file, and when nub learnt of it."""
 
-    data: bytes
+    file: StoredFile
     time_ns: int
 
 
@@ -64,24 +66,27 @@ class Document:
         self.revision = 0  # nub's own count of changes, as `version` may be missing
         self.last_save: Save | None = None
         self.editing: asyncio.Task[bool] | None = None
-        self.recording: list[str] | None = None
-        self._latest: deque[list[Undo]] = deque(maxlen=CHANGES_DURING_A_SAVE)
+        self.recording: list[Text] | None = None
+        self._earlier: deque[Text] = deque(maxlen=CHANGES_DURING_A_SAVE)
         self._stamp: object = ()
-        self.disk: bytes | None = None
-        self.file = Decoded("")
-        self._disk_text = ""
         self._editors_encoding: str | None = None  # where it differs from nub's guess
+        self.file = self._stored(None)
         self._look_at_disk()
         self._adopt_editors_encoding()
-        self.text_as_opened = self.file.text
-        self._agreed_disk: bytes | None = self.disk
-        self._agreed_text = self._disk_text
-        self._has_matched = _comparable(self.content) == self._disk_text
+        self._file_as_opened = self.file
+        self._agreed_digest = self.file.digest
+        self._agreed_text = self.file.text
+        self._has_matched = self._shows_file
 
     @property
     def content(self) -> str:
         """The text as the model sees it: with LF, and without a byte order mark."""
-        return _content(str(self.text))
+        return "".join(content_of(self.text))
+
+    @property
+    def text_as_opened(self) -> str:
+        """The content that the file had when the buffer was opened."""
+        return "".join(content_of(self._file_as_opened.text))
 
     @property
     def is_untitled(self) -> bool:
@@ -106,28 +111,27 @@ class Document:
     @property
     def is_misread(self) -> bool:
         """Whether the editor took the file for another encoding, and would save it damaged."""
-        return "\ufffd" in str(self.text) and self.file.is_legacy
+        return self.file.form.is_legacy and "\ufffd" in str(self.text)
 
     def change(self, changes: Sequence[ContentChange], version: int | None) -> None:
         """Apply the changes that the editor reports."""
         # A save before this change is noted now, as the change would hide it.
         if self._has_disk_moved():
             self.sync_state()
-        step: list[Undo] = []
-        self._latest.appendleft(step)
+        self._earlier.append(self.text)
         for change in changes:
             if change.range is None:
-                self.text = Text(change.text, self.text.encoding)
-                self._latest.clear()
+                self.text = self.text.rewritten(change.text)
+                self._earlier.clear()
             else:
-                step.append(self.text.replace(change.range, change.text))
+                self.text = self.text.replaced(change.range, change.text)
             if self.recording is not None:
-                self.recording.append(str(self.text))
+                self.recording.append(self.text)
         self.version = version
         self.revision += 1
         # A reload is noted now too, as the next keystroke would hide it.
-        if self.disk is not self._agreed_disk and _comparable(self.content) == self._disk_text:
-            self._agreed_disk, self._agreed_text = self.disk, self._disk_text
+        if self.file.digest != self._agreed_digest and self._shows_file:
+            self._agreed_digest, self._agreed_text = self.file.digest, self.text
 
     def decode(self, data: bytes) -> Decoded | None:
         """Read a version of the file as the editor would."""
@@ -139,115 +143,118 @@ class Document:
     def shows(self, data: bytes) -> bool:
         """Tell whether the buffer holds the text of these bytes."""
         file = self.decode(data)
-        return file is not None and _comparable(file.text) == _comparable(self.content)
+        return file is not None and reads_alike(self.text.rewritten(file.raw), self.text)
 
     def as_saved(self) -> bytes:
         """Return the bytes that the file would hold if the buffer were saved."""
+        is_unchanged = are_equal(content_of(self.text), content_of(self.file.text))
+        if is_unchanged and (data := self.file.data):
+            return data
         try:
-            if self.disk and self.content == self.file.text:
-                return self.disk
-            return self.file.encode(self.content, is_guess=not self._editors_encoding)
+            pieces = content_of(self.text)
+            return self.file.form.encode(*pieces, is_guess=not self._editors_encoding)
         except ToolError:  # the user typed something that the file's encoding cannot hold
             return self.content.encode(errors="replace")
 
     def saved(self) -> None:
         """Note that the editor has announced a save."""
+        text = self.text
         # If we saw this save on the disk already, the file may have moved on since.
-        if (text := _comparable(self.content)) != self._agreed_text:
+        if not reads_alike(text, self._agreed_text):
             self._look_at_disk(force=True)
-            written = self.disk
-            if text != self._disk_text and self._had_disk_text():
-                text = self._disk_text
-            elif text != self._disk_text and self._is_saved_verbatim():
-                if self.disk == self._agreed_disk:
+            written = self.file.digest
+            if not self._shows_file and self._had_text_of_file():
+                text = self.file.text
+            elif not self._shows_file and self._is_saved_verbatim():
+                if self.file.digest == self._agreed_digest:
                     return  # it was written under another name
-                written = self.as_saved()  # and something else has changed the file since
-            self._agreed_disk, self._agreed_text = written, text
-        self._note_save(self.disk if text == self._disk_text else self.as_saved())
+                written = digest_of(self.as_saved())  # and something else has changed it since
+            self._agreed_digest, self._agreed_text = written, text
+        is_on_disk = reads_alike(text, self.file.text)
+        self._note_save(self.file if is_on_disk else self._stored(self.as_saved()))
 
     def disown(self) -> None:
         """Stop counting the buffer's text as unsaved work, as its file is being deleted."""
-        self._agreed_disk = b"\0"  # which no text file holds, so the file counts as changed
-        self._agreed_text = _comparable(self.content)
+        self._agreed_digest = ""  # which no file has, so the file counts as changed
+        self._agreed_text = self.text
 
     def sync_state(self) -> SyncState:
         """Read the file, and tell which of the two has changed since they last agreed."""
         self._look_at_disk(force=True)
-        text = _comparable(self.content)
-        if text == self._disk_text:
-            if text != self._agreed_text:  # not every save is announced
-                self._note_save(self.disk)
-            self._agreed_disk, self._agreed_text = self.disk, self._disk_text
+        has_typed = not reads_alike(self.text, self._agreed_text)
+        if self._shows_file:
+            if has_typed:  # not every save is announced
+                self._note_save(self.file)
+            self._agreed_digest, self._agreed_text = self.file.digest, self.text
             self._has_matched = True
-        typed = text != self._agreed_text
-        if self.disk == self._agreed_disk:
-            self._agreed_disk = self.disk  # the same object, for `_has_disk_moved`
-            return SyncState.UNSAVED if typed else SyncState.CLEAN
-        if not typed:
+            return SyncState.CLEAN
+        if self.file.digest == self._agreed_digest:
+            return SyncState.UNSAVED if has_typed else SyncState.CLEAN
+        if not has_typed:
             return SyncState.STALE
-        return SyncState.UNSAVED if self.disk is None else SyncState.DIVERGED
+        return SyncState.UNSAVED if self.file.digest is None else SyncState.DIVERGED
 
     @contextlib.contextmanager
-    def recorded(self) -> Iterator[list[str]]:
+    def recorded(self) -> Iterator[list[Text]]:
         """Collect the text as it is now, and after each change inside this block."""
-        texts = self.recording = [str(self.text)]
+        texts = self.recording = [self.text]
         try:
             yield texts
         finally:
             if self.recording is texts:
                 self.recording = None
 
-    def _note_save(self, data: bytes | None) -> None:
-        if data is not None:
-            self.last_save = Save(data, time.time_ns())
+    @property
+    def _shows_file(self) -> bool:
+        return reads_alike(self.text, self.file.text)
+
+    def _note_save(self, file: StoredFile) -> None:
+        if file.digest is not None:
+            self.last_save = Save(file, time.time_ns())
 
     def _adopt_editors_encoding(self) -> None:
         """Find how the editor read a legacy file, so that its text is not taken for typing."""
-        text = _comparable(self.content)
-        if not (self.disk and self.file.is_legacy) or text == self._disk_text:
+        if not self.file.form.is_legacy or self._shows_file:
             return
+        data = self.file.data or b""
         for encoding in EDITORS_ENCODINGS:
-            file = decode_as(self.disk, encoding)
-            if _comparable(file.text) == text:
-                self._editors_encoding, self.file, self._disk_text = encoding, file, text
+            if reads_alike(self.text.rewritten(decode_as(data, encoding).raw), self.text):
+                self._editors_encoding = encoding
+                self.file = self._stored(data)
                 return
 
-    def _had_disk_text(self) -> bool:
+    def _had_text_of_file(self) -> bool:
         """Tell whether the buffer held the file's text a few changes ago.
 
         Some editors save in the background, and announce it after changes that the file lacks.
         """
-        earlier = self.text.earlier(self._latest)
-        return any(_comparable(_content(each)) == self._disk_text for each in earlier)
+        return any(reads_alike(each, self.file.text) for each in self._earlier)
 
     def _is_saved_verbatim(self) -> bool:
         """Tell whether a save writes the buffer's text as it is, in an encoding that nub reads."""
-        as_utf8 = (self.disk or b"").decode(errors="replace")
+        as_utf8 = (self.file.data or b"").decode(errors="replace")
         return self._has_matched and "\ufffd" not in as_utf8 and "\x1b" not in as_utf8  # ISO 2022
 
     def _has_disk_moved(self) -> bool:
         self._look_at_disk()
-        return self.disk is not self._agreed_disk
+        return self.file.digest != self._agreed_digest
 
     def _look_at_disk(self, force: bool = False) -> None:
         stamp = stamp_of(self.path)
         if stamp == self._stamp and not force:
             return
         try:
-            disk = read_file(self.path)
+            data = read_file(self.path)
         except ToolError:
-            disk = None
-        if self._stamp == () or disk != self.disk:
-            self.disk = disk
-            self.file = self.decode(disk or b"") or Decoded("")
-            self._disk_text = _comparable(self.file.text)
+            data = None
+        if file_state(data).digest != self.file.digest:
+            self.file = self._stored(data)
         self._stamp = stamp
 
-
-def _content(buffer: str) -> str:
-    return Decoded(buffer.removeprefix(BOM)).text
-
-
-def _comparable(text: str) -> str:
-    """Drop the final newline, which editors add of their own accord."""
-    return text.removesuffix("\n")
+    def _stored(self, data: bytes | None) -> StoredFile:
+        """Describe a version of the file as the editor would read it."""
+        file = self.decode(data or b"")
+        is_reversible = file and not (file.is_legacy or is_notebook(self.path))
+        file = file or Decoded("")
+        text = self.text.rewritten(file.raw)
+        return StoredFile(file_state(data).digest, file.form, text, None if is_reversible else data)

@@ -71,7 +71,7 @@ class Documents:
         place = self.place(uri)
         if place is None or place.buffer is place.document:
             return Excerpt(path, span.lines if span else None)
-        count = len(place.buffer.text.lines)
+        count = place.buffer.text.line_count
         first, last = span.lines if span else (1, count)
         return Excerpt(
             path, (place.first_line + min(first, count), place.first_line + min(last, count))
@@ -108,7 +108,8 @@ class Documents:
         opened = params.text_document
         if path := self._path_to_open(opened.uri):
             self.did_close(params)
-            document = Document(opened.uri, path, opened.version, Text(opened.text, self._encoding))
+            text = Text.of(opened.text, self._encoding)
+            document = Document(opened.uri, path, opened.version, text)
             if is_chat(path):
                 self.chats[opened.uri] = document
             else:

@@ -35,7 +35,7 @@ class NotebookDocument(Document):
         self._languages: dict[str, str] = {}
         self._order = cells
         self._open_cells(texts)
-        super().__init__(uri, path, 0, Text(notebook.render(self.sources), encoding))
+        super().__init__(uri, path, 0, Text.of(notebook.render(self.sources), encoding))
 
     @property
     def cells(self) -> list[OpenCell]:
@@ -54,7 +54,7 @@ class NotebookDocument(Document):
         starts = notebook.first_lines(self.sources)
         return [
             Place(
-                self, cell.document, start, range(start, start + len(cell.document.text.lines) + 1)
+                self, cell.document, start, range(start, start + cell.document.text.line_count + 1)
             )
             for cell, start in zip(self.cells, starts, strict=True)
         ]
@@ -90,13 +90,13 @@ class NotebookDocument(Document):
 
     def stored(self) -> notebook.Notebook:
         """Return the notebook as it is on the disk, or an empty one."""
-        return notebook.parse(self.disk or b"") or notebook.EMPTY
+        return notebook.parse(self.file.data or b"") or notebook.EMPTY
 
     def _open_cells(self, texts: list[TextDocument]) -> None:
         for each in texts:
             # No file can be below the notebook's, so a cell has nothing on the disk.
             path = self.path / f"a cell of {self.path.name}"
-            text = Text(each.text, self._encoding)
+            text = Text.of(each.text, self._encoding)
             self._buffers[each.uri] = Document(each.uri, path, each.version, text)
             self._languages[each.uri] = each.language_id
 

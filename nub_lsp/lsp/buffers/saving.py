@@ -92,7 +92,7 @@ class BufferSaver:
                 if document.path in paths:
                     document.sync_state()  # which notices a save that was not announced
             return {
-                document.path: document.last_save.data
+                document.path: document.last_save.file.data or b""
                 for document in (*self._documents.lately_closed, *self._documents)
                 if document.path in paths
                 and document.last_save

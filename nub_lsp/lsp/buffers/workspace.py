@@ -6,7 +6,8 @@ from pathlib import Path
 from nub_lsp.core.errors import ToolError
 from nub_lsp.core.ports import User
 from nub_lsp.lsp.buffers import apply
-from nub_lsp.lsp.buffers.document import BOM, Document, SyncState
+from nub_lsp.lsp.buffers.content import BOM, reads_alike
+from nub_lsp.lsp.buffers.document import Document, SyncState
 from nub_lsp.lsp.buffers.documents import Documents
 from nub_lsp.lsp.buffers.moving import BufferMover
 from nub_lsp.lsp.buffers.notebook import NotebookDocument
@@ -16,7 +17,7 @@ from nub_lsp.lsp.capabilities import ClientFeatures
 from nub_lsp.lsp.rpc.dispatch import Rpc
 from nub_lsp.workspace.disk import Disk, read_file, stamp_of
 from nub_lsp.workspace.text import notebook
-from nub_lsp.workspace.text.encoding import with_endings_of
+from nub_lsp.workspace.text.encoding import Decoded, with_endings_of
 from nub_lsp.workspace.text.formats import is_notebook
 
 MAX_BYTES_THROUGH_EDITOR = 2**20
@@ -39,7 +40,8 @@ class Buffers:
         sync_state = document and document.sync_state()
         if document is None or sync_state is SyncState.STALE or document.is_misread:
             return read_file(path)
-        if sync_state is SyncState.CLEAN and document.disk is None and not document.is_untitled:
+        has_no_file = document.file.digest is None and not document.is_untitled
+        if sync_state is SyncState.CLEAN and has_no_file:
             return None  # an empty buffer for a file yet to be
         return document.as_saved()
 
@@ -62,7 +64,7 @@ class Buffers:
             raise ToolError(f"{path.name} is not a file; only the user can close it")
         if new is None:
             document.disown()
-            return await self._disk.replace(path, document.disk, None)
+            return await self._disk.replace(path, document.file.data, None)
         # With no file to reload, or with one that is to be as the buffer is, no buffer changes.
         if document.sync_state() is SyncState.STALE and (old is None or document.shows(new)):
             return await self._disk.replace(path, old, new)
@@ -101,24 +103,20 @@ class Buffers:
             return False
         if isinstance(document, NotebookDocument):
             return await self._replace_cells(document, new)
-        if (file := document.decode(new)) is None:
-            raise ToolError(f"{name} is open as text in the editor, and this is not text")
-        buffer = str(document.text)
-        is_evened_out = _mixes_endings(document.file.raw) and not _mixes_endings(buffer)
+        wanted = _as_buffer(document, new)
+        file_is_mixed = _mixes_endings(document.file.form.raw)
+        is_evened_out = file_is_mixed and not _mixes_endings(str(document.text))
         if is_evened_out and sync_state is SyncState.CLEAN and self._client.save:
             # Saving this buffer would change the ending of other lines, so the plugin reloads it.
-            if was_written := await self._disk.replace(document.path, document.disk, new):
+            if was_written := await self._disk.replace(document.path, document.file.data, new):
                 await self._saver.offer_reload(document)
             return was_written
-        wanted = with_endings_of(buffer.removeprefix(BOM), file.text)
-        if buffer.startswith(BOM):
-            wanted = BOM + wanted
         self._saver.edited.add(document.path)
         if not await apply.edit_buffer(self._rpc, self._documents, document, wanted):
             await apply.until_typing_pauses(document)
             return False
         # If it came back as anything else, the user has typed, and saving is theirs to choose.
-        if sync_state is SyncState.CLEAN and document.shows(new):
+        if sync_state is SyncState.CLEAN and reads_alike(document.text, wanted):
             await self._saver.save([document.uri])
         return True
 
@@ -134,7 +132,7 @@ class Buffers:
                     f"{document.path.name} has unsaved changes in the editor, so only the text of "
                     "its cells can be changed; the user has to save it first"
                 )
-            return await self._disk.replace(document.path, document.disk, new)
+            return await self._disk.replace(document.path, document.file.data, new)
         self._saver.edited.add(document.path)
         edits = [
             (cell.document, cell.document.revision, target.source)
@@ -143,7 +141,7 @@ class Buffers:
         ]
         for buffer, revision, source in edits:
             await apply.settle(buffer)
-            text = with_endings_of(str(buffer.text), source)
+            text = buffer.text.rewritten(with_endings_of(str(buffer.text), source))
             has_typed = buffer.revision != revision
             if has_typed or not await apply.edit_buffer(self._rpc, self._documents, buffer, text):
                 await apply.until_typing_pauses(buffer)
@@ -157,7 +155,7 @@ class Buffers:
         is_for_editor = self._client.save and not is_notebook(path)
         if not (is_for_editor and old and new and _survives_editors(path, old, new)):
             return await self._disk.replace(path, old, new)
-        planned = apply.plan(Text(old.decode(), self._client.encoding), new.decode())
+        planned = apply.plan(Text.of(old.decode(), self._client.encoding), new.decode())
         with self._documents.unattended(path):
             if await apply.request(self._rpc, path.as_uri(), None, planned):
                 return not self._documents.at(path) and await self._disk.replace(path, old, new)
@@ -176,6 +174,15 @@ class Buffers:
 
     async def _comes_to_show(self, document: Document, data: bytes) -> bool:
         return await self._documents.until(lambda: document.shows(data), apply.STRAGGLER_SECONDS)
+
+
+def _as_buffer(document: Document, data: bytes) -> Text:
+    """Return a file's text with the line endings of its buffer, and its byte order mark if any."""
+    mark = BOM if document.text.pieces[0].startswith(BOM) else ""
+    endings = Decoded(str(document.text).removeprefix(mark)).form.raw
+    if (file := document.decode(data)) is None:
+        raise ToolError(f"{document.path.name} is open as text in the editor, and this is not text")
+    return document.text.rewritten(mark + with_endings_of(endings, file.text))
 
 
 def _mixes_endings(text: str) -> bool:

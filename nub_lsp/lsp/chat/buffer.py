@@ -150,7 +150,8 @@ class ChatBuffer:
         only_inserts = _insertions(planned) == planned
         is_append = only_inserts and not (spent or prepended or has_lost_divider)
         if not is_append or self._completing is not None:
-            if await apply.edit_buffer(self._rpc, self._documents, document, str(result)):
+            edited = document.text.rewritten(str(result))
+            if await apply.edit_buffer(self._rpc, self._documents, document, edited):
                 self._spent = [each for each in self._spent if each not in spent]
                 self._to_prepend = self._to_prepend.removeprefix(prepended)
             elif self._completing is None:
@@ -169,9 +170,9 @@ class ChatBuffer:
 
     async def _append(self, document: Document, before: ChatText, insertions: apply.Edits) -> None:
         """Insert text without a version, so that typing below does not hold the answer up."""
-        result = Text(before.above, document.text.encoding)
+        result = Text.of(before.above, document.text.encoding)
         for span, new in reversed(insertions):
-            result.replace(span, new)
+            result = result.replaced(span, new)
         # The lines that were there before include any that the user typed above the divider.
         self._own("\n".join(set(str(result).split("\n")) - set(before.above.split("\n"))))
 

@@ -12,8 +12,8 @@ async def completions(
     session: CurrentSession, text: Text, cursor: Position
 ) -> types.CompletionList | None:
     """Return the completions at the cursor, or None if it is above the divider."""
-    before = Text(str(text), text.encoding)  # all up to the cursor
-    before.replace(Range(start=cursor, end=Position(line=len(before.lines), character=0)), "")
+    rest = Range(start=cursor, end=Position(line=text.line_count, character=0))
+    before = text.replaced(rest, "")
     if not (shown := ChatText.of(str(before))):
         return None
     end = len(str(before))

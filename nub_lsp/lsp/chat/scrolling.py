@@ -43,11 +43,11 @@ class Scrolling:
         first = max(self._unseen - _view()[0] - MARGIN, 1)
         if first < top and top != self._top:
             before = _end_of(text, first - 1)
-            moved = "".join(text.lines[first:top])
+            moved = text.lines(first, top)
             planned.append((Range(start=before, end=before), "\n" + moved.removesuffix("\n")))
             planned.append((Range(start=_start_of(first), end=_start_of(top)), ""))
         if self._top is None or top < self._top:  # the text has shrunk, so the view may be too low
-            same = "".join(text.lines[top : divider + 1]).rstrip("\r\n")
+            same = text.lines(top, divider + 1).rstrip("\r\n")
             planned.append((Range(start=_start_of(top), end=_end_of(text, divider)), same))
         return planned
 
@@ -66,9 +66,9 @@ def _view() -> tuple[int, int]:
 def _last_screenful(text: Text, divider: int) -> int:
     """Return the line that is at the top when the end of the text is in sight."""
     room, columns = _view()
-    line = len(text.lines) - 1
+    line = text.line_count - 1
     while line > 1:
-        room -= 1 + len(text.lines[line - 1]) // columns
+        room -= 1 + len(text.line(line - 1)) // columns
         if room < 0:
             break
         line -= 1
@@ -80,4 +80,4 @@ def _start_of(line: int) -> Position:
 
 
 def _end_of(text: Text, line: int) -> Position:
-    return Position(line=line, character=text.width(text.lines[line].rstrip("\r\n")))
+    return Position(line=line, character=text.width_of(line))

@@ -71,8 +71,7 @@ class MarkPublisher:
         if not (place := self._documents.place(uri)):
             return
         first, last = (line - 1 for line in span.lines)
-        lines = place.buffer.text.lines
-        if first < len(lines) and (found := comment_on(first, lines[first])):
+        if found := comment_on(first, place.buffer.text.line(first)):
             yield _do_this(uri, found)
             aside = protocol.InstructParams(uri=uri, background=True, **vars(found))
             yield command("Do this in the background", "instruct", aside)

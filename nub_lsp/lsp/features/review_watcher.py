@@ -84,4 +84,4 @@ class ReviewWatcher:
 
 
 def _saved_text(document: Document) -> str:
-    return Version.of_file(document.path, document.disk).text or ""
+    return Version.of_file(document.path, document.file.data).text or ""

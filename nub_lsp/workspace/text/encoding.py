@@ -3,7 +3,7 @@
 import codecs
 import io
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from nub_lsp.core.errors import ToolError
@@ -45,13 +45,22 @@ class Decoded(NamedTuple):
     def text(self) -> str:
         return self.raw.replace("\r", "\n") if _is_cr_only(self.raw) else to_lf(self.raw)
 
-    def encode(self, text: str, is_guess: bool = True) -> bytes:
-        """Return the bytes of this file once it reads as `text`, or refuse if that is unsafe."""
+    @property
+    def form(self) -> "Decoded":
+        """A stand-in that encodes the same. It holds the text only if the line endings differ."""
+        return self._replace(raw=_only_ending(self.raw) or self.raw)
+
+    def bytes_of(self, raw_pieces: Iterable[str]) -> bytes:
+        """Return the bytes of a text that has its line endings already."""
         data = io.BytesIO()
         data.write(self.mark)
+        data.writelines(codecs.iterencode(raw_pieces, self.encoding, _errors(self.encoding)))
+        return data.getvalue()
+
+    def encode(self, *pieces: str, is_guess: bool = True) -> bytes:
+        """Return the bytes of this file once it reads as these pieces, or refuse if unsafe."""
         try:
-            pieces = _pieces_with_endings_of(self.raw, text)
-            data.writelines(codecs.iterencode(pieces, self.encoding, _errors(self.encoding)))
+            data = self.bytes_of(_pieces_with_endings_of(self.raw, pieces))
         except UnicodeEncodeError as error:
             character = error.object[error.start]
             converting = ", or ask the user to convert it to UTF-8" if self.is_legacy else ""
@@ -61,15 +70,15 @@ class Decoded(NamedTuple):
                 + converting
             ) from None
         if self.is_legacy:
-            raw = with_endings_of(self.raw, text)
-            if not self.is_lossless or not _reads_as(data.getvalue(), self.encoding, raw):
+            raw = with_endings_of(self.raw, "".join(pieces))
+            if not self.is_lossless or not _reads_as(data, self.encoding, raw):
                 raise ToolError(
                     f"the file seems to be {self.encoding}, in which this edit would alter other "
                     "characters, so nothing was changed; ask the user to convert it to UTF-8"
                 )
             if is_guess:
-                legacy.remember(data.getvalue(), self.encoding)
-        return data.getvalue()
+                legacy.remember(data, self.encoding)
+        return data
 
 
 def _reads_as(data: bytes, encoding: str, raw: str) -> bool:
@@ -129,13 +138,14 @@ def with_endings_of(raw: str, text: str) -> str:
     return text.replace("\n", ending) if ending else _with_mixed_endings(raw, text)
 
 
-def _pieces_with_endings_of(raw: str, text: str) -> Iterator[str]:
+def _pieces_with_endings_of(raw: str, pieces: Sequence[str]) -> Iterator[str]:
     """Do the same a piece at a time, which spares a copy of a large text."""
     if ending := _only_ending(raw):
-        for start in range(0, len(text), _ENCODED_AT_ONCE):
-            yield text[start : start + _ENCODED_AT_ONCE].replace("\n", ending)
+        for piece in pieces:
+            for start in range(0, len(piece), _ENCODED_AT_ONCE):
+                yield piece[start : start + _ENCODED_AT_ONCE].replace("\n", ending)
     else:
-        yield _with_mixed_endings(raw, text)
+        yield _with_mixed_endings(raw, "".join(pieces))
 
 
 def _only_ending(raw: str) -> str | None:

@@ -212,7 +212,7 @@ async def test_an_append_that_is_undone_before_it_is_reported_comes_back(start):
 
 def test_the_view_is_put_back_when_the_text_at_its_top_was_replaced(monkeypatch):
     monkeypatch.setenv("NUB_SCROLL_CHAT", "1")
-    scrolling, text = Scrolling(), Text("line\n" * 500, "utf-8")
+    scrolling, text = Scrolling(), Text.of("line\n" * 500, "utf-8")
     scrolling.changed(0)
     scrolling.done(text, 498)
     scrolling.changed(497)
