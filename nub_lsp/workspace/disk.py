@@ -1,6 +1,7 @@
 """The Workspace port on plain files."""
 
 import contextlib
+import hashlib
 import os
 import secrets
 import stat
@@ -26,7 +27,7 @@ MAX_FILE_BYTES = 64 * 2**20
 LARGE_FILE_BYTES = 2**20
 COMPARED_AT_ONCE = 2**18
 CLOCK_SLACK_NS = 20_000_000  # file times come from a coarser clock than ours
-DRAFT_NAME = r"\.nub-\w{8}\.tmp"
+DRAFT_NAME = r"\.nub-\w{8,16}\.tmp"
 
 
 class Disk:
@@ -150,9 +151,13 @@ def write_file(path: Path, data: bytes, mode: int = 0o666) -> None:
     _outdate_bytecode(path, before)
 
 
-def draft_in(folder: Path) -> Path:
-    """Return a passing name for something that is soon renamed. It matches `DRAFT_NAME`."""
-    return folder / f".nub-{secrets.token_hex(4)}.tmp"
+def draft_in(folder: Path, of: Path | None = None) -> Path:
+    """Return a passing name for something that is soon renamed. It matches `DRAFT_NAME`.
+
+    The draft `of` a given path has the same name each time.
+    """
+    word = hashlib.sha256(os.fsencode(of)).hexdigest()[:16] if of else secrets.token_hex(4)
+    return folder / f".nub-{word}.tmp"
 
 
 def _write_and_rename(path: Path, data: bytes, mode: int, *, is_new: bool) -> None:

@@ -1,16 +1,23 @@
 """Old versions and the session outlast git, other nubs, a moved project and a full disk."""
 
+import asyncio
+import contextlib
 import os
 import shutil
 import signal
+import sqlite3
 import subprocess
+from pathlib import Path
+from unittest import mock
 
 import pytest
 
+from nub_lsp.workspace.changes.journal_folder import DATABASE
 from nub_lsp.workspace.review.pending import PendingChanges
 from tests.support.endpoint import call
 from tests.support.project import BIN
 from tests.support.systems import is_private
+from tests.support.tree import tree
 from tests.support.waiting import until
 
 WAIT = "echo; until [ -e ~/go ]; do sleep 0.01; done"
@@ -149,6 +156,31 @@ async def test_a_command_that_was_never_recorded_is_not_passed_over(nub, project
     running.wait()
     assert "was not recorded" in (await nub.attempt("/undo")).error
     assert project.read("f") == "b\n"
+
+
+async def test_the_list_outlasts_a_kill_in_the_middle_of_a_transaction(nub, project, start_agent):
+    await nub.ask("go", edit("a", "b"), "ok")
+    await nub.api.aclose()
+    (path,) = project.home.rglob(DATABASE)
+    with contextlib.closing(sqlite3.connect(path)) as database:
+        database.execute("PRAGMA cache_size = 1")  # so that the change reaches the file
+        database.execute("INSERT INTO blobs VALUES ('', zeroblob(100000))")
+        at_the_kill = {each: each.read_bytes() for each in path.parent.glob(f"{DATABASE}*")}
+    for each, data in at_the_kill.items():
+        each.write_bytes(data)
+    assert await start_agent().ask("/revert") == "reverted f\n"
+
+
+async def test_an_undo_that_goes_on_after_a_kill_leaves_no_draft(nub, project, monkeypatch):
+    before = tree(project.root)
+    await nub.ask("go", bash("rm f"), "ok")
+    with monkeypatch.context() as killed:
+        killed.setattr(Path, "rename", mock.Mock(side_effect=asyncio.CancelledError))
+        killed.setattr(Path, "unlink", mock.Mock())
+        await nub.attempt("/undo")
+    assert any(project.root.glob(".nub-*"))
+    await nub.ask("/undo")
+    assert tree(project.root) == before
 
 
 async def test_a_move_that_a_kill_kept_off_the_review_is_not_taken_for_the_users(

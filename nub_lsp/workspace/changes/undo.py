@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from nub_lsp.core.errors import NubError, StorageError, ToolError
-from nub_lsp.platform.files import remove_file
+from nub_lsp.platform.files import create_whole, remove_file, replace_file
 from nub_lsp.platform.paths import leads_elsewhere, openable
 from nub_lsp.platform.spelling import respell
 from nub_lsp.workspace.changes.entries import file_state
@@ -19,7 +19,7 @@ from nub_lsp.workspace.changes.path_states import is_on_disk, set_mode
 from nub_lsp.workspace.changes.undo_folders import remove_folder
 from nub_lsp.workspace.changes.undo_plan import PATHS_BETWEEN_PAUSES, Plan, Step
 from nub_lsp.workspace.changes.versions import CONFLICT, replay
-from nub_lsp.workspace.disk import draft_in, read_file, write_file
+from nub_lsp.workspace.disk import draft_in, read_file
 from nub_lsp.workspace.files import Files
 
 DELETING_THREADS = 8
@@ -114,7 +114,7 @@ class Restorer:
         draft = self._draft(step, step.path.parent)
         try:
             self._require_unchanged(step)
-            draft.replace(step.path)
+            replace_file(draft, step.path)
         finally:
             draft.unlink(missing_ok=True)
 
@@ -218,14 +218,15 @@ class Restorer:
 
     def _draft(self, step: Step, folder: Path) -> Path:
         """Write the step's target under a passing name in this folder."""
-        draft = draft_in(folder)
+        draft = draft_in(folder, step.path)
+        remove_file(openable(draft))  # an undo that was killed may have left it
         present = read_file(step.path) if step.current.kind == "file" else None
         _, merged = replay(self._journal, step.entries, step.current, present, step.typing)
         data = (self._journal.blob(step.target.digest) if merged is None else merged) or b""
         if step.target.kind == "link":
             os.symlink(os.fsdecode(data), draft)
         else:
-            write_file(draft, data, 0o666 if step.target.mode is None else 0o600)
+            create_whole(openable(draft), data, 0o666 if step.target.mode is None else 0o600)
             set_mode(draft, step.target.mode)
         return draft
 

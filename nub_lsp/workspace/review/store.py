@@ -130,7 +130,8 @@ class RecordStore:
             stack.enter_context(contextlib.suppress(sqlite3.Error))
             database = None
             with contextlib.suppress(sqlite3.Error):
-                database = sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True, timeout=1)
+                # Read-only, SQLite cannot roll back the transaction of a nub that was killed.
+                database = sqlite3.connect(f"{path.as_uri()}?mode=rw", uri=True, timeout=1)
                 stack.callback(database.close)
             yield database
 
