@@ -103,10 +103,7 @@ async def test_the_session_goes_on_and_all_can_be_taken_back(
     assert await nub.ask("go on") == "resumed"  # the endpoint refuses a history that is not whole
     undo = ["/undo", "/undo"]  # the first may only tell of a command that was never recorded
     # These can come between a change and its record for the review. The journal is written ahead.
-    may_mislead_review = fault in ("kill", "full disk")
-    # A client's write that is broken off is listed, as it may yet happen.
-    may_mislead_review |= kind is Acp and fault != "dropped stream"
-    revert = ["/revert", *undo] if may_mislead_review else ["/revert"]
+    revert = ["/revert", *undo] if fault in ("kill", "full disk") else ["/revert"]
     await take_back(nub, project, chance.choice([undo, revert]))
 
 

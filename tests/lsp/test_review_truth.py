@@ -331,6 +331,28 @@ async def test_marks_come_back_with_the_editors_redo_but_not_for_the_users_own_t
         assert sum(len(each["hunks"]) for each in (await listed(editor)).values()) == count
 
 
+@pytest.mark.parametrize(
+    "second",
+    [
+        edit("    return 10", "pass"),
+        edit("    return 10\n", ""),
+        edit("return 10", "return 1"),
+        edit("():\n    return 10\n\n", "(x):\n    raise x\n#\n"),
+    ],
+)
+@pytest.mark.parametrize("third", [[], [edit("return 3", "return 30")]])
+async def test_an_edit_stays_listed_when_a_later_one_of_its_place_goes(
+    start_agent, project, second, third
+):
+    project.write("f.py", CODE)
+    await start_agent().ask("go", edit("return 1", "return 10"), second, "ok")
+    project.write("f.py", CODE.replace("1", "10"))  # as by the editor's undo, or a cancel
+    restarted = start_agent()
+    await restarted.ask("go", *third, "ok")
+    await restarted.ask("/revert")
+    assert project.read("f.py") == CODE
+
+
 async def test_a_buffer_of_a_file_that_nub_moved_does_not_bring_it_back(
     editor, open_editor, project
 ):

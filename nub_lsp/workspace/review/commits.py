@@ -66,7 +66,8 @@ def _settle_hunks(view: FileView, head: str, committed: str) -> None:
     in_commit = hunks.place(tracked, view.record.text or "", committed)
     for now, there in zip(view.hunks, in_commit, strict=True):
         is_later_commit = now.hunk.head != head
-        if is_later_commit and there.presence is Presence.INTACT:
+        is_as_now = now.presence is Presence.INTACT and now.text == there.text
+        if is_later_commit and (there.presence is Presence.INTACT or is_as_now):
             now.hunk.is_committed = True
         elif now.presence is Presence.TYPED_IN and now.text == there.text:
             now.hunk.is_gone, now.hunk.last_seen = True, None  # it only looked like typing

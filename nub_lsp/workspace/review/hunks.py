@@ -4,6 +4,7 @@ A hunk is stored against the text as nub left it, and found again in the present
 So it needs no record of what happened in between, be that typing, a formatter or a checkout.
 """
 
+import hashlib
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
@@ -18,6 +19,7 @@ from nub_lsp.workspace.text.lines import Lines, count_lines, split_lines
 from nub_lsp.workspace.text.merging import merge
 
 LINES_OF_A_REWRITE = 3  # so many unrecognisable lines around a removal leave it no place
+MAX_EARLIER_VERSIONS = 20  # of one hunk
 
 
 @dataclass(eq=False)
@@ -32,6 +34,7 @@ class TrackedHunk:
     by_command: bool = False  # found by comparison, so another program may have made it
     is_gone: bool = False  # it was seen to go, so only its very text brings it back
     is_committed: bool = False
+    earlier: Sequence[str] = ()  # fingerprints of its lines after each change that it took in
     last_seen: str | None = None  # its lines with the user's typing, before they went
     id: str = ""  # given when it is first shown
 
@@ -84,6 +87,17 @@ def place(
     return [_place(hunk, lines, absorbing) for hunk in hunks]
 
 
+def as_left_earlier(placed: PlacedHunk) -> PlacedHunk:
+    """Count a hunk as intact if it reads as an earlier change of nub's left it.
+
+    So that change stays under review when a later one is cancelled, or undone in the editor.
+    """
+    is_unknown = placed.presence in (Presence.TYPED_IN, Presence.REPLACED)
+    if is_unknown and placed.old == placed.hunk.old and _is_earlier(placed.hunk, placed.text):
+        return placed._replace(new=placed.text, presence=Presence.INTACT)
+    return placed
+
+
 def without(text: str, placed: Sequence[PlacedHunk], forced: Collection[str] | None = ()) -> str:
     """Return the text with these hunks reverted.
 
@@ -119,9 +133,27 @@ def after_change(
         hunk.new = "".join(change.text for change in lines.touching(start, end))
         if met:
             hunk.new = _lines_of(lines.new, first.new, last.new, likely=hunk.new)
+            hunk.earlier = _earlier_versions(met, lines.old, start, end)
         hunk.by_command |= any(each.hunk.by_command for each in met)
         hunks.append(hunk)
     return hunks
+
+
+def _earlier_versions(met: Sequence[PlacedHunk], lines: Lines, start: int, end: int) -> list[str]:
+    """Return the fingerprints of what nub's changes so far have made of these lines."""
+    is_same_place = (met[0].start, met[0].end) == (start, end)
+    earlier = list(met[0].hunk.earlier) if is_same_place else []
+    if lines.offset(end) - lines.offset(start) <= likeness.MAX_COMPARED:
+        earlier.append(_fingerprint(lines.between(start, end)))
+    return earlier[-MAX_EARLIER_VERSIONS:]
+
+
+def _is_earlier(hunk: TrackedHunk, text: str) -> bool:
+    return len(text) <= likeness.MAX_COMPARED and _fingerprint(text) in hunk.earlier
+
+
+def _fingerprint(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:16]
 
 
 def _apart_from_remarks(placed: PlacedHunk) -> PlacedHunk:
@@ -143,6 +175,7 @@ def _place(hunk: TrackedHunk, lines: LineMap, absorbing: bool) -> PlacedHunk:
     touching = lines.touching(hunk.start, hunk.end)
     if hunk.start == hunk.end:  # with no lines of its own, it is known by those that come there
         absorbing |= any(each.text in (hunk.old, hunk.new) for each in touching)
+        absorbing |= any(_is_earlier(hunk, each.text) for each in touching)
     first, last = lines.span(hunk.start, hunk.end, absorbing)
     above = lines.old.between(first.old, hunk.start)
     below = lines.old.between(hunk.end, last.old)

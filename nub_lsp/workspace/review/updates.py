@@ -91,9 +91,10 @@ def _rebased(view: FileView) -> FileRecord:
         record = record.without_whole_file_change()
     record = replace(record, is_deleted=False, moved_to=None)
     if record.text is not None and found.text is not None:
+        placed = hunks.place(record.hunks, record.text, found.text)
         record.hunks = [
             each.rebased()
-            for each in hunks.place(record.hunks, record.text, found.text)
+            for each in map(hunks.as_left_earlier, placed)
             if not each.hunk.is_committed and (is_present(each) or _may_return(each))
         ]
         record.findings = [each.rebased() for each in view.findings]

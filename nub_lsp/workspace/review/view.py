@@ -69,7 +69,7 @@ def view_of(record: FileRecord, found: Version) -> FileView:
 
 def present_hunks(record: FileRecord, text: str) -> list[PlacedHunk]:
     placed = hunks.place(record.hunks, record.text or "", text)
-    return [each for each in placed if is_present(each)]
+    return [each for each in map(hunks.as_left_earlier, placed) if is_present(each)]
 
 
 def is_present(placed: PlacedHunk) -> bool:
@@ -82,7 +82,7 @@ def is_present(placed: PlacedHunk) -> bool:
     elif not hunk.is_gone or placed.text == hunk.last_seen:
         hunk.is_gone = False
         hunk.last_seen = placed.text
-    return not (hunk.is_gone or hunk.is_committed) and hunk.old != hunk.new
+    return not (hunk.is_gone or hunk.is_committed) and placed.old != placed.new
 
 
 def _is_same_file(record: FileRecord, found: Version) -> bool:
