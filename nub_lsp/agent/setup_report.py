@@ -84,7 +84,7 @@ def _instructions(project: Project, reader: InstructionReader) -> Iterator[Setup
 def _folders_with_instructions(project: Project) -> list[Path]:
     if not project.root:  # a home folder is too large to walk
         return []
-    entries = (path for folder in project.folders for path in entries_below(folder))
+    entries = (Path(path) for folder in project.folders for path in entries_below(folder))
     signs = (path for path in entries if path.name.lower().startswith(_SIGNS_OF_INSTRUCTIONS))
     return sorted({path.parent for path in signs if path.parent.name not in _SIGNS_OF_INSTRUCTIONS})
 

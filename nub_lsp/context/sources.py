@@ -30,7 +30,7 @@ def find_sources(root: Path, allowed: Allowed) -> Sources:
     """Return the source files in a known language, each with its size and time as a stamp."""
     found = {}
     start = len(str(root)) + 1
-    for name in sorted(map(str, entries_below(root))):
+    for name in sorted(entries_below(root)):
         if os.path.splitext(name)[1] in LANGUAGES and allowed(name):
             with contextlib.suppress(OSError):
                 status = os.lstat(name)

@@ -73,6 +73,11 @@ def name_problem(path: Path, folders: Iterable[Path]) -> str | None:
     return None
 
 
+def is_junction(folder: os.DirEntry[str]) -> bool:
+    """Tell whether an entry that passes for a folder is Windows's other kind of link."""
+    return sys.platform == "win32" and not is_plain_folder(folder.stat(follow_symlinks=False))
+
+
 def is_plain_folder(status: os.stat_result) -> bool:
     """Tell from `lstat` whether this is a folder, and not a junction that leads to one."""
     if sys.platform == "win32" and status.st_reparse_tag == stat.IO_REPARSE_TAG_MOUNT_POINT:

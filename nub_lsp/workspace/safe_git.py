@@ -14,6 +14,7 @@ import sys
 SUBCOMMANDS = ("status",)  # a command's calls of these come here
 COMMAND = (sys.executable, "-I", "-S", __file__)
 LFS_FILTER = os.path.join(os.path.dirname(__file__), "lfs_filter.py")
+MAX_ANSWER_SECONDS = 10  # a configuration can include a pipe that never ends
 
 _SETTINGS = (
     "core.fsmonitor=",
@@ -45,17 +46,24 @@ _VARIABLES = {
 _SUBMODULE_MODE = b"160000 "
 
 
+def answer(folder: os.PathLike[str], *arguments: str) -> bytes:
+    """Return what git prints, or nothing if it cannot say. This blocks, but starts no Python.
+
+    It is only for subcommands that read no file's contents, as filters stay in force.
+    """
+    try:
+        git = _guarded_git()
+        return _output(*git, "-C", os.fspath(folder), *arguments, timeout=MAX_ANSWER_SECONDS)
+    except (OSError, subprocess.TimeoutExpired):
+        return b""
+
+
 def main(arguments: list[str]) -> None:
-    # Each by its whole path, as on Windows `which` would try the working folder first.
-    name = "git.exe" if sys.platform == "win32" else "git"
-    paths = (os.path.join(folder, name) for folder in os.get_exec_path() if os.path.isabs(folder))
-    program = next(filter(shutil.which, paths), None)
-    if not program:
+    try:
+        git = _guarded_git()
+    except FileNotFoundError:
         print("git: command not found", file=sys.stderr)
         sys.exit(127)
-    git = [program]
-    for setting in _SETTINGS:
-        git += ["-c", setting]
     while arguments[:1] in (["-C"], ["--no-pager"]):
         length = 2 if arguments[0] == "-C" else 1
         git += arguments[:length]
@@ -70,7 +78,20 @@ def main(arguments: list[str]) -> None:
         git += ["-c", f"filter.lfs.process={shlex.join([sys.executable, '-I', '-S', LFS_FILTER])}"]
     if sys.platform == "win32":  # where `execve` neither quotes nor waits
         sys.exit(subprocess.call([*git, *arguments], env=_environment()))
-    os.execve(program, [*git, *arguments], _environment())
+    os.execve(git[0], [*git, *arguments], _environment())
+
+
+def _guarded_git() -> list[str]:
+    # Each by its whole path, as on Windows `which` would try the working folder first.
+    name = "git.exe" if sys.platform == "win32" else "git"
+    paths = (os.path.join(folder, name) for folder in os.get_exec_path() if os.path.isabs(folder))
+    program = next(filter(shutil.which, paths), None)
+    if not program:
+        raise FileNotFoundError(name)
+    git = [program]
+    for setting in _SETTINGS:
+        git += ["-c", setting]
+    return git
 
 
 def _environment() -> dict[str, str]:
@@ -95,8 +116,10 @@ def _filter_keys(git: list[str], git_here: list[str], visited: set[str]) -> set[
     return keys
 
 
-def _output(*argv: str) -> bytes:
-    done = subprocess.run(argv, env=_environment(), stdin=subprocess.DEVNULL, capture_output=True)
+def _output(*argv: str, timeout: float | None = None) -> bytes:
+    done = subprocess.run(
+        argv, env=_environment(), stdin=subprocess.DEVNULL, capture_output=True, timeout=timeout
+    )
     return done.stdout
 
 

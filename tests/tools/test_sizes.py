@@ -189,12 +189,9 @@ async def test_a_large_file_that_changed_at_its_end_is_not_replaced(project, siz
     assert await Disk().replace(project.write("f", old), old, b"new")
 
 
-@pytest.mark.parametrize(
-    "name", [".gitignore", "a/b/.ignore", "ignored/.gitignore", ".git/info/exclude"]
-)
+@pytest.mark.parametrize("name", [".gitignore", "a/b/.ignore", "a/.gitignore", ".git/info/exclude"])
 async def test_a_huge_ignore_file_stops_searches_but_no_command(start_agent, project, name):
     project.permit('bash = "auto"')
-    project.write(".gitignore", "ignored\n")
     project.write("f.py", "x = 1\n")
     project.write(".nub/REPOMAP.md", "<!-- sources: 0 -->\nf.py: x\n")
     huge = project.write(name, "")
@@ -207,9 +204,12 @@ async def test_a_huge_ignore_file_stops_searches_but_no_command(start_agent, pro
     assert (await nub.tool("glob", pattern="*.py")).text == "f.py"
 
 
-async def test_the_users_own_ignore_file_has_the_same_limit(nub, project, home, monkeypatch):
+@pytest.mark.parametrize("name", [".config/git/ignore", "named"])
+async def test_the_users_own_ignore_file_has_the_same_limit(nub, project, home, monkeypatch, name):
     monkeypatch.setenv("XDG_CONFIG_HOME", str(home / ".config"))
-    huge = project.write(home / ".config/git/ignore", "")
+    if name == "named":
+        project.write(home / ".gitconfig", "[core]\nexcludesFile = ~/named\n")
+    huge = project.write(home / name, "")
     os.truncate(huge, 5 * 2**20)
     assert (await nub.tool("glob", pattern="*.py")).text == f"{huge} is over 1 MiB; shorten it"
 
@@ -225,4 +225,4 @@ async def test_an_ignore_file_may_list_many_names_but_not_as_many_patterns(nub, 
 @pytest.mark.skipif(sys.platform != "linux", reason="it needs a named pipe")
 async def test_a_search_does_not_wait_for_an_ignore_file_that_never_ends(nub, project):
     os.mkfifo(project.write("a/f", "x\n").with_name(".gitignore"))
-    assert "a/.gitignore is over 1 MiB" in (await nub.tool("grep", pattern="x")).text
+    assert (await nub.tool("grep", pattern="x")).text == "a/f:1:x"

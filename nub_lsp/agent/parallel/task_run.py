@@ -26,7 +26,6 @@ from nub_lsp.session import history
 from nub_lsp.session.session import Session
 from nub_lsp.workspace.copies.layout import CopyLayout, Manifest, remove_tree
 from nub_lsp.workspace.copies.making import Original, make_copy
-from nub_lsp.workspace.search.tracked import tracked_but_ignored
 
 STOPPED = "it was stopped"
 COPY_IS_GONE = (
@@ -169,15 +168,13 @@ class TaskRun:
         project, workspace = self._home.project, self._home.workspace
         assert project.root
         unsaved = {str(path): await workspace.read(path) or b"" for path in workspace.unsaved()}
-        obstacle, tracked = await asyncio.gather(
-            self._home.runtime.sandbox.obstacle(), tracked_but_ignored(project.root)
-        )
+        obstacle = await self._home.runtime.sandbox.obstacle()
         is_mounted = not obstacle and not self._layout.folder.is_relative_to(project.root)
         if not is_mounted:
             cause = f" ({obstacle})" if obstacle else ""
             self._home.warn(f"a task's copy cannot be mounted here{cause}: {NOT_MOUNTED}")
         paths = Paths(project, rules.deny_paths)
-        original = Original(project.root, paths.is_open_entry, unsaved, tracked)
+        original = Original(project.root, paths.is_open_entry, unsaved)
         await remove_copy(self._layout)
         manifest = await asyncio.to_thread(
             make_copy, original, self._layout, is_mounted, self._abandoned

@@ -17,8 +17,7 @@ from nub_lsp.workspace.changes.entries import IGNORED, UNCOVERED, Kind, PathStat
 from nub_lsp.workspace.changes.journal import Journal
 from nub_lsp.workspace.disk import DRAFT_NAME
 from nub_lsp.workspace.records import RECORD_FOLDERS
-from nub_lsp.workspace.search.cached_walk import RepeatedWalk
-from nub_lsp.workspace.search.walk import NEVER_ENTERED
+from nub_lsp.workspace.search.walk import NEVER_ENTERED, Unreadable, listings_below
 
 if TYPE_CHECKING:
     from sqlite3 import Connection
@@ -27,6 +26,7 @@ MAX_FILE_BYTES = 2 * 2**20
 MAX_TOTAL_BYTES = 256 * 2**20
 MAX_FILES = 50_000
 MAX_FILES_AFTERWARDS = 250_000  # a command that began under the limit may end above it
+MAX_TRACKED_BUT_IGNORED = 2_000  # in one folder; more are dependencies, and slow each command
 MAX_IGNORED_WATCHED = 2_000  # entries inside ignored folders, the shallowest first
 
 # Tools make these again, so nothing is lost with them.
@@ -107,7 +107,6 @@ class Checkpoints:
         self._journal = journal
         self.folders = folders
         self._allowed = allowed
-        self._walk = RepeatedWalk()
         self._one_at_a_time = threading.Lock()
         self._last: dict[str, FileSnapshot] = {}
         self._generation: str | None = None  # of the blobs that `_last` names
@@ -191,7 +190,7 @@ class Checkpoints:
         unlisted: set[str] = set()
         files = total_bytes = 0
         for folder in self.folders:
-            for name, status in self._walk.entries_below(folder, left_out, unlisted):
+            for name, status in _entries_below(folder, left_out, unlisted):
                 covered[name] = status
                 if stat.S_ISREG(status.st_mode):
                     files += 1
@@ -204,6 +203,24 @@ class Checkpoints:
         own_folder = str(self._journal.folder)
         left_out = [name for name in left_out if not name.startswith(own_folder)]
         return covered, _watch_ignored(left_out, unlisted), unlisted
+
+
+def _entries_below(
+    top: Path, left_out: list[str], unlisted: set[str]
+) -> Iterator[tuple[str, os.stat_result]]:
+    """Yield each file, link and folder, and add what is passed over to the two collections."""
+    unreadable = Unreadable()
+    for listing in listings_below(top, unreadable, most_tracked=MAX_TRACKED_BUT_IGNORED):
+        left_out += (listing.prefix + name for name in listing.left_out)
+        for name in listing.files + listing.folders:
+            path = listing.prefix + name
+            try:
+                yield path, os.lstat(path)
+            except FileNotFoundError:
+                continue
+            except OSError:
+                unlisted.add(os.path.dirname(path))
+    unlisted |= unreadable.refused
 
 
 def _watch_ignored(names: list[str], unlisted: set[str]) -> _Statuses:

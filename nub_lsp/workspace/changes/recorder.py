@@ -24,9 +24,6 @@ from nub_lsp.workspace.changes.path_states import entries_for_new_folders
 from nub_lsp.workspace.changes.shared_checkpoints import SharedCheckpoints
 from nub_lsp.workspace.git import Heads
 from nub_lsp.workspace.search.ignore_files import HugeIgnoreFile
-from nub_lsp.workspace.search.tracked import tracked_but_ignored
-
-MAX_TRACKED_BUT_IGNORED = 2_000  # more are dependencies, which would slow down every command
 
 
 class Recorder:
@@ -183,7 +180,7 @@ class Recorder:
     async def _take(self, afterwards: bool = False, copying: bool = True) -> Checkpoint | None:
         if not (checkpoints := self._checkpoints):
             return None
-        also_covered = await self._covered_despite_ignore_rules(checkpoints.folders)
+        also_covered = self._covered_despite_ignore_rules()
         abandoned = threading.Event()
         try:
             self._latest = await asyncio.to_thread(
@@ -201,13 +198,9 @@ class Recorder:
         finally:
             abandoned.set()
 
-    async def _covered_despite_ignore_rules(self, folders: Sequence[Path]) -> Iterable[str]:
-        """Name the files that git tracks, and those that this turn has edited or copied before."""
+    def _covered_despite_ignore_rules(self) -> Iterable[str]:
+        """Name the files that this turn has edited or copied before."""
         names = list(self._edited)
-        for folder in folders:
-            tracked = await tracked_but_ignored(folder)
-            if len(tracked) <= MAX_TRACKED_BUT_IGNORED:
-                names += tracked
         return chain(names, self._latest.copied_files() if self._latest else ())
 
 

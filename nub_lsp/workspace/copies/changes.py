@@ -6,6 +6,7 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from nub_lsp.core.errors import NubError, ToolError
+from nub_lsp.platform.paths import with_slashes
 from nub_lsp.workspace.copies.edits import edited_names
 from nub_lsp.workspace.copies.layout import CACHES, CopyLayout, Manifest
 from nub_lsp.workspace.disk import MAX_FILE_BYTES, read_file
@@ -86,8 +87,9 @@ def changes_in(layout: CopyLayout) -> list[CopyChange]:
 
 def _new_names(layout: CopyLayout, manifest: Manifest) -> list[str]:
     """Return the names that the task has added, less caches and what it has installed."""
-    found = (path.relative_to(layout.tree).as_posix() for path in entries_below(layout.tree))
-    new = [name for name in found if name not in manifest.entries and name != "."]
+    start = len(os.path.join(layout.tree, ""))
+    found = (with_slashes(path[start:]) for path in entries_below(layout.tree))
+    new = [name for name in found if name not in manifest.entries]
     markers = (name for name in new if name.endswith("/pyvenv.cfg"))
     environments = tuple(name.removesuffix("pyvenv.cfg") for name in markers)
     return [

@@ -1,11 +1,12 @@
 """Makes a private copy: the project as the user sees it, less what is denied or made again."""
 
 import contextlib
+import json
 import os
 import shutil
 import stat
 import threading
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -15,6 +16,7 @@ from nub_lsp.workspace.copies import node_modules
 from nub_lsp.workspace.copies.layout import CACHES, BaseEntry, CopyLayout, Manifest
 from nub_lsp.workspace.disk import MAX_FILE_BYTES
 from nub_lsp.workspace.records import RECORD_FOLDERS
+from nub_lsp.workspace.search.git_facts import facts_of
 from nub_lsp.workspace.search.walk import NEVER_ENTERED, entries_below
 
 MAX_FILES = 250_000
@@ -23,7 +25,6 @@ MAX_IGNORED_FILE_BYTES = 16 * 2**20
 MAX_SEARCHED_ENTRIES = 20_000  # of an ignored folder, for a denied file
 
 _PACK_BUFFER_BYTES = 2**20
-_EXCLUDED = ".git/info/exclude"  # the user's own ignore rules
 _BUILD_OUTPUT = frozenset(
     ("build", "_build", "dist", "out", "target", "obj", "coverage", "htmlcov")
 )
@@ -35,17 +36,13 @@ class Original(NamedTuple):
     root: Path
     is_allowed: Callable[[str], bool]
     unsaved: Mapping[str, bytes]  # by absolute name
-    tracked: Collection[str]  # the files that git tracks although an ignore rule names them
 
 
 def make_copy(
     original: Original, layout: CopyLayout, is_mounted: bool, abandoned: threading.Event
 ) -> Manifest:
     """Copy the project. This blocks, and stops early once `abandoned` is set."""
-    # Git passes over such a `.git`, but ignore files above it no longer reach into the copy.
-    (layout.tree / _EXCLUDED).parent.mkdir(parents=True)
-    with contextlib.suppress(FileNotFoundError, NotADirectoryError):
-        shutil.copyfile(original.root / _EXCLUDED, layout.tree / _EXCLUDED)
+    _carry_ignore_settings(original.root, layout.tree / ".git")
     with layout.pack.open("wb", buffering=_PACK_BUFFER_BYTES) as pack:
         copier = _Copier(original, layout, pack, Manifest({}, [], [], is_mounted))
         waiting = [str(original.root)]
@@ -55,6 +52,17 @@ def make_copy(
     if not abandoned.is_set():
         layout.write_manifest(copier.manifest)
     return copier.manifest
+
+
+def _carry_ignore_settings(root: Path, records: Path) -> None:
+    """Make a `.git` that git passes over, but by which nub ignores the same files as in `root`."""
+    git = facts_of(root)
+    (records / "info").mkdir(parents=True)
+    with contextlib.suppress(FileNotFoundError, NotADirectoryError):
+        shutil.copyfile(git.own_exclusions, records / "info" / "exclude")
+    excludes_file = json.dumps(str(git.excludes_file), ensure_ascii=False)  # quoted as git wants
+    settings = f"[core]\nignoreCase = {git.ignores_case}\nexcludesFile = {excludes_file}\n"
+    (records / "config").write_bytes(os.fsencode(settings))
 
 
 class _Copier:
@@ -70,9 +78,7 @@ class _Copier:
         self._root = os.path.join(original.root, "")
         self._tree = os.path.join(layout.tree, "")
         self._own_folder = str(layout.folder.parent)
-        self._not_ignored = set(map(str, entries_below(original.root)))
-        for name in original.tracked:
-            self._not_ignored.update([name, *map(str, Path(name).parents)])
+        self._not_ignored = set(entries_below(original.root))
         if len(self._not_ignored) > MAX_FILES:
             raise _too_large()
 

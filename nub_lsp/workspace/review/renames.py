@@ -26,7 +26,7 @@ def find(missing: Mapping[tuple[int, ...], Path], folders: Sequence[Path]) -> di
     for folder in {path.parent for path in missing.values()}:
         with contextlib.suppress(OSError):
             siblings += folder.iterdir()
-    everything = chain(siblings, *(entries_below(folder) for folder in folders))
+    everything = chain(siblings, *(map(Path, entries_below(folder)) for folder in folders))
     found = {}
     with contextlib.suppress(HugeIgnoreFile):  # searches tell of it
         for path in islice(everything, MAX_FILES):

@@ -1,126 +1,146 @@
-"""Handles the ignore files that rignore and ripgrep cannot: huge ones, and those not in UTF-8."""
+"""Reads one ignore file as git does, and tells which entries of a folder it names."""
 
+import contextlib
 import os
 import stat
+import sys
+import unicodedata
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 from nub_lsp.core.errors import ToolError
-from nub_lsp.platform.places import git_config_folder
+from nub_lsp.platform.paths import with_slashes
+from nub_lsp.workspace.search.wildcards import SPECIAL, Wildcard, in_lower_case
 
-if TYPE_CHECKING:
-    from pathspec import GitIgnoreSpec
-
-# rignore takes up to 130 bytes of memory for each byte of a rule, and 6,000 for each wildcard.
 MAX_BYTES = 2**20
 MAX_WILDCARDS = 20_000
-NAMES = (".gitignore", ".ignore", ".git/info/exclude")
-SEARCH_ONLY = ".rgignore"
-_LINKS_WITHOUT_SUBFOLDERS = 2  # a folder's name and its own `.`; each subfolder's `..` adds one
+MAX_BRACE_CHOICES = 100  # in one line
+_wildcard = lru_cache(maxsize=2048)(Wildcard)  # each walk reads the files again
 
 
 class HugeIgnoreFile(ToolError):
-    """A walk was refused, since rignore reads such a file whole and ends nub if memory runs out."""
+    """A walk was refused, since such a file would use up the memory or the time."""
 
 
-class SizeGuard:
-    """Keeps one folder ahead of a walk, to refuse a huge ignore file before rignore opens it.
+class _Rule(NamedTuple):
+    """Of the rules that match, the greatest holds, as it is on the last line."""
 
-    rignore opens those of every subfolder that it meets, even of one that is ignored.
-    """
+    line: int
+    ignores: bool  # or else takes back, with `!`
+    is_for_folders: bool
 
-    def __init__(self, top: Path) -> None:
-        self._not_entered = {str(top)}
-        _refuse_if_huge(str(git_config_folder() / "ignore"))
-        for folder in (top, *top.parents):
-            _refuse_huge_files_in(str(folder))
 
-    def before_entering(self, path: str) -> None:
-        """Check the subfolders of a path that the walk has yielded, if it is a folder."""
-        if path not in self._not_entered:
+_RulesByName = dict[str, list[_Rule]]
+
+
+class IgnoreFile:
+    """Rules without a wildcard are looked up, since a generated file can have thousands."""
+
+    def __init__(self, lines: Sequence[str], base: str, ignores_case: bool = False) -> None:
+        """`base` is the folder from which the patterns with a slash start."""
+        self.is_empty = not lines
+        self._base_length = len(os.path.join(base, ""))
+        self._ignores_case = ignores_case
+        self._names_anywhere: _RulesByName = {}
+        self._names_by_folder: dict[str, _RulesByName] = {}
+        self._wildcards: list[tuple[Wildcard, _Rule]] = []
+        for number, line in enumerate(lines):
+            rule = _Rule(number, not line.startswith("!"), line.endswith("/"))
+            self._add(line.removeprefix("!").removesuffix("/"), rule)
+
+    def verdicts(self, folder: str, names: Sequence[str], are_folders: bool) -> dict[str, bool]:
+        """Tell, for each of these entries that a rule names, whether it is ignored."""
+        prefix = self._as_matched(with_slashes(os.path.join(folder, "")[self._base_length :]))
+        listing = self._as_matched("/".join(names))
+        last: dict[str, _Rule] = {}
+        for name, rule in self._matches(prefix, listing):
+            if are_folders or not rule.is_for_folders:
+                last[name] = max(rule, last.get(name, rule))
+        if not last:
+            return {}
+        spellings = zip(names, listing.split("/"), strict=True)
+        return {name: last[matched].ignores for name, matched in spellings if matched in last}
+
+    def _matches(self, prefix: str, listing: str) -> Iterator[tuple[str, _Rule]]:
+        names = set(listing.split("/"))
+        for table in (self._names_anywhere, self._names_by_folder.get(prefix, {})):
+            for name in table.keys() & names:
+                yield from ((name, rule) for rule in table[name])
+        for wildcard, rule in self._wildcards:
+            if wildcard.needle in listing:  # which spares most patterns from being compiled
+                yield from ((name, rule) for name in wildcard.matching(prefix, listing))
+
+    def _add(self, pattern: str, rule: _Rule) -> None:
+        is_anchored = "/" in pattern
+        pattern = pattern.removeprefix("/")
+        if SPECIAL.search(pattern):
+            with contextlib.suppress(ValueError):
+                whole = pattern if is_anchored else f"**/{pattern}"
+                self._wildcards.append((_wildcard(whole, self._ignores_case), rule))
             return
-        self._not_entered.remove(path)
-        for folder in _subfolders(path):
-            _refuse_huge_files_in(folder)
-            self._not_entered.add(folder)
+        if self._ignores_case:
+            pattern = in_lower_case(pattern)
+        folder, slash, name = pattern.rpartition("/")
+        table = self._names_anywhere
+        if is_anchored:
+            table = self._names_by_folder.setdefault(folder + slash, {})
+        table.setdefault(name, []).append(rule)
+
+    def _as_matched(self, text: str) -> str:
+        if sys.platform == "darwin":  # where git composes the names that it finds
+            text = unicodedata.normalize("NFC", text)
+        data = os.fsencode(text)
+        return (data.lower() if self._ignores_case else data).decode("latin-1")
 
 
-def _subfolders(folder: str) -> list[str]:
-    try:
-        if os.stat(folder).st_nlink == _LINKS_WITHOUT_SUBFOLDERS:  # which spares most listings
-            return []
-        with os.scandir(folder) as entries:
-            return [entry.path for entry in entries if entry.is_dir(follow_symlinks=False)]
-    except OSError:
-        return []
+def rules_in(path: str, expands_braces: bool = False) -> list[str]:
+    """Return a file's rules, with one character for each byte. Raises HugeIgnoreFile."""
+    rules: list[str] = []
+    size = wildcards = 0
+    for line in _contents(path).removeprefix(b"\xef\xbb\xbf").decode("latin-1").split("\n"):
+        line = _without_final_spaces(line.removesuffix("\r").partition("\0")[0])
+        if not line or line.startswith("#"):
+            continue
+        for rule in _choices(line) if expands_braces and "{" in line else [line]:
+            rules.append(rule)
+            size += len(rule)
+            wildcards += len(SPECIAL.findall(rule))
+        if size > MAX_BYTES:
+            raise _too_large(path)
+        if wildcards > MAX_WILDCARDS:
+            raise HugeIgnoreFile(f"{Path(path)} has over {MAX_WILDCARDS:,} wildcards; shorten it")
+    return rules
 
 
-def _refuse_huge_files_in(folder: str) -> None:
-    for name in (*NAMES, SEARCH_ONLY):
-        _refuse_if_huge(os.path.join(folder, name))
-
-
-def _refuse_if_huge(path: str) -> None:
+def _contents(path: str) -> bytes:
     try:
         status = os.stat(path)
-    except OSError:
-        return
-    is_stream = stat.S_ISCHR(status.st_mode) or stat.S_ISFIFO(status.st_mode)
-    is_endless = is_stream and os.path.realpath(path) != os.devnull
-    if is_endless or status.st_size > MAX_BYTES:
-        raise HugeIgnoreFile(f"{Path(path)} is over {MAX_BYTES >> 20} MiB; shorten it")
-    if status.st_size > MAX_WILDCARDS and _count_wildcards(path) > MAX_WILDCARDS:
-        raise HugeIgnoreFile(f"{Path(path)} has over {MAX_WILDCARDS:,} wildcards; shorten it")
-
-
-def _count_wildcards(path: str) -> int:
-    try:
-        rules = Path(path).read_bytes()
-    except OSError:
-        return 0
-    return sum(map(rules.count, b"*?[{"))
-
-
-class UnreadRules:
-    """Applies the rules that follow a line which is not UTF-8. Git reads on, and rignore stops."""
-
-    def __init__(self, top: Path) -> None:
-        self._top = str(top)
-        self._in_force: dict[str, list[tuple[str, GitIgnoreSpec]]] = {}
-
-    def ignores(self, path: str) -> bool:
-        for folder, rules in self._rules_in(os.path.dirname(path)):
-            verdict = rules.check_file(os.path.relpath(path, folder)).include
-            if verdict is not None:
-                # A folder that is searched by name is searched even if it is ignored.
-                return verdict and not self._covers_top(folder, rules)
-        return False
-
-    def _covers_top(self, folder: str, rules: "GitIgnoreSpec") -> bool:
-        is_above = len(folder) < len(self._top)
-        return is_above and rules.match_file(os.path.relpath(self._top, folder) + "/")
-
-    def _rules_in(self, folder: str) -> "list[tuple[str, GitIgnoreSpec]]":
-        """Return the rules of this folder and of those above it, the nearest first."""
-        if folder not in self._in_force:
-            parent = os.path.dirname(folder)
-            is_top = parent == folder or os.path.exists(os.path.join(folder, ".git"))
-            inherited = [] if is_top else self._rules_in(parent)
-            own = _rules_unless_utf8(os.path.join(folder, ".gitignore"))
-            self._in_force[folder] = [(folder, own), *inherited] if own else inherited
-        return self._in_force[folder]
-
-
-def _rules_unless_utf8(path: str) -> "GitIgnoreSpec | None":
-    if not os.path.isfile(path):
-        return None
-    try:
+        if not stat.S_ISREG(status.st_mode):  # a pipe or a device may never end
+            return b""
+        if status.st_size > MAX_BYTES:
+            raise _too_large(path)
         with open(path, "rb") as file:
-            data = file.read(MAX_BYTES)
-        if data.decode(errors="ignore").encode() == data:
-            return None
-        from pathspec import GitIgnoreSpec
+            return file.read(status.st_size)
+    except OSError:
+        return b""
 
-        return GitIgnoreSpec.from_lines(map(os.fsdecode, data.splitlines()))
-    except (OSError, ValueError):
-        return None
+
+def _without_final_spaces(line: str) -> str:
+    bare = line.rstrip(" ")
+    backslashes = len(bare) - len(bare.rstrip("\\"))
+    return line[: len(bare) + 1] if backslashes % 2 else bare  # an escaped one stays
+
+
+def _choices(line: str) -> list[str]:
+    import bracex
+
+    try:
+        return bracex.expand(line, keep_escapes=True, limit=MAX_BRACE_CHOICES)
+    except (bracex.ExpansionLimitException, RecursionError):
+        return [line]
+
+
+def _too_large(path: str) -> HugeIgnoreFile:
+    return HugeIgnoreFile(f"{Path(path)} is over {MAX_BYTES >> 20} MiB; shorten it")

@@ -1,18 +1,25 @@
 """Lets ripgrep narrow down a search to the files that may match."""
 
-import asyncio
 import os
 import re
-from collections.abc import Sequence
-from itertools import takewhile
+import tempfile
+from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 
+from nub_lsp.platform.paths import with_slashes
 from nub_lsp.platform.processes import run_with_errors
 from nub_lsp.platform.programs import installed
-from nub_lsp.workspace.search.walk import NEVER_ENTERED, Unreadable, folders_below, is_in_repository
+from nub_lsp.workspace.search.walk import Listing, Unreadable
 from nub_lsp.workspace.text.legacy import ISO_2022_ESCAPE
 
-USUAL_SECONDS = 0.5  # enough for 100,000 files
+MAX_SKIPPED = 20_000  # a longer list would cost ripgrep more than to search those files
+_SPECIAL = re.compile(r"[\\*?\[\]{}]")
+_CANNOT_BE_A_RULE = re.compile(r"[\n\ud800-\udfff]|[\s\\]$")
+_REFUSAL = re.compile(
+    r"rg: (.*?): (?:IO error for operation on .*: )?"
+    r"(?:Permission denied|Access is denied|The process cannot access).*"
+)
 _MAY_MATCH_NON_ASCII = re.compile(r"[^\x00-\x7f]|(?<!\\)\.|\[\^|\\[wSDpPxuUN]")
 # A byte that cannot start a UTF-8 character, or a first byte that nothing continues.
 _NOT_UTF8 = (
@@ -21,49 +28,56 @@ _NOT_UTF8 = (
 )
 
 
-async def files_holding(pattern: str, folder: Path, unreadable: Unreadable) -> list[str] | None:
-    """List the files that may match. Return None where ripgrep is missing or cannot tell."""
+async def files_holding(
+    pattern: str, listings: Sequence[Listing], unreadable: Unreadable
+) -> list[str] | None:
+    """List those files of a walk that may match. Return None if ripgrep is missing or cannot tell.
+
+    It reads ignore files otherwise than git, so it reads none, and is told which paths to skip.
+    """
     program = installed("rg")
-    if not program or not folder.is_dir():
+    if not program or not listings:
         return None
+    top = listings[0].prefix
     argv = [program, "--no-config", "--hidden", "--null", "--files-with-matches", "--crlf"]
     argv.append(f"--regexp={pattern}")
     if _MAY_MATCH_NON_ASCII.search(pattern):  # ripgrep cannot tell in a legacy encoding
         argv += [f"--regexp={_NOT_UTF8}", f"--regexp={ISO_2022_ESCAPE}"]
-    argv.append("--require-git" if is_in_repository(folder) else "--no-require-git")
-    argv += [f"--glob=!{name}" for name in NEVER_ENTERED]
     try:
-        status, listing, errors = await _run_unless_stuck(argv, folder)
+        with tempfile.TemporaryDirectory(prefix="nub-", ignore_cleanup_errors=True) as scratch:
+            rules = Path(scratch, "skipped")
+            rules.write_bytes("".join(islice(_rules_to_skip(listings), MAX_SKIPPED)).encode())
+            argv += ["--no-ignore", f"--ignore-file={rules}", "."]
+            status, output, errors = await run_with_errors(argv, Path(top))
     except OSError:
         return None
-    for message in os.fsdecode(errors).split("\n"):
-        unreadable.note(message.removeprefix("rg: "))
     # The status is 2 for a pattern that ripgrep cannot use, but also for one unreadable file.
-    if status not in (0, 1) and not (status == 2 and listing):
+    if status not in (0, 1) and not (status == 2 and output):
         return None
-    names = listing.decode(errors="replace")
-    if names.encode() != listing:
-        unreadable.has_undecodable_name = True
-    return names.split("\0")[:-1]
+    refused = _REFUSAL.findall(os.fsdecode(errors))
+    unreadable.refused.update(_walked(refused, listings))
+    return _walked(os.fsdecode(output).split("\0")[:-1], listings)
 
 
-async def _run_unless_stuck(argv: Sequence[str], folder: Path) -> tuple[int, bytes, bytes]:
-    """Run ripgrep, and stop it if it is slow because of a huge ignore file.
+def _rules_to_skip(listings: Sequence[Listing]) -> Iterator[str]:
+    """Yield a line for each path that the walk left out, the shallowest first."""
+    top_length = len(listings[0].prefix)
+    for listing in sorted(listings, key=lambda each: each.prefix.count(os.sep)):
+        for name in listing.left_out:
+            path = with_slashes(listing.prefix[top_length:] + name)
+            if not _CANNOT_BE_A_RULE.search(path):
+                yield "/" + _SPECIAL.sub(r"\\\g<0>", path) + "\n"
 
-    It would fill the memory with that file. To look for one first would slow down every search.
-    """
 
-    def walk_until_it_ends() -> None:
-        for _ in takewhile(lambda _: not ripgrep.done(), folders_below(folder)):
-            pass
-
-    # In nub's own working folder, from which rignore too reads the user's ignore rules.
-    ripgrep = asyncio.create_task(run_with_errors([*argv, str(folder)], Path()))
-    try:
-        await asyncio.wait([ripgrep], timeout=USUAL_SECONDS)
-        if not ripgrep.done():
-            await asyncio.to_thread(walk_until_it_ends)
-        return await ripgrep
-    finally:
-        ripgrep.cancel()
-        await asyncio.wait([ripgrep])
+def _walked(names: list[str], listings: Sequence[Listing]) -> list[str]:
+    """Return the whole paths for ripgrep's `./NAME`, less any that the walk left out."""
+    found: dict[str, set[str]] = {}
+    for name in names:
+        folder, separator, file = (listings[0].prefix + name[2:]).rpartition(os.sep)
+        found.setdefault(folder + separator, set()).add(file)
+    return [
+        listing.prefix + file
+        for listing in listings
+        if listing.prefix in found
+        for file in found[listing.prefix].intersection(listing.files)
+    ]

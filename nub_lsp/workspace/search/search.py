@@ -12,7 +12,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import islice, takewhile
+from itertools import chain, islice, takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -20,10 +20,14 @@ from nub_lsp.core.errors import ToolError
 from nub_lsp.core.untitled import untitled_uri
 from nub_lsp.workspace.disk import MAX_FILE_BYTES, read_file, within_memory
 from nub_lsp.workspace.search import ripgrep
-from nub_lsp.workspace.search.ignore_files import UnreadRules
+from nub_lsp.workspace.search.ignoring import SEARCH_RULES
 from nub_lsp.workspace.search.patterns import compiled
-from nub_lsp.workspace.search.tracked import is_plain_file, tracked_but_ignored
-from nub_lsp.workspace.search.walk import NarrowWalk, Unreadable, glob_matcher
+from nub_lsp.workspace.search.walk import (
+    Listing,
+    Unreadable,
+    glob_matcher,
+    listings_below,
+)
 from nub_lsp.workspace.text.formats import decode_file
 from nub_lsp.workspace.text.lines import Lines
 
@@ -36,6 +40,7 @@ BLOCK_CHARACTERS = 2**16
 _BARE_LINE = re.compile(r"(?!\Z)(.*)\n?")  # its group is the line without its ending
 
 T = TypeVar("T")
+Item = TypeVar("Item")
 Places = Iterator[tuple[int, int]]  # the index of each matching line, and its match's column
 Report = Callable[[Path, str, Places], Iterator[T]]  # makes results of a file and its text
 
@@ -59,8 +64,8 @@ class Search:
 
     async def files(self, limit: int) -> list[Path]:
         """Return the first files, in the order of their names."""
-        walk = NarrowWalk(self.base, self.glob)
-        return await self._collect(walk.candidates(self.unreadable), walk.confirms, iter, limit)
+        listings = await self._walk(self.glob)
+        return await self._collect(_paths_in(listings), os.path.isfile, iter, limit)
 
     async def lines(self, pattern: str, limit: int, context: int = 0) -> list[Match]:
         """Return the first matching lines, each with `context` lines on either side."""
@@ -83,53 +88,38 @@ class Search:
     async def _grep(self, pattern: str, limit: int, report: Report[T]) -> list[T]:
         expression = await asyncio.to_thread(compiled, pattern)
         scan = partial(self._scan, pattern=expression, report=report)
-        narrowed = await ripgrep.files_holding(pattern, self.base, self.unreadable)
-        if narrowed is not None:
-            return await self._collect(narrowed, lambda _: True, scan, limit)
-        walk = NarrowWalk(self.base, self.glob)
+        listings = await self._walk("")  # as ripgrep must hear of every ignored file
+        narrowed = await ripgrep.files_holding(pattern, listings, self.unreadable)
+        candidates = _paths_in(listings) if narrowed is None else narrowed
+        return await self._collect(candidates, _is_plain_file, scan, limit)
 
-        def confirms(name: str) -> bool:
-            return walk.confirms(name) and not os.path.islink(name)  # as ripgrep passes over links
-
-        return await self._collect(walk.candidates(self.unreadable), confirms, scan, limit)
+    async def _walk(self, glob: str) -> list[Listing]:
+        if not os.path.isdir(self.base):
+            return []
+        listings = listings_below(self.base, self.unreadable, SEARCH_RULES, glob)
+        return await _in_thread(list, listings)
 
     async def _collect(
         self,
         candidates: Iterable[str],
-        confirms: Callable[[str], bool],
+        is_file: Callable[[str], bool],
         find: Callable[[Iterable[Path]], Iterator[T]],
         limit: int,
     ) -> list[T]:
-        """Run `find` on the files that belong to the search, in a thread that a cancel stops."""
-        tracked = await tracked_but_ignored(self.base)
+        """Run `find` on the files that belong to the search, in the order of their names."""
         unsaved = {
             str(path)
             for path in self.unsaved
             if path == self.base or (path.is_relative_to(self.base) and not untitled_uri(path))
         }
-        unread_rules = UnreadRules(self.base)
-        cancelled = threading.Event()
 
-        def until_cancelled(names: Iterable[str]) -> Iterable[str]:
-            return takewhile(lambda _: not cancelled.is_set(), names)
+        def work(names: Iterable[str]) -> list[T]:
+            files = (
+                name for name in self._matching_glob(names) if name in unsaved or is_file(name)
+            )
+            return list(islice(find(filter(self.allowed, map(Path, files))), limit))
 
-        def is_listed(name: str) -> bool:
-            if name in unsaved:
-                return True
-            if name in tracked:
-                return is_plain_file(name)
-            return confirms(name) and (name == str(self.base) or not unread_rules.ignores(name))
-
-        def work() -> list[T]:
-            names = list(unsaved.union(tracked, until_cancelled(candidates)))
-            matching = self._matching_glob(until_cancelled(_in_order(names)))
-            paths = map(Path, filter(is_listed, matching))
-            return list(islice(find(filter(self.allowed, paths)), limit))
-
-        try:
-            return await asyncio.to_thread(work)
-        finally:
-            cancelled.set()
+        return await _in_thread(work, _in_order(chain([str(self.base)], unsaved, candidates)))
 
     def _matching_glob(self, names: Iterable[str]) -> Iterable[str]:
         if not self.glob:
@@ -161,6 +151,23 @@ class Search:
                 self.unreadable.too_large.add(str(path))
             return ""
         return file.text if file else ""
+
+
+async def _in_thread(work: Callable[[Iterable[Item]], T], items: Iterable[Item]) -> T:
+    """Work through the items in a thread, which a cancel stops at the next one."""
+    cancelled = threading.Event()
+    try:
+        return await asyncio.to_thread(work, takewhile(lambda _: not cancelled.is_set(), items))
+    finally:
+        cancelled.set()
+
+
+def _paths_in(listings: Iterable[Listing]) -> Iterator[str]:
+    return (listing.prefix + name for listing in listings for name in listing.files)
+
+
+def _is_plain_file(name: str) -> bool:
+    return os.path.isfile(name) and not os.path.islink(name)  # as ripgrep passes over links
 
 
 def _is_huge_text(path: Path) -> bool:
@@ -219,8 +226,9 @@ def _excerpt(lines: Lines, number: int, column: int) -> str:
     return before + lines.text[start:end] + after
 
 
-def _in_order(names: list[str]) -> Iterator[str]:
-    """Yield the names in order, without sorting them all, as often only a few are wanted."""
-    heapq.heapify(names)
-    while names:
-        yield heapq.heappop(names)
+def _in_order(names: Iterable[str]) -> Iterator[str]:
+    """Yield each name once and in order, without sorting all, as often only a few are wanted."""
+    heap = list(set(names))
+    heapq.heapify(heap)
+    while heap:
+        yield heapq.heappop(heap)

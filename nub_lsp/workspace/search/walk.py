@@ -1,135 +1,113 @@
 """Lists the files below a folder as git sees them: without ignored ones, with hidden ones."""
 
+import math
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 from nub_lsp.core.errors import ToolError
+from nub_lsp.platform.paths import is_junction
 from nub_lsp.workspace.names import folded
-from nub_lsp.workspace.search.ignore_files import SEARCH_ONLY, SizeGuard
+from nub_lsp.workspace.search.ignoring import USUAL_RULES, Ignoring
 
 NEVER_ENTERED = (".git", ".hg", ".svn", ".jj")
-_SEARCH_RULES = (SEARCH_ONLY,)  # so that a search finds the same without ripgrep
-# The last part of a glob, if rignore and wcmatch read it alike and it is more than stars.
 _PLAIN_NAME = re.compile(r"\*?(?:(?:[\w.-]|\{\w+(?:,\w+)+\})\*?)+", re.ASCII)
-_REFUSAL = re.compile(
-    r"(.*?): (?:IO error for operation on .*: )?"
-    r"(?:Permission denied|Access is denied|The process cannot access).*"
-)
+_UNDECODABLE = re.compile(r"[\ud800-\udfff]")
 
 
 class Unreadable:
-    """Collects what a search could not look into."""
+    """Collects what a walk or a search could not look into."""
 
     def __init__(self) -> None:
-        self.refused: set[str] = set()  # for lack of permission
+        self.refused: set[str] = set()  # as a rule, for lack of permission
         self.too_large: set[str] = set()
         self.has_undecodable_name = False
 
-    def note(self, message: str) -> None:
-        """Take note of an error message from rignore or ripgrep."""
-        if refusal := _REFUSAL.fullmatch(message):
-            self.refused.add(refusal[1])
-        elif message == "Invalid path":
-            self.has_undecodable_name = True
+
+class Listing(NamedTuple):
+    """The names in one folder."""
+
+    prefix: str  # its path, with a final separator
+    files: list[str]  # and links
+    folders: list[str]
+    left_out: list[str]
 
 
-class NarrowWalk:
-    """A walk that is quick on a large tree, as it passes over the names that a glob rules out.
+def listings_below(
+    top: Path,
+    unreadable: Unreadable,
+    kinds: Sequence[str] = USUAL_RULES,
+    glob: str = "",
+    most_tracked: float = math.inf,
+) -> Iterator[Listing]:
+    """List each folder that is not ignored, following no link. Raises HugeIgnoreFile.
 
-    rignore skips the ignore rules for the names that do match, so each has to be confirmed.
+    `kinds` names the ignore files besides git's. A `glob` lets it pass over most other files.
+    An ignored folder is entered for its tracked files, unless they are over `most_tracked`.
     """
-
-    def __init__(self, folder: Path, glob: str) -> None:
-        name = "" if glob.startswith("!") else glob.rpartition("/")[2]
-        self._name = name if _PLAIN_NAME.fullmatch(name) else ""
-        self._folder = folder
-        self._in_repository = is_in_repository(folder)
-        self._listings: dict[str, set[str]] = {}
-        self._entered = {str(folder): True}
-
-    def candidates(self, unreadable: Unreadable) -> Iterator[str]:
-        entries = entries_below(
-            self._folder, self._name, rules=_SEARCH_RULES, unreadable=unreadable
-        )
-        return map(str, entries)
-
-    def confirms(self, path: str) -> bool:
-        """Tell whether a candidate is a file that the ignore rules leave in."""
-        return (path == str(self._folder) or self._is_reached(path)) and os.path.isfile(path)
-
-    def _is_reached(self, path: str) -> bool:
-        parent, name = os.path.split(path)
-        if parent not in self._entered:
-            self._entered[parent] = self._is_reached(parent) and not os.path.islink(parent)
-        if not self._entered[parent]:
-            return False
-        if not (self._name and glob_matcher(self._name)(name)):
-            return True  # the walk applied the ignore rules to this one
-        if parent not in self._listings:
-            listing = entries_below(
-                Path(parent), depth=1, rules=_SEARCH_RULES, in_repository=self._in_repository
-            )
-            self._listings[parent] = set(map(str, listing))
-        return path in self._listings[parent]
-
-
-def is_in_repository(folder: Path) -> bool:
-    """Tell whether git's ignore files should stop at the top of each repository, as git's do.
-
-    rignore and ripgrep stop there only when told to require git. They then read no `.gitignore`
-    outside a repository, so a plain folder must not ask for it.
-    """
-    return any(os.path.exists(each / ".git") for each in (folder, *folder.parents))
-
-
-def entries_below(
-    folder: Path,
-    name: str = "",
-    depth: int | None = None,
-    rules: Sequence[str] = (),
-    in_repository: bool | None = None,
-    unreadable: Unreadable | None = None,
-) -> Iterator[Path]:
-    """List files and folders, without following links to folders.
-
-    With `name`, a glob, only such files are listed. `rules` names more ignore files. A walk that
-    is made in parts passes `in_repository` as it is for its top, so that the parts agree.
-    Raises HugeIgnoreFile.
-    """
-    import rignore
-
-    guard = SizeGuard(folder)
-    overrides = [name] if name else []
-    overrides += [f"!{each}" for each in NEVER_ENTERED]
-    entries = rignore.walk(
-        folder,
-        ignore_hidden=False,
-        require_git=is_in_repository(folder) if in_repository is None else in_repository,
-        additional_ignore_paths=list(rules),
-        overrides=overrides,
-        max_depth=depth,
-    )
-    while True:
+    is_wanted = _name_filter(glob)
+    waiting = [(str(top), Ignoring.above(top, kinds))]
+    while waiting:
+        folder, inherited = waiting.pop()
         try:
-            path = next(entries)
-        except StopIteration:
-            return
-        except (OSError, ValueError) as error:  # an unreadable folder, or a name that is not UTF-8
-            if unreadable is not None:
-                unreadable.note(str(error))
+            files, folders = _files_and_folders(folder)
+        except OSError as error:
+            if not isinstance(error, (FileNotFoundError, NotADirectoryError)):
+                unreadable.refused.add(folder)
             continue
-        if path is not None:
-            if depth != 1 or path == folder:
-                guard.before_entering(str(path))
-            yield path
+        names = {*files, *folders}
+        rules = inherited.inside(folder, names)
+        if is_wanted:
+            files = list(filter(is_wanted, files))
+        ignored = rules.ignored(folder, files, False) | rules.ignored(folder, folders, True)
+        left_out = {name for name, tracked in ignored.items() if not 0 < tracked <= most_tracked}
+        left_out |= names.intersection(NEVER_ENTERED)
+        if undecodable := _undecodable(files + folders) - left_out:
+            unreadable.has_undecodable_name = True
+            left_out |= undecodable
+        if left_out:
+            files = [name for name in files if name not in left_out]
+            folders = [name for name in folders if name not in left_out]
+        prefix = os.path.join(folder, "")
+        yield Listing(prefix, files, folders, list(left_out))
+        for name in folders:
+            waiting.append((prefix + name, rules._replace(is_ignored_by_git=name in ignored)))
 
 
-def folders_below(folder: Path) -> Iterator[Path]:
-    """List the folders that a search enters."""
-    return entries_below(folder, name=NEVER_ENTERED[0], rules=_SEARCH_RULES)  # no file matches
+def entries_below(top: Path) -> Iterator[str]:
+    """List the paths of the files, links and folders that are not ignored."""
+    for listing in listings_below(top, Unreadable()):
+        yield from (listing.prefix + name for name in listing.files + listing.folders)
+
+
+def _files_and_folders(folder: str) -> tuple[list[str], list[str]]:
+    files, folders = [], []
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.is_dir(follow_symlinks=False) and not is_junction(entry):
+                folders.append(entry.name)
+            else:
+                files.append(entry.name)
+    return files, folders
+
+
+def _undecodable(names: list[str]) -> set[str]:
+    return set() if "".join(names).isascii() else set(filter(_UNDECODABLE.search, names))
+
+
+def _name_filter(pattern: str) -> Callable[[str], object] | None:
+    """Return a quick test that rules out most names which a glob does not match, if it has one."""
+    name = pattern.rpartition("/")[2]
+    if pattern.startswith("!") or not _PLAIN_NAME.fullmatch(name):
+        return None
+    from wcmatch import fnmatch
+
+    glob_matcher(pattern)  # which refuses too many braces
+    expressions, _ = fnmatch.translate(name, flags=fnmatch.BRACE | fnmatch.DOTMATCH)
+    return re.compile("|".join(expressions)).match
 
 
 @lru_cache(maxsize=8)

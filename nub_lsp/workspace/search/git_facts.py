@@ -1,0 +1,95 @@
+"""Asks git what bears on ignoring besides the ignore files: two settings, and what it tracks."""
+
+import os
+from bisect import bisect_left
+from pathlib import Path
+
+from nub_lsp.core.errors import UsageError
+from nub_lsp.core.textfile import read_text
+from nub_lsp.platform.paths import with_slashes
+from nub_lsp.platform.places import git_config_folder
+from nub_lsp.workspace import safe_git
+from nub_lsp.workspace.disk import stamp_of
+
+_KEYS = r"^(core\.(excludesfile|ignorecase)|include(if\..*)?\.path)$"
+_FALSE = ("", "0", "false", "no", "off")
+
+
+class GitFacts:
+    """What holds in one repository, or in a plain folder. Without git, the defaults hold."""
+
+    def __init__(self, top: Path, records: Path) -> None:
+        self.top = top
+        self.ignores_case = False
+        self.excludes_file = git_config_folder() / "ignore"
+        self._records = records
+        shared = _named_by(records / "commondir") or records
+        self.own_exclusions = Path(os.path.normpath(shared / "info" / "exclude"))
+        self._index: tuple[object, list[bytes]] = (None, [])  # its stamp, and its sorted names
+        usual = (Path.home() / ".gitconfig", git_config_folder() / "config", shared / "config")
+        self._stamps = {path: stamp_of(path) for path in (*usual, records / "config.worktree")}
+        self._read_settings()
+
+    def is_current(self) -> bool:
+        if _records_of(self.top) != self._records:
+            return False
+        return all(stamp_of(path) == stamp for path, stamp in self._stamps.items())
+
+    def count_tracked(self, folder: str, names: list[str]) -> list[int]:
+        """Tell how many files git tracks at or below each of these entries."""
+        stamp = stamp_of(self._records / "index")
+        if stamp != self._index[0]:
+            listing = safe_git.answer(self.top, "ls-files", "-z", "--cached")
+            self._index = stamp, listing.split(b"\0")[:-1]
+        prefix = with_slashes(os.path.join(folder, "")[len(os.path.join(self.top, "")) :])
+        return [_count(self._index[1], os.fsencode(prefix + name)) for name in names]
+
+    def _read_settings(self) -> None:
+        options = ["-z", "--show-origin", "--get-regexp", _KEYS]
+        if (self._records / "config").is_file() and not (self._records / "HEAD").exists():
+            options.insert(0, f"--file={self._records / 'config'}")  # as in a private copy
+        fields = os.fsdecode(safe_git.answer(self.top, "config", *options)).split("\0")
+        for origin, setting in zip(fields[::2], fields[1::2], strict=False):
+            key, has_value, value = setting.partition("\n")
+            sources = [self.top / origin.removeprefix("file:")]
+            if key == "core.ignorecase":
+                self.ignores_case = not has_value or value.lower() not in _FALSE
+            elif key == "core.excludesfile":
+                self.excludes_file = self.top / os.path.expanduser(value)
+            else:
+                sources.append(sources[0].parent / os.path.expanduser(value))
+            for path in sources:
+                self._stamps.setdefault(path, stamp_of(path))
+
+
+_known: dict[Path, GitFacts] = {}  # as asking git takes a while
+
+
+def facts_of(top: Path) -> GitFacts:
+    if top not in _known or not _known[top].is_current():
+        _known[top] = GitFacts(top, _records_of(top))
+    return _known[top]
+
+
+def is_top_of_repository(folder: Path) -> bool:
+    """Tell it from a folder with a stray `.git`. That of a private copy has `info`, but no HEAD."""
+    records = _records_of(folder)
+    return os.path.exists(records / "HEAD") or os.path.exists(records / "info")
+
+
+def _records_of(top: Path) -> Path:
+    return _named_by(top / ".git") or top / ".git"
+
+
+def _named_by(pointer: Path) -> Path | None:
+    """Follow a file by which a worktree or a submodule names a folder, unless it is damaged."""
+    try:
+        name = (read_text(pointer) or "").removeprefix("gitdir:").strip()
+    except UsageError:
+        return None
+    return pointer.parent / name if name and os.path.isdir(pointer.parent / name) else None
+
+
+def _count(index: list[bytes], name: bytes) -> int:
+    itself = bisect_left(index, name + b"\0") - bisect_left(index, name)
+    return itself + bisect_left(index, name + b"0") - bisect_left(index, name + b"/")  # 0 follows /
