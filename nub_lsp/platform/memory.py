@@ -9,7 +9,7 @@ from contextlib import contextmanager
 _M_TRIM_THRESHOLD = -1
 _M_MMAP_THRESHOLD = -3
 _KEPT_BYTES = 2**20
-_LARGEST_MMAP_THRESHOLD = 2**25
+_MAPPED_FROM_BYTES = 2**21
 _NEVER = 2**20  # collections of the middle generation before a full one
 
 
@@ -22,8 +22,8 @@ def give_back_free_memory() -> None:
         if hasattr(libc, "malloc_trim"):  # musl keeps no large blocks
             libc.malloc_trim(0)
             libc.mallopt(_M_TRIM_THRESHOLD, _KEPT_BYTES)  # for the heaps of other threads
-            # That freezes this threshold too, and a low one makes typing in a long line slow.
-            libc.mallopt(_M_MMAP_THRESHOLD, _LARGEST_MMAP_THRESHOLD)
+            # A block that is mapped by itself leaves no hole behind, but is slower to fill.
+            libc.mallopt(_M_MMAP_THRESHOLD, _MAPPED_FROM_BYTES)
 
 
 @contextmanager

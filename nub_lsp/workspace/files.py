@@ -14,10 +14,11 @@ from nub_lsp.workspace.changes.recorder import Recorder
 from nub_lsp.workspace.disk import within_memory
 from nub_lsp.workspace.records import is_scratch
 from nub_lsp.workspace.review.pending import PendingChanges
-from nub_lsp.workspace.review.record import Version
+from nub_lsp.workspace.review.record import MISSING, Version
 from nub_lsp.workspace.seen import SeenFiles
 from nub_lsp.workspace.text.encoding import Decoded, decode, to_lf
 from nub_lsp.workspace.text.formats import TextFile, decode_file, is_notebook
+from nub_lsp.workspace.text.splices import Splice, one_splice
 
 ATTEMPTS = 8
 
@@ -37,11 +38,28 @@ class Change(NamedTuple):
 
 
 class _Attempt(NamedTuple):
-    """The latest try at a change. A race with the user's typing leads to another."""
+    """The latest try at a change. A race with the user's typing leads to another.
 
-    change: Change
+    It waits beside the bytes of both versions, so it holds no text of its own but what differs.
+    """
+
+    form: TextFile
     old: Version
-    new: Version
+    splice: Splice
+
+    @property
+    def pieces(self) -> tuple[str, str, str]:
+        """The new text."""
+        text = self.old.text or ""
+        length = len(text) - 1 if self.old.is_open_ended else len(text)
+        return text[: self.splice.start], self.splice.text, text[self.splice.end : length]
+
+    def change(self) -> Change:
+        after = "".join(self.pieces)
+        before = self.old.text
+        if before and self.old.is_open_ended:
+            before = before.removesuffix("\n")
+        return Change(before, after, self.form.note)
 
 
 class Files:
@@ -65,26 +83,23 @@ class Files:
         self, path: Path, rewrite: Rewrite, recorder: Recorder, seen: SeenFiles
     ) -> Change:
         """Make a session's own change, which is journalled and marked for review."""
-        tried: _Attempt | None = None
+        tried: tuple[_Attempt, Version] | None = None
 
         def transform(old: bytes | None) -> bytes:
             nonlocal tried
-            file = decoded(path, old or b"")
-            if isinstance(file, Decoded):
-                file = file._replace(raw=seen.shared(path, file.raw))
-            before = None if old is None else seen.shared(path, file.text)
-            after = rewrite(before)
-            new = file.encode(after)
-            change = Change(before, after, file.note)
-            tried = _Attempt(change, _version(path, old), _version(path, new))
+            attempt = _attempt(path, old, rewrite, seen)
+            new = attempt.form.encode(*attempt.pieces)
+            tried = attempt, _version(path, new)
             return new
 
-        def mark(attempt: _Attempt) -> None:
-            change, old, new = attempt
-            if old.state != new.state and not is_scratch(path):
+        def mark(attempt: _Attempt, new: Version) -> Change:
+            change = attempt.change()
+            if attempt.old.state != new.state and not is_scratch(path):
                 seen.written.add(path)
-                before, after = _with_text(old, change.before), _with_text(new, to_lf(change.after))
-                self.pending.add_edit(path, before, after)
+                if new.text is None:
+                    new = _with_text(new, path, to_lf(change.after), seen)
+                self.pending.add_edit(path, attempt.old, new)
+            return change
 
         await self.pending.check([path])
         async with self.changing(path):
@@ -92,11 +107,10 @@ class Files:
                 await self.swap(path, transform, recorder)
             except (UnconfirmedError, asyncio.CancelledError):
                 if tried:  # the editor may yet apply it; if not, its hunks stay unseen
-                    mark(tried)
+                    mark(*tried)
                 raise
             assert tried
-            mark(tried)
-        return tried.change
+            return mark(*tried)
 
     async def change_bytes(self, path: Path, transform: Transform, recorder: Recorder) -> None:
         """Make a session's own change that is no edit of text, such as a deletion."""
@@ -182,12 +196,21 @@ def encoded_like(old: bytes | None, text: str) -> bytes:
     return (decode(old or b"") or Decoded("")).encode(text)
 
 
+def _attempt(path: Path, data: bytes | None, rewrite: Rewrite, seen: SeenFiles) -> _Attempt:
+    file = decoded(path, data or b"")
+    form, before = file.form, seen.shared(path, file.text)
+    del file  # whose text may be a further copy
+    if data is None:
+        return _Attempt(form, MISSING, Splice(0, 0, rewrite(None)))
+    splice = one_splice(before, rewrite(before))
+    return _Attempt(form, _with_text(_version(path, data), path, before, seen), splice)
+
+
 def _version(path: Path, data: bytes | None) -> Version:
     """Describe a file without holding its bytes. Only a notebook's text has to come from them."""
     return Version.of_file(path, data) if is_notebook(path) else Version(file_state(data))
 
 
-def _with_text(version: Version, text: str | None) -> Version:
-    if text is None or version.text is not None:
-        return version
-    return Version.of_text(version.state, None, text)
+def _with_text(version: Version, path: Path, text: str, seen: SeenFiles) -> Version:
+    whole = seen.terminated(path, text)
+    return version._replace(text=whole, is_open_ended=len(whole) > len(text))

@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from nub_lsp.workspace.text.lines import count_lines
+from nub_lsp.workspace.text.lines import count_lines, lacks_final_newline, terminated
 from nub_lsp.workspace.text.merging import merge
 
 LATEST_FILES = 100  # the files used last, which are checked for changes before every step
@@ -36,7 +36,7 @@ class ReadPage(NamedTuple):
 class LastReported:
     """A file as it was when the model last read it, or was told of its changes."""
 
-    text: str
+    text: str  # with a last newline, as editors add one unasked
     stamp: object = ()  # while the file has this stamp, it need not be read again
 
 
@@ -54,6 +54,7 @@ class SeenFiles:
         self._seen: dict[Path, _Seen] = {}
         self._unsent: list[ReadPage] = []
         self._awaiting_a_check: list[Path] = []
+        self._last_terminated = ""
 
     def due_for_a_check(self) -> list[Path]:
         """Return the files to check for changes: the latest, and the next few of the others."""
@@ -68,6 +69,16 @@ class SeenFiles:
         """Return the copy of this text that is held already, if any, as files can be large."""
         reported = self.reported.get(path)
         return reported.text if reported and reported.text == text else text
+
+    def terminated(self, path: Path, text: str) -> str:
+        """Do the same for the text with a last newline, which is the form that the review holds."""
+        length = len(text) + 1 if lacks_final_newline(text) else len(text)
+        reported = self.reported.get(path, LastReported(""))
+        for held in (reported.text, self._last_terminated):
+            if len(held) == length and held.startswith(text):
+                return held
+        self._last_terminated = terminated(text)
+        return self._last_terminated
 
     def whole(self, path: Path) -> str | None:
         """Return the text as the model believes it to be, or None unless it has seen every line."""
@@ -85,18 +96,19 @@ class SeenFiles:
         self._unsent.clear()
 
     def _saw(self, path: Path, text: str, shown: range, line_count: int) -> None:
-        seen = self._seen.get(path)
-        if seen is None or seen.text != text:
+        seen, held = self._seen.get(path), self.terminated(path, text)
+        if seen is None or seen.text not in (text, held):
             seen = self._seen[path] = _Seen(text, [range(line_count)])
         seen.unread = [rest for gap in seen.unread for rest in _without(gap, shown)]
+        seen.text = held if seen.unread else text  # only a `write` needs to know how it ends
         reported = self.reported.pop(path, None)  # it goes to the end, as the latest
-        self.reported[path] = reported if reported and seen.unread else LastReported(text)
+        self.reported[path] = reported if reported and seen.unread else LastReported(held)
 
     def wrote(self, path: Path, wanted: str, actual: str) -> None:
         """Note a `write` of `wanted`, which became `actual` when merged with the user's changes."""
         self.forget(path)
         self._seen[path] = _Seen(wanted, [])
-        self.reported[path] = LastReported(actual)
+        self.reported[path] = LastReported(self.terminated(path, actual))
 
     def edited(self, path: Path, before: str, after: str) -> None:
         """Note an edit. The model knows that, but not what else has changed since it read."""
@@ -108,8 +120,10 @@ class SeenFiles:
         if was_read_whole:  # earlier in this reply, so the model will know the result too
             count = count_lines(after)
             self.show(ReadPage(path, after, range(count), count))
-        reported = self.reported.pop(path, LastReported(before))
-        self.reported[path] = LastReported(merge(before, after, reported.text) or after)
+        told = self.terminated(path, after)
+        if path in self.reported:
+            told = merge(self.terminated(path, before), told, self.reported.pop(path).text) or told
+        self.reported[path] = LastReported(told)
         known = self.whole(path)
         merged = None if known is None else merge(before, after, known)
         if merged is not None:

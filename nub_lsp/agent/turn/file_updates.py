@@ -5,7 +5,6 @@ from nub_lsp.core.display import fenced
 from nub_lsp.core.errors import ToolError
 from nub_lsp.core.messages import UserMessage
 from nub_lsp.workspace.seen import LastReported
-from nub_lsp.workspace.text.lines import terminated
 from nub_lsp.workspace.text.unified import abridged
 
 DIFF_CHARACTERS = 1_500
@@ -30,9 +29,10 @@ async def report_file_updates(turn: Turn, of_all: bool = True) -> None:
             text = await files.read(path)
         except ToolError:
             text = None
+        text = text and seen.terminated(path, text)
         seen.reported[path] = LastReported(text or "", stamp)
         name = project.name_of(path)
-        if text == told.text or (text is not None and terminated(text) == terminated(told.text)):
+        if text == told.text:
             continue
         if text is None or turn.context.policy.paths.is_denied(path):
             seen.forget(path)

@@ -10,9 +10,9 @@ BOM = "\ufeff"
 
 def content_of(text: Text) -> Iterator[str]:
     """Yield the pieces of a text with LF, and without a byte order mark."""
-    has_lf = any("\n" in piece for piece in text.pieces)
+    has_only_cr = text.line_count > 1 and not any("\n" in piece for piece in text.pieces)
     for piece in (text.pieces[0].removeprefix(BOM), *text.pieces[1:]):
-        yield to_lf(piece) if has_lf else piece.replace("\r", "\n")
+        yield piece.replace("\r", "\n") if has_only_cr else to_lf(piece)
 
 
 def reads_alike(one: Text, other: Text) -> bool:

@@ -101,8 +101,7 @@ class Document:
     @property
     def reviewed_text(self) -> str:
         """The text that the lines of marks refer to."""
-        file = decode_file(self.path, self.as_saved()) if is_notebook(self.path) else None
-        return file.text if file else self.content
+        return "".join(self.reviewed_pieces())
 
     @property
     def is_behind_disk(self) -> bool:
@@ -111,7 +110,11 @@ class Document:
     @property
     def is_misread(self) -> bool:
         """Whether the editor took the file for another encoding, and would save it damaged."""
-        return self.file.form.is_legacy and "\ufffd" in str(self.text)
+        return self.file.form.is_legacy and "\ufffd" in self.text
+
+    def reviewed_pieces(self) -> Iterator[str]:
+        file = decode_file(self.path, self.as_saved()) if is_notebook(self.path) else None
+        yield from [file.text] if file else content_of(self.text)
 
     def change(self, changes: Sequence[ContentChange], version: int | None) -> None:
         """Apply the changes that the editor reports."""

@@ -1,8 +1,10 @@
 """An open notebook, which the editor reports cell by cell."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from nub_lsp.lsp.buffers.content import content_of
 from nub_lsp.lsp.buffers.document import Document, Place
 from nub_lsp.lsp.buffers.text import Text
 from nub_lsp.lsp.rpc.params import CellChanges, ContentChange, NotebookCell, TextDocument
@@ -59,9 +61,8 @@ class NotebookDocument(Document):
             for cell, start in zip(self.cells, starts, strict=True)
         ]
 
-    @property
-    def reviewed_text(self) -> str:
-        return self.content
+    def reviewed_pieces(self) -> Iterator[str]:
+        return content_of(self.text)
 
     def has_cell(self, uri: str) -> bool:
         return uri in self._buffers

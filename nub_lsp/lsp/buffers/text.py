@@ -5,14 +5,14 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 from lsprotocol import types
 
 from nub_lsp.core.ports import CODE_UNITS
 from nub_lsp.lsp.rpc.params import Position, Range
 
-PIECE = 2**13  # characters; typing may make a piece twice as long before it is cut
+PIECE = 2**14  # characters; typing may make a piece twice as long before it is cut
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +32,11 @@ class Text:
 
     def __str__(self) -> str:
         return "".join(self.pieces)
+
+    def __contains__(self, word: str) -> bool:
+        """Tell whether the text holds a short word, be it across two pieces."""
+        pairs = pairwise((*self.pieces, ""))
+        return any(word in piece + following[: len(word)] for piece, following in pairs)
 
     @property
     def line_count(self) -> int:

@@ -64,8 +64,9 @@ class MarkPublisher:
 
     def _catch_up(self) -> None:
         for path in {document.path for document in self._documents} & self._review.views.keys():
-            if (document := self._documents.at(path)) and not document.is_behind_disk:
-                self._review.follow(path, document.reviewed_text)
+            document = self._documents.at(path)
+            if document and not (document.is_behind_disk or document.is_misread):
+                self._review.follow(path, document.reviewed_pieces())
 
     def actions(self, uri: str, span: Range) -> Iterator[types.Command]:
         if not (place := self._documents.place(uri)):
@@ -75,7 +76,8 @@ class MarkPublisher:
             yield _do_this(uri, found)
             aside = protocol.InstructParams(uri=uri, background=True, **vars(found))
             yield command("Do this in the background", "instruct", aside)
-        if any(next(comments_in(each.content), None) for each in self._documents):
+        candidates = (each for each in self._documents if "nub:" in each.text)
+        if any(next(comments_in(each.content), None) for each in candidates):
             yield command("Send all comments", "prompt", protocol.PromptParams(text="/comments"))
         self._catch_up()
         for finding in self._findings(place):

@@ -3,7 +3,10 @@
 import re
 from collections.abc import Iterator
 
+from nub_lsp.platform.memory import give_back_free_memory
+
 MAX_MESSAGE_BYTES = 256 * 2**20
+_LARGE_MESSAGE_BYTES = 2**20
 _MAX_HEADER_BYTES = 1024
 # It is searched for, not matched: after a wrong length, junk precedes the header.
 _CONTENT_LENGTH = re.compile(rb"content-length:\s*(\d{1,18})\s*$", re.IGNORECASE)
@@ -46,6 +49,8 @@ class MessageSplitter:
                 length = int(header[1])
                 self._length = length if length <= MAX_MESSAGE_BYTES else 0
                 self._has_length = True
+                if self._length > _LARGE_MESSAGE_BYTES:
+                    give_back_free_memory()  # which also keeps its copies from leaving holes
             elif self._has_length and not line.strip():
                 self._is_in_body = True
         return True

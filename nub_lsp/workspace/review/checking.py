@@ -11,9 +11,10 @@ from nub_lsp.core.ports import Workspace
 from nub_lsp.platform.spelling import is_spelt_otherwise
 from nub_lsp.workspace.changes.entries import file_state
 from nub_lsp.workspace.changes.path_states import state_on_disk
+from nub_lsp.workspace.disk import stamp_of
 from nub_lsp.workspace.git import Heads, committed_files
 from nub_lsp.workspace.review import commits, renames
-from nub_lsp.workspace.review.ledger import Ledger, in_batches
+from nub_lsp.workspace.review.ledger import Ledger, Stamp, in_batches
 from nub_lsp.workspace.review.record import MISSING, FileRecord, Version
 from nub_lsp.workspace.review.view import FileView
 
@@ -53,13 +54,16 @@ class Checker:
             return view.found._replace(state=state, data=data)  # which spares a copy of its text
         return Version.of(path, state, data)
 
+    def stamp(self, path: Path, record: FileRecord | None) -> Stamp:
+        identity = () if _has_lost_its_name(path, record) else renames.identity_of(path)
+        return Stamp(self._workspace.stamp(path), stamp_of(path), identity)
+
     async def check_contents(self, paths: Collection[Path]) -> None:
         ledger = self._ledger
         async for batch in in_batches(paths):
             for path in batch:
                 record = ledger.record(path)
-                identity = () if _has_lost_its_name(path, record) else renames.identity_of(path)
-                stamp = self._workspace.stamp(path), identity
+                stamp = self.stamp(path, record)
                 if not record or path in self.changing or ledger.stamps.get(path) == stamp:
                     continue
                 found = await self.read(path, record)
@@ -68,7 +72,7 @@ class Checker:
                 ledger.show(path, record, found)
                 ledger.stamps[path] = stamp
                 if found.exists:
-                    record.identity = identity
+                    record.identity = stamp.identity
                 elif record.identity and not record.is_deleted:
                     self._newly_missing.add(path)
 

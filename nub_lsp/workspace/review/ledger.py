@@ -5,7 +5,7 @@ import contextlib
 from collections.abc import AsyncIterator, Callable, Collection, Iterable
 from itertools import islice
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from nub_lsp.core.errors import NubError
 from nub_lsp.core.events import Emit
@@ -21,11 +21,19 @@ FILES_BETWEEN_PAUSES = 10  # a pause lets the editor's messages through
 T = TypeVar("T")
 
 
+class Stamp(NamedTuple):
+    """While a file has the same stamp, its view is true."""
+
+    in_workspace: object  # which changes with its buffer too
+    on_disk: object
+    identity: tuple[int, ...]
+
+
 class Ledger:
     def __init__(self, emit: Emit, journal: Callable[[], Journal | None]) -> None:
         self.views: dict[Path, FileView] = {}
         self.listing = Listing(emit)
-        self.stamps: dict[Path, object] = {}  # of the files, when their views were made
+        self.stamps: dict[Path, Stamp | None] = {}  # of the files, when their views were made
         self.may_write = False  # not before the user's first prompt or verdict
         self._journal = journal
         self._store: RecordStore | None = None

@@ -87,7 +87,7 @@ class LineMap:
                 continue
             is_after_previous = index == 0 or changes[index - 1].end < start
             is_before_next = index + 1 == len(changes) or end < changes[index + 1].start
-            if not (is_after_previous and is_before_next and found.growth == wanted.growth):
+            if not (is_after_previous and is_before_next):
                 continue
             if self._applied(found, start, end) == self._applied(wanted, start, end):
                 changes[index] = wanted

@@ -63,6 +63,10 @@ class PendingChanges:
         async with self._one_check_at_a_time:
             await self.ledger.load(paths)
             listed = self.views.keys() if paths is None else self.views.keys() & paths
+            for path in listed:
+                state = self.views[path].found.state
+                if state.kind == "file" and state.digest is None:  # as `follow` leaves it
+                    self.ledger.stamps.pop(path, None)
             await self._check_loaded(list(listed))
 
     async def watch(self) -> None:
@@ -81,16 +85,20 @@ class PendingChanges:
             self._waiting = waiting[:-CHECKED_IN_TURN]
             await self._check_loaded({*unchecked, *waiting[-CHECKED_IN_TURN:]})
 
-    def follow(self, path: Path, text: str) -> None:
+    def follow(self, path: Path, pieces: Iterable[str]) -> None:
         """Take in a buffer's text at once."""
         view = self.views.get(path)
         if not view or view.record.text is None or path in self._checker.changing:
             return
-        found = Version.of_text(view.found.state._replace(kind="file", digest=None), None, text)
-        is_deleted = view.record.is_deleted and not os.path.lexists(path)
-        if found.text != view.found.text and not is_deleted:
+        earlier, stamp = self.ledger.stamps.get(path), self._checker.stamp(path, view.record)
+        if stamp == earlier or (view.record.is_deleted and not os.path.lexists(path)):
+            return
+        found = Version.of_text(view.found.state._replace(kind="file", digest=None), None, *pieces)
+        if found.text != view.found.text:
             self.ledger.show(path, view.record, found)
-            self.ledger.stamps[path] = None
+            # After mere typing, the next check in turn would only do the same again.
+            is_typing = earlier and earlier.on_disk == stamp.on_disk
+            self.ledger.stamps[path] = stamp if is_typing else None
             self.listing.announce()
 
     async def renamed(self, renames: Iterable[tuple[Path, Path]]) -> None:

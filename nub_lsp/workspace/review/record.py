@@ -7,7 +7,7 @@ from typing import NamedTuple
 from nub_lsp.workspace.changes.entries import NOTHING, PathState, digest_of, file_state
 from nub_lsp.workspace.review.hunks import TrackedHunk
 from nub_lsp.workspace.text.formats import decode_file
-from nub_lsp.workspace.text.lines import terminated
+from nub_lsp.workspace.text.lines import lacks_final_newline
 
 
 class Version(NamedTuple):
@@ -24,9 +24,10 @@ class Version(NamedTuple):
         return cls.of_text(state, data, file.text) if file else cls(state, data)
 
     @classmethod
-    def of_text(cls, state: PathState, data: bytes | None, text: str) -> "Version":
-        whole = terminated(text)
-        return cls(state, data, whole, len(whole) > len(text))
+    def of_text(cls, state: PathState, data: bytes | None, *pieces: str) -> "Version":
+        is_open_ended = lacks_final_newline(pieces[-1])
+        text = "".join((*pieces, "\n") if is_open_ended else pieces)
+        return cls(state, data, text, is_open_ended)
 
     @classmethod
     def of_file(cls, path: Path, data: bytes | None) -> "Version":

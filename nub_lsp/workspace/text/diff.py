@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby, islice
 from typing import NamedTuple
 
-from nub_lsp.workspace.text.lines import count_lines, each_line
+from nub_lsp.workspace.text.lines import count_breaks, count_lines, each_line
 
 WINDOW_LINES = 4_000  # aligned at once; the cost grows with the square of this
 MAX_CHANGES = 2_000  # past these, the rest of a text is one change
@@ -76,10 +76,11 @@ def changed_spans(old: str, new: str, most: int = MAX_CHANGES) -> Iterator[tuple
 
     Only the parts that differ are split into lines, so a keystroke in a large text is cheap.
     """
-    tail = _common_last_lines(old, new)
+    head = old.rfind("\n", 0, common_start(old, new)) + 1
+    tail = _common_last_lines(old, new, head)
     old_end, new_end = len(old) - tail, len(new) - tail
     spans: list[Span] = []
-    for span in _differing_spans(old, new, old_end, new_end):
+    for span in _differing_spans(old, new, Span(head, old_end, head, new_end)):
         if spans and spans[-1].end == span.start:
             spans[-1] = spans[-1]._replace(end=span.end, new_end=span.new_end)
         elif len(spans) < most:
@@ -90,7 +91,7 @@ def changed_spans(old: str, new: str, most: int = MAX_CHANGES) -> Iterator[tuple
 
     end_line = end_offset = 0  # of the span before
     for span in spans:
-        start_line = end_line + old.count("\n", end_offset, span.start)
+        start_line = end_line + count_breaks(old, end_offset, span.start)
         end_line = start_line + count_lines(old, span.start, span.end)
         end_offset = span.end
         yield range(start_line, end_line), span
@@ -124,26 +125,23 @@ def common_end(old: str, new: str, within: Span) -> int:
     return most
 
 
-def _common_last_lines(old: str, new: str) -> int:
-    """Count the characters of the lines that both texts end with, and do not also start with."""
-    first_change = old.rfind("\n", 0, common_start(old, new)) + 1
-    rest = Span(first_change, len(old), first_change, len(new))
+def _common_last_lines(old: str, new: str, start: int) -> int:
+    """Count the characters of the lines past an offset that both texts end with."""
+    rest = Span(start, len(old), start, len(new))
     line_end = old.find("\n", len(old) - common_end(old, new, rest))
     return len(old) - line_end - 1 if line_end >= 0 else 0
 
 
-def _differing_spans(old: str, new: str, old_end: int, new_end: int) -> Iterator[Span]:
+def _differing_spans(old: str, new: str, within: Span) -> Iterator[Span]:
     """Yield the runs of whole lines that differ.
 
-    Each round skips what agrees, aligns one window of lines, and stops at its last common line.
+    Each round aligns one window of lines, stops at its last common line, and skips what agrees.
     """
-    old_at = new_at = 0
+    old_at, old_end, new_at, new_end = within
     while True:
-        agreed = min(common_start(old, new, old_at, new_at), old_end - old_at, new_end - new_at)
-        skipped = max(old.rfind("\n", old_at, old_at + agreed) + 1 - old_at, 0)
-        old_at, new_at = old_at + skipped, new_at + skipped
         if _is_one_line(old, old_at, old_end) and _is_one_line(new, new_at, new_end):
-            if agreed - skipped < max(old_end - old_at, new_end - new_at):
+            length = old_end - old_at
+            if length != new_end - new_at or common_start(old, new, old_at, new_at) < length:
                 yield Span(old_at, old_end, new_at, new_end)  # without a copy, as it may be vast
             return
         olds, news = _window(old, old_at, old_end), _window(new, new_at, new_end)
@@ -176,6 +174,9 @@ def _differing_spans(old: str, new: str, old_end: int, new_end: int) -> Iterator
             return
         kept = sum(map(len, olds[done:]))
         old_at, new_at = old_at + kept, new_at + kept
+        agreed = min(common_start(old, new, old_at, new_at), old_end - old_at, new_end - new_at)
+        skipped = max(old.rfind("\n", old_at, old_at + agreed) + 1 - old_at, 0)
+        old_at, new_at = old_at + skipped, new_at + skipped
 
 
 def _is_one_line(text: str, start: int, end: int) -> bool:

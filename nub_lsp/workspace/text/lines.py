@@ -4,10 +4,10 @@ import re
 import sys
 from bisect import bisect_left
 from collections.abc import Iterator
-from itertools import accumulate
 
 _LINE = re.compile(r".+\n?|\n")
 _BLOCK = 1024  # characters for each entry of an index
+_COUNTED_AT_ONCE = 2**16  # characters
 
 
 def split_lines(text: str) -> list[str]:
@@ -20,9 +20,18 @@ def each_line(text: str, start: int = 0, end: int = sys.maxsize) -> Iterator[str
     return (found[0] for found in _LINE.finditer(text, start, end))
 
 
+def count_breaks(text: str, start: int = 0, end: int = sys.maxsize) -> int:
+    """Count the LFs between two offsets. In a long line, `find` is far quicker than `count`."""
+    breaks = 0
+    while (found := text.find("\n", start, end)) >= 0:
+        start = min(found + _COUNTED_AT_ONCE, end)
+        breaks += text.count("\n", found, start)
+    return breaks
+
+
 def count_lines(text: str, start: int = 0, end: int = sys.maxsize) -> int:
     """Count the lines between two offsets. The last one need not have an ending."""
-    breaks = text.count("\n", start, end)
+    breaks = count_breaks(text, start, end)
     is_open_ended = start < min(end, len(text)) and not text.endswith("\n", start, end)
     return breaks + 1 if is_open_ended else breaks
 
@@ -41,8 +50,13 @@ class Lines:
 
     def __init__(self, text: str) -> None:
         self.text = text
-        breaks = (text.count("\n", start, start + _BLOCK) for start in range(0, len(text), _BLOCK))
-        self._breaks_before = [0, *accumulate(breaks)]
+        self._starts: list[int] = []  # of the blocks; what lies between them has no line break
+        self._breaks_before = [0]
+        end = 0
+        while (start := text.find("\n", end)) >= 0:
+            end = start + _BLOCK
+            self._starts.append(start)
+            self._breaks_before.append(self._breaks_before[-1] + text.count("\n", start, end))
 
     def __len__(self) -> int:
         breaks = self._breaks_before[-1]
@@ -55,9 +69,10 @@ class Lines:
         if line > self._breaks_before[-1]:
             return len(self.text)
         index = bisect_left(self._breaks_before, line) - 1
-        block = self.text[index * _BLOCK : (index + 1) * _BLOCK]
+        start = self._starts[index]
+        block = self.text[start : start + _BLOCK]
         rest = block.split("\n", line - self._breaks_before[index])[-1]
-        return index * _BLOCK + len(block) - len(rest)
+        return start + len(block) - len(rest)
 
     def between(self, start: int, end: int) -> str:
         """Return the lines `start:end` as one string."""

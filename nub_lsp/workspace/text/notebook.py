@@ -34,12 +34,17 @@ class Notebook(NamedTuple):
         return ""
 
     @property
+    def form(self) -> "Notebook":
+        return self
+
+    @property
     def outputs(self) -> list[Any]:
         """Each cell's outputs, in Jupyter's own form."""
         return [cell.get("outputs") for cell in json.loads(self.document.lstrip("\ufeff"))["cells"]]
 
-    def encode(self, text: str) -> bytes:
-        """Return the file's bytes once its cells read as `text`. A whole notebook replaces it."""
+    def encode(self, *pieces: str) -> bytes:
+        """Return the file's bytes once its cells read so. A whole notebook replaces it."""
+        text = "".join(pieces)
         if parse(data := text.encode(errors="replace")):
             return data
         cells = cells_in(text)

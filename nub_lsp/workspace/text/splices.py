@@ -24,6 +24,13 @@ def splices(old: str, new: str) -> list[Splice]:
     ]
 
 
+def one_splice(old: str, new: str) -> Splice:
+    """Return one splice that reaches from the first difference to the last."""
+    head = common_start(old, new)
+    tail = common_end(old, new, Span(head, len(old), head, len(new)))
+    return Splice(head, len(old) - tail, new[head : len(new) - tail])
+
+
 def _trimmed(old: str, start: int, end: int, text: str) -> Splice:
     """Leave out what both ends have in common, but never half a CRLF, where no position lies."""
     head = common_start(old[start:end], text)
