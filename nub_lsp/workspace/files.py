@@ -16,6 +16,7 @@ from nub_lsp.workspace.records import is_scratch
 from nub_lsp.workspace.review.pending import PendingChanges
 from nub_lsp.workspace.review.record import MISSING, Version
 from nub_lsp.workspace.seen import SeenFiles
+from nub_lsp.workspace.text import notebook
 from nub_lsp.workspace.text.encoding import Decoded, decode, to_lf
 from nub_lsp.workspace.text.formats import TextFile, decode_file, is_notebook
 from nub_lsp.workspace.text.splices import Splice, one_splice
@@ -183,7 +184,9 @@ def text_of(path: Path, data: bytes | None) -> str | None:
 
 
 def decoded(path: Path, data: bytes) -> TextFile:
-    """Decode a file's bytes, or refuse a file that is binary or too large for the memory."""
+    """Decode a file's bytes, or refuse a file that is binary or too large."""
+    if is_notebook(path) and notebook.has_too_many_cells(data):
+        raise ToolError(f"{path.name} has over {notebook.MAX_CELLS:,} cells; use a script on it")
     with within_memory(path):
         file = decode_file(path, data)
     if file is None:

@@ -1,5 +1,6 @@
 """Large files, long lines, long turns, and inputs past a limit. Times are CPU times."""
 
+import json
 import os
 import subprocess
 import time
@@ -179,10 +180,12 @@ def late_steps(scale):
 def past_limits(scale):
     """Each run has 600 MiB of address space, and must end with the expected words."""
     lines, huge = "a\n" * 12 * MB, 2**30 * scale
+    cells = json.dumps({"cells": [{"cell_type": "code", "source": ""}] * 800_000})
     cases = {
         "5 lines of 12 million": ("f", lines, tool("read", path="f", limit=5), "lines 1-5 of"),
         "an edit with 20 million matches": ("f", "a" * 20 * MB, edit("f", "a", "b"), "20000000"),
         "a vast pattern": ("f", "a", tool("grep", pattern="(a{60000}){60000}"), "too large"),
+        "a notebook of 800,000 cells": ("n.ipynb", cells, tool("read", path="n.ipynb"), "has over"),
         "a huge file": ("f", huge, tool("read", path="f"), "is over"),
     }
     for name in ("AGENTS.md", ".nub/skills/s/SKILL.md", ".mcp.json", ".nub/config.toml"):

@@ -137,6 +137,15 @@ async def test_an_edited_notebook_that_was_moved_to_another_suffix_is_reverted(e
     assert (project.read("n.ipynb"), (project / "n.old").exists()) == (NOTEBOOK, False)
 
 
+async def test_a_notebook_of_too_many_cells_is_refused_but_reviewed(editor, project, monkeypatch):
+    monkeypatch.setattr("nub_lsp.workspace.text.notebook.MAX_CELLS", 2)
+    for step in (call("read", path="n.ipynb"), edit("x = 1", "x = 2", "n.ipynb")):
+        assert "over 2 cells; use a script" in await editor.ask("go", step, "ok")
+    await editor.ask("go", bash("sed -i.old s/one/two/ n.ipynb"), "ok")
+    await run(editor, "/revert", choose=("Revert",))
+    assert project.read("n.ipynb") == NOTEBOOK
+
+
 async def test_a_notebook_is_read_as_cells_with_trimmed_outputs(editor):
     page = await editor.ask("go", call("read", path="n.ipynb"), "ok")
     assert '3\t# %% cell 2 (code)\n4\tname = "one"\n5\tprint(name)\n[output] row 0\n' in page

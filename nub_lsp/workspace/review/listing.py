@@ -106,7 +106,8 @@ def _changed_file(path: Path, view: FileView) -> ChangedFile | None:
         hunks.append(_hunk(each.hunk.id, range(each.start, each.end), each.old, room))
         room = max(room - len(each.old), MIN_SHOWN_OF_A_HUNK)
     if is_notebook(path) and (cells := notebook.cells_in(view.found.text or "")):
-        hunks = [_in_its_cell(hunk, notebook.first_lines(cells)) for hunk in hunks]
+        starts = notebook.first_lines(cells)
+        hunks = [_in_its_cell(hunk, starts) for hunk in hunks]
     record = view.record
     if view.kind == "deleted" and (old := view.original):
         record.id = record.id or f"h{next(_numbers)}"

@@ -15,11 +15,12 @@ from nub_lsp.workspace.changes.journal import Journal
 from nub_lsp.workspace.changes.path_states import is_on_disk, set_mode, state_on_disk, write_state
 from nub_lsp.workspace.changes.recorder import Recorder
 from nub_lsp.workspace.disk import draft_in, read_file
-from nub_lsp.workspace.files import Files, decoded
+from nub_lsp.workspace.files import Files
 from nub_lsp.workspace.review import hunks
 from nub_lsp.workspace.review.hunks import PlacedHunk
 from nub_lsp.workspace.review.record import FileRecord, Version
 from nub_lsp.workspace.review.view import FileView, present_hunks
+from nub_lsp.workspace.text.formats import decode_file
 from nub_lsp.workspace.text.lines import count_lines
 
 MAX_ROUNDS = 5  # hunks that a formatter has joined into one line come out one after the other
@@ -88,7 +89,9 @@ class Reverter:
                 stuck[:] = _still_to_do(stuck, forced, chosen_in(record, text))
             if record.is_created and not record.is_committed and not text:
                 return None
-            return decoded(path, old).encode(text.removesuffix("\n") if is_open_ended else text)
+            file = decode_file(path, old)
+            assert file  # as it has a text
+            return file.encode(text.removesuffix("\n") if is_open_ended else text)
 
         async with self._files.changing(path):
             _, new = await self._files.swap(path, transform, self._recorder)
@@ -105,8 +108,8 @@ class Reverter:
         record = view.record
         state = record.replaced or record.content
         data = self._blob(state)
-        if record.text is not None and view.original != record.text:
-            file = decoded(path, data)
+        has_hunks = record.text is not None and view.original != record.text
+        if has_hunks and (file := decode_file(path, data)):
             is_open_ended = not file.text.endswith("\n")
             data = file.encode(view.original.removesuffix("\n") if is_open_ended else view.original)
             state = file_state(data)._replace(mode=state.mode)

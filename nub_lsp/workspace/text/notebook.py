@@ -8,9 +8,12 @@ from typing import Any, NamedTuple
 from nub_lsp.core.errors import ToolError
 from nub_lsp.workspace.text.encoding import with_endings_of
 
+MAX_CELLS = 20_000
+
 _HEADING = re.compile(r"^# %% cell \d+ \((\w+)\)\n", re.MULTILINE)
 _BETWEEN_VALUES = re.compile(r"[\s,:]*")
 _DECODER = json.JSONDecoder()
+_KEY_CHARACTERS = 100  # which hold a key with its indentation
 
 
 class Cell(NamedTuple):
@@ -61,23 +64,25 @@ class Notebook(NamedTuple):
             return self._rebuilt(cells)
         pieces = []
         done = 0
+        is_escaped = self.document.isascii() and "\\u" in self.document
         for old, new, (start, end) in zip(self.cells, cells, self.spans, strict=True):
             if new != old:
-                pieces += [self.document[done:start], self._spelt_like(start, end, new.source)]
+                source = self._spelt_like(start, end, new.source, is_escaped)
+                pieces += [self.document[done:start], source]
                 done = end
         return "".join([*pieces, self.document[done:]]).encode(errors="replace")
 
-    def _spelt_like(self, start: int, end: int, source: str) -> str:
+    def _spelt_like(self, start: int, end: int, source: str, is_escaped: bool) -> str:
         """Write a source as the file wrote the one between these offsets."""
         old = self.document[start:end]
         source = with_endings_of("".join(json.loads(old)), source)
-        is_escaped = self.document.isascii() and "\\u" in self.document
         if old.startswith('"'):
             return json.dumps(source, ensure_ascii=is_escaped)
         lines = [json.dumps(line, ensure_ascii=is_escaped) for line in _lines_of(source)]
+        lead = self.document[max(start - _KEY_CHARACTERS, 0) : start]
         if layout := re.fullmatch(r'\[(\r?\n[ \t]*)".*"(\s*)\]', old, re.DOTALL):
             inner, outer = layout.groups()
-        elif old == "[]" and (key := re.search(r'(\r?\n[ \t]*)"source": $', self.document[:start])):
+        elif old == "[]" and (key := re.search(r'(\r?\n[ \t]*)"source": $', lead)):
             inner, outer = key[1] + " ", key[1]
         else:
             return f"[{', '.join(lines)}]"
@@ -94,8 +99,15 @@ class Notebook(NamedTuple):
 EMPTY = Notebook('{"cells": [], "metadata": {}, "nbformat": 4, "nbformat_minor": 4}\n', (), ())
 
 
+def has_too_many_cells(data: bytes) -> bool:
+    """Tell that without parsing. Inside a string, the key's quotes would be escaped."""
+    return data.count(b'"cell_type"') > MAX_CELLS
+
+
 def parse(data: bytes) -> Notebook | None:
     """Return None for anything but a notebook whose cells can be told apart in its text."""
+    if has_too_many_cells(data):
+        return None
     cells, spans = [], []
     try:
         document = data.decode()
