@@ -110,8 +110,11 @@ class Session:
         if usage:
             self.add(MarkNode(usage=usage))
 
-    def add(self, node: Node) -> None:
-        """Append a child of the head, unless the node names another parent."""
+    def add(self, node: Node, title: str = "") -> None:
+        """Append a child of the head, unless the node names another parent.
+
+        A first message gives the session its title. A note, which the user never sees, passes one.
+        """
         if not self._log.is_locked:
             self.claim()
         place = {"id": f"n{self._highest + 1}", "parent": node.parent or self.head}
@@ -120,7 +123,7 @@ class Session:
             self._restore_if_lost()
             self._log.write(node)
         elif isinstance(node, MessageNode):
-            header = Header(id=self.id, title=one_line(_title_of(node.message)))
+            header = Header(id=self.id, title=one_line(title or _title_of(node.message)))
             self._log.lock()
             self._log.write(header, *self.nodes.values(), node)
             self._log.header = header

@@ -95,3 +95,9 @@ async def test_a_copy_with_a_read_only_folder_is_removed(nub, project):
 async def test_a_new_empty_file_is_shown_as_that(nub):
     await finished(nub, bash("touch __init__.py"))
     assert "__init__.py is new, and empty" in await nub.ask("/tasks show 1")
+
+
+async def test_a_session_that_begins_with_an_apply_is_titled_after_the_task(nub):
+    await finished(nub, bash("echo new > file"))
+    await nub.ask("/tasks apply 1")
+    assert nub.session.state().session.title == "apply task 1: do it"

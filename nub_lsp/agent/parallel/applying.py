@@ -20,6 +20,7 @@ from nub_lsp.core.errors import NubError, ToolError, UsageError
 from nub_lsp.core.messages import UserMessage
 from nub_lsp.core.ports import Workspace
 from nub_lsp.policy.effects import Effects
+from nub_lsp.session.nodes import MessageNode
 from nub_lsp.tools.base import Action, Outcome, ToolContext
 from nub_lsp.workspace.copies import placing
 from nub_lsp.workspace.copies.changes import Conflict, CopiedFile, CopyChange, merged
@@ -80,7 +81,8 @@ async def _apply_steps(
 ) -> None:
     action = ApplyChanges(steps=tuple(steps))
     note = f'The user is applying the background task "{record.title}": {action.subject}'
-    agent.session.add_message(UserMessage(context=(note,)))
+    title = f"apply task {record.number}: {record.title}"
+    agent.session.add(MessageNode(message=UserMessage(context=(note,))), title)
     agent.begin_changes(context.policy.paths, rules)
     task_list = agent.folder.tasks
     task_list.store(record.model_copy(update={"problem": CUT_SHORT}))  # in case nub is killed
