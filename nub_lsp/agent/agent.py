@@ -166,6 +166,7 @@ class Agent:
             self.was_left = False
         if left := self.runtime.agents.get(previous or ""):
             left.was_left = True
+            self.runtime.prompts.sign_anew()
         self.emit(SessionChanged(previous=previous))
         self._report_storage_warnings()
 

@@ -20,6 +20,7 @@ class _OpenPrompt(NamedTuple):
     prompt: Prompt
     answer: asyncio.Future[str | None]
     inbox: Inbox  # of the session that asks
+    signed: Callable[[], Prompt]
 
 
 class PromptBroker:
@@ -37,12 +38,25 @@ class PromptBroker:
             return self._open.prompt
         return None
 
-    async def ask(self, prompt: Prompt, inbox: Inbox) -> str | None:
-        """Return the answer, or None if the prompt is dismissed or nobody can answer."""
+    def sign_anew(self) -> None:
+        """Name the open prompt's asker, now that the user has gone to another session.
+
+        It shows with the next state. No event is sent, as a client would take it for a new prompt.
+        """
+        if self._open:
+            self._open = self._open._replace(prompt=self._open.signed())
+
+    async def ask(self, signed: Callable[[], Prompt], inbox: Inbox) -> str | None:
+        """Return the answer, or None if the prompt is dismissed or nobody can answer.
+
+        `signed` is called only in the prompt's turn, as its title depends on who else is at work.
+        """
         if not self.user.can_answer:
             return None
         async with self._one_at_a_time:
-            self._open = _OpenPrompt(prompt, asyncio.get_running_loop().create_future(), inbox)
+            prompt = signed()
+            answer = asyncio.get_running_loop().create_future()
+            self._open = _OpenPrompt(prompt, answer, inbox, signed)
             self._emit(prompt.session_id, PromptChanged(prompt=prompt))
             showing = asyncio.create_task(self._show(self._open))
             try:
@@ -94,13 +108,16 @@ class SessionUser:
         return self._broker.user.can_answer
 
     async def ask(self, prompt: Prompt) -> str | None:
+        return await self._broker.ask(lambda: self._signed(prompt), self._inbox)
+
+    def _signed(self, prompt: Prompt) -> Prompt:
         asker = self._asker()
         signature = {"session_id": self._session_id}
         if asker.id != self._session_id:
             signature["asker_id"] = asker.id
         if asker.label:
             signature["title"] = f"[{asker.label}] {prompt.title}"
-        return await self._broker.ask(prompt.model_copy(update=signature), self._inbox)
+        return prompt.model_copy(update=signature)
 
 
 def _fits(prompt: Prompt, text: str) -> bool:

@@ -5,6 +5,7 @@ import threading
 import pytest
 from pygls.exceptions import JsonRpcException
 
+from tests.support.driver import SILENCE
 from tests.support.endpoint import Reply, call
 from tests.support.waiting import until
 
@@ -119,3 +120,15 @@ async def test_a_prompt_names_no_session_when_the_other_one_was_left_idle(open_e
     await editor.ask("/new")
     await editor.ask("go", call("bash", command="touch a"), "Left.")
     assert editor.events("prompt")[0]["prompt"]["title"] == "Allow bash?"
+
+
+async def test_a_prompt_that_is_open_at_new_names_its_asker_and_stays_open(open_editor, project):
+    editor = await open_editor(plugin=SEVERAL)
+    editor.answers = [SILENCE]
+    await editor.send("the first job", call("bash", command="touch made"), "done")
+    before = (await editor.state_when("waiting"))["prompt"]
+    await editor.request("nub/prompt", text="/new")
+    after = (await editor.request("nub/state"))["prompt"]
+    assert after == before | {"title": "[the first job] Allow bash?"}
+    await editor.request("nub/answer", promptId=before["id"], answer="Allow")
+    await until((project / "made").exists, "the command")

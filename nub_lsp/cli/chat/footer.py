@@ -76,12 +76,14 @@ class Footer:
 
     def _above_input(self) -> RenderableType:
         width = self._screen.width
-        queues = self._session.state().queues
+        state = self._session.state()
+        queues = state.queues
         queued = sorted((*queues.steer, *queues.follow_up), key=lambda entry: int(entry.id))
         prompt = self._dialog.prompt
         parts: list[RenderableType] = [] if prompt else [""]
         if prompt and self._dialog.is_buried:
-            reminder = one_line(f"{prompt.title} {prompt.subject}", width)
+            title = (state.prompt or prompt).title  # which names the asker after `/new`
+            reminder = one_line(f"{title} {prompt.subject}", width)
             parts += ["", Text(reminder, "bold", no_wrap=True, overflow="ellipsis")]
         if picker := self._dialog.picker:
             parts.append(picker.block(width, max(min(self._screen.height // 3, PICKER_ROWS), 2)))
