@@ -6,7 +6,7 @@ import os
 import secrets
 import stat
 import time
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import BinaryIO
 
@@ -76,6 +76,18 @@ def move_entry(source: Path, target: Path) -> None:
     except OSError as error:
         cause = explained(error, source)
         raise ToolError(f"cannot move {source} to {target}: {cause}") from error
+
+
+def missing_folders(path: Path) -> list[Path]:
+    """List the folders that would have to be made for a path, the innermost first."""
+    return [folder for folder in path.parents if not os.path.lexists(folder)]
+
+
+def remove_if_empty(folders: Iterable[Path]) -> None:
+    """Take away the folders that were made for a change which then failed."""
+    for folder in folders:
+        with contextlib.suppress(OSError):
+            openable(folder).rmdir()
 
 
 def stamp_of(path: Path) -> tuple[int, ...] | None:

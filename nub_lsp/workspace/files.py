@@ -11,7 +11,7 @@ from nub_lsp.core.ports import Workspace
 from nub_lsp.workspace.changes.entries import file_state
 from nub_lsp.workspace.changes.path_states import state_on_disk
 from nub_lsp.workspace.changes.recorder import Recorder
-from nub_lsp.workspace.disk import within_memory
+from nub_lsp.workspace.disk import missing_folders, remove_if_empty, within_memory
 from nub_lsp.workspace.records import is_scratch
 from nub_lsp.workspace.review.pending import PendingChanges
 from nub_lsp.workspace.review.record import MISSING, Version
@@ -147,6 +147,7 @@ class Files:
                 old = await self.workspace.read(path)
                 new = transform(old)
             entry_ids = recorder.record_before_write(path, old, new) if recorder else []
+            new_folders = missing_folders(path) if old is None else []
             may_have_happened = True
             try:
                 if await self.workspace.replace(path, old, new):
@@ -156,6 +157,8 @@ class Files:
                 may_have_happened = isinstance(error, UnconfirmedError)
                 raise
             finally:
+                if not may_have_happened:
+                    remove_if_empty(new_folders)
                 if recorder and not may_have_happened:
                     recorder.discard(entry_ids)
         raise ToolError(f"{path.name} keeps changing, so it was left alone; try again shortly")

@@ -11,7 +11,7 @@ from nub_lsp.core.errors import ToolError
 from nub_lsp.core.ports import Workspace
 from nub_lsp.workspace.changes.entries import NOTHING, Entry, PathState, file_state
 from nub_lsp.workspace.changes.path_states import entries_for_new_folders, state_on_disk
-from nub_lsp.workspace.disk import MAX_FILE_BYTES, within_memory
+from nub_lsp.workspace.disk import MAX_FILE_BYTES, missing_folders, remove_if_empty, within_memory
 from nub_lsp.workspace.files import Files, SessionFiles
 
 MAX_ENTRIES = 10_000
@@ -76,6 +76,7 @@ async def move_tree(session: SessionFiles, items: Sequence[TreeItem], target: Pa
     for path, state, _ in items:
         entries.append(Entry(new_paths[path], NOTHING, state, origin=path))
     entries += [Entry(path, state, NOTHING) for path, state, _ in reversed(items)]
+    above = missing_folders(target)
 
     async with files.write_lock:
         ids = recorder.record_entries(entries, _contents(items))
@@ -84,6 +85,9 @@ async def move_tree(session: SessionFiles, items: Sequence[TreeItem], target: Pa
                 await files.workspace.move(source, target)
                 await _put_under_review(files, entries)
         except ToolError:
+            # An editor moves open files first, and so makes folders inside the target too.
+            inside = [new for old, new in reversed(new_paths.items()) if os.path.isdir(old)]
+            remove_if_empty([*inside, *above])
             if not os.path.lexists(target):
                 recorder.discard(ids)
             raise

@@ -1,4 +1,6 @@
+import errno
 import os
+from pathlib import Path
 
 import pytest
 
@@ -159,3 +161,27 @@ async def test_the_result_names_the_place_that_a_folder_went_to(nub, project):
     project.write("pkg/a.py", "")
     result = await nub.tool("move", path="pkg", to="lib/")
     assert (result.text, (project / "lib/a.py").exists()) == ("moved pkg to lib/ (1 file)", True)
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        call("move", path="b.py", to="pkg/empty/x/y/b.py"),
+        call("move", path="pkg/sub", to="x/sub"),
+        call("write", path="x/y/new", content="text"),
+    ],
+)
+async def test_a_change_that_fails_leaves_no_new_folder(nub, project, tree, monkeypatch, step):
+    def refusing(rename):
+        def refuse_inside_x(source, target):
+            if "x" in Path(target).parts:
+                raise OSError(errno.EXDEV, "Invalid cross-device link")
+            rename(source, target)
+
+        return refuse_inside_x
+
+    monkeypatch.setattr(os, "rename", refusing(os.rename))
+    monkeypatch.setattr("nub_lsp.workspace.disk.replace_file", refusing(os.replace))
+    await nub.ask("go", step, "ok")
+    assert "cross-device" in project.sent("tool")[-1]
+    assert snapshot(project) == tree

@@ -16,7 +16,7 @@ from nub_lsp.workspace.changes.entries import (
     digest_of,
     file_state,
 )
-from nub_lsp.workspace.disk import read_file, write_file
+from nub_lsp.workspace.disk import missing_folders, read_file, write_file
 
 
 def state_on_disk(path: Path) -> PathState:
@@ -44,8 +44,7 @@ def is_on_disk(path: Path, expected: PathState) -> bool:
 
 def entries_for_new_folders(path: Path) -> list[Entry]:
     """Describe the making of the folders that are missing above a path, the outermost first."""
-    missing = [folder for folder in path.parents if not os.path.lexists(folder)]
-    return [Entry(folder, NOTHING, FOLDER) for folder in reversed(missing)]
+    return [Entry(folder, NOTHING, FOLDER) for folder in reversed(missing_folders(path))]
 
 
 def write_state(path: Path, state: PathState, data: bytes) -> None:
