@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from nub_lsp.platform.paths import with_slashes
+from nub_lsp.platform.spelling import caseless
 from nub_lsp.policy.backups import originals
 from nub_lsp.workspace.names import folded
 
@@ -16,7 +17,10 @@ if TYPE_CHECKING:
 
 
 def comparable(name: str) -> str:
-    """Return a name with case and Unicode form evened out, as macOS's usual file system does."""
+    """Return a name with case and Unicode form evened out, for patterns.
+
+    `caseless` would make two letters of `ß`, which `?` and `[ß]` would then no longer match.
+    """
     return with_slashes(folded(name)).lower()
 
 
@@ -30,18 +34,18 @@ class DenyList:
     def covers(self, name: str, is_folder: bool) -> bool:
         """Tell whether a name is denied.
 
-        A backup copy follows its original, unless a pattern speaks of the copy itself.
+        A backup copy or another spelling follows its original, unless a pattern speaks of it.
         """
         if is_folder:
             name += "/"
         verdict = self._spec.check_file(name).include
         if verdict is None:
-            return any(map(self._spec.match_file, originals(name)))
+            return any(map(self._spec.match_file, _other_names(name)))
         return verdict
 
     def may_cover(self, name: str) -> bool:
         """Rule out most names quickly. Only `covers` can tell about the rest."""
-        return any(self._any_denial.search(f"{each}/") for each in (name, *originals(name)))
+        return any(self._any_denial.search(f"{each}/") for each in (name, *_other_names(name)))
 
     @cached_property
     def _spec(self) -> "GitIgnoreSpec":
@@ -63,6 +67,14 @@ class DenyList:
             if pattern.startswith(f"{folder}/"):
                 pattern = pattern.removeprefix(folder)
         return pattern
+
+
+def _other_names(name: str) -> set[str]:
+    """Return what a name may be a copy of, and what macOS takes it for, as `fi` for a ligature."""
+    if name.isascii():
+        return originals(name)
+    plain = folded(caseless(name))
+    return {plain, *originals(plain), *originals(name)}
 
 
 @lru_cache(maxsize=32)

@@ -12,6 +12,7 @@ from nub_lsp.config.reading import read_layer
 from nub_lsp.core.errors import UsageError
 from nub_lsp.platform.paths import with_slashes
 from nub_lsp.platform.programs import program_name
+from nub_lsp.platform.spelling import caseless
 from nub_lsp.policy import stored_map
 from nub_lsp.policy.deny_list import DenyList, comparable
 from nub_lsp.policy.reader_table import UNASKED_PROGRAMS
@@ -36,7 +37,7 @@ _InnerLists = tuple[tuple[str, DenyList], ...]  # each with its project's folder
 
 
 def is_run_later(name: str) -> bool:
-    return name.lower() in RUN_LATER or name.lower().endswith(".code-workspace")
+    return caseless(name) in RUN_LATER or caseless(name).endswith(".code-workspace")
 
 
 class Paths:
@@ -102,7 +103,7 @@ class Paths:
     def is_for_hooks(self, path: str) -> bool:
         """Tell whether a file defines hooks, or is one that a trusted hook may run."""
         name = comparable(path)
-        return name in self._hook_files or bool(_HOOK_SETUP.search(name))
+        return name in self._hook_files or bool(_HOOK_SETUP.search(caseless(name)))
 
     def _leads_to_hooks(self, path: str) -> bool:
         """Tell the same of a folder too, since moving or deleting it replaces what it holds."""

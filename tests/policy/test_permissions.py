@@ -78,6 +78,8 @@ async def test_always_allow_is_shown_kept_outside_the_project_and_revocable(star
     [
         *((name, "none") for name in (".env", "a/.env.local", ".ENV", "id_rsa", "tls/server.key")),
         ("a/secrets.txt", "**/secrets.txt"),
+        ("a/\u017fecret \ufb01le", "secret file"),  # macOS takes a long s and a ligature for these
+        ("straße", "stra?e"),
         ("private/x/y", "private/"),
         ("notes", "./notes"),
         ("notes", "{root}/notes"),
@@ -117,7 +119,16 @@ async def test_outside_the_project_reads_ask_and_writes_are_refused(start_agent,
 
 
 @pytest.mark.parametrize(
-    "path", [".git/hooks/x", ".nub/config.toml", ".mcp.json", "a/.envrc", ".vscode/tasks.json"]
+    "path",
+    [
+        ".git/hooks/x",
+        ".nub/config.toml",
+        ".mcp.json",
+        "a/.envrc",
+        ".vscode/tasks.json",
+        ".mcp.j\u017fon",
+        ".claude/\u017fettings.json",
+    ],
 )
 async def test_a_file_that_runs_later_always_asks(start_agent, project, path):
     nub = start_agent(yes=True)
