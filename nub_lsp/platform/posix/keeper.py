@@ -190,3 +190,4 @@ def is_in_our_session(pid: int) -> bool:
 
 if __name__ == "__main__":
     main(int(sys.argv[1]))
+    os._exit(0)  # nub waits for this, and Python would take some milliseconds to tidy up
