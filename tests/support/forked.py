@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-PRELOADED = ["nub_lsp.cli.main", "nub_lsp.cli.dispatch", "nub_lsp.model.remote", "httpcore"]
+PRELOADED = ["tests.support.preload"]
 
 
 def run(command, cwd, timeout):
