@@ -25,11 +25,23 @@ def git_folder(root: Path) -> Path:
     return root / ".git"
 
 
+def _common_folder(root: Path) -> Path:
+    """Return the folder of the records that all work trees of a repository share."""
+    folder = git_folder(root)
+    return folder / (read_text(folder / "commondir") or "").strip()
+
+
+def stashes(root: Path) -> set[str]:
+    """Return the commits that `git stash list` shows, without running git."""
+    with contextlib.suppress(NubError, ValueError):
+        log = read_text(_common_folder(root) / "logs/refs/stash") or ""
+        return set(re.findall(r"^\w+ (\w+) ", log, re.MULTILINE))
+    return set()
+
+
 def exclude(root: Path, pattern: str) -> Path | None:
     """Add a line to the repository's own ignore file. Return that file if it was changed."""
-    folder = git_folder(root)
-    if shared := read_text(folder / "commondir"):
-        folder /= shared.strip()
+    folder = _common_folder(root)
     if not (folder / "HEAD").is_file():
         return None
     path = folder.resolve() / "info" / "exclude"

@@ -1,4 +1,4 @@
-"""Random commands and edits, the user's own edits, undos and redos. No text is ever lost by them.
+"""Random commands and edits, the user's own edits, undos, redos and reverts. They lose no text.
 
 Every piece of text is a line with a word of its own, so it can be looked for wherever it goes.
 """
@@ -13,6 +13,7 @@ from tests.support.endpoint import call
 from tests.support.tree import tree
 
 STEPS = 25
+KINDS_OF_STEP = ("turn", "turn", "turn and undo", "type", "/undo", "/undo", "/redo", "/revert")
 NAMES = ("a", "b", "c", "d/a", "d/b", "d/hidden", "hidden", "out/a")
 COMMANDS = (
     "mv -T {one} {other}",
@@ -22,6 +23,7 @@ COMMANDS = (
     "mv {one} t && mkdir {one} && mv t {one}/a",
     "mv {one}/a t && rm -r {one} && mv t {one}",
     "cp {one} {other} && rm {one}",
+    "cp {one} {other} && echo {word} > {one}",
     "ln {one} {other}",
     "ln -f {one} {other} && echo {word} >> {other}",
     "ln -sfrT {one} {other}",
@@ -70,7 +72,7 @@ async def test_no_text_is_lost(start_agent, project, seed):
         return call("bash", command=story[-1])
 
     for _ in range(STEPS):
-        step = chance.choice(["turn", "turn", "turn and undo", "type", "/undo", "/undo", "/redo"])
+        step = chance.choice(KINDS_OF_STEP)
         story.append(step)
         before, files_before = everything(), tree(project.root)
         if step == "type":
@@ -79,8 +81,8 @@ async def test_no_text_is_lost(start_agent, project, seed):
                 story.append(f"into {path.relative_to(project.root)}")
                 with path.open("a") as file:
                     file.write(f"user-{next(numbers)}\n")
-        elif step == "/undo":
-            await nub.attempt("/undo")
+        elif step in ("/undo", "/revert"):
+            await nub.attempt(step)
             assert before <= everything(), "\n".join(story)
         elif step == "/redo":  # it may delete again what the command had deleted, and no more
             await nub.attempt("/redo")
@@ -90,7 +92,7 @@ async def test_no_text_is_lost(start_agent, project, seed):
             await nub.ask("go", *[command() for _ in range(chance.randint(1, 2))], "ok")
             after = everything()
             deleted_by_commands |= before - after
-            deleted_by_commands |= words_in(files_before) - words_in(tree(project.root))
+            deleted_by_commands |= covered - covered_words(project, tree(project.root))
             if step == "turn and undo":
                 await nub.attempt("/undo")
                 assert after <= everything(), "\n".join(story)

@@ -19,7 +19,9 @@ from nub_lsp.workspace.files import text_of
 from nub_lsp.workspace.review.hunks import PlacedHunk
 from nub_lsp.workspace.review.ledger import in_batches
 from nub_lsp.workspace.review.reverting import Reverter
+from nub_lsp.workspace.review.surroundings import Surroundings
 from nub_lsp.workspace.review.view import FileView
+from nub_lsp.workspace.text.formats import is_notebook
 
 _EFFECTS = {"edited": "revert", "created": "delete", "deleted": "restore", "moved": "move back"}
 
@@ -38,6 +40,7 @@ async def revert(agent: Agent, path: Path | None, hunk: str | None) -> "RevertOp
         await operation.run(path, hunk)
     finally:
         agent.folder.pending.flush()
+        operation.tell_of_copies()
     return operation
 
 
@@ -70,9 +73,12 @@ class RevertOperation:
         self.problems: list[str] = []
         self._agent = agent
         self._folder = agent.folder
-        self._reverter = Reverter(agent.folder.files, agent.folder.journal)
+        self._surroundings = Surroundings(agent.folder.journal)
+        self._reverter = Reverter(agent.folder.files, agent.folder.journal, self._surroundings)
         self._name_of = agent.folder.project.name_of
         self._typed_in: dict[Path, list[PlacedHunk]] = {}
+        self._copies: dict[Path, Path] = {}  # where each rescued file is
+        self._has_displaced_file = False
 
     async def run(self, path: Path | None, hunk: str | None) -> None:
         pending = self._folder.pending
@@ -82,14 +88,29 @@ class RevertOperation:
             if not await self._confirm_found_by_comparison(chosen):
                 return
             await pending.check(chosen.keys())
+        self._has_displaced_file = any(view.is_displaced for view in pending.views.values())
+        self._part_hard_links(chosen)
         # What is gone comes back first, and again later if a new file or folder was in its way.
         order = sorted(chosen, key=lambda each: chosen[each].kind not in ("deleted", "moved"))
         failures = await self._revert_each(order, hunk)
         if len(chosen) > 1:
             failures = await self._revert_each(list(failures), hunk)
         self.problems += failures.values()
+        self._surroundings.finish_moves()
         if self._typed_in:
             await self._ask_about_typing()
+
+    def _part_hard_links(self, chosen: Mapping[Path, FileView]) -> None:
+        """Do this for all files first, as reverting one name would change the others."""
+        for path, view in chosen.items():
+            if view.by_command and view.kind in ("created", "edited") and self._is_in_project(path):
+                try:
+                    self._surroundings.part_hard_link(path)
+                except OSError as error:
+                    raise NubError(
+                        f"nothing was reverted: {self._name_of(path)} is a hard link, and cannot "
+                        f"be given its own copy ({error.strerror})"
+                    ) from error
 
     async def _confirm_found_by_comparison(self, chosen: Mapping[Path, FileView]) -> bool:
         lines = [
@@ -124,7 +145,7 @@ class RevertOperation:
         origin = view.record.moved_from if view.kind == "moved" and not hunk else None
         if not all(map(self._is_in_project, (path, origin or path))):
             raise ToolError("it is outside the project")
-        if view.record.may_be_last_copy and view.kind in ("created", "edited"):
+        if self._may_be_last_copy(path, view):
             await self._keep_a_copy(path)
         stuck = await self._reverter.revert(path, hunk, accepted)
         if stuck:
@@ -152,16 +173,30 @@ class RevertOperation:
             places = undo_report.places(typed_in, self._name_of)
             self.problems.append(f"{places} was not reverted: you have typed in it.")
 
+    def _may_be_last_copy(self, path: Path, view: FileView) -> bool:
+        record, found = view.record, view.found.state
+        if view.kind not in ("created", "edited") or found.kind != "file":
+            return False
+        is_new_notebook = view.kind == "created" and is_notebook(path)
+        has_users_outputs = is_new_notebook and not found.has_same_content(record.content)
+        is_orphan = view.by_command and self._surroundings.has_lost_its_original(path, found)
+        may_hold_a_file = self._has_displaced_file and (view.kind == "created" or view.by_command)
+        return record.may_be_last_copy or has_users_outputs or is_orphan or may_hold_a_file
+
     async def _keep_a_copy(self, path: Path) -> None:
         try:
             data = await self._folder.workspace.read(path)
-            copy = rescue(self._folder.project.rescued, path.name, data or b"")
+            self._copies[path] = rescue(self._folder.project.rescued, path.name, data or b"")
         except OSError as error:
             raise ToolError(f"a copy of it cannot be kept ({error.strerror})") from error
-        text = (
-            f"{self._name_of(path)} may hold a file that nub has no other copy of, so it is kept "
-            f"as {self._name_of(copy)}"
-        )
+
+    def tell_of_copies(self) -> None:
+        if not self._copies:
+            return
+        names = undo_report.in_one_line([self._name_of(path) for path in self._copies])
+        copies = list(self._copies.values())
+        place = self._name_of(copies[0] if len(copies) == 1 else self._folder.project.rescued)
+        text = f"{names} may hold something that nub has no other copy of; it is kept in {place}"
         self._folder.notify(warning(text))
 
     def _is_in_project(self, path: Path) -> bool:

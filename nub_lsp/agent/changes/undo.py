@@ -8,7 +8,7 @@ from itertools import groupby
 from pathlib import Path
 
 from nub_lsp.agent.agent import Agent
-from nub_lsp.agent.changes.undo_losses import Losses
+from nub_lsp.agent.changes.undo_losses import Losses, gone_for_good
 from nub_lsp.agent.changes.undo_marking import EntryMarker, was_absent, was_interrupted
 from nub_lsp.agent.changes.undo_questions import Extent, extent_of_undo
 from nub_lsp.agent.changes.undo_report import UndoReport
@@ -90,8 +90,7 @@ class UndoOperation:
         if not entries:
             return True
         losses = self._losses.since(entries)
-        turns = {entry.turn for entry in entries}
-        lost = [each.path for each in losses if each.turn in turns and each.removes_content]
+        lost = gone_for_good(losses, {entry.turn for entry in entries})
         with await asyncio.to_thread(self.journal.hold_blobs):
             plan = await self._plan(inverse(entries), lost)
             extent = await extent_of_undo(self._agent, plan, self._paths, self._name_of, insisting)
@@ -99,14 +98,14 @@ class UndoOperation:
                 return False
             if extent is Extent.EVERYTHING:
                 plan = await self._plan(inverse(entries), lost, overwrite=True)
-                typed_in = [step for step in plan.pending() if step.typing.hunks]
-                self._report.typed_versions += await self._rescuer.keep(typed_in)
+            await self._rescuer.keep_users_versions(plan)
             if losses:
                 await self._rescuer.keep_what_goes(plan)
             number = self._marker.number_for(entries)
             self._marker.mark(plan.pending(), Status.UNDER_WAY)
             await self._carry_out(plan, number, "undid")
             self._report_the_rest(plan)
+            self._rescuer.keep_old_versions(plan)
             self._marker.mark_the_rest(plan, number)
         self._report.lost += self._losses.take_untold(after_turn=entries[0].turn - 1)
         self._agent.folder.checkpoints.reconsider_size()
@@ -132,6 +131,7 @@ class UndoOperation:
         with await asyncio.to_thread(self.journal.hold_blobs):
             plan = await self._plan(applied, lost=())
             plan.refuse_typed_in()
+            await self._rescuer.keep_users_versions(plan)
             try:
                 await self._carry_out(plan, Status.IN_EFFECT, "redid")
             finally:
@@ -216,7 +216,6 @@ class UndoOperation:
                 continue
             if step.refusal:
                 self._report.refused.append(step)
-                self._rescuer.keep_old_version(step)
             elif was_interrupted(step):
                 self._report.done.append(step)
             elif was_absent(step):

@@ -1,7 +1,7 @@
 """Knows which files a session's commands took away for good, and tells the user once."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from nub_lsp.workspace.changes.entries import Entry, Status
@@ -31,12 +31,20 @@ class Losses:
             and entry.undone in (Status.ABANDONED, Status.LOST, Status.CONFLICTED)
             and entry.id not in ids
         ]
-        unrecorded = [entry for entry in entries if entry.source == "unrecorded"]
-        return [*filter(_may_be_a_loss, left_alone), *unrecorded]
+        uncovered = [entry for entry in entries if entry.before.kind == "uncovered"]
+        return [*filter(_may_be_a_loss, left_alone), *uncovered]
+
+
+def gone_for_good(losses: Sequence[Entry], turns: Collection[int]) -> list[Path]:
+    """Return the files among these losses that the turns removed, and that are still missing."""
+    removals = [each for each in losses if each.turn in turns and each.removes_content]
+    return [each.path for each in removals if _is_gone(each)]
 
 
 def _may_be_a_loss(entry: Entry) -> bool:
-    return entry.source == "unrecorded" or (entry.removes_content and _is_gone(entry))
+    was_copied = entry.before.kind == "ignored" and entry.origin is not None
+    is_missing = entry.removes_content and _is_gone(entry)
+    return entry.before.kind == "uncovered" or was_copied or is_missing
 
 
 def _is_gone(entry: Entry) -> bool:

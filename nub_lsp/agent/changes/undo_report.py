@@ -64,11 +64,11 @@ class UndoReport:
         return "".join(f"{line}\n" for line in lines)
 
     def for_model(self, verb: str) -> str:
-        listing = _in_one_line([self.name_of(step.path) for step in _worth_naming(self.done)])
+        listing = in_one_line([self.name_of(step.path) for step in _worth_naming(self.done)])
         return f"The user {verb} your changes to {listing}. Read them again before you go on."
 
     def losses(self) -> str:
-        listing = _in_one_line([self.name_of(path) for path in self.lost])
+        listing = in_one_line([self.name_of(path) for path in self.lost])
         return f"{listing} cannot come back: nub keeps no copies of ignored or denied files."
 
     def refusals(self, verb: str) -> str:
@@ -106,7 +106,7 @@ def conflict(step: Step, name_of: Callable[[Path], str]) -> str:
 
 def places(typed_in: Mapping[Path, Sequence[PlacedHunk]], name_of: Callable[[Path], str]) -> str:
     """Name the hunks that the user has typed in."""
-    return _in_one_line(
+    return in_one_line(
         [f"{name_of(path)}:{each.start + 1}" for path in typed_in for each in typed_in[path]]
     )
 
@@ -142,7 +142,7 @@ def _worth_naming(steps: Sequence[Step]) -> list[Step]:
     ]
 
 
-def _in_one_line(names: Sequence[str]) -> str:
+def in_one_line(names: Sequence[str]) -> str:
     listing = ", ".join(names[:MAX_NAMES_IN_A_LINE])
     if len(names) > MAX_NAMES_IN_A_LINE:
         listing += f" and {len(names) - MAX_NAMES_IN_A_LINE:,} more files"

@@ -20,6 +20,11 @@ class Rescuer:
         self._journal = journal
         self._report = report
 
+    async def keep_users_versions(self, plan: Plan) -> None:
+        """Keep a copy of each file in which the plan overwrites something of the user's."""
+        steps = [step for step in plan.pending() if step.typing.is_overwritten]
+        self._report.typed_versions += await self._keep(steps)
+
     async def keep_what_goes(self, plan: Plan) -> None:
         """Keep a copy of all that the plan discards, since a lost file may live on in it."""
         surviving = {step.target.digest for step in plan.pending()}
@@ -28,10 +33,10 @@ class Rescuer:
             for step in plan.pending()
             if step.discards_content and step.current.digest not in surviving
         ]
-        if await self.keep(going):
+        if await self._keep(going):
             self._report.copies_in = self._rescued
 
-    async def keep(self, steps: Sequence[Step]) -> list[Path]:
+    async def _keep(self, steps: Sequence[Step]) -> list[Path]:
         """Copy the files of these steps as they are now, and return where the copies are."""
         copies = []
         for step in steps:
@@ -47,13 +52,22 @@ class Rescuer:
             await asyncio.sleep(0)
         return copies
 
-    def keep_old_version(self, step: Step) -> None:
-        """Hand the user what a command replaced, if it cannot go back to its place."""
-        for entry in step.entries:
-            old = entry.after  # as the entries are inverted
-            is_replaced = old.kind == "file" and not old.has_same_content(entry.before)
-            if entry.source == "command" and is_replaced and step.refusal != OUT_OF_REACH:
-                with contextlib.suppress(OSError, StorageError):
-                    data = self._journal.blob(old.digest) or b""
-                    copy = rescue(self._rescued, step.path.name, data)
-                    self._report.old_versions[step.path] = copy
+    def keep_old_versions(self, plan: Plan) -> None:
+        """Hand the user the old version of each file that could not be put back.
+
+        A tool's edit counts once the undo has discarded anything, as its lines may have gone there.
+        """
+        steps = plan.steps.values()
+        has_discarded = any(step.is_done and step.discards_content for step in steps)
+        for step in steps:
+            if step.refusal == OUT_OF_REACH or not (step.refusal or step.typing.stays):
+                continue
+            for entry in step.entries:
+                old = entry.after  # as the entries are inverted
+                is_replaced = old.kind == "file" and not old.has_same_content(entry.before)
+                is_first = entry is step.entries[-1]
+                if is_replaced and (entry.source == "command" or (has_discarded and is_first)):
+                    with contextlib.suppress(OSError, StorageError):
+                        data = self._journal.blob(old.digest) or b""
+                        copy = rescue(self._rescued, step.path.name, data)
+                        self._report.old_versions[step.path] = copy

@@ -1,10 +1,13 @@
 """Finds what a command changed, from the checkpoints before and after it."""
 
+import contextlib
 import os
 import stat
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 
+from nub_lsp.core.errors import ToolError
 from nub_lsp.platform.birth_time import birth_time_ns
 from nub_lsp.platform.spelling import caseless
 from nub_lsp.workspace.changes.checkpoints import Checkpoint, FileSnapshot, Stamp
@@ -19,9 +22,10 @@ from nub_lsp.workspace.changes.entries import (
     by_path,
     file_state,
 )
-from nub_lsp.workspace.disk import CLOCK_SLACK_NS
+from nub_lsp.workspace.disk import CLOCK_SLACK_NS, read_file
 
 WRITE_AHEAD_NS = 10**9  # an edit is journalled up to this long before it reaches the disk
+MAX_IGNORED_COMPARED = 5  # with one new file
 
 
 def compare(before: Checkpoint, after: Checkpoint) -> list[Entry]:
@@ -49,6 +53,7 @@ class _Comparison:
         self._name_by_digest = {each.state.digest: name for name, each in copied.items()}
         self._new_name_of = {_identity(each.stamp): name for name, each in after.paths.items()}
         self._other_name_of_folder = self._moved_folders()
+        self._ignored_states: dict[str, PathState] = {}  # of the files that have been read
 
     def entry_for(self, name: str) -> Entry | None:
         old = self._before.paths.get(name)
@@ -119,7 +124,36 @@ class _Comparison:
         if copied_from and new.state.digest != EMPTY_DIGEST:
             return entry._replace(origin=Path(copied_from))
         is_old = min(new.stamp.modified_ns, born_ns or self._started_ns) < self._started_ns
-        return entry._replace(after=UNCOVERED) if is_old and not copied_from else entry
+        if is_old and not copied_from:
+            return entry._replace(after=UNCOVERED)
+        return entry._replace(origin=self._ignored_original(new))
+
+    def _ignored_original(self, new: FileSnapshot) -> Path | None:
+        """Return an ignored file that has the same bytes. Only a few of its size are read."""
+        for name in self._ignored_by_size.get(new.stamp.size, [])[:MAX_IGNORED_COMPARED]:
+            if name not in self._ignored_states:
+                self._ignored_states[name] = IGNORED
+                with contextlib.suppress(ToolError):
+                    self._ignored_states[name] = file_state(read_file(Path(name)))
+            if self._ignored_states[name].has_same_content(new.state):
+                return Path(name)
+        return None
+
+    @cached_property
+    def _ignored_by_size(self) -> dict[int, list[str]]:
+        names: dict[int, list[str]] = {}
+        for name, each in self._before.paths.items():
+            if each.state.kind == "ignored" and _has_bytes(each):
+                names.setdefault(each.stamp.size, []).append(name)
+        return names
+
+    @cached_property
+    def _last_written_by_size(self) -> dict[int, tuple[int, str]]:
+        latest: dict[int, tuple[int, str]] = {}
+        for name in self._after.copied_files():
+            stamp = self._after.paths[name].stamp
+            latest[stamp.size] = max(latest.get(stamp.size, (0, "")), (stamp.modified_ns, name))
+        return latest
 
     def _removal(self, name: str, old: FileSnapshot) -> Entry:
         entry = self._entry(name, old.state, NOTHING)
@@ -129,14 +163,18 @@ class _Comparison:
         return entry
 
     def _loss(self, name: str, old: FileSnapshot, new: FileSnapshot | None) -> Entry | None:
-        """Return an entry if the command deleted or emptied this ignored file."""
-        had_content = stat.S_ISREG(old.stamp.mode) and old.stamp.size > 0
-        has_content = new and stat.S_ISREG(new.stamp.mode) and new.stamp.size > 0
-        if not had_content or has_content:
-            return None
-        if _identity(old.stamp) in self._new_name_of:
-            return None  # it was only moved
-        return Entry(Path(name), IGNORED, NOTHING, "command", undone=Status.LOST)
+        """Return an entry if the command deleted, emptied or overwrote this ignored file."""
+        if not _has_bytes(old) or _identity(old.stamp) in self._new_name_of:
+            return None  # it was only moved, if anything
+        copy = self._likely_copy_of(old)
+        if new and _has_bytes(new) and not copy:
+            return None  # logs and builds are overwritten all the time
+        return Entry(Path(name), IGNORED, NOTHING, "command", copy, undone=Status.LOST)
+
+    def _likely_copy_of(self, ignored: FileSnapshot) -> Path | None:
+        """Return a file of the same size that was written after this one."""
+        written_ns, name = self._last_written_by_size.get(ignored.stamp.size, (0, ""))
+        return Path(name) if name and written_ns >= ignored.stamp.modified_ns else None
 
     def _look_again(self, name: str) -> FileSnapshot | None:
         """Ask the disk about a path that the second checkpoint lacks, as it may be out of sight."""
@@ -152,6 +190,10 @@ class _Comparison:
 
 def _is_unchanged(old: FileSnapshot, new: FileSnapshot) -> bool:
     return old.stamp == new.stamp or (old.state == new.state and new.state.is_covered)
+
+
+def _has_bytes(file: FileSnapshot) -> bool:
+    return stat.S_ISREG(file.stamp.mode) and file.stamp.size > 0
 
 
 def _identity(stamp: Stamp) -> tuple[int, int, int]:

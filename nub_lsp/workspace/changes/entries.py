@@ -83,8 +83,8 @@ class Entry(NamedTuple):
     before: PathState
     after: PathState
     source: Source = "tool"
-    # The file that it was moved or copied from, an ignored one that it became, or the other name
-    # of a moved folder.
+    # The file that it was moved or copied from, an ignored one that it became, the other name
+    # of a moved folder, or the likely copy of an ignored file that is lost.
     origin: Path | None = None
     is_replacement: bool = False  # another file took the old one's place, with its own hard links
     undone: int = Status.IN_EFFECT

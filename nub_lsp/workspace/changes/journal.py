@@ -155,11 +155,13 @@ class Journal:
             query = "SELECT digest, data FROM blobs WHERE digest = ?"
             return dict(row for digest in digests for row in database.execute(query, (digest,)))
 
-    def created_folders(self) -> set[Path]:
+    def entries_of_folders_and_new_files(self) -> list[Entry]:
+        """Return the changes in effect that concern a folder, or put another file at a path."""
         with self.opened() as database:
-            query = """SELECT path FROM changes
-                WHERE kind_before = 'nothing' AND kind_after = 'folder' AND undone <= 0"""
-            return {self.root / os.fsdecode(name) for (name,) in database.execute(query)}
+            query = """SELECT * FROM changes WHERE undone <= 0
+                AND ('folder' IN (kind_before, kind_after) OR origin NOT NULL OR is_replacement)
+                ORDER BY id"""
+            return [self._entry(row) for row in database.execute(query)]
 
     def latest_session(self, other_than: str, undone: bool) -> str | None:
         """Return the session of the latest change that is in effect, or of the latest undone."""

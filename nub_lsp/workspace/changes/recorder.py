@@ -14,6 +14,7 @@ from nub_lsp.workspace.changes import comparison, journal_folder, running
 from nub_lsp.workspace.changes.checkpoints import Checkpoint, Checkpoints, TooLarge
 from nub_lsp.workspace.changes.entries import (
     REVERTS,
+    UNCOVERED,
     Entry,
     JournalPosition,
     Status,
@@ -22,7 +23,7 @@ from nub_lsp.workspace.changes.entries import (
 from nub_lsp.workspace.changes.journal import Journal
 from nub_lsp.workspace.changes.path_states import entries_for_new_folders
 from nub_lsp.workspace.changes.shared_checkpoints import SharedCheckpoints
-from nub_lsp.workspace.git import Heads
+from nub_lsp.workspace.git import Heads, stashes
 from nub_lsp.workspace.search.ignore_files import HugeIgnoreFile
 
 
@@ -49,6 +50,7 @@ class Recorder:
         self._latest: Checkpoint | None = None  # of this turn
         self._edited: set[str] = set()  # by the tools, in this turn
         self._by_commands: list[int] = []  # the ids of their entries, in this turn
+        self._stashes: set[str] | None = None  # what is left of those from before this turn
 
     @classmethod
     def of_reverts(cls, workspace: Workspace, journal: Journal | None) -> "Recorder":
@@ -66,7 +68,7 @@ class Recorder:
     ) -> None:
         self._shared.prepare(journal, folders, allowed, rules)
         self._journal, self._checkpoints = journal, self._shared.current
-        self._latest = None
+        self._latest = self._stashes = None
         self._edited.clear()
         self._by_commands.clear()
         self.forget_first_checkpoint()
@@ -119,6 +121,8 @@ class Recorder:
             marker = running.mark_running(journal, position)
             running.reserve_room(journal)
             head = Heads().in_folder(journal.root)
+            if self._stashes is None:
+                self._stashes = stashes(journal.root)
             try:
                 yield
             finally:  # a cancelled command has changed things too
@@ -170,6 +174,11 @@ class Recorder:
         if after is None:
             return None
         entries = await asyncio.to_thread(_own_changes, journal, position.session, before, after)
+        if self._stashes and (popped := self._stashes - stashes(journal.root)):
+            self._stashes -= popped
+            # That work may now be only in the files, which undo must know.
+            loss = Entry(journal.root / ".git", UNCOVERED, UNCOVERED, "command")
+            entries.append(loss._replace(undone=Status.ABANDONED))
         if not entries:
             return []
         saved = await self._workspace.saved_since(before.begun_ns, _files_of(entries))

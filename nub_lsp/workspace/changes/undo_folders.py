@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+from collections.abc import Container
 from pathlib import Path
 
 from nub_lsp.platform.birth_time import birth_time_ns
@@ -12,7 +13,7 @@ def remove_folder(plan: Plan, step: Step) -> None:
     """Remove a folder whose journalled files have gone. It stays if others cannot leave it."""
     try:
         if destination := _destination(plan, step):
-            _carry_over(plan, step, destination)
+            carry_over(step.path, destination, step.entries[-1].time_ns, staying=plan.steps)
         step.path.rmdir()
     except OSError:
         step.stays = os.path.lexists(step.path)
@@ -30,12 +31,11 @@ def _destination(plan: Plan, step: Step) -> Path | None:
     return None
 
 
-def _carry_over(plan: Plan, step: Step, destination: Path) -> None:
+def carry_over(folder: Path, destination: Path, moved_ns: int, staying: Container[Path]) -> None:
     """Move what was in the folder when it was moved, and overwrite nothing."""
-    moved_ns = step.entries[-1].time_ns
-    for path in list(step.path.iterdir()):
+    for path in list(folder.iterdir()):
         born_ns = birth_time_ns(str(path))
-        came_along = path not in plan.steps and born_ns is not None and born_ns <= moved_ns
+        came_along = path not in staying and born_ns is not None and born_ns <= moved_ns
         if came_along and not os.path.lexists(destination / path.name):
             with contextlib.suppress(OSError):
                 path.rename(destination / path.name)

@@ -26,10 +26,15 @@ class Typing:
     overwrite: bool = False
     reverts: Sequence[Entry] = ()
     hunks: list[PlacedHunk] = field(default_factory=list)  # those that were typed in
+    drops_outputs: bool = False  # of a notebook that the user has run since
 
     @property
     def stays(self) -> bool:
         return bool(self.hunks) and not self.overwrite
+
+    @property
+    def is_overwritten(self) -> bool:
+        return self.drops_outputs or (bool(self.hunks) and self.overwrite)
 
 
 def replay(
@@ -85,11 +90,13 @@ def _merged(journal: Journal, change: Entry, current: bytes, typing: Typing) -> 
         if _is_as_reverted(file_state(current), typing):
             return current
         raise ToolError(CONFLICT)
-    has_same_text = base.removesuffix("\n") == theirs.text.removesuffix("\n")
-    # A notebook with the same text may have new outputs, which a merge keeps where it can.
-    keeps_outputs = not (is_removal or isinstance(theirs, Decoded))
-    if has_same_text and not (keeps_outputs and is_revertible(path, base, ours)):
-        return None  # an editor has only evened out the line endings
+    if base.removesuffix("\n") == theirs.text.removesuffix("\n"):
+        if isinstance(theirs, Decoded):
+            if is_removal or not _was_converted(journal, change, theirs):
+                return None  # an editor has only evened out the line endings
+        elif is_removal or not is_revertible(path, base, ours):  # else a merge keeps the outputs
+            typing.drops_outputs = True
+            return None
     if is_removal:
         return _removed(base, theirs.text, current, typing)
     if not is_revertible(path, base, ours):
@@ -103,6 +110,17 @@ def _merged(journal: Journal, change: Entry, current: bytes, typing: Typing) -> 
     merged = take_back(base, ours, theirs.text, reverts, typing.overwrite)
     typing.hunks += merged.typed_in
     return theirs.encode(merged.text)
+
+
+def _was_converted(journal: Journal, change: Entry, current: Decoded) -> bool:
+    """Tell whether the user has given the file another encoding, or another kind of line ending."""
+    old, new = (decode(journal.blob(each.digest) or b"") for each in (change.before, change.after))
+    if not (old and new) or old.text == new.text:
+        return False
+    is_other_encoding = (old.encoding, old.mark) != (current.encoding, current.mark)
+    is_other_ending = ("\r" in old.raw) != ("\r" in current.raw)
+    is_mixed = 0 < old.raw.count("\r\n") < old.raw.count("\n")
+    return is_other_encoding or (is_other_ending and not is_mixed)
 
 
 def _removed(base: str, text: str, current: bytes, typing: Typing) -> bytes | None:

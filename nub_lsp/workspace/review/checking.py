@@ -8,6 +8,7 @@ from pathlib import Path
 
 from nub_lsp.core.errors import NubError
 from nub_lsp.core.ports import Workspace
+from nub_lsp.platform.paths import leads_elsewhere
 from nub_lsp.platform.spelling import is_spelt_otherwise
 from nub_lsp.workspace.changes.entries import file_state
 from nub_lsp.workspace.changes.path_states import state_on_disk
@@ -142,5 +143,10 @@ class Checker:
 
 
 def _has_lost_its_name(path: Path, record: FileRecord | None) -> bool:
-    """Tell whether a moved or deleted file only seems to be there, as the disk ignores case."""
+    """Tell whether a moved or deleted file only seems to be there.
+
+    The disk may ignore case, or a link to another folder may have taken its folder's place.
+    """
+    if record and record.is_deleted and os.path.lexists(path) and leads_elsewhere(path.parent):
+        return True
     return bool(record and (record.is_deleted or record.moved_from)) and is_spelt_otherwise(path)

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from pathlib import Path
 
-from nub_lsp.workspace.changes.entries import Entry, PathState, Status
+from nub_lsp.workspace.changes.entries import Entry, PathState
 from nub_lsp.workspace.changes.journal import Journal
 from nub_lsp.workspace.git import Heads
 from nub_lsp.workspace.review import updates
@@ -47,7 +47,9 @@ async def add(
     has_committed: bool,
 ) -> None:
     """Record the entries that nub can take back. A file that went where one came was moved."""
-    has_losses = any(each.undone == Status.LOST or not each.before.is_covered for each in entries)
+    has_losses = any(not each.before.is_covered for each in entries)
+    if has_losses:
+        await _note_possible_last_copies(ledger, checker)
     entries = [
         each
         async for each in with_pauses(entries, FILES_SORTED_AT_ONCE)
@@ -78,6 +80,17 @@ async def add(
                 record = changed(ledger, entry.path, before, after, how)
             record.may_be_last_copy |= has_losses
             ledger.put(entry.path, record, after)
+
+
+async def _note_possible_last_copies(ledger: Ledger, checker: Checker) -> None:
+    """Mark the earlier changes in which a file that has now gone for good may live on."""
+    await ledger.load()
+    await checker.check_contents(list(ledger.views))
+    for path, view in list(ledger.views.items()):
+        is_candidate = view.kind == "created" or (view.kind == "edited" and view.by_command)
+        if is_candidate and not view.record.may_be_last_copy:
+            view.record.may_be_last_copy = True
+            ledger.put(path, view.record, view.found)
 
 
 async def _settle_earlier_changes(

@@ -78,7 +78,7 @@ class FileRecord:
     head: str = ""
     by_command: bool = False
     is_committed: bool = False
-    may_be_last_copy: bool = False  # its command also deleted a file that nub has no copy of
+    may_be_last_copy: bool = False  # a command took away a file that nub has no copy of
     is_expiring: bool = False  # it showed nothing when it was stored
     identity: tuple[int, ...] = ()  # inode and time of modification, to find it after a rename
     # These are not stored.
@@ -102,6 +102,7 @@ class FileRecord:
             self.findings,
             self.undone,
             was_open_ended=self.was_open_ended,
+            may_be_last_copy=self.may_be_last_copy,
             identity=self.identity,
             unstored=self.unstored,
         )

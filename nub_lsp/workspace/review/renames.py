@@ -17,6 +17,8 @@ def identity_of(path: Path) -> tuple[int, ...]:
         status = path.lstat()
     except OSError:
         return ()
+    if status.st_nlink > 1:
+        return ()  # its other name would pass for a new one
     return status.st_ino, status.st_mtime_ns, status.st_size
 
 

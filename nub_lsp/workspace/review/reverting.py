@@ -1,6 +1,5 @@
 """Takes nub's changes out of one file, as the user asked."""
 
-import contextlib
 import os
 import shutil
 from collections.abc import Mapping
@@ -19,6 +18,7 @@ from nub_lsp.workspace.files import Files
 from nub_lsp.workspace.review import hunks
 from nub_lsp.workspace.review.hunks import PlacedHunk
 from nub_lsp.workspace.review.record import FileRecord, Version
+from nub_lsp.workspace.review.surroundings import Surroundings
 from nub_lsp.workspace.review.view import FileView, present_hunks
 from nub_lsp.workspace.text.formats import decode_file
 from nub_lsp.workspace.text.lines import count_lines
@@ -29,12 +29,12 @@ MAX_ROUNDS = 5  # hunks that a formatter has joined into one line come out one a
 class Reverter:
     """Journals each revert, so that undo knows of it and no running command is credited with it."""
 
-    def __init__(self, files: Files, journal: Journal | None) -> None:
+    def __init__(self, files: Files, journal: Journal | None, surroundings: Surroundings) -> None:
         self._files = files
         self._ledger = files.pending.ledger
         self._journal = journal
         self._recorder = Recorder.of_reverts(files.workspace, journal)
-        self._new_folders: set[Path] | None = None
+        self._surroundings = surroundings
 
     async def revert(
         self, path: Path, hunk: str | None = None, accepted: Mapping[str, str] | None = None
@@ -47,11 +47,14 @@ class Reverter:
         view = self._ledger.views.get(path)
         if view is None or view.kind is None:
             return []
+        origin = view.record.moved_from if view.kind == "moved" and not hunk else None
+        if leads_elsewhere(path.parent) or (origin and leads_elsewhere(origin.parent)):
+            raise ToolError("it is now behind a link")
         try:
             if view.kind == "deleted":
                 self._put_back(path, view)
                 return []
-            if view.kind == "moved" and not hunk:
+            if origin:
                 if self._is_back_already(path, view):
                     self._remove_copy(path)
                     return []
@@ -101,7 +104,7 @@ class Reverter:
                         each.is_gone, each.last_seen = True, None
                 self._ledger.put(path, record, Version.of_file(path, new))
         if new is None:
-            self._remove_new_folders(path)
+            self._surroundings.remove_new_folders(path)
         return stuck
 
     def _put_back(self, path: Path, view: FileView) -> None:
@@ -117,6 +120,7 @@ class Reverter:
             state = state._replace(mode=record.old_mode)
         _require_free(path)
         self._note([Entry(path, NOTHING, state)], data)
+        self._surroundings.make_folders(path)
         write_state(path, state, data)
         self._ledger.put(path, None)
 
@@ -140,7 +144,7 @@ class Reverter:
         self._note([Entry(path, file_state(data), NOTHING)], data or b"")
         remove_file(path)
         self._ledger.put(path, None)
-        self._remove_new_folders(path)
+        self._surroundings.remove_new_folders(path)
 
     def _move_back(self, path: Path, view: FileView) -> Path:
         record, origin = view.record, view.record.moved_from
@@ -157,14 +161,14 @@ class Reverter:
         if not is_respelling:
             _require_free(origin)
         self._note([Entry(path, state, NOTHING), Entry(origin, NOTHING, state)])
-        origin.parent.mkdir(parents=True, exist_ok=True)
+        self._surroundings.make_folders(origin)
         (respell if is_respelling else os.rename)(source, origin)
         if passing:
             shutil.rmtree(passing)
         record.moved_from = None
         self._ledger.put(path, None)
         self._ledger.put(origin, record, view.found)
-        self._remove_new_folders(path)
+        self._surroundings.remove_new_folders(path)
         return origin
 
     def _exchange(self, path: Path, record: FileRecord) -> None:
@@ -178,17 +182,8 @@ class Reverter:
             write_state(path, record.replaced, self._blob(record.replaced))
         else:
             remove_file(path)
-            self._remove_new_folders(path)
+            self._surroundings.remove_new_folders(path)
         self._ledger.put(path, None)
-
-    def _remove_new_folders(self, path: Path) -> None:
-        if self._new_folders is None:
-            self._new_folders = self._journal.created_folders() if self._journal else set()
-        with contextlib.suppress(OSError):  # at the first that is not empty
-            for folder in path.parents:
-                if folder not in self._new_folders:
-                    break
-                folder.rmdir()
 
     def _note(self, entries: list[Entry], *blobs: bytes) -> None:
         if self._journal:
@@ -226,5 +221,3 @@ def _holds_only(top: Path, path: Path) -> bool:
 def _require_free(path: Path) -> None:
     if os.path.lexists(path):
         raise ToolError(f"something else is now at {path.name}")
-    if leads_elsewhere(path):
-        raise ToolError("its folder is now a link")

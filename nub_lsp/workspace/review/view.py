@@ -42,6 +42,14 @@ class FileView(NamedTuple):
         )
 
     @property
+    def is_displaced(self) -> bool:
+        """Whether nub removed a file of the user's, and its name has other content now."""
+        record = self.record
+        was_users = not (record.is_created or record.moved_from or record.is_committed)
+        is_other = self.found.exists and not self.found.state.has_same_content(record.content)
+        return was_users and record.is_deleted and is_other
+
+    @property
     def original(self) -> str:
         """The text without nub's changes, whatever was typed in them."""
         if self.kind == "deleted":

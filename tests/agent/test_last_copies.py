@@ -1,0 +1,172 @@
+"""`/revert` keeps the promise of `/undo`: neither costs the last copy of anything."""
+
+import json
+import time
+
+import pytest
+
+from nub_lsp.workspace.disk import CLOCK_SLACK_NS
+from tests.support.endpoint import call
+from tests.support.review import bash, edit
+from tests.support.tree import tree
+from tests.support.waiting import until
+
+both_ways = pytest.mark.parametrize("command", ["/undo", "/revert"])
+
+
+@pytest.fixture
+async def nub(start_agent, project):
+    project.write(".gitignore", "*.log\n")
+    for name in ("a", "b", "d/x", "e/x", "notes.log"):
+        project.write(name, f"text of {name}\n")
+    (project / "d").chmod(0o700)
+    return start_agent(yes=True)
+
+
+async def files_to_be_old():
+    written = time.time_ns()
+    await until(lambda: time.time_ns() > written + 2 * CLOCK_SLACK_NS, "the files to be old")
+
+
+def on_disk(project, text):
+    contents = [content for _, content in tree(project.root, ("sessions", ".git")).values()]
+    return any(isinstance(each, bytes) and text.encode() in each for each in contents)
+
+
+@both_ways
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [bash("cat notes.log b > new"), bash("rm notes.log")],
+        [call("write", path="new", content="text of notes.log\n"), bash("rm notes.log")],
+        [bash("cat notes.log >> a; rm notes.log"), edit("of a", "in a", "a")],
+        [bash("cp notes.log new; echo fresh > notes.log")],
+        [bash("cp notes.log new"), bash("echo fresh > t; mv t notes.log")],
+        [bash("cp notes.log new; rm notes.log"), bash("echo fresh > notes.log")],
+    ],
+)
+async def test_the_text_of_an_ignored_file_that_went_survives(nub, project, steps, command):
+    await files_to_be_old()
+    await nub.ask("go", *steps, "ok")
+    await nub.attempt(command)
+    assert on_disk(project, "text of notes.log")
+
+
+async def test_an_ignored_file_that_is_only_written_holds_nothing_back(nub):
+    await nub.tool("bash", command="echo more >> notes.log; echo new > c")
+    assert await nub.ask("/undo") == "undid c\n"
+
+
+@both_ways
+async def test_a_part_of_a_large_file_that_was_overwritten_survives(nub, project, command):
+    project.write("large", "text of large\n" + "x" * 2**21)
+    await nub.tool("bash", command="head -n 1 large > new; echo > large")
+    await nub.attempt(command)
+    assert on_disk(project, "text of large")
+
+
+@both_ways
+@pytest.mark.parametrize("original", ["a", "notes.log"])
+async def test_a_copy_survives_once_the_user_deletes_its_original(nub, project, original, command):
+    await nub.tool("bash", command=f"cp {original} new")
+    (project / original).unlink()
+    await nub.attempt(command)
+    assert on_disk(project, f"text of {original}")
+
+
+@both_ways
+@pytest.mark.parametrize("move", ["mv a b; echo more >> b", "sed s/$/!/ a > new; rm a"])
+async def test_a_moved_text_survives_once_another_file_has_its_place(nub, project, move, command):
+    await nub.tool("bash", command=move)
+    project.write("a", "mine\n")
+    await nub.attempt(command)
+    assert on_disk(project, "text of a")
+
+
+async def test_a_hard_link_that_goes_is_not_taken_for_a_rename(nub, project):
+    await nub.tool("bash", command="ln a hard")
+    (project / "hard").unlink()
+    assert await nub.ask("/changes") == "no changes are under review\n"
+
+
+@both_ways
+async def test_work_that_a_command_took_from_the_stash_survives(nub, project, command):
+    project.git("init", "-q")
+    project.git("add", "a")
+    project.git("commit", "-qm", "first")
+    project.write("a", "stashed work\n")
+    project.git("stash", "-q")
+    await nub.tool("bash", command="git stash pop")
+    await nub.ask(command)
+    assert project.read("a") == "text of a\n"
+    assert on_disk(project, "stashed work")
+
+
+@both_ways
+async def test_the_outputs_of_a_new_notebook_that_the_user_ran_survive(nub, project, command):
+    def notebook(*outputs):
+        cell = {"cell_type": "code", "metadata": {}, "source": "run()", "outputs": outputs}
+        return json.dumps({"cells": [cell], "metadata": {}, "nbformat": 4, "nbformat_minor": 4})
+
+    await nub.tool("write", path="n.ipynb", content=notebook())
+    project.write("n.ipynb", notebook({"output_type": "stream", "text": "a night's work"}))
+    await nub.ask(command)
+    assert not (project / "n.ipynb").exists()
+    assert on_disk(project, "a night's work")
+
+
+@pytest.mark.parametrize("destination", ["b", "f.py"])
+async def test_moved_lines_that_cannot_go_back_survive_an_undo(nub, project, destination):
+    project.write("f.py", "moved\n1\n2\n3\ntext\n")
+    steps = edit("moved", "import it"), edit("text", "moved\ntext", destination)
+    await nub.ask("go", *steps, "ok")
+    project.write("f.py", project.read("f.py").replace("import it", "import it as mine"))
+    assert "its old version is" in (await nub.attempt("/undo")).error
+    assert on_disk(project, "moved")
+
+
+@both_ways
+@pytest.mark.parametrize(("encoding", "ending"), [("utf-8", "\r\n"), ("utf-16", "\n")])
+async def test_a_file_keeps_the_form_that_the_user_gave_it(nub, project, encoding, ending, command):
+    await nub.ask("go", edit("text", "edit", "a"), "ok")
+    (project / "a").write_bytes(f"edit of a{ending}".encode(encoding))
+    await nub.ask(command)
+    assert (project / "a").read_bytes() == f"text of a{ending}".encode(encoding)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "ln -f a b",
+        "ln -f b a; echo more >> a",
+        "ln a hard; echo more >> hard",
+        "rm -r d; ln -s e d",
+        "rm a; mkdir a; echo new > a/inner",
+        "rm -r d",
+        "mv d moved",
+    ],
+)
+async def test_a_revert_brings_back_links_and_folders_as_they_were(nub, project, command):
+    project.write("d/.git/HEAD", "history")
+    project.write("d/deep/kept.log", "ignored")
+    project.write("d/deep/y", "text")
+    uncovered = () if command.startswith("mv") else (".git", "kept.log")
+
+    def files():
+        found = tree(project.root, without=(".nub", *uncovered))
+        return {name: each for name, each in found.items() if not name.endswith(uncovered)}
+
+    before = files()
+    await files_to_be_old()
+    await nub.tool("bash", command=command)
+    await nub.ask("/revert")
+    assert files() == before
+
+
+async def test_a_revert_does_not_follow_a_link_out_of_the_project(nub, project):
+    await nub.tool("bash", command="echo more >> d/x; echo new > d/new")
+    outside = (project / "d").rename(project.home / "outside")
+    (project / "d").symlink_to(outside)
+    before = tree(outside)
+    assert "behind a link" in (await nub.attempt("/revert")).error
+    assert tree(outside) == before
