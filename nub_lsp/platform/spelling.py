@@ -12,6 +12,11 @@ def caseless(name: str) -> str:
     return unicodedata.normalize("NFD", name).casefold()
 
 
+def as_git_spells(name: str) -> str:
+    """Return a name in the Unicode form that git sees. On macOS it composes the names it finds."""
+    return unicodedata.normalize("NFC", name) if sys.platform == "darwin" else name
+
+
 def is_same_name(one: Path, other: Path) -> bool:
     """Tell whether the disk takes two paths for the same, even if no file is there yet."""
     if one == other:  # on Windows, pathlib itself ignores case

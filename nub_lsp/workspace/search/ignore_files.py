@@ -3,8 +3,6 @@
 import contextlib
 import os
 import stat
-import sys
-import unicodedata
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -12,6 +10,7 @@ from typing import NamedTuple
 
 from nub_lsp.core.errors import ToolError
 from nub_lsp.platform.paths import with_slashes
+from nub_lsp.platform.spelling import as_git_spells
 from nub_lsp.workspace.search.wildcards import SPECIAL, Wildcard, in_lower_case
 
 MAX_BYTES = 2**20
@@ -89,9 +88,7 @@ class IgnoreFile:
         table.setdefault(name, []).append(rule)
 
     def _as_matched(self, text: str) -> str:
-        if sys.platform == "darwin":  # where git composes the names that it finds
-            text = unicodedata.normalize("NFC", text)
-        data = os.fsencode(text)
+        data = os.fsencode(as_git_spells(text))
         return (data.lower() if self._ignores_case else data).decode("latin-1")
 
 
