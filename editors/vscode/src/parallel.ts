@@ -27,12 +27,12 @@ const ICONS: Record<ParallelWork["status"], ThemeIcon> = {
 export class ParallelView {
   readonly disposables: Disposable[];
   private entries: ParallelWork[] = [];
-  private readonly changed = new EventEmitter<void>();
+  private readonly changed = new EventEmitter<string[] | undefined>();
   // A row is its key, so that a click still finds it after its status has changed.
   private readonly tree = window.createTreeView<string>("nub.tasks", {
     treeDataProvider: {
       onDidChangeTreeData: this.changed.event,
-      getChildren: () => this.entries.map((work) => work.key),
+      getChildren: () => keysOf(this.entries),
       getTreeItem: (key) => row(this.entry(key)),
     },
   });
@@ -68,13 +68,32 @@ export class ParallelView {
   }
 
   private update(entries: ParallelWork[]): void {
-    if (JSON.stringify(entries) === JSON.stringify(this.entries)) return;
+    if (isSame(entries, this.entries)) return;
+    const before = this.entries;
     this.entries = entries;
     void commands.executeCommand("setContext", "nub.hasTasks", entries.length > 0);
     const value = entries.filter((work) => work.status !== "running").length;
     this.tree.badge = value ? { value, tooltip: "Tasks that wait for you" } : undefined;
-    this.changed.fire();
+    this.redraw(before);
   }
+
+  /** Redraws as little as it can, since a click on a row that is being redrawn is lost. */
+  private redraw(before: ParallelWork[]): void {
+    if (!isSame(keysOf(before), keysOf(this.entries))) {
+      this.changed.fire(undefined);
+      return;
+    }
+    const changed = this.entries.filter((work, index) => !isSame(row(work), row(before[index])));
+    if (changed.length > 0) this.changed.fire(keysOf(changed));
+  }
+}
+
+function keysOf(entries: ParallelWork[]): string[] {
+  return entries.map((work) => work.key);
+}
+
+function isSame(one: unknown, other: unknown): boolean {
+  return JSON.stringify(one) === JSON.stringify(other);
 }
 
 /** Asks what is to be done, and starts it as a background task. */

@@ -1,7 +1,5 @@
-import contextlib
 import threading
 
-from playwright.sync_api import TimeoutError as PlaywrightTimeout
 from playwright.sync_api import expect
 
 from tests.editors.vscode.rig import MARKS, edit
@@ -15,13 +13,8 @@ def row(code, text):
 
 
 def press(entry, label, effect):
-    """Press a row's button until `effect` shows. A click is lost while VS Code redraws the list."""
-    for _ in range(3):
-        with contextlib.suppress(PlaywrightTimeout):
-            entry.hover(timeout=5000)
-            entry.get_by_role("button", name=label, exact=True).click(timeout=5000)
-            effect.wait_for(timeout=8000)
-            return
+    entry.hover()
+    entry.get_by_role("button", name=label, exact=True).click()
     expect(effect).to_be_visible()
 
 
@@ -46,6 +39,27 @@ def test_a_task_is_listed_and_applied_while_another_session_runs(code, project, 
     code.run("nub: New Session")
     press(row(code, "the long job"), "Stop", code.log.filter(has_text='"the long job" was stopped'))
     code.run("nub: Keep All Changes")
+
+
+def test_a_click_on_a_row_is_not_lost_when_another_row_changes(code, endpoint):
+    gate = threading.Event()
+    endpoint.script("Done.")
+    code.send("/background the quick one")
+    expect(row(code, "the quick one")).to_contain_text("ready")
+    endpoint.script(Reply("Done.", gate=gate))
+    code.send("/background the slow one")
+    expect(row(code, "the slow one")).to_contain_text("running")
+    row(code, "the quick one").hover()
+    row(code, "the quick one").get_by_role("button", name="Drop", exact=True).hover()
+    code.page.mouse.down()
+    gate.set()
+    expect(row(code, "the slow one")).to_contain_text("ready")
+    code.page.mouse.up()
+    code.dialog.get_by_role("button", name="Drop").click()
+    expect(row(code, "the quick one")).to_be_hidden()
+    press(row(code, "the slow one"), "Drop", code.dialog)
+    code.dialog.get_by_role("button", name="Drop").click()
+    expect(row(code, "the slow one")).to_be_hidden()
 
 
 def test_a_subagents_session_opens_from_its_call(code):
