@@ -44,11 +44,14 @@ class FileChange(Action):
         path = context.locate(self.path)
         rewrite = partial(self.rewrite, context, path)
         watch = await EditWatch.begin(context, {path: rewrite})
-        change = await context.files.change(path, rewrite)
-        report = self.report(context, path, change)
+        # The change is let go before the wait, as it holds two copies of the text.
+        outcome = self._outcome(context, path, await context.files.change(path, rewrite))
+        return outcome._replace(text=outcome.text + await watch.new_errors())
+
+    def _outcome(self, context: ToolContext, path: Path, change: Change) -> Outcome:
         name = context.project.name_of(path)
         return Outcome(
-            report + change.note + await watch.new_errors(),
+            self.report(context, path, change) + change.note,
             diff=abridged(name, change.before, change.after, limit=MAX_RECORDED_DIFF),
             changed=(path,) if change.before != change.after else (),
         )

@@ -1,13 +1,9 @@
 """`nub -p` beside a bare httpx loop, and the commands that work on much at once."""
 
 import json
-import math
-import os
-import resource
 import statistics
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 from tests.bench.rig import fill, grow_session, scratch, text, tool, words
@@ -17,13 +13,11 @@ from tests.support.project import BIN
 def run(project, command, *script):
     """The start, the end, and the peak memory in MiB."""
     project.endpoint.play(*script)
-    start = time.perf_counter()
-    process = project.spawn(*command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, command
-    # A child inherits our own peak, below which nothing can be told.
-    is_its_own = usage.ru_maxrss > resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return start, time.perf_counter(), usage.ru_maxrss / 1024 if is_its_own else math.nan
+    launcher = (sys.executable, "-I", "-S", Path(__file__).with_name("launcher.py"))
+    process = project.spawn(*launcher, *command, stderr=subprocess.DEVNULL)
+    figures = process.communicate()[0].split()
+    assert process.returncode == 0, command
+    return tuple(map(float, figures))
 
 
 def once(project, command, steps, deltas):

@@ -7,6 +7,7 @@ import time
 from itertools import pairwise, product
 from pathlib import Path
 
+from nub_lsp.agent.turn.compaction import SYSTEM as SUMMARISER
 from tests.bench.rig import scratch, text, tool
 from tests.bench.server import is_end, warm
 from tests.support.project import BIN
@@ -123,6 +124,7 @@ def open_files(scale):
             wire.notify(DID_CHANGE, textDocument=document, contentChanges=changes)
             wire.write({"id": asked["id"], "result": {"applied": True}})
             assert wire.read(is_end)["params"]["reason"] == "done"
+            assert b"edited f" in project.endpoint.body
             label = f"open, read and edit of {kind} in a buffer, {size // MB} MB: memory grown, MB"
             yield label, (peak_bytes(wire.process) - before) / MB, size / MB
 
@@ -154,9 +156,6 @@ def long_line_keys(scale):
 
 def late_steps(scale):
     """Reads and edits alternate. The window fills and is compacted, as a real model's would be."""
-    # Imported late, as a child's peak memory cannot be told below that of this process.
-    from nub_lsp.agent.turn.compaction import SYSTEM as SUMMARISER
-
     early, late, timed = 500, 5_000 * scale, 500
 
     def steps(project, numbers):

@@ -70,7 +70,7 @@ class Document:
         self._earlier: deque[Text] = deque(maxlen=CHANGES_DURING_A_SAVE)
         self._stamp: object = ()
         self._editors_encoding: str | None = None  # where it differs from nub's guess
-        self.file = self._stored(None)
+        self.file = self._expected = self._stored(None)
         self._look_at_disk()
         self._adopt_editors_encoding()
         self._file_as_opened = self.file
@@ -158,6 +158,10 @@ class Document:
             return self.file.form.encode(*pieces, is_guess=not self._editors_encoding)
         except ToolError:  # the user typed something that the file's encoding cannot hold
             return self.content.encode(errors="replace")
+
+    def expect_save(self, data: bytes) -> None:
+        """Decode what the file is about to hold now, as that would later take a further copy."""
+        self._expected = self._stored(data)
 
     def saved(self) -> None:
         """Note that the editor has announced a save."""
@@ -250,8 +254,8 @@ class Document:
             data = read_file(self.path)
         except ToolError:
             data = None
-        if file_state(data).digest != self.file.digest:
-            self.file = self._stored(data)
+        if (digest := file_state(data).digest) != self.file.digest:
+            self.file = self._expected if digest == self._expected.digest else self._stored(data)
         self._stamp = stamp
 
     def _stored(self, data: bytes | None) -> StoredFile:

@@ -117,6 +117,7 @@ class Buffers:
             return False
         # If it came back as anything else, the user has typed, and saving is theirs to choose.
         if sync_state is SyncState.CLEAN and reads_alike(document.text, wanted):
+            document.expect_save(new)
             await self._saver.save([document.uri])
         return True
 
@@ -182,7 +183,8 @@ def _as_buffer(document: Document, data: bytes) -> Text:
     endings = Decoded(str(document.text).removeprefix(mark)).form.raw
     if (file := document.decode(data)) is None:
         raise ToolError(f"{document.path.name} is open as text in the editor, and this is not text")
-    return document.text.rewritten(mark + with_endings_of(endings, file.text))
+    raw = file.raw if file.form.raw == endings else with_endings_of(endings, file.text)
+    return document.text.rewritten(mark + raw)
 
 
 def _mixes_endings(text: str) -> bool:
