@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 
 import pytest
 
@@ -178,6 +179,17 @@ async def test_marks_follow_nubs_own_move_and_its_undo(editor, project, move):
     assert await kinds(editor) == {"g.py": "moved"}
     await run(editor, "/revert", choose=("Revert",))
     assert (project.read("f.py"), (project / "g.py").exists()) == (CODE, False)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such mode")
+async def test_typing_does_not_hide_a_change_on_the_disk(editor, project):
+    await editor.ask("go", bash("chmod +x f.py"), "ok")
+    buffer = editor.open("f.py")
+    assert await kinds(editor) == {"f.py": "edited"}
+    buffer.path.chmod(0o644)
+    buffer.insert(0, "typed")
+    await editor.actions(buffer)  # which moves the marks
+    assert await kinds(editor) == {}
 
 
 async def test_a_move_is_reverted_after_a_checkout_brought_the_old_name_back(

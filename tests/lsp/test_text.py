@@ -48,6 +48,8 @@ def test_the_copy_of_a_buffer_stays_true(encoding):
         text = text.replaced(span, new) if chance.random() < 0.7 else text.rewritten(truth)
         assert (str(text), str(earlier)) == (truth, earlier_truth)
 
+        assert ("a" in text, " bc" in text) == ("a" in truth, " bc" in truth)
+
         lines = re.split("(?<=\n)|(?<=\r)(?!\n)", truth)
         assert [text.line(n) for n in range(text.line_count)] == lines
         widths = [position(line.rstrip("\r\n"), encoding)["character"] for line in lines]

@@ -4,13 +4,15 @@ import os
 import random
 import subprocess
 import sys
+import tracemalloc
 import unicodedata
+from itertools import pairwise
 
 import pytest
 
 from nub_lsp.workspace.disk import Disk
 from nub_lsp.workspace.text import diff
-from nub_lsp.workspace.text.lines import Lines, split_lines
+from nub_lsp.workspace.text.lines import Lines, count_lines, split_lines
 from tests.support.endpoint import call
 from tests.support.project import BIN
 
@@ -129,6 +131,24 @@ async def test_the_record_of_an_edit_in_a_long_line_is_small(nub, project):
     assert nub.all("changes")[-1].files[0].hunks[0].old == f"{side[:100_000]}…\n"
 
 
+@pytest.mark.parametrize("ending", ["", "\n"])
+async def test_edits_of_a_long_line_hold_fewer_than_six_copies(nub, project, ending):
+    project.write("small", "a\n")
+    await nub.tool("edit", path="small", old_string="a", new_string="b")  # for the imports
+    side = "x" * 2_000_000
+    size = project.write("f", f"{side}one{side}{ending}").stat().st_size
+    words = pairwise(("one", "two", "three", "four"))
+    edits = [call("edit", path="f", old_string=old, new_string=new) for old, new in words]
+    tracemalloc.start()
+    try:
+        await nub.ask("go", call("read", path="f"), *edits, "ok")
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert project.read("f") == f"{side}four{side}{ending}"
+    assert peak < 6 * size
+
+
 async def test_the_diff_of_a_vast_change_is_cut(nub, project, monkeypatch):
     monkeypatch.setattr("nub_lsp.workspace.text.unified.MAX_WHOLE", 1_000)
     project.write("f", "old\n" * 500)
@@ -179,6 +199,18 @@ def test_changes_found_in_windows_lead_from_one_text_to_the_other(monkeypatch, s
             assert Lines(old).between(change.start, change.end) == replaced
             lines[change.start : change.end] = split_lines(change.text)
         assert lines == split_lines(new)
+
+
+def test_lines_are_counted_and_found_across_blocks(monkeypatch):
+    monkeypatch.setattr("nub_lsp.workspace.text.lines._BLOCK", 3)
+    monkeypatch.setattr("nub_lsp.workspace.text.lines._COUNTED_AT_ONCE", 3)
+    chance = random.Random(1)
+    for _ in range(300):
+        text = "".join(chance.choices("aaa\n", k=chance.randrange(40)))
+        lines = Lines(text)
+        assert [lines.between(n, n + 1) for n in range(len(lines))] == split_lines(text)
+        start, end = sorted(chance.choices(range(40), k=2))
+        assert count_lines(text, start, end) == len(split_lines(text[start:end]))
 
 
 @pytest.mark.parametrize("size", [2**19, 2**19 + 1])

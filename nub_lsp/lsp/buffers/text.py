@@ -5,7 +5,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate, pairwise
+from itertools import accumulate
 
 from lsprotocol import types
 
@@ -34,9 +34,13 @@ class Text:
         return "".join(self.pieces)
 
     def __contains__(self, word: str) -> bool:
-        """Tell whether the text holds a short word, be it across two pieces."""
-        pairs = pairwise((*self.pieces, ""))
-        return any(word in piece + following[: len(word)] for piece, following in pairs)
+        """Tell whether the text holds a short word, be it across pieces."""
+        window = ""
+        for piece in self.pieces:
+            window = window[-len(word) :] + piece
+            if word in window:
+                return True
+        return False
 
     @property
     def line_count(self) -> int:
