@@ -227,6 +227,10 @@ async def test_ripgrep_does_not_read_what_is_ignored(project, monkeypatch):
     await Search(project / "top", "", lambda _: True, {}).lines("needle", 10)
     assert outputs == [os.fsencode(f".{os.sep}a\0")]
 
+    project.write("top/.gitignore", "/a\n*.log\n")  # the next search must not go by the old rules
+    (match,) = await Search(project / "top", "", lambda _: True, {}).lines("needle", 10)
+    assert match.path == project / "top/{a,b}/a"
+
 
 async def test_the_files_of_search_tools_outrank_gits_and_may_have_braces(project):
     project.git("init", "-q")

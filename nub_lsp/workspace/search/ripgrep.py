@@ -1,9 +1,13 @@
-"""Lets ripgrep narrow down a search to the files that may match."""
+"""Lets ripgrep narrow down a search to the files that may match.
 
+It reads ignore files otherwise than git, so it reads none, and is told which paths to skip.
+"""
+
+import asyncio
 import os
 import re
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Awaitable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
@@ -27,57 +31,78 @@ _NOT_UTF8 = (
     r"|[\xc2-\xdf][\x80-\xbf]{2}|[\xe0-\xf4][\x80-\xbf](?:[^\x80-\xbf]|$))"
 )
 
+_last_rules: dict[Path, bytes | None] = {}  # by the folder that was searched
+
 
 async def files_holding(
-    pattern: str, listings: Sequence[Listing], unreadable: Unreadable
-) -> list[str] | None:
+    pattern: str, folder: Path, walk: Awaitable[Sequence[Listing]], unreadable: Unreadable
+) -> Iterator[str] | None:
     """List those files of a walk that may match. Return None if ripgrep is missing or cannot tell.
 
-    It reads ignore files otherwise than git, so it reads none, and is told which paths to skip.
+    What is ignored seldom changes, so ripgrep starts during the walk, with the last search's rules.
     """
-    program = installed("rg")
-    if not program or not listings:
+    guess = _last_rules.get(folder)
+    early = asyncio.create_task(_run(pattern, folder, guess))
+    try:
+        listings = await walk
+        rules = _last_rules[folder] = await asyncio.to_thread(_rules_for, listings)
+        result = await early if rules == guess else None
+    finally:
+        early.cancel()
+        await asyncio.wait([early])
+    if rules != guess:
+        result = await _run(pattern, folder, rules)
+    if result is None:
         return None
-    top = listings[0].prefix
+    output, errors = result
+    unreadable.refused.update(_walked(_REFUSAL.findall(errors), listings))
+    return _walked(output.split("\0")[:-1], listings)
+
+
+async def _run(pattern: str, folder: Path, rules: bytes | None) -> tuple[str, str] | None:
+    """Return ripgrep's output and its errors, if it can tell."""
+    program = installed("rg")
+    if not program or rules is None:
+        return None
     argv = [program, "--no-config", "--hidden", "--null", "--files-with-matches", "--crlf"]
     argv.append(f"--regexp={pattern}")
     if _MAY_MATCH_NON_ASCII.search(pattern):  # ripgrep cannot tell in a legacy encoding
         argv += [f"--regexp={_NOT_UTF8}", f"--regexp={ISO_2022_ESCAPE}"]
     try:
         with tempfile.TemporaryDirectory(prefix="nub-", ignore_cleanup_errors=True) as scratch:
-            rules = Path(scratch, "skipped")
-            rules.write_bytes("".join(islice(_rules_to_skip(listings), MAX_SKIPPED)).encode())
-            argv += ["--no-ignore", f"--ignore-file={rules}", "."]
-            status, output, errors = await run_with_errors(argv, Path(top))
+            skipped = Path(scratch, "skipped")
+            skipped.write_bytes(rules)
+            argv += ["--no-ignore", f"--ignore-file={skipped}", "."]
+            status, output, errors = await run_with_errors(argv, folder)
     except OSError:
         return None
     # The status is 2 for a pattern that ripgrep cannot use, but also for one unreadable file.
     if status not in (0, 1) and not (status == 2 and output):
         return None
-    refused = _REFUSAL.findall(os.fsdecode(errors))
-    unreadable.refused.update(_walked(refused, listings))
-    return _walked(os.fsdecode(output).split("\0")[:-1], listings)
+    return os.fsdecode(output), os.fsdecode(errors)
+
+
+def _rules_for(listings: Sequence[Listing]) -> bytes | None:
+    """Return an ignore file for ripgrep, or None if there is no folder to search."""
+    return "".join(islice(_rules_to_skip(listings), MAX_SKIPPED)).encode() if listings else None
 
 
 def _rules_to_skip(listings: Sequence[Listing]) -> Iterator[str]:
     """Yield a line for each path that the walk left out, the shallowest first."""
     top_length = len(listings[0].prefix)
     for listing in sorted(listings, key=lambda each: each.prefix.count(os.sep)):
-        for name in listing.left_out:
+        for name in sorted(listing.left_out):
             path = with_slashes(listing.prefix[top_length:] + name)
             if not _CANNOT_BE_A_RULE.search(path):
                 yield "/" + _SPECIAL.sub(r"\\\g<0>", path) + "\n"
 
 
-def _walked(names: list[str], listings: Sequence[Listing]) -> list[str]:
-    """Return the whole paths for ripgrep's `./NAME`, less any that the walk left out."""
+def _walked(names: list[str], listings: Sequence[Listing]) -> Iterator[str]:
+    """Yield the whole paths for ripgrep's `./NAME`, less any that the walk left out."""
     found: dict[str, set[str]] = {}
     for name in names:
         folder, separator, file = (listings[0].prefix + name[2:]).rpartition(os.sep)
         found.setdefault(folder + separator, set()).add(file)
-    return [
-        listing.prefix + file
-        for listing in listings
-        if listing.prefix in found
-        for file in found[listing.prefix].intersection(listing.files)
-    ]
+    for listing in listings:
+        if files := found.get(listing.prefix):
+            yield from (listing.prefix + file for file in files.intersection(listing.files))

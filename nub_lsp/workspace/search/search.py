@@ -88,9 +88,9 @@ class Search:
     async def _grep(self, pattern: str, limit: int, report: Report[T]) -> list[T]:
         expression = await asyncio.to_thread(compiled, pattern)
         scan = partial(self._scan, pattern=expression, report=report)
-        listings = await self._walk("")  # as ripgrep must hear of every ignored file
-        narrowed = await ripgrep.files_holding(pattern, listings, self.unreadable)
-        candidates = _paths_in(listings) if narrowed is None else narrowed
+        walk = asyncio.create_task(self._walk(""))  # as ripgrep must hear of every ignored file
+        narrowed = await ripgrep.files_holding(pattern, self.base, walk, self.unreadable)
+        candidates = _paths_in(walk.result()) if narrowed is None else narrowed
         return await self._collect(candidates, _is_plain_file, scan, limit)
 
     async def _walk(self, glob: str) -> list[Listing]:
