@@ -163,6 +163,15 @@ async def test_a_revert_brings_back_links_and_folders_as_they_were(nub, project,
     assert files() == before
 
 
+async def test_a_folder_that_was_moved_twice_goes_back_whole(nub, project):
+    project.write("d/kept.log", "ignored")
+    before = tree(project.root)
+    await files_to_be_old()
+    await nub.ask("go", bash("mv d first"), bash("mv first second"), "ok")
+    await nub.ask("/revert")
+    assert tree(project.root) == before
+
+
 async def test_a_revert_does_not_follow_a_link_out_of_the_project(nub, project):
     await nub.tool("bash", command="echo more >> d/x; echo new > d/new")
     outside = (project / "d").rename(project.home / "outside")

@@ -238,10 +238,12 @@ def test_a_command_that_fills_the_disk_is_undone(on_small_disk, endpoint):
         "ok",
     )
     shown = on_small_disk("""
-        echo text > f; nub -p one; nub resume -p two
-        rm ../filler; nub resume -p /undo --yes; cat f earlier
+        seq 200000 > f; nub -p one; nub resume -p two
+        truncate -s -300000 ../filler; nub resume -p /undo --yes; ls -A
+        rm ../filler; nub resume -p /undo --yes; tail -n 1 f earlier -q
     """)
-    assert shown.endswith("undid f\ntext\nx")
+    assert ".tmp" not in shown
+    assert shown.endswith("undid f\n200000\nx")
 
 
 def test_sessions_are_ignored_after_a_first_run_on_a_full_disk(on_small_disk, endpoint):

@@ -154,3 +154,15 @@ async def test_a_rewind_to_another_branch_brings_its_files_back(nub, project):
     for node, text in (after[1], after[2], after[0], after[1]):
         await nub.ask(f"/rewind {node} --files")
         assert project.read("f.py") == text
+
+
+@pytest.mark.parametrize("command", ["/undo", "/revert"])
+async def test_a_new_hard_link_is_taken_back_beside_unsaved_typing(editor, project, command):
+    project.write("a", "1\n2\n3\n")
+    project.write("b", "old\n2\n3\n")
+    await editor.ask("go", bash("ln -f a b"), "ok")
+    buffer = editor.open("b")
+    buffer.insert(len(buffer.text), "mine\n")
+    await run(editor, command, choose=("Undo", "Revert"))
+    buffer.save()
+    assert (project.read("a"), project.read("b")) == ("1\n2\n3\n", "old\n2\n3\nmine\n")

@@ -14,6 +14,7 @@ from nub_lsp.agent.confirming import confirm
 from nub_lsp.agent.folder import Folder
 from nub_lsp.core.errors import NubError, ToolError
 from nub_lsp.core.events import warning
+from nub_lsp.workspace.changes.path_states import part_hard_link
 from nub_lsp.workspace.changes.rescue import rescue
 from nub_lsp.workspace.files import text_of
 from nub_lsp.workspace.review.hunks import PlacedHunk
@@ -105,7 +106,8 @@ class RevertOperation:
         for path, view in chosen.items():
             if view.by_command and view.kind in ("created", "edited") and self._is_in_project(path):
                 try:
-                    self._surroundings.part_hard_link(path)
+                    if self._surroundings.is_new_hard_link(path):
+                        part_hard_link(path)
                 except OSError as error:
                     raise NubError(
                         f"nothing was reverted: {self._name_of(path)} is a hard link, and cannot "

@@ -2,10 +2,12 @@
 
 import contextlib
 import os
+import shutil
 import stat
 from pathlib import Path
 
 from nub_lsp.core.errors import ToolError
+from nub_lsp.platform.files import remove_file, replace_file
 from nub_lsp.platform.paths import openable
 from nub_lsp.workspace.changes.entries import (
     FOLDER,
@@ -16,7 +18,7 @@ from nub_lsp.workspace.changes.entries import (
     digest_of,
     file_state,
 )
-from nub_lsp.workspace.disk import missing_folders, read_file, write_file
+from nub_lsp.workspace.disk import draft_in, missing_folders, read_file, write_file
 
 
 def state_on_disk(path: Path) -> PathState:
@@ -57,6 +59,17 @@ def write_state(path: Path, state: PathState, data: bytes) -> None:
     else:
         write_file(path, data, 0o666 if state.mode is None else 0o600)
         set_mode(path, state.mode)
+
+
+def part_hard_link(path: Path) -> None:
+    """Give a file bytes of its own, so that a change to it leaves its other names alone."""
+    draft = draft_in(path.parent, path)
+    try:
+        remove_file(draft)  # a nub that was killed may have left it
+        shutil.copy2(path, draft)
+        replace_file(draft, path)
+    finally:
+        remove_file(draft)
 
 
 def set_mode(path: Path, mode: int | None) -> None:

@@ -15,7 +15,7 @@ from nub_lsp.platform.paths import leads_elsewhere, openable
 from nub_lsp.platform.spelling import respell
 from nub_lsp.workspace.changes.entries import file_state
 from nub_lsp.workspace.changes.journal import Journal
-from nub_lsp.workspace.changes.path_states import is_on_disk, set_mode
+from nub_lsp.workspace.changes.path_states import is_on_disk, part_hard_link, set_mode
 from nub_lsp.workspace.changes.undo_folders import remove_folder
 from nub_lsp.workspace.changes.undo_plan import PATHS_BETWEEN_PAUSES, Plan, Step
 from nub_lsp.workspace.changes.versions import CONFLICT, replay
@@ -108,7 +108,9 @@ class Restorer:
             draft.unlink(missing_ok=True)
 
     async def _replace(self, step: Step) -> None:
-        if step.current.kind == step.target.kind == "file" and not _is_foreign_link(step):
+        if step.current.kind == step.target.kind == "file":
+            if _is_foreign_link(step):
+                part_hard_link(step.path)
             await self._rewrite(step)
             return
         draft = self._draft(step, step.path.parent)
@@ -219,15 +221,19 @@ class Restorer:
     def _draft(self, step: Step, folder: Path) -> Path:
         """Write the step's target under a passing name in this folder."""
         draft = draft_in(folder, step.path)
-        remove_file(openable(draft))  # an undo that was killed may have left it
+        remove_file(draft)  # an undo that was killed may have left it
         present = read_file(step.path) if step.current.kind == "file" else None
         _, merged = replay(self._journal, step.entries, step.current, present, step.typing)
         data = (self._journal.blob(step.target.digest) if merged is None else merged) or b""
         if step.target.kind == "link":
             os.symlink(os.fsdecode(data), draft)
-        else:
+            return draft
+        try:
             create_whole(openable(draft), data, 0o666 if step.target.mode is None else 0o600)
-            set_mode(draft, step.target.mode)
+        except OSError:
+            remove_file(draft)
+            raise
+        set_mode(draft, step.target.mode)
         return draft
 
     def _place(self, draft: Path, step: Step) -> None:
