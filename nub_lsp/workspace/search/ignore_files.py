@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from nub_lsp.core.errors import ToolError
-from nub_lsp.platform.paths import with_slashes
+from nub_lsp.platform.paths import openable, with_slashes
 from nub_lsp.platform.spelling import as_git_spells
 from nub_lsp.workspace.search.wildcards import SPECIAL, Wildcard, in_lower_case
 
@@ -92,7 +92,7 @@ class IgnoreFile:
         return (data.lower() if self._ignores_case else data).decode("latin-1")
 
 
-def rules_in(path: str, expands_braces: bool = False) -> list[str]:
+def rules_in(path: Path, expands_braces: bool = False) -> list[str]:
     """Return a file's rules, with one character for each byte. Raises HugeIgnoreFile."""
     rules: list[str] = []
     size = wildcards = 0
@@ -107,18 +107,18 @@ def rules_in(path: str, expands_braces: bool = False) -> list[str]:
         if size > MAX_BYTES:
             raise _too_large(path)
         if wildcards > MAX_WILDCARDS:
-            raise HugeIgnoreFile(f"{Path(path)} has over {MAX_WILDCARDS:,} wildcards; shorten it")
+            raise HugeIgnoreFile(f"{path} has over {MAX_WILDCARDS:,} wildcards; shorten it")
     return rules
 
 
-def _contents(path: str) -> bytes:
+def _contents(path: Path) -> bytes:
     try:
-        status = os.stat(path)
+        status = openable(path).stat()
         if not stat.S_ISREG(status.st_mode):  # a pipe or a device may never end
             return b""
         if status.st_size > MAX_BYTES:
             raise _too_large(path)
-        with open(path, "rb") as file:
+        with openable(path).open("rb") as file:
             return file.read(status.st_size)
     except OSError:
         return b""
@@ -139,5 +139,5 @@ def _choices(line: str) -> list[str]:
         return [line]
 
 
-def _too_large(path: str) -> HugeIgnoreFile:
-    return HugeIgnoreFile(f"{Path(path)} is over {MAX_BYTES >> 20} MiB; shorten it")
+def _too_large(path: Path) -> HugeIgnoreFile:
+    return HugeIgnoreFile(f"{path} is over {MAX_BYTES >> 20} MiB; shorten it")

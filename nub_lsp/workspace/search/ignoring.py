@@ -41,12 +41,12 @@ class Ignoring(NamedTuple):
         if ".git" in names and folder != str(self.git.top) and is_top_of_repository(Path(folder)):
             git = facts_of(Path(folder))
             rules = Ignoring(git, _exclusions(git), self.other_files)
-        if ".gitignore" in names and not os.path.islink(path := os.path.join(folder, ".gitignore")):
+        if ".gitignore" in names and not os.path.islink(path := Path(folder, ".gitignore")):
             own = IgnoreFile(rules_in(path), folder, rules.git.ignores_case)
             rules = rules._replace(git_files=_in_front(own, rules.git_files))
         for kind, files in self.other_files.items():
             if kind in names:
-                own = IgnoreFile(rules_in(os.path.join(folder, kind), expands_braces=True), folder)
+                own = IgnoreFile(rules_in(Path(folder, kind), expands_braces=True), folder)
                 rules = rules._replace(
                     other_files=rules.other_files | {kind: _in_front(own, files)}
                 )
@@ -80,7 +80,7 @@ def _verdicts(
 def _exclusions(git: GitFacts) -> _Files:
     files: _Files = ()
     for path in (git.excludes_file, git.own_exclusions):
-        files = _in_front(IgnoreFile(rules_in(str(path)), str(git.top), git.ignores_case), files)
+        files = _in_front(IgnoreFile(rules_in(path), str(git.top), git.ignores_case), files)
     return files
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from nub_lsp.core.errors import ToolError
-from nub_lsp.platform.paths import is_junction
+from nub_lsp.platform.paths import is_junction, openable
 from nub_lsp.workspace.names import folded
 from nub_lsp.workspace.search.ignoring import USUAL_RULES, Ignoring
 
@@ -85,7 +85,7 @@ def entries_below(top: Path) -> Iterator[str]:
 
 def _files_and_folders(folder: str) -> tuple[list[str], list[str]]:
     files, folders = [], []
-    with os.scandir(folder) as entries:
+    with os.scandir(openable(Path(folder))) as entries:
         for entry in entries:
             if entry.is_dir(follow_symlinks=False) and not is_junction(entry):
                 folders.append(entry.name)

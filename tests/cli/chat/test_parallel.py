@@ -39,6 +39,12 @@ def test_a_new_session_starts_while_the_first_runs_on(chat, endpoint):
     gate.set()
     chat.see('"the long job" is done')
 
+    endpoint.script(call("bash", command="touch made"))
+    chat.send("make it")
+    chat.see("y: Allow")
+    chat.send("/new")
+    chat.see("[a quick one] Allow bash?")
+
 
 def test_ctrl_c_skips_a_tasks_question_and_exit_leaves(chat, project, endpoint):
     endpoint.script(call("question", question="Which?"), "Done.")
