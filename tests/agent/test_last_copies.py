@@ -2,6 +2,7 @@
 
 import json
 import time
+from pathlib import Path
 
 import pytest
 
@@ -67,9 +68,10 @@ async def test_a_part_of_a_large_file_that_was_overwritten_survives(nub, project
 
 @both_ways
 @pytest.mark.parametrize("original", ["a", "notes.log"])
-async def test_a_copy_survives_once_the_user_deletes_its_original(nub, project, original, command):
+@pytest.mark.parametrize("harm", [Path.unlink, lambda path: path.write_text("other")])
+async def test_a_copy_survives_once_its_original_is_gone(nub, project, original, harm, command):
     await nub.tool("bash", command=f"cp {original} new")
-    (project / original).unlink()
+    harm(project / original)
     await nub.attempt(command)
     assert on_disk(project, f"text of {original}")
 
@@ -87,6 +89,32 @@ async def test_a_hard_link_that_goes_is_not_taken_for_a_rename(nub, project):
     await nub.tool("bash", command="ln a hard")
     (project / "hard").unlink()
     assert await nub.ask("/changes") == "no changes are under review\n"
+
+
+@pytest.mark.parametrize(
+    "turns",
+    [
+        [[call("move", path="a", to="c"), call("write", path="a", content="see c\n")]],
+        [[bash("mv a c")], [bash("cp c a")]],
+        [[bash("rm b"), bash("mv a b")]],
+    ],
+)
+async def test_an_original_that_is_back_is_not_listed_as_nubs_file(nub, project, turns):
+    before = tree(project.root)
+    for steps in turns:
+        await nub.ask("go", *steps, "ok")
+    for _ in turns:
+        await nub.ask("/undo")
+    assert await nub.ask("/changes") == "no changes are under review\n"
+    await nub.ask("/revert")
+    assert tree(project.root) == before
+
+
+async def test_a_redo_deletes_nothing_while_a_file_cannot_be_written(nub, project):
+    await nub.tool("bash", command="sed s/$/!/ a > b; rm a")
+    await nub.ask("/undo")
+    project.write("b", "mine\n")
+    assert "a was left alone" in (await nub.attempt("/redo")).error
 
 
 @both_ways

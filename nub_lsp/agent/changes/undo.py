@@ -99,6 +99,7 @@ class UndoOperation:
             if extent is Extent.EVERYTHING:
                 plan = await self._plan(inverse(entries), lost, overwrite=True)
             await self._rescuer.keep_users_versions(plan)
+            await self._rescuer.keep_outlived_copies(plan)
             if losses:
                 await self._rescuer.keep_what_goes(plan)
             number = self._marker.number_for(entries)
@@ -130,7 +131,7 @@ class UndoOperation:
             (superseded if has_a_merge else applied).append(entry)
         with await asyncio.to_thread(self.journal.hold_blobs):
             plan = await self._plan(applied, lost=())
-            plan.refuse_typed_in()
+            plan.refuse_incomplete()
             await self._rescuer.keep_users_versions(plan)
             try:
                 await self._carry_out(plan, Status.IN_EFFECT, "redid")
@@ -206,6 +207,9 @@ class UndoOperation:
             self._owner.seen.forget(step.path)
         self._marker.mark_done(done, status)
         pending = self._agent.folder.pending
+        if restored := [step.path for step in done if step.brings_a_file_back]:
+            await pending.check(restored)
+            pending.note_originals(restored, self.journal)
         await pending.check(pending.views.keys() & {step.path for step in done})
         pending.flush()
 

@@ -9,6 +9,7 @@ from nub_lsp.agent.changes.undo_report import UndoReport
 from nub_lsp.agent.folder import Folder
 from nub_lsp.core.errors import StorageError
 from nub_lsp.workspace.changes.journal import Journal
+from nub_lsp.workspace.changes.path_states import is_outlived_copy
 from nub_lsp.workspace.changes.rescue import rescue
 from nub_lsp.workspace.changes.undo_plan import OUT_OF_REACH, Plan, Step
 
@@ -23,6 +24,17 @@ class Rescuer:
     async def keep_users_versions(self, plan: Plan) -> None:
         """Keep a copy of each file in which the plan overwrites something of the user's."""
         steps = [step for step in plan.pending() if step.typing.is_overwritten]
+        self._report.typed_versions += await self._keep(steps)
+
+    async def keep_outlived_copies(self, plan: Plan) -> None:
+        """Keep each copy that an undo discards, if the user has changed its original since."""
+
+        def is_outlived(step: Step) -> bool:
+            made = (each for each in step.entries if each.before.has_same_content(step.current))
+            origins = [each.origin for each in made if each.origin not in plan.steps]
+            return any(origin and is_outlived_copy(origin, step.current) for origin in origins)
+
+        steps = [step for step in plan.pending() if step.discards_content and is_outlived(step)]
         self._report.typed_versions += await self._keep(steps)
 
     async def keep_what_goes(self, plan: Plan) -> None:

@@ -15,7 +15,7 @@ from nub_lsp.platform.locks import lock_shared, try_lock
 from nub_lsp.platform.paths import with_slashes
 from nub_lsp.workspace.changes import journal_folder
 from nub_lsp.workspace.changes import journal_tables as tables
-from nub_lsp.workspace.changes.entries import REVERTS, Entry, JournalPosition, PathState
+from nub_lsp.workspace.changes.entries import REVERTS, Entry, JournalPosition, PathState, Status
 from nub_lsp.workspace.records import open_private
 
 if TYPE_CHECKING:
@@ -162,6 +162,15 @@ class Journal:
                 AND ('folder' IN (kind_before, kind_after) OR origin NOT NULL OR is_replacement)
                 ORDER BY id"""
             return [self._entry(row) for row in database.execute(query)]
+
+    def paths_no_longer_new(self) -> set[Path]:
+        """Return the paths at which the last file that nub made has been taken back."""
+        query = """SELECT path, undone, max(id) FROM changes
+            WHERE kind_before = 'nothing' AND session != ? GROUP BY path"""
+        with self.opened() as database:
+            rows = database.execute(query, (REVERTS.session,)).fetchall()
+        names = (name for name, undone, _ in rows if undone > 0 or undone == Status.ABSENT)
+        return {self.root / os.fsdecode(name) for name in names}
 
     def latest_session(self, other_than: str, undone: bool) -> str | None:
         """Return the session of the latest change that is in effect, or of the latest undone."""

@@ -44,6 +44,14 @@ def is_on_disk(path: Path, expected: PathState) -> bool:
     return state.has_same_content(expected)
 
 
+def is_outlived_copy(origin: Path, copy: PathState) -> bool:
+    """Tell whether the file from which a copy was made no longer has its content."""
+    try:
+        return not is_on_disk(origin, copy)
+    except ToolError:
+        return True
+
+
 def entries_for_new_folders(path: Path) -> list[Entry]:
     """Describe the making of the folders that are missing above a path, the outermost first."""
     return [Entry(folder, NOTHING, FOLDER) for folder in reversed(missing_folders(path))]

@@ -84,6 +84,11 @@ class Step:
         return is_worth_keeping and not self.current.has_same_content(self.target)
 
     @property
+    def brings_a_file_back(self) -> bool:
+        was_missing = any(each.before.kind in ("nothing", "folder") for each in self.entries)
+        return was_missing and self.target.kind in ("file", "link")
+
+    @property
     def swaps_with_folder(self) -> bool:
         kinds = {self.current.kind, self.target.kind}
         return "folder" in kinds and bool(kinds & {"file", "link"})
@@ -122,11 +127,16 @@ class Plan:
     def pending(self) -> list[Step]:
         return [step for step in self.steps.values() if step.is_pending]
 
-    def refuse_typed_in(self) -> None:
-        """Leave a whole file alone where the user has typed in one of its hunks."""
+    def refuse_incomplete(self) -> None:
+        """For a redo, leave a whole file alone where the user has typed in one of its hunks.
+
+        While any file is left alone, none is deleted, as its text may have been bound for that one.
+        """
         for step in self.pending():
             if step.typing.stays:
                 step.refusal = CONFLICT
+        refused = (step for step in self.steps.values() if step.refusal)
+        self._lost = [step.path for step in refused if step.wanted.has_content]
         self.hold_back()
 
     def hold_back(self) -> None:

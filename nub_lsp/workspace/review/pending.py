@@ -173,6 +173,13 @@ class PendingChanges:
             old, new = Version.of_file(path, before), Version.of_file(path, after)
             self.ledger.put(path, restored(record, old, new, Heads().of(path)), new)
 
+    def note_originals(self, restored: Collection[Path], journal: Journal) -> None:
+        """Forget a new or moved file where an undo has brought back the one that had its name."""
+        for path in journal.paths_no_longer_new().intersection(restored):
+            record = self.ledger.record(path)
+            if record and (record.is_created or record.moved_from):
+                self.ledger.put(path, None)
+
     async def add_findings(self, findings: Mapping[Path, Sequence[tuple[int, str]]]) -> None:
         """Mark findings, given as lines from 0 with their messages."""
         await self.check(findings.keys())

@@ -9,7 +9,7 @@ from pathlib import Path
 from nub_lsp.platform.paths import leads_elsewhere
 from nub_lsp.workspace.changes.entries import Entry, PathState
 from nub_lsp.workspace.changes.journal import Journal
-from nub_lsp.workspace.changes.path_states import set_mode
+from nub_lsp.workspace.changes.path_states import is_outlived_copy, set_mode
 from nub_lsp.workspace.changes.undo_folders import carry_over
 
 
@@ -21,11 +21,11 @@ class Surroundings:
         self._left: set[Path] = set()  # the folders that a file has gone from, and could not remove
 
     def has_lost_its_original(self, path: Path, state: PathState) -> bool:
-        """Tell whether a file is a copy that nub made of another, which has gone since."""
+        """Tell whether nub made a file as a copy of another, which has since gone or changed."""
         entry = self._arrivals.get(path)
         if not (entry and entry.origin and entry.after.has_same_content(state)):
             return False
-        return os.path.islink(entry.origin) or not os.path.isfile(entry.origin)
+        return is_outlived_copy(entry.origin, state)
 
     def is_new_hard_link(self, path: Path) -> bool:
         """Tell whether a command may have linked a file to another, which must not change."""
