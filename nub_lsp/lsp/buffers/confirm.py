@@ -34,12 +34,16 @@ class EditConfirmation:
         self._edits = edits
         self._wanted = wanted
         self._if_applied: dict[str, str] = {}  # from what would result, to what it came from
-        self._half_applied: set[str] = set()
+        self._half_applied: set[int] = set()  # fingerprints, as there is one for each place
         self._examined = 1
         self._landing: Landing = False
 
     def landing(self) -> Landing:
         """Return what has become of the edit, by the texts that have come so far."""
+        # An editor reports a change for each place. This spares a comparison of each text.
+        latest_first = reversed(self._texts[self._examined :])
+        if not self._landing and any(reads_alike(each, self._wanted) for each in latest_first):
+            self._landing = True
         while not self._landing and self._examined < len(self._texts):
             self._landing = self._examine(self._texts[self._examined])
             self._examined += 1
@@ -50,13 +54,13 @@ class EditConfirmation:
 
         Each editor has its own way with a position that no longer exists.
         """
-        steps = list(pairwise(map(str, self._texts)))
+        steps = list(pairwise(self._texts))
         found = []
         for _, new in self._edits:  # editors apply the last one first
             while steps and not _does_only(new, *steps[-1]):
                 steps.pop()
             if steps:
-                found.append(MisplacedEdit(*steps.pop()))
+                found.append(MisplacedEdit(*map(str, steps.pop())))
         return found[::-1]
 
     def is_mixed_with_typing(self) -> bool:
@@ -66,32 +70,36 @@ class EditConfirmation:
         return any(len(new) >= DISTINCTIVE and after.count(new) > before.count(new) for new in news)
 
     def _examine(self, version: Text) -> Landing:
-        if reads_alike(version, self._wanted):
-            return True
+        if _fingerprint(version) in self._half_applied:
+            return False
         base, wanted, text = str(self._texts[0]), str(self._wanted), str(version)
         if (before := self._if_applied.get(text)) is not None:
             is_in_place = text == combine(base, wanted, before)
             return True if is_in_place else [MisplacedEdit(before, text)]
         if combine(base, wanted, text) == text:  # it came in one change with some typing
             return True
-        if text not in self._half_applied:
-            self._foresee_edit_of(version)
+        self._foresee_edit_of(version)
         return False
 
     def _foresee_edit_of(self, version: Text) -> None:
         """Note what an editor would make of this text, if it applied the edit without looking."""
         text, blindly = str(version), version
         for span, new in reversed(self._edits):
-            self._half_applied.add(str(blindly))
+            self._half_applied.add(_fingerprint(blindly))
             blindly = blindly.replaced(span, new)
-        self._half_applied.discard(text)
+        self._half_applied -= {_fingerprint(version), _fingerprint(blindly)}
         if str(blindly) != text:
             self._if_applied[str(blindly)] = text
 
 
-def _does_only(new: str, before: str, after: str) -> bool:
+def _fingerprint(text: Text) -> int:
+    """Tell versions apart without joining them. Python keeps the hash of a shared piece."""
+    return hash(text.pieces)
+
+
+def _does_only(new: str, before: Text, after: Text) -> bool:
     """Tell whether a change added nothing but a part of `new`, or only removed if it is empty."""
-    changes = splices(before, after)
+    changes = splices(str(before), str(after))
     # What is left of a character that an edit cut in two is not typing.
     added = "".join(
         sign for each in changes for sign in each.text if not "\udc80" <= sign <= "\udcff"
