@@ -152,6 +152,44 @@ async def test_random_rules_in_a_random_tree_hide_what_git_hides(project, seed):
             assert names_of(dict(found), project.root) == with_needle
 
 
+@pytest.mark.parametrize("rules", [".gitignore", ".git/info/exclude"])
+async def test_a_plain_folder_in_a_home_that_ignores_everything_is_a_project(
+    start_agent, project, home, rules
+):
+    git(home, "init", "-q")
+    project.write(home / rules, "*\n!/.bashrc\n")
+    folder = home / "code/app"
+    for name in (".bashrc", "code/app/a.py", "code/app/src/b.py", "code/app/src/b.log"):
+        project.write(home / name, "needle\n")
+    project.write(folder / ".gitignore", "*.log\n")
+    project.permit('bash = "auto"')
+    nub = start_agent(cwd=folder, yes=True)
+    assert (await nub.tool("grep", pattern="needle", output="files")).text == "a.py\nsrc/b.py"
+    assert (await nub.tool("glob", pattern="src/*")).text == "src/b.py"
+    await nub.tool("bash", command="rm a.py")
+    await nub.ask("/undo")
+    assert (folder / "a.py").exists()
+    assert await seen_by_nub(home) == [".bashrc"]
+
+
+async def test_a_folder_that_ignores_itself_is_searched_only_by_name(project):
+    project.git("init", "-q")
+    project.write(".venv/.gitignore", "# made by a tool\n*\n")
+    project.write(".venv/lib/a.py", "")
+    assert await seen_by_nub(project.root) == []
+    assert await seen_by_nub(project / ".venv") == [".gitignore", "lib/a.py"]
+    assert await seen_by_nub(project / ".venv/lib") == ["a.py"]
+
+
+@pytest.mark.parametrize("place", [".", "src"])
+async def test_a_list_of_the_only_files_that_count_holds_in_a_named_folder(project, place):
+    project.git("init", "-q")
+    project.write(f"{place}/.gitignore", "*\n!*/\n!*.py\n")
+    for name in ("src/a.py", "src/a.o"):
+        project.write(name, "")
+    assert await seen_by_nub(project / "src") == seen_by_git(project / "src") == ["a.py"]
+
+
 async def test_a_gitignore_that_is_a_link_is_not_read(project):
     project.write("rules", "a\n")
     project.write("a", "")

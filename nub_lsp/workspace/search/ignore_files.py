@@ -40,6 +40,7 @@ class IgnoreFile:
     def __init__(self, lines: Sequence[str], base: str, ignores_case: bool = False) -> None:
         """`base` is the folder from which the patterns with a slash start."""
         self.is_empty = not lines
+        self._lines = lines
         self._base_length = len(os.path.join(base, ""))
         self._ignores_case = ignores_case
         self._names_anywhere: _RulesByName = {}
@@ -61,6 +62,13 @@ class IgnoreFile:
             return {}
         spellings = zip(names, listing.split("/"), strict=True)
         return {name: last[matched].ignores for name, matched in spellings if matched in last}
+
+    def hides_whole(self, folder: Path) -> bool:
+        """Tell whether a folder is ignored, and each thing in it by a bare `*` as well."""
+        if len(os.path.join(folder, "")) == self._base_length:  # its own, as tools put in `.venv`
+            return set(self._lines) == {"*"}
+        verdicts = self.verdicts(str(folder.parent), [folder.name], are_folders=True)
+        return "*" in self._lines and any(verdicts.values())
 
     def _matches(self, prefix: str, listing: str) -> Iterator[tuple[str, _Rule]]:
         names = set(listing.split("/"))

@@ -52,6 +52,13 @@ class Ignoring(NamedTuple):
                 )
         return rules
 
+    def entered_by_name(self, folder: Path) -> "Ignoring":
+        """Drop the files that would leave nothing of a folder, as a home folder's often does."""
+        if is_top_of_repository(folder):
+            return self
+        kept = (file for file in self.git_files if not file.hides_whole(folder))
+        return self._replace(git_files=tuple(kept))
+
     def ignored(self, folder: str, names: list[str], are_folders: bool) -> dict[str, int]:
         """Return the ignored entries, each with how many of its files count still, as tracked."""
         if not names:

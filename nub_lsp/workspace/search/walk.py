@@ -60,6 +60,8 @@ def listings_below(
             continue
         names = {*files, *folders}
         rules = inherited.inside(folder, names)
+        if folder == str(top):
+            rules = rules.entered_by_name(top)
         if is_wanted:
             files = list(filter(is_wanted, files))
         ignored = rules.ignored(folder, files, False) | rules.ignored(folder, folders, True)
