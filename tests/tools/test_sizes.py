@@ -240,7 +240,7 @@ async def test_a_huge_ignore_file_stops_searches_but_no_command(start_agent, pro
 async def test_the_users_own_ignore_file_has_the_same_limit(nub, project, home, monkeypatch, name):
     monkeypatch.setenv("XDG_CONFIG_HOME", str(home / ".config"))
     if name == "named":
-        project.write(home / ".gitconfig", "[core]\nexcludesFile = ~/named\n")
+        project.git("config", "--file", home / ".gitconfig", "core.excludesFile", "~/named")
     huge = project.write(home / name, "")
     os.truncate(huge, 5 * 2**20)
     assert (await nub.tool("glob", pattern="*.py")).text == f"{huge} is over 1 MiB; shorten it"
