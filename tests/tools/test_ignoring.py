@@ -220,6 +220,34 @@ async def test_a_repository_inside_has_only_its_own_rules_and_its_own_tracked_fi
     assert await seen_by_nub(project.root) == ["inner/a.log", "inner/tracked.tmp"]
 
 
+async def test_a_private_copy_shows_tracked_files_and_those_of_a_repository_inside(
+    project, tmp_path
+):
+    project.write(".gitignore", "lib/\n*.log\n")
+    for name in ("lib/tracked.py", "lib/built.py", "lib/.env", "a.log", "inner/a.log"):
+        project.write(name, "")
+    for folder in (project.root, project / "inner"):
+        git(folder, "init", "-q")
+    project.git("add", "-f", "lib/tracked.py", "lib/.env")
+    copy = CopyLayout(tmp_path / "copy")
+    original = Original(project.root, lambda name: not name.endswith(".env"), {})
+    make_copy(original, copy, False, threading.Event())
+    assert await seen_by_nub(copy.tree) == [".gitignore", "inner/a.log", "lib/tracked.py"]
+    assert changes_in(copy) == []
+    assert not [path for path in copy.tree.glob(".git/info/*") if b".env" in path.read_bytes()]
+
+
+async def test_a_tracked_file_counts_in_another_letter_case_where_git_ignores_that(project):
+    project.git("init", "-q")
+    project.git("config", "core.ignoreCase", "true")
+    project.write(".git/info/exclude", "*.log\n")
+    for name in ("Z/a.log", "b.log"):
+        project.write(name, "")
+    project.git("add", "-f", ".")
+    (project / "Z").rename(project / "z")
+    assert await seen_by_nub(project.root) == ["b.log", "z/a.log"]
+
+
 async def test_a_worktree_has_the_exclusions_of_its_repository(project, tmp_path):
     project.git("init", "-q")
     project.git("commit", "-q", "--allow-empty", "-m", "first")

@@ -16,7 +16,7 @@ from nub_lsp.workspace.copies import node_modules
 from nub_lsp.workspace.copies.layout import CACHES, BaseEntry, CopyLayout, Manifest
 from nub_lsp.workspace.disk import MAX_FILE_BYTES
 from nub_lsp.workspace.records import RECORD_FOLDERS
-from nub_lsp.workspace.search.git_facts import facts_of
+from nub_lsp.workspace.search.git_facts import INDEX_OF_COPY, as_git_compares, facts_of
 from nub_lsp.workspace.search.walk import NEVER_ENTERED, entries_below
 
 MAX_FILES = 250_000
@@ -49,6 +49,7 @@ def make_copy(
         while waiting and not abandoned.is_set():
             waiting += copier.copy_folder(waiting.pop())
         copier.add_files_never_saved()
+        copier.write_index()
     if not abandoned.is_set():
         layout.write_manifest(copier.manifest)
     return copier.manifest
@@ -109,6 +110,12 @@ class _Copier:
                     target.parent.mkdir(parents=True, exist_ok=True)
                     target.write_bytes(data)
                     self._keep_version(path, data, target.stat().st_mode)
+
+    def write_index(self) -> None:
+        """List the files that count in the original, so that no ignore rule hides them here."""
+        counted = set(map(self._name_of, self._not_ignored)).intersection(self.manifest.entries)
+        index = as_git_compares("".join(f"{name}\0" for name in counted), ignores_case=False)
+        Path(self._tree, ".git", INDEX_OF_COPY).write_bytes(index)
 
     def _is_wanted(self, entry: os.DirEntry[str], name: str) -> bool:
         if entry.name in NEVER_ENTERED or entry.name in CACHES or entry.path == self._own_folder:

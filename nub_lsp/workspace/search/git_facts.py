@@ -4,13 +4,15 @@ import os
 from bisect import bisect_left
 from pathlib import Path
 
-from nub_lsp.core.errors import UsageError
+from nub_lsp.core.errors import ToolError, UsageError
 from nub_lsp.core.textfile import read_text
 from nub_lsp.platform.paths import with_slashes
 from nub_lsp.platform.places import git_config_folder
+from nub_lsp.platform.spelling import as_git_spells
 from nub_lsp.workspace import safe_git
-from nub_lsp.workspace.disk import stamp_of
+from nub_lsp.workspace.disk import read_file, stamp_of
 
+INDEX_OF_COPY = "info/counted"  # what a private copy has in `.git` in place of an index
 _KEYS = r"^(core\.(excludesfile|ignorecase)|include(if\..*)?\.path)$"
 _FALSE = ("", "0", "false", "no", "off")
 
@@ -23,6 +25,7 @@ class GitFacts:
         self.ignores_case = False
         self.excludes_file = git_config_folder() / "ignore"
         self._records = records
+        self._is_private_copy = (records / "config").is_file() and not (records / "HEAD").exists()
         shared = _named_by(records / "commondir") or records
         self.own_exclusions = Path(os.path.normpath(shared / "info" / "exclude"))
         self._index: tuple[object, list[bytes]] = (None, [])  # its stamp, and its sorted names
@@ -37,17 +40,27 @@ class GitFacts:
 
     def count_tracked(self, folder: str, names: list[str]) -> list[int]:
         """Tell how many files git tracks at or below each of these entries."""
-        stamp = stamp_of(self._records / "index")
+        stamp = stamp_of(self._records / (INDEX_OF_COPY if self._is_private_copy else "index"))
         if stamp != self._index[0]:
-            listing = safe_git.answer(self.top, "ls-files", "-z", "--cached")
-            self._index = stamp, listing.split(b"\0")[:-1]
+            listing = self._tracked().lower() if self.ignores_case else self._tracked()
+            self._index = stamp, sorted(listing.split(b"\0")[:-1])
         prefix = with_slashes(os.path.join(folder, "")[len(os.path.join(self.top, "")) :])
-        return [_count(self._index[1], os.fsencode(prefix + name)) for name in names]
+        paths = (as_git_compares(prefix + name, self.ignores_case) for name in names)
+        return [_count(self._index[1], path) for path in paths]
+
+    def _tracked(self) -> bytes:
+        """Return the names in the index, each ended by a zero byte."""
+        if not self._is_private_copy:
+            return safe_git.answer(self.top, "ls-files", "-z", "--cached")
+        try:
+            return read_file(self._records / INDEX_OF_COPY) or b""
+        except ToolError:
+            return b""
 
     def _read_settings(self) -> None:
         options = ["-z", "--show-origin", "--get-regexp", _KEYS]
-        if (self._records / "config").is_file() and not (self._records / "HEAD").exists():
-            options.insert(0, f"--file={self._records / 'config'}")  # as in a private copy
+        if self._is_private_copy:
+            options.insert(0, f"--file={self._records / 'config'}")
         fields = os.fsdecode(safe_git.answer(self.top, "config", *options)).split("\0")
         for origin, setting in zip(fields[::2], fields[1::2], strict=False):
             key, has_value, value = setting.partition("\n")
@@ -69,6 +82,11 @@ def facts_of(top: Path) -> GitFacts:
     if top not in _known or not _known[top].is_current():
         _known[top] = GitFacts(top, _records_of(top))
     return _known[top]
+
+
+def as_git_compares(path: str, ignores_case: bool) -> bytes:
+    data = os.fsencode(as_git_spells(path))
+    return data.lower() if ignores_case else data
 
 
 def is_top_of_repository(folder: Path) -> bool:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from nub_lsp.core.errors import ToolError
 from nub_lsp.platform.paths import openable, with_slashes
-from nub_lsp.platform.spelling import as_git_spells
+from nub_lsp.workspace.search.git_facts import as_git_compares
 from nub_lsp.workspace.search.wildcards import SPECIAL, Wildcard, in_lower_case
 
 MAX_BYTES = 2**20
@@ -96,8 +96,7 @@ class IgnoreFile:
         table.setdefault(name, []).append(rule)
 
     def _as_matched(self, text: str) -> str:
-        data = os.fsencode(as_git_spells(text))
-        return (data.lower() if self._ignores_case else data).decode("latin-1")
+        return as_git_compares(text, self._ignores_case).decode("latin-1")
 
 
 def rules_in(path: Path, expands_braces: bool = False) -> list[str]:
