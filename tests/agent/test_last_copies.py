@@ -44,6 +44,7 @@ def on_disk(project, text):
         [bash("cp notes.log new; echo fresh > notes.log")],
         [bash("cp notes.log new"), bash("echo fresh > t; mv t notes.log")],
         [bash("cp notes.log new; rm notes.log"), bash("echo fresh > notes.log")],
+        [bash("sed s/$/!/ notes.log > new; rm notes.log"), bash("echo fresh > notes.log")],
     ],
 )
 async def test_the_text_of_an_ignored_file_that_went_survives(nub, project, steps, command):
@@ -83,6 +84,23 @@ async def test_a_moved_text_survives_once_another_file_has_its_place(nub, projec
     project.write("a", "mine\n")
     await nub.attempt(command)
     assert on_disk(project, "text of a")
+
+
+@both_ways
+async def test_a_moved_text_survives_once_an_ignored_file_has_its_place(nub, project, command):
+    await files_to_be_old()
+    steps = "sed s/$/!/ a > new; rm a", "mv notes.log a", "echo more >> a"
+    await nub.ask("go", *map(bash, steps), "ok")
+    await nub.attempt(command)
+    assert on_disk(project, "text of a")
+
+
+@both_ways
+async def test_a_file_that_made_way_for_a_moved_one_comes_back(nub, project, command):
+    before = tree(project.root)
+    await nub.ask("go", call("delete", path="b"), call("move", path="a", to="b"), "ok")
+    await nub.ask(command)
+    assert tree(project.root) == before
 
 
 async def test_a_hard_link_that_goes_is_not_taken_for_a_rename(nub, project):

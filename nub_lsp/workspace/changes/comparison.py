@@ -40,7 +40,13 @@ def compare(before: Checkpoint, after: Checkpoint) -> list[Entry]:
     names = {name for name, _ in before.paths.items() ^ after.paths.items()}
     # If only a name's case has changed, the old spelling must go before the new one comes.
     in_order = sorted(names, key=lambda name: (caseless(name), name in after.paths, name))
-    return [entry for name in in_order if (entry := comparison.entry_for(name))]
+    entries = [entry for name in in_order if (entry := comparison.entry_for(name))]
+    # A lost file may live on in any that the same command wrote.
+    written = next((each.path for each in entries if each.after.kind == "file"), None)
+    return [
+        each._replace(origin=each.origin or written) if each.undone == Status.LOST else each
+        for each in entries
+    ]
 
 
 class _Comparison:

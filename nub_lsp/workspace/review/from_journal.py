@@ -47,7 +47,7 @@ async def add(
     has_committed: bool,
 ) -> None:
     """Record the entries that nub can take back. A file that went where one came was moved."""
-    has_losses = any(not each.before.is_covered for each in entries)
+    has_losses = any(_is_loss(ledger, each) for each in entries)
     if has_losses:
         await _note_possible_last_copies(ledger, checker)
     entries = [
@@ -63,7 +63,7 @@ async def add(
     async for batch in in_batches(entries, FILES_READ_AT_ONCE):
         origins = {}
         for entry in batch:
-            if entry.origin and _is_move(entry, gone):
+            if entry.origin and _is_move(entry, gone) and not _awaits_return(ledger, entry.path):
                 origins[entry] = gone.pop(entry.origin)
         blobs = await asyncio.to_thread(journal.blobs, _digests_of([*batch, *origins.values()]))
 
@@ -80,6 +80,21 @@ async def add(
                 record = changed(ledger, entry.path, before, after, how)
             record.may_be_last_copy |= has_losses
             ledger.put(entry.path, record, after)
+
+
+def _is_loss(ledger: Ledger, entry: Entry) -> bool:
+    """Tell whether a change takes away something that no revert can bring back."""
+    if entry.after.is_covered:
+        return not entry.before.is_covered
+    return entry.before.has_content or _awaits_return(ledger, entry.path)
+
+
+def _awaits_return(ledger: Ledger, path: Path) -> bool:
+    """Tell whether nub has deleted a file of the user's here, which a revert must bring back."""
+    record = ledger.record(path)
+    if record is None or not record.is_deleted or record.is_committed:
+        return False
+    return not (record.is_created or record.moved_from or record.moved_to)
 
 
 async def _note_possible_last_copies(ledger: Ledger, checker: Checker) -> None:
