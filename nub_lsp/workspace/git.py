@@ -8,7 +8,7 @@ from asyncio.subprocess import DEVNULL, PIPE
 from collections.abc import AsyncIterator, Sequence
 from pathlib import Path
 
-from nub_lsp.core.errors import NubError, ToolError
+from nub_lsp.core.errors import NubError, ToolError, UsageError
 from nub_lsp.core.textfile import read_text
 from nub_lsp.platform.processes import Process, run_to_end
 from nub_lsp.workspace import safe_git
@@ -20,28 +20,35 @@ SKIPPED_AT_ONCE = 2**20  # bytes
 
 def git_folder(root: Path) -> Path:
     """Return the folder in which git keeps its records for the work tree at `root`."""
-    if pointer := read_text(root / ".git"):  # a worktree or a submodule
-        return root / pointer.removeprefix("gitdir:").strip()
-    return root / ".git"
+    return _named_by(root / ".git") or root / ".git"
 
 
-def _common_folder(root: Path) -> Path:
+def common_folder(root: Path) -> Path:
     """Return the folder of the records that all work trees of a repository share."""
     folder = git_folder(root)
-    return folder / (read_text(folder / "commondir") or "").strip()
+    return _named_by(folder / "commondir") or folder
+
+
+def _named_by(pointer: Path) -> Path | None:
+    """Follow a file by which a worktree or a submodule names a folder, unless it is damaged."""
+    try:
+        name = (read_text(pointer) or "").removeprefix("gitdir:").strip()
+    except UsageError:
+        return None
+    return pointer.parent / name if name and os.path.isdir(pointer.parent / name) else None
 
 
 def stashes(root: Path) -> set[str]:
     """Return the commits that `git stash list` shows, without running git."""
     with contextlib.suppress(NubError, ValueError):
-        log = read_text(_common_folder(root) / "logs/refs/stash") or ""
+        log = read_text(common_folder(root) / "logs/refs/stash") or ""
         return set(re.findall(r"^\w+ (\w+) ", log, re.MULTILINE))
     return set()
 
 
 def exclude(root: Path, pattern: str) -> Path | None:
     """Add a line to the repository's own ignore file. Return that file if it was changed."""
-    folder = _common_folder(root)
+    folder = common_folder(root)
     if not (folder / "HEAD").is_file():
         return None
     path = folder.resolve() / "info" / "exclude"

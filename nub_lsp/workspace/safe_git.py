@@ -44,6 +44,7 @@ _VARIABLES = {
     "NUB_EMPTY": "",
 }
 _SUBMODULE_MODE = b"160000 "
+_NO_WINDOW = getattr(subprocess, "CREATE_NO_WINDOW", 0)  # on Windows, or a console would flash up
 
 
 def answer(folder: os.PathLike[str], *arguments: str) -> bytes:
@@ -118,7 +119,12 @@ def _filter_keys(git: list[str], git_here: list[str], visited: set[str]) -> set[
 
 def _output(*argv: str, timeout: float | None = None) -> bytes:
     done = subprocess.run(
-        argv, env=_environment(), stdin=subprocess.DEVNULL, capture_output=True, timeout=timeout
+        argv,
+        env=_environment(),
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        timeout=timeout,
+        creationflags=_NO_WINDOW,
     )
     return done.stdout
 

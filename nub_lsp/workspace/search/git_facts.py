@@ -1,16 +1,17 @@
 """Asks git what bears on ignoring besides the ignore files: two settings, and what it tracks."""
 
 import os
+import sys
 from bisect import bisect_left
 from pathlib import Path
 
-from nub_lsp.core.errors import ToolError, UsageError
-from nub_lsp.core.textfile import read_text
+from nub_lsp.core.errors import ToolError
 from nub_lsp.platform.paths import with_slashes
 from nub_lsp.platform.places import git_config_folder
 from nub_lsp.platform.spelling import as_git_spells
 from nub_lsp.workspace import safe_git
 from nub_lsp.workspace.disk import read_file, stamp_of
+from nub_lsp.workspace.git import common_folder, git_folder
 
 INDEX_OF_COPY = "info/counted"  # what a private copy has in `.git` in place of an index
 _KEYS = r"^(core\.(excludesfile|ignorecase)|include(if\..*)?\.path)$"
@@ -20,13 +21,13 @@ _FALSE = ("", "0", "false", "no", "off")
 class GitFacts:
     """What holds in one repository, or in a plain folder. Without git, the defaults hold."""
 
-    def __init__(self, top: Path, records: Path) -> None:
+    def __init__(self, top: Path) -> None:
         self.top = top
         self.ignores_case = False
         self.excludes_file = git_config_folder() / "ignore"
-        self._records = records
+        self._records = records = git_folder(top)
         self._is_private_copy = (records / "config").is_file() and not (records / "HEAD").exists()
-        shared = _named_by(records / "commondir") or records
+        shared = common_folder(top)
         self.own_exclusions = Path(os.path.normpath(shared / "info" / "exclude"))
         self._index: tuple[object, list[bytes]] = (None, [])  # its stamp, and its sorted names
         usual = (Path.home() / ".gitconfig", git_config_folder() / "config", shared / "config")
@@ -34,7 +35,7 @@ class GitFacts:
         self._read_settings()
 
     def is_current(self) -> bool:
-        if _records_of(self.top) != self._records:
+        if git_folder(self.top) != self._records:
             return False
         return all(stamp_of(path) == stamp for path, stamp in self._stamps.items())
 
@@ -61,7 +62,9 @@ class GitFacts:
         options = ["-z", "--show-origin", "--get-regexp", _KEYS]
         if self._is_private_copy:
             options.insert(0, f"--file={self._records / 'config'}")
-        fields = os.fsdecode(safe_git.answer(self.top, "config", *options)).split("\0")
+        answer = safe_git.answer(self.top, "config", *options)
+        # On Windows, `os.fsdecode` would fail on a configuration in a legacy encoding.
+        fields = answer.decode(sys.getfilesystemencoding(), "surrogateescape").split("\0")
         for origin, setting in zip(fields[::2], fields[1::2], strict=False):
             key, has_value, value = setting.partition("\n")
             sources = [self.top / origin.removeprefix("file:")]
@@ -80,7 +83,7 @@ _known: dict[Path, GitFacts] = {}  # as asking git takes a while
 
 def facts_of(top: Path) -> GitFacts:
     if top not in _known or not _known[top].is_current():
-        _known[top] = GitFacts(top, _records_of(top))
+        _known[top] = GitFacts(top)
     return _known[top]
 
 
@@ -91,21 +94,8 @@ def as_git_compares(path: str, ignores_case: bool) -> bytes:
 
 def is_top_of_repository(folder: Path) -> bool:
     """Tell it from a folder with a stray `.git`. That of a private copy has `info`, but no HEAD."""
-    records = _records_of(folder)
+    records = git_folder(folder)
     return os.path.exists(records / "HEAD") or os.path.exists(records / "info")
-
-
-def _records_of(top: Path) -> Path:
-    return _named_by(top / ".git") or top / ".git"
-
-
-def _named_by(pointer: Path) -> Path | None:
-    """Follow a file by which a worktree or a submodule names a folder, unless it is damaged."""
-    try:
-        name = (read_text(pointer) or "").removeprefix("gitdir:").strip()
-    except UsageError:
-        return None
-    return pointer.parent / name if name and os.path.isdir(pointer.parent / name) else None
 
 
 def _count(index: list[bytes], name: bytes) -> int:
