@@ -41,6 +41,7 @@ def on_disk(project, text):
         [bash("cat notes.log b > new"), bash("rm notes.log")],
         [call("write", path="new", content="text of notes.log\n"), bash("rm notes.log")],
         [bash("cat notes.log >> a; rm notes.log"), edit("of a", "in a", "a")],
+        [bash("cat notes.log >> a"), bash("mv a c"), bash("rm notes.log")],
         [bash("cp notes.log new; echo fresh > notes.log")],
         [bash("cp notes.log new"), bash("echo fresh > t; mv t notes.log")],
         [bash("cp notes.log new; rm notes.log"), bash("echo fresh > notes.log")],
@@ -125,6 +126,15 @@ async def test_an_original_that_is_back_is_not_listed_as_nubs_file(nub, project,
         await nub.ask("/undo")
     assert await nub.ask("/changes") == "no changes are under review\n"
     await nub.ask("/revert")
+    assert tree(project.root) == before
+
+
+async def test_a_deletion_is_listed_again_once_the_file_that_followed_it_is_undone(nub, project):
+    before = tree(project.root)
+    await nub.tool("delete", path="a")
+    await nub.tool("write", path="a", content="other\n")
+    await nub.ask("/undo")
+    assert await nub.ask("/revert") == "reverted a\n"
     assert tree(project.root) == before
 
 

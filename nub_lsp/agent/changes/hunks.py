@@ -177,11 +177,12 @@ class RevertOperation:
 
     def _may_be_last_copy(self, path: Path, view: FileView) -> bool:
         record, found = view.record, view.found.state
-        if view.kind not in ("created", "edited") or found.kind != "file":
+        if not view.has_new_content or found.kind != "file":
             return False
         is_new_notebook = view.kind == "created" and is_notebook(path)
         has_users_outputs = is_new_notebook and not found.has_same_content(record.content)
-        is_orphan = view.by_command and self._surroundings.has_lost_its_original(path, found)
+        is_copy = view.by_command and view.kind != "moved"
+        is_orphan = is_copy and self._surroundings.has_lost_its_original(path, found)
         may_hold_a_file = self._has_displaced_file and (view.kind == "created" or view.by_command)
         return record.may_be_last_copy or has_users_outputs or is_orphan or may_hold_a_file
 

@@ -21,7 +21,7 @@ from nub_lsp.workspace.changes import running
 from nub_lsp.workspace.changes.entries import Entry, Status, inverse
 from nub_lsp.workspace.changes.journal import Journal
 from nub_lsp.workspace.changes.undo import Restorer
-from nub_lsp.workspace.changes.undo_plan import Plan
+from nub_lsp.workspace.changes.undo_plan import Plan, Step
 
 PATHS_BETWEEN_REPORTS = 1_000
 NOTHING_TO_UNDO = "nothing to undo"
@@ -206,11 +206,18 @@ class UndoOperation:
         for step in done:
             self._owner.seen.forget(step.path)
         self._marker.mark_done(done, status)
+        await self._update_review(done)
+
+    async def _update_review(self, done: Sequence[Step]) -> None:
         pending = self._agent.folder.pending
+        await pending.check({step.path for step in done})
         if restored := [step.path for step in done if step.brings_a_file_back]:
-            await pending.check(restored)
             pending.note_originals(restored, self.journal)
-        await pending.check(pending.views.keys() & {step.path for step in done})
+        carried_out = {entry.id for step in done for entry in step.entries}
+        still_in_effect = (each for each in self.in_effect if each.id not in carried_out)
+        deleted = {each.path for each in still_in_effect if each.removes_content}
+        removed = {step.path for step in done if step.target.kind == "nothing"}
+        pending.note_deleted_again(deleted & removed)
         pending.flush()
 
     def _report_the_rest(self, plan: Plan) -> None:

@@ -102,7 +102,7 @@ async def _note_possible_last_copies(ledger: Ledger, checker: Checker) -> None:
     await ledger.load()
     await checker.check_contents(list(ledger.views))
     for path, view in list(ledger.views.items()):
-        is_candidate = view.kind == "created" or (view.kind == "edited" and view.by_command)
+        is_candidate = view.kind == "created" or (view.has_new_content and view.by_command)
         if is_candidate and not view.record.may_be_last_copy:
             view.record.may_be_last_copy = True
             ledger.put(path, view.record, view.found)

@@ -180,6 +180,14 @@ class PendingChanges:
             if record and (record.is_created or record.moved_from):
                 self.ledger.put(path, None)
 
+    def note_deleted_again(self, paths: Collection[Path]) -> None:
+        """List these files as deleted, since an undo has removed those that took their place."""
+        for path in paths:
+            record = self.ledger.record(path)
+            if record and not (record.is_created or record.moved_from):
+                record.is_deleted = True
+                self.ledger.put(path, record)
+
     async def add_findings(self, findings: Mapping[Path, Sequence[tuple[int, str]]]) -> None:
         """Mark findings, given as lines from 0 with their messages."""
         await self.check(findings.keys())

@@ -42,6 +42,13 @@ class FileView(NamedTuple):
         )
 
     @property
+    def has_new_content(self) -> bool:
+        """Whether a revert would discard anything that the file holds."""
+        if self.kind == "moved":
+            return bool(self.hunks or self.record.replaced)
+        return self.kind in ("created", "edited")
+
+    @property
     def is_displaced(self) -> bool:
         """Whether nub removed a file of the user's, and its name has other content now."""
         record = self.record
