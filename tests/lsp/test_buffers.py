@@ -353,3 +353,16 @@ async def test_an_edit_of_many_places_holds_no_copy_of_the_buffer_for_each(open_
         tracemalloc.stop()
     assert buffer.text == typed + text.replace("old", "new")
     assert peak < 40 * len(text)
+
+
+@pytest.mark.parametrize(
+    ("saved", "pasted"), [("a\nold\n", "b\r\r\n"), ("a\r\nold\n", "b\r\r\n"), ("a\rold\r", "b\n")]
+)
+async def test_an_edit_keeps_line_endings_that_only_the_buffer_has(open_editor, saved, pasted):
+    editor = await open_editor("helix")
+    buffer = editor.open("f", saved)
+    buffer.insert(0, pasted)
+    await editor.ask("go", edit("old", "new"), "ok")
+    assert buffer.text == pasted + saved.replace("old", "new")
+    await editor.ask("/undo")
+    assert buffer.text == pasted + saved

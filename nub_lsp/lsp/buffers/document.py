@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from nub_lsp.core.errors import ToolError
 from nub_lsp.core.untitled import untitled_uri
-from nub_lsp.lsp.buffers.content import are_equal, content_of, reads_alike
+from nub_lsp.lsp.buffers.content import BOM, are_equal, content_of, reads_alike
 from nub_lsp.lsp.buffers.stored import StoredFile
 from nub_lsp.lsp.buffers.text import Text
 from nub_lsp.lsp.rpc.params import ContentChange
@@ -155,7 +155,7 @@ class Document:
             return data
         try:
             pieces = content_of(self.text)
-            return self.file.form.encode(*pieces, is_guess=not self._editors_encoding)
+            return self._form_to_save().encode(*pieces, is_guess=not self._editors_encoding)
         except ToolError:  # the user typed something that the file's encoding cannot hold
             return self.content.encode(errors="replace")
 
@@ -214,6 +214,14 @@ class Document:
     @property
     def _shows_file(self) -> bool:
         return reads_alike(self.text, self.file.text)
+
+    def _form_to_save(self) -> Decoded:
+        """Return the file's form, with the buffer's own line endings if a CR would else be lost."""
+        form, text = self.file.form, self.text
+        has_lf_among_cr = form.raw == "\r" and "\r" in text and "\n" in text
+        if has_lf_among_cr or "\r\r\n" in text:
+            return form._replace(raw=str(text).removeprefix(BOM))
+        return form
 
     def _note_save(self, file: StoredFile) -> None:
         if file.digest is not None:
