@@ -98,12 +98,15 @@ def test_a_search_names_the_folder_that_it_could_not_enter(project, endpoint, wi
     project.write("open/a", "needle\n")
     closed = project.write("closed/a", "needle\n").parent
     closed.chmod(0)
+    only_listable = project.write("listable/a", "needle\n").parent
+    only_listable.chmod(0o600)
     endpoint.script([call("grep", pattern="needle"), call("glob", pattern="a")], "ok")
     without_privileges = ["setpriv", "--bounding-set=-all"] if os.geteuid() == 0 else []
     search_path = [] if with_ripgrep else ["env", "PATH=/nowhere"]
     project.spawn(*without_privileges, *search_path, BIN / "nub", "-p", "go").communicate()
     closed.chmod(0o700)
-    warning = "[not searched, as permission was denied: closed]"
+    only_listable.chmod(0o700)
+    warning = "[not searched, as permission was denied: closed, listable]"
     assert project.sent("tool") == [f"open/a:1:needle\n{warning}", f"open/a\n{warning}"]
 
 

@@ -87,7 +87,10 @@ def entries_below(top: Path) -> Iterator[str]:
 
 def _files_and_folders(folder: str) -> tuple[list[str], list[str]]:
     files, folders = [], []
-    with os.scandir(openable(Path(folder))) as entries:
+    path = openable(Path(folder))
+    with os.scandir(path) as entries:
+        if not os.access(path, os.X_OK):  # it can be listed, but nothing in it can be opened
+            raise PermissionError(folder)
         for entry in entries:
             if entry.is_dir(follow_symlinks=False) and not is_junction(entry):
                 folders.append(entry.name)
