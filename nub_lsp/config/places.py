@@ -136,6 +136,11 @@ class Project:
         return self.records / "rescued"
 
     @property
+    def reverted(self) -> Path:
+        """Return the folder that holds, for a while, files as they were before a revert or undo."""
+        return self.records / "reverted"
+
+    @property
     def approvals(self) -> Path:
         """Return the approvals' file. It is outside the project, so no clone approves itself."""
         if self.site:

@@ -11,7 +11,7 @@ from nub_lsp.workspace.disk import write_all
 # They are no part of the project, so neither checkpoints nor a task's copy hold them.
 RECORD_FOLDERS = frozenset((
     ".nub/sessions", ".nub/journal", ".nub/output", ".nub/chat", ".nub/exports", ".nub/plans",
-    ".nub/scratch", ".nub/rescued", ".nub/cache",
+    ".nub/scratch", ".nub/rescued", ".nub/reverted", ".nub/cache",
 ))  # fmt: skip
 
 

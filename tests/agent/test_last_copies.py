@@ -1,6 +1,7 @@
 """`/revert` keeps the promise of `/undo`: neither costs the last copy of anything."""
 
 import json
+import os
 import time
 from pathlib import Path
 
@@ -11,6 +12,8 @@ from tests.support.endpoint import call
 from tests.support.review import bash, edit
 from tests.support.tree import tree
 from tests.support.waiting import until
+
+NOT_NAMED_TO_THE_USER = ("sessions", "reverted", ".git")
 
 both_ways = pytest.mark.parametrize("command", ["/undo", "/revert"])
 
@@ -30,7 +33,7 @@ async def files_to_be_old():
 
 
 def on_disk(project, text):
-    contents = [content for _, content in tree(project.root, ("sessions", ".git")).values()]
+    contents = [content for _, content in tree(project.root, NOT_NAMED_TO_THE_USER).values()]
     return any(isinstance(each, bytes) and text.encode() in each for each in contents)
 
 
@@ -235,3 +238,45 @@ async def test_a_revert_does_not_follow_a_link_out_of_the_project(nub, project):
     before = tree(outside)
     assert "behind a link" in (await nub.attempt("/revert")).error
     assert tree(outside) == before
+
+
+async def test_a_revert_keeps_for_a_month_what_it_takes_for_nubs_own(nub, project):
+    """Nothing tells that `new` has become the last copy, so there is no warning either."""
+    await nub.ask("go", bash("sed s/$/!/ b > new"), "ok")
+    (project / "b").unlink()
+    await nub.attempt("/revert")
+    (copy,) = project.root.glob(".nub/reverted/*/new")
+    assert (copy.read_text(), (project / "new").exists()) == ("text of b!\n", False)
+
+    for days, is_kept in ((29, True), (31, False)):
+        then = time.time() - days * 24 * 3600
+        os.utime(copy.parent, (then, then))
+        await nub.ask("go", call("write", path="other", content=f"{days}\n"), "ok")
+        await nub.attempt("/revert")
+        assert copy.exists() == is_kept
+
+
+async def test_an_undo_leaves_a_moved_file_whose_old_name_a_revert_has_filled(nub, project):
+    await nub.ask("go", bash("cp a b && rm a"), "ok")
+    await nub.ask("go", bash("mv b a"), "ok")
+    await nub.attempt("/revert")
+    await nub.attempt("/undo")
+    assert (project.read("a"), project.read("b")) == ("text of a\n", "text of b\n")
+
+
+async def test_a_redo_leaves_the_source_of_a_move_whose_target_was_reverted(nub, project):
+    await nub.ask("go", bash("echo more >> b"), "ok")
+    await nub.ask("go", bash("mv a b && sed -i s/$/!/ b"), "ok")
+    for command in ("/undo", "/revert", "/redo"):
+        await nub.attempt(command)
+    assert (project.read("a"), project.read("b")) == ("text of a\n", "text of b\n")
+
+
+async def test_a_redo_that_merges_keeps_what_it_deletes(nub, project):
+    await nub.ask("go", bash("echo more >> b"), "ok")
+    await nub.ask("go", bash("cat a >> b && rm a"), "ok")
+    await nub.attempt("/undo")
+    project.write("b", "mine\n" + project.read("b"))
+    await nub.attempt("/redo")
+    (copy,) = project.root.glob(".nub/reverted/*/a")
+    assert (copy.read_text(), (project / "a").exists()) == ("text of a\n", False)

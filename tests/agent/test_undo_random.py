@@ -55,9 +55,9 @@ async def test_no_text_is_lost(start_agent, project, seed):
     story = []
     deleted_by_commands = set()
 
-    def everything():
+    def everything(leaving_out="reverted"):
         """The user's words on the disk, among the copies that undo has set aside too."""
-        files = tree(project.root, without=("sessions", "journal", "output"))
+        files = tree(project.root, without=("sessions", "journal", "output", leaving_out))
         return {word for word in words_in(files) if word.startswith(b"user")}
 
     def command():
@@ -83,10 +83,10 @@ async def test_no_text_is_lost(start_agent, project, seed):
                     file.write(f"user-{next(numbers)}\n")
         elif step in ("/undo", "/revert"):
             await nub.attempt(step)
-            assert before <= everything(), "\n".join(story)
+            assert before <= everything(leaving_out=None), "\n".join(story)
         elif step == "/redo":  # it may delete again what the command had deleted, and no more
             await nub.attempt("/redo")
-            assert before - deleted_by_commands <= everything(), "\n".join(story)
+            assert before - deleted_by_commands <= everything(leaving_out=None), "\n".join(story)
         else:
             covered = covered_words(project, files_before)
             await nub.ask("go", *[command() for _ in range(chance.randint(1, 2))], "ok")

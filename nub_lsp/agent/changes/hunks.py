@@ -3,6 +3,7 @@
 Each function takes one hunk, all of one file's or folder's, or all.
 """
 
+import contextlib
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -15,7 +16,7 @@ from nub_lsp.agent.folder import Folder
 from nub_lsp.core.errors import NubError, ToolError
 from nub_lsp.core.events import warning
 from nub_lsp.workspace.changes.path_states import part_hard_link
-from nub_lsp.workspace.changes.rescue import rescue
+from nub_lsp.workspace.changes.rescue import drop_old_copies, rescue
 from nub_lsp.workspace.files import text_of
 from nub_lsp.workspace.review.hunks import PlacedHunk
 from nub_lsp.workspace.review.ledger import in_batches
@@ -37,6 +38,7 @@ async def revert(agent: Agent, path: Path | None, hunk: str | None) -> "RevertOp
     """Revert changes, after asking about those that may not be nub's alone."""
     operation = RevertOperation(agent)
     await _check(agent.folder, path)
+    drop_old_copies(agent.folder.project.reverted)
     try:
         await operation.run(path, hunk)
     finally:
@@ -147,8 +149,8 @@ class RevertOperation:
         origin = view.record.moved_from if view.kind == "moved" and not hunk else None
         if not all(map(self._is_in_project, (path, origin or path))):
             raise ToolError("it is outside the project")
-        if self._may_be_last_copy(path, view):
-            await self._keep_a_copy(path)
+        if view.has_new_content and view.found.state.kind == "file":
+            await self._set_aside(path, view)
         stuck = await self._reverter.revert(path, hunk, accepted)
         if stuck:
             self._typed_in.setdefault(origin or path, []).extend(stuck)
@@ -175,10 +177,23 @@ class RevertOperation:
             places = undo_report.places(typed_in, self._name_of)
             self.problems.append(f"{places} was not reverted: you have typed in it.")
 
+    async def _set_aside(self, path: Path, view: FileView) -> None:
+        """Copy a file before its revert, unless all that goes is a file tool's edit.
+
+        A revert has no redo, and nub cannot always tell where a file's text has come from.
+        """
+        project = self._folder.project
+        if self._may_be_last_copy(path, view):
+            try:
+                self._copies[path] = await self._copy(path, project.rescued)
+            except OSError as error:
+                raise ToolError(f"a copy of it cannot be kept ({error.strerror})") from error
+        elif view.by_command or view.kind != "edited":
+            with contextlib.suppress(OSError, ToolError):  # a revert must work on a full disk
+                await self._copy(path, project.reverted)
+
     def _may_be_last_copy(self, path: Path, view: FileView) -> bool:
         record, found = view.record, view.found.state
-        if not view.has_new_content or found.kind != "file":
-            return False
         is_new_notebook = view.kind == "created" and is_notebook(path)
         has_users_outputs = is_new_notebook and not found.has_same_content(record.content)
         is_copy = view.by_command and view.kind != "moved"
@@ -186,12 +201,8 @@ class RevertOperation:
         may_hold_a_file = self._has_displaced_file and (view.kind == "created" or view.by_command)
         return record.may_be_last_copy or has_users_outputs or is_orphan or may_hold_a_file
 
-    async def _keep_a_copy(self, path: Path) -> None:
-        try:
-            data = await self._folder.workspace.read(path)
-            self._copies[path] = rescue(self._folder.project.rescued, path.name, data or b"")
-        except OSError as error:
-            raise ToolError(f"a copy of it cannot be kept ({error.strerror})") from error
+    async def _copy(self, path: Path, folder: Path) -> Path:
+        return rescue(folder, path.name, await self._folder.workspace.read(path) or b"")
 
     def tell_of_copies(self) -> None:
         if not self._copies:

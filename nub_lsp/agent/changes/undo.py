@@ -102,6 +102,8 @@ class UndoOperation:
             await self._rescuer.keep_outlived_copies(plan)
             if losses:
                 await self._rescuer.keep_what_goes(plan)
+            else:
+                await self._rescuer.set_aside_unless_exact(plan)
             number = self._marker.number_for(entries)
             self._marker.mark(plan.pending(), Status.UNDER_WAY)
             await self._carry_out(plan, number, "undid")
@@ -133,6 +135,7 @@ class UndoOperation:
             plan = await self._plan(applied, lost=())
             plan.refuse_incomplete()
             await self._rescuer.keep_users_versions(plan)
+            await self._rescuer.set_aside_unless_exact(plan)
             try:
                 await self._carry_out(plan, Status.IN_EFFECT, "redid")
             finally:

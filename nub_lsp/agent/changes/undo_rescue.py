@@ -1,4 +1,4 @@
-"""Copies to `.nub/rescued` the versions of files for which an undo leaves no place."""
+"""Keeps copies of the versions of files for which an undo or a redo leaves no place."""
 
 import asyncio
 import contextlib
@@ -7,10 +7,10 @@ from pathlib import Path
 
 from nub_lsp.agent.changes.undo_report import UndoReport
 from nub_lsp.agent.folder import Folder
-from nub_lsp.core.errors import StorageError
+from nub_lsp.core.errors import StorageError, ToolError
 from nub_lsp.workspace.changes.journal import Journal
 from nub_lsp.workspace.changes.path_states import is_outlived_copy
-from nub_lsp.workspace.changes.rescue import rescue
+from nub_lsp.workspace.changes.rescue import drop_old_copies, rescue
 from nub_lsp.workspace.changes.undo_plan import OUT_OF_REACH, Plan, Step
 
 
@@ -18,6 +18,7 @@ class Rescuer:
     def __init__(self, folder: Folder, journal: Journal, report: UndoReport) -> None:
         self._workspace = folder.workspace
         self._rescued = folder.project.rescued
+        self._reverted = folder.project.reverted
         self._journal = journal
         self._report = report
 
@@ -39,14 +40,21 @@ class Rescuer:
 
     async def keep_what_goes(self, plan: Plan) -> None:
         """Keep a copy of all that the plan discards, since a lost file may live on in it."""
-        surviving = {step.target.digest for step in plan.pending()}
-        going = [
-            step
-            for step in plan.pending()
-            if step.discards_content and step.current.digest not in surviving
-        ]
-        if await self._keep(going):
+        if await self._keep(plan.discarding()):
             self._report.copies_in = self._rescued
+
+    async def set_aside_unless_exact(self, plan: Plan) -> None:
+        """Quietly keep what goes if some file will not be as the journal has it.
+
+        Only an exact plan is sure to put back all that its files were made from.
+        """
+        if plan.is_exact:
+            return
+        drop_old_copies(self._reverted)
+        for step in plan.discarding():
+            with contextlib.suppress(OSError, ToolError):  # an undo must work on a full disk
+                rescue(self._reverted, step.path.name, await self._workspace.read(step.path) or b"")
+            await asyncio.sleep(0)
 
     async def _keep(self, steps: Sequence[Step]) -> list[Path]:
         """Copy the files of these steps as they are now, and return where the copies are."""

@@ -84,6 +84,12 @@ class Step:
         return is_worth_keeping and not self.current.has_same_content(self.target)
 
     @property
+    def misses_content(self) -> bool:
+        """Whether a file will not come back, as it is refused or a revert has put another there."""
+        is_other = self.target == self.current and not self.wanted.has_same_content(self.target)
+        return self.wanted.has_content and bool(self.refusal or is_other)
+
+    @property
     def brings_a_file_back(self) -> bool:
         was_missing = any(each.before.kind in ("nothing", "folder") for each in self.entries)
         return was_missing and self.target.kind in ("file", "link")
@@ -127,6 +133,19 @@ class Plan:
     def pending(self) -> list[Step]:
         return [step for step in self.steps.values() if step.is_pending]
 
+    def discarding(self) -> list[Step]:
+        """Return the steps that discard a content which no other step puts anywhere."""
+        pending = self.pending()
+        surviving = {step.target.digest for step in pending}
+        discarding = (step for step in pending if step.discards_content)
+        return [step for step in discarding if step.current.digest not in surviving]
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether every path is to become just what the journal leads to."""
+        steps = self.steps.values()
+        return all(not step.refusal and step.target.has_same_content(step.wanted) for step in steps)
+
     def refuse_incomplete(self) -> None:
         """For a redo, leave a whole file alone where the user has typed in one of its hunks.
 
@@ -135,8 +154,7 @@ class Plan:
         for step in self.pending():
             if step.typing.stays:
                 step.refusal = CONFLICT
-        refused = (step for step in self.steps.values() if step.refusal)
-        self._lost = [step.path for step in refused if step.wanted.has_content]
+        self._lost = [step.path for step in self.steps.values() if step.misses_content]
         self.hold_back()
 
     def hold_back(self) -> None:
@@ -212,7 +230,7 @@ class Plan:
         """Find the steps that would discard what may be all that is left of another file."""
         steps = self.steps.values()
         surviving = {step.target.digest for step in steps if not step.refusal}
-        missing = [step for step in steps if step.refusal and step.wanted.has_content]
+        missing = [step for step in steps if step.misses_content]
         missing_by_digest = {step.wanted.digest: step.path for step in missing}
         # A file that is gone may live on in any new one, in a form that nub cannot recognise.
         gone = [*self._lost]
