@@ -32,6 +32,7 @@ RUN_LATER = frozenset((
 ))  # fmt: skip
 
 _HOOK_SETUP = re.compile(r"[/\\]\.claude[/\\](hooks($|[/\\])|settings(\.local)?\.json$)")
+_FOLDER_OF_A_COPY = re.compile(r"[/\\]\.nub[/\\](rescued|reverted)[/\\][0-9a-f]{8}", re.IGNORECASE)
 
 _InnerLists = tuple[tuple[str, DenyList], ...]  # each with its project's folder
 
@@ -137,6 +138,8 @@ class Paths:
                 yield self._deny_list, comparable(path[len(base) :])
         for base, deny_list in self._inner_lists_at(os.path.dirname(path)):
             yield deny_list, comparable(path[len(base) :])
+        if (original := _FOLDER_OF_A_COPY.sub("", path)) != path:  # an undo or revert made it
+            yield from self._lists_for(original)
 
     def _inner_lists_at(self, folder: str) -> _InnerLists:
         """Return the lists of inner projects, such as submodules, from here down to a folder."""

@@ -280,3 +280,30 @@ async def test_a_redo_that_merges_keeps_what_it_deletes(nub, project):
     await nub.attempt("/redo")
     (copy,) = project.root.glob(".nub/reverted/*/a")
     assert (copy.read_text(), (project / "a").exists()) == ("text of a\n", False)
+
+
+@pytest.mark.parametrize("name", ["reverted", "rescued"])
+async def test_no_copy_is_written_through_a_link(nub, project, name):
+    outside = project.home / "outside"
+    outside.mkdir()
+    await nub.tool("bash", command="cp notes.log new")
+    if name == "rescued":
+        await nub.tool("bash", command="rm notes.log")
+    (project / ".nub" / name).symlink_to(outside)
+    outcome = await nub.attempt("/revert")
+    assert list(outside.iterdir()) == []
+    if name == "rescued":
+        assert "is a link" in outcome.error
+    assert (project / "new").exists() == (name == "rescued")
+
+
+@pytest.mark.parametrize("pattern", ["d/**", "/d/x", "{root}/d/x"])
+@pytest.mark.parametrize("command", ["echo more >> d/x", "echo more >> d/x; rm notes.log"])
+async def test_a_copy_is_denied_when_its_file_is(nub, project, command, pattern):
+    await nub.tool("bash", command=command)
+    await nub.attempt("/revert")
+    (copy,) = project.root.glob(".nub/re*/**/x")
+    assert "text of d/x" in (await nub.tool("read", path=str(copy))).text
+    project.permit(f"deny_paths = ['{pattern.format(root=project.root.as_posix())}']")
+    assert "denied" in (await nub.tool("read", path=str(copy))).text
+    assert "text of" not in (await nub.tool("grep", pattern="text", path=str(copy.parent))).text

@@ -202,7 +202,7 @@ class RevertOperation:
         return record.may_be_last_copy or has_users_outputs or is_orphan or may_hold_a_file
 
     async def _copy(self, path: Path, folder: Path) -> Path:
-        return rescue(folder, path.name, await self._folder.workspace.read(path) or b"")
+        return rescue(folder, path, await self._folder.workspace.read(path) or b"")
 
     def tell_of_copies(self) -> None:
         if not self._copies:

@@ -53,7 +53,7 @@ class Rescuer:
         drop_old_copies(self._reverted)
         for step in plan.discarding():
             with contextlib.suppress(OSError, ToolError):  # an undo must work on a full disk
-                rescue(self._reverted, step.path.name, await self._workspace.read(step.path) or b"")
+                rescue(self._reverted, step.path, await self._workspace.read(step.path) or b"")
             await asyncio.sleep(0)
 
     async def _keep(self, steps: Sequence[Step]) -> list[Path]:
@@ -62,7 +62,7 @@ class Rescuer:
         for step in steps:
             data = await self._workspace.read(step.path)
             try:
-                copies.append(rescue(self._rescued, step.path.name, data or b""))
+                copies.append(rescue(self._rescued, step.path, data or b""))
             except OSError as error:
                 raise StorageError(
                     f"cannot keep a copy of {self._report.name_of(step.path)} in "
@@ -89,5 +89,5 @@ class Rescuer:
                 if is_replaced and (entry.source == "command" or (has_discarded and is_first)):
                     with contextlib.suppress(OSError, StorageError):
                         data = self._journal.blob(old.digest) or b""
-                        copy = rescue(self._rescued, step.path.name, data)
+                        copy = rescue(self._rescued, step.path, data)
                         self._report.old_versions[step.path] = copy

@@ -1,12 +1,13 @@
 """Sets aside a version of a file that an undo or a revert leaves no place for."""
 
 import contextlib
+import errno
 import os
 import shutil
 import time
 from pathlib import Path
 
-from nub_lsp.platform.paths import leads_elsewhere
+from nub_lsp.platform.paths import canonical, leads_elsewhere
 from nub_lsp.workspace.changes.entries import digest_of
 from nub_lsp.workspace.disk import write_file
 from nub_lsp.workspace.records import private_folder
@@ -14,13 +15,22 @@ from nub_lsp.workspace.records import private_folder
 REVERTED_SECONDS = 30 * 24 * 3600
 
 
-def rescue(folder: Path, name: str, data: bytes) -> Path:
-    """Keep these bytes under this name, apart from other versions. Return where they are."""
-    path = private_folder(folder) / digest_of(data)[:8] / name
-    if not os.path.lexists(path):
-        write_file(path, data, 0o600)
-    os.utime(path.parent)  # as its age counts from the last time that it was set aside
-    return path
+def rescue(folder: Path, file: Path, data: bytes) -> Path:
+    """Keep these bytes of a file apart from its other versions. Return where they are.
+
+    The copy keeps the path that the file has in the project, so that deny lists hold for it.
+    """
+    root = folder.parents[1]
+    name = file.relative_to(root) if file.is_relative_to(root) else Path(file.name)
+    holder = folder / digest_of(os.fsencode(name) + data)[:8]
+    copy = holder / name
+    if leads_elsewhere(canonical(folder.parent) / copy.relative_to(folder.parent)):
+        raise OSError(errno.ELOOP, f"the folder {folder.name} is a link, or holds one")
+    private_folder(folder)
+    if not os.path.lexists(copy):
+        write_file(copy, data, 0o600)
+    os.utime(holder)  # as its age counts from the last time that it was set aside
+    return copy
 
 
 def drop_old_copies(folder: Path) -> None:
