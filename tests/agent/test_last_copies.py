@@ -307,3 +307,13 @@ async def test_a_copy_is_denied_when_its_file_is(nub, project, command, pattern)
     project.permit(f"deny_paths = ['{pattern.format(root=project.root.as_posix())}']")
     assert "denied" in (await nub.tool("read", path=str(copy))).text
     assert "text of" not in (await nub.tool("grep", pattern="text", path=str(copy.parent))).text
+
+
+async def test_a_redo_does_not_claim_what_a_revert_keeps_it_from(nub, project):
+    await nub.ask("go", bash("mv a c"), "ok")
+    await nub.ask("go", bash("echo more >> c; echo shim > a"), "ok")
+    await nub.ask("/undo")
+    await nub.ask("/revert")
+    said = await nub.ask("/redo")
+    assert said.splitlines() == ["a stays as you reverted it", "c stays as you reverted it"]
+    assert (project.read("a"), (project / "c").exists()) == ("text of a\n", False)

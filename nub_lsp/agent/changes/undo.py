@@ -144,7 +144,11 @@ class UndoOperation:
         self._report.refused += (step for step in untouched if step.refusal)
         in_place = [step for step in untouched if not step.refusal]
         self._marker.mark(in_place, Status.IN_EFFECT)
-        self._report.done += (step for step in in_place if step.entries[0].before != step.wanted)
+        for step in in_place:
+            if step.stays_as_reverted:
+                self._report.reverted.append(step)
+            elif step.entries[0].before != step.wanted:
+                self._report.done.append(step)
 
     def report(self, verb: str, tell_model: bool = True) -> None:
         """Say what was done. Raises NubError if a file had to be left alone."""

@@ -27,6 +27,7 @@ class UndoReport:
     done: list[Step] = field(default_factory=list)
     refused: list[Step] = field(default_factory=list)
     absent: list[Step] = field(default_factory=list)  # those that were as before already
+    reverted: list[Step] = field(default_factory=list)  # those that a redo leaves as reverted
     lost: list[Path] = field(default_factory=list)  # ignored files that commands deleted
     old_versions: dict[Path, Path] = field(default_factory=dict)  # of refused steps
     typed_versions: list[Path] = field(default_factory=list)  # copies of overwritten typing
@@ -34,12 +35,15 @@ class UndoReport:
 
     @property
     def is_empty(self) -> bool:
-        return not (self.done or self.refused or self.absent)
+        return not (self.done or self.refused or self.absent or self.reverted)
 
     def for_user(self, verb: str) -> str:
         lines = shortened([f"{verb} {name}" for name in self._names(self.done)])
         lines += shortened(
             [f"nub's change to {name} was not there to undo" for name in self._names(self.absent)]
+        )
+        lines += shortened(
+            [f"{name} stays as you reverted it" for name in self._names(self.reverted)]
         )
         explained = {step.path.parent for step in self.refused}
         staying = _worth_naming([step for step in self.done if step.stays])

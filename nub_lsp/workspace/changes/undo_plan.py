@@ -90,6 +90,13 @@ class Step:
         return self.wanted.has_content and bool(self.refusal or is_other)
 
     @property
+    def stays_as_reverted(self) -> bool:
+        """Whether the file is to stay as a revert left it, and not as the journal has it."""
+        reverts = self.typing.reverts
+        is_as_reverted = bool(reverts) and self.target.has_same_content(reverts[-1].after)
+        return is_as_reverted and not self.target.has_same_content(self.wanted)
+
+    @property
     def brings_a_file_back(self) -> bool:
         was_missing = any(each.before.kind in ("nothing", "folder") for each in self.entries)
         return was_missing and self.target.kind in ("file", "link")
