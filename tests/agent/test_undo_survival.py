@@ -261,3 +261,13 @@ def test_nothing_goes_while_there_is_no_room_for_its_rescued_copy(on_small_disk,
     """)
     assert "nothing was undone" in shown
     assert shown.endswith("\n100000\n")
+
+
+def test_copies_do_not_take_the_room_that_a_revert_needs(on_small_disk, endpoint):
+    endpoint.script(bash("echo more >> f"), "ok")
+    shown = on_small_disk("""
+        seq 100000 > f; export XDG_STATE_HOME=$HOME/state; nub -p go
+        fill; truncate -s -900000 ../filler
+        nub resume -p /revert --yes 2>&1; tail -n 1 f
+    """)
+    assert shown.endswith("\nreverted f\n100000\n")

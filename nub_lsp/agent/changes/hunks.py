@@ -16,7 +16,7 @@ from nub_lsp.agent.folder import Folder
 from nub_lsp.core.errors import NubError, ToolError
 from nub_lsp.core.events import warning
 from nub_lsp.workspace.changes.path_states import part_hard_link
-from nub_lsp.workspace.changes.rescue import drop_old_copies, rescue
+from nub_lsp.workspace.changes.rescue import drop_old_copies, keep_if_room, rescue
 from nub_lsp.workspace.files import text_of
 from nub_lsp.workspace.review.hunks import PlacedHunk
 from nub_lsp.workspace.review.ledger import in_batches
@@ -185,12 +185,12 @@ class RevertOperation:
         project = self._folder.project
         if self._may_be_last_copy(path, view):
             try:
-                self._copies[path] = await self._copy(path, project.rescued)
+                self._copies[path] = rescue(project.rescued, path, await self._read(path))
             except OSError as error:
                 raise ToolError(f"a copy of it cannot be kept ({error.strerror})") from error
         elif view.by_command or view.kind != "edited":
-            with contextlib.suppress(OSError, ToolError):  # a revert must work on a full disk
-                await self._copy(path, project.reverted)
+            with contextlib.suppress(OSError, ToolError):
+                keep_if_room(project.reverted, path, await self._read(path))
 
     def _may_be_last_copy(self, path: Path, view: FileView) -> bool:
         record, found = view.record, view.found.state
@@ -201,8 +201,8 @@ class RevertOperation:
         may_hold_a_file = self._has_displaced_file and (view.kind == "created" or view.by_command)
         return record.may_be_last_copy or has_users_outputs or is_orphan or may_hold_a_file
 
-    async def _copy(self, path: Path, folder: Path) -> Path:
-        return rescue(folder, path, await self._folder.workspace.read(path) or b"")
+    async def _read(self, path: Path) -> bytes:
+        return await self._folder.workspace.read(path) or b""
 
     def tell_of_copies(self) -> None:
         if not self._copies:

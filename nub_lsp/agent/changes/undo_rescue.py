@@ -10,7 +10,7 @@ from nub_lsp.agent.folder import Folder
 from nub_lsp.core.errors import StorageError, ToolError
 from nub_lsp.workspace.changes.journal import Journal
 from nub_lsp.workspace.changes.path_states import is_outlived_copy
-from nub_lsp.workspace.changes.rescue import drop_old_copies, rescue
+from nub_lsp.workspace.changes.rescue import drop_old_copies, keep_if_room, rescue
 from nub_lsp.workspace.changes.undo_plan import OUT_OF_REACH, Plan, Step
 
 
@@ -52,8 +52,9 @@ class Rescuer:
             return
         drop_old_copies(self._reverted)
         for step in plan.discarding():
-            with contextlib.suppress(OSError, ToolError):  # an undo must work on a full disk
-                rescue(self._reverted, step.path, await self._workspace.read(step.path) or b"")
+            with contextlib.suppress(OSError, ToolError):
+                data = await self._workspace.read(step.path)
+                keep_if_room(self._reverted, step.path, data or b"")
             await asyncio.sleep(0)
 
     async def _keep(self, steps: Sequence[Step]) -> list[Path]:

@@ -13,6 +13,7 @@ from nub_lsp.workspace.disk import write_file
 from nub_lsp.workspace.records import private_folder
 
 REVERTED_SECONDS = 30 * 24 * 3600
+SPARE_BYTES = 32 * 2**20
 
 
 def rescue(folder: Path, file: Path, data: bytes) -> Path:
@@ -31,6 +32,13 @@ def rescue(folder: Path, file: Path, data: bytes) -> Path:
         write_file(copy, data, 0o600)
     os.utime(holder)  # as its age counts from the last time that it was set aside
     return copy
+
+
+def keep_if_room(folder: Path, file: Path, data: bytes) -> None:
+    """Do as `rescue` if that can be done, and leaves the room that a revert or an undo needs."""
+    with contextlib.suppress(OSError):
+        if shutil.disk_usage(folder.parents[1]).free > len(data) + SPARE_BYTES:
+            rescue(folder, file, data)
 
 
 def drop_old_copies(folder: Path) -> None:
