@@ -267,7 +267,7 @@ async def test_an_undo_leaves_a_moved_file_whose_old_name_a_revert_has_filled(nu
 async def test_a_redo_leaves_the_source_of_a_move_whose_target_was_reverted(nub, project):
     await nub.ask("go", bash("echo more >> b"), "ok")
     await nub.ask("go", bash("mv a b && sed -i s/$/!/ b"), "ok")
-    for command in ("/undo", "/revert", "/redo"):
+    for command in ("/undo", "/revert", "/redo", "/redo"):
         await nub.attempt(command)
     assert (project.read("a"), project.read("b")) == ("text of a\n", "text of b\n")
 

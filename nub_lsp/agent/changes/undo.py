@@ -143,7 +143,10 @@ class UndoOperation:
         untouched = [step for step in plan.steps.values() if not step.is_done]
         self._report.refused += (step for step in untouched if step.refusal)
         in_place = [step for step in untouched if not step.refusal]
-        self._marker.mark(in_place, Status.IN_EFFECT)
+        # A file that holds others back stays undone with them, or the next redo would not see it.
+        is_held_back = len(in_place) < len(untouched)
+        settled = [step for step in in_place if not (is_held_back and step.misses_content)]
+        self._marker.mark(settled, Status.IN_EFFECT)
         for step in in_place:
             if step.stays_as_reverted:
                 self._report.reverted.append(step)
