@@ -17,7 +17,7 @@ from nub_lsp.lsp.capabilities import ClientFeatures
 from nub_lsp.lsp.rpc.dispatch import Rpc
 from nub_lsp.workspace.disk import Disk, read_file, stamp_of
 from nub_lsp.workspace.text import notebook
-from nub_lsp.workspace.text.encoding import Decoded, with_endings_of
+from nub_lsp.workspace.text.encoding import Decoded, mixes_endings, with_endings_of
 from nub_lsp.workspace.text.formats import is_notebook
 
 MAX_BYTES_THROUGH_EDITOR = 2**20
@@ -104,8 +104,8 @@ class Buffers:
         if isinstance(document, NotebookDocument):
             return await self._replace_cells(document, new)
         wanted = _as_buffer(document, new)
-        file_is_mixed = _mixes_endings(document.file.form.raw)
-        is_evened_out = file_is_mixed and not _mixes_endings(str(document.text))
+        file_is_mixed = mixes_endings(document.file.form.raw)
+        is_evened_out = file_is_mixed and not mixes_endings(str(document.text))
         if is_evened_out and sync_state is SyncState.CLEAN and self._client.save:
             # Saving this buffer would change the ending of other lines, so the plugin reloads it.
             if was_written := await self._disk.replace(document.path, document.file.data, new):
@@ -185,10 +185,6 @@ def _as_buffer(document: Document, data: bytes) -> Text:
         raise ToolError(f"{document.path.name} is open as text in the editor, and this is not text")
     raw = file.raw if file.form.raw == endings else with_endings_of(endings, file.text)
     return document.text.rewritten(mark + raw)
-
-
-def _mixes_endings(text: str) -> bool:
-    return 0 < text.count("\r\n") < text.count("\n")
 
 
 def _survives_editors(path: Path, *versions: bytes) -> bool:

@@ -35,10 +35,9 @@ def rescue(folder: Path, file: Path, data: bytes) -> Path:
 
 
 def keep_if_room(folder: Path, file: Path, data: bytes) -> None:
-    """Do as `rescue` if that can be done, and leaves the room that a revert or an undo needs."""
-    with contextlib.suppress(OSError):
-        if shutil.disk_usage(folder.parents[1]).free > len(data) + SPARE_BYTES:
-            rescue(folder, file, data)
+    """Do as `rescue` if that leaves the room that a revert or an undo needs."""
+    if shutil.disk_usage(folder.parents[1]).free > len(data) + SPARE_BYTES:
+        rescue(folder, file, data)
 
 
 def drop_old_copies(folder: Path) -> None:

@@ -10,7 +10,7 @@ from nub_lsp.workspace.changes.journal import Journal
 from nub_lsp.workspace.changes.merging import take_back
 from nub_lsp.workspace.review.hunks import PlacedHunk, Presence, TrackedHunk
 from nub_lsp.workspace.review.likeness import is_reformatted
-from nub_lsp.workspace.text.encoding import Decoded, decode
+from nub_lsp.workspace.text.encoding import Decoded, decode, mixes_endings
 from nub_lsp.workspace.text.formats import decode_file, is_revertible
 from nub_lsp.workspace.text.lines import count_lines, terminated
 from nub_lsp.workspace.text.unified import unified
@@ -119,8 +119,7 @@ def _was_converted(journal: Journal, change: Entry, current: Decoded) -> bool:
         return False
     is_other_encoding = (old.encoding, old.mark) != (current.encoding, current.mark)
     is_other_ending = ("\r" in old.raw) != ("\r" in current.raw)
-    is_mixed = 0 < old.raw.count("\r\n") < old.raw.count("\n")
-    return is_other_encoding or (is_other_ending and not is_mixed)
+    return is_other_encoding or (is_other_ending and not mixes_endings(old.raw))
 
 
 def _removed(base: str, text: str, current: bytes, typing: Typing) -> bytes | None:

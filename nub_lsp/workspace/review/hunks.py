@@ -4,13 +4,13 @@ A hunk is stored against the text as nub left it, and found again in the present
 So it needs no record of what happened in between, be that typing, a formatter or a checkout.
 """
 
-import hashlib
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from itertools import accumulate
 from typing import NamedTuple
 
+from nub_lsp.workspace.changes.entries import digest_of
 from nub_lsp.workspace.review import likeness
 from nub_lsp.workspace.review.line_map import LineMap
 from nub_lsp.workspace.text.comments import split_off_comments
@@ -153,7 +153,7 @@ def _is_earlier(hunk: TrackedHunk, text: str) -> bool:
 
 
 def _fingerprint(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:16]
+    return digest_of(text.encode(errors="surrogatepass"))[:16]
 
 
 def _apart_from_remarks(placed: PlacedHunk) -> PlacedHunk:

@@ -11,6 +11,7 @@ from nub_lsp.workspace.changes.entries import Entry, PathState
 from nub_lsp.workspace.changes.journal import Journal
 from nub_lsp.workspace.changes.path_states import is_outlived_copy, set_mode
 from nub_lsp.workspace.changes.undo_folders import carry_over
+from nub_lsp.workspace.disk import missing_folders
 
 
 class Surroundings:
@@ -36,7 +37,7 @@ class Surroundings:
 
     def make_folders(self, path: Path) -> None:
         """Make the folders above a file that comes back, as private as they were."""
-        for folder in reversed([each for each in path.parents if not os.path.lexists(each)]):
+        for folder in reversed(missing_folders(path)):
             folder.mkdir()
             if (mode := self._modes_of_removed_folders.get(folder)) is not None:
                 set_mode(folder, mode | stat.S_IRWXU)

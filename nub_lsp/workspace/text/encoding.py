@@ -97,6 +97,11 @@ def to_lf(text: str) -> str:
     return text.replace("\r\n", "\n") if "\r" in text else text  # the test is far quicker
 
 
+def mixes_endings(text: str) -> bool:
+    """Tell whether some lines end in CRLF, and others in LF."""
+    return 0 < text.count("\r\n") < text.count("\n")
+
+
 def _is_cr_only(text: str) -> bool:
     return "\n" not in text and "\r" in text
 
