@@ -22,6 +22,8 @@ SIGN_IN_NEEDED = -32000
 NOT_FOUND = -32002
 MAX_MESSAGE_BYTES = 128 * 2**20
 CLIENT_GONE = "the client has gone"
+# Short, since a longer text pushes Zed's buttons for signing in out of sight.
+NO_MODEL = "No model is set up. Sign in, or run `nub doctor` for the other ways to get one."
 
 Handler = Callable[[Any], Awaitable[Json]]
 
@@ -150,7 +152,7 @@ def _describe(error: Exception) -> tuple[object, str]:
             problems = [f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()]
             return INVALID_PARAMS, "; ".join(problems)
         case NubError(code="noModel"):
-            return SIGN_IN_NEEDED, str(error)
+            return SIGN_IN_NEEDED, NO_MODEL
         case UsageError():
             return INVALID_PARAMS, str(error)
         case NubError():

@@ -17,7 +17,7 @@ from nub_lsp.core.record import Json
 from nub_lsp.platform.streams import ProtocolStreams
 
 PAGE_SIZE = 100
-COMMANDS_DELAY_SECONDS = 0.2  # clients lose updates that come right after a session's first reply
+COMMANDS_PAUSES_SECONDS = (0.2, 0.5, 2, 8)
 LAST_ANSWERS_SECONDS = 2
 CAPABILITIES = {
     "loadSession": True,
@@ -102,6 +102,7 @@ class AcpServer:
         if isinstance(wanted, params.OpenSession):
             if session := self._sessions.get(wanted.session_id):
                 session.reopen(wanted)
+                self._announcing.start(self._announce_commands(session))
                 return session, await session.describe()
             if wanted.session_id not in [each.id for each in stored_sessions(wanted.project)]:
                 raise RpcError(NOT_FOUND, f"{wanted.cwd} has no session {wanted.session_id}")
@@ -117,9 +118,14 @@ class AcpServer:
         return session, described
 
     async def _announce_commands(self, session: ClientSession) -> None:
-        await asyncio.sleep(COMMANDS_DELAY_SECONDS)
-        if session.id in self._sessions:
-            await session.announce_commands()
+        """Send the list several times, as a client loses it until it has drawn the thread.
+
+        Nothing tells when that is, and Zed refuses any command that it has not been told of.
+        """
+        for pause in COMMANDS_PAUSES_SECONDS:
+            await asyncio.sleep(pause)
+            if self._sessions.get(session.id) is session:
+                await session.announce_commands()
 
     async def _list(self, data: Any) -> Json:
         """Return a page of a folder's sessions or, with none given, of the folders in use."""

@@ -10,7 +10,7 @@ from nub_lsp.acp.content import submission_of
 from nub_lsp.acp.files import ClientFiles
 from nub_lsp.acp.paths import ClientPaths
 from nub_lsp.acp.prompts import ClientUser
-from nub_lsp.acp.rpc import INTERNAL_ERROR, SIGN_IN_NEEDED, Rpc, RpcError
+from nub_lsp.acp.rpc import INTERNAL_ERROR, NO_MODEL, SIGN_IN_NEEDED, Rpc, RpcError
 from nub_lsp.acp.updates import Updates
 from nub_lsp.agent.api import AgentApi, Choices, FrontEnd, Submission
 from nub_lsp.config.layers import Flags
@@ -204,4 +204,6 @@ def _stop_reason(ended: events.TurnEnded | None) -> str:
         return "end_turn"
     if ended.code in STOP_REASONS:
         return STOP_REASONS[ended.code]
-    raise RpcError(SIGN_IN_NEEDED if ended.code == "noModel" else INTERNAL_ERROR, ended.error)
+    if ended.code == "noModel":
+        raise RpcError(SIGN_IN_NEEDED, NO_MODEL)
+    raise RpcError(INTERNAL_ERROR, ended.error)

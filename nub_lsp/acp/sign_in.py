@@ -20,7 +20,7 @@ def methods(client: ClientCapabilities) -> list[Json]:
         # Clients from before `type` and `args` look for the whole command in `_meta`.
         whole = {
             "command": sys.executable,
-            "args": ["-m", "nub_lsp", "login"],
+            "args": ["-P", "-m", "nub_lsp", "login"],  # -P: import nothing from the project
             "label": "nub login",
         }
         method = {"id": "terminal", "name": IN_A_TERMINAL, "type": "terminal", "args": ["--login"]}

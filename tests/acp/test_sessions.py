@@ -37,6 +37,14 @@ async def test_a_session_from_the_terminal_is_listed_loaded_and_resumed(connect,
     assert refusal.value.code == -32002
 
 
+async def test_a_loaded_thread_gets_the_commands_more_than_once(client, connect, project):
+    """Zed drops the list while it draws the thread, and then refuses every slash command."""
+    await client.prompt("hi", "hello")
+    later = await connect()
+    await later.agent.load_session(cwd=str(project.root), session_id=client.id, mcp_servers=[])
+    await until(lambda: len(later.all("available_commands_update")) > 1, "a second list")
+
+
 async def test_the_profile_model_and_effort_are_options(connect, project, endpoint):
     endpoint.pages["/v1/models"] = {"data": [{"id": "scripted"}, {"id": "other"}]}
     client = await connect()
@@ -106,7 +114,13 @@ async def test_with_no_model_it_asks_for_a_sign_in(connect, project, monkeypatch
     with pytest.raises(acp.RequestError) as refusal:
         await client.new()
     assert refusal.value.code == -32000
+    assert "nub doctor" in str(refusal.value)
+    assert len(str(refusal.value)) < 120  # a longer text pushes Zed's buttons out of sight
     assert "nub login chatgpt" in project.nub("acp", *in_terminal.args).stderr
+    project.write("nub_lsp/__init__.py", "raise SystemExit('the project ran')")
+    whole = in_terminal.field_meta["terminal-auth"]
+    login = project.spawn(whole["command"], *whole["args"], text=True)
+    assert "nub login chatgpt" in (await asyncio.to_thread(login.communicate))[1]
 
 
 def test_bad_messages_get_errors_and_the_server_goes_on(project):
