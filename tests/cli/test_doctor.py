@@ -3,7 +3,7 @@ import socket
 import pytest
 
 from nub_lsp.cli.doctor.checks import doctor
-from nub_lsp.cli.setup import helix
+from nub_lsp.cli.setup import helix, zed
 from nub_lsp.platform.shells import bash_program
 from tests.support.endpoint import Failure, call
 from tests.support.project import BIN
@@ -32,7 +32,7 @@ def test_all_is_well_and_nothing_is_written(project, endpoint):
     done = project.nub("doctor")
     topics = [line.split()[1] for line in done.stdout.splitlines()]
     tools = "ripgrep git" if bash_program() else "ripgrep git bash"
-    assert " ".join(topics) == f"configuration trust endpoint tools {tools} Neovim Helix Emacs"
+    assert " ".join(topics) == f"configuration trust endpoint tools {tools} Neovim Helix Emacs Zed"
     assert (done.returncode, list(project.root.iterdir())) == (0, [])
 
 
@@ -93,10 +93,16 @@ async def test_an_editors_outdated_set_up_is_a_fault(examine, project, endpoint)
     path = project.home / ".config/helix/languages.toml"
     path.write_text(path.read_text() + '[[language]]\nname = "odin"\n')
     project.write(project.home / ".emacs.d/nub.el", ";;; nub.el --- nub, of last year")
+    gone = '{"agent_servers": {"nub": {"command": "/gone/nub-lsp"}}}'
+    project.write(project.home / ".config/zed/settings.json", gone)
     endpoint.script(PING)
-    (in_helix, in_emacs), _ = await examine()
+    (in_helix, in_emacs, in_zed), _ = await examine()
     assert "no server for odin; run `nub setup helix`" in in_helix
     assert "run `nub setup emacs`" in in_emacs
+    assert "run `nub setup zed`" in in_zed
+    await zed.set_up(yes=True, undo=False)
+    endpoint.script(PING)
+    assert (await examine())[0] == [in_helix, in_emacs]
 
 
 async def test_a_sandbox_that_cannot_start_is_a_fault(examine, project, endpoint):

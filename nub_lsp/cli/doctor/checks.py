@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 
 from nub_lsp.agent.api import CurrentSession
 from nub_lsp.cli.doctor.diagnosis import REMEDY_FOR_NO_CALLS, Diagnosis, without_secrets
-from nub_lsp.cli.setup import emacs, helix, neovim
+from nub_lsp.cli.setup import emacs, helix, neovim, zed
 from nub_lsp.config.settings import Settings
 from nub_lsp.core.display import escape_controls
 from nub_lsp.core.errors import NubError
@@ -62,6 +62,7 @@ async def _diagnoses(session: CurrentSession, keys: set[str]) -> AsyncIterator[D
     yield await _neovim()
     yield await _editor("Helix", ("hx", "helix"), helix.check if helix.is_set_up() else None)
     yield await _editor("Emacs", ("emacs",), emacs.check if emacs.is_set_up() else None)
+    yield await _editor("Zed", ("zed", "zeditor"), zed.check if zed.is_set_up() else None)
 
 
 async def _configuration(session: CurrentSession, keys: set[str]) -> AsyncIterator[Diagnosis]:
