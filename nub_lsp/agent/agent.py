@@ -68,7 +68,7 @@ class Agent:
             folder.checkpoints,
             self.position,
             self.warn,
-            folder.pending.add_entries,
+            lambda entries, has_committed: folder.pending.add_entries(entries, has_committed),
         )
         self.token_counter = TokenCounter()
         self.context_use: ContextUse | None = None

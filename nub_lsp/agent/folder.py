@@ -20,10 +20,10 @@ from nub_lsp.tools.mcp.servers import McpPool
 from nub_lsp.workspace.changes.journal import Journal
 from nub_lsp.workspace.changes.shared_checkpoints import SharedCheckpoints
 from nub_lsp.workspace.files import Files
-from nub_lsp.workspace.review.pending import PendingChanges
 
 if TYPE_CHECKING:
     from nub_lsp.agent.agent import Agent
+    from nub_lsp.workspace.review.pending import PendingChanges
 
 
 class Folder:
@@ -41,15 +41,14 @@ class Folder:
         self.tasks = TaskList(self)
         self.workspace = workspace
         self.language_services = language_services
-        self.pending = PendingChanges(
-            self.emit, workspace, lambda: self.journal, lambda: self.project.folders
-        )
-        self.files = Files(workspace, self.pending)
+        self.files = Files(workspace, lambda: self.pending)
         self.checkpoints = SharedCheckpoints()
         self.language_servers = ServerPool()
         self.mcp = McpPool(self.warn)
         self._project = project
         self.import_answers: dict[Path, bool] = {}  # whether instructions may import these files
+        self.is_in_use = False  # the review runs no git and writes nothing before the user asks
+        self._pending: PendingChanges | None = None
         self._declined: set[Grant] = set()
         self._warned: set[str] = set()
 
@@ -69,6 +68,25 @@ class Folder:
     @property
     def agents(self) -> "list[Agent]":
         return [agent for agent in self.runtime.agents.values() if agent.folder is self]
+
+    @property
+    def pending(self) -> "PendingChanges":
+        """The changes under review. Their code loads late, as a run that only reads needs none."""
+        if self._pending is None:
+            from nub_lsp.workspace.review.pending import PendingChanges
+
+            self._pending = PendingChanges(
+                self.emit,
+                self.workspace,
+                journal=lambda: self.journal,
+                folders=lambda: self.project.folders,
+                may_write=lambda: self.is_in_use,
+            )
+        return self._pending
+
+    def flush_review(self) -> None:
+        if self._pending:
+            self._pending.flush()
 
     def notify(self, notice: Notice) -> None:
         """Show a notice in every session of this folder."""

@@ -1,11 +1,10 @@
 """What a slash command prints: text, tables and diffs, which each front end draws its own way."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 
-@dataclass(frozen=True)
-class Table:
+class Table(NamedTuple):
     rows: Sequence[Sequence[str]]
 
     def __bool__(self) -> bool:
@@ -16,8 +15,7 @@ class Table:
         return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in self.rows)
 
 
-@dataclass(frozen=True)
-class Diff:
+class Diff(NamedTuple):
     text: str
 
     def __str__(self) -> str:

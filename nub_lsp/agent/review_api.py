@@ -2,13 +2,16 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from nub_lsp.agent import scheduling
 from nub_lsp.agent.agent import Agent
 from nub_lsp.agent.changes import findings
 from nub_lsp.agent.folder import Folder
 from nub_lsp.core.events import warning
-from nub_lsp.workspace.review.pending import PendingChanges
+
+if TYPE_CHECKING:
+    from nub_lsp.workspace.review.pending import PendingChanges
 
 
 class ReviewApi:
@@ -22,7 +25,7 @@ class ReviewApi:
         self._agent = agent_of
 
     @property
-    def pending(self) -> PendingChanges:
+    def pending(self) -> "PendingChanges":
         return self._folder.pending
 
     async def keep(self, path: Path | None, hunk: str | None) -> None:

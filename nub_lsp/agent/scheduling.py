@@ -134,7 +134,7 @@ async def _run_aside(agent: Agent, command: "Command", submission: Submission) -
 def _start(agent: Agent, submission: Submission) -> None:
     agent.progress = TurnProgress(submission.id, submission.text)
     agent.inbox.running_subjects = submission.subjects
-    agent.folder.pending.activate()
+    agent.folder.is_in_use = True
     agent.turn = turn = asyncio.create_task(_work(agent, submission))
     turn.add_done_callback(lambda _: _end(agent, turn, submission))
     agent.emit(TurnStarted(text=submission.text, submission_id=submission.id))
@@ -164,7 +164,7 @@ def _end(agent: Agent, turn: "asyncio.Task[Switch | None]", submission: Submissi
     _record_end(agent, submission, ending, returned)
     agent.session.release()
     agent.inbox.running_subjects = ()
-    agent.folder.pending.flush()
+    agent.folder.flush_review()
     taken_back = agent.progress.taken_back
     agent.turn = None
     agent.progress = TurnProgress()

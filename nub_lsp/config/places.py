@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
 from nub_lsp.core.untitled import untitled_uri
 from nub_lsp.platform.paths import canonical, from_shell, name_problem, with_slashes
@@ -57,8 +58,7 @@ def real(path: Path) -> Path:
     return canonical(path)
 
 
-@dataclass(frozen=True)
-class CopySite:
+class CopySite(NamedTuple):
     """How a private copy stands to the project that it was made from."""
 
     original: "Project"

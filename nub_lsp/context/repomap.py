@@ -11,7 +11,6 @@ from nub_lsp.context.tokens import BYTES_PER_TOKEN
 from nub_lsp.core.display import counted, fenced, one_line
 from nub_lsp.core.textfile import read_text
 from nub_lsp.policy.stored_map import FILE as FILE
-from nub_lsp.policy.stored_map import denied_lines as denied_lines
 from nub_lsp.workspace.search.ignore_files import HugeIgnoreFile
 
 BUDGET_TOKENS = 2_000

@@ -8,7 +8,6 @@ from urllib.parse import quote, urlsplit
 from nub_lsp.core.record import Json
 from nub_lsp.model.apis.target import ServedLimits
 from nub_lsp.model.http import Http
-from nub_lsp.model.listing import is_cloud_model
 from nub_lsp.model.provider import Provider
 
 _SECONDS = 2.0
@@ -86,6 +85,8 @@ def _anthropic(page: Json) -> ServedLimits:
 
 async def _ollama(http: Http, model: str, provider: Provider) -> ServedLimits:
     """Choose the window for a model of Ollama's, as nub asks for one with each request."""
+    from nub_lsp.model.listing import is_cloud_model
+
     shown, running, listed = await asyncio.gather(
         http.peek("/api/show", _SECONDS, model=model),
         http.peek("/api/ps", _SECONDS),

@@ -64,9 +64,9 @@ class RemoteModel:
         )
         if not (window or served.may_change):  # a local server seldom loads the whole window
             window = catalogue.window(self._provider.preset.name, self._target.model)
-        limit = catalogue.input_limit(self._provider.preset.name, self._target.model)
-        if window and limit and not caps.max_context:
-            window = min(window, limit)
+        if window and not caps.max_context:
+            limit = catalogue.input_limit(self._provider.preset.name, self._target.model)
+            window = min(window, limit or window)
         return Capabilities(
             max_context=window,
             served_context=served.window,

@@ -16,7 +16,7 @@ from nub_lsp.platform.system import IS_LINUX
 from nub_lsp.policy.dependencies import package_caches
 from nub_lsp.policy.paths import Paths, is_run_later
 from nub_lsp.workspace import safe_git
-from nub_lsp.workspace.search.walk import NEVER_ENTERED
+from nub_lsp.workspace.git import NEVER_ENTERED
 
 _ISOLATION = (
     *("--unshare-all", "--cap-drop", "ALL"),

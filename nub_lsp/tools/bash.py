@@ -5,10 +5,8 @@ from pydantic import Field
 from nub_lsp.config.places import Project
 from nub_lsp.policy.analysis_limits import obstacle_to_analysis
 from nub_lsp.policy.effects import Effects
-from nub_lsp.policy.readers import guarded, readings_of
 from nub_lsp.policy.script import parse
 from nub_lsp.tools.base import Action, Outcome, SystemText, ToolContext
-from nub_lsp.workspace.shell.pipelines import hidden_failure
 
 DEFAULT_SECONDS = 120
 MAX_SECONDS = 3_600
@@ -35,6 +33,8 @@ class Bash(Action):
         return self.command
 
     def effects(self, project: Project) -> Effects:
+        from nub_lsp.policy.readers import readings_of
+
         if obstacle_to_analysis(self.command, project):
             return Effects(command=self.command, opaque=True, unconfined=self.unsandboxed)
         readings = readings_of(parse(self.command), project.cwd)
@@ -47,6 +47,9 @@ class Bash(Action):
         return self.command
 
     async def run(self, context: ToolContext) -> Outcome:
+        from nub_lsp.policy.readers import guarded
+        from nub_lsp.workspace.shell.pipelines import hidden_failure
+
         seconds = STARTING_SECONDS if self.background else min(self.timeout, MAX_SECONDS)
         job = await context.shell.start(self.command, context.launch, guarded(self.command))
         try:

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 
-from nub_lsp.tools.apply_patch import ApplyPatch
 from nub_lsp.tools.base import Action, Tool
 from nub_lsp.tools.bash import Bash
 from nub_lsp.tools.delete import Delete
@@ -21,13 +20,16 @@ from nub_lsp.tools.task import Task
 from nub_lsp.tools.todo import SetTodos
 from nub_lsp.tools.write import Write
 
+_PATCH = "apply_patch"
+
 
 def built_in_tools(with_skills: bool) -> dict[str, Tool]:
-    actions: list[type[Action]] = [Read, Glob, Grep, Write, Edit, Move, Delete, ApplyPatch]
-    actions += [Bash, WatchJob, Fetch, Diagnostics, Symbol, SetTodos, Question, Task]
+    tools = _tools_of(Read, Glob, Grep, Write, Edit, Move, Delete)
+    tools[_PATCH] = Tool(lambda: _patch_tool().spec(), lambda given: _patch_tool().parse(given))
+    tools |= _tools_of(Bash, WatchJob, Fetch, Diagnostics, Symbol, SetTodos, Question, Task)
     if with_skills:
-        actions.append(ReadSkill)
-    return {action.tool: Tool.of(action) for action in actions}
+        tools |= _tools_of(ReadSkill)
+    return tools
 
 
 def unlisted_tools(kept: Collection[str], takes_patches: bool) -> frozenset[str]:
@@ -36,6 +38,16 @@ def unlisted_tools(kept: Collection[str], takes_patches: bool) -> frozenset[str]
     A call to one still runs, as a model imitates the calls that another made in the same session.
     """
     replaced = frozenset((Edit.tool, Write.tool, Move.tool, Delete.tool))
-    if ApplyPatch.tool not in kept or replaced.isdisjoint(kept):
+    if _PATCH not in kept or replaced.isdisjoint(kept):
         return frozenset()
-    return replaced if takes_patches else frozenset((ApplyPatch.tool,))
+    return replaced if takes_patches else frozenset((_PATCH,))
+
+
+def _tools_of(*actions: type[Action]) -> dict[str, Tool]:
+    return {action.tool: Tool.of(action) for action in actions}
+
+
+def _patch_tool() -> Tool:
+    from nub_lsp.tools.apply_patch import ApplyPatch  # most models are never shown it
+
+    return Tool.of(ApplyPatch)

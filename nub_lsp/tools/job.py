@@ -1,3 +1,5 @@
+from typing import TYPE_CHECKING
+
 from pydantic import Field
 
 from nub_lsp.config.places import Project
@@ -5,7 +7,9 @@ from nub_lsp.core.errors import ToolError
 from nub_lsp.policy.effects import Effects
 from nub_lsp.tools.base import Action, Outcome, ToolContext
 from nub_lsp.tools.bash import MAX_SECONDS
-from nub_lsp.workspace.shell.job import Job
+
+if TYPE_CHECKING:
+    from nub_lsp.workspace.shell.job import Job
 
 UNTIL_SECONDS = 30
 
@@ -41,7 +45,7 @@ class WatchJob(Action):
         return Outcome(text, is_error=bool(missed), waited=not is_wait_over and job.is_running)
 
 
-def describe(job: Job) -> str:
+def describe(job: "Job") -> str:
     if job.is_running:
         return "running"
     return "stopped" if job.was_stopped else f"exit status {job.status}"

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Callable
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from nub_lsp.core.errors import ToolError, UnconfirmedError
 from nub_lsp.core.ports import Workspace
@@ -13,13 +13,15 @@ from nub_lsp.workspace.changes.path_states import state_on_disk
 from nub_lsp.workspace.changes.recorder import Recorder
 from nub_lsp.workspace.disk import missing_folders, remove_if_empty, within_memory
 from nub_lsp.workspace.records import is_scratch
-from nub_lsp.workspace.review.pending import PendingChanges
-from nub_lsp.workspace.review.record import MISSING, Version
+from nub_lsp.workspace.review.version import MISSING, Version
 from nub_lsp.workspace.seen import SeenFiles
 from nub_lsp.workspace.text import notebook
 from nub_lsp.workspace.text.encoding import Decoded, decode, to_lf
 from nub_lsp.workspace.text.formats import TextFile, decode_file, is_notebook
 from nub_lsp.workspace.text.splices import Splice, one_splice
+
+if TYPE_CHECKING:
+    from nub_lsp.workspace.review.pending import PendingChanges
 
 ATTEMPTS = 8
 
@@ -66,10 +68,14 @@ class _Attempt(NamedTuple):
 class Files:
     """Changes a folder's files one at a time, for all of its sessions and for the user."""
 
-    def __init__(self, workspace: Workspace, pending: PendingChanges) -> None:
+    def __init__(self, workspace: Workspace, pending: "Callable[[], PendingChanges]") -> None:
         self.workspace = workspace
-        self.pending = pending
         self.write_lock = asyncio.Lock()
+        self._pending = pending
+
+    @property
+    def pending(self) -> "PendingChanges":
+        return self._pending()
 
     async def read(self, path: Path) -> str | None:
         with within_memory(path):

@@ -14,6 +14,7 @@ from nub_lsp.platform.processes import Process, run_to_end
 from nub_lsp.workspace import safe_git
 from nub_lsp.workspace.disk import MAX_FILE_BYTES
 
+NEVER_ENTERED = (".git", ".hg", ".svn", ".jj")  # the records of version control
 MAX_PACKED_REFS_BYTES = 64 * 2**20
 SKIPPED_AT_ONCE = 2**20  # bytes
 

@@ -5,7 +5,7 @@ import base64
 import os
 import re
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from nub_lsp.agent.calls.pipeline import PendingCall, run_call
 from nub_lsp.agent.inbox import Excerpt, Submission
@@ -23,9 +23,11 @@ from nub_lsp.session import history
 from nub_lsp.session.nodes import MessageNode
 from nub_lsp.tools.base import Outcome
 from nub_lsp.tools.glob import Glob
-from nub_lsp.tools.mcp.client import McpClient
 from nub_lsp.tools.read import Read
 from nub_lsp.workspace.images import prepare_image
+
+if TYPE_CHECKING:
+    from nub_lsp.tools.mcp.client import McpClient
 
 MAX_TEXT_CHARACTERS = 400_000
 _RESOURCE = re.compile(r"(?<![^\s(\[])@([\w-]+):([A-Za-z]\S*)")  # a URI starts with a letter
@@ -140,7 +142,7 @@ async def _mcp_prompt(turn: Turn, submission: Submission) -> Outcome | None:
     )
 
 
-def _resource_mentions(turn: Turn, text: str) -> tuple[list[tuple[McpClient, str]], str]:
+def _resource_mentions(turn: Turn, text: str) -> "tuple[list[tuple[McpClient, str]], str]":
     """Return the mentions of the form `@SERVER:URI`, and the text without them."""
     if turn.agent.role.kind == "subagent":  # a model wrote this, and no policy judges a resource
         return [], text
@@ -158,7 +160,7 @@ def _resource_mentions(turn: Turn, text: str) -> tuple[list[tuple[McpClient, str
     return list(dict.fromkeys(found)), rest
 
 
-async def _resource(turn: Turn, server: McpClient, uri: str) -> _Part:
+async def _resource(turn: Turn, server: "McpClient", uri: str) -> _Part:
     try:
         outcome = await server.use(lambda link: link.resource(uri, turn.context.project.output))
     except ToolError as error:

@@ -5,7 +5,6 @@ from typing import NamedTuple
 from nub_lsp.agent.calls.pipeline import PendingCall, run_call
 from nub_lsp.agent.inbox import SlashCommand, Submission
 from nub_lsp.agent.turn.turn import Turn
-from nub_lsp.context.command_text import expand
 from nub_lsp.context.custom_commands import lookup, short_name
 from nub_lsp.core.display import fenced, one_line
 from nub_lsp.core.errors import NubError
@@ -30,6 +29,8 @@ async def expand_command(turn: Turn, submission: Submission) -> Expansion:
         command = lookup(turn.setup.commands, short_name(typed.name)) if typed else None
     if typed is None or command is None:
         return Expansion()
+    from nub_lsp.context.command_text import expand
+
     project = turn.context.project
     variables = {
         "CLAUDE_PROJECT_DIR": str(project.root or project.cwd),

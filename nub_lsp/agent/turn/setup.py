@@ -11,7 +11,7 @@ from nub_lsp.agent.turn.instructions import read_instructions, warn_of_fault
 from nub_lsp.config.places import Project
 from nub_lsp.config.schema import FILE_OPERATIONS
 from nub_lsp.config.settings import Settings, keeps_tool, selected
-from nub_lsp.context import agent_definitions, repomap, system
+from nub_lsp.context import agent_definitions, system
 from nub_lsp.context.agent_definitions import AgentDefinition, find_definitions
 from nub_lsp.context.custom_commands import CustomCommand, find_commands
 from nub_lsp.context.instructions.budget import as_parts
@@ -21,6 +21,7 @@ from nub_lsp.context.skills import Skill, find_skills, index
 from nub_lsp.core.display import fenced
 from nub_lsp.core.messages import UserMessage
 from nub_lsp.model.connect import key_variables
+from nub_lsp.policy import stored_map
 from nub_lsp.policy.paths import Paths
 from nub_lsp.session import history
 from nub_lsp.session.nodes import Setup
@@ -28,7 +29,6 @@ from nub_lsp.session.session import Session
 from nub_lsp.tools.base import Tool
 from nub_lsp.tools.builtin import built_in_tools, unlisted_tools
 from nub_lsp.tools.mcp.servers import McpServers, fingerprint
-from nub_lsp.tools.mcp.tool import tools_of
 
 MAX_TOOLS = 128  # several providers refuse a request with more
 PATCH_MARK = "+patch"
@@ -130,7 +130,7 @@ async def build_setup(
         "skills index": index(skills),
         "agents index": agent_definitions.index(agents),
         **advice,
-        repomap.FILE: map_text,
+        stored_map.FILE: map_text,
     }
     parts = {name: text for name, text in parts.items() if text}
     commands = commands_of(project, settings, skills, partial(warn_of_fault, agent))
@@ -150,9 +150,12 @@ def _basis_of(settings: Settings, denied_in_map: list[str], takes_patches: bool)
 def _map_of(project: Project, paths: Paths) -> tuple[str, list[str]]:
     """Return the stored map without its lines about denied files, and those lines."""
     root = project.root
-    if not (root and (root / repomap.FILE).exists() and paths.is_shareable(root / repomap.FILE)):
+    file = root / stored_map.FILE if root else None
+    if not (root and file and file.exists() and paths.is_shareable(file)):
         return "", []
-    denied = repomap.denied_lines(root, paths.is_open_entry)
+    from nub_lsp.context import repomap
+
+    denied = stored_map.denied_lines(root, paths.is_open_entry)
     return repomap.load(root, without=denied), denied
 
 
@@ -166,6 +169,8 @@ async def _from_servers(
     tools: dict[str, Tool] = {}
     advice = {}
     for server in servers.active:
+        from nub_lsp.tools.mcp.tool import tools_of
+
         theirs = _kept(tools_of(server, known), settings)
         tools |= theirs
         if stored and theirs.keys() - {spec.name for spec in known}:
@@ -196,7 +201,9 @@ async def check_map(
     project: Project, settings: Settings, prompt_setup: PromptSetup, warn: Warn
 ) -> None:
     """Warn if the stored map is stale. This walks the project, so it is not for every turn."""
-    if project.root and repomap.FILE in prompt_setup.parts:
+    if project.root and stored_map.FILE in prompt_setup.parts:
+        from nub_lsp.context import repomap
+
         allowed = Paths(project, settings.rules.deny_paths).is_open_entry
         if await asyncio.to_thread(repomap.is_stale, project.root, allowed):
-            warn(f"{repomap.FILE} is stale, as source files have changed; run `nub map`")
+            warn(f"{stored_map.FILE} is stale, as source files have changed; run `nub map`")

@@ -6,7 +6,6 @@ from typing import NamedTuple
 from nub_lsp.context import frontmatter
 from nub_lsp.context.instructions.places import Dialect, RuleFolder
 from nub_lsp.core.errors import ToolError
-from nub_lsp.workspace.search.walk import glob_matcher
 
 SUFFIXES: dict[Dialect, tuple[str, ...]] = {
     "claude": (".md",),
@@ -59,6 +58,8 @@ def _as_glob(written: str, dialect: Dialect) -> str:
 
 def _matches_any(globs: list[str], name: str) -> bool:
     """Tell whether a glob matches the file or a folder that holds it. A faulty one never does."""
+    from nub_lsp.workspace.search.walk import glob_matcher
+
     for glob in globs:
         try:
             if glob_matcher(glob)(name) or glob_matcher(f"{glob.rstrip('/')}/**")(name):

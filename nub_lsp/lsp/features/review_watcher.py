@@ -9,7 +9,7 @@ from nub_lsp.lsp.buffers.documents import Documents
 from nub_lsp.lsp.rpc.params import DidRename
 from nub_lsp.workspace.review.likeness import skeleton
 from nub_lsp.workspace.review.pending import PendingChanges
-from nub_lsp.workspace.review.record import Version
+from nub_lsp.workspace.review.version import Version
 from nub_lsp.workspace.uris import real_path
 
 

@@ -16,8 +16,9 @@ from nub_lsp.workspace.changes import journal_tables as tables
 from nub_lsp.workspace.changes.entries import IGNORED, UNCOVERED, Kind, PathState
 from nub_lsp.workspace.changes.journal import Journal
 from nub_lsp.workspace.disk import DRAFT_NAME
+from nub_lsp.workspace.git import NEVER_ENTERED
 from nub_lsp.workspace.records import RECORD_FOLDERS
-from nub_lsp.workspace.search.walk import NEVER_ENTERED, Unreadable, listings_below
+from nub_lsp.workspace.search.walk import Unreadable, listings_below
 
 if TYPE_CHECKING:
     from sqlite3 import Connection

@@ -6,12 +6,12 @@ import threading
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
 from itertools import chain
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from nub_lsp.core.errors import StorageError
 from nub_lsp.core.ports import Workspace
 from nub_lsp.platform.memory import full_collections_put_off
-from nub_lsp.workspace.changes import comparison, journal_folder, running
-from nub_lsp.workspace.changes.checkpoints import Checkpoint, Checkpoints, TooLarge
+from nub_lsp.workspace.changes import journal_folder, running
 from nub_lsp.workspace.changes.entries import (
     REVERTS,
     UNCOVERED,
@@ -24,7 +24,9 @@ from nub_lsp.workspace.changes.journal import Journal
 from nub_lsp.workspace.changes.path_states import entries_for_new_folders
 from nub_lsp.workspace.changes.shared_checkpoints import SharedCheckpoints
 from nub_lsp.workspace.git import Heads, stashes
-from nub_lsp.workspace.search.ignore_files import HugeIgnoreFile
+
+if TYPE_CHECKING:
+    from nub_lsp.workspace.changes.checkpoints import Checkpoint, Checkpoints
 
 
 class Recorder:
@@ -45,7 +47,8 @@ class Recorder:
         self._position = position
         self._warn = warn
         self._journal: Journal | None = None
-        self._checkpoints: Checkpoints | None = None  # of this turn, whatever other sessions deny
+        # Those of this turn, whatever other sessions deny.
+        self._checkpoints: Callable[[], Checkpoints] | None = None
         self._first: Checkpoint | None = None
         self._latest: Checkpoint | None = None  # of this turn
         self._edited: set[str] = set()  # by the tools, in this turn
@@ -143,6 +146,8 @@ class Recorder:
 
     async def changed_since_first_checkpoint(self) -> set[Path]:
         """Return the files that have changed since the turn's first command, between calls too."""
+        from nub_lsp.workspace.changes import comparison
+
         if not (self._first and self._journal):
             return set()
         with await asyncio.to_thread(self._journal.hold_blobs):
@@ -153,7 +158,7 @@ class Recorder:
         self._first = None
 
     async def _record_even_on_a_full_disk(
-        self, journal: Journal, position: JournalPosition, before: Checkpoint
+        self, journal: Journal, position: JournalPosition, before: "Checkpoint"
     ) -> list[Entry] | None:
         with contextlib.suppress(StorageError):
             return await self._record(journal, position, before, copying=True)
@@ -167,9 +172,11 @@ class Recorder:
             ) from error
 
     async def _record(
-        self, journal: Journal, position: JournalPosition, before: Checkpoint, copying: bool
+        self, journal: Journal, position: JournalPosition, before: "Checkpoint", copying: bool
     ) -> list[Entry] | None:
         """Journal and return a command's changes, or None if the project has grown too large."""
+        from nub_lsp.workspace.changes import comparison
+
         after = await self._take(afterwards=True, copying=copying)
         if after is None:
             return None
@@ -186,14 +193,17 @@ class Recorder:
         self._by_commands += await asyncio.to_thread(journal.add, position, entries, saved.values())
         return entries
 
-    async def _take(self, afterwards: bool = False, copying: bool = True) -> Checkpoint | None:
+    async def _take(self, afterwards: bool = False, copying: bool = True) -> "Checkpoint | None":
+        from nub_lsp.workspace.changes.checkpoints import TooLarge
+        from nub_lsp.workspace.search.ignore_files import HugeIgnoreFile
+
         if not (checkpoints := self._checkpoints):
             return None
         also_covered = self._covered_despite_ignore_rules()
         abandoned = threading.Event()
         try:
             self._latest = await asyncio.to_thread(
-                checkpoints.take,
+                checkpoints().take,
                 abandoned,
                 also_covered,
                 afterwards=afterwards,
@@ -214,9 +224,11 @@ class Recorder:
 
 
 def _own_changes(
-    journal: Journal, session: str, before: Checkpoint, after: Checkpoint
+    journal: Journal, session: str, before: "Checkpoint", after: "Checkpoint"
 ) -> list[Entry]:
     """Return what differs between two checkpoints, less the work of other sessions."""
+    from nub_lsp.workspace.changes import comparison
+
     if not (entries := comparison.compare(before, after)):
         return []
     others = journal.entries_of_others(session, before.begun_ns - comparison.WRITE_AHEAD_NS)

@@ -15,9 +15,10 @@ from nub_lsp.platform.files import create_quickly, read_quickly
 from nub_lsp.workspace.copies import node_modules
 from nub_lsp.workspace.copies.layout import CACHES, BaseEntry, CopyLayout, Manifest
 from nub_lsp.workspace.disk import MAX_FILE_BYTES
+from nub_lsp.workspace.git import NEVER_ENTERED
 from nub_lsp.workspace.records import RECORD_FOLDERS
 from nub_lsp.workspace.search.git_facts import INDEX_OF_COPY, as_git_compares, facts_of
-from nub_lsp.workspace.search.walk import NEVER_ENTERED, entries_below
+from nub_lsp.workspace.search.walk import entries_below
 
 MAX_FILES = 250_000
 MAX_TOTAL_BYTES = 4 * 2**30

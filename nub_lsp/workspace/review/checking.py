@@ -16,7 +16,8 @@ from nub_lsp.workspace.disk import stamp_of
 from nub_lsp.workspace.git import Heads, committed_files
 from nub_lsp.workspace.review import commits, renames
 from nub_lsp.workspace.review.ledger import Ledger, Stamp, in_batches
-from nub_lsp.workspace.review.record import MISSING, FileRecord, Version
+from nub_lsp.workspace.review.record import FileRecord
+from nub_lsp.workspace.review.version import MISSING, Version
 from nub_lsp.workspace.review.view import FileView
 
 FILES_FOR_ONE_GIT = 1_000

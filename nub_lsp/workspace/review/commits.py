@@ -5,7 +5,8 @@ from pathlib import Path
 from nub_lsp.workspace.changes.entries import digest_of
 from nub_lsp.workspace.review import hunks
 from nub_lsp.workspace.review.hunks import Presence
-from nub_lsp.workspace.review.record import Version, digest_of_text
+from nub_lsp.workspace.review.record import digest_of_text
+from nub_lsp.workspace.review.version import Version
 from nub_lsp.workspace.review.view import FileView
 
 

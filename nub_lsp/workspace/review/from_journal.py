@@ -10,8 +10,9 @@ from nub_lsp.workspace.git import Heads
 from nub_lsp.workspace.review import updates
 from nub_lsp.workspace.review.checking import Checker
 from nub_lsp.workspace.review.ledger import Ledger, in_batches, with_pauses
-from nub_lsp.workspace.review.record import MISSING, FileRecord, Version
+from nub_lsp.workspace.review.record import FileRecord
 from nub_lsp.workspace.review.updates import Circumstances
+from nub_lsp.workspace.review.version import MISSING, Version
 from nub_lsp.workspace.text.formats import is_notebook
 
 # Each takes about a millisecond, and then the editor's messages get through.

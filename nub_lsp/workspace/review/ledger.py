@@ -11,9 +11,10 @@ from nub_lsp.core.errors import NubError
 from nub_lsp.core.events import Emit
 from nub_lsp.workspace.changes.journal import Journal
 from nub_lsp.workspace.review.listing import Listing
-from nub_lsp.workspace.review.record import MISSING, FileRecord, Version
+from nub_lsp.workspace.review.record import FileRecord
 from nub_lsp.workspace.review.renames import identity_of
 from nub_lsp.workspace.review.store import RecordStore
+from nub_lsp.workspace.review.version import MISSING, Version
 from nub_lsp.workspace.review.view import FileView, view_of
 
 FILES_BETWEEN_PAUSES = 10  # a pause lets the editor's messages through
@@ -30,11 +31,13 @@ class Stamp(NamedTuple):
 
 
 class Ledger:
-    def __init__(self, emit: Emit, journal: Callable[[], Journal | None]) -> None:
+    def __init__(
+        self, emit: Emit, journal: Callable[[], Journal | None], may_write: Callable[[], bool]
+    ) -> None:
         self.views: dict[Path, FileView] = {}
         self.listing = Listing(emit)
         self.stamps: dict[Path, Stamp | None] = {}  # of the files, when their views were made
-        self.may_write = False  # not before the user's first prompt or verdict
+        self.may_write = may_write  # not before the user's first prompt or verdict
         self._journal = journal
         self._store: RecordStore | None = None
         self._unsaved: set[Path] = set()
@@ -93,7 +96,7 @@ class Ledger:
 
     def save(self) -> None:
         """Store what has changed. On a full disk it stays in memory, for the next time."""
-        if not (self.may_write and (self._unsaved or self._renames) and (store := self.store)):
+        if not (self.may_write() and (self._unsaved or self._renames) and (store := self.store)):
             return
         with contextlib.suppress(NubError):
             if self._renames:
@@ -104,7 +107,8 @@ class Ledger:
 
     async def save_in_thread(self) -> None:
         """Do the same after a change to many files, without holding the editor up."""
-        if self.may_write and len(self._unsaved) > FILES_BETWEEN_PAUSES and (store := self.store):
+        are_many = len(self._unsaved) > FILES_BETWEEN_PAUSES
+        if self.may_write() and are_many and (store := self.store):
             records = self._records_to_save()
             with contextlib.suppress(NubError):
                 await asyncio.to_thread(store.save, records)

@@ -13,7 +13,8 @@ from typing import Any
 from nub_lsp.workspace.changes.entries import PathState
 from nub_lsp.workspace.changes.journal import Journal
 from nub_lsp.workspace.review.hunks import TrackedHunk
-from nub_lsp.workspace.review.record import FileRecord, TrackedFinding, Version
+from nub_lsp.workspace.review.record import FileRecord, TrackedFinding
+from nub_lsp.workspace.review.version import Version
 from nub_lsp.workspace.text.lines import Lines
 
 PACKED_AT_ONCE = 2**16  # characters

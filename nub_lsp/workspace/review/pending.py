@@ -18,9 +18,10 @@ from nub_lsp.workspace.review import from_journal, hunks, updates
 from nub_lsp.workspace.review.checking import Checker
 from nub_lsp.workspace.review.hunks import Presence
 from nub_lsp.workspace.review.ledger import Ledger
-from nub_lsp.workspace.review.record import FileRecord, TrackedFinding, Version, digest_of_text
+from nub_lsp.workspace.review.record import FileRecord, TrackedFinding, digest_of_text
 from nub_lsp.workspace.review.restoring import restored
 from nub_lsp.workspace.review.updates import Circumstances
+from nub_lsp.workspace.review.version import Version
 from nub_lsp.workspace.review.view import FileView, view_of
 from nub_lsp.workspace.text.lines import terminated
 
@@ -35,8 +36,9 @@ class PendingChanges:
         workspace: Workspace,
         journal: Callable[[], Journal | None],
         folders: Callable[[], Sequence[Path]],
+        may_write: Callable[[], bool],
     ) -> None:
-        self.ledger = Ledger(emit, journal)
+        self.ledger = Ledger(emit, journal, may_write)
         self.listing = self.ledger.listing
         self.views = self.ledger.views
         self._checker = Checker(self.ledger, workspace, folders)
@@ -46,10 +48,6 @@ class PendingChanges:
     @property
     def shown(self) -> ChangesChanged:
         return self.listing.shown
-
-    def activate(self) -> None:
-        """Allow git and writing from now on, as the user has asked nub for something."""
-        self.ledger.may_write = True
 
     def flush(self) -> None:
         """Store and announce whatever is waiting."""
@@ -241,7 +239,7 @@ class PendingChanges:
     async def _check_loaded(self, paths: Collection[Path]) -> None:
         await self._checker.check_contents(paths)
         await self._checker.follow_renames()
-        if self.ledger.may_write:
+        if self.ledger.may_write():
             await self._checker.check_commits(paths)
         await self.ledger.save_in_thread()
         self.listing.announce()

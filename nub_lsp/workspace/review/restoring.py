@@ -6,8 +6,9 @@ from nub_lsp.workspace.review import hunks
 from nub_lsp.workspace.review.hunks import PlacedHunk, Presence, TrackedHunk
 from nub_lsp.workspace.review.likeness import skeleton
 from nub_lsp.workspace.review.line_map import LineMap
-from nub_lsp.workspace.review.record import FileRecord, Version, digest_of_text
+from nub_lsp.workspace.review.record import FileRecord, digest_of_text
 from nub_lsp.workspace.review.updates import moved_findings
+from nub_lsp.workspace.review.version import Version
 from nub_lsp.workspace.review.view import is_present
 
 MAX_UNDONE = 200  # changes of one file that a redo can put under review again

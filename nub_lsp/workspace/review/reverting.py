@@ -17,8 +17,9 @@ from nub_lsp.workspace.disk import draft_in, read_file
 from nub_lsp.workspace.files import Files
 from nub_lsp.workspace.review import hunks
 from nub_lsp.workspace.review.hunks import PlacedHunk
-from nub_lsp.workspace.review.record import FileRecord, Version
+from nub_lsp.workspace.review.record import FileRecord
 from nub_lsp.workspace.review.surroundings import Surroundings
+from nub_lsp.workspace.review.version import Version
 from nub_lsp.workspace.review.view import FileView, present_hunks
 from nub_lsp.workspace.text.formats import decode_file
 from nub_lsp.workspace.text.lines import count_lines

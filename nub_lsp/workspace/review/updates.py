@@ -9,7 +9,8 @@ from nub_lsp.workspace.changes.entries import file_state
 from nub_lsp.workspace.review import hunks
 from nub_lsp.workspace.review.hunks import PlacedHunk, Presence, TrackedHunk
 from nub_lsp.workspace.review.line_map import LineMap
-from nub_lsp.workspace.review.record import FileRecord, TrackedFinding, Version
+from nub_lsp.workspace.review.record import FileRecord, TrackedFinding
+from nub_lsp.workspace.review.version import Version
 from nub_lsp.workspace.review.view import FileView, is_present, view_of
 from nub_lsp.workspace.text.formats import decode_file, is_revertible
 

@@ -8,7 +8,8 @@ from nub_lsp.core.events import ChangeKind
 from nub_lsp.workspace.review import hunks, likeness
 from nub_lsp.workspace.review.hunks import PlacedHunk, Presence
 from nub_lsp.workspace.review.line_map import LineMap
-from nub_lsp.workspace.review.record import FileRecord, TrackedFinding, Version
+from nub_lsp.workspace.review.record import FileRecord, TrackedFinding
+from nub_lsp.workspace.review.version import Version
 
 
 class PlacedFinding(NamedTuple):

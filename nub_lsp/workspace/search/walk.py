@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 from nub_lsp.core.errors import ToolError
 from nub_lsp.platform.paths import is_junction, openable
+from nub_lsp.workspace.git import NEVER_ENTERED
 from nub_lsp.workspace.names import folded
 from nub_lsp.workspace.search.ignoring import USUAL_RULES, Ignoring
 
-NEVER_ENTERED = (".git", ".hg", ".svn", ".jj")
 _PLAIN_NAME = re.compile(r"\*?(?:(?:[\w.-]|\{\w+(?:,\w+)+\})\*?)+", re.ASCII)
 _UNDECODABLE = re.compile(r"[\ud800-\udfff]")
 

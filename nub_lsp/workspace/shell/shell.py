@@ -7,15 +7,15 @@ import shlex
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from nub_lsp.core.errors import ToolError
 from nub_lsp.platform.processes import Process
 from nub_lsp.platform.shells import bash_program, shell_argv
 from nub_lsp.workspace import safe_git
-from nub_lsp.workspace.shell import pipelines
-from nub_lsp.workspace.shell.job import Job
-from nub_lsp.workspace.shell.output import Output
+
+if TYPE_CHECKING:
+    from nub_lsp.workspace.shell.job import Job
 
 UNATTENDED = {
     "PAGER": "cat",
@@ -62,8 +62,12 @@ class Shell:
         self._numbers = numbers  # shared between sessions, so that the user can tell jobs apart
         self._started: list[Job] = []
 
-    async def start(self, command: str, launch: Launch, rewritten: str | None = None) -> Job:
+    async def start(self, command: str, launch: Launch, rewritten: str | None = None) -> "Job":
         """Start a command, or else its rewritten form under the command's name."""
+        from nub_lsp.workspace.shell import pipelines
+        from nub_lsp.workspace.shell.job import Job
+        from nub_lsp.workspace.shell.output import Output
+
         self._started = [job for job in self._started if job.is_running]
         if len(self._started) >= MAX_JOBS:
             raise ToolError(f"{MAX_JOBS} jobs are running; stop one with the job tool first")
@@ -85,7 +89,7 @@ class Shell:
         self._started.append(job)
         return job
 
-    def keep(self, job: Job) -> int:
+    def keep(self, job: "Job") -> int:
         """Give a job a number, by which it can be watched and stopped."""
         ended = [number for number, each in self.jobs.items() if not each.is_running]
         for number in ended[:-MAX_JOBS]:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from nub_lsp.workspace.text.lines import split_lines
 
@@ -18,8 +18,7 @@ _COMMENT = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Comment:
+class Comment(NamedTuple):
     line: int  # from 0
     source: str  # with its delimiters
     instruction: str
