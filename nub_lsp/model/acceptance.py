@@ -4,7 +4,6 @@ from nub_lsp.core.messages import AssistantMessage, UserMessage
 from nub_lsp.core.ports import Request
 from nub_lsp.model.draft import Draft, PartialCall, as_text
 from nub_lsp.model.faults import Failure
-from nub_lsp.model.printed_calls import attempts_call, parse_calls
 from nub_lsp.model.stops import announces_calls
 
 LARGER_WINDOW = "load the model with a larger context window"
@@ -45,6 +44,8 @@ def accept(draft: Draft, request: Request, model: str) -> None:
         raise _empty_reply(draft, model)
     may_be_call = request.tools and not draft.calls and draft.stop in ("done", "unknown")
     if may_be_call:
+        from nub_lsp.model.printed_calls import attempts_call, parse_calls
+
         calls = parse_calls(text, request.tools)
         if (calls or attempts_call(text, request.tools)) and not _is_copied(text, request):
             if not calls:

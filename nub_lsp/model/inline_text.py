@@ -3,8 +3,22 @@
 import re
 from collections.abc import Callable
 
-from nub_lsp.model.printed_calls import OPENERS
-
+OPENERS = (
+    "<tool_call>",  # Hermes, Qwen, GLM
+    "<function=",  # Llama, Qwen Coder
+    "<|python_tag|>",
+    "[TOOL_CALLS]",  # Mistral
+    "[TOOL_REQUEST]",  # LM Studio
+    "<|tool_call",  # Kimi, Granite, Gemma
+    "<\uff5ctool\u2581call",  # DeepSeek
+    "<\uff5cDSML\uff5c",
+    "<invoke name=",
+    "<|channel|>commentary to=",  # gpt-oss
+    "<minimax:tool_call>",
+    "<seed:tool_call>",
+    "<function_calls>",
+    "<start_function_call>",
+)
 _THOUGHT_TAGS = {
     "<think>": "</think>",
     "<thinking>": "</thinking>",

@@ -9,23 +9,8 @@ from collections.abc import Sequence
 
 from nub_lsp.core.messages import ToolSpec
 from nub_lsp.core.record import Json
+from nub_lsp.model.inline_text import OPENERS
 
-OPENERS = (
-    "<tool_call>",  # Hermes, Qwen, GLM
-    "<function=",  # Llama, Qwen Coder
-    "<|python_tag|>",
-    "[TOOL_CALLS]",  # Mistral
-    "[TOOL_REQUEST]",  # LM Studio
-    "<|tool_call",  # Kimi, Granite, Gemma
-    "<\uff5ctool\u2581call",  # DeepSeek
-    "<\uff5cDSML\uff5c",
-    "<invoke name=",
-    "<|channel|>commentary to=",  # gpt-oss
-    "<minimax:tool_call>",
-    "<seed:tool_call>",
-    "<function_calls>",
-    "<start_function_call>",
-)
 _OPENER = "|".join(map(re.escape, OPENERS))
 _QUOTED = re.compile(
     r"(```+|~~~+).*?(?:\1|\Z)|`[^`\n]+`|^ *>[^\n]*|(?<=\S\n\n)(?: {4}[^\n]*\n)+",

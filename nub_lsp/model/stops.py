@@ -1,6 +1,7 @@
 """What a provider's reason for ending a reply means, in whichever API it comes."""
 
 import re
+from functools import lru_cache
 from typing import Literal
 
 from nub_lsp.core.messages import Stop
@@ -25,6 +26,7 @@ def announces_calls(reason: str) -> bool:
     return bool(re.fullmatch(_FOR_CALLS, reason, re.IGNORECASE))
 
 
+@lru_cache(maxsize=32)
 def meaning_of(reason: str) -> Meaning:
     """Classify a stop reason. One that nub does not know is never taken for success."""
     for meaning, pattern in _MEANINGS.items():

@@ -8,7 +8,7 @@ from pathlib import Path
 from nub_lsp.platform.places import user_cache_folder
 from nub_lsp.platform.programs import installed
 
-_INSTALLED = re.compile(
+_INSTALLED = (
     r"/(site-packages|dist-packages|node_modules|lib/python3\.\d+t?|lib/ruby|lib/rustlib"
     r"|\.?cargo/(registry/src|git/checkouts)|go/pkg/mod|\.m2/repository)(/|$)"
     r"|^/usr/(local/)?(include|go/src)(/|$)"
@@ -17,7 +17,7 @@ _INSTALLED = re.compile(
 
 def is_installed_dependency(real_path: Path) -> bool:
     """Tell whether a file is a part of an installed library, which is free to read."""
-    return bool(_INSTALLED.search(real_path.as_posix()))
+    return bool(re.search(_INSTALLED, real_path.as_posix()))
 
 
 def package_caches() -> Iterator[Path]:

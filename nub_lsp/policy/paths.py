@@ -57,8 +57,10 @@ class Paths:
         self._outer_bases = [os.path.join(base, "") for base in project.outer_roots]
         self._inner_lists: dict[str, _InnerLists] = {str(base): () for base in project.bases}
 
-    def is_denied(self, path: Path) -> bool:
-        return self._is_listed(path) or self._maps_a_denied_file(path)
+    def is_denied(self, path: Path, target: Path | None = None) -> bool:
+        """`target` is the real path, for a caller that has it already."""
+        target = target or real(path)
+        return self._is_listed(path, target) or self._maps_a_denied_file(path, target)
 
     def is_open(self, path: Path) -> bool:
         return not self.is_denied(path)
@@ -68,9 +70,10 @@ class Paths:
 
         The stored map may be sent even when it lists a denied file, as nub takes those lines out.
         """
-        if not any(map(real(path).is_relative_to, self._project.bases)):
+        target = real(path)
+        if not any(map(target.is_relative_to, self._project.bases)):
             return False
-        return not self._is_listed(path) if _is_map(path) else self.is_open(path)
+        return not self._is_listed(path, target) if _is_map(path) else self.is_open(path)
 
     def is_open_entry(self, path: str) -> bool:
         """Do as `is_open`, quickly enough for a walk. This may not look behind a link."""
@@ -91,12 +94,14 @@ class Paths:
 
     def runs_later(self, path: Path) -> bool:
         """Tell whether a change to this file could run code without another prompt."""
-        is_in_copy = self._project.site and self._project.contains(real(path))
-        if not is_in_copy and any(map(real(path).is_relative_to, (config_home(), state_home()))):
+        target = real(path)
+        forms = _forms(path, target)
+        is_in_copy = self._project.site and self._project.contains(target)
+        if not is_in_copy and any(map(target.is_relative_to, (config_home(), state_home()))):
             return True
-        if _would_replace_a_program(path) or any(map(self._leads_to_hooks, _forms(path))):
+        if _would_replace_a_program(path) or any(map(self._leads_to_hooks, forms)):
             return True
-        names = [name for form in _forms(path) for name in self._relative(form)]
+        names = [name for form in forms for name in self._relative(form)]
         # The scratch folder is the one part of `.nub` that runs nothing.
         names = [name.removeprefix(".nub/scratch") if _is_scratch(name) else name for name in names]
         return any(is_run_later(part) for name in names for part in name.split("/"))
@@ -114,16 +119,16 @@ class Paths:
         is_setup_folder = os.path.basename(path).lower() == ".claude"
         return self.is_for_hooks(path) or is_setup_folder or (holds_a_script and not is_a_base)
 
-    def _is_listed(self, path: Path) -> bool:
+    def _is_listed(self, path: Path, target: Path) -> bool:
         is_folder = os.path.isdir(path)
-        lists = (each for form in _forms(path) for each in self._lists_for(form))
+        lists = (each for form in _forms(path, target) for each in self._lists_for(form))
         return any(name and rules.covers(name, is_folder) for rules, name in lists)
 
-    def _maps_a_denied_file(self, path: Path) -> bool:
+    def _maps_a_denied_file(self, path: Path, target: Path) -> bool:
         def is_allowed(name: str) -> bool:
-            return not self._is_listed(Path(name))
+            return not self._is_listed(Path(name), real(Path(name)))
 
-        roots = [each.parents[1] for each in (path, real(path)) if _is_map(each)]
+        roots = [each.parents[1] for each in (path, target) if _is_map(each)]
         try:
             return any(stored_map.denied_lines(root, is_allowed) for root in roots)
         except UsageError:  # what cannot be checked is not shown
@@ -180,8 +185,8 @@ def _is_scratch(name: str) -> bool:
     return f"{name}/".startswith(".nub/scratch/")
 
 
-def _forms(path: Path) -> set[str]:
-    return {os.path.abspath(path), str(real(path))}
+def _forms(path: Path, target: Path) -> set[str]:
+    return {os.path.abspath(path), str(target)}
 
 
 def _is_map(path: Path | str) -> bool:

@@ -12,7 +12,7 @@ from nub_lsp.config.places import CopySite, Project, real
 from nub_lsp.config.schema import BUILT_IN_TOOLS, FILE_OPERATIONS, Mode
 from nub_lsp.config.settings import Rules
 from nub_lsp.platform.paths import from_shell
-from nub_lsp.policy import commands, private_copy
+from nub_lsp.policy import commands
 from nub_lsp.policy.analysis_limits import obstacle_to_analysis
 from nub_lsp.policy.approvals import Approvals, Grant
 from nub_lsp.policy.confinement import writes_to_git
@@ -94,6 +94,8 @@ class Policy:
     def _judge_in_copy(
         self, site: CopySite, tool: str, effects: Effects, read_only: bool
     ) -> Iterator[Verdict]:
+        from nub_lsp.policy import private_copy
+
         if effects.command is None:
             for objection in private_copy.objections(site, effects):
                 yield Verdict("deny", objection)
@@ -154,9 +156,9 @@ class Policy:
     def judge_read(self, path: Path) -> Verdict:
         if problem := self._project.name_problem(path):
             return Verdict("deny", f"{self._project.name_of(path)} {problem}")
-        if self.paths.is_denied(path):
-            return self._denied_path(path)
         target = real(path)
+        if self.paths.is_denied(path, target):
+            return self._denied_path(path)
         if self._project.contains(target) or any(map(target.is_relative_to, self._readable)):
             return ALLOWED
         if is_installed_dependency(target):

@@ -43,6 +43,7 @@ class RecoveryLog:
     def __init__(self) -> None:
         self.is_recording = False  # from the turn's first request to the model
         self._file: BinaryIO | None = None
+        self._noted: dict[str, str] | None = None  # the queue, as the open file has it
 
     def begin_reply(self, session_path: Path, after: str | None, model: str) -> None:
         self.is_recording = True
@@ -53,7 +54,8 @@ class RecoveryLog:
         self._write(_Line(text=text))
 
     def note_unsent(self, unsent: Mapping[str, str]) -> None:
-        self._write(_Line(unsent=dict(unsent)))
+        if unsent != self._noted and self._write(_Line(unsent=dict(unsent))):
+            self._noted = dict(unsent)
 
     def finish(self, session_path: Path, unsent: Mapping[str, str]) -> None:
         """Remove the file, or leave in it only the texts that nobody has been handed."""
@@ -73,12 +75,14 @@ class RecoveryLog:
     def _close(self) -> None:
         if self._file:
             self._file.close()
-            self._file = None
+            self._file = self._noted = None
 
-    def _write(self, line: _Line) -> None:
+    def _write(self, line: _Line) -> bool:
         if self._file:
             with contextlib.suppress(OSError):
                 append(self._file, line.model_dump_json(exclude_defaults=True).encode() + b"\n")
+                return True
+        return False
 
 
 def has_remains(session_path: Path) -> bool:

@@ -6,7 +6,6 @@ from nub_lsp.policy.effects import Effects
 from nub_lsp.tools import tree_change
 from nub_lsp.tools.base import Action, Outcome, SystemText, ToolContext
 from nub_lsp.tools.file_change import MAX_RECORDED_DIFF
-from nub_lsp.tools.symbols.breakage import EditWatch
 from nub_lsp.workspace.text.encoding import decode
 from nub_lsp.workspace.text.unified import abridged
 from nub_lsp.workspace.trees import TreeItem, delete_tree
@@ -31,6 +30,8 @@ class Delete(Action):
         return f"delete {self.path}{tree_change.folder_listing(context.project, items)}"
 
     async def run(self, context: ToolContext) -> Outcome:
+        from nub_lsp.tools.symbols.breakage import EditWatch
+
         items = await self.plan(context)
         watch = await EditWatch.begin(context, {}, removed=tree_change.files_of(items))
         if watch.edited:

@@ -9,7 +9,6 @@ from nub_lsp.core.ports import Problem
 from nub_lsp.policy.effects import Effects
 from nub_lsp.tools.base import Action, Outcome, SystemText, ToolContext, judged_path
 from nub_lsp.tools.searching import search_in
-from nub_lsp.tools.symbols import servers
 
 MAX_LISTED = 30
 MAX_FILES_OF_A_FOLDER = 5_000
@@ -32,6 +31,8 @@ class Diagnostics(Action):
         return Effects(reads=(judged_path(project, self.path),))
 
     async def run(self, context: ToolContext) -> Outcome:
+        from nub_lsp.tools.symbols import servers
+
         base = context.locate(self.path)
         editor = context.language_services
         if editor.relays and not os.path.isdir(base):
@@ -53,6 +54,8 @@ class Diagnostics(Action):
 
     async def _served_files(self, context: ToolContext) -> tuple[list[Path], list[str]]:
         """Start the servers for these files. Return the files, and why any has no server."""
+        from nub_lsp.tools.symbols import servers
+
         search = await search_in(context, self.path, "")
         paths: list[Path] = []
         failures = {}  # by suffix

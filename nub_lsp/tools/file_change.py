@@ -6,7 +6,6 @@ from pathlib import Path
 from nub_lsp.config.places import Project
 from nub_lsp.policy.effects import Effects
 from nub_lsp.tools.base import Action, Outcome, SystemText, ToolContext, judged_path
-from nub_lsp.tools.symbols.breakage import EditWatch
 from nub_lsp.workspace.files import Change
 from nub_lsp.workspace.text.unified import abridged
 
@@ -41,6 +40,8 @@ class FileChange(Action):
         return abridged(context.project.name_of(path), text, self.rewrite(context, path, text))
 
     async def run(self, context: ToolContext) -> Outcome:
+        from nub_lsp.tools.symbols.breakage import EditWatch
+
         path = context.locate(self.path)
         rewrite = partial(self.rewrite, context, path)
         watch = await EditWatch.begin(context, {path: rewrite})

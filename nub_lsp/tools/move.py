@@ -9,7 +9,6 @@ from nub_lsp.platform.paths import with_slashes
 from nub_lsp.policy.effects import Effects
 from nub_lsp.tools import tree_change
 from nub_lsp.tools.base import Action, Outcome, SystemText, ToolContext, judged_path
-from nub_lsp.tools.symbols.breakage import EditWatch, is_watched
 from nub_lsp.workspace.trees import TreeItem, move_tree
 
 
@@ -35,6 +34,8 @@ class Move(Action):
         return f"move {self.subject}{tree_change.folder_listing(context.project, items)}"
 
     async def run(self, context: ToolContext) -> Outcome:
+        from nub_lsp.tools.symbols.breakage import EditWatch, is_watched
+
         items, target = await self.plan(context)
         old_files = tree_change.files_of(items)
         if not any(is_watched(context, path) for path in old_files):

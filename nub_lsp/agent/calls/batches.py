@@ -78,6 +78,9 @@ def _batches(calls: Sequence[PendingCall], project: Project) -> Iterator[list[Pe
         is_read = isinstance(call.action, Action) and effects.can_run_beside_others
         return "reads" if is_read else None
 
+    if len(calls) == 1:  # the usual case, in which the effects need not be worked out
+        yield list(calls)
+        return
     for kind, group in groupby(calls, kind_of_batch):
         if kind:
             yield list(group)

@@ -2,7 +2,6 @@
 
 from nub_lsp.agent.turn.turn import Turn
 from nub_lsp.core.events import Notice
-from nub_lsp.tools.symbols.breakage import still_broken
 
 REMINDER = "These errors remain after your edits. Fix them, or tell the user why they stay."
 BROKEN_CODE = "brokenCode"  # the code of the warning
@@ -13,6 +12,8 @@ async def reminder_of_errors(turn: Turn) -> str | None:
     languages = turn.context.languages
     if not turn.scope.changed:
         return None
+    from nub_lsp.tools.symbols.breakage import still_broken
+
     if not (listing := turn.context.redact(await still_broken(turn.context))):
         return None
     if languages.was_reminded:

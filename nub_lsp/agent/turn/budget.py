@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from nub_lsp.agent.context_use import ContextUse
-from nub_lsp.agent.turn.compaction import choose_cut, compact
 from nub_lsp.agent.turn.turn import Turn
 from nub_lsp.context.tokens import guess, guess_message, guess_tools
 from nub_lsp.core.errors import ModelError, UsageError
@@ -75,6 +74,8 @@ class ContextBudget:
             self._turn.agent.context_use = ContextUse(tokens=tokens, window=self.window)
 
     async def _compact(self, *, keep: float, at_most: float, at_least: float) -> bool:
+        from nub_lsp.agent.turn.compaction import choose_cut, compact
+
         turn = self._turn
         _, live = history.live_nodes(turn.session.branch)
         sizes = [turn.calibration.tokens(guess_message(node.message)) for node in live]

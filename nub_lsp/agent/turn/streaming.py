@@ -17,7 +17,6 @@ TICK_SECONDS = 1
 async def stream_reply(turn: Turn, request: Request) -> AssistantMessage:
     agent, session = turn.agent, turn.session
     shown: list[str] = []
-    silence = _Silence(agent)
 
     def begin() -> None:
         shown.clear()
@@ -41,7 +40,7 @@ async def stream_reply(turn: Turn, request: Request) -> AssistantMessage:
 
     begin()
     turn.context.seen.sent()
-    watching = asyncio.create_task(silence.watch())
+    silence = _Silence(agent)
     try:
         return await turn.model.reply(request, relay)
     except ModelError as error:
@@ -55,8 +54,7 @@ async def stream_reply(turn: Turn, request: Request) -> AssistantMessage:
         keep_what_was_read()
         raise
     finally:
-        watching.cancel()
-        silence.end()
+        silence.close()
 
 
 class _Silence:
@@ -65,14 +63,18 @@ class _Silence:
     def __init__(self, agent: Agent) -> None:
         self._agent = agent
         self._since = time.monotonic()
+        self._timer = asyncio.get_running_loop().call_later(TICK_SECONDS, self._tick)
 
     def end(self) -> None:
         self._since = time.monotonic()
         self._agent.set_activity("")
 
-    async def watch(self) -> None:
-        while True:
-            await asyncio.sleep(TICK_SECONDS)
-            seconds = int(time.monotonic() - self._since)
-            if seconds >= QUIET_SECONDS:
-                self._agent.set_activity(f"waiting for the model, {seconds} s")
+    def close(self) -> None:
+        self._timer.cancel()
+        self.end()
+
+    def _tick(self) -> None:
+        self._timer = asyncio.get_running_loop().call_later(TICK_SECONDS, self._tick)
+        seconds = int(time.monotonic() - self._since)
+        if seconds >= QUIET_SECONDS:
+            self._agent.set_activity(f"waiting for the model, {seconds} s")

@@ -10,7 +10,6 @@ from nub_lsp.config.settings import Settings, keeps_tool, selected
 from nub_lsp.context.skills import Skill
 from nub_lsp.languages.pool import TurnLanguages
 from nub_lsp.model.connect import CurrentSecrets, key_variables
-from nub_lsp.policy import private_copy
 from nub_lsp.policy.policy import Policy
 from nub_lsp.tools.base import ToolContext
 from nub_lsp.workspace.files import SessionFiles
@@ -85,11 +84,16 @@ def _unconfined_launch(agent: Agent, project: Project, settings: Settings) -> La
     passed = settings.rules.pass_env
     hidden = {name for name in key_variables(settings.endpoints) if not selected(name, passed)}
     environ = {name: value for name, value in os.environ.items() if name not in hidden}
-    site = project.site
-    if site:
-        environ = private_copy.environment_at(site, environ)
     keys = CurrentSecrets(settings.endpoints, os.environ, SHORTEST_SECRET)
-    launch = Launch(project.cwd, ChainMap(agent.hook_state.exported, environ), project.output, keys)
-    if site:
-        return launch._replace(prefix=lambda: private_copy.mounting_words(site))
-    return launch
+    exported = agent.hook_state.exported
+    if not (site := project.site):
+        return Launch(project.cwd, ChainMap(exported, environ), project.output, keys)
+    from nub_lsp.policy import private_copy
+
+    return Launch(
+        project.cwd,
+        ChainMap(exported, private_copy.environment_at(site, environ)),
+        project.output,
+        keys,
+        prefix=lambda: private_copy.mounting_words(site),
+    )

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from itertools import chain, takewhile
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -71,11 +72,12 @@ def starting_folders(project: Project) -> list[Path]:
 def folders_down_to(path: Path, project: Project) -> Iterator[Path]:
     """Yield the project's folders that hold a path, from the top. A folder holds itself."""
     inside = tuple(os.path.join(base, "") for base in project.bases)
-    for folder in (*reversed(path.parents), path):
-        if os.path.join(folder, "").startswith(inside) and os.path.isdir(folder):
-            if folder.name in _OTHER_PEOPLES_CODE and folder not in project.bases:
-                return
-            yield folder
+    upwards = chain([path], path.parents)
+    in_project = takewhile(lambda each: os.path.join(each, "").startswith(inside), upwards)
+    for folder in filter(os.path.isdir, reversed(list(in_project))):
+        if folder.name in _OTHER_PEOPLES_CODE and folder not in project.bases:
+            return
+        yield folder
 
 
 def files_in(folder: Path, project: Project) -> list[Path]:

@@ -5,12 +5,14 @@ import hashlib
 import json
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from nub_lsp.config.mcp import McpServer
 from nub_lsp.config.settings import Settings
-from nub_lsp.tools.mcp.client import McpClient
-from nub_lsp.tools.mcp.listing import McpListing, RemotePrompt, as_word
+
+if TYPE_CHECKING:
+    from nub_lsp.tools.mcp.client import McpClient
+    from nub_lsp.tools.mcp.listing import McpListing, RemotePrompt
 
 
 class McpPool:
@@ -32,6 +34,8 @@ class McpPool:
         for server in outdated:
             del self._all[server.config.name]
         for config in settings.mcp:
+            from nub_lsp.tools.mcp.client import McpClient  # many projects have no server
+
             self._all.setdefault(config.name, McpClient(config, root, environ, self._warn))
             self._all[config.name].environ = environ
         selected = McpServers(tuple(self._all[config.name] for config in settings.servers))
@@ -45,7 +49,7 @@ class McpPool:
 class McpServers(NamedTuple):
     """The servers that one session uses."""
 
-    active: tuple[McpClient, ...] = ()
+    active: "tuple[McpClient, ...]" = ()
 
     async def connect(self, *, retry: bool) -> None:
         """Connect them side by side. Without `retry`, pass over one that has failed before."""
@@ -53,11 +57,11 @@ class McpServers(NamedTuple):
         await asyncio.gather(*(server.connect() for server in due))
 
     @property
-    def listings(self) -> list[tuple[McpClient, McpListing]]:
+    def listings(self) -> "list[tuple[McpClient, McpListing]]":
         return [(server, server.listing) for server in self.active if server.listing]
 
     @property
-    def prompts(self) -> dict[str, tuple[McpClient, RemotePrompt]]:
+    def prompts(self) -> "dict[str, tuple[McpClient, RemotePrompt]]":
         """The servers' prompts, by their slash commands."""
         return {
             prompt.command: (server, prompt)
@@ -68,13 +72,17 @@ class McpServers(NamedTuple):
     @property
     def resources(self) -> dict[str, str]:
         """A description for each, by what follows the `@` of its mention."""
+        from nub_lsp.tools.mcp.listing import as_word
+
         return {
             f"{as_word(server.config.name)}:{uri}": description
             for server, listing in self.listings
             for uri, description in listing.resources.items()
         }
 
-    def named(self, name: str) -> McpClient | None:
+    def named(self, name: str) -> "McpClient | None":
+        from nub_lsp.tools.mcp.listing import as_word
+
         word = as_word(name)
         return next((each for each in self.active if as_word(each.config.name) == word), None)
 

@@ -8,14 +8,12 @@ from nub_lsp.workspace.text.lines import split_lines
 
 MAX_LINE_CHARACTERS = 2_000
 
-_COMMENT = re.compile(
-    r"""(?:(?:^|(?<=\s))(?:\#+|//+!?|--+|;+|%+|!|\.\.)  # to the end of the line, after any code
+_COMMENT = r"""
+       (?:(?:^|(?<=\s))(?:\#+|//+!?|--+|;+|%+|!|\.\.)  # to the end of the line, after any code
         | ^\s*(?:\*|(?i:rem)\s|::|["'](?!.*["']))       # the same, but only on a line of its own
        )\s*nub:\s*(?P<line>\S.*?)\s*$
      | (?:\{?/\*+|<!--|\(\*|\{-|\{\#|<%\#|--\[\[|\#\|)
-       \s*nub:\s*(?P<block>\S.*?)\s*(?:\*+/\}?|-->|\*\)|-\}|\#\}|%>|\]\]|\|\#)""",
-    re.VERBOSE,
-)
+       \s*nub:\s*(?P<block>\S.*?)\s*(?:\*+/\}?|-->|\*\)|-\}|\#\}|%>|\]\]|\|\#)"""
 
 
 class Comment(NamedTuple):
@@ -28,7 +26,7 @@ def comment_on(number: int, line: str) -> Comment | None:
     """Return the `nub:` comment on this line, if it has one."""
     if "nub:" not in line or len(line) >= MAX_LINE_CHARACTERS:
         return None
-    found = _COMMENT.search(line.rstrip("\r\n"))
+    found = re.search(_COMMENT, line.rstrip("\r\n"), re.VERBOSE)
     return Comment(number, found[0].strip(), found["line"] or found["block"]) if found else None
 
 
