@@ -22,7 +22,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return serve([])
     disable_pydantic_plugins()
     try:
-        with loading_for_good():
+        with loading_for_good(objects_per_round=30_000):
             from nub_lsp.cli.dispatch import dispatch
 
         return dispatch(arguments)

@@ -8,18 +8,19 @@ from contextlib import contextmanager
 
 
 @contextmanager
-def loading_for_good() -> Iterator[None]:
+def loading_for_good(objects_per_round: int = 10_000) -> Iterator[None]:
     """Keep the garbage collector away from what is imported inside, now and later.
 
     Modules last as long as the process, and looking through them takes a tenth of the start.
     Use it once, before any session exists, since no cycle that exists at its end is ever freed.
+    Fewer, larger rounds suit the libraries that load later, but each makes a longer pause.
     """
     gc.disable()
     try:
         yield
     finally:
         gc.freeze()
-        gc.set_threshold(10_000, 2, 2)  # fewer, larger rounds suit the libraries that load later
+        gc.set_threshold(objects_per_round, 2, 2)
         gc.enable()
 
 

@@ -8,6 +8,9 @@ from pydantic import BaseModel
 MODULES = (
     *("nub_lsp.cli.main", "nub_lsp.cli.dispatch", "nub_lsp.agent.commands.registry"),
     *("nub_lsp.model.remote", "nub_lsp.policy.command_rules", "tests.support.forked"),
+    *("nub_lsp.workspace.review.pending", "nub_lsp.workspace.changes.comparison"),
+    *("nub_lsp.tools.symbols.breakage", "nub_lsp.workspace.shell.job"),
+    *("nub_lsp.policy.simple_script", "nub_lsp.model.printed_calls"),
     *("httpcore", "pathspec", "rapidfuzz", "sqlite3", "tree_sitter_bash"),
 )
 

@@ -184,7 +184,7 @@ def _keep_and_revert(scope: str, uri: str | None, hunk: str | None) -> Iterator[
 
 
 def _do_this(uri: str, comment: Comment) -> types.Command:
-    return command("Do this", "instruct", protocol.InstructParams(uri=uri, **vars(comment)))
+    return command("Do this", "instruct", protocol.InstructParams(uri=uri, **comment._asdict()))
 
 
 def _review(
