@@ -74,7 +74,7 @@ class MarkPublisher:
         first, last = (line - 1 for line in span.lines)
         if found := comment_on(first, place.buffer.text.line(first)):
             yield _do_this(uri, found)
-            aside = protocol.InstructParams(uri=uri, background=True, **vars(found))
+            aside = protocol.InstructParams(uri=uri, background=True, **found._asdict())
             yield command("Do this in the background", "instruct", aside)
         candidates = (each for each in self._documents if "nub:" in each.text)
         if any(next(comments_in(each.content), None) for each in candidates):
