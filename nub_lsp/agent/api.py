@@ -34,6 +34,7 @@ from nub_lsp.config.places import Project
 from nub_lsp.core.events import Delivery, Notice, ParallelWork
 from nub_lsp.core.items import Item
 from nub_lsp.core.prompt import Prompt
+from nub_lsp.platform.memory import collect_soon
 from nub_lsp.session import catalog, tree
 from nub_lsp.session.catalog import Summary
 from nub_lsp.session.nodes import MessageNode
@@ -116,6 +117,8 @@ class AgentApi:
         agent = self._runtime.agents.get(session_id)
         if agent and agent.is_disposable and (agent.session.is_stored or not keep_empty):
             del self._runtime.agents[session_id]
+            if agent.session.is_stored:
+                collect_soon()
 
     def show_session(self, session_id: str, previous: str, node: str | None = None) -> None:
         """Send the `session` event that leads here from another session, and perhaps to a node."""

@@ -1,5 +1,6 @@
 """Tunes the allocator and the garbage collector for work on large files and on many."""
 
+import asyncio
 import gc
 import sys
 from collections.abc import Iterator
@@ -24,6 +25,11 @@ def give_back_free_memory() -> None:
             libc.mallopt(_M_TRIM_THRESHOLD, _KEPT_BYTES)  # for the heaps of other threads
             # A block that is mapped by itself leaves no hole behind, but is slower to fill.
             libc.mallopt(_M_MMAP_THRESHOLD, _MAPPED_FROM_BYTES)
+
+
+def collect_soon() -> None:
+    """Free a large cycle that has just been let go, which Python would keep for a long time."""
+    asyncio.get_running_loop().call_soon(gc.collect)
 
 
 @contextmanager

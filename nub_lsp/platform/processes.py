@@ -94,10 +94,13 @@ async def run_to_end(
         await process.stop()
 
 
-async def run_with_errors(argv: Sequence[str], cwd: Path) -> tuple[int, bytes, bytes]:
+async def run_with_errors(
+    argv: Sequence[str], cwd: Path, on_start: Callable[[], None]
+) -> tuple[int, bytes, bytes]:
     """Run a helper as `run_to_end` does, and return its error output too."""
     process = await Process.start(argv, cwd, os.environ, stderr=PIPE)
     try:
+        on_start()
         output, errors = await asyncio.gather(process.stdout.read(), process.stderr.read())
         return await process.status(), output, errors
     finally:

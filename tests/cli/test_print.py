@@ -146,6 +146,8 @@ def test_a_plain_answer_loads_nothing_heavy(project, endpoint):
     assert output[0] == "ok"
     heavy = {"pygls", "lsprotocol", "mcp", "rich", "prompt_toolkit", "tree_sitter", "rapidfuzz"}
     heavy |= {"click", "pygments", "nub_lsp.agent.commands"}
+    heavy |= {"nub_lsp.workspace.review.hunks", "nub_lsp.workspace.search.walk"}
+    heavy |= {"nub_lsp.tools.apply_patch", "nub_lsp.tools.mcp.client", "nub_lsp.policy.readers"}
     assert heavy.isdisjoint(output)
 
 

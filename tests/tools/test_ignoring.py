@@ -284,8 +284,8 @@ async def test_ripgrep_does_not_read_what_is_ignored(project, monkeypatch):
         project.write(f"top/{name}", "needle\n")
     outputs = []
 
-    async def watched(argv, folder):
-        status, output, errors = await run_with_errors(argv, folder)
+    async def watched(*arguments):
+        status, output, errors = await run_with_errors(*arguments)
         outputs.append(output)
         return status, output, errors
 

@@ -42,7 +42,7 @@ class RecordStore:
         with self._reading() as database:
             if database is None:
                 return []
-            if paths is None:
+            if paths is None or len(paths) > MAX_LOOKED_UP:
                 revisions = dict(database.execute(_REVISIONS))
                 names = list(revisions.keys() | self._revisions.keys())
             else:
@@ -51,7 +51,8 @@ class RecordStore:
             names = [name for name in names if revisions.get(name) != self._revisions.get(name)]
             if paths is None and not names:
                 self._stamp = stamp
-            return [self.journal.root / os.fsdecode(name) for name in names]
+            changed = [self.journal.root / os.fsdecode(name) for name in names]
+            return changed if paths is None else list(set(changed).intersection(paths))
         return []  # the database failed
 
     def load(self, paths: Sequence[Path]) -> dict[Path, FileRecord | None]:
@@ -137,7 +138,5 @@ class RecordStore:
 
 
 def _revisions_of(database: "Connection", names: Sequence[bytes]) -> dict[bytes, int]:
-    if len(names) > MAX_LOOKED_UP:
-        return dict(database.execute(_REVISIONS))
     query = f"{_REVISIONS} WHERE path = ?"
     return dict(row for name in names for row in database.execute(query, (name,)))

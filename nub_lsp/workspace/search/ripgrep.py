@@ -7,14 +7,14 @@ import asyncio
 import os
 import re
 import tempfile
-from collections.abc import Awaitable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
 from nub_lsp.platform.paths import with_slashes
 from nub_lsp.platform.processes import run_with_errors
 from nub_lsp.platform.programs import installed
-from nub_lsp.workspace.search.walk import Listing, Unreadable
+from nub_lsp.workspace.search.walk import Listing, Unreadable, files_in
 from nub_lsp.workspace.text.legacy import ISO_2022_ESCAPE
 
 MAX_SKIPPED = 20_000  # a longer list would cost ripgrep more than to search those files
@@ -34,17 +34,20 @@ _NOT_UTF8 = (
 _last_rules: dict[Path, bytes | None] = {}  # by the folder that was searched
 
 
-async def files_holding(
-    pattern: str, folder: Path, walk: Awaitable[Sequence[Listing]], unreadable: Unreadable
-) -> Iterator[str] | None:
-    """List those files of a walk that may match. Return None if ripgrep is missing or cannot tell.
+async def candidates(
+    pattern: str, folder: Path, walk: Callable[[], Awaitable[list[Listing]]], unreadable: Unreadable
+) -> Iterator[str]:
+    """List those files of a walk that may match: all, if ripgrep is missing or cannot tell.
 
-    What is ignored seldom changes, so ripgrep starts during the walk, with the last search's rules.
+    What is ignored seldom changes, so ripgrep runs during the walk, with the last search's rules.
     """
     guess = _last_rules.get(folder)
-    early = asyncio.create_task(_run(pattern, folder, guess))
+    has_started = asyncio.Event()
+    early = asyncio.create_task(_run(pattern, folder, guess, has_started.set))
+    early.add_done_callback(lambda _: has_started.set())
     try:
-        listings = await walk
+        await has_started.wait()  # beside the walk, a start holds the editor up for 10 ms
+        listings = await walk()
         rules = _last_rules[folder] = await asyncio.to_thread(_rules_for, listings)
         result = await early if rules == guess else None
     finally:
@@ -53,13 +56,15 @@ async def files_holding(
     if rules != guess:
         result = await _run(pattern, folder, rules)
     if result is None:
-        return None
+        return files_in(listings)
     output, errors = result
     unreadable.refused.update(_walked(_REFUSAL.findall(errors), listings))
     return _walked(output.split("\0")[:-1], listings)
 
 
-async def _run(pattern: str, folder: Path, rules: bytes | None) -> tuple[str, str] | None:
+async def _run(
+    pattern: str, folder: Path, rules: bytes | None, on_start: Callable[[], None] = lambda: None
+) -> tuple[str, str] | None:
     """Return ripgrep's output and its errors, if it can tell."""
     program = installed("rg")
     if not program or rules is None:
@@ -73,7 +78,7 @@ async def _run(pattern: str, folder: Path, rules: bytes | None) -> tuple[str, st
             skipped = Path(scratch, "skipped")
             skipped.write_bytes(rules)
             argv += ["--no-ignore", f"--ignore-file={skipped}", "."]
-            status, output, errors = await run_with_errors(argv, folder)
+            status, output, errors = await run_with_errors(argv, folder, on_start)
     except OSError:
         return None
     # The status is 2 for a pattern that ripgrep cannot use, but also for one unreadable file.

@@ -25,6 +25,7 @@ from nub_lsp.workspace.search.patterns import compiled
 from nub_lsp.workspace.search.walk import (
     Listing,
     Unreadable,
+    files_in,
     glob_matcher,
     listings_below,
 )
@@ -65,7 +66,7 @@ class Search:
     async def files(self, limit: int) -> list[Path]:
         """Return the first files, in the order of their names."""
         listings = await self._walk(self.glob)
-        return await self._collect(_paths_in(listings), os.path.isfile, iter, limit)
+        return await self._collect(files_in(listings), os.path.isfile, iter, limit)
 
     async def lines(self, pattern: str, limit: int, context: int = 0) -> list[Match]:
         """Return the first matching lines, each with `context` lines on either side."""
@@ -88,9 +89,8 @@ class Search:
     async def _grep(self, pattern: str, limit: int, report: Report[T]) -> list[T]:
         expression = await asyncio.to_thread(compiled, pattern)
         scan = partial(self._scan, pattern=expression, report=report)
-        walk = asyncio.create_task(self._walk(""))  # as ripgrep must hear of every ignored file
-        narrowed = await ripgrep.files_holding(pattern, self.base, walk, self.unreadable)
-        candidates = _paths_in(walk.result()) if narrowed is None else narrowed
+        walk = partial(self._walk, "")  # as ripgrep must hear of every ignored file
+        candidates = await ripgrep.candidates(pattern, self.base, walk, self.unreadable)
         return await self._collect(candidates, _is_plain_file, scan, limit)
 
     async def _walk(self, glob: str) -> list[Listing]:
@@ -160,10 +160,6 @@ async def _in_thread(work: Callable[[Iterable[Item]], T], items: Iterable[Item])
         return await asyncio.to_thread(work, takewhile(lambda _: not cancelled.is_set(), items))
     finally:
         cancelled.set()
-
-
-def _paths_in(listings: Iterable[Listing]) -> Iterator[str]:
-    return (listing.prefix + name for listing in listings for name in listing.files)
 
 
 def _is_plain_file(name: str) -> bool:

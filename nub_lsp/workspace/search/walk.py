@@ -3,7 +3,7 @@
 import math
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -77,6 +77,10 @@ def listings_below(
         yield Listing(prefix, files, folders, list(left_out))
         for name in folders:
             waiting.append((prefix + name, rules._replace(is_ignored_by_git=name in ignored)))
+
+
+def files_in(listings: Iterable[Listing]) -> Iterator[str]:
+    return (listing.prefix + name for listing in listings for name in listing.files)
 
 
 def entries_below(top: Path) -> Iterator[str]:
