@@ -98,8 +98,9 @@ async def open_editor(project):
 
 
 @pytest.hookimpl(optionalhook=True)
-def pytest_xdist_auto_num_workers():
-    return os.cpu_count() + 1  # many tests wait
+def pytest_xdist_auto_num_workers(config):
+    """More than the cores, as many tests wait. A real editor is itself several busy processes."""
+    return os.cpu_count() + (2 if config.option.markexpr == "not real" else 1)
 
 
 def pytest_collection_finish():
