@@ -294,6 +294,7 @@ async def test_no_copy_is_written_through_a_link(nub, project, name):
     assert list(outside.iterdir()) == []
     if name == "rescued":
         assert "is a link" in outcome.error
+        assert "give the command again" in outcome.error
     assert (project / "new").exists() == (name == "rescued")
 
 

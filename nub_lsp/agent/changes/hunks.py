@@ -3,7 +3,6 @@
 Each function takes one hunk, all of one file's or folder's, or all.
 """
 
-import contextlib
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -16,7 +15,7 @@ from nub_lsp.agent.folder import Folder
 from nub_lsp.core.errors import NubError, ToolError
 from nub_lsp.core.events import warning
 from nub_lsp.workspace.changes.path_states import part_hard_link
-from nub_lsp.workspace.changes.rescue import drop_old_copies, keep_if_room, rescue
+from nub_lsp.workspace.changes.rescue import REMEDY, drop_old_copies, keep_if_possible, rescue
 from nub_lsp.workspace.files import text_of
 from nub_lsp.workspace.review.hunks import PlacedHunk
 from nub_lsp.workspace.review.ledger import in_batches
@@ -182,15 +181,17 @@ class RevertOperation:
 
         A revert has no redo, and nub cannot always tell where a file's text has come from.
         """
-        project = self._folder.project
+        project, workspace = self._folder.project, self._folder.workspace
         if self._may_be_last_copy(path, view):
+            data = await workspace.read(path)
             try:
-                self._copies[path] = rescue(project.rescued, path, await self._read(path))
+                self._copies[path] = rescue(project.rescued, path, data or b"")
             except OSError as error:
-                raise ToolError(f"a copy of it cannot be kept ({error.strerror})") from error
+                raise ToolError(
+                    f"a copy of it cannot be kept in {project.rescued} ({error.strerror}). {REMEDY}"
+                ) from error
         elif view.by_command or view.kind != "edited":
-            with contextlib.suppress(OSError, ToolError):
-                keep_if_room(project.reverted, path, await self._read(path))
+            await keep_if_possible(project.reverted, path, workspace)
 
     def _may_be_last_copy(self, path: Path, view: FileView) -> bool:
         record, found = view.record, view.found.state
@@ -200,9 +201,6 @@ class RevertOperation:
         is_orphan = is_copy and self._surroundings.has_lost_its_original(path, found)
         may_hold_a_file = self._has_displaced_file and (view.kind == "created" or view.by_command)
         return record.may_be_last_copy or has_users_outputs or is_orphan or may_hold_a_file
-
-    async def _read(self, path: Path) -> bytes:
-        return await self._folder.workspace.read(path) or b""
 
     def tell_of_copies(self) -> None:
         if not self._copies:

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from nub_lsp.agent.changes.undo_report import UndoReport
 from nub_lsp.agent.folder import Folder
-from nub_lsp.core.errors import StorageError, ToolError
+from nub_lsp.core.errors import StorageError
 from nub_lsp.workspace.changes.journal import Journal
 from nub_lsp.workspace.changes.path_states import is_outlived_copy
-from nub_lsp.workspace.changes.rescue import drop_old_copies, keep_if_room, rescue
+from nub_lsp.workspace.changes.rescue import REMEDY, drop_old_copies, keep_if_possible, rescue
 from nub_lsp.workspace.changes.undo_plan import OUT_OF_REACH, Plan, Step
 
 
@@ -52,9 +52,7 @@ class Rescuer:
             return
         drop_old_copies(self._reverted)
         for step in plan.discarding():
-            with contextlib.suppress(OSError, ToolError):
-                data = await self._workspace.read(step.path)
-                keep_if_room(self._reverted, step.path, data or b"")
+            await keep_if_possible(self._reverted, step.path, self._workspace)
             await asyncio.sleep(0)
 
     async def _keep(self, steps: Sequence[Step]) -> list[Path]:
@@ -67,8 +65,7 @@ class Rescuer:
             except OSError as error:
                 raise StorageError(
                     f"cannot keep a copy of {self._report.name_of(step.path)} in "
-                    f"{self._rescued} ({error.strerror}), so nothing was undone. "
-                    "Make room or mend the permissions there, then give the command again."
+                    f"{self._rescued} ({error.strerror}), so nothing was undone. {REMEDY}"
                 ) from error
             await asyncio.sleep(0)
         return copies

@@ -7,6 +7,8 @@ import shutil
 import time
 from pathlib import Path
 
+from nub_lsp.core.errors import ToolError
+from nub_lsp.core.ports import Workspace
 from nub_lsp.platform.paths import canonical, leads_elsewhere
 from nub_lsp.workspace.changes.entries import digest_of
 from nub_lsp.workspace.disk import write_file
@@ -14,6 +16,7 @@ from nub_lsp.workspace.records import private_folder
 
 REVERTED_SECONDS = 30 * 24 * 3600
 SPARE_BYTES = 32 * 2**20
+REMEDY = "Make room or mend the permissions there, then give the command again."
 
 
 def rescue(folder: Path, file: Path, data: bytes) -> Path:
@@ -34,10 +37,12 @@ def rescue(folder: Path, file: Path, data: bytes) -> Path:
     return copy
 
 
-def keep_if_room(folder: Path, file: Path, data: bytes) -> None:
-    """Do as `rescue` if that leaves the room that a revert or an undo needs."""
-    if shutil.disk_usage(folder.parents[1]).free > len(data) + SPARE_BYTES:
-        rescue(folder, file, data)
+async def keep_if_possible(folder: Path, file: Path, workspace: Workspace) -> None:
+    """Copy a file as it is now, unless that fails or takes room that a revert or an undo needs."""
+    with contextlib.suppress(OSError, ToolError):
+        data = await workspace.read(file) or b""
+        if shutil.disk_usage(folder.parents[1]).free > len(data) + SPARE_BYTES:
+            rescue(folder, file, data)
 
 
 def drop_old_copies(folder: Path) -> None:
