@@ -136,7 +136,7 @@ class Heads:
         if root not in self._heads:
             self._heads[root] = ""
             with contextlib.suppress(NubError, OSError, ValueError):
-                self._heads[root] = _head(git_folder(root))
+                self._heads[root] = _head(root)
         return self._heads[root]
 
     def root_of(self, folder: Path) -> Path | None:
@@ -184,12 +184,12 @@ async def _next_file(batch: asyncio.StreamReader) -> bytes | None:
     return data
 
 
-def _head(folder: Path) -> str:
-    head = (read_text(folder / "HEAD") or "").strip()
+def _head(root: Path) -> str:
+    head = (read_text(git_folder(root) / "HEAD") or "").strip()
     if not head.startswith("ref: "):
         return head
     name = head.removeprefix("ref: ")
-    shared = folder / (read_text(folder / "commondir") or "").strip()
+    shared = common_folder(root)
     if loose := read_text(shared / name):
         return loose.strip()
     if tables := read_text(shared / "reftable" / "tables.list"):

@@ -34,6 +34,15 @@ async def test_what_is_left_out_is_named(nub, project):
     assert all(name in nub.notices for name in ("image.bin", "bundle.js", ".env"))
 
 
+def test_the_head_of_a_worktree_is_found_in_its_repositorys_records(project):
+    project.git("commit", "-q", "--allow-empty", "-m", "first")
+    project.git("worktree", "add", "-q", "tree")
+    project.git("-C", "tree", "commit", "-q", "--allow-empty", "-m", "second")
+    assert Heads().in_folder(project / "tree") == project.git("rev-parse", "tree").strip()
+    project.write(".git/worktrees/tree/commondir", "\0damaged")
+    assert Heads().in_folder(project / "tree") == ""
+
+
 async def test_a_file_that_was_too_large_when_committed_is_not_read(nub, project, monkeypatch):
     monkeypatch.setattr("nub_lsp.workspace.git.MAX_FILE_BYTES", 100)
     monkeypatch.setattr("nub_lsp.workspace.git.SKIPPED_AT_ONCE", 7)
