@@ -262,14 +262,17 @@ class Document:
             data = read_file(self.path)
         except ToolError:
             data = None
-        if (digest := file_state(data).digest) != self.file.digest:
-            self.file = self._expected if digest == self._expected.digest else self._stored(data)
+        digest = file_state(data).digest
+        if digest != self.file.digest:
+            is_expected = digest == self._expected.digest
+            self.file = self._expected if is_expected else self._stored(data, digest)
         self._stamp = stamp
 
-    def _stored(self, data: bytes | None) -> StoredFile:
+    def _stored(self, data: bytes | None, known_digest: str | None = None) -> StoredFile:
         """Describe a version of the file as the editor would read it."""
+        digest = known_digest or file_state(data).digest
         file = self.decode(data or b"")
         is_reversible = file and not (file.is_legacy or is_notebook(self.path))
         file = file or Decoded("")
         text = self.text.rewritten(file.raw)
-        return StoredFile(file_state(data).digest, file.form, text, None if is_reversible else data)
+        return StoredFile(digest, file.form, text, None if is_reversible else data)
