@@ -24,7 +24,7 @@ BENCHMARKS = {
         *(print_mode.beside_a_bare_loop, print_mode.resume, print_mode.repository_map),
         *(server.start_up, server.prompts, server.keystrokes, server.code_actions),
         *(sizes.large_files, sizes.open_files, sizes.long_line_keys),
-        *(sizes.late_steps, sizes.past_limits),
+        *(sizes.long_output, sizes.late_steps, sizes.past_limits),
         *(parallel.background_start, parallel.subagents),
         *(parallel.eight_streams, parallel.idle_sessions),
         *(server.searches, server.idling, undo.undo_of_new_files, neovim),

@@ -4,7 +4,7 @@ import json
 import os
 import subprocess
 import time
-from itertools import pairwise, product
+from itertools import count, pairwise, product
 from pathlib import Path
 
 from nub_lsp.agent.turn.compaction import SYSTEM as SUMMARISER
@@ -64,6 +64,7 @@ def large_files(scale):
     settle = edit("f", "pending", "settled", replace_all=True)
     miss, grep = edit("f", "absent", "x"), tool("grep", pattern="new", path="f")
     words = ("old", "new", "newer", "newest", "last")
+    four_edits = [edit("f", *each) for each in pairwise(words)]
     patch = "*** Begin Patch\n*** Update File: f\n@@\n-old\n+new\n*** End Patch"
 
     def rows():
@@ -88,7 +89,8 @@ def large_files(scale):
             one_line,
             [read, change, miss, grep],
         ),
-        "four edits of one line": (one_line, [edit("f", *each) for each in pairwise(words)]),
+        "four edits of one line": (one_line, four_edits),
+        "the same with a last newline": (lambda: one_line() + "\n", four_edits),
     }
     warming = [edit("small", "a", "c"), tool("grep", pattern="c", path="small")]
     for (name, (content, steps)), front_end in product(cases.items(), FRONT_ENDS):
@@ -104,29 +106,76 @@ def large_files(scale):
             yield f"{label}: session grown, KB", session / 1000, None
 
 
-def open_files(scale):
-    """The memory is counted from before the editor sends the file."""
-    size = 5 * MB * scale
-    for kind, filler in (("lines", "a line of some forty characters, or so\n"), ("one line", "x")):
+def long_output(scale):
+    size = 20 * MB * scale
+    commands = {
+        "short lines": f"yes 1234567 | head -c {size}",
+        "one line": f"head -c {size} /dev/zero | tr '\\0' x",
+    }
+    for (kind, command), front_end in product(commands.items(), FRONT_ENDS):
         with scratch() as project:
-            side = filler * (size // len(filler) // 2)
-            document = {"uri": project.write("f", f"{side}old{side}").as_uri(), "version": 1}
-            project.write("small", "a\nb\n")
-            wire = warm(project, edit("small", "a", "c"), text())
-            before = peak_bytes(wire.process)
-            wire.notify("textDocument/didOpen", textDocument=document | {"text": project.read("f")})
-            project.endpoint.play(tool("read", path="f", limit=5), edit("f", "old", "new"), text())
-            wire.write({"id": 0, "method": "nub/prompt", "params": {"text": "go"}})
-            asked = wire.read(lambda message: message.get("method") == "workspace/applyEdit")
-            [change] = asked["params"]["edit"]["documentChanges"][0]["edits"]
-            changes = [{"range": change["range"], "text": change["newText"]}]
-            document["version"] = 2
-            wire.notify(DID_CHANGE, textDocument=document, contentChanges=changes)
-            wire.write({"id": asked["id"], "result": {"applied": True}})
-            assert wire.read(is_end)["params"]["reason"] == "done"
-            assert b"edited f" in project.endpoint.body
+            warming, steps = (
+                [tool("bash", command="yes | head -1")],
+                [tool("bash", command=command)],
+            )
+            before, after = costs(project, FRONT_ENDS[front_end], warming, steps)
+            assert b"bytes cut" in project.endpoint.body
+            label = f"a command's output of {kind}, {size // MB} MB, {front_end}"
+            yield f"{label}: memory grown, MB", (after[1] - before[1]) / MB, size / MB
+
+
+def open_files(scale):
+    size = 5 * MB * scale
+
+    def around_one_place(filler):
+        side = filler * (size // len(filler) // 2)
+        return f"{side}old{side}"
+
+    many_places = "".join(f"old {number}\n{'x' * (size // 60)}\n" for number in range(60))
+    cases = {
+        "lines": (around_one_place("a line of some forty characters, or so\n"), ""),
+        "one line": (around_one_place("x"), ""),
+        "60 places": (many_places, ""),
+        "60 places, after a race with typing,": (many_places, "mine\n"),
+    }
+    for kind, (content, typed) in cases.items():
+        with scratch() as project:
             label = f"open, read and edit of {kind} in a buffer, {size // MB} MB: memory grown, MB"
-            yield label, (peak_bytes(wire.process) - before) / MB, size / MB
+            yield label, memory_to_edit_buffer(project, content, typed) / MB, size / MB
+
+
+def memory_to_edit_buffer(project, content, typed):
+    """Counted from before the editor sends the file. What is `typed` makes it drop one edit."""
+    uri, versions = project.write("f", content).as_uri(), count(1)
+    project.write("small", "a\nb\n")
+    wire = warm(project, edit("small", "a", "c"), text())
+    before = peak_bytes(wire.process)
+
+    def next_version():
+        return {"uri": uri, "version": next(versions)}
+
+    def report(span, new):
+        changes = [{"range": span, "text": new}]
+        wire.notify(DID_CHANGE, textDocument=next_version(), contentChanges=changes)
+
+    def next_edit():
+        return wire.read(lambda message: message.get("method") == "workspace/applyEdit")
+
+    wire.notify("textDocument/didOpen", textDocument=next_version() | {"text": content})
+    change = edit("f", "old", "new", replace_all=True)
+    project.endpoint.play(tool("read", path="f", limit=5), change, text())
+    wire.write({"id": 0, "method": "nub/prompt", "params": {"text": "go"}})
+    if typed:
+        dropped, top = next_edit(), {"line": 0, "character": 0}
+        report({"start": top, "end": top}, typed)
+        wire.write({"id": dropped["id"], "result": {"applied": True}})
+    asked = next_edit()
+    for each in reversed(asked["params"]["edit"]["documentChanges"][0]["edits"]):
+        report(each["range"], each["newText"])
+    wire.write({"id": asked["id"], "result": {"applied": True}})
+    assert wire.read(is_end)["params"]["reason"] == "done"
+    assert b"edited f" in project.endpoint.body
+    return peak_bytes(wire.process) - before
 
 
 def long_line_keys(scale):

@@ -4,7 +4,6 @@ import os
 import random
 import subprocess
 import sys
-import tracemalloc
 import unicodedata
 from itertools import pairwise
 
@@ -135,21 +134,13 @@ async def test_the_record_of_an_edit_in_a_long_line_is_small(nub, project):
 
 
 @pytest.mark.parametrize("ending", ["", "\n"])
-async def test_edits_of_a_long_line_hold_fewer_than_six_copies(nub, project, ending):
-    project.write("small", "a\n")
-    await nub.tool("edit", path="small", old_string="a", new_string="b")  # for the imports
+async def test_edits_of_a_long_line_leave_the_rest_of_it(nub, project, ending):
     side = "x" * 2_000_000
-    size = project.write("f", f"{side}one{side}{ending}").stat().st_size
+    project.write("f", f"{side}one{side}{ending}")
     words = pairwise(("one", "two", "three", "four"))
     edits = [call("edit", path="f", old_string=old, new_string=new) for old, new in words]
-    tracemalloc.start()
-    try:
-        await nub.ask("go", call("read", path="f"), *edits, "ok")
-        _, peak = tracemalloc.get_traced_memory()
-    finally:
-        tracemalloc.stop()
+    await nub.ask("go", call("read", path="f"), *edits, "ok")
     assert project.read("f") == f"{side}four{side}{ending}"
-    assert peak < 6 * size
 
 
 async def test_the_diff_of_a_vast_change_is_cut(nub, project, monkeypatch):
