@@ -81,18 +81,20 @@ async def test_no_text_is_lost(start_agent, project, seed):
                 story.append(f"into {path.relative_to(project.root)}")
                 with path.open("a") as file:
                     file.write(f"user-{next(numbers)}\n")
-        elif step in ("/undo", "/revert"):
+        elif step == "/undo":
+            await nub.attempt(step)
+            assert before <= everything(), "\n".join(story)
+        elif step == "/revert":
             await nub.attempt(step)
             assert before <= everything(leaving_out=None), "\n".join(story)
         elif step == "/redo":  # it may delete again what the command had deleted, and no more
             await nub.attempt("/redo")
-            assert before - deleted_by_commands <= everything(leaving_out=None), "\n".join(story)
+            assert before - deleted_by_commands <= everything(), "\n".join(story)
         else:
             covered = covered_words(project, files_before)
             await nub.ask("go", *[command() for _ in range(chance.randint(1, 2))], "ok")
             after = everything()
             deleted_by_commands |= before - after
-            deleted_by_commands |= covered - covered_words(project, tree(project.root))
             if step == "turn and undo":
                 await nub.attempt("/undo")
                 assert after <= everything(), "\n".join(story)
