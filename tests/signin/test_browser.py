@@ -11,6 +11,15 @@ from tests.support.systems import browser_that_runs, is_private
 from tests.support.waiting import until
 
 
+@pytest.mark.parametrize("names", [[], ["chatgpt"], ["chatgpt", "openai"]])
+async def test_a_list_of_no_models_gives_each_cause_once(nub, project, names):
+    tables = "".join(f'[[endpoint]]\nname = "{name}"\n' for name in names)
+    project.write(project.home / ".config/nub/config.toml", tables)
+    error = (await nub.attempt("/models")).error
+    assert ("nub login" in error, error in nub.notices) == (True, False)
+    assert ("needs a key" in nub.notices) == ("openai" in names)
+
+
 async def test_with_no_model_the_sign_in_is_offered_and_is_enough(nub, sign_in, issuer, logins):
     error = (await nub.attempt("hi")).error
     assert error.startswith("no model")

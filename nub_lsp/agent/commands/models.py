@@ -65,9 +65,17 @@ async def _effort(agent: Agent, level: str) -> str:
 
 async def _available(agent: Agent) -> list[str]:
     settings = await agent.trusted_settings()
-    if names := await list_models(settings.endpoints, os.environ, agent.warn):
-        return names
-    model = await agent.model(settings, settings.model)  # with none, this says what to do
+    faults: list[str] = []
+    try:
+        if names := await list_models(settings.endpoints, os.environ, faults.append):
+            return names
+        model = await agent.model(settings, settings.model)  # with none, this says what to do
+    except NubError as error:
+        faults = [fault for fault in faults if fault != str(error)]
+        raise
+    finally:
+        for fault in faults:
+            agent.warn(fault)
     raise NubError(f"no endpoint lists its models; {model.name} is the one in use")
 
 
