@@ -6,9 +6,9 @@ from nub_lsp.acp import terminals
 from nub_lsp.acp.calls import Call, describe_call, is_command, text_block
 from nub_lsp.acp.paths import ClientPaths
 from nub_lsp.core import items
-from nub_lsp.core.display import escape_controls, fenced
+from nub_lsp.core.display import escape_controls
 from nub_lsp.core.items import Item
-from nub_lsp.core.markdown import contained
+from nub_lsp.core.markdown import command_output, contained
 from nub_lsp.core.messages import Todo
 from nub_lsp.core.record import Json
 
@@ -27,6 +27,7 @@ class Updates:
         self._paths = paths
         self._sent: dict[str, tuple[str, int]] = {}  # an item's kind, and its length so far
         self._calls: dict[str, Call] = {}
+        self._terminal_ends: dict[str, str] = {}  # the last text of each, by its output's id
         self._last_speaker = ""  # the id of the item whose text was the latest update
 
     @property
@@ -53,6 +54,7 @@ class Updates:
         """Forget what was sent, as the same ids can come again after a rewind."""
         self._sent.clear()
         self._calls.clear()
+        self._terminal_ends.clear()
 
     def show(self, item: Item) -> None:
         """Show a new or changed item. The client has the user's own, and gets errors as replies."""
@@ -63,9 +65,8 @@ class Updates:
                 self._sent[item.id] = (item.kind, len(item.text))
             case items.CallItem() | items.CheckItem():
                 self._show_call(item)
-            case items.OutputItem():
-                language = "diff" if item.format == "diff" else ""
-                self.say(item.id, fenced(escape_controls(item.text), language))
+            case items.OutputItem() if not self._terminal_has_shown(item):
+                self.say(item.id, command_output(item))
             case items.NoticeItem(level="warning"):
                 self.say(item.id, contained(f"**warning:** {escape_controls(item.text)}"))
             case items.NoticeItem() if item.code != "cancelled":
@@ -80,6 +81,7 @@ class Updates:
             latest = call.model_copy(update={"text": (call.text + text)[-LIVE_CHARACTERS:]})
             if self._is_in_a_terminal(call):
                 self._calls[item_id] = latest
+                self._terminal_ends[items.output_id(item_id)] = latest.text
                 self._update_call(terminals.written(item_id, text))
             else:
                 self._show_call(latest)
@@ -128,6 +130,12 @@ class Updates:
         verdict = call.text.rpartition("\n")[2]
         self._update_call(terminals.written(call.id, verdict if has_streamed else call.text))
         self._update_call(described | terminals.ended(call))
+
+    def _terminal_has_shown(self, output: items.OutputItem) -> bool:
+        """A terminal gets the output of `/run`, but not the end of a flood or our notes."""
+        shown = self._terminal_ends.get(output.id)
+        last_line = output.text.rstrip().rpartition("\n")[2]
+        return shown is not None and last_line[-LIVE_CHARACTERS // 2 :] in shown
 
     def _is_in_a_terminal(self, call: Call) -> bool:
         return self._has_terminals and is_command(call)

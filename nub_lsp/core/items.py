@@ -75,6 +75,11 @@ class OutputItem(_Item):
     rows: tuple[tuple[Text, ...], ...] = ()
 
 
+def output_id(call_id: str) -> str:
+    """Return the id of the item that holds the output of a `/run`."""
+    return f"{call_id}:output"
+
+
 class NoticeItem(_Item):
     """Something that nub itself tells the user."""
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from nub_lsp.core.display import escape_controls, fenced
+from nub_lsp.core.items import OutputItem
 
 # What can reach beyond its own paragraph, or do more than style: HTML, fences, headings, images
 # and link targets. Looking no closer means that no disagreement with a renderer can matter.
@@ -29,6 +30,14 @@ _INLINE = re.compile(
 def quote_markdown(text: str) -> str:
     """Plain prose as it is; anything else in a block, to the letter."""
     return fenced(text, "markdown") if _STRUCTURE.search(text) else text.strip("\n")
+
+
+def command_output(item: OutputItem) -> str:
+    """Put what a command printed in a code block, unless it is one of nub's own headings."""
+    is_from_nub = item.transient and item.format == "text"  # the output of `/run` is stored
+    if is_from_nub and item.text.endswith(":") and "\n" not in item.text:
+        return contained(f"**{item.text}**")
+    return fenced(escape_controls(item.text), "diff" if item.format == "diff" else "")
 
 
 def contained(text: str) -> str:

@@ -75,6 +75,18 @@ async def test_zed_gets_a_commands_output_once_in_a_terminal(connect):
     await client.prompt("/run exit 4")
     extras = [each.field_meta for each in client.all("tool_call_update") if each.field_meta]
     assert extras[-1]["terminal_exit"]["exit_code"] == 4
+    await client.prompt(r"/run printf '\033[31m%s\033[0m\n' 42")
+    assert "42" in str(client.all("tool_call_update")[-3].field_meta["terminal_output"]["data"])
+    assert client.text() == "ok"
+    await client.prompt("/run seq 200000")  # a flood, whose end no terminal gets
+    assert client.text().endswith("\n200000\n```")
+
+
+async def test_a_heading_stands_outside_the_code_blocks(client):
+    await client.prompt("/help")
+    assert client.text().startswith("**Get work done:**\n\n```\n  /plan")
+    await client.prompt("/run echo Output:")
+    assert client.text().endswith("```\nOutput:\n```")
 
 
 async def test_each_ending_has_its_stop_reason(connect):

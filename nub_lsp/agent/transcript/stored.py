@@ -137,7 +137,7 @@ def _items_of_own_command(ran: CommandResult) -> Iterator[Item]:
     }
     yield own_command(ran.id, ran.command).model_copy(update=ended)
     if output.strip():
-        yield items.OutputItem(id=f"{ran.id}:output", text=output)
+        yield items.OutputItem(id=items.output_id(ran.id), text=output)
 
 
 def items_of_mark(mark: MarkNode, mark_id: str) -> Iterator[Item]:

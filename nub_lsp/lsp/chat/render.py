@@ -8,7 +8,7 @@ from nub_lsp.agent.api import TODO_MARKS, State
 from nub_lsp.core import items
 from nub_lsp.core.display import escape_controls, fenced, one_line, shortened
 from nub_lsp.core.items import Item
-from nub_lsp.core.markdown import contained, without_markup
+from nub_lsp.core.markdown import command_output, contained, without_markup
 from nub_lsp.core.prompt import ALWAYS_ALLOW, Prompt
 
 # Editors parse and send the whole text again and again, so the oldest half goes at this size.
@@ -89,7 +89,7 @@ def _markdown_of(item: Item) -> str:
         case items.CheckItem():
             return _paragraphs(_call("check", item.command), _result(item))
         case items.OutputItem():
-            return fenced(item.text, "diff" if item.format == "diff" else "")
+            return command_output(item)
         case items.NoticeItem(level="warning"):
             return contained(f"**warning:** {item.text}")
         case items.NoticeItem(code="cancelled"):

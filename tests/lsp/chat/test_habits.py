@@ -17,6 +17,11 @@ async def test_a_choice_is_sent_in_any_case_and_a_message_can_be_taken_back(edit
     await until(lambda: editor.typed == "make it", "the message in the input")
 
 
+async def test_a_heading_stands_outside_the_code_blocks(editor):
+    await editor.say("/help")
+    await editor.shows("**Get work done:**\n\n```\n  /plan")
+
+
 async def test_files_of_a_second_folder_are_completed(open_editor, project):
     other = project.write(project.home / "library/helpers.py", "")
     folders = [{"uri": each.as_uri(), "name": each.name} for each in (project.root, other.parent)]
