@@ -282,6 +282,15 @@ async def test_a_redo_that_merges_keeps_what_it_deletes(nub, project):
     assert (copy.read_text(), (project / "a").exists()) == ("text of a\n", False)
 
 
+async def test_a_copy_is_rescued_if_undo_leaves_your_edit_in_its_original(nub, project):
+    project.write("a", "first\nsecond\nthird\n")
+    await nub.tool("bash", command="cp a copy; echo added >> a")
+    project.write("a", "mine\nsecond\nthird\nadded\n")
+    assert ".nub/rescued" in await nub.ask("/undo")
+    assert project.read("a") == "mine\nsecond\nthird\n"
+    assert on_disk(project, "first")
+
+
 @pytest.mark.parametrize("name", ["reverted", "rescued"])
 async def test_no_copy_is_written_through_a_link(nub, project, name):
     outside = project.home / "outside"

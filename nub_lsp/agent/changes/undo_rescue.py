@@ -8,6 +8,7 @@ from pathlib import Path
 from nub_lsp.agent.changes.undo_report import UndoReport
 from nub_lsp.agent.folder import Folder
 from nub_lsp.core.errors import StorageError
+from nub_lsp.workspace.changes.entries import PathState
 from nub_lsp.workspace.changes.journal import Journal
 from nub_lsp.workspace.changes.path_states import is_outlived_copy
 from nub_lsp.workspace.changes.rescue import REMEDY, drop_old_copies, keep_if_possible, rescue
@@ -30,10 +31,14 @@ class Rescuer:
     async def keep_outlived_copies(self, plan: Plan) -> None:
         """Keep each copy that an undo discards, if the user has changed its original since."""
 
+        def has_changed(origin: Path, copy: PathState) -> bool:
+            if step := plan.steps.get(origin):  # then what counts is how the undo leaves it
+                return not any(map(step.target.has_same_content, (step.wanted, copy)))
+            return is_outlived_copy(origin, copy)
+
         def is_outlived(step: Step) -> bool:
             made = (each for each in step.entries if each.before.has_same_content(step.current))
-            origins = [each.origin for each in made if each.origin not in plan.steps]
-            return any(origin and is_outlived_copy(origin, step.current) for origin in origins)
+            return any(each.origin and has_changed(each.origin, step.current) for each in made)
 
         steps = [step for step in plan.pending() if step.discards_content and is_outlived(step)]
         self._report.typed_versions += await self._keep(steps)
