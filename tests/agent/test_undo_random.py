@@ -84,17 +84,20 @@ async def test_no_text_is_lost(start_agent, project, seed):
         elif step == "/undo":
             await nub.attempt(step)
             assert before <= everything(), "\n".join(story)
-        elif step == "/revert":
+        elif step == "/revert":  # which alone may leave the last copy in .nub/reverted
             await nub.attempt(step)
             assert before <= everything(leaving_out=None), "\n".join(story)
         elif step == "/redo":  # it may delete again what the command had deleted, and no more
             await nub.attempt("/redo")
             assert before - deleted_by_commands <= everything(), "\n".join(story)
         else:
-            covered = covered_words(project, files_before)
+            ignored = project.read(".gitignore").split()  # what the turn adds to it stays covered
+            covered = covered_words(files_before, ignored)
             await nub.ask("go", *[command() for _ in range(chance.randint(1, 2))], "ok")
             after = everything()
             deleted_by_commands |= before - after
+            # A move into an ignored file counts too, as a redo does not write that file again.
+            deleted_by_commands |= covered - covered_words(tree(project.root), ignored)
             if step == "turn and undo":
                 await nub.attempt("/undo")
                 assert after <= everything(), "\n".join(story)
@@ -108,9 +111,8 @@ def is_ignored(name, line):
     return line in name.split("/")
 
 
-def covered_words(project, files):
-    """The user's words in files that no line of .gitignore names."""
-    ignored = project.read(".gitignore").split()
+def covered_words(files, ignored):
+    """The user's words in files that none of these lines of .gitignore names."""
     visible = {
         name: file
         for name, file in files.items()
