@@ -139,6 +139,16 @@ async def test_a_copy_stays_once_its_original_is_gone(nub, project):
     assert "may hold the last copy of a" in (await nub.attempt("/undo")).error
 
 
+async def test_undo_brings_back_what_a_redo_removed_after_its_ignored_copy_went(nub, project):
+    text = project.read("a")
+    await nub.tool("bash", command="cp a build/a; rm a")
+    await nub.ask("/undo")
+    (project / "build/a").unlink()
+    await nub.ask("/redo")
+    await nub.ask("/undo")
+    assert project.read("a") == text
+
+
 async def test_a_redo_keeps_a_file_whose_ignored_copy_is_gone(nub, project):
     await nub.tool("bash", command="mv a build/a")
     await nub.ask("/undo")
