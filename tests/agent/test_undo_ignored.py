@@ -117,3 +117,13 @@ async def test_a_redo_that_conflicts_does_not_advise_an_undo(nub, project):
 async def test_a_name_cannot_add_lines_to_the_report(nub, project):
     await nub.tool("bash", command="echo new > 'one\nundid two'")
     assert await nub.ask("/undo") == "undid one\\nundid two\n"
+
+
+@pytest.mark.parametrize("command", ["mv notes.log new", "mv notes.log new; echo more >> new"])
+async def test_an_ignored_file_that_was_made_just_before_its_move_stays(
+    nub, project, birth_times, monkeypatch, command
+):
+    monkeypatch.setattr("nub_lsp.workspace.changes.comparison.CLOCK_SLACK_NS", 3_600 * 10**9)
+    await nub.tool("bash", command=command)
+    await nub.attempt("/undo")
+    assert project.read("new").startswith("text of notes.log")

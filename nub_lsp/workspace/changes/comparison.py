@@ -130,9 +130,24 @@ class _Comparison:
         if copied_from and new.state.digest != EMPTY_DIGEST:
             return entry._replace(origin=Path(copied_from))
         is_old = min(new.stamp.modified_ns, born_ns or self._started_ns) < self._started_ns
-        if is_old and not copied_from:
+        was_ignored = not is_same_file and self._was_ignored(new, born_ns)
+        if (is_old or was_ignored) and not copied_from:
             return entry._replace(after=UNCOVERED)
         return entry._replace(origin=self._ignored_original(new))
+
+    def _was_ignored(self, new: FileSnapshot, born_ns: int | None) -> bool:
+        """Tell whether this is an ignored file under a new name, even if too young to look old."""
+        old = self._ignored_by_inode.get(new.stamp.inode)
+        if old is None:
+            return False
+        # A file that only took over the inode was made after the ignored one's last change.
+        is_as_old = born_ns is not None and born_ns <= old.modified_ns
+        return is_as_old or _identity(old) == _identity(new.stamp)
+
+    @cached_property
+    def _ignored_by_inode(self) -> dict[int, Stamp]:
+        ignored = (each for each in self._before.paths.values() if each.state.kind == "ignored")
+        return {each.stamp.inode: each.stamp for each in ignored if _has_bytes(each)}
 
     def _ignored_original(self, new: FileSnapshot) -> Path | None:
         """Return an ignored file that has the same bytes. Only a few of its size are read."""
