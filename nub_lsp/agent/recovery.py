@@ -28,7 +28,7 @@ def recover(agent: "Agent") -> None:
 
 def _restore(agent: "Agent", remains: Remains) -> None:
     session = agent.session
-    text = "".join(remains.pieces)
+    text = remains.reply
     if text.strip() and remains.after == session.head:  # or the whole reply has been stored
         session.add_message(AssistantMessage(text=text, stop="cancelled", model=remains.model))
     if remains.after:

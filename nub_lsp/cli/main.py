@@ -95,9 +95,13 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(title="commands", dest="command", metavar="COMMAND")
+    helping = argparse.ArgumentParser()  # one --help for all commands is quicker to make
 
     def command(name: str, help: str, *more: argparse.ArgumentParser) -> argparse.ArgumentParser:
-        return commands.add_parser(name, help=help, description=help, parents=[*more, shared])
+        parents = [helping, *more, shared]
+        return commands.add_parser(
+            name, help=help, description=help, parents=parents, add_help=False
+        )
 
     resume = command("resume", "go on with a session; without ID, the latest", talk)
     resume.add_argument("id", nargs="?", metavar="ID")

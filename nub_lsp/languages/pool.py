@@ -73,7 +73,7 @@ class ServerPool:
         await asyncio.gather(*(client.aclose() for client in clients))
 
 
-@dataclass
+@dataclass(eq=False)
 class TurnLanguages:
     """The language servers as one turn may use them, and what its edits have broken."""
 

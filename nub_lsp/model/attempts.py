@@ -1,7 +1,6 @@
 """Writes each request for one model, and changes it when the server refuses it."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import reduce
 
 from nub_lsp.core.messages import AssistantMessage, UserMessage
@@ -36,7 +35,7 @@ class RequestWriter:
         request = request._replace(messages=messages, tools=tools)
         api = refused.api or self._provider.api
         omitted = refused.fields.union(endpoint.omit)
-        target = replace(target, marks_cache="cache_control" not in omitted)
+        target = target._replace(marks_cache="cache_control" not in omitted)
         body = _merged(api_named(api).body(target, request), endpoint.body)
         return Attempt(refused, api, request, reduce(_without, omitted, body))
 
@@ -109,7 +108,7 @@ class Negotiation:
         return None
 
     def _write(self, refused: RefusedFeatures) -> Attempt:
-        target = replace(self._target, refused=refused)
+        target = self._target._replace(refused=refused)
         return self._writer.write(target, self._request, self._sees_images)
 
 

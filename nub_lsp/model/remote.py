@@ -5,7 +5,6 @@ import math
 import random
 import time
 from contextlib import aclosing
-from dataclasses import replace
 from typing import Literal
 
 from nub_lsp.core.display import one_line
@@ -54,7 +53,7 @@ class RemoteModel:
         if time.monotonic() >= self._probe_due:
             served = await probe(self._http, self._provider, self._target.model)
             if served.window or not self._target.served.window:  # a busy server may not answer
-                self._target = replace(self._target, served=served)
+                self._target = self._target._replace(served=served)
             lifetime = _PROBE_LIFETIME if self._target.served.may_change else math.inf
             self._probe_due = time.monotonic() + lifetime
         caps = self._target.caps
@@ -166,7 +165,7 @@ class RemoteModel:
             lacked_cap = bool(draft.calls) and not negotiation.attempt.cap_name
             changes = {"affordable_output": None, "needs_cap": refused.needs_cap or lacked_cap}
             refused = refused.model_copy(update=changes)
-        self._target = replace(self._target, refused=refused)
+        self._target = self._target._replace(refused=refused)
         if draft.usage and draft.usage.input > (self._named_limit or math.inf):
             self._named_limit = None
         if self._target.served.may_change and not self._target.served.window:

@@ -19,7 +19,7 @@ else:
 STOP_SECONDS = 2
 
 
-@dataclass
+@dataclass(eq=False)
 class Process:
     """A program and everything that it starts. Whoever starts one must `stop` it."""
 

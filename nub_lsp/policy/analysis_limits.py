@@ -7,7 +7,7 @@ from nub_lsp.config.places import Project
 from nub_lsp.platform.shells import bash_program
 from nub_lsp.policy.script import parse
 
-_STARTS_WITH_A_HOST = re.compile(r"(?:^|[=,@]|^-[A-Za-z]+)([\\/]{2}[^\\/\s]+[\\/].*)")
+_STARTS_WITH_A_HOST = r"(?:^|[=,@]|^-[A-Za-z]+)([\\/]{2}[^\\/\s]+[\\/].*)"
 
 
 def obstacle_to_analysis(command: str, project: Project) -> str:
@@ -17,7 +17,7 @@ def obstacle_to_analysis(command: str, project: Project) -> str:
     script = parse(command)
     words = [word for part in script.parts for word in part.words]
     for word in (*words, *script.reads, *script.writes):
-        found = _STARTS_WITH_A_HOST.search(word)
+        found = re.search(_STARTS_WITH_A_HOST, word)
         if found and not project.may_look_at(Path(found[1])):
             return f"{found[1]} may be a device or a network share"
     return ""

@@ -30,7 +30,7 @@ _FORMS = (
 _HINT = re.compile(
     r"[~#%!]|\.s[uvw]|swp|b[ac]k|bkp|bac|old|orig|rej|save|tmp|[_ .(]\d|copy|check|conflict|-e$"
 )
-_COPIES_FOLDER = re.compile(r"(?<![^/])\.(?:history|ipynb_checkpoints)/")
+_COPIES_FOLDER = r"(?<![^/])\.(?:history|ipynb_checkpoints)/"
 
 
 def originals(path: str) -> set[str]:
@@ -38,7 +38,7 @@ def originals(path: str) -> set[str]:
     if not _HINT.search(path):
         return set()
     found = set()
-    for place in {path, _COPIES_FOLDER.sub("", path)}:
+    for place in {path, re.sub(_COPIES_FOLDER, "", path)}:
         parts = place.split("/")
         for index, part in enumerate(parts):
             for original in _original_names(part):

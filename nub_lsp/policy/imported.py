@@ -19,7 +19,7 @@ from nub_lsp.policy.expansion import folders_visited
 from nub_lsp.policy.script import parse
 
 PROJECT_VARIABLE = re.compile(r"\$\{CLAUDE_PROJECT_DIR(?::-[^}]*)?\}|\$CLAUDE_PROJECT_DIR\b")
-_TOP_OF_REPOSITORY = re.compile(r"\$\(git rev-parse --show-toplevel\)|\$\{?PWD\b\}?")
+_TOP_OF_REPOSITORY = r"\$\(git rev-parse --show-toplevel\)|\$\{?PWD\b\}?"
 
 
 def with_imported(settings: Settings, files: Sequence[SettingsFile]) -> Settings:
@@ -96,7 +96,7 @@ def named_files(hooks: Iterable[Hook], project: Project) -> frozenset[str]:
 
 def _words(hook: Hook) -> Iterator[str]:
     """Yield a command's words, both as a shell splits them and from inside its quotes."""
-    command = _TOP_OF_REPOSITORY.sub(".", PROJECT_VARIABLE.sub(".", hook.command))
+    command = re.sub(_TOP_OF_REPOSITORY, ".", PROJECT_VARIABLE.sub(".", hook.command))
     with suppress(ValueError):
         yield from shlex.split(command)
     yield from re.findall(r"[^\s;&|<>()=`]+", re.sub("['\"]", "", command))

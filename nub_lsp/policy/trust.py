@@ -40,7 +40,7 @@ def vet(layers: Layers, approved: Callable[[Grant], bool]) -> TrustedSettings:
     return TrustedSettings(settings, gate.withheld, gate.endpoint_withheld)
 
 
-@dataclass
+@dataclass(eq=False)
 class _Gate:
     """Lets the harmless and the approved parts of a layer through, and lists the others."""
 

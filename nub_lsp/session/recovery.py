@@ -6,9 +6,8 @@ was left by a process that died. It is a convenience, so a failure to write it s
 
 import contextlib
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from pydantic import ValidationError
 
@@ -27,14 +26,13 @@ class _Line(Record):
     unsent: dict[str, Text] | None = None
 
 
-@dataclass
-class Remains:
+class Remains(NamedTuple):
     """What a turn left behind."""
 
-    after: str | None = None  # None if no turn was cut short
-    model: str = ""
-    pieces: list[str] = field(default_factory=list)  # of the reply
-    unsent: dict[str, str] = field(default_factory=dict)  # texts, by their submissions' ids
+    after: str | None  # None if no turn was cut short
+    model: str
+    reply: str
+    unsent: dict[str, str]  # texts, by their submissions' ids
 
 
 class RecoveryLog:
@@ -91,14 +89,16 @@ def has_remains(session_path: Path) -> bool:
 
 def read_remains(session_path: Path) -> Remains:
     """Read as far as the file is whole. A crash may have cut its last line."""
-    remains = Remains()
+    start = _Line()
+    pieces: list[str] = []
+    unsent: dict[str, str] = {}
     with contextlib.suppress(OSError, ValidationError):
         for data in session_path.with_suffix(SUFFIX).read_bytes().splitlines():
             line = _Line.model_validate_json(data)
             if line.after:
-                remains = Remains(line.after, line.model, unsent=remains.unsent)
+                start, pieces = line, []
             elif line.unsent is not None:
-                remains.unsent = line.unsent
+                unsent = line.unsent
             else:
-                remains.pieces.append(line.text)
-    return remains
+                pieces.append(line.text)
+    return Remains(start.after, start.model, "".join(pieces), unsent)

@@ -20,16 +20,15 @@ PASSED_ON = {"PNG": "image/png", "JPEG": "image/jpeg"}
 FORMATS = (*PASSED_ON, "GIF", "WEBP", "BMP", "TIFF", "PPM")
 
 _STRIP_ROWS = 64
-_SIGNATURE = re.compile(
+_SIGNATURE = (
     rb"\x89PNG\r\n|\xff\xd8\xff|GIF8[79]a|RIFF.{4}WEBP|BM.{4}\0\0\0\0|II\*\0|MM\0\*"
-    rb"|P[1-6]\s+(#[^\n]*\n\s*)*\d+\s+\d+\s",
-    re.DOTALL,
+    rb"|P[1-6]\s+(#[^\n]*\n\s*)*\d+\s+\d+\s"
 )
 
 
 def is_image(data: bytes) -> bool:
     """Tell whether the bytes start like an image. Names say little: a screenshot may have any."""
-    return _SIGNATURE.match(data[:1024]) is not None
+    return re.match(_SIGNATURE, data[:1024], re.DOTALL) is not None
 
 
 def prepare_image(data: bytes) -> Image:

@@ -15,7 +15,7 @@ LATEST_FILES = 100  # the files used last, which are checked for changes before 
 OLDER_FILES = 50  # how many of the other files are checked with them, in turn
 
 
-@dataclass
+@dataclass(eq=False)
 class _Seen:
     """A version of a file that the model has read, perhaps only in part."""
 
@@ -32,8 +32,7 @@ class ReadPage(NamedTuple):
     line_count: int
 
 
-@dataclass
-class LastReported:
+class LastReported(NamedTuple):
     """A file as it was when the model last read it, or was told of its changes."""
 
     text: str  # with a last newline, as editors add one unasked

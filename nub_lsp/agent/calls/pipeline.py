@@ -30,7 +30,7 @@ READING_COMMANDS = (
 )
 
 
-@dataclass
+@dataclass(eq=False)
 class CallScope:
     """What the calls of one turn share."""
 
@@ -45,7 +45,7 @@ class CallScope:
     hooks: "Hooks | None" = None
 
 
-@dataclass
+@dataclass(eq=False)
 class PendingCall:
     """One call on its way through the pipeline. After a cancel, it tells how far it got."""
 

@@ -7,7 +7,7 @@ from nub_lsp.agent.turn.limits import CostLimit
 from nub_lsp.session.nodes import MessageNode
 
 
-@dataclass
+@dataclass(eq=False)
 class TurnProgress:
     """Each turn gets a new one, so that nothing of it reaches the next."""
 

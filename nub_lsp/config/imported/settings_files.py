@@ -11,7 +11,6 @@ from pydantic import ValidationError
 from nub_lsp.config.hooks import EVENTS, Hook
 from nub_lsp.config.imported.rules import RuleList, translate
 from nub_lsp.config.places import Project, claude_home
-from nub_lsp.core import jsonc
 from nub_lsp.core.display import one_line
 from nub_lsp.core.errors import UsageError
 from nub_lsp.core.record import Json
@@ -104,6 +103,8 @@ def _read(path: Path, base: Path, project: Project) -> SettingsFile | None:
 
 def _parse(text: str) -> Json:
     """Return the settings, whatever their comments, trailing commas or keys' letter case."""
+    from nub_lsp.core import jsonc
+
     if jsonc.is_empty(text):
         return {}
     try:

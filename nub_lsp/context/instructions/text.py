@@ -10,8 +10,8 @@ _CODE_OR_COMMENT = re.compile(
     rf"{_FENCE}|(?P<comment>^[ \t]*<!--.*?(?:-->[ \t]*\n?|\Z))|``[^\n]*?``|`[^`\n]*`",
     re.DOTALL | re.MULTILINE,
 )
-_IMPORT = re.compile(r'(?<![^\s(\[*])@(?:"([^"\n\0]+)"|((?:\\ |[^\s\0])+))')
-_NAME_AS_TITLE = re.compile(r"(?im)\A\s*#+ *(agents|claude)(\.md)?[ \t]*$")
+_IMPORT = r'(?<![^\s(\[*])@(?:"([^"\n\0]+)"|((?:\\ |[^\s\0])+))'
+_NAME_AS_TITLE = r"(?im)\A\s*#+ *(agents|claude)(\.md)?[ \t]*$"
 _PUNCTUATION = ".,;:!?)]*'\""
 
 
@@ -26,7 +26,7 @@ def without_comments(text: str) -> str:
 
 def imports_of(text: str, folder: Path) -> Iterator[Path]:
     """Yield the files that the text imports. A word such as `@types/node` names none."""
-    for quoted, bare in _IMPORT.findall(_CODE_OR_COMMENT.sub(" ", text)):
+    for quoted, bare in re.findall(_IMPORT, _CODE_OR_COMMENT.sub(" ", text)):
         written = quoted or bare.replace("\\ ", " ")
         names = (written, written.partition("#")[0].rstrip(_PUNCTUATION))
         paths = (folder / os.path.expanduser(name) for name in names)
@@ -35,9 +35,9 @@ def imports_of(text: str, folder: Path) -> Iterator[Path]:
 
 
 def is_only_imports(text: str) -> bool:
-    return not _IMPORT.sub("", essence(text)).strip()
+    return not re.sub(_IMPORT, "", essence(text)).strip()
 
 
 def essence(text: str) -> str:
     """Return what two copies share, whatever their spacing, comments or file name as a title."""
-    return " ".join(_NAME_AS_TITLE.sub("", without_comments(text)).split())
+    return " ".join(re.sub(_NAME_AS_TITLE, "", without_comments(text)).split())

@@ -1,8 +1,6 @@
 """What every API needs to know to write a request."""
 
 import re
-from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 from nub_lsp.config.endpoint import Caps
@@ -27,8 +25,7 @@ class ServedLimits(NamedTuple):
     may_change: bool = False  # the user can load the model anew, with another window
 
 
-@dataclass(frozen=True)
-class Target:
+class Target(NamedTuple):
     """The model that a request is written for, with all that is known of it."""
 
     model: str
@@ -55,7 +52,7 @@ class Target:
     def is_trained_on_patches(self) -> bool:
         return self.is_called(r"gpt-[5-9]|codex")
 
-    @cached_property
+    @property
     def is_mistral(self) -> bool:
         """Tell whether Mistral's rules apply. They are in its models' templates, on any server."""
         return self.preset.name == "mistral" or self.is_called(

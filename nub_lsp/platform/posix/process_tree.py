@@ -19,7 +19,7 @@ _KEEPER = str(Path(__file__).with_name("keeper.py"))
 _KILLED = b"-9 0"  # stands for the report of a keeper that died before it could give one
 
 
-@dataclass
+@dataclass(eq=False)
 class ProcessTree:
     root: Child  # the keeper, whose streams the program inherits
     _reports: asyncio.StreamReader
