@@ -73,7 +73,9 @@ class Paths:
         target = real(path)
         if not any(map(target.is_relative_to, self._project.bases)):
             return False
-        return not self._is_listed(path, target) if _is_map(path) else self.is_open(path)
+        if _is_map(path):
+            return not self._is_listed(path, target)
+        return not self.is_denied(path, target)
 
     def is_open_entry(self, path: str) -> bool:
         """Do as `is_open`, quickly enough for a walk. This may not look behind a link."""

@@ -196,10 +196,11 @@ class Policy:
     def _judge_write(self, path: Path, spares_target: bool) -> Verdict:
         if problem := self._project.name_problem(path):
             return Verdict("deny", f"{self._project.name_of(path)} {problem}")
-        if self.paths.is_denied(path):
+        target = real(path)
+        if self.paths.is_denied(path, target):
             return self._denied_path(path)
         is_link_itself = spares_target and os.path.islink(path)
-        changed = real(path.parent) / path.name if is_link_itself else real(path)
+        changed = real(path.parent) / path.name if is_link_itself else target
         if not self._project.contains(changed):
             scratch = self._project.name_of(self._project.scratch)
             advice = f"; throwaway files go in {scratch}/" if self._project.root else ""
