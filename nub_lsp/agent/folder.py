@@ -47,7 +47,7 @@ class Folder:
         self.mcp = McpPool(self.warn)
         self._project = project
         self.import_answers: dict[Path, bool] = {}  # whether instructions may import these files
-        self.is_in_use = False  # the review runs no git and writes nothing before the user asks
+        self.has_been_asked = False  # until then, the review runs no git and writes nothing
         self._pending: PendingChanges | None = None
         self._declined: set[Grant] = set()
         self._warned: set[str] = set()
@@ -80,7 +80,7 @@ class Folder:
                 self.workspace,
                 journal=lambda: self.journal,
                 folders=lambda: self.project.folders,
-                may_write=lambda: self.is_in_use,
+                may_write=lambda: self.has_been_asked,
             )
         return self._pending
 

@@ -134,7 +134,7 @@ async def _run_aside(agent: Agent, command: "Command", submission: Submission) -
 def _start(agent: Agent, submission: Submission) -> None:
     agent.progress = TurnProgress(submission.id, submission.text)
     agent.inbox.running_subjects = submission.subjects
-    agent.folder.is_in_use = True
+    agent.folder.has_been_asked = True
     agent.turn = turn = asyncio.create_task(_work(agent, submission))
     turn.add_done_callback(lambda _: _end(agent, turn, submission))
     agent.emit(TurnStarted(text=submission.text, submission_id=submission.id))

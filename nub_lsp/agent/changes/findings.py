@@ -11,7 +11,7 @@ CONTEXT_LINES = 20  # on each side of a finding
 
 
 def dismiss(folder: Folder, path: Path | None, finding_id: str | None) -> None:
-    folder.is_in_use = True
+    folder.has_been_asked = True
     folder.pending.drop_findings({each.id for _, each in _chosen(folder, path, finding_id)})
 
 

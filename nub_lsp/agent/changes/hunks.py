@@ -60,7 +60,7 @@ async def original(folder: Folder, path: Path) -> str:
 
 
 async def _check(folder: Folder, path: Path | None) -> None:
-    folder.is_in_use = True
+    folder.has_been_asked = True
     if path and path in folder.pending.views:
         await folder.pending.check([path])
     else:  # it may be a folder, or the old name of a moved file

@@ -149,9 +149,10 @@ def _basis_of(settings: Settings, denied_in_map: list[str], takes_patches: bool)
 
 def _map_of(project: Project, paths: Paths) -> tuple[str, list[str]]:
     """Return the stored map without its lines about denied files, and those lines."""
-    root = project.root
-    file = root / stored_map.FILE if root else None
-    if not (root and file and file.exists() and paths.is_shareable(file)):
+    if not (root := project.root):
+        return "", []
+    file = root / stored_map.FILE
+    if not (file.exists() and paths.is_shareable(file)):
         return "", []
     from nub_lsp.context import repomap
 

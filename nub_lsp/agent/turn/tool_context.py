@@ -86,14 +86,12 @@ def _unconfined_launch(agent: Agent, project: Project, settings: Settings) -> La
     environ = {name: value for name, value in os.environ.items() if name not in hidden}
     keys = CurrentSecrets(settings.endpoints, os.environ, SHORTEST_SECRET)
     exported = agent.hook_state.exported
+    launch = Launch(project.cwd, ChainMap(exported, environ), project.output, keys)
     if not (site := project.site):
-        return Launch(project.cwd, ChainMap(exported, environ), project.output, keys)
+        return launch
     from nub_lsp.policy import private_copy
 
-    return Launch(
-        project.cwd,
-        ChainMap(exported, private_copy.environment_at(site, environ)),
-        project.output,
-        keys,
+    return launch._replace(
+        environ=ChainMap(exported, private_copy.environment_at(site, environ)),
         prefix=lambda: private_copy.mounting_words(site),
     )

@@ -22,6 +22,7 @@ from nub_lsp.workspace.changes.entries import (
     by_path,
     file_state,
 )
+from nub_lsp.workspace.changes.journal import Journal
 from nub_lsp.workspace.disk import CLOCK_SLACK_NS, read_file
 
 WRITE_AHEAD_NS = 10**9  # an edit is journalled up to this long before it reaches the disk
@@ -47,6 +48,16 @@ def compare(before: Checkpoint, after: Checkpoint) -> list[Entry]:
         each._replace(origin=each.origin or written) if each.undone == Status.LOST else each
         for each in entries
     ]
+
+
+def own_changes(
+    journal: Journal, session: str, before: Checkpoint, after: Checkpoint
+) -> list[Entry]:
+    """Return what differs between two checkpoints, less the work of other sessions."""
+    if not (entries := compare(before, after)):
+        return []
+    others = journal.entries_of_others(session, before.begun_ns - WRITE_AHEAD_NS)
+    return list(without_other_sessions(entries, others, before.begun_ns))
 
 
 class _Comparison:

@@ -146,10 +146,10 @@ class Recorder:
 
     async def changed_since_first_checkpoint(self) -> set[Path]:
         """Return the files that have changed since the turn's first command, between calls too."""
-        from nub_lsp.workspace.changes import comparison
-
         if not (self._first and self._journal):
             return set()
+        from nub_lsp.workspace.changes import comparison
+
         with await asyncio.to_thread(self._journal.hold_blobs):
             now = await self._take()
         return _files_of(comparison.compare(self._first, now)) if now else set()
@@ -180,7 +180,9 @@ class Recorder:
         after = await self._take(afterwards=True, copying=copying)
         if after is None:
             return None
-        entries = await asyncio.to_thread(_own_changes, journal, position.session, before, after)
+        entries = await asyncio.to_thread(
+            comparison.own_changes, journal, position.session, before, after
+        )
         if self._stashes and (popped := self._stashes - stashes(journal.root)):
             self._stashes -= popped
             # That work may now be only in the files, which undo must know.
@@ -221,18 +223,6 @@ class Recorder:
         """Name the files that this turn has edited or copied before."""
         names = list(self._edited)
         return chain(names, self._latest.copied_files() if self._latest else ())
-
-
-def _own_changes(
-    journal: Journal, session: str, before: "Checkpoint", after: "Checkpoint"
-) -> list[Entry]:
-    """Return what differs between two checkpoints, less the work of other sessions."""
-    from nub_lsp.workspace.changes import comparison
-
-    if not (entries := comparison.compare(before, after)):
-        return []
-    others = journal.entries_of_others(session, before.begun_ns - comparison.WRITE_AHEAD_NS)
-    return list(comparison.without_other_sessions(entries, others, before.begun_ns))
 
 
 def _files_of(entries: Sequence[Entry]) -> set[Path]:
