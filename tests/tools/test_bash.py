@@ -73,8 +73,8 @@ async def test_output_is_live_and_a_cancel_kills(nub, endpoint, project):
 @pytest.mark.parametrize(
     ("command", "start", "end"),
     [
-        ("seq 1 200000", "1\n2\n", "\n200000\n"),
-        ("printf S; head -c 1000000 /dev/zero | tr '\\0' x; echo E", "Sx", "xE\n"),
+        ("seq 1 5000000", "1\n2\n", "\n5000000\n"),
+        ("printf S; head -c 20000000 /dev/zero | tr '\\0' x; echo E", "Sx", "xE\n"),
     ],
 )
 async def test_long_output_keeps_both_ends(nub, command, start, end):
